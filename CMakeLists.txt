@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(Tessera VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TESSERA_BUILD_TESTS "Build the tests and the benchmark driver" ON)
+option(TESSERA_WARNINGS_AS_ERRORS "Fail the build on any compiler warning" OFF)
+set(TESSERA_BACKEND "" CACHE STRING "Insist that Kokkos is a 'cpu' or a 'cuda' build; empty takes either")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(src)
+add_subdirectory(io)
+add_subdirectory(jobs)
+if(TESSERA_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

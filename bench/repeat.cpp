@@ -1,0 +1,49 @@
+// Runs one task several times in one process, as a campaign's worker would, and prints a line of JSON for each run.
+//   tessera-repeat JOB INPUT -o RESULT.h5 --runs N [the job's flags]
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "jobs/commands/command.hpp"
+#include "jobs/jobs.hpp"
+#include "team/team.hpp"
+
+namespace tessera {
+namespace {
+
+ExitCode repeat(const Job& job, const Invocation& invocation, Team& team) {
+  Task task{invocation.inputs, invocation.output, invocation.parameters, unique_owner()};
+  team.broadcast_resized(task.owner);
+  if (team.is_first()) check_outputs(job, task);
+  Progress progress(false);
+  const auto runner = job.make_runner(team);
+  for (Index run = 0; run < task.parameters.get<Index>("runs"); ++run) {
+    if (team.is_first()) remove(task.output);
+    const auto outcome = runner->run(task, progress).get();
+    if (!team.is_first()) continue;
+    auto figures = Json::parse(outcome.summary);
+    figures["seconds_to_close"] = outcome.seconds_to_close;
+    figures["seconds_to_sync"] = outcome.seconds_to_sync;
+    fmt::print("{}\n", to_text(figures));
+  }
+  return ExitCode::done;
+}
+
+}  // namespace
+}  // namespace tessera
+
+int main(int argc, char** argv) try {
+  using namespace tessera;
+  auto team = Team::launch();
+  std::vector<Command> commands;
+  for (const auto& job : all_jobs()) {
+    auto& command = commands.emplace_back(job_command(job));
+    command.parameters.push_back({.name = "runs", .kind = Parameter::Kind::integer, .fallback = "10", .least = 1});
+    command.run = [&job](const Invocation& invocation, Team& world) { return repeat(job, invocation, world); };
+  }
+  team.together([&] { run_command_line(commands, argc, argv, team); });
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "tessera-repeat: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,13 @@
+add_library(tessera_options INTERFACE)
+target_include_directories(tessera_options INTERFACE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
+target_compile_options(tessera_options INTERFACE -Wall -Wextra -fno-math-errno)
+target_link_options(tessera_options INTERFACE LINKER:--as-needed)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${TESSERA_WARNINGS_AS_ERRORS})
+
+# tessera_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...]) makes the static library tessera_NAME.
+# Kokkos is only ever PRIVATE, and only to targets of kernels: every file of such a target goes through nvcc.
+function(tessera_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  add_library(tessera_${name} STATIC ${arg_SOURCES})
+  target_link_libraries(tessera_${name} PUBLIC tessera_options ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()

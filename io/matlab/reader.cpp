@@ -1,0 +1,135 @@
+#include "io/matlab/reader.hpp"
+
+#include <fmt/core.h>
+#include <matio.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <map>
+
+#include "io/hdf5/library.hpp"
+
+namespace tessera::io {
+namespace {
+
+/// matio reports some damage only to its log. Guarded by the libraries' lock.
+std::string& first_complaint() {
+  static std::string complaint;
+  return complaint;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): matio fixes the signature
+void note_complaint(int /*level*/, char* message) {
+  if (first_complaint().empty()) first_complaint() = message;
+}
+
+ArrayInfo describe_variable(const matvar_t& variable) {
+  using enum SampleType;
+  static const std::map<matio_classes, SampleType> types = {
+      {MAT_C_INT8, int8},      {MAT_C_UINT8, uint8},   {MAT_C_INT16, int16}, {MAT_C_UINT16, uint16},
+      {MAT_C_INT32, int32},    {MAT_C_UINT32, uint32}, {MAT_C_INT64, int64}, {MAT_C_UINT64, uint64},
+      {MAT_C_SINGLE, float32}, {MAT_C_DOUBLE, float64}};
+  ArrayInfo info{variable.name == nullptr ? "" : variable.name, {}, std::nullopt, "not numeric"};
+  if (variable.dims != nullptr) info.shape.assign(variable.dims, variable.dims + variable.rank);
+  const auto type = types.find(variable.class_type);
+  if (variable.isComplex != 0) {
+    info.type_name = "complex";
+  } else if (variable.isLogical != 0) {
+    info.type_name = "logical";
+  } else if (type != types.end()) {
+    info.type = type->second;
+    info.type_name = name_of(type->second);
+  }
+  return info;
+}
+
+/// matio fills what a cut file lacks with zeros, so the elements' own lengths are checked against the file's.
+void check_length_of_version_5(const Path& path) {
+  constexpr Index header_bytes = 128;
+  const auto file = File::open_input(path);
+  std::array<char, 2> order{};
+  file.read(header_bytes - 2, std::as_writable_bytes(std::span(order)));
+  Index end = header_bytes;
+  std::array<std::uint32_t, 2> tag{};
+  while (end + Index{sizeof(tag)} <= file.size()) {
+    file.read(end, std::as_writable_bytes(std::span(tag)));
+    end += Index{sizeof(tag)} + (order[0] == 'I' ? tag[1] : __builtin_bswap32(tag[1]));
+  }
+  if (end <= file.size()) return;
+  throw InputError(fmt::format("{}: its arrays need {} bytes, but it holds {}; is the copy complete?", path.string(),
+                               end, file.size()));
+}
+
+}  // namespace
+
+struct MatlabReader::State {
+  explicit State(Path path) : path(std::move(path)) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    const auto lock = lock_format_libraries();
+    for (const auto& [name, variable] : variables) Mat_VarFree(variable);
+    if (file != nullptr) Mat_Close(file);
+  }
+
+  /// `work` returns whether matio said that it succeeded.
+  void guarded(const std::function<bool()>& work) const {
+    const auto lock = lock_format_libraries();
+    Mat_LogInitFunc("tessera", note_complaint);
+    first_complaint().clear();
+    if (work() && first_complaint().empty()) return;
+    throw InputError(fmt::format("{}: is damaged, or is no MATLAB file{}", path.string(),
+                                 first_complaint().empty() ? "" : " (" + first_complaint() + ")"));
+  }
+
+  Path path;
+  mat_t* file = nullptr;
+  std::multimap<std::string, matvar_t*> variables;
+  std::vector<ArrayInfo> arrays;
+};
+
+MatlabReader::MatlabReader(const Path& path) : state_(std::make_unique<State>(path)) {
+  File::open_input(path);
+  auto& state = *state_;
+  state.guarded([&] {
+    state.file = Mat_Open(path.c_str(), MAT_ACC_RDONLY);
+    if (state.file == nullptr) return false;
+    if (Mat_GetVersion(state.file) == MAT_FT_MAT5) check_length_of_version_5(path);
+    while (matvar_t* variable = Mat_VarReadNextInfo(state.file)) {
+      state.arrays.push_back(describe_variable(*variable));
+      state.variables.emplace(state.arrays.back().name, variable);
+    }
+    // An object that matio cannot describe does not spoil the arrays beside it.
+    if (!state.arrays.empty()) first_complaint().clear();
+    return true;
+  });
+}
+
+MatlabReader::~MatlabReader() = default;
+
+const std::vector<ArrayInfo>& MatlabReader::arrays() const { return state_->arrays; }
+
+void MatlabReader::read_slices(const ArrayInfo& array, Index first, Index count, void* values) const {
+  if (std::ranges::max(array.shape) > INT_MAX) {
+    throw InputError(fmt::format("{}: {} has an axis longer than 2^31", state_->path.string(), array.describe()));
+  }
+  std::vector<int> start(array.shape.size(), 0);
+  std::vector<int> stride(array.shape.size(), 1);
+  std::vector<int> edge(array.shape.begin(), array.shape.end());
+  start.back() = static_cast<int>(first);
+  edge.back() = static_cast<int>(count);
+  matvar_t* const variable = state_->variables.find(array.name)->second;
+  state_->guarded(
+      [&] { return Mat_VarReadData(state_->file, variable, values, start.data(), stride.data(), edge.data()) == 0; });
+}
+
+std::vector<double> MatlabReader::read_numbers(const ArrayInfo& array) const {
+  return with_sample_type(array.type.value(), [&]<class Sample>(Sample) {
+    std::vector<Sample> stored(static_cast<std::size_t>(array.size()));
+    if (!stored.empty()) read_slices(array, 0, array.shape.back(), stored.data());
+    return std::vector<double>(stored.begin(), stored.end());
+  });
+}
+
+}  // namespace tessera::io

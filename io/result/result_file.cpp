@@ -1,0 +1,237 @@
+#include "io/result/result_file.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <nlohmann/json.hpp>
+
+#include "base/matrix.hpp"
+#include "base/version.hpp"
+#include "io/result/container.hpp"
+#include "team/team.hpp"
+
+namespace tessera::io {
+
+/// In a team of one, every step runs on the writer's thread. In a larger team the maps are written through MPI-IO as
+/// they come, and the other steps wait for the first rank to open the file alone, since parallel HDF5 cannot store
+/// text.
+struct ResultFile::State : std::enable_shared_from_this<State> {
+  using Step = std::function<void(Container&)>;
+
+  State(Team& team, Workers& writer, Task task) : team(team), writer(writer), task(std::move(task)) {}
+
+  void perform(const Step& step) {
+    const Timers::Busy busy(timers, Activity::write);
+    hdf5::on_file(task.output, ExitCode::failure, "cannot write", [&] { step(container); });
+  }
+
+  void open(bool in_parallel) {
+    if (container.is_open()) return;
+    if (std::exchange(created, true)) return container.reopen(partial);
+    container.create(partial, in_parallel ? std::optional(team.communicator_handle()) : std::nullopt);
+  }
+
+  /// A failure on the writer's thread is thrown by the next call, or by `finish`.
+  std::shared_future<void> on_every_rank(Step step, bool collective) {
+    if (failed) std::rethrow_exception(failure);
+    if (collective) team.agree();
+    auto done = writer.post([self = shared_from_this(), step = std::move(step)] {
+      if (self->failed) return;
+      try {
+        self->perform([&](Container& container) {
+          self->open(self->team.size() > 1);
+          step(container);
+        });
+      } catch (...) {
+        self->failure = std::current_exception();
+        self->failed = true;
+      }
+    });
+    if (failed) std::rethrow_exception(failure);
+    return done;
+  }
+
+  void on_first_rank(Step step) {
+    if (team.size() == 1) {
+      on_every_rank(std::move(step), false);
+    } else if (team.is_first()) {
+      postponed.push_back(std::move(step));
+    }
+  }
+
+  /// On the first rank, with the file to itself.
+  Outcome finish(const std::string& job, Json summary, std::array<double, activity_names.size()> others_busy) {
+    if (failed) std::rethrow_exception(failure);
+    perform([&](Container& container) {
+      open(false);
+      for (const auto& step : postponed) step(container);
+    });
+    for (const auto& [stage, seconds] : timers.stage_seconds()) summary["seconds"][stage] = seconds;
+    const auto busy = timers.busy_seconds();
+    for (std::size_t i = 0; i < busy.size(); ++i) {
+      summary["busy_seconds"][std::string(activity_names[i])] = std::max(busy[i], others_busy[i]);
+    }
+    Outcome outcome{to_text(summary)};
+    perform([&](Container& container) {
+      container.set_attribute("format_version", result_format_version);
+      container.set_attribute("job", job);
+      container.set_attribute("parameters", to_text(task.parameters.to_json()));
+      container.set_attribute("summary", outcome.summary);
+      container.set_attribute("inputs", Json::parse(to_text(summary["inputs"])).get<std::vector<std::string>>());
+      container.set_attribute("tessera_version", version());
+      container.set_attribute("backend", summary.at("backend").get<std::string>());
+      container.set_attribute("ranks", Index{team.size()});
+      container.set_attribute("reduce", summary.at("reduce").get<std::string>());
+      container.close();
+    });
+    outcome.seconds_to_close = timers.total_seconds();
+    const bool overwrite = task.parameters.get<bool>("overwrite");
+    for (const auto& path : companions) publish_file(partial_path(path, task.owner), path, overwrite);
+    publish_file(partial, task.output, overwrite);
+    outcome.seconds_to_sync = timers.total_seconds() - outcome.seconds_to_close;
+    return outcome;
+  }
+
+  void discard() {
+    try {
+      perform(&Container::close);
+    } catch (const Error&) {
+      // The failure that led here is the one to report.
+    }
+    if (!team.is_first()) return;
+    std::error_code ignored;
+    remove(partial, ignored);
+    for (const auto& path : companions) remove(partial_path(path, task.owner), ignored);
+  }
+
+  Team& team;
+  Workers& writer;
+  const Task task;
+  const Path partial = partial_path(task.output, task.owner);
+  Timers timers;
+  Container container;
+  bool created = false;
+  std::vector<Step> postponed;
+  std::vector<Path> companions;
+  std::exception_ptr failure;
+  std::atomic<bool> failed = false;
+};
+
+namespace {
+
+template <class T>
+ResultFile::State::Step array_step(const ArraySpec& spec, SampleType type, std::span<const T> values) {
+  Index size = 1;
+  for (const Index extent : spec.shape()) size *= extent;
+  require(size == std::ssize(values), "a result's array does not match its dimensions");
+  return [spec, type, copy = std::vector(values.begin(), values.end())](Container& container) {
+    container.add_array(spec, type, copy.data());
+  };
+}
+
+}  // namespace
+
+void ResultFile::add(const ArraySpec& spec, std::span<const double> values) {
+  state_->on_first_rank(array_step(spec, SampleType::float64, values));
+}
+
+void ResultFile::add(const ArraySpec& spec, std::span<const Index> values) {
+  state_->on_first_rank(array_step(spec, SampleType::int64, values));
+}
+
+void ResultFile::add(const ArraySpec& spec, const std::vector<std::string>& texts) {
+  // The trip through JSON replaces what is not valid UTF-8.
+  const auto valid = Json::parse(to_text(Json(texts))).get<std::vector<std::string>>();
+  state_->on_first_rank([spec, valid](Container& container) { container.add_texts(spec, valid); });
+}
+
+Dimension ResultFile::add_counting_dimension(const std::string& name, Index size, const std::string& long_name) {
+  Dimension dimension{name, size};
+  add({name, {dimension}, long_name, ""}, first_indices(size));
+  return dimension;
+}
+
+std::pair<Dimension, Dimension> ResultFile::add_image_dimensions(Index lines, Index samples) {
+  const Dimension y{"y", lines};
+  const Dimension x{"x", samples};
+  const auto counted = [](Index size) {
+    const auto indices = first_indices(size);
+    return std::vector<double>(indices.begin(), indices.end());
+  };
+  // GDAL turns an image over unless its y falls from the first line to the last.
+  auto heights = counted(lines);
+  std::ranges::reverse(heights);
+  add({"y", {y}, "pixels above the last line", "1", {{"axis", "Y"}}}, heights);
+  add({"x", {x}, "pixels from the first sample", "1", {{"axis", "X"}}}, counted(samples));
+  return {y, x};
+}
+
+WriteLines ResultFile::add_maps(const std::vector<ArraySpec>& maps, Index tile_lines) {
+  const bool compress = state_->task.parameters.get<bool>("compress");
+  for (const auto& map : maps) {
+    state_->on_every_rank(
+        [=](Container& container) { container.create_map(map.name, map.shape(), compress ? tile_lines : 0); }, true);
+    state_->on_first_rank([map](Container& container) { container.label(map); });
+  }
+  return [state = state_, maps, compress](LineRange lines, const float* values) {
+    std::shared_future<void> done;
+    for (const auto& map : maps) {
+      done = state->on_every_rank(
+          [name = map.name, lines, values](Container& container) { container.write_map(name, lines, values); },
+          compress);
+      values +=
+          (map.dimensions.size() == 3 ? map.dimensions.front().size : 1) * lines.count * map.dimensions.back().size;
+    }
+    return done;
+  };
+}
+
+Path ResultFile::add_companion(const Path& final_path) {
+  state_->companions.push_back(final_path);
+  return partial_path(final_path, state_->task.owner);
+}
+
+ResultWriter::ResultWriter(Team& team, std::string job)
+    : team_(team), job_(std::move(job)), writer_(team.size() == 1 ? 1 : 0) {}
+
+std::shared_future<Outcome> ResultWriter::write(const Task& task,
+                                                const std::function<Json(ResultFile&, Timers&)>& fill) {
+  const auto state = std::make_shared<ResultFile::State>(team_, writer_, task);
+  Json summary = {{"job", job_},
+                  {"inputs", std::vector<std::string>(task.inputs.begin(), task.inputs.end())},
+                  {"result", task.output.string()},
+                  {"ranks", team_.size()},
+                  {"threads", team_.placement().threads},
+                  {"shared_cores", false}};
+  std::array<double, activity_names.size()> busy{};
+  try {
+    team_.together([&] {
+      ResultFile file(state);
+      summary.update(fill(file, state->timers));
+      Index shares_cores = team_.placement().shares_cores ? 1 : 0;
+      team_.max(std::span(&shares_cores, 1));
+      summary["shared_cores"] = shares_cores == 1;
+      if (team_.size() == 1) return;
+      state->perform(&Container::close);
+      busy = state->timers.busy_seconds();
+      team_.max(std::span<double>(busy));
+    });
+  } catch (...) {
+    writer_.post([state] { state->discard(); }).wait();
+    throw;
+  }
+
+  const auto outcome = std::make_shared<std::promise<Outcome>>();
+  auto future = outcome->get_future().share();
+  writer_.post([=, this] {
+    try {
+      outcome->set_value(team_.is_first() ? state->finish(job_, summary, busy) : Outcome{});
+    } catch (...) {
+      state->discard();
+      outcome->set_exception(std::current_exception());
+    }
+  });
+  if (team_.size() > 1) team_.together([&] { future.get(); });
+  return future;
+}
+
+}  // namespace tessera::io

@@ -1,0 +1,182 @@
+#include "io/spectra/spectra.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/cubes/envi.hpp"
+#include "io/file_format.hpp"
+#include "io/hdf5/reader.hpp"
+#include "io/matlab/reader.hpp"
+#include "io/spectra/text_table.hpp"
+
+namespace tessera::io {
+namespace {
+
+constexpr Index most_values = Index{1} << 24;
+constexpr Index most_table_bytes = 64 * mebibyte;
+/// The USGS libraries mark a deleted channel with -1.23e34.
+constexpr double deleted_below = -1e30;
+
+bool fits(const SpectraHints& hints, Index length) {
+  return hints.band_counts.empty() || std::ranges::count(hints.band_counts, length) > 0;
+}
+
+std::string lengths_wanted(const SpectraHints& hints) {
+  return fmt::format("{}", fmt::join(hints.band_counts, " or "));
+}
+
+/// Whether the spectra of a rows x columns matrix are its rows. `usual` settles a matrix that fits either way.
+bool spectra_are_rows(Index rows, Index columns, const SpectraHints& hints, std::optional<bool> usual) {
+  if (hints.band_counts.empty()) return usual.value_or(columns > rows);
+  for (const Index bands : hints.band_counts) {
+    if ((rows == bands) != (columns == bands)) return columns == bands;
+    if (rows != bands) continue;
+    if (usual) return *usual;
+    throw InputError(
+        fmt::format("the table is {0} x {0}, so its spectra could be rows or columns; add a row or a "
+                    "column headed 'wavelength'",
+                    bands));
+  }
+  throw InputError(fmt::format("holds {} x {} values, but the spectra must have the length of the cube's {} bands",
+                               rows, columns, lengths_wanted(hints)));
+}
+
+ArrayInfo choose_matrix(const std::vector<ArrayInfo>& arrays, const SpectraSource& source, const SpectraHints& hints) {
+  auto candidates = arrays;
+  std::erase_if(candidates, [](const ArrayInfo& array) {
+    return !array.type || array.shape.empty() || array.shape.size() > 2 || array.size() < 1 ||
+           array.size() > most_values;
+  });
+  const auto narrow = [&](const auto& keeps) {
+    if (source.variable.empty() && std::ranges::any_of(candidates, keeps))
+      std::erase_if(candidates, std::not_fn(keeps));
+  };
+  narrow([](const ArrayInfo& array) { return array.name == "/endmembers"; });
+  narrow([](const ArrayInfo& array) { return !names_wavelengths(array.name) && !array.name.starts_with("names"); });
+  narrow([&](const ArrayInfo& array) { return fits(hints, array.shape.front()) || fits(hints, array.shape.back()); });
+  narrow([](const ArrayInfo& array) { return array.shape.size() == 2 && std::ranges::min(array.shape) > 1; });
+  const bool none_fits = std::ranges::none_of(candidates, [&](const ArrayInfo& array) {
+    return fits(hints, array.shape.front()) || fits(hints, array.shape.back());
+  });
+  if (none_fits && source.variable.empty() && candidates.size() > 1) {
+    throw InputError(fmt::format("no array has the length of the cube's {} bands; it holds {}", lengths_wanted(hints),
+                                 describe(arrays)));
+  }
+  return choose_array(arrays, candidates, source.variable, "the spectra", "choose one as FILE:VARIABLE");
+}
+
+/// `values` is (rows, the rest), and the spectra are usually its rows.
+Matrix oriented(const std::vector<double>& values, Index rows, const SpectraHints& hints) {
+  Matrix matrix(rows, std::ssize(values) / rows);
+  std::ranges::copy(values, matrix.values().begin());
+  const bool by_rows = spectra_are_rows(rows, matrix.columns(), hints, matrix.columns() > 1);
+  return by_rows ? matrix : matrix.transposed();
+}
+
+Spectra from_matlab(const SpectraSource& source, const SpectraHints& hints) {
+  const MatlabReader reader(source.path);
+  const auto array = with_prefix(source.path, [&] { return choose_matrix(reader.arrays(), source, hints); });
+  const auto values = reader.read_numbers(array);
+  Spectra spectra{with_prefix(source.path, [&] { return oriented(values, array.shape.back(), hints); }), {}, {}};
+  // The USGS library's first three columns are wavelength, resolution and channel number.
+  if (constexpr Index labels = 3; array.name == "datalib" && spectra.values.rows() > labels) {
+    spectra.wavelengths.assign(spectra.values.row(0).begin(), spectra.values.row(0).end());
+    const auto rows = first_indices(spectra.values.rows());
+    spectra.values = spectra.values.select_rows(std::span(rows).subspan(labels));
+  }
+  return spectra;
+}
+
+Spectra from_hdf5(const SpectraSource& source, const SpectraHints& hints) {
+  const Hdf5Reader reader(source.path);
+  const auto array = with_prefix(source.path, [&] { return choose_matrix(reader.datasets(), source, hints); });
+  const auto values = reader.read_numbers(array.name);
+  return {with_prefix(source.path, [&] { return oriented(values, array.shape.front(), hints); }), {}, {}};
+}
+
+Spectra from_envi(const Path& path, const SpectraHints& hints) {
+  const auto file = open_cube({.path = path});
+  const auto& layout = file.cube.layout;
+  if (layout.pixels() * layout.bands > most_values) {
+    throw InputError(fmt::format("{}: holds more than the {} values that a library may", path.string(), most_values));
+  }
+  std::vector<std::byte> stored(layout.lines * layout.line_bytes());
+  file.cube.read({0, layout.lines}, stored.data());
+  // A library has a spectrum on each line; a small cube has one in each pixel.
+  Spectra spectra{
+      layout.bands == 1 ? Matrix(layout.lines, layout.samples) : Matrix(layout.pixels(), layout.bands), {}, {}};
+  with_sample_type(layout.type, [&]<class Sample>(Sample) {
+    for (Index i = 0; i < layout.pixels() * layout.bands; ++i) {
+      const Index pixel = i / layout.bands;
+      const Index offset = layout.offset(pixel / layout.samples, pixel % layout.samples, i % layout.bands);
+      const auto value = static_cast<double>(reinterpret_cast<const Sample*>(stored.data())[offset]);
+      spectra.values.values()[i] = value == file.cube.no_data ? NAN : value / file.cube.scale;
+    }
+  });
+  const auto header = read_envi_header(path);
+  with_prefix(path, [&] {
+    spectra.names = header.list("spectra names");
+    spectra.wavelengths = header.reals("wavelength");
+    if (!spectra_are_rows(spectra.values.rows(), spectra.values.columns(), hints, true)) {
+      spectra = {spectra.values.transposed(), {}, {}};
+    }
+  });
+  return spectra;
+}
+
+Spectra from_text(const Path& path, const SpectraHints& hints) {
+  const auto text = read_text(path, most_table_bytes);
+  return with_prefix(path, [&]() -> Spectra {
+    auto table = parse_text_table(text, hints.wavelengths);
+    if (spectra_are_rows(table.values.rows(), table.values.columns(), hints, table.spectra_are_rows)) {
+      return {std::move(table.values), std::move(table.row_names), std::move(table.wavelengths)};
+    }
+    return {table.values.transposed(), std::move(table.column_names), std::move(table.wavelengths)};
+  });
+}
+
+}  // namespace
+
+SpectraSource::SpectraSource(const std::string& text) : path(text) {
+  std::error_code ignored;
+  const auto colon = text.rfind(':');
+  if (colon == std::string::npos || exists(path, ignored)) return;
+  path = text.substr(0, colon);
+  variable = text.substr(colon + 1);
+}
+
+Spectra read_spectra(const SpectraSource& source, const SpectraHints& hints) {
+  auto format = format_of(source.path);
+  if (format == FileFormat::envi && envi_companions(source.path).empty() && source.path.extension() != ".hdr" &&
+      source.path.extension() != ".sli") {
+    format = FileFormat::text;
+  }
+  if (!source.variable.empty() && (format == FileFormat::envi || format == FileFormat::text)) {
+    throw InputError(fmt::format("{}: only MATLAB and HDF5 files have variables such as '{}'", source.path.string(),
+                                 source.variable));
+  }
+  Spectra spectra;
+  switch (format) {
+    case FileFormat::matlab: spectra = from_matlab(source, hints); break;
+    case FileFormat::hdf5: spectra = from_hdf5(source, hints); break;
+    case FileFormat::envi: spectra = from_envi(source.path, hints); break;
+    case FileFormat::text: spectra = from_text(source.path, hints); break;
+  }
+  std::ranges::replace_if(
+      spectra.values.values(), [](double value) { return value < deleted_below; }, NAN);
+  if (std::ssize(spectra.names) != spectra.values.rows()) spectra.names.clear();
+  if (std::ssize(spectra.wavelengths) != spectra.values.columns()) spectra.wavelengths.clear();
+  return spectra;
+}
+
+bool same_wavelengths(std::span<const double> some, std::span<const double> others) {
+  return !some.empty() && std::ranges::any_of(std::array{1.0, 1e3, 1e-3}, [&](double factor) {
+    return std::ranges::equal(some, others, [&](double a, double b) { return std::abs(a * factor - b) <= 0.01 * b; });
+  });
+}
+
+}  // namespace tessera::io

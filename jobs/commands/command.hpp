@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/job.hpp"
+
+namespace tessera {
+
+/// What was typed after a command's name.
+struct Invocation {
+  std::vector<Path> inputs;
+  Path output;
+  Parameters parameters;
+};
+
+/// A word that can follow `tessera`.
+struct Command {
+  std::string name;
+  std::string help;
+  std::vector<std::string> input_names;
+  bool takes_output = false;
+  std::vector<Parameter> parameters;
+  /// Collective over all launched ranks.
+  std::function<ExitCode(const Invocation&, Team&)> run;
+};
+
+/// Runs one task of the job on all launched ranks.
+Command job_command(const Job& job);
+Command info_command();
+
+std::vector<Command> all_commands();
+
+/// Parses the arguments and runs the command that they name. Help goes to standard output, from the first rank.
+ExitCode run_command_line(const std::vector<Command>& commands, int argc, const char* const* argv, Team& world);
+
+}  // namespace tessera

@@ -1,0 +1,54 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "jobs/commands/command.hpp"
+#include "team/stop.hpp"
+#include "team/team.hpp"
+
+namespace tessera {
+namespace {
+
+void report(const Job& job, const Parameters& parameters, const Outcome& outcome) {
+  const auto summary = Json::parse(outcome.summary);
+  const bool quiet = parameters.get<bool>("quiet");
+  for (const auto& warning : quiet ? Json::array() : summary.at("warnings")) {
+    fmt::print(stderr, "tessera: warning: {}\n", warning.get<std::string>());
+  }
+  if (parameters.get<bool>("json")) {
+    fmt::print("{}\n", outcome.summary);
+  } else if (!quiet) {
+    fmt::print("{}Result: {} ({:.2f} s)\n", job.describe(summary), summary.at("result").get<std::string>(),
+               outcome.seconds_to_close + outcome.seconds_to_sync);
+  }
+}
+
+ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
+  catch_stop_signals();
+  Task task{invocation.inputs, invocation.output, invocation.parameters, unique_owner()};
+  team.broadcast_resized(task.owner);
+  if (team.is_first()) {
+    job.check(task);
+    check_outputs(job, task);
+  }
+  team.agree();
+  Progress progress(team.is_first() && !task.parameters.get<bool>("quiet"));
+  const auto runner = job.make_runner(team);
+  const auto outcome = runner->run(task, progress).get();
+  progress.clear();
+  if (team.is_first()) report(job, task.parameters, outcome);
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Command job_command(const Job& job) {
+  return {.name = job.name,
+          .help = job.help,
+          .input_names = job.input_names,
+          .takes_output = true,
+          .parameters = job.parameters,
+          .run = [&job](const Invocation& invocation, Team& team) { return run_task(job, invocation, team); }};
+}
+
+}  // namespace tessera

@@ -1,0 +1,46 @@
+#include "jobs/unmix/datasets.hpp"
+
+#include <cmath>
+
+namespace tessera {
+
+io::Dimension add_bands(io::ResultFile& file, const Cube& cube, const std::vector<Index>& bands) {
+  io::Dimension band{"band", std::ssize(bands)};
+  file.add({"band", {band}, "position of the band in the file", ""}, bands);
+  file.add({"wavelength", {band}, "centre wavelength", cube.wavelength_units},
+           cube.wavelengths.empty() ? std::vector<double>(bands.size(), NAN) : select(cube.wavelengths, bands));
+  return band;
+}
+
+io::Dimension add_statistics(io::ResultFile& file, const io::Dimension& band, const hsi::Statistics& statistics,
+                             const hsi::StatisticsSettings& settings, const std::vector<Index>& selected) {
+  const auto& moments = statistics.moments;
+  // xarray cannot use one dimension twice in an array.
+  const io::Dimension band2{"band2", band.size};
+  file.add({"band2", {band2}, "position of the band in the file", ""}, moments.bands);
+  file.add({"mean", {band}, "mean of the scaled values"}, moments.mean);
+  file.add({"covariance", {band, band2}, "covariance of the scaled values, with divisor N-1"},
+           moments.covariance.values());
+
+  const io::Dimension false_alarm{"false_alarm", std::ssize(settings.false_alarms)};
+  file.add({"false_alarm", {false_alarm}, "false-alarm rate"}, settings.false_alarms);
+  file.add({"virtual_dimensionality", {false_alarm}, "estimated number of signal sources"}, statistics.dimensionality);
+  file.add({"band_priority", {band}, "score under the ranking criterion"}, statistics.priority);
+  auto ranked = file.add_counting_dimension("selected_band", std::ssize(selected), "rank of the band, from the best");
+  file.add({"selected_bands", {ranked}, "position of the band in the file", ""}, selected);
+  return ranked;
+}
+
+io::Dimension add_endmembers(io::ResultFile& file, const io::Dimension& band, const Matrix& spectra,
+                             const std::vector<std::string>& names) {
+  auto endmember = file.add_counting_dimension("endmember", spectra.rows(), "number of the endmember");
+  file.add({"endmembers", {endmember, band}, "spectrum in scaled units"}, spectra.values());
+  if (!names.empty()) file.add({"endmember_name", {endmember}, "name of the given spectrum", ""}, names);
+  return endmember;
+}
+
+io::ArraySpec abundances_spec(const io::Dimension& endmember, const io::Dimension& y, const io::Dimension& x) {
+  return {"abundances", {endmember, y, x}, "fraction of the pixel"};
+}
+
+}  // namespace tessera

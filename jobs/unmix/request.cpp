@@ -1,0 +1,116 @@
+#include "jobs/unmix/request.hpp"
+
+#include <algorithm>
+
+namespace tessera {
+namespace {
+
+/// The words of a choice are listed in the order of its enumeration.
+template <class Enum>
+Enum choice(const Parameters& parameters, const std::string& name) {
+  static const auto table = unmix_parameters();
+  const auto& words = std::ranges::find(table, name, &Parameter::name)->words;
+  return static_cast<Enum>(std::ranges::find(words, parameters.get<std::string>(name)) - words.begin());
+}
+
+}  // namespace
+
+std::vector<Parameter> unmix_parameters() {
+  using enum Parameter::Kind;
+  return with_common_parameters({
+      {.name = "variable", .kind = text, .help = "The array to read, where a file has several that could be the cube"},
+      {.name = "band_axis",
+       .kind = word,
+       .fallback = "auto",
+       .help = "Which axis of an HDF5 dataset holds the bands. auto: as the file's labels say, else the last",
+       .words = {"auto", "first", "middle", "last"}},
+      {.name = "scale",
+       .kind = real,
+       .help = "Stored values are divided by this. Default: what the file says, else 1",
+       .least = 1e-30,
+       .most = 1e30},
+      {.name = "estimator",
+       .kind = word,
+       .fallback = "hfc",
+       .help = "Estimator of the virtual dimensionality",
+       .words = {"hfc", "nwhfc", "hysime"}},
+      {.name = "false_alarm",
+       .kind = reals,
+       .fallback = "1e-3 1e-4 1e-5",
+       .help = "False-alarm rates of hfc and nwhfc; the first gives the count that auto stands for",
+       .least = 1e-300,
+       .most = 0.5},
+      {.name = "criterion",
+       .kind = word,
+       .fallback = "snr",
+       .help = "How bands are ranked",
+       .words = {"variance", "snr", "id"}},
+      {.name = "keep_bands",
+       .kind = integer,
+       .fallback = "all",
+       .help = "Unmix on so many of the best bands alone. auto: the virtual dimensionality",
+       .least = 1,
+       .words = {"all", "auto"}},
+      {.name = "write_cube", .kind = flag, .help = "Store the kept bands as /cube"},
+      {.name = "endmembers",
+       .kind = integer,
+       .fallback = "auto",
+       .help = "How many to extract, or FILE[:VARIABLE] with spectra in the units of the scaled cube",
+       .least = 1,
+       .words = {"auto"},
+       .takes_file = true},
+      {.name = "extractor", .kind = word, .fallback = "vca", .help = "How endmembers are found", .words = {"vca"}},
+      {.name = "restarts",
+       .kind = integer,
+       .fallback = "8",
+       .help = "Runs of VCA, of which the best fitting is kept",
+       .least = 1,
+       .most = 256},
+      {.name = "constraint",
+       .kind = word,
+       .fallback = "fcls",
+       .help = "Abundances are non-negative and sum to one (fcls), non-negative (nnls), or free (ucls)",
+       .words = {"fcls", "nnls", "ucls"}},
+      {.name = "stop_after",
+       .kind = word,
+       .fallback = "abundances",
+       .help = "The last stage to run",
+       .words = {"statistics", "endmembers", "abundances"}},
+      {.name = "reduce",
+       .kind = word,
+       .fallback = "auto",
+       .help = "How ranks add up their moments. auto: nccl if each has a GPU of its own, else mpi",
+       .words = {"auto", "nccl", "mpi"},
+       .changes_result = false},
+      {.name = "tile_lines",
+       .kind = integer,
+       .fallback = "auto",
+       .help = "Most lines in a tile",
+       .least = 1,
+       .words = {"auto"},
+       .changes_result = false},
+  });
+}
+
+UnmixRequest::UnmixRequest(const Task& task)
+    : keeps_all_bands(task.parameters.is("keep_bands", "all")),
+      kept_bands(task.parameters.find<Index>("keep_bands")),
+      endmembers(task.parameters.find<Index>("endmembers")),
+      constraint(choice<hsi::Constraint>(task.parameters, "constraint")),
+      last_stage(choice<Stage>(task.parameters, "stop_after")),
+      reduce(choice<engine::Reduce>(task.parameters, "reduce")) {
+  const auto& parameters = task.parameters;
+  cube = {.path = task.inputs.front(),
+          .variable = parameters.find<std::string>("variable").value_or(""),
+          .scale = parameters.find<double>("scale"),
+          .band_axis = parameters.get<std::string>("band_axis"),
+          .scratch_folder = folder_of(task.output)};
+  if (!endmembers && !parameters.is("endmembers", "auto")) spectra.emplace(parameters.get<std::string>("endmembers"));
+  statistics = {.estimator = choice<hsi::Estimator>(parameters, "estimator"),
+                .false_alarms = parameters.get<std::vector<double>>("false_alarm"),
+                .criterion = choice<hsi::Criterion>(parameters, "criterion"),
+                // Given spectra on all bands need nothing that the covariance decides.
+                .needs_full_rank = !spectra || !keeps_all_bands || last_stage == Stage::statistics};
+}
+
+}  // namespace tessera

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "base/json.hpp"
+#include "hsi/unmixer.hpp"
+
+namespace tessera {
+
+/// The `dropped_bands` and `dropped_because` fields.
+Json dropped_fields(const hsi::DroppedBands& dropped);
+
+/// A line for each reason why bands were dropped, from those fields.
+std::string describe_dropped(const Json& summary);
+
+std::string describe_unmixing(const Json& summary);
+
+}  // namespace tessera

@@ -1,0 +1,57 @@
+execute_process(COMMAND git describe --always --dirty WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(commit)
+  set(commit +${commit})
+endif()
+if(EXISTS ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
+endif()
+set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS TESSERA_VERSION="${PROJECT_VERSION}${commit}")
+
+tessera_library(base
+  SOURCES base/file.cpp base/job.cpp base/json.cpp base/matrix.cpp base/parameters.cpp base/progress.cpp base/text.cpp
+          base/timers.cpp base/version.cpp base/workers.cpp
+  PUBLIC Threads::Threads nlohmann_json::nlohmann_json fmt::fmt
+  PRIVATE PkgConfig::xxhash)
+target_include_directories(tessera_base SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
+
+tessera_library(team
+  SOURCES team/node.cpp team/stop.cpp team/team.cpp
+  PUBLIC tessera_base
+  PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX)
+
+tessera_library(linalg SOURCES linalg/dense.cpp PUBLIC tessera_base PRIVATE tessera_lapack OpenMP::OpenMP_CXX)
+tessera_library(backend PUBLIC tessera_team)
+tessera_library(device SOURCES engine/device.cpp PUBLIC tessera_backend PRIVATE Kokkos::kokkos)
+tessera_library(engine SOURCES engine/reducer.cpp engine/tile_sink.cpp engine/tile_stream.cpp PUBLIC tessera_device)
+if(Kokkos_ENABLE_CUDA)
+  target_sources(tessera_linalg PRIVATE linalg/blas_cuda.cpp)
+  target_link_libraries(tessera_linalg PRIVATE CUDA::cublas)
+  target_sources(tessera_backend PRIVATE engine/backend_cuda.cpp)
+  target_link_libraries(tessera_backend PRIVATE CUDA::cudart)
+  target_sources(tessera_engine PRIVATE engine/nccl_cuda.cpp)
+  target_include_directories(tessera_engine SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+  target_link_libraries(tessera_engine PRIVATE CUDA::cudart ${NCCL_LIBRARY})
+else()
+  target_sources(tessera_linalg PRIVATE linalg/blas_host.cpp)
+  target_sources(tessera_backend PRIVATE engine/backend_host.cpp)
+  target_sources(tessera_engine PRIVATE engine/nccl_host.cpp)
+endif()
+
+tessera_library(hsi_simd
+  SOURCES hsi/kernels/extremes_simd.cpp hsi/kernels/solve_simd.cpp hsi/kernels/widen_simd.cpp
+  PRIVATE PkgConfig::highway OpenMP::OpenMP_CXX)
+# Of Highway's targets, those with vectors of no fixed size cannot be class members, and the oldest only cost build time.
+target_compile_definitions(tessera_hsi_simd PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+target_compile_options(tessera_hsi_simd PRIVATE -fno-trapping-math)
+
+tessera_library(hsi_kernels
+  SOURCES hsi/kernels/extremes.cpp hsi/kernels/solve.cpp hsi/kernels/tallies.cpp hsi/kernels/widen.cpp
+  PRIVATE tessera_device tessera_hsi_simd Kokkos::kokkos)
+
+tessera_library(hsi
+  SOURCES hsi/band_survey.cpp hsi/dimensionality.cpp hsi/divergence.cpp hsi/memory_plan.cpp hsi/mixture.cpp
+          hsi/moments.cpp hsi/noise.cpp hsi/projected_pixels.cpp hsi/scene.cpp hsi/subspace.cpp hsi/synthetic.cpp
+          hsi/unmixer.cpp hsi/vca.cpp
+  PUBLIC tessera_engine tessera_linalg tessera_hsi_kernels)

@@ -1,0 +1,154 @@
+#include "base/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <climits>
+#include <utility>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace tessera {
+
+std::string last_system_error() { return std::generic_category().message(errno); }
+
+File File::open_input(const Path& path) {
+  // O_NONBLOCK keeps a named pipe from hanging the open.
+  File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), path);
+  if (file.descriptor_ < 0) {
+    const bool out_of_handles = errno == EMFILE || errno == ENFILE;
+    throw Error(out_of_handles ? ExitCode::failure : ExitCode::bad_input,
+                fmt::format("{}: cannot open: {}", file.name_, last_system_error()));
+  }
+  if (!is_regular_file(path)) {
+    throw InputError(fmt::format("{}: is {}, not a file", file.name_, is_directory(path) ? "a folder" : "a stream"));
+  }
+  return file;
+}
+
+File File::open_output(const Path& path) {
+  File file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666), path);
+  if (file.descriptor_ < 0) file.fail("open");
+  return file;
+}
+
+File File::scratch(const Path& folder) {
+  std::string name = folder / ".scratch-XXXXXX";
+  File file(::mkostemp(name.data(), O_CLOEXEC), fmt::format("a scratch file in {}", folder.string()));
+  if (file.descriptor_ < 0) file.fail("create");
+  ::unlink(name.c_str());
+  return file;
+}
+
+File::File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void File::fail(const char* action) const {
+  throw SystemError(fmt::format("{}: cannot {}: {}", name_, action, last_system_error()));
+}
+
+Index File::size() const {
+  struct stat status {};
+  if (::fstat(descriptor_, &status) != 0) fail("find the size");
+  return status.st_size;
+}
+
+void File::read(Index offset, std::span<std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const auto count = ::pread(descriptor_, bytes.data(), bytes.size(), offset);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail("read");
+    if (count == 0) throw InputError(fmt::format("{}: ends early, at {} bytes; did it change?", name_, size()));
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+}
+
+void File::read_scattered(Index offset, Index runs, Index run_bytes, std::byte* first, Index stride_bytes) const {
+  std::vector<iovec> places;
+  for (Index run = 0; run < runs;) {
+    places.clear();
+    for (Index next = run; next < std::min(runs, run + IOV_MAX); ++next) {
+      places.push_back({first + next * stride_bytes, static_cast<std::size_t>(run_bytes)});
+    }
+    const auto count = ::preadv(descriptor_, places.data(), static_cast<int>(places.size()), offset + run * run_bytes);
+    if (count < run_bytes) {
+      // The plain read finishes a short run, or names the failure.
+      read(offset + run * run_bytes, std::span(first + run * stride_bytes, run_bytes));
+    }
+    run += std::max<Index>(1, count / run_bytes);
+  }
+}
+
+void File::write(Index offset, std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const auto count = ::pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail("write");
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+}
+
+void File::read_ahead(Index offset, Index bytes) const {
+  // Linux cuts each request short at the device's read-ahead size.
+  for (Index done = 0; done < bytes; done += mebibyte) {
+    ::posix_fadvise(descriptor_, offset + done, std::min(mebibyte, bytes - done), POSIX_FADV_WILLNEED);
+  }
+}
+
+void File::sync() const {
+  if (::fsync(descriptor_) != 0) fail("sync");
+}
+
+std::string read_text(const Path& path, Index most_bytes) {
+  const auto file = File::open_input(path);
+  if (file.size() > most_bytes) {
+    throw InputError(fmt::format("{}: holds {}, but a text file of this kind may hold at most {} MiB", path.string(),
+                                 format_bytes(static_cast<double>(file.size())), most_bytes / mebibyte));
+  }
+  std::string text(file.size(), '\0');
+  file.read(0, std::as_writable_bytes(std::span(text)));
+  if (text.find('\0') != std::string::npos) {
+    throw InputError(fmt::format("{}: is not UTF-8 text; if it is UTF-16, save it as UTF-8", path.string()));
+  }
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  return text;
+}
+
+Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : Path("."); }
+
+Path partial_path(const Path& final_path, const std::string& owner) {
+  // A hash, since the final name may be as long as a name can be, or hold characters that MPI-IO reads as a prefix.
+  const std::string name = final_path.filename();
+  return folder_of(final_path) / fmt::format(".{}-{:016x}.partial", owner, XXH3_64bits(name.data(), name.size()));
+}
+
+void publish_file(const Path& partial, const Path& final_path, bool overwrite) {
+  File::open_output(partial).sync();
+  const unsigned flags = overwrite ? 0 : RENAME_NOREPLACE;
+  int status = ::renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, final_path.c_str(), flags);
+  // NFS and Lustre have no RENAME_NOREPLACE.
+  if (status != 0 && errno != EEXIST && !exists(final_path)) status = ::rename(partial.c_str(), final_path.c_str());
+  if (status != 0) {
+    throw SystemError(fmt::format("{}: cannot put the result in place: {}", final_path.string(), last_system_error()));
+  }
+  // The new name lasts through a crash only once its folder is synced.
+  if (const int folder = ::open(folder_of(final_path).c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
+    ::fsync(folder);
+    ::close(folder);
+  }
+}
+
+}  // namespace tessera

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/json.hpp"
+#include "base/parameters.hpp"
+#include "base/progress.hpp"
+
+namespace tessera {
+
+class Team;
+
+/// One job on one input with one set of parameters.
+struct Task {
+  std::vector<Path> inputs;
+  Path output;
+  Parameters parameters;
+  std::string owner;  ///< names the temporary files; the same on all ranks of a team, and unique among teams
+};
+
+/// What a finished task reports, on the first rank of its team.
+struct Outcome {
+  std::string summary;          ///< a JSON object, as stored in the result
+  double seconds_to_close = 0;  ///< from the start of the task until the result was closed
+  double seconds_to_sync = 0;   ///< from then until it was on disk under its final name
+};
+
+/// Runs the tasks of one job. It lives as long as its team, and keeps its buffers from task to task.
+class Runner {
+ public:
+  virtual ~Runner() = default;
+
+  /// A hint that `task` comes next. Never fails and never waits.
+  virtual void prefetch(const Task& /*task*/) {}
+
+  /// Collective. A team of one may still be writing when this returns; the future is ready once the result is whole.
+  virtual std::shared_future<Outcome> run(const Task& task, Progress& progress) = 0;
+};
+
+struct Job {
+  std::string name;
+  std::string help;
+  std::vector<std::string> input_names;  ///< one for each input: "CUBE"
+  std::vector<Parameter> parameters;
+
+  /// Every file whose contents decide the result, found without reading any.
+  std::function<std::vector<Path>(const Task&)> files_read;
+  /// Every file that the task makes, the result first.
+  std::function<std::vector<Path>(const Task&)> files_written;
+  /// Refuses what headers and parameters alone show to be wrong, before any device is started.
+  std::function<void(const Task&)> check;
+  std::function<std::unique_ptr<Runner>(Team&)> make_runner;
+  /// A summary in a few lines of plain words.
+  std::function<std::string(const Json&)> describe;
+};
+
+/// `own`, followed by the parameters that every job takes.
+std::vector<Parameter> with_common_parameters(std::vector<Parameter> own);
+
+/// Refuses a task whose files cannot be written, would replace its inputs, or exist while `overwrite` is not set.
+void check_outputs(const Job& job, const Task& task);
+
+/// A name for `Task::owner` that no other process uses.
+std::string unique_owner();
+
+}  // namespace tessera

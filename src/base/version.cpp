@@ -1,0 +1,7 @@
+#include "base/version.hpp"
+
+namespace tessera {
+
+const char* version() { return TESSERA_VERSION; }
+
+}  // namespace tessera

@@ -1,0 +1,79 @@
+#include <fmt/format.h>
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "engine/backend.hpp"
+#include "engine/cuda_status.hpp"
+
+namespace tessera::engine::detail {
+
+Card choose_card(const Placement& placement) {
+  int cards = 0;
+  if (const auto status = cudaGetDeviceCount(&cards); status != cudaSuccess) {
+    throw SystemError(fmt::format("this is the CUDA build, and {} has no usable GPU ({}); use the cpu build there",
+                                  host_name(), cudaGetErrorString(status)));
+  }
+  const int number = placement.local_rank % cards;
+  check_cuda(cudaSetDevice(number), "cudaSetDevice");
+  cudaDeviceProp properties{};
+  check_cuda(cudaGetDeviceProperties(&properties, number), "cudaGetDeviceProperties");
+  std::size_t free_bytes = 0;
+  std::size_t all_bytes = 0;
+  check_cuda(cudaMemGetInfo(&free_bytes, &all_bytes), "cudaMemGetInfo");
+  // A fifth is left to cuBLAS, NCCL and the kernels' own scratch space.
+  const Index usable_bytes = static_cast<Index>(free_bytes) / 5 * 4;
+  return {.number = number,
+          .name = properties.name,
+          .identity = fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(properties.uuid.bytes)), "")),
+          .spare_bytes = usable_bytes / divide_up(placement.local_ranks, cards)};
+}
+
+struct StreamClock::State {
+  static constexpr std::size_t most_events = 512;
+
+  void collect() {
+    for (std::size_t first = 0; first < recorded; first += 2) {
+      float milliseconds = 0;
+      check_cuda(cudaEventSynchronize(events[first + 1]), "cudaEventSynchronize");
+      check_cuda(cudaEventElapsedTime(&milliseconds, events[first], events[first + 1]), "cudaEventElapsedTime");
+      seconds += milliseconds / 1000;
+    }
+    recorded = 0;
+  }
+
+  cudaStream_t stream = nullptr;
+  std::vector<cudaEvent_t> events;
+  std::size_t recorded = 0;
+  double seconds = 0;
+};
+
+StreamClock::StreamClock(void* stream) : state_(std::make_unique<State>()) {
+  state_->stream = static_cast<cudaStream_t>(stream);
+}
+
+StreamClock::~StreamClock() {
+  for (auto* event : state_->events) cudaEventDestroy(event);
+}
+
+void StreamClock::start() {
+  auto& state = *state_;
+  if (state.recorded == State::most_events) state.collect();
+  while (state.events.size() < state.recorded + 2) {
+    check_cuda(cudaEventCreate(&state.events.emplace_back()), "cudaEventCreate");
+  }
+  check_cuda(cudaEventRecord(state.events[state.recorded], state.stream), "cudaEventRecord");
+}
+
+void StreamClock::stop() {
+  // Runs in a destructor; a failure of the stream shows at the next wait.
+  if (cudaEventRecord(state_->events[state_->recorded + 1], state_->stream) == cudaSuccess) state_->recorded += 2;
+}
+
+double StreamClock::take_seconds() {
+  state_->collect();
+  return std::exchange(state_->seconds, 0);
+}
+
+}  // namespace tessera::engine::detail

@@ -1,0 +1,21 @@
+#include <utility>
+
+#include "base/timers.hpp"
+#include "engine/backend.hpp"
+
+namespace tessera::engine::detail {
+
+Card choose_card(const Placement& /*placement*/) { return {.name = "CPU", .identity = ""}; }
+
+struct StreamClock::State {
+  Stopwatch running;
+  double seconds = 0;
+};
+
+StreamClock::StreamClock(void* /*stream*/) : state_(std::make_unique<State>()) {}
+StreamClock::~StreamClock() = default;
+void StreamClock::start() { state_->running = {}; }
+void StreamClock::stop() { state_->seconds += state_->running.seconds(); }
+double StreamClock::take_seconds() { return std::exchange(state_->seconds, 0); }
+
+}  // namespace tessera::engine::detail

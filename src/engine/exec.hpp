@@ -1,0 +1,20 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+
+#include "engine/device.hpp"
+
+namespace tessera::engine {
+
+using Exec = Kokkos::DefaultExecutionSpace;
+using Range = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>;
+
+constexpr bool on_host = Kokkos::SpaceAccessibility<Exec, Kokkos::HostSpace>::accessible;
+
+/// The instance that a device's kernels are queued on.
+const Exec& exec_of(const Device& device);
+
+/// Whether a kernel's Highway twin runs in its place.
+inline bool runs_simd_twin(const Device& device) { return on_host && device.kernels() == Kernels::tuned; }
+
+}  // namespace tessera::engine

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cmath>
+#include <mutex>
+#include <vector>
+
+#include "base/cube.hpp"
+#include "hsi/unmixer.hpp"
+
+namespace tessera::hsi {
+
+/// Of a band's valid stored values.
+struct BandTally {
+  double least = HUGE_VAL;
+  double greatest = -HUGE_VAL;
+  double sum = 0;
+  Index count = 0;
+
+  [[nodiscard]] bool varies() const { return least < greatest; }
+};
+
+/// Tallies bands on the host, as their lines are read. Several threads may add lines at once.
+class BandSurvey {
+ public:
+  explicit BandSurvey(const Cube& cube) : cube_(cube), tallies_(cube.layout.bands) {}
+
+  void add(const std::byte* samples, Index lines, const std::vector<Index>& bands);
+  /// Collective. Merges the ranges of all ranks; sums and counts stay this rank's.
+  void merge_ranges(Team& team);
+
+  [[nodiscard]] const BandTally& of(Index band) const { return tallies_[band]; }
+  /// The bands that are not flagged and have been seen to vary, or not to.
+  [[nodiscard]] std::vector<Index> unflagged_bands(bool varying) const;
+  [[nodiscard]] DroppedBands dropped_bands() const;
+
+ private:
+  const Cube& cube_;
+  std::mutex mutex_;
+  std::vector<BandTally> tallies_;
+};
+
+/// What `unmix` would make of a cube, found on the host alone.
+struct CubeScan {
+  double sum = 0;  ///< of all finite stored values, no-data included
+  DroppedBands dropped;
+  Index bands_used = 0;
+  Index pixels_used = 0;
+};
+
+CubeScan scan_cube(const Cube& cube, Progress& progress);
+
+}  // namespace tessera::hsi

@@ -1,0 +1,74 @@
+#include "hsi/divergence.hpp"
+
+#include <cmath>
+#include <numbers>
+
+#include "hsi/kernels/tallies.hpp"
+
+namespace tessera::hsi {
+namespace {
+
+double divergence_from_gaussian(std::span<const std::int64_t> counts) {
+  double pixels = 0;
+  double mean = 0;
+  for (std::size_t bin = 0; bin < counts.size(); ++bin) {
+    pixels += static_cast<double>(counts[bin]);
+    mean += static_cast<double>(counts[bin] * bin);
+  }
+  mean /= pixels;
+  const auto squared_offset = [&](std::size_t bin) { return std::pow(static_cast<double>(bin) - mean, 2); };
+  double variance = 0;
+  for (std::size_t bin = 0; bin < counts.size(); ++bin)
+    variance += static_cast<double>(counts[bin]) * squared_offset(bin);
+  variance /= pixels - 1;
+  if (variance == 0) return 0;
+
+  double score = 0;
+  for (std::size_t bin = 0; bin < counts.size(); ++bin) {
+    if (counts[bin] == 0) continue;
+    const double share = static_cast<double>(counts[bin]) / pixels;
+    const double gaussian =
+        std::exp(-squared_offset(bin) / (2 * variance)) / std::sqrt(2 * std::numbers::pi * variance);
+    // The ratio itself overflows far out in the tail.
+    if (gaussian > 0) score += (share - gaussian) * (std::log2(share) - std::log2(gaussian));
+  }
+  return score;
+}
+
+}  // namespace
+
+std::vector<double> information_divergence(Scene& scene, const BandSurvey& survey, const std::vector<Index>& bands) {
+  const double scale = scene.cube().scale;
+  // The counts are on the device and, once summed, on the host.
+  const Index most_bins =
+      std::min(scene.plan().spare_bytes / 2, scene.surroundings().memory_bytes / 4) / bytes_of<Index>(1);
+  engine::Buffer<Index> device_origins("hsi::histogram_origins");
+  engine::Buffer<std::int64_t> device_counts("hsi::histograms");
+  std::vector<double> scores;
+  while (scores.size() < bands.size()) {
+    std::vector<Index> group;
+    std::vector<Index> origins;
+    std::vector<Index> starts{0};
+    for (const Index band : std::span(bands).subspan(scores.size())) {
+      const Index first_bin = divergence_bin(survey.of(band).least / scale);
+      const Index end = starts.back() + divergence_bin(survey.of(band).greatest / scale) + 1 - first_bin;
+      if (end > most_bins && !group.empty()) break;
+      group.push_back(band);
+      origins.push_back(starts.back() - first_bin);
+      starts.push_back(end);
+    }
+    device_origins.upload(scene.device, origins);
+    device_counts.reserve_zeroed(scene.device, starts.back());
+    scene.select(group, std::vector<double>(group.size()));
+    scene.for_each_chunk("histograms", [&](const Chunk& chunk, Index /*first*/) {
+      add_to_histograms(scene.device, chunk, scale, device_origins.data(), device_counts.data(), device_counts.size());
+    });
+    const auto counts = scene.reducer.sum(device_counts, scene.timers());
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      scores.push_back(divergence_from_gaussian(std::span(counts).subspan(starts[i], starts[i + 1] - starts[i])));
+    }
+  }
+  return scores;
+}
+
+}  // namespace tessera::hsi

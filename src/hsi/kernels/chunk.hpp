@@ -1,0 +1,23 @@
+#pragma once
+
+#include "base/portable.hpp"
+
+namespace tessera::hsi {
+
+/// Consecutive pixels of a tile as doubles in device memory, one row for each band, in stored units less a centre.
+/// Two more rows follow the bands: 1 or 0 for a pixel that is used or left out, and its squared length.
+/// A pixel that is left out is 0 in every row.
+struct Chunk {
+  static constexpr Index extra_rows = 2;
+
+  double* values;
+  Index bands;
+  Index pixels;
+  Index stride;
+
+  [[nodiscard]] TESSERA_PORTABLE double* row(Index band) const { return values + band * stride; }
+  [[nodiscard]] TESSERA_PORTABLE double* used() const { return row(bands); }
+  [[nodiscard]] TESSERA_PORTABLE double* squared_lengths() const { return row(bands + 1); }
+};
+
+}  // namespace tessera::hsi

@@ -1,0 +1,90 @@
+#include "hsi/kernels/extremes.hpp"
+
+#include "engine/exec.hpp"
+
+namespace tessera::hsi {
+namespace portable {
+
+/// A Kokkos array reduction.
+struct ExtremeSearch {
+  struct Keys {
+    std::int64_t of[directions_per_search];
+  };
+  using value_type = Keys;  // NOLINT(readability-identifier-naming): Kokkos looks for this name
+
+  Coordinates among;
+  const double* directions;
+
+  KOKKOS_FUNCTION void operator()(Index pixel, Keys& best) const {
+    const float* rows = among.at(pixel);
+    const double weight = rows[among.dimensions * Coordinates::block];
+    if (weight == 0) return;
+    double sums[directions_per_search] = {};
+    for (Index dimension = 0; dimension < among.dimensions; ++dimension) {
+      const double coordinate = rows[dimension * Coordinates::block];
+      for (int d = 0; d < directions_per_search; ++d) {
+        sums[d] += coordinate * directions[dimension * directions_per_search + d];
+      }
+    }
+    for (int d = 0; d < directions_per_search; ++d) {
+      best.of[d] = Kokkos::max(best.of[d], extreme_key(weight * Kokkos::abs(sums[d]), among.first_pixel + pixel));
+    }
+  }
+  KOKKOS_FUNCTION void init(Keys& best) const { best = {}; }
+  KOKKOS_FUNCTION void join(Keys& best, const Keys& other) const {
+    for (int d = 0; d < directions_per_search; ++d) best.of[d] = Kokkos::max(best.of[d], other.of[d]);
+  }
+};
+
+}  // namespace portable
+
+using engine::exec_of;
+using engine::Range;
+
+void store_coordinates(engine::Device& device, const Chunk& chunk, const double* projected, bool projective,
+                       const Coordinates& to, Index first, double* greatest_square) {
+  // The divisor is 1 for the mean pixel. A black pixel has no direction, and noise would make it the most extreme.
+  constexpr double least_divisor = 1e-6;
+  Kokkos::parallel_for(
+      "hsi::store_coordinates", Range(exec_of(device), 0, chunk.pixels), KOKKOS_LAMBDA(Index pixel) {
+        float* rows = to.at(first + pixel);
+        for (Index dimension = 0; dimension < to.dimensions; ++dimension) {
+          rows[dimension * Coordinates::block] = static_cast<float>(projected[dimension * chunk.stride + pixel]);
+        }
+        float& weight = rows[to.dimensions * Coordinates::block];
+        if (projective) {
+          const double divisor = projected[to.dimensions * chunk.stride + pixel];
+          weight = divisor > least_divisor ? static_cast<float>(1 / divisor) : 0;
+          return;
+        }
+        weight = static_cast<float>(chunk.used()[pixel]);
+        rows[(to.dimensions - 1) * Coordinates::block] = 1;
+        double square = 0;
+        for (Index dimension = 0; dimension + 1 < to.dimensions; ++dimension) {
+          const double coordinate = rows[dimension * Coordinates::block];
+          square += coordinate * coordinate;
+        }
+        if (square > Kokkos::atomic_load(greatest_square)) Kokkos::atomic_max(greatest_square, square);
+      });
+}
+
+void gather_coordinates(engine::Device& device, const Coordinates& from, const Index* pixels, Index count,
+                        double* rows) {
+  const Index height = from.dimensions + 1;
+  Kokkos::parallel_for(
+      "hsi::gather_coordinates", Range(exec_of(device), 0, count * height), KOKKOS_LAMBDA(Index item) {
+        const Index pixel = pixels[item / height] - from.first_pixel;
+        if (pixel >= 0 && pixel < from.pixels) rows[item] = from.at(pixel)[item % height * Coordinates::block];
+      });
+}
+
+void find_extremes(engine::Device& device, const Coordinates& among, const double* directions, std::int64_t* keys) {
+  if (engine::runs_simd_twin(device)) return simd::find_extremes(among, directions, keys, device.threads());
+  using Keys = portable::ExtremeSearch::Keys;
+  const Kokkos::View<Keys, engine::Exec::memory_space, Kokkos::MemoryTraits<Kokkos::Unmanaged>> result(
+      reinterpret_cast<Keys*>(keys));
+  Kokkos::parallel_reduce("hsi::find_extremes", Range(exec_of(device), 0, among.pixels),
+                          portable::ExtremeSearch{among, directions}, result);
+}
+
+}  // namespace tessera::hsi

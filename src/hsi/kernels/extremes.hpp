@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "engine/device.hpp"
+#include "hsi/kernels/chunk.hpp"
+
+// VCA's kernels. All pointers are to device memory, and all calls are queued.
+namespace tessera::hsi {
+
+/// Consecutive pixels in the signal subspace, in single precision, as (block, row, pixel of the block). The rows are
+/// the coordinates, then a weight that multiplies the pixel's scores: 0 for a pixel that may not be chosen.
+struct Coordinates {
+  static constexpr Index block = 32;
+
+  float* values;
+  Index dimensions;
+  Index pixels;
+  Index first_pixel;  ///< counted from the start of the cube
+
+  [[nodiscard]] static constexpr Index size(Index dimensions, Index pixels) {
+    return round_up(pixels, block) * (dimensions + 1);
+  }
+  /// The pixel's first coordinate; the other rows follow `block` apart.
+  [[nodiscard]] TESSERA_PORTABLE float* at(Index pixel) const {
+    return values + pixel / block * block * (dimensions + 1) + pixel % block;
+  }
+};
+
+/// Stores a chunk's projection as the pixels of `to` from `first`. `projected` has `to.dimensions` rows and the chunk's
+/// stride. For the projective branch one more row follows, by which a pixel is divided. For the other, the last
+/// coordinate is set to 1, and `greatest_square` rises to the greatest squared length of the rest.
+void store_coordinates(engine::Device& device, const Chunk& chunk, const double* projected, bool projective,
+                       const Coordinates& to, Index first, double* greatest_square);
+
+/// Copies the rows of the listed pixels (counted from the start of the cube) that `from` holds to (listed, row).
+void gather_coordinates(engine::Device& device, const Coordinates& from, const Index* pixels, Index count,
+                        double* rows);
+
+constexpr int directions_per_search = 8;
+
+/// Orders pixels by score, then by lowest index. Rounding the score to single precision turns near-ties into ties.
+/// 0 stands for no pixel.
+TESSERA_PORTABLE std::int64_t extreme_key(double score, Index pixel) {
+  const auto rounded = static_cast<float>(score);
+  std::int32_t bits = 0;
+  memcpy(&bits, &rounded, sizeof(bits));
+  return (std::int64_t{bits} + 1) << 32 | (0xFFFFFFFF - pixel);
+}
+constexpr Index pixel_of_key(std::int64_t key) { return 0xFFFFFFFF - (key & 0xFFFFFFFF); }
+
+/// For each of the (dimension, directions_per_search) `directions`, sets `keys` to the greatest `extreme_key` of
+/// `weight * |direction . pixel|`. The directions must hold single-precision values: every product is then exact, so
+/// the scores are the same to the bit on all back ends, with or without fused multiply-add.
+void find_extremes(engine::Device& device, const Coordinates& among, const double* directions, std::int64_t* keys);
+
+namespace simd {
+void find_extremes(const Coordinates& among, const double* directions, std::int64_t* keys, int threads);
+}
+
+}  // namespace tessera::hsi

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "engine/device.hpp"
+#include "hsi/kernels/chunk.hpp"
+
+// Kernels that turn pixels into maps. All pointers are to device memory, and all calls are queued.
+namespace tessera::hsi {
+
+/// (plane, pixel) values for a chunk's pixels. A pixel that is left out is NaN in every plane.
+struct Maps {
+  float* values;
+  Index stride;
+};
+
+/// The least-squares problem that all pixels share.
+struct MixingModel {
+  static constexpr int padding = 8;
+
+  int endmembers;
+  int width;        ///< `endmembers`, rounded up to a multiple of `padding`
+  bool sum_to_one;  ///< for the active-set solver
+  double lift;      ///< was added to every entry of the Gram matrix
+  double scale;     ///< turns a chunk's stored units into the model's
+  double bands;     ///< the residual is the RMS over so many
+  /// Rows of `width` values, padded with zeros: the Gram matrix, its diagonal, ones, zeros, and a 1 followed by zeros.
+  const double* table;
+
+  [[nodiscard]] TESSERA_PORTABLE const double* gram_row(int endmember) const {
+    return table + Index{endmember} * width;
+  }
+  [[nodiscard]] TESSERA_PORTABLE const double* diagonal() const { return gram_row(endmembers); }
+  [[nodiscard]] TESSERA_PORTABLE const double* ones() const { return gram_row(endmembers + 1); }
+  [[nodiscard]] TESSERA_PORTABLE const double* unit_vector(int position) const {
+    return gram_row(endmembers + 3) - position;
+  }
+
+  /// The doubles that one solver works in.
+  [[nodiscard]] TESSERA_PORTABLE Index workspace_size() const { return Index{2 * endmembers + 10} * width; }
+};
+
+/// Writes each endmember's abundance, then the residual. `products` is (endmember, pixel) with the chunk's stride, and
+/// holds each endmember's dot product with each pixel.
+void solve_nonnegative(engine::Device& device, const MixingModel& model, const Chunk& chunk, const double* products,
+                       const Maps& maps);
+
+/// As above, where `products` holds the abundances, then the pixel's coordinates in an orthonormal basis of the span.
+void finish_unconstrained(engine::Device& device, const MixingModel& model, const Chunk& chunk, const double* products,
+                          const Maps& maps);
+
+/// Writes each band of an uncentred chunk, divided by `scale`.
+void copy_scaled(engine::Device& device, const Chunk& chunk, double scale, const Maps& maps);
+
+namespace simd {
+void solve_nonnegative(const MixingModel& model, const Chunk& chunk, const double* products, const Maps& maps,
+                       int threads);
+}
+
+}  // namespace tessera::hsi

@@ -1,0 +1,84 @@
+#include <hwy/aligned_allocator.h>
+
+#include <cmath>
+
+#include "base/thread_share.hpp"
+#include "hsi/kernels/solve.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "hsi/kernels/solve_simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tessera::hsi::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// A pack is one vector register.
+struct VectorLanes {
+  using Tag = hn::CappedTag<double, MixingModel::padding>;
+  using Pack = hn::Vec<Tag>;
+  static constexpr int lanes = hn::MaxLanes(Tag());
+
+  template <class Work>
+  HWY_INLINE void for_each(int count, const Work& work) const {
+    for (int i = 0; i < count; ++i) work(i);
+  }
+  template <class Work>
+  HWY_INLINE void for_packs(int count, const Work& work) const {
+    for (int offset = 0; offset < count; offset += lanes) work(offset);
+  }
+  template <class Work>
+  HWY_INLINE void once(const Work& work) const {
+    work();
+  }
+  template <class Score>
+  [[nodiscard]] HWY_INLINE int greatest(int count, const Score& score_of) const {
+    Pack best = splat(0);
+    Pack best_offsets = splat(0);
+    for (int offset = 0; offset < count; offset += lanes) {
+      const Pack score = score_of(offset);
+      const auto better = score > best;
+      best = hn::IfThenElse(better, score, best);
+      best_offsets = hn::IfThenElse(better, splat(offset), best_offsets);
+    }
+    if (hn::AllFalse(Tag(), best > splat(0))) return -1;
+    const auto on_top = best == hn::MaxOfLanes(Tag(), best);
+    const Pack indices = hn::IfThenElse(on_top, best_offsets + hn::Iota(Tag(), 0), splat(count));
+    return static_cast<int>(hn::GetLane(hn::MinOfLanes(Tag(), indices)));
+  }
+
+  static HWY_INLINE Pack load(const double* from) { return hn::LoadU(Tag(), from); }
+  static HWY_INLINE void store(Pack pack, double* to) { hn::StoreU(pack, Tag(), to); }
+  static HWY_INLINE Pack splat(double value) { return hn::Set(Tag(), value); }
+  static HWY_INLINE Pack less_product(Pack c, Pack a, Pack b) { return hn::NegMulAdd(a, b, c); }
+  static HWY_INLINE Pack where_greater(Pack a, Pack b, Pack value) { return hn::IfThenElseZero(a > b, value); }
+};
+
+#include "hsi/kernels/active_set.inl"
+
+HWY_FLATTEN void solve_share(const MixingModel& model, const Chunk& chunk, const double* products, const Maps& maps,
+                             Index begin, Index end) {
+  const auto workspace = hwy::AllocateAligned<double>(model.workspace_size());
+  ActiveSet<VectorLanes> solver({}, model, workspace.get());
+  for (Index pixel = begin; pixel < end; ++pixel) solver.unmix(chunk, products, pixel, maps);
+}
+
+}  // namespace tessera::hsi::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tessera::hsi::simd {
+
+HWY_EXPORT(solve_share);
+
+void solve_nonnegative(const MixingModel& model, const Chunk& chunk, const double* products, const Maps& maps,
+                       int threads) {
+  share_among_threads(chunk.pixels, threads, [&](Index /*thread*/, Index begin, Index end) {
+    HWY_DYNAMIC_DISPATCH(solve_share)(model, chunk, products, maps, begin, end);
+  });
+}
+
+}  // namespace tessera::hsi::simd
+#endif

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/device.hpp"
+#include "hsi/kernels/chunk.hpp"
+
+// Kernels that add to sums over the scene. All pointers are to device memory, and all calls are queued.
+namespace tessera::hsi {
+
+/// An exact sum is `high * 2^limb_bits + low`.
+constexpr int limb_bits = 32;
+
+/// Adds the (part, entry) whole numbers in `parts` to the (entry, {low, high}) `limbs`, and zeroes them.
+void flush_exact(engine::Device& device, double* parts, Index part_count, Index entries, std::int64_t* limbs);
+
+/// Adds the (part, entry) values in `parts` to `totals`, and zeroes them.
+void flush_rounded(engine::Device& device, double* parts, Index part_count, Index entries, double* totals);
+
+/// The information divergence criterion's bin for a scaled value: MATLAB's `uint16(255 * value)`, less its top value.
+TESSERA_PORTABLE Index divergence_bin(double value) {
+  const double bin = __builtin_round(value * 255);
+  return static_cast<Index>(bin < 0 ? 0 : (bin > 65534 ? 65534 : bin));
+}
+
+/// Counts each used pixel of an uncentred chunk in `counts[origins[band] + divergence_bin(value / scale)]`.
+void add_to_histograms(engine::Device& device, const Chunk& chunk, double scale, const Index* origins,
+                       std::int64_t* counts, Index bins);
+
+}  // namespace tessera::hsi

@@ -1,0 +1,58 @@
+// The body of `widen`. Its Kokkos kernel and each target of its Highway twin include it in a namespace of their own.
+
+/// Widens `count` <= Most pixels of one line, from the chunk's pixel `first`. `Step` is the distance between
+/// neighbouring pixels if it is known to be 1, which lets the loops over pixels vectorise, else 0.
+template <int Most, int Step, class Sample>
+TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ origin, Index first, int count) {
+  const Chunk& chunk = job.chunk;
+  const Index step = Step == 1 ? 1 : job.layout.bands;
+  const Index band_step = Step == 1 ? job.layout.samples : 1;
+  double squares[Most];
+  for (int i = 0; i < count; ++i) squares[i] = 0;
+
+  for (Index band = 0; band < chunk.bands; ++band) {
+    const Sample* __restrict__ stored = origin + job.bands[band] * band_step;
+    double* __restrict__ widened = chunk.row(band) + first;
+    const double centre = job.centre[band];
+    for (int i = 0; i < count; ++i) {
+      const auto value = static_cast<double>(stored[i * step]);
+      const double centred = value - centre;
+      widened[i] = centred;
+      squares[i] += value == job.no_data ? HUGE_VAL : centred * centred;
+    }
+  }
+  for (Index band = chunk.bands; band < job.checked_bands; ++band) {
+    const Sample* __restrict__ stored = origin + job.bands[band] * band_step;
+    for (int i = 0; i < count; ++i) {
+      const auto value = static_cast<double>(stored[i * step]);
+      if (value == job.no_data || !(value * value < HUGE_VAL)) squares[i] = HUGE_VAL;
+    }
+  }
+
+  // No-data, NaN and infinity all leave a sum of squares that is not finite.
+  for (int i = 0; i < count; ++i) {
+    const bool used = squares[i] < HUGE_VAL;
+    chunk.used()[first + i] = used ? 1 : 0;
+    chunk.squared_lengths()[first + i] = used ? squares[i] : 0;
+    for (Index band = 0; !used && band < chunk.bands; ++band) chunk.row(band)[first + i] = 0;
+  }
+}
+
+/// Widens the chunk's pixels [begin, end), at most `Most` at a time.
+template <int Most, class Sample>
+TESSERA_PORTABLE void widen_pixels(const Widening& job, Index begin, Index end) {
+  const CubeLayout& layout = job.layout;
+  while (begin < end) {
+    const Index line = (job.first_pixel + begin) / layout.samples;
+    const Index sample = job.first_pixel + begin - line * layout.samples;
+    const Index left = end - begin < layout.samples - sample ? end - begin : layout.samples - sample;
+    const int count = Most == 1 || left > Most ? Most : static_cast<int>(left);
+    const Sample* origin = reinterpret_cast<const Sample*>(job.tile) + layout.offset(line, sample, 0);
+    if (layout.bands_last) {
+      widen_run<Most, 0>(job, origin, begin, count);
+    } else {
+      widen_run<Most, 1>(job, origin, begin, count);
+    }
+    begin += count;
+  }
+}

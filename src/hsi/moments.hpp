@@ -1,0 +1,29 @@
+#pragma once
+
+#include "hsi/band_survey.hpp"
+#include "hsi/scene.hpp"
+
+namespace tessera::hsi {
+
+/// Finds the bands and pixels that can be used, and their mean and covariance, in one pass as a rule.
+class MomentMeter {
+ public:
+  /// Collective. `survey` gets the range of every unflagged band if `needs_ranges` is set, and else enough to tell
+  /// which vary. Leaves `scene` set to leave out the same pixels in later passes.
+  Moments measure(Scene& scene, BandSurvey& survey, bool needs_ranges, DroppedBands& dropped);
+
+ private:
+  Moments accumulate(Scene& scene, const std::vector<Index>& bands, const std::vector<double>& centre);
+
+  engine::Buffer<double> parts_{"hsi::gram_parts"};
+  engine::Buffer<std::int64_t> limbs_{"hsi::exact_moments"};
+  engine::Buffer<double> totals_{"hsi::rounded_moments"};
+};
+
+/// The moments of some of the bands; `kept` holds indices into `moments.bands`.
+Moments on_bands(const Moments& moments, const std::vector<Index>& kept);
+
+/// The mean of each pixel's outer product, which the thesis calls the correlation matrix.
+Matrix correlation_matrix(const Moments& moments);
+
+}  // namespace tessera::hsi

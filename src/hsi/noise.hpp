@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "hsi/unmixer.hpp"
+
+namespace tessera::hsi {
+
+/// Each band's noise is what a regression on the other bands leaves of it. A band that the others explain entirely
+/// has none to measure, and is set aside.
+struct BandNoise {
+  std::vector<Index> independent;  ///< indices into the moments' bands, ascending
+  std::vector<double> snr;         ///< for each of those: its variance over its noise's, K[l,l] * inverse(K)[l,l]
+};
+
+BandNoise estimate_noise(const Matrix& covariance);
+
+}  // namespace tessera::hsi

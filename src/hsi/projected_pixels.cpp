@@ -1,0 +1,156 @@
+#include "hsi/projected_pixels.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tessera::hsi {
+namespace {
+
+constexpr Index spilled_tiles_in_flight = 2;
+
+}  // namespace
+
+Index ProjectedPixels::spilled_tile_bytes() const {
+  const Index tile_pixels = scene_.plan().stream.strip.tile_lines * scene_.cube().layout.samples;
+  return bytes_of<float>(Coordinates::size(resident_.dimensions, tile_pixels));
+}
+
+Coordinates ProjectedPixels::spilled_tile(Index tile, float* values) const {
+  const auto lines = scene_.plan().stream.strip.tile(resident_tiles_ + tile);
+  const Index samples = scene_.cube().layout.samples;
+  return {values, resident_.dimensions, lines.count * samples, lines.first * samples};
+}
+
+void ProjectedPixels::plan_storage() {
+  const auto& strip = scene_.plan().stream.strip;
+  const Index samples = scene_.cube().layout.samples;
+  const Index tiles = divide_up(strip.lines.count, strip.tile_lines);
+  const Index room = scene_.plan().spare_bytes / spilled_tile_bytes();
+  // Spilling itself needs room: for the tiles in flight, and for one on the device and on the host.
+  resident_tiles_ = room >= tiles ? tiles : std::max<Index>(0, room - 2 * spilled_tiles_in_flight - 2);
+  spilled_tiles_ = tiles - resident_tiles_;
+  resident_.first_pixel = strip.lines.first * samples;
+  resident_.pixels = std::min(strip.lines.count, resident_tiles_ * strip.tile_lines) * samples;
+  resident_.values = resident_values_.reserve(Coordinates::size(resident_.dimensions, resident_.pixels));
+  spill_.reset();
+  spilling_values_.reserve_zeroed(scene_.device, spilled_tiles_ > 0 ? spilled_tile_bytes() / bytes_of<float>(1) : 0);
+  if (spilled_tiles_ > 0) spill_.emplace(scene_.surroundings().make_scratch());
+}
+
+void ProjectedPixels::open_spill_stream() {
+  // To the stream, each spilled tile is one line.
+  const Index tile_bytes = spilled_tile_bytes();
+  const engine::StreamPlan plan{.strip = {.lines = {0, spilled_tiles_}, .tile_lines = 1, .rounds = spilled_tiles_},
+                                .line_bytes = tile_bytes,
+                                .tiles_in_flight = spilled_tiles_in_flight};
+  const auto read = [this, tile_bytes](LineRange tiles, std::byte* bytes) {
+    spill_->read(tiles.first * tile_bytes, std::span(bytes, tiles.count * tile_bytes));
+  };
+  spill_stream_.open(plan, read, scene_.timers());
+}
+
+void ProjectedPixels::project(const Subspace& subspace, const std::vector<Index>& bands) {
+  auto& device = scene_.device;
+  const double scale = scene_.cube().scale;
+  resident_.dimensions = subspace.reconstruction.rows();
+  plan_storage();
+
+  auto projection = subspace.projection;
+  for (double& weight : projection.values()) weight /= scale;
+  auto centre = subspace.centre;
+  for (double& value : centre) value *= scale;
+  projection_.upload(device, projection.values());
+  projected_.reserve(projection.rows() * scene_.chunk_stride());
+  greatest_square_.reserve_zeroed(device, 1);
+
+  scene_.select(bands, centre);
+  Index round = 0;
+  scene_.for_each_tile("projecting", [&](LineRange lines, const Scene::EachChunk& each_chunk) {
+    const Index tile = round++ - resident_tiles_;
+    const auto to = tile < 0 ? resident_ : spilled_tile(tile, spilling_values_.data());
+    const Index tile_start = lines.first * scene_.cube().layout.samples - to.first_pixel;
+    each_chunk([&](const Chunk& chunk, Index first) {
+      scene_.blas.multiply(projection_.data(), projection.rows(), bands_of(chunk), projected_.data());
+      store_coordinates(device, chunk, projected_.data(), subspace.projective, to, tile_start + first,
+                        greatest_square_.data());
+    });
+    if (tile < 0 || lines.count == 0) return;
+    const auto values = spilling_values_.download(device);
+    const Timers::Busy busy(scene_.timers(), Activity::write);
+    spill_->write(tile * spilled_tile_bytes(), std::as_bytes(std::span(values)));
+  });
+  open_spill_stream();
+}
+
+double ProjectedPixels::greatest_length() {
+  auto square = greatest_square_.download(scene_.device);
+  scene_.team.max(std::span(square));
+  return std::sqrt(square.front());
+}
+
+std::vector<Index> ProjectedPixels::extremes(const Matrix& directions) {
+  auto& device = scene_.device;
+  const Index dimensions = resident_.dimensions;
+  const Index searches = divide_up(directions.rows(), directions_per_search);
+  const Index padded = searches * directions_per_search;
+  std::vector<double> interleaved(padded * dimensions);
+  for (Index d = 0; d < directions.rows(); ++d) {
+    for (Index i = 0; i < dimensions; ++i) {
+      const Index row = d / directions_per_search * dimensions + i;
+      interleaved[row * directions_per_search + d % directions_per_search] = static_cast<float>(directions(d, i));
+    }
+  }
+  directions_.upload(device, interleaved);
+
+  keys_.reserve((1 + spilled_tiles_) * padded);
+  const auto search = [&](const Coordinates& among, std::int64_t* keys) {
+    const engine::TimedWork timed(device);
+    for (Index first = 0; first < padded; first += directions_per_search) {
+      find_extremes(device, among, directions_.data() + first * dimensions, keys + first);
+    }
+  };
+  search(resident_, keys_.data());
+  spill_stream_.for_each([&](LineRange tile, std::byte* bytes) {
+    search(spilled_tile(tile.first, reinterpret_cast<float*>(bytes)), keys_.data() + (1 + tile.first) * padded);
+  });
+
+  auto keys = keys_.download(device);
+  for (Index i = padded; i < std::ssize(keys); ++i) keys[i % padded] = std::max(keys[i % padded], keys[i]);
+  keys.resize(directions.rows());
+  const Timers::Busy busy(scene_.timers(), Activity::reduce);
+  scene_.team.max(std::span(keys));
+  require(std::ranges::min(keys) > 0, "VCA has no pixel to choose");
+  std::ranges::transform(keys, keys.begin(), pixel_of_key);
+  return keys;
+}
+
+Matrix ProjectedPixels::gather(const std::vector<Index>& pixels) {
+  auto& device = scene_.device;
+  const Index count = std::ssize(pixels);
+  Matrix rows(count, resident_.dimensions + 1);
+  gather_coordinates(device, resident_, wanted_.upload(device, pixels), count,
+                     gathered_.reserve_zeroed(device, count * rows.columns()));
+  device.download(rows.values().data(), gathered_.data(), bytes_of<double>(gathered_.size()));
+
+  const Index tile_pixels = scene_.plan().stream.strip.tile_lines * scene_.cube().layout.samples;
+  const Index spilled_pixels = scene_.plan().stream.strip.lines.count * scene_.cube().layout.samples - resident_.pixels;
+  std::vector<float> block(Coordinates::size(resident_.dimensions, 1));
+  for (Index i = 0; i < count; ++i) {
+    const Index pixel = pixels[i] - resident_.first_pixel - resident_.pixels;
+    if (pixel < 0 || pixel >= spilled_pixels) continue;
+    const Index in_tile = pixel % tile_pixels;
+    const Index offset =
+        pixel / tile_pixels * spilled_tile_bytes() + in_tile / Coordinates::block * bytes_of<float>(std::ssize(block));
+    spill_->read(offset, std::as_writable_bytes(std::span(block)));
+    for (Index row = 0; row < rows.columns(); ++row) {
+      rows(i, row) = block[row * Coordinates::block + in_tile % Coordinates::block];
+    }
+  }
+
+  // One rank holds each pixel, and the others add zeros.
+  const Timers::Busy busy(scene_.timers(), Activity::reduce);
+  scene_.team.sum(rows.values());
+  return rows;
+}
+
+}  // namespace tessera::hsi

@@ -1,0 +1,95 @@
+#include "hsi/scene.hpp"
+
+#include <algorithm>
+
+#include "hsi/kernels/widen.hpp"
+
+namespace tessera::hsi {
+namespace {
+
+/// Ranks meet this often to learn of a failure or a stop; in between, each goes at its own pace.
+constexpr Index rounds_between_checkpoints = 8;
+/// More threads than this add nothing to the page cache's bandwidth.
+constexpr int most_readers = 16;
+
+}  // namespace
+
+Scene::Scene(Team& team, engine::Kernels kernels)
+    : team(team),
+      device(team.placement(), kernels),
+      blas(device.stream(), device.threads()),
+      reducer(team, device),
+      readers(std::min(device.threads(), most_readers)),
+      stream_(device, readers),
+      sink_(device) {}
+
+void Scene::open(const Cube& cube, const Surroundings& surroundings) {
+  cube_ = cube;
+  surroundings_.emplace(surroundings);
+  observe_ = nullptr;
+  required_bands_.clear();
+  device.take_timed_seconds();
+  // All ranks must cut tiles of one height, so they plan with the poorest one's means.
+  const Resources resources{.host_bytes = surroundings.memory_bytes,
+                            .device_bytes = team.min(device.spare_bytes()),
+                            .threads = static_cast<int>(team.min(device.threads())),
+                            .rank = team.rank(),
+                            .ranks = team.size()};
+  plan_ = plan_memory(cube, resources, surroundings.tile_lines);
+  chunk_.reserve((cube.layout.bands + Chunk::extra_rows) * chunk_stride());
+  const auto read = [this](LineRange lines, std::byte* samples) {
+    cube_.read(lines, samples);
+    if (observe_) observe_(samples, lines.count);
+  };
+  stream_.open(plan_.stream, read, timers());
+}
+
+/// An odd number of cache lines, so that the rows of a chunk do not compete for the same cache sets.
+Index Scene::chunk_stride() const { return round_up(plan_.chunk_pixels, 16) + 8; }
+
+void Scene::select(const std::vector<Index>& bands, const std::vector<double>& centre) {
+  auto checked = bands;
+  std::ranges::copy_if(required_bands_, std::back_inserter(checked),
+                       [&](Index band) { return std::ranges::find(bands, band) == bands.end(); });
+  bands_.upload(device, checked);
+  centre_.upload(device, centre);
+}
+
+void Scene::for_each_tile(const std::string& label, const std::function<void(LineRange, const EachChunk&)>& visit) {
+  auto& progress = surroundings_->progress;
+  progress.begin(label, plan_.stream.strip.rounds);
+  Index round = 0;
+  stream_.for_each([&](LineRange lines, const std::byte* tile) {
+    if (round++ % rounds_between_checkpoints == 0) team.checkpoint();
+    visit(lines, [&](const VisitChunk& visit_chunk) {
+      const engine::TimedWork timed(device);
+      const Index pixels = lines.count * cube_.layout.samples;
+      for (Index first = 0; first < pixels; first += plan_.chunk_pixels) {
+        const Chunk chunk{chunk_.data(), centre_.size(), std::min(plan_.chunk_pixels, pixels - first), chunk_stride()};
+        widen(device, {cube_.layout, tile, first, bands_.data(), bands_.size(), centre_.data(), cube_.no_data, chunk});
+        visit_chunk(chunk, first);
+      }
+    });
+    progress.advance();
+  });
+}
+
+void Scene::for_each_chunk(const std::string& label, const VisitChunk& visit) {
+  for_each_tile(label, [&](LineRange /*lines*/, const EachChunk& each_chunk) { each_chunk(visit); });
+}
+
+void Scene::write_maps(const std::string& label, Index planes, const WriteLines& write,
+                       const std::function<void(const Chunk&, const Maps&)>& fill) {
+  const Index samples = cube_.layout.samples;
+  sink_.open(plan_.stream.strip, planes * samples, plan_.output_bytes, write, timers());
+  for_each_tile(label, [&](LineRange lines, const EachChunk& each_chunk) {
+    float* const tile = sink_.begin_tile();
+    each_chunk([&](const Chunk& chunk, Index first) { fill(chunk, {tile + first, lines.count * samples}); });
+    sink_.end_tile(lines);
+  });
+  sink_.close();
+}
+
+void Scene::count_compute_time() { timers().add(Activity::compute, device.take_timed_seconds()); }
+
+}  // namespace tessera::hsi

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/tile_sink.hpp"
+#include "hsi/kernels/solve.hpp"
+#include "hsi/memory_plan.hpp"
+#include "hsi/unmixer.hpp"
+#include "linalg/blas.hpp"
+
+namespace tessera::hsi {
+
+/// A rank's strip of the open cube, and the machinery that every stage uses to pass over its pixels.
+class Scene {
+ public:
+  /// Gets a chunk and the position of its first pixel in the tile.
+  using VisitChunk = std::function<void(const Chunk&, Index)>;
+  /// Runs a `VisitChunk` on each chunk of the current tile.
+  using EachChunk = std::function<void(const VisitChunk&)>;
+
+  Scene(Team& team, engine::Kernels kernels);
+
+  void open(const Cube& cube, const Surroundings& surroundings);
+
+  /// While set, `observe(samples, lines)` sees each piece that is read, on the reader's thread.
+  void observe_reads(std::function<void(const std::byte*, Index)> observe) { observe_ = std::move(observe); }
+  /// A pixel is left out if it lacks a value in any band that is selected or is one of these.
+  void require_bands(std::vector<Index> bands) { required_bands_ = std::move(bands); }
+  /// The rows of the chunks in the passes that follow: positions in the file, and what to subtract, in stored units.
+  void select(const std::vector<Index>& bands, const std::vector<double>& centre);
+
+  /// Collective. `visit` is called once a round, even for an empty tile.
+  void for_each_tile(const std::string& label, const std::function<void(LineRange, const EachChunk&)>& visit);
+  /// Collective.
+  void for_each_chunk(const std::string& label, const VisitChunk& visit);
+  /// Collective. `fill` computes `planes` values for each pixel of a chunk; they go to `write` a tile at a time.
+  void write_maps(const std::string& label, Index planes, const WriteLines& write,
+                  const std::function<void(const Chunk&, const Maps&)>& fill);
+
+  /// Waits for the device, and adds its time to the task's.
+  void count_compute_time();
+
+  [[nodiscard]] const Cube& cube() const { return cube_; }
+  [[nodiscard]] const MemoryPlan& plan() const { return plan_; }
+  [[nodiscard]] const Surroundings& surroundings() const { return *surroundings_; }
+  [[nodiscard]] Timers& timers() const { return surroundings_->timers; }
+  [[nodiscard]] Index chunk_stride() const;
+
+  Team& team;
+  engine::Device device;
+  linalg::Blas blas;
+  engine::Reducer reducer;
+  Workers readers;
+
+ private:
+  Cube cube_;
+  std::optional<Surroundings> surroundings_;
+  MemoryPlan plan_{};
+  std::function<void(const std::byte*, Index)> observe_;
+  std::vector<Index> required_bands_;
+  engine::TileStream stream_;
+  engine::TileSink sink_;
+  engine::Buffer<Index> bands_{"hsi::bands"};
+  engine::Buffer<double> centre_{"hsi::centre"};
+  engine::Buffer<double> chunk_{"hsi::chunk"};
+};
+
+inline linalg::WideMatrix bands_of(const Chunk& chunk) {
+  return {chunk.values, chunk.bands, chunk.pixels, chunk.stride};
+}
+
+}  // namespace tessera::hsi

@@ -1,0 +1,91 @@
+#include "hsi/synthetic.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/random.hpp"
+
+namespace tessera::hsi {
+namespace {
+
+constexpr int features_per_spectrum = 8;
+
+/// The expected square of a noiseless sample, from the Dirichlet distribution's second moments.
+double signal_power(const Matrix& spectra, double concentration) {
+  const auto count = static_cast<double>(spectra.rows());
+  const double pair = concentration / (count * (count * concentration + 1));
+  double power = 0;
+  for (Index i = 0; i < spectra.rows(); ++i) {
+    for (Index j = 0; j < spectra.rows(); ++j) {
+      power += (i == j ? pair + pair / concentration : pair) * dot(spectra.row(i), spectra.row(j));
+    }
+  }
+  return power / static_cast<double>(spectra.columns());
+}
+
+}  // namespace
+
+Matrix smooth_spectra(Index count, Index bands, Index seed) {
+  Matrix spectra(count, bands);
+  for (Index material = 0; material < count; ++material) {
+    Random random(seed, Purpose::synth_spectrum, material);
+    const auto position = [&](Index band) { return (static_cast<double>(band) + 0.5) / static_cast<double>(bands); };
+    const double level = 2 * random.uniform() - 1.3;
+    const double slope = 3 * random.uniform() - 1.5;
+    for (Index band = 0; band < bands; ++band) spectra(material, band) = level + slope * (position(band) - 0.5);
+    for (int feature = 0; feature < features_per_spectrum; ++feature) {
+      const double middle = random.uniform();
+      const double width = 0.01 + 0.1 * random.uniform();
+      const double height = 3 * random.uniform() - 1.5;
+      for (Index band = 0; band < bands; ++band) {
+        spectra(material, band) += height * std::exp(-std::pow((position(band) - middle) / width, 2) / 2);
+      }
+    }
+    for (double& value : spectra.row(material)) value = 0.02 + 0.96 / (1 + std::exp(-value));
+  }
+  return spectra;
+}
+
+std::vector<Index> choose_distinct(Index count, Index available, Index seed) {
+  // Floyd's method: it needs no list of all the numbers.
+  Random random(seed, Purpose::synth_choice, available);
+  std::vector<Index> chosen;
+  for (Index top = available - count; top < available; ++top) {
+    const Index drawn = random.below(top + 1);
+    chosen.push_back(std::ranges::count(chosen, drawn) > 0 ? top : drawn);
+  }
+  return chosen;
+}
+
+SyntheticScene::SyntheticScene(Matrix spectra, const Settings& settings)
+    : spectra_(std::move(spectra)),
+      settings_(settings),
+      noise_deviation_(std::sqrt(signal_power(spectra_, settings.concentration) / std::pow(10, settings.snr_db / 10))) {
+  if (settings.pure_pixels) {
+    pure_pixels_ = choose_distinct(std::min(spectra_.rows(), settings.pixels), settings.pixels, settings.seed);
+  }
+}
+
+void SyntheticScene::make_pixel(Index pixel, std::span<double> fractions, std::span<double> spectrum) const {
+  Random random(settings_.seed, Purpose::synth_pixel, pixel);
+  for (double& fraction : fractions) fraction = random.log_gamma(settings_.concentration);
+  const double greatest = std::ranges::max(fractions);
+  double total = 0;
+  for (double& fraction : fractions) total += fraction = std::exp(fraction - greatest);
+  for (double& fraction : fractions) fraction /= total;
+  if (const auto pure = std::ranges::find(pure_pixels_, pixel); pure != pure_pixels_.end()) {
+    std::ranges::fill(fractions, 0);
+    fractions[pure - pure_pixels_.begin()] = 1;
+  }
+
+  for (double& value : spectrum) value = noise_deviation_ > 0 ? noise_deviation_ * random.normal() : 0;
+  for (Index material = 0; material < spectra_.rows(); ++material) {
+    const double fraction = fractions[material];
+    // Most fractions of a sparse mixture are too small to change a double.
+    if (fraction < 1e-18) continue;
+    const auto pure = spectra_.row(material);
+    for (std::size_t band = 0; band < spectrum.size(); ++band) spectrum[band] += fraction * pure[band];
+  }
+}
+
+}  // namespace tessera::hsi

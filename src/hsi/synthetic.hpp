@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/matrix.hpp"
+
+namespace tessera::hsi {
+
+/// `count` smooth spectra between 0.02 and 0.98: a slope with a few absorption and reflection features.
+Matrix smooth_spectra(Index count, Index bands, Index seed);
+
+/// `count` different numbers below `available`.
+std::vector<Index> choose_distinct(Index count, Index available, Index seed);
+
+/// Linear mixtures of (material, band) spectra with Dirichlet fractions, plus white noise.
+/// A pixel depends only on the seed and its position, never on who makes it.
+class SyntheticScene {
+ public:
+  struct Settings {
+    Index pixels;
+    double concentration;  ///< the Dirichlet parameter: smaller gives purer pixels
+    double snr_db;         ///< infinite for no noise
+    bool pure_pixels;      ///< each material gets one pixel to itself
+    Index seed;
+  };
+
+  SyntheticScene(Matrix spectra, const Settings& settings);
+
+  void make_pixel(Index pixel, std::span<double> fractions, std::span<double> spectrum) const;
+  [[nodiscard]] double noise_deviation() const { return noise_deviation_; }
+
+ private:
+  Matrix spectra_;
+  Settings settings_;
+  double noise_deviation_;
+  std::vector<Index> pure_pixels_;
+};
+
+}  // namespace tessera::hsi

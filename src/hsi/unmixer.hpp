@@ -1,0 +1,102 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/cube.hpp"
+#include "base/file.hpp"
+#include "base/matrix.hpp"
+#include "base/progress.hpp"
+#include "base/timers.hpp"
+#include "engine/reducer.hpp"
+
+namespace tessera::hsi {
+
+/// The solver's workspace grows with the square of this, and must fit in a Kokkos team's scratch memory.
+constexpr Index most_endmembers = 1024;
+
+enum class Estimator { hfc, nwhfc, hysime };
+enum class Criterion { variance, snr, id };
+enum class Constraint { fcls, nnls, ucls };
+
+/// What a task lends to the unmixer. The references must outlive its use of the cube.
+struct Surroundings {
+  Timers& timers;
+  Progress& progress;
+  std::function<File()> make_scratch;  ///< for what does not fit in memory
+  Index memory_bytes;                  ///< the same on all ranks
+  Index tile_lines = 0;                ///< 0 to choose from the memory
+};
+
+struct StatisticsSettings {
+  Estimator estimator = Estimator::hfc;
+  std::vector<double> false_alarms;
+  Criterion criterion = Criterion::snr;
+  bool needs_full_rank = true;  ///< refuse a cube with no more pixels than bands
+};
+
+/// Positions in the file, ascending.
+struct DroppedBands {
+  std::vector<Index> flagged;
+  std::vector<Index> empty;
+  std::vector<Index> constant;
+};
+
+/// In scaled units, over the pixels and bands that are used.
+struct Moments {
+  std::vector<Index> bands;  ///< positions in the file
+  Index pixels = 0;
+  std::vector<double> mean;
+  Matrix covariance;  ///< divisor `pixels - 1`
+};
+
+struct Statistics {
+  Moments moments;
+  DroppedBands dropped;
+  std::vector<Index> dimensionality;  ///< one for each false-alarm rate
+  std::vector<double> priority;       ///< one for each band used
+  std::vector<Index> ranking;         ///< indices into `moments.bands`, best first
+};
+
+struct Extraction {
+  Matrix spectra;             ///< (endmember, band used)
+  std::vector<Index> pixels;  ///< where each was found: line * samples + sample
+  double snr_db = 0;
+  bool projective = false;
+};
+
+/// The unmixing chain on one team, with the buffers that it keeps from cube to cube. All calls are collective, and give
+/// every rank the same values. `kept` lists the bands to work on, as indices into `Moments::bands`.
+class Unmixer {
+ public:
+  explicit Unmixer(Team& team, engine::Kernels kernels = engine::Kernels::tuned);
+  ~Unmixer();
+
+  /// Holds for the cubes that follow.
+  void choose_reduction(engine::Reduce reduce);
+  void open(const Cube& cube, const Surroundings& surroundings);
+  /// Must come first after `open`. The result stays until the next `open`.
+  const Statistics& measure(const StatisticsSettings& settings);
+  Extraction extract(Index endmembers, const std::vector<Index>& kept, Index restarts, Index seed);
+  /// Refuses (endmember, kept band) `spectra` that would give wild abundances; the message does not name their source.
+  void check(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint);
+  /// Writes each endmember's abundance, then the residual, whose RMS over the pixels used is returned.
+  double map(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint, const WriteLines& write);
+  /// Writes the kept bands, scaled.
+  void copy_bands(const std::vector<Index>& kept, const WriteLines& write);
+
+  /// The height of the tiles that writers get.
+  [[nodiscard]] Index tile_lines() const;
+  [[nodiscard]] const std::vector<std::string>& warnings() const;
+  [[nodiscard]] const engine::Device& device() const;
+  [[nodiscard]] const engine::Reducer& reducer() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tessera::hsi

@@ -1,0 +1,29 @@
+#include "team/stop.hpp"
+
+#include <atomic>
+#include <csignal>
+#include <initializer_list>
+
+namespace tessera {
+namespace {
+
+std::atomic<int> received{0};
+
+void remember(int signal) { received = signal; }
+
+}  // namespace
+
+void catch_stop_signals() {
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) {
+    struct sigaction action {};
+    action.sa_handler = remember;
+    action.sa_flags = static_cast<int>(SA_RESTART | (signal == SIGINT ? SA_RESETHAND : 0));
+    ::sigaction(signal, &action, nullptr);
+  }
+  // A write past the file size limit then fails like any other, and its partial file is removed.
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+int stop_signal() { return received; }
+
+}  // namespace tessera

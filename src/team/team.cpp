@@ -1,0 +1,208 @@
+#include "team/team.hpp"
+
+#include <mpi.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "team/stop.hpp"
+
+// MPI's default error handler aborts the job, so no status needs checking here.
+
+namespace tessera {
+namespace {
+
+/// An error that every rank of the team is throwing.
+class AgreedError : public Error {
+ public:
+  AgreedError(const Error& error, const Team* team) : Error(error), team(team) {}
+  const Team* team;
+};
+
+/// MPI counts are `int`.
+constexpr std::size_t most_per_message = std::size_t{1} << 27;
+
+template <class T, class Send>
+void in_messages(std::span<T> values, const Send& send) {
+  for (std::size_t first = 0; first < values.size(); first += most_per_message) {
+    send(values.data() + first, static_cast<int>(std::min(most_per_message, values.size() - first)));
+  }
+}
+
+template <class T>
+void reduce_all(MPI_Comm comm, std::span<T> values, MPI_Op operation) {
+  MPI_Datatype type = std::is_same_v<T, double> ? MPI_DOUBLE : MPI_INT64_T;
+  in_messages(values, [&](T* data, int count) { MPI_Allreduce(MPI_IN_PLACE, data, count, type, operation, comm); });
+}
+
+template <class T>
+std::vector<std::vector<T>> gather_all(MPI_Comm comm, std::span<const T> own, MPI_Datatype type) {
+  int ranks = 0;
+  MPI_Comm_size(comm, &ranks);
+  const auto count = static_cast<int>(own.size());
+  std::vector<int> counts(ranks);
+  MPI_Allgather(&count, 1, MPI_INT, counts.data(), 1, MPI_INT, comm);
+  std::vector<int> starts(ranks + 1);
+  std::partial_sum(counts.begin(), counts.end(), starts.begin() + 1);
+  std::vector<T> joined(starts.back());
+  MPI_Allgatherv(own.data(), count, type, joined.data(), counts.data(), starts.data(), type, comm);
+  std::vector<std::vector<T>> parts(ranks);
+  for (int rank = 0; rank < ranks; ++rank)
+    parts[rank].assign(joined.begin() + starts[rank], joined.begin() + starts[rank + 1]);
+  return parts;
+}
+
+bool under_launcher() {
+  return !(environment("OMPI_COMM_WORLD_SIZE") + environment("PMIX_RANK") + environment("PMI_RANK")).empty();
+}
+
+Placement place_among_launched() {
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  int local_rank = 0;
+  MPI_Comm_rank(node, &local_rank);
+  const auto cores = gather_all<int>(node, allowed_cores(), MPI_INT);
+  MPI_Comm_free(&node);
+  return place_rank(local_rank, cores);
+}
+
+}  // namespace
+
+struct Team::Communicator {
+  Communicator() = default;
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator() {
+    // A launcher kills the other ranks as soon as one exits with an error, so none leaves before the message is out.
+    if (ends_mpi) MPI_Barrier(comm);
+    MPI_Comm_free(&comm);
+    if (ends_mpi) MPI_Finalize();
+  }
+
+  MPI_Comm comm = MPI_COMM_NULL;
+  bool ends_mpi = false;
+};
+
+Team Team::launch() {
+  if (!under_launcher()) {
+    if (parse_integer(environment("SLURM_STEP_NUM_TASKS")).value_or(1) > 1) {
+      throw InputError("srun started several tasks without MPI; add --mpi=pmix, or launch with mpirun");
+    }
+    Team team(place_rank(0, {allowed_cores()}));
+    omp_set_num_threads(team.placement().threads);
+    return team;
+  }
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  auto communicator = std::make_unique<Communicator>();
+  communicator->ends_mpi = true;
+  MPI_Comm_dup(MPI_COMM_WORLD, &communicator->comm);
+  Team team(std::move(communicator), place_among_launched());
+  omp_set_num_threads(team.placement().threads);
+  return team;
+}
+
+Team::Team(Placement placement) : placement_(placement) {}
+
+Team::Team(std::unique_ptr<Communicator> communicator, Placement placement)
+    : communicator_(std::move(communicator)), placement_(placement) {
+  MPI_Comm_rank(communicator_->comm, &rank_);
+  MPI_Comm_size(communicator_->comm, &size_);
+}
+
+Team::Team(Team&&) noexcept = default;
+Team::~Team() = default;
+
+int Team::communicator_handle() const { return MPI_Comm_c2f(communicator_->comm); }
+
+void Team::settle(const Error* own_failure, bool stop_asked) {
+  // The least verdict wins: a failed rank's number, then a stop, then all well.
+  const int stopped = size_;
+  const int all_well = size_ + 1;
+  int verdict = stop_asked ? stopped : all_well;
+  if (own_failure != nullptr) verdict = rank_;
+  if (size_ > 1) MPI_Allreduce(MPI_IN_PLACE, &verdict, 1, MPI_INT, MPI_MIN, communicator_->comm);
+  if (verdict == all_well) return;
+  if (verdict == stopped) throw AgreedError(Error(ExitCode::stopped, "stopped by a signal, with work left"), this);
+
+  std::string report;
+  if (verdict == rank_) report = static_cast<char>(own_failure->code()) + std::string(own_failure->what());
+  if (size_ > 1) {
+    auto length = static_cast<int>(report.size());
+    MPI_Bcast(&length, 1, MPI_INT, verdict, communicator_->comm);
+    report.resize(length);
+    MPI_Bcast(report.data(), length, MPI_CHAR, verdict, communicator_->comm);
+  }
+  throw AgreedError(Error(static_cast<ExitCode>(report.front()), report.substr(1)), this);
+}
+
+void Team::together(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& exception) {
+    const auto* agreed = dynamic_cast<const AgreedError*>(&exception);
+    if (agreed != nullptr && agreed->team == this) throw;
+    const auto failure = as_error(exception);
+    settle(&failure, false);
+  }
+  agree();
+}
+
+void Team::agree() { settle(nullptr, false); }
+
+void Team::checkpoint() { settle(nullptr, stop_signal() != 0); }
+
+template <class T>
+void Team::sum(std::span<T> values) {
+  agree();
+  if (size_ > 1) reduce_all(communicator_->comm, values, MPI_SUM);
+}
+
+template <class T>
+void Team::max(std::span<T> values) {
+  agree();
+  if (size_ > 1) reduce_all(communicator_->comm, values, MPI_MAX);
+}
+
+template void Team::sum(std::span<std::int64_t>);
+template void Team::sum(std::span<double>);
+template void Team::max(std::span<std::int64_t>);
+template void Team::max(std::span<double>);
+
+Index Team::min(Index value) {
+  Index negated = -value;
+  max(std::span(&negated, 1));
+  return -negated;
+}
+
+void Team::broadcast_bytes(std::span<std::byte> bytes) {
+  agree();
+  if (size_ == 1) return;
+  in_messages(bytes, [&](std::byte* data, int count) { MPI_Bcast(data, count, MPI_BYTE, 0, communicator_->comm); });
+}
+
+std::vector<std::string> Team::gather(const std::string& text) {
+  agree();
+  if (size_ == 1) return {text};
+  std::vector<std::string> texts;
+  for (const auto& part : gather_all<char>(communicator_->comm, text, MPI_CHAR))
+    texts.emplace_back(part.begin(), part.end());
+  return texts;
+}
+
+Team Team::split(int ranks) {
+  agree();
+  if (ranks == 1 || size_ == 1) return Team(placement_);
+  auto communicator = std::make_unique<Communicator>();
+  MPI_Comm_split(communicator_->comm, rank_ / ranks, rank_, &communicator->comm);
+  return {std::move(communicator), placement_};
+}
+
+Index Team::memory_budget_bytes(const Parameters& parameters) {
+  if (const auto bytes = parameters.find<Index>("memory")) return *bytes;
+  return min(node_memory_bytes() / 2 / placement_.local_ranks);
+}
+
+}  // namespace tessera
