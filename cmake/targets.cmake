@@ -10,4 +10,8 @@ function(tessera_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
   add_library(tessera_${name} STATIC ${arg_SOURCES})
   target_link_libraries(tessera_${name} PUBLIC tessera_options ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  if(Kokkos_ENABLE_CUDA AND "Kokkos::kokkos" IN_LIST arg_PRIVATE)
+    # Kokkos's own launcher would take ccache for the compiler, and never call nvcc.
+    set_target_properties(tessera_${name} PROPERTIES CXX_COMPILER_LAUNCHER "")
+  endif()
 endfunction()

@@ -210,6 +210,7 @@ class UnmixRunner : public Runner {
                                   .progress = progress,
                                   .make_scratch = [&] { return File::scratch(folder_of(task.output)); },
                                   .memory_bytes = request.cube.memory_bytes,
+                                  .device_bytes = task.parameters.find<Index>("gpu_memory").value_or(0),
                                   .tile_lines = task.parameters.find<Index>("tile_lines").value_or(0)});
       Chain chain(task, request, input, *unmixer_, file);
       chain.find_statistics();

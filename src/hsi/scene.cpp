@@ -29,9 +29,10 @@ void Scene::open(const Cube& cube, const Surroundings& surroundings) {
   observe_ = nullptr;
   required_bands_.clear();
   device.take_timed_seconds();
+  const Index allowed_bytes = surroundings.device_bytes > 0 ? surroundings.device_bytes : device.spare_bytes();
   // All ranks must cut tiles of one height, so they plan with the poorest one's means.
   const Resources resources{.host_bytes = surroundings.memory_bytes,
-                            .device_bytes = team.min(device.spare_bytes()),
+                            .device_bytes = team.min(std::min(allowed_bytes, device.spare_bytes())),
                             .threads = static_cast<int>(team.min(device.threads())),
                             .rank = team.rank(),
                             .ranks = team.size()};

@@ -66,7 +66,10 @@ struct Unmixer::State {
     priority.assign(moments.bands.size(), 0);
     switch (criterion) {
       case Criterion::variance:
-        for (Index band = 0; band < std::ssize(priority); ++band) priority[band] = moments.covariance(band, band);
+        // The thesis's eq. 3.3 divides by N.
+        for (Index band = 0; band < std::ssize(priority); ++band) {
+          priority[band] = moments.covariance(band, band) * (1 - 1 / static_cast<double>(moments.pixels));
+        }
         break;
       case Criterion::snr:
         for (std::size_t i = 0; i < noise.snr.size(); ++i) priority[noise.independent[i]] = noise.snr[i];

@@ -1,8 +1,9 @@
 #include <hwy/aligned_allocator.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cmath>
 
-#include "base/thread_share.hpp"
 #include "hsi/kernels/solve.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -58,11 +59,16 @@ struct VectorLanes {
 
 #include "hsi/kernels/active_set.inl"
 
-HWY_FLATTEN void solve_share(const MixingModel& model, const Chunk& chunk, const double* products, const Maps& maps,
-                             Index begin, Index end) {
+/// Pixels differ in cost, and the writer takes turns on the cores, so threads take short runs as they come free.
+HWY_FLATTEN void solve_runs(const MixingModel& model, const Chunk& chunk, const double* products, const Maps& maps,
+                            std::atomic<Index>& next_pixel) {
+  constexpr Index run = 16;
   const auto workspace = hwy::AllocateAligned<double>(model.workspace_size());
   ActiveSet<VectorLanes> solver({}, model, workspace.get());
-  for (Index pixel = begin; pixel < end; ++pixel) solver.unmix(chunk, products, pixel, maps);
+  for (Index first = next_pixel.fetch_add(run); first < chunk.pixels; first = next_pixel.fetch_add(run)) {
+    for (Index pixel = first; pixel < std::min(first + run, chunk.pixels); ++pixel)
+      solver.unmix(chunk, products, pixel, maps);
+  }
 }
 
 }  // namespace tessera::hsi::simd::HWY_NAMESPACE
@@ -71,13 +77,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tessera::hsi::simd {
 
-HWY_EXPORT(solve_share);
+HWY_EXPORT(solve_runs);
 
 void solve_nonnegative(const MixingModel& model, const Chunk& chunk, const double* products, const Maps& maps,
                        int threads) {
-  share_among_threads(chunk.pixels, threads, [&](Index /*thread*/, Index begin, Index end) {
-    HWY_DYNAMIC_DISPATCH(solve_share)(model, chunk, products, maps, begin, end);
-  });
+  std::atomic<Index> next_pixel = 0;
+#pragma omp parallel num_threads(threads)
+  HWY_DYNAMIC_DISPATCH(solve_runs)(model, chunk, products, maps, next_pixel);
 }
 
 }  // namespace tessera::hsi::simd

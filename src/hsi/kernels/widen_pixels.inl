@@ -14,6 +14,11 @@ TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ 
     const Sample* __restrict__ stored = origin + job.bands[band] * band_step;
     double* __restrict__ widened = chunk.row(band) + first;
     const double centre = job.centre[band];
+    if constexpr (Most > 1 && Step == 1) {
+      // A run is too short for the processor to see the next one coming.
+      const Sample* ahead = origin + job.bands[band + 4 < chunk.bands ? band + 4 : band] * band_step;
+      for (int i = 0; i < count; i += 64 / sizeof(Sample)) __builtin_prefetch(ahead + i);
+    }
     for (int i = 0; i < count; ++i) {
       const auto value = static_cast<double>(stored[i * step]);
       const double centred = value - centre;

@@ -1,0 +1,143 @@
+"""Times `tessera unmix` on the benchmark scene, and prints one JSON object. Exits 1 if a target is missed.
+
+peer     the whole process beside the NumPy/SciPy chain, taking turns
+memory   a scene ten times as large under --memory 256M, beside the plain one
+warm     one process that repeats the task, as a campaign's worker does; the target is for a GPU
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import h5py
+import numpy as np
+import numpy_chain
+
+ROOT = Path(__file__).resolve().parent.parent
+LINES, SAMPLES, BANDS, MATERIALS = 512, 614, 224, 23
+CHAIN = ["--endmembers", str(MATERIALS), "--extractor", "vca"]
+STAGES = ["statistics", "endmembers", "abundances", "total"]
+
+Figures = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Bench:
+    programs: Path
+    library: Path
+    folder: Path
+    runs: int
+
+    def synthesise(self, name: str, lines: int) -> Path:
+        header = self.folder / f"{name}.hdr"
+        if not header.exists():
+            size = ["--lines", str(lines), "--samples", str(SAMPLES), "--materials", str(MATERIALS)]
+            command = [str(self.programs / "tessera"), "synth", "-o", str(header), "--library", str(self.library)]
+            subprocess.run([*command, *size, "--quiet"], check=True)
+        return header
+
+    def run_process(self, header: Path, *flags: str) -> Figures:
+        """From before the process starts until after it has synced its result and exited."""
+        result = self.folder / "tessera.h5"
+        result.unlink(missing_ok=True)
+        command = [str(self.programs / "tessera"), "unmix", str(header), "-o", str(result), "--json", *CHAIN, *flags]
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            assert process.stdout is not None
+            summary = json.load(process.stdout)
+            usage = os.wait4(process.pid, 0)[2]
+        seconds = time.perf_counter() - start
+        return {**summary["seconds"], "total": seconds, "resident_mb": usage.ru_maxrss * 1024 / 1e6}
+
+
+def medians(runs: list[Figures], keys: list[str]) -> Figures:
+    return {key: round(median(run[key] for run in runs), 4) for key in keys}
+
+
+def beside_peer(bench: Bench) -> Figures:
+    header = bench.synthesise("scene", LINES)
+    scene = numpy_chain.Scene(header.with_suffix(".img"), LINES, SAMPLES, BANDS, 10000)
+    bench.run_process(header)
+    ours, theirs = [], []
+    for _ in range(bench.runs):
+        theirs.append(numpy_chain.unmix(scene, MATERIALS, bench.folder / "peer.h5"))
+        ours.append(bench.run_process(header))
+    with h5py.File(bench.folder / "peer.h5") as peer, h5py.File(bench.folder / "tessera.h5") as tessera:
+        np.testing.assert_allclose(tessera["covariance"], peer["covariance"], atol=1e-12)
+        np.testing.assert_array_equal(tessera["virtual_dimensionality"], peer["virtual_dimensionality"])
+        np.testing.assert_array_equal(tessera["selected_bands"][:10], peer["selected_bands"][:10])
+    figures = {"tessera": medians(ours, STAGES), "numpy": medians(theirs, STAGES)}
+    ratio = figures["numpy"]["total"] / figures["tessera"]["total"]
+    return {**figures, "ratio": round(ratio, 2), "target": "ratio >= 8", "met": ratio >= 8}
+
+
+def bounded_memory(bench: Bench) -> Figures:
+    plain, large = bench.synthesise("scene", LINES), bench.synthesise("large", 10 * LINES)
+    pairs = [(bench.run_process(plain), bench.run_process(large, "--memory", "256M")) for _ in range(bench.runs)]
+    figures = {name: medians([pair[i] for pair in pairs], STAGES) for i, name in enumerate(["plain", "large"])}
+    ratio = figures["large"]["total"] / figures["plain"]["total"]
+    resident = max(pair[1]["resident_mb"] for pair in pairs)
+    return {
+        **figures,
+        "ratio": round(ratio, 2),
+        "resident_mb": round(resident),
+        "target": "ratio <= 12 and resident_mb < 400",
+        "met": ratio <= 12 and resident < 400,
+    }
+
+
+def warm(bench: Bench) -> Figures:
+    header = bench.synthesise("scene", LINES)
+    command = [str(bench.programs / "tessera-repeat"), "unmix", str(header), "-o", str(bench.folder / "warm.h5")]
+    output = subprocess.check_output([*command, *CHAIN, "--overwrite", "--runs", str(2 + 4 * bench.runs)])
+    runs = [json.loads(line) for line in output.splitlines()][2:]
+    figures = medians(runs, ["seconds_to_close", "seconds_to_sync"])
+    return {
+        "device": runs[0]["device"],
+        **figures,
+        "seconds": medians([run["seconds"] for run in runs], STAGES),
+        "busy_seconds": medians([run["busy_seconds"] for run in runs], list(runs[0]["busy_seconds"])),
+        "cold_process": medians([bench.run_process(header) for _ in range(bench.runs)], ["startup", *STAGES]),
+        "target": "seconds_to_close <= 0.060 on a GPU",
+        "met": figures["seconds_to_close"] <= 0.060 if runs[0]["backend"] == "cuda" else None,
+    }
+
+
+BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {"peer": beside_peer, "memory": bounded_memory, "warm": warm}
+
+
+def processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    return next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), "unknown")
+
+
+def main() -> int:
+    data = Path(os.environ.get("TESSERA_DATA", ROOT.parent / "shared/data"))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", nargs="+", choices=list(BENCHMARKS), default=["peer", "memory"])
+    parser.add_argument("--programs", type=Path, default=ROOT / "build", help="the folder that holds tessera")
+    parser.add_argument("--library", type=Path, default=data / "hsi/USGS_pruned_10_deg.mat")
+    parser.add_argument("--folder", type=Path, help="where scenes and results go; it needs 3 GB")
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+
+    with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
+        bench = Bench(arguments.programs, arguments.library, Path(folder), arguments.runs)
+        figures = {name: BENCHMARKS[name](bench) for name in arguments.only}
+    version = subprocess.check_output([arguments.programs / "tessera", "--version"], text=True).strip()
+    machine = {"version": version, "cpu": processor(), "cores": len(os.sched_getaffinity(0)), "numpy": np.__version__}
+    print(json.dumps({**machine, **figures}, indent=2))
+    return 1 if any(result["met"] is False for result in figures.values()) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <string>
+
+#include "base/cube.hpp"
+#include "base/matrix.hpp"
+#include "hsi/unmixer.hpp"
+
+namespace tessera::test {
+
+/// A cube's stored values, as (pixel, band).
+struct Pixels {
+  Index lines;
+  Index samples;
+  Matrix values;
+};
+
+struct Mixture {
+  Index lines = 13;
+  Index samples = 37;
+  Index bands = 19;
+  Index materials = 4;
+  double snr_db = 35;
+  double scale = 10000;  ///< values are rounded if this is above 1
+  Index seed = 1;
+};
+
+/// Mixtures of `hsi::smooth_spectra(materials, bands, seed)`, with a pure pixel of each.
+Pixels mixed_pixels(const Mixture& mixture);
+
+/// The samples as a file holds them; `interleave` is "bsq", "bil" or "bip".
+std::string stored_bytes(const Pixels& pixels, SampleType type, const std::string& interleave, bool big_endian = false);
+std::string envi_header(const Pixels& pixels, int data_type, const std::string& interleave);
+/// Writes `stem`.hdr and `stem`.img as int16, and returns the header's path.
+std::string write_int16_envi(const std::string& stem, const Pixels& pixels, const std::string& interleave = "bil",
+                             const std::string& more_keys = "");
+
+Cube cube_in_memory(const Pixels& pixels, SampleType type, double scale = 1, bool bands_last = false);
+Pixels pixels_of(const Cube& cube);
+
+double greatest_difference(std::span<const double> some, std::span<const double> others);
+
+/// The chain in this process, on one rank.
+class Bench {
+ public:
+  struct Options {
+    int threads = 2;
+    engine::Kernels kernels = engine::Kernels::tuned;
+    Index memory_bytes = 256 * mebibyte;
+    Index device_bytes = 0;  ///< on a GPU; 0 for what is free
+    Index tile_lines = 0;
+  };
+
+  Bench(const Cube& cube, const Options& options, const hsi::StatisticsSettings& settings = {.false_alarms = {1e-3}});
+  explicit Bench(const Cube& cube) : Bench(cube, {}) {}
+
+  hsi::Extraction extract(Index endmembers, Index restarts = 8, Index seed = 0);
+  /// (plane, pixel): the abundances, then the residual.
+  Matrix map(const Matrix& spectra, hsi::Constraint constraint);
+
+ private:
+  CubeLayout layout_;
+  Team team_;
+  Timers timers_;
+  Progress progress_{false};
+
+ public:
+  int scratch_files = 0;
+  hsi::Unmixer unmixer;
+  hsi::Statistics statistics;
+};
+
+}  // namespace tessera::test
