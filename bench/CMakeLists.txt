@@ -1,2 +1,2 @@
 add_executable(tessera-repeat repeat.cpp)
-target_link_libraries(tessera-repeat PRIVATE tessera_jobs)
+target_link_libraries(tessera-repeat PRIVATE tessera_commands)

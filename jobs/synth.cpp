@@ -261,17 +261,12 @@ class SynthRunner : public Runner {
       warnings.push_back(fmt::format("{} samples did not fit {} and were clipped; try another --scale or --type",
                                      clipped, name_of(layout.type)));
     }
-    return {{"cube", files.header.string()},
-            {"data", files.data.string()},
-            {"lines", layout.lines},
-            {"samples", layout.samples},
-            {"bands", layout.bands},
-            {"materials", materials},
-            {"scale", recipe.cube.scale},
-            {"noise_deviation", scene.noise_deviation()},
-            {"clipped_samples", clipped},
-            {"backend", "openmp"},
-            {"reduce", team_.size() > 1 ? "mpi" : "none"},
+    return {{"cube", files.header.string()}, {"data", files.data.string()},
+            {"lines", layout.lines},         {"samples", layout.samples},
+            {"bands", layout.bands},         {"materials", materials},
+            {"scale", recipe.cube.scale},    {"noise_deviation", scene.noise_deviation()},
+            {"clipped_samples", clipped},    {"input_bytes", 0},
+            {"backend", "openmp"},           {"reduce", team_.size() > 1 ? "mpi" : "none"},
             {"warnings", warnings}};
   }
 
@@ -286,6 +281,7 @@ Job synth_job() {
           .help = "Write a synthetic ENVI scene, with its true spectra and abundances beside it",
           .input_names = {},
           .parameters = synth_parameters(),
+          .figures = {"noise_deviation", "clipped_samples", "seconds.scene"},
           .files_read =
               [](const Task& task) {
                 const auto library = task.parameters.find<std::string>("library");

@@ -65,6 +65,7 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
       open(false);
       for (const auto& step : postponed) step(container);
     });
+    summary["output_bytes"] = file_size(partial);
     for (const auto& [stage, seconds] : timers.stage_seconds()) summary["seconds"][stage] = seconds;
     const auto busy = timers.busy_seconds();
     for (std::size_t i = 0; i < busy.size(); ++i) {
@@ -77,6 +78,7 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
       container.set_attribute("parameters", to_text(task.parameters.to_json()));
       container.set_attribute("summary", outcome.summary);
       container.set_attribute("inputs", Json::parse(to_text(summary["inputs"])).get<std::vector<std::string>>());
+      if (!task.identity.empty()) container.set_attribute("task_identity", task.identity);
       container.set_attribute("tessera_version", version());
       container.set_attribute("backend", summary.at("backend").get<std::string>());
       container.set_attribute("ranks", Index{team.size()});

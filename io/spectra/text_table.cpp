@@ -116,7 +116,7 @@ bool counts_up(std::span<const double> values) {
 bool mostly_rises(std::span<const double> values) {
   std::size_t rises = 0;
   for (std::size_t i = 1; i < values.size(); ++i) rises += values[i] > values[i - 1] ? 1 : 0;
-  return values.size() >= 8 && 100 * rises >= 97 * (values.size() - 1);
+  return values.size() >= 2 && 100 * rises >= 97 * (values.size() - 1);
 }
 
 /// Takes the first row out of the table if it holds wavelengths or running numbers.
@@ -125,7 +125,9 @@ bool take_label_row(TextTable& table, const std::vector<double>& known_wavelengt
   const auto row = table.values.row(0);
   const auto name = table.row_names.empty() ? std::string() : lower_case(table.row_names.front());
   const double greatest_other = std::ranges::max(table.values.values().subspan(row.size()));
-  const bool stands_out = mostly_rises(row) && row.back() > std::max(1.0, greatest_other);
+  // A few values rise by chance, so a short row counts only under a heading that names no material.
+  const bool could_label = row.size() >= 8 || name == "name" || name == "material";
+  const bool stands_out = could_label && mostly_rises(row) && row.back() > std::max(1.0, greatest_other);
   const bool is_wavelengths = names_wavelengths(name) || same_wavelengths(row, known_wavelengths) ||
                               (stands_out && row.front() > 10 * greatest_other);
   const bool is_numbering =

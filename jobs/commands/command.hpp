@@ -21,6 +21,7 @@ struct Command {
   std::string name;
   std::string help;
   std::vector<std::string> input_names;
+  std::size_t optional_inputs = 0;
   bool takes_output = false;
   std::vector<Parameter> parameters;
   /// Collective over all launched ranks.

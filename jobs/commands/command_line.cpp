@@ -71,6 +71,7 @@ Invocation checked(const CLI::App& app, const Command& command, Typed& typed) {
                               with_prefix(parameter.flag(), [&] { return parse_value(parameter, words); }));
   }
   for (std::size_t i = 0; i < typed.inputs.size(); ++i) {
+    if (typed.inputs[i].empty() && i + command.optional_inputs >= typed.inputs.size()) break;
     if (typed.inputs[i].empty())
       throw InputError(fmt::format("{0} needs {1}; see tessera {0} --help", command.name, command.input_names[i]));
     invocation.inputs.emplace_back(typed.inputs[i]);

@@ -36,8 +36,13 @@ ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   const auto runner = job.make_runner(team);
   const auto outcome = runner->run(task, progress).get();
   progress.clear();
-  if (team.is_first()) report(job, task.parameters, outcome);
-  return ExitCode::done;
+  Index skipped = 0;
+  if (team.is_first()) {
+    report(job, task.parameters, outcome);
+    skipped = failed_items(Json::parse(outcome.summary));
+  }
+  team.broadcast(std::span(&skipped, 1));
+  return skipped > 0 ? ExitCode::some_failed : ExitCode::done;
 }
 
 }  // namespace
@@ -46,6 +51,7 @@ Command job_command(const Job& job) {
   return {.name = job.name,
           .help = job.help,
           .input_names = job.input_names,
+          .optional_inputs = job.optional_inputs,
           .takes_output = true,
           .parameters = job.parameters,
           .run = [&job](const Invocation& invocation, Team& team) { return run_task(job, invocation, team); }};

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "base/error.hpp"
@@ -52,6 +53,8 @@ void check_outputs(const Job& job, const Task& task) {
     }
   }
 }
+
+Index failed_items(const Json& summary) { return summary.value("failed_items", Index{0}); }
 
 std::string unique_owner() {
   std::random_device entropy;

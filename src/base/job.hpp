@@ -20,10 +20,12 @@ struct Task {
   std::vector<Path> inputs;
   Path output;
   Parameters parameters;
-  std::string owner;  ///< names the temporary files; the same on all ranks of a team, and unique among teams
+  std::string owner;       ///< names the temporary files; the same on all ranks of a team, and unique among teams
+  std::string identity{};  ///< of a campaign's task; stored in the result, which is thereby known again
 };
 
-/// What a finished task reports, on the first rank of its team.
+/// What a finished task reports, on the first rank of its team. Besides the job's own figures, the summary has
+/// `warnings`, `input_bytes` and `output_bytes`, and for a job on a set, `failed_items`: how many were skipped.
 struct Outcome {
   std::string summary;          ///< a JSON object, as stored in the result
   double seconds_to_close = 0;  ///< from the start of the task until the result was closed
@@ -46,7 +48,10 @@ struct Job {
   std::string name;
   std::string help;
   std::vector<std::string> input_names;  ///< one for each input: "CUBE"
+  std::size_t optional_inputs = 0;       ///< so many of the last may be left out
   std::vector<Parameter> parameters;
+  /// The summary's own numbers, as a campaign's `[select]` names them: "rms_residual", "seconds.statistics".
+  std::vector<std::string> figures;
 
   /// Every file whose contents decide the result, found without reading any.
   std::function<std::vector<Path>(const Task&)> files_read;
@@ -64,6 +69,9 @@ std::vector<Parameter> with_common_parameters(std::vector<Parameter> own);
 
 /// Refuses a task whose files cannot be written, would replace its inputs, or exist while `overwrite` is not set.
 void check_outputs(const Job& job, const Task& task);
+
+/// How many items of a set the summary says were skipped.
+Index failed_items(const Json& summary);
 
 /// A name for `Task::owner` that no other process uses.
 std::string unique_owner();

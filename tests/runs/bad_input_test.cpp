@@ -20,7 +20,11 @@ class BadInput : public InFolder, public ::testing::WithParamInterface<int> {
     SCOPED_TRACE(finished.err);
     EXPECT_EQ(finished.code, 2);
     EXPECT_EQ(finished.out, "");
-    EXPECT_EQ(std::ranges::count(finished.err, '\n'), 1);
+    // A launcher may print notices of its own first.
+    const auto start = finished.err.find("tessera: ");
+    ASSERT_NE(start, std::string::npos);
+    EXPECT_TRUE(start == 0 || GetParam() > 1);
+    EXPECT_EQ(std::ranges::count(finished.err.substr(start), '\n'), 1);
     for (const auto& words : expected) EXPECT_THAT(finished.err, HasSubstr(words));
     EXPECT_EQ(files(), before);
   }

@@ -77,7 +77,9 @@ TEST_P(Statistics, AreTheListedOnes) {
 
     const auto mean = result.read_numbers("mean");
     EXPECT_NEAR(std::reduce(mean.begin(), mean.end()) / mean.size(), listed["mean"], 1e-11);
-    const auto eigenvalues = linalg::SymmetricEigen(result.matrix("covariance")).values();
+    auto eigenvalues = linalg::SymmetricEigen(result.matrix("covariance")).values();
+    // The listed values divide by N, and /covariance by N - 1.
+    for (double& value : eigenvalues) value *= 1 - 1 / result.summary()["pixels_used"].get<double>();
     EXPECT_NEAR(std::reduce(eigenvalues.begin(), eigenvalues.end()), listed["covariance_trace"], 1e-10);
     for (int i = 0; i < 5; ++i)
       EXPECT_NEAR(eigenvalues[i] / listed["covariance_top5_eigenvalues"][i].get<double>(), 1, 1e-9);
