@@ -86,6 +86,10 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
       container.close();
     });
     outcome.seconds_to_close = timers.total_seconds();
+    if (!task.keeps_files) {
+      discard();
+      return outcome;
+    }
     const bool overwrite = task.parameters.get<bool>("overwrite");
     for (const auto& path : companions) publish_file(partial_path(path, task.owner), path, overwrite);
     publish_file(partial, task.output, overwrite);

@@ -22,6 +22,7 @@ struct Command {
   std::string help;
   std::vector<std::string> input_names;
   std::size_t optional_inputs = 0;
+  bool last_input_repeats = false;
   bool takes_output = false;
   std::vector<Parameter> parameters;
   /// Collective over all launched ranks.

@@ -15,6 +15,7 @@ namespace {
 /// The words that CLI11 collects for one command.
 struct Typed {
   std::vector<std::string> inputs;
+  std::vector<std::string> further_inputs;
   std::string output;
   std::map<std::string, std::vector<std::string>> values;
 };
@@ -24,6 +25,7 @@ void declare(CLI::App& app, const Command& command, Typed& typed) {
   typed.inputs.resize(command.input_names.size());
   for (std::size_t i = 0; i < typed.inputs.size(); ++i)
     app.add_option(command.input_names[i], typed.inputs[i])->type_name("");
+  if (command.last_input_repeats) app.add_option("MORE", typed.further_inputs, "More of the same")->type_name("");
   if (command.takes_output) app.add_option("-o,--output", typed.output, "The file to write")->type_name("FILE");
   for (const auto& parameter : command.parameters) {
     if (parameter.kind == Parameter::Kind::flag) {
@@ -33,7 +35,7 @@ void declare(CLI::App& app, const Command& command, Typed& typed) {
     const auto help = parameter.help + (parameter.fallback.empty() ? "" : ". Default: " + parameter.fallback);
     auto* option =
         app.add_option(parameter.flag(), typed.values[parameter.name], help)->option_text(parameter.syntax());
-    if (parameter.kind != Parameter::Kind::reals) option->allow_extra_args(false);
+    if (!parameter.is_list()) option->allow_extra_args(false);
   }
 }
 
@@ -63,7 +65,8 @@ Invocation checked(const CLI::App& app, const Command& command, Typed& typed) {
     if (parameter.kind == Parameter::Kind::flag) words = {app[parameter.flag()]->as<bool>() ? "true" : "false"};
     // A list of numbers swallows an input that follows it.
     const auto vacant = std::ranges::find(typed.inputs, "");
-    if (words.size() > 1 && vacant != typed.inputs.end() && !parse_real(words.back())) {
+    if (parameter.kind == Parameter::Kind::reals && words.size() > 1 && vacant != typed.inputs.end() &&
+        !parse_real(words.back())) {
       *vacant = words.back();
       words.pop_back();
     }
@@ -76,6 +79,7 @@ Invocation checked(const CLI::App& app, const Command& command, Typed& typed) {
       throw InputError(fmt::format("{0} needs {1}; see tessera {0} --help", command.name, command.input_names[i]));
     invocation.inputs.emplace_back(typed.inputs[i]);
   }
+  invocation.inputs.insert(invocation.inputs.end(), typed.further_inputs.begin(), typed.further_inputs.end());
   if (command.takes_output && typed.output.empty())
     throw InputError(command.name + " needs -o FILE, the file to write");
   return invocation;

@@ -52,6 +52,7 @@ Command job_command(const Job& job) {
           .help = job.help,
           .input_names = job.input_names,
           .optional_inputs = job.optional_inputs,
+          .last_input_repeats = job.last_input_repeats,
           .takes_output = true,
           .parameters = job.parameters,
           .run = [&job](const Invocation& invocation, Team& team) { return run_task(job, invocation, team); }};

@@ -20,8 +20,9 @@ struct Task {
   std::vector<Path> inputs;
   Path output;
   Parameters parameters;
-  std::string owner;       ///< names the temporary files; the same on all ranks of a team, and unique among teams
-  std::string identity{};  ///< of a campaign's task; stored in the result, which is thereby known again
+  std::string owner;        ///< names the temporary files; the same on all ranks of a team, and unique among teams
+  std::string identity{};   ///< of a campaign's task; stored in the result, which is thereby known again
+  bool keeps_files = true;  ///< false for a warm-up, whose files are written and then removed
 };
 
 /// What a finished task reports, on the first rank of its team. Besides the job's own figures, the summary has
@@ -49,6 +50,7 @@ struct Job {
   std::string help;
   std::vector<std::string> input_names;  ///< one for each input: "CUBE"
   std::size_t optional_inputs = 0;       ///< so many of the last may be left out
+  bool last_input_repeats = false;       ///< IMAGES...
   std::vector<Parameter> parameters;
   /// The summary's own numbers, as a campaign's `[select]` names them: "rms_residual", "seconds.statistics".
   std::vector<std::string> figures;

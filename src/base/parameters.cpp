@@ -82,12 +82,14 @@ std::string Parameter::syntax() const {
   if (kind == Kind::reals) forms.emplace_back("X...");
   if (kind == Kind::bytes) forms.emplace_back("SIZE");
   if (kind == Kind::text && !takes_file) forms.emplace_back("NAME");
-  if (takes_file) forms.emplace_back("FILE");
+  if (kind == Kind::texts && !takes_file) forms.emplace_back("NAME...");
+  if (takes_file) forms.emplace_back(is_list() ? "FILE..." : "FILE");
   return fmt::format("{}", fmt::join(forms, "|"));
 }
 
 Value parse_value(const Parameter& parameter, const std::vector<std::string>& typed) {
   if (typed.empty()) throw InputError("needs a value");
+  if (parameter.kind == Kind::texts) return typed;
   if (parameter.kind != Kind::reals) {
     if (typed.size() > 1) throw InputError(fmt::format("takes one value, not {}", typed.size()));
     return parse_one(parameter, typed.front());
@@ -107,7 +109,7 @@ std::string to_text(const Value& value) {
       []<class T>(const T& held) -> std::string {
         if constexpr (std::is_same_v<T, std::monostate>) {
           return {};
-        } else if constexpr (std::is_same_v<T, std::vector<double>>) {
+        } else if constexpr (std::is_same_v<T, std::vector<double>> || std::is_same_v<T, std::vector<std::string>>) {
           return fmt::format("{}", fmt::join(held, " "));
         } else {
           return fmt::format("{}", held);

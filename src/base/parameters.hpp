@@ -14,7 +14,7 @@ namespace tessera {
 
 /// One row of a job's table. Flags, campaign keys, validation and help all come from it.
 struct Parameter {
-  enum class Kind { flag, integer, real, reals, bytes, word, text };
+  enum class Kind { flag, integer, real, reals, bytes, word, text, texts };
 
   std::string name;  ///< as a campaign key: `false_alarm`
   Kind kind = Kind::text;
@@ -26,12 +26,14 @@ struct Parameter {
   bool takes_file = false;           ///< any other text names a file
   bool changes_result = true;
 
+  [[nodiscard]] bool is_list() const { return kind == Kind::reals || kind == Kind::texts; }
   [[nodiscard]] std::string flag() const;
   /// What may follow the flag: "fcls|nnls|ucls", "auto|N|FILE".
   [[nodiscard]] std::string syntax() const;
 };
 
-using Value = std::variant<std::monostate, bool, Index, double, std::vector<double>, std::string>;
+using Value =
+    std::variant<std::monostate, bool, Index, double, std::vector<double>, std::string, std::vector<std::string>>;
 
 /// Checks what a user typed for `parameter`. The error's message says what is wrong, but not where it was typed.
 Value parse_value(const Parameter& parameter, const std::vector<std::string>& typed);
