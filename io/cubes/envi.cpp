@@ -19,10 +19,9 @@ bool is_header(const Path& path) { return lower_case(path.extension().string()) 
 
 /// Adds the file `stem` + `extension` if it exists, with the extension in lower or upper case.
 void add_if_present(std::vector<Path>& found, const std::string& stem, std::string extension) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(stem + extension, ignored)) {
+  if (!is_file(stem + extension)) {
     std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::toupper(letter); });
-    if (extension.empty() || !std::filesystem::is_regular_file(stem + extension, ignored)) return;
+    if (extension.empty() || !is_file(stem + extension)) return;
   }
   found.emplace_back(stem + extension);
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "jobs/commands/campaign/commands.hpp"
 #include "jobs/commands/command.hpp"
 #include "jobs/jobs.hpp"
 #include "team/team.hpp"
@@ -90,7 +91,8 @@ Invocation checked(const CLI::App& app, const Command& command, Typed& typed) {
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
   for (const auto& job : all_jobs()) commands.push_back(job_command(job));
-  commands.push_back(info_command());
+  commands.insert(commands.end(), {plan_command(), run_command(), submit_command(), status_command(),
+                                   summarize_command(), info_command()});
   return commands;
 }
 

@@ -44,6 +44,20 @@ std::vector<Path> files_read(const Task& task) {
   return files;
 }
 
+void stack_copies(Cube& cube, Index copies) {
+  if (copies == 1) return;
+  cube.read = [read = cube.read, layout = cube.layout](LineRange lines, std::byte* samples) {
+    for (Index done = 0; done < lines.count;) {
+      const Index first = (lines.first + done) % layout.lines;
+      const Index count = std::min(lines.count - done, layout.lines - first);
+      read({first, count}, samples + done * layout.line_bytes());
+      done += count;
+    }
+  };
+  cube.layout.lines *= copies;
+  with_prefix(cube.name, [&] { io::check_limits(cube.layout); });
+}
+
 /// One task's way through the chain, from the open cube to the summary.
 class Chain {
  public:
@@ -133,6 +147,8 @@ class Chain {
                      {"device", unmixer_.device().name()},
                      {"shared_gpu", unmixer_.reducer().shares_gpu()},
                      {"reduce", unmixer_.reducer().name()},
+                     {"reduced_bytes", unmixer_.reduced_bytes()},
+                     {"serial_seconds", unmixer_.serial_seconds()},
                      {"warnings", warnings_}});
     return summary_;
   }
@@ -205,7 +221,9 @@ class UnmixRunner : public Runner {
       request.cube.memory_bytes = team_.memory_budget_bytes(task.parameters);
       const auto input = [&] {
         const Timers::Busy busy(timers, Activity::read);
-        return io::open_cube(request.cube);
+        auto opened = io::open_cube(request.cube);
+        stack_copies(opened.cube, task.parameters.get<Index>("repeat"));
+        return opened;
       }();
       unmixer_->open(input.cube, {.timers = timers,
                                   .progress = progress,

@@ -1,5 +1,6 @@
 #include "base/file.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -16,6 +18,11 @@
 #include "base/text.hpp"
 
 namespace tessera {
+namespace {
+
+thread_local FolderListings* active_listings = nullptr;
+
+}  // namespace
 
 std::string last_system_error() { return std::generic_category().message(errno); }
 
@@ -149,6 +156,74 @@ void publish_file(const Path& partial, const Path& final_path, bool overwrite) {
     ::fsync(folder);
     ::close(folder);
   }
+}
+
+WholeFile::WholeFile(Path path, const std::string& owner)
+    : path_(std::move(path)), partial_(partial_path(path_, owner)), file_(File::open_output(partial_)) {}
+
+WholeFile::~WholeFile() { ::unlink(partial_.c_str()); }
+
+void WholeFile::append(std::string_view text) {
+  buffer_ += text;
+  if (std::ssize(buffer_) >= mebibyte) flush();
+}
+
+void WholeFile::flush() {
+  file_.write(written_, std::as_bytes(std::span(buffer_)));
+  written_ += std::ssize(buffer_);
+  buffer_.clear();
+}
+
+void WholeFile::publish() {
+  flush();
+  publish_file(partial_, path_, true);
+}
+
+void remove_temporary_files(const Path& folder, const std::string& owner) {
+  for (const auto& name : names_in(folder)) {
+    // A scratch file needs no name, so a living process does not miss it.
+    if (name.starts_with("." + owner + "-") || name.starts_with(".scratch-")) ::unlink((folder / name).c_str());
+  }
+}
+
+FileStamp stamp_of(const Path& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return {};
+  return {status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+}
+
+std::vector<std::string> names_in(const Path& folder) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
+  if (!listing && (errno == ENOENT || errno == ENOTDIR)) return {};
+  if (!listing) throw SystemError(fmt::format("{}: cannot list: {}", folder.native(), last_system_error()));
+  std::vector<std::string> names;
+  while (const auto* entry = ::readdir(listing.get())) {
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
+bool is_file(const std::string& path) {
+  std::error_code ignored;
+  return (active_listings == nullptr || active_listings->may_hold(path)) &&
+         std::filesystem::is_regular_file(path, ignored);
+}
+
+FolderListings::FolderListings() { active_listings = this; }
+FolderListings::~FolderListings() { active_listings = nullptr; }
+
+bool FolderListings::may_hold(const std::string& path) {
+  constexpr std::size_t most_listings = 4096;
+  const auto name_start = path.rfind('/') + 1;
+  const auto folder = path.substr(0, name_start) + ".";
+  if (listings_.size() > most_listings) listings_.clear();
+  const auto [listing, is_new] = listings_.try_emplace(folder);
+  auto& names = listing->second;
+  if (is_new && ::access(folder.c_str(), R_OK) == 0) {
+    names.emplace();
+    for (const auto& name : names_in(folder)) names->insert(lower_case(name));
+  }
+  return !names || names->contains(lower_case(path.substr(name_start)));
 }
 
 }  // namespace tessera

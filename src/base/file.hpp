@@ -2,8 +2,13 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
 
 #include "base/portable.hpp"
 
@@ -54,6 +59,62 @@ Path partial_path(const Path& final_path, const std::string& owner);
 
 /// Syncs `partial` and gives it its final name. Unless `overwrite` is set, a file of that name is left as it is.
 void publish_file(const Path& partial, const Path& final_path, bool overwrite);
+
+/// Text that appears under its name only once it is whole, replacing what stood there.
+class WholeFile {
+ public:
+  WholeFile(Path path, const std::string& owner);
+  WholeFile(const WholeFile&) = delete;
+  WholeFile& operator=(const WholeFile&) = delete;
+  ~WholeFile();
+
+  void append(std::string_view text);
+  void publish();
+
+ private:
+  void flush();
+
+  Path path_;
+  Path partial_;
+  File file_;
+  Index written_ = 0;
+  std::string buffer_;
+};
+
+/// Removes from `folder` what a killed process of that owner left there.
+void remove_temporary_files(const Path& folder, const std::string& owner);
+
+/// What tells one version of a file from the next without reading it.
+struct FileStamp {
+  Index bytes = -1;
+  Index changed_ns = 0;
+
+  [[nodiscard]] bool exists() const { return bytes >= 0; }
+  bool operator==(const FileStamp&) const = default;
+};
+
+FileStamp stamp_of(const Path& path);
+
+/// In no order; none if the folder does not exist.
+std::vector<std::string> names_in(const Path& folder);
+
+/// Whether `path` is a regular file, or a link to one.
+bool is_file(const std::string& path);
+
+/// While one lives, this thread's `is_file` lists a folder once instead of asking for each name that it may hold.
+class FolderListings {
+ public:
+  FolderListings();
+  FolderListings(const FolderListings&) = delete;
+  FolderListings& operator=(const FolderListings&) = delete;
+  ~FolderListings();
+
+  bool may_hold(const std::string& path);
+
+ private:
+  /// Names are in lower case, since a file system may ignore case. No set stands for a folder that cannot be listed.
+  std::map<std::string, std::optional<std::unordered_set<std::string>>> listings_;
+};
 
 /// The text of `errno`.
 std::string last_system_error();

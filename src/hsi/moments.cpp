@@ -92,6 +92,8 @@ Moments MomentMeter::accumulate(Scene& scene, const std::vector<Index>& bands, c
   double* const parts = parts_.reserve_zeroed(device, part_count * entries);
   exact ? void(limbs_.reserve_zeroed(device, 2 * entries)) : void(totals_.reserve_zeroed(device, entries));
 
+  reduced_bytes_ = exact ? bytes_of<std::int64_t>(2 * entries) : bytes_of<double>(entries);
+
   Index unflushed = 0;
   const auto flush = [&] {
     exact ? flush_exact(device, parts, part_count, entries, limbs_.data())

@@ -103,6 +103,7 @@ struct Unmixer::State {
   Statistics statistics;
   std::optional<Eigensystems> eigen;
   std::vector<std::string> warnings;
+  double serial_seconds = 0;
 };
 
 Unmixer::Unmixer(Team& team, engine::Kernels kernels) : state_(std::make_unique<State>(team, kernels)) {}
@@ -134,7 +135,8 @@ const Statistics& Unmixer::measure(const StatisticsSettings& settings) {
   const auto noise = estimating.get();
   state.warn_of_dependent_bands(noise);
   with_prefix(cube.name, [&] { state.count_materials(settings, noise); });
-  state.scene.timers().add(Activity::compute, algebra.seconds());
+  state.serial_seconds = algebra.seconds();
+  state.scene.timers().add(Activity::compute, state.serial_seconds);
   state.rank_bands(settings.criterion, noise, survey);
   state.scene.count_compute_time();
   return state.statistics;
@@ -156,6 +158,7 @@ Extraction Unmixer::extract(Index endmembers, const std::vector<Index>& kept, In
   }
   auto extraction = state.vca.extract(some ? *some : all, eigen, endmembers, restarts, seed);
   state.scene.count_compute_time();
+  state.serial_seconds += extraction.judging_seconds;
   if (keeps_all) return extraction;
 
   // On the bands that took no part, an endmember is its pixel as it stands in the file.
@@ -209,6 +212,8 @@ void Unmixer::copy_bands(const std::vector<Index>& kept, const WriteLines& write
 
 Index Unmixer::tile_lines() const { return state_->scene.plan().stream.strip.tile_lines; }
 const std::vector<std::string>& Unmixer::warnings() const { return state_->warnings; }
+double Unmixer::serial_seconds() const { return state_->serial_seconds; }
+Index Unmixer::reduced_bytes() const { return state_->meter.reduced_bytes(); }
 const engine::Device& Unmixer::device() const { return state_->scene.device; }
 const engine::Reducer& Unmixer::reducer() const { return state_->scene.reducer; }
 

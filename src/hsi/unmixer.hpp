@@ -67,6 +67,7 @@ struct Extraction {
   std::vector<Index> pixels;  ///< where each was found: line * samples + sample
   double snr_db = 0;
   bool projective = false;
+  double judging_seconds = 0;  ///< in which the first rank alone compared the restarts
 };
 
 /// The unmixing chain on one team, with the buffers that it keeps from cube to cube. All calls are collective, and give
@@ -92,6 +93,10 @@ class Unmixer {
   /// The height of the tiles that writers get.
   [[nodiscard]] Index tile_lines() const;
   [[nodiscard]] const std::vector<std::string>& warnings() const;
+  /// The part of the open cube's time that more ranks would not shorten: small algebra, and the judging of restarts.
+  [[nodiscard]] double serial_seconds() const;
+  /// The size of the moments that the ranks add up.
+  [[nodiscard]] Index reduced_bytes() const;
   [[nodiscard]] const engine::Device& device() const;
   [[nodiscard]] const engine::Reducer& reducer() const;
 

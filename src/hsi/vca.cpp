@@ -148,10 +148,11 @@ Extraction Vca::extract(const Moments& moments, const Eigensystems& eigen, Index
   share_subspace(scene_.team, subspace);
   pixels_.project(subspace, moments.bands);
   const auto found = search(subspace, restarts, seed);
+  const Stopwatch judging;
   const auto& best = found[restarts > 1 ? best_restart(subspace, found, seed) : 0];
   pixels_.drop_spill();
   Extraction extraction{linalg::multiply(best.coordinates, subspace.reconstruction), best.pixels, subspace.snr_db,
-                        subspace.projective};
+                        subspace.projective, judging.seconds()};
   scene_.team.broadcast(extraction.spectra.values());
   return extraction;
 }

@@ -1,0 +1,37 @@
+#include "io/tables/csv_writer.hpp"
+
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace tessera::io {
+namespace {
+
+bool looks_like_formula(std::string_view cell) {
+  if (cell.starts_with('\t') || cell.starts_with('\r')) return true;
+  // A spreadsheet may be told to trim blanks first.
+  const auto text = trim(cell);
+  return text.find_first_of("=+-@") == 0 && !std::isfinite(parse_real(text).value_or(NAN));
+}
+
+void append_cell(std::string& row, const std::string& cell) {
+  // Semicolons and tabs separate cells in some locales.
+  const bool is_quoted = cell.find_first_of(",;\t\"\r\n") != std::string::npos || trim(cell).size() != cell.size();
+  if (is_quoted) row += '"';
+  if (looks_like_formula(cell)) row += '\'';
+  for (const char letter : cell) row.append(letter == '"' ? 2 : 1, letter);
+  if (is_quoted) row += '"';
+}
+
+}  // namespace
+
+void CsvWriter::add_row(const std::vector<std::string>& cells) {
+  std::string row;
+  for (const auto& cell : cells) {
+    if (&cell != cells.data()) row += ',';
+    append_cell(row, cell);
+  }
+  file_.append(row + '\n');
+}
+
+}  // namespace tessera::io

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+
+namespace tessera::io {
+
+/// RFC 4180 in UTF-8. Text that a spreadsheet would run as a formula gets an apostrophe before it.
+class CsvWriter {
+ public:
+  CsvWriter(const Path& path, const std::string& owner) : file_(path, owner) {}
+
+  void add_row(const std::vector<std::string>& cells);
+  void publish() { file_.publish(); }
+
+ private:
+  WholeFile file_;
+};
+
+}  // namespace tessera::io

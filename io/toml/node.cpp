@@ -1,0 +1,138 @@
+#include "io/toml/node.hpp"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "base/text.hpp"
+
+namespace tessera::io {
+namespace {
+
+constexpr Index most_file_bytes = 16 * mebibyte;
+constexpr int most_depth = 16;
+
+std::string text_of(const toml::node& scalar) {
+  if (const auto* text = scalar.as_string()) return text->get();
+  if (const auto* integer = scalar.as_integer()) return std::to_string(integer->get());
+  if (const auto* real = scalar.as_floating_point()) return fmt::format("{}", real->get());
+  std::ostringstream text;
+  text << toml::node_view(scalar);
+  return text.str();
+}
+
+TomlNode convert(const toml::node& source, const std::string& key, const std::string& file, int depth) {
+  TomlNode node{TomlNode::Kind::table, key, file, {}, {}};
+  if (depth > 0) node.place += fmt::format(": line {}", source.source().begin.line);
+  if (depth > most_depth) node.refuse(fmt::format("is nested more than {} deep", most_depth));
+  if (const auto* list = source.as_array()) {
+    node.kind = TomlNode::Kind::list;
+    for (const auto& item : *list) node.children.push_back(convert(item, key, file, depth + 1));
+  } else if (const auto* table = source.as_table()) {
+    std::vector<std::pair<const toml::key*, const toml::node*>> entries;
+    for (const auto& [name, entry] : *table) entries.emplace_back(&name, &entry);
+    std::ranges::sort(entries,
+                      [](const auto& a, const auto& b) { return a.first->source().begin < b.first->source().begin; });
+    std::set<std::string> seen;
+    for (const auto& [name, entry] : entries) {
+      const auto& child = node.children.emplace_back(convert(*entry, as_key(name->str()), file, depth + 1));
+      if (!seen.insert(child.key).second) child.refuse("is given twice");
+    }
+  } else {
+    node.kind = TomlNode::Kind::scalar;
+    node.text = text_of(source);
+    if (node.text.find('\0') != std::string::npos) node.refuse("holds a null character");
+  }
+  return node;
+}
+
+}  // namespace
+
+void TomlNode::refuse(const std::string& cause) const {
+  throw InputError(fmt::format("{}: {}{}{}", place, key, key.empty() ? "" : ": ", cause));
+}
+
+const std::vector<TomlNode>& TomlNode::entries() const {
+  if (kind != Kind::table) refuse("should be a table of keys and values");
+  return children;
+}
+
+const TomlNode* TomlNode::find(std::string_view name) const {
+  const auto found = std::ranges::find(entries(), name, &TomlNode::key);
+  return found == children.end() ? nullptr : &*found;
+}
+
+const TomlNode& TomlNode::at(std::string_view name) const {
+  const auto* found = find(name);
+  if (found == nullptr) refuse(fmt::format("the key '{}' is missing", name));
+  return *found;
+}
+
+void TomlNode::allow_only(const std::vector<std::string>& known) const {
+  for (const auto& entry : entries()) {
+    if (std::ranges::count(known, entry.key) > 0) continue;
+    throw InputError(fmt::format("{}: '{}' is not a key{}; did you mean '{}'?", entry.place, entry.key,
+                                 key.empty() ? "" : " of [" + key + "]", nearest_word(entry.key, known)));
+  }
+}
+
+std::vector<TomlNode> TomlNode::items() const { return kind == Kind::list ? children : std::vector{*this}; }
+
+const std::string& TomlNode::scalar() const {
+  if (kind != Kind::scalar) refuse(fmt::format("should be one value, not a {}", kind == Kind::list ? "list" : "table"));
+  return text;
+}
+
+Value TomlNode::value(const Parameter& parameter) const {
+  std::vector<std::string> typed;
+  for (const auto& item : items()) typed.push_back(item.scalar());
+  if (typed.empty() && parameter.kind == Parameter::Kind::texts) return {};
+  return blame([&] { return parse_value(parameter, typed); });
+}
+
+double TomlNode::real() const { return std::get<double>(value({.name = key, .kind = Parameter::Kind::real})); }
+
+Index TomlNode::count(Index least, Index most) const {
+  return std::get<Index>(value({.name = key,
+                                .kind = Parameter::Kind::integer,
+                                .least = static_cast<double>(least),
+                                .most = static_cast<double>(most)}));
+}
+
+void TomlNode::read_into(Parameters& parameters, const std::vector<Parameter>& table) const {
+  allow_only(names_of(table));
+  for (const auto& entry : children) {
+    parameters.set(entry.key, entry.value(*std::ranges::find(table, entry.key, &Parameter::name)));
+  }
+}
+
+std::vector<std::string> names_of(const std::vector<Parameter>& table) {
+  std::vector<std::string> names(table.size());
+  std::ranges::transform(table, names.begin(), &Parameter::name);
+  return names;
+}
+
+std::string as_key(std::string_view typed) {
+  auto key = lower_case(trim(typed));
+  std::ranges::replace_if(
+      key, [](char letter) { return letter == '-' || letter == ' '; }, '_');
+  return key;
+}
+
+TomlNode parse_toml(std::string_view text, const std::string& name) {
+  try {
+    return convert(toml::parse(text), "", name, 0);
+  } catch (const toml::parse_error& error) {
+    const auto line = error.source().begin.line;
+    const auto lines = split(text, '\n');
+    const auto shown = line >= 1 && line <= lines.size() ? trim(lines[line - 1]).substr(0, 200) : "";
+    throw InputError(fmt::format("{}: line {}: is not valid TOML: {}\n    {}", name, line, error.description(), shown));
+  }
+}
+
+TomlNode read_toml(const Path& path) { return parse_toml(read_text(path, most_file_bytes), path); }
+
+}  // namespace tessera::io

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <limits>
+#include <string>
+
+#include "base/error.hpp"
+#include "campaign/survey.hpp"
+
+// How the commands tell where a campaign stands.
+
+namespace tessera {
+
+/// On one line, whatever the names hold.
+std::string printable_label(const campaign::Campaign& campaign, const campaign::Entry& entry);
+
+/// `task`, `inputs` and `result`.
+Json task_fields(const campaign::Campaign& campaign, const campaign::Entry& entry);
+
+/// The counts of the states, and `total`.
+Json count_fields(const campaign::Survey& survey);
+/// "8 tasks: 6 done, 2 failed".
+std::string count_text(const campaign::Survey& survey);
+
+/// Each failed task with its cause.
+Json failure_fields(const campaign::Survey& survey);
+std::string failure_text(const campaign::Survey& survey, Index most = std::numeric_limits<Index>::max());
+
+/// `some_failed` if a task or an item did; else `stopped` if tasks are left.
+ExitCode exit_code_of(const campaign::Survey& survey);
+
+/// As the command's `--json` and `--quiet` ask.
+void print_report(const Parameters& flags, const Json& fields, const std::string& text);
+
+}  // namespace tessera

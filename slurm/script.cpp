@@ -1,0 +1,148 @@
+#include "slurm/script.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "slurm/settings.hpp"
+
+namespace tessera::slurm {
+namespace {
+
+using Words = std::vector<std::string>;
+
+Words list(const Parameters& settings, const std::string& name) { return settings.find<Words>(name).value_or(Words{}); }
+
+std::string command_line(const Words& words) {
+  Words quoted(words.size());
+  std::ranges::transform(words, quoted.begin(), shell_quoted);
+  return fmt::format("{}", fmt::join(quoted, " "));
+}
+
+/// Slurm may send the signal up to a minute early, so a short job gets a short warning.
+Index warning_seconds(const Parameters& settings) {
+  constexpr Index usual = 120;
+  const auto time = settings.find<std::string>("time");
+  const auto limit = time ? limit_seconds(*time) : std::nullopt;
+  return settings.find<Index>("signal_seconds").value_or(limit ? std::clamp<Index>(*limit / 4, 1, usual) : usual);
+}
+
+std::string heading(const Parameters& settings, const ScriptRequest& request, Words directives) {
+  const auto& [ranks, nodes, threads, gpus_per_node] = request.allocation;
+  Words all = {"--job-name=" + request.name,
+               fmt::format("--output={}-{}.log", request.name, request.array_size > 0 ? "%A_%a" : "%j"),
+               "--open-mode=append", fmt::format("--ntasks={}", ranks)};
+  if (request.array_size > 0) all.push_back(fmt::format("--array=0-{}", request.array_size - 1));
+  if (nodes > 0) all.push_back(fmt::format("--nodes={}", nodes));
+  if (nodes > 1) all.push_back(fmt::format("--ntasks-per-node={}", divide_up(ranks, nodes)));
+  if (threads > 0) all.push_back(fmt::format("--cpus-per-task={}", threads));
+  if (gpus_per_node > 0) all.push_back(fmt::format("--gpus-per-node={}", gpus_per_node));
+  for (const std::string name : {"partition", "account", "qos", "constraint", "time", "memory"}) {
+    const auto value = settings.find<std::string>(name).value_or("");
+    if (!value.empty()) all.push_back(fmt::format("--{}={}", name == "memory" ? "mem" : name, value));
+  }
+  std::ranges::move(directives, std::back_inserter(all));
+  std::ranges::copy(list(settings, "options"), std::back_inserter(all));
+  return fmt::format("#!/bin/bash{}\n#SBATCH {}\n", list(settings, "modules").empty() ? "" : " -l",
+                     fmt::join(all, "\n#SBATCH "));
+}
+
+std::string preparation(const Parameters& settings) {
+  std::string text;
+  for (const auto& module : list(settings, "modules"))
+    text += fmt::format("module load {} || exit 1\n", shell_quoted(module));
+  for (const auto& line : list(settings, "setup")) text += line + "\n";
+  return text;
+}
+
+/// Some versions of srun do not inherit the job's cores per task, so the script always states them.
+std::string thread_count(const Parameters& settings, const Allocation& allocation) {
+  if (allocation.threads > 0) return std::to_string(allocation.threads);
+  if (!settings.get<bool>("exclusive")) return "${SLURM_CPUS_PER_TASK:-1}";
+  return fmt::format("$((SLURM_CPUS_ON_NODE / (({} + SLURM_JOB_NUM_NODES - 1) / SLURM_JOB_NUM_NODES)))",
+                     allocation.ranks);
+}
+
+std::string launcher(const Parameters& settings, Index ranks) {
+  const auto options = command_line(list(settings, "launcher_options"));
+  const auto text =
+      settings.is("launcher", "mpirun")
+          ? fmt::format("mpirun -n {} --bind-to none", ranks)
+          // A lone rank needs no MPI, and so runs on a Slurm that was built without PMIx.
+          : fmt::format(R"(srun --ntasks={} --cpus-per-task="$OMP_NUM_THREADS" --kill-on-bad-exit=1 --mpi={})", ranks,
+                        ranks == 1 ? "none" : shell_quoted(settings.get<std::string>("mpi")));
+  return options.empty() ? text : text + " " + options;
+}
+
+constexpr auto worker_body = R"bash(
+signalled='' child=''
+trap 'signalled=yes; [[ -z $child ]] || kill -USR1 "$child" 2>/dev/null' USR1
+job=${{SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}}${{SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}}
+note=$PWD/$job.exit
+{preparation}export OMP_NUM_THREADS={threads}
+
+rm -f "$note"
+status=75
+if [[ -z $signalled ]]; then
+  {launcher} \
+    {command} --exit-note "$note" &
+  child=$!
+  # A signal ends a wait early.
+  while wait "$child"; status=$?; kill -0 "$child" 2>/dev/null; do :; done
+  # Once one rank has exited with a code other than 0, a launcher kills the others and may report that instead.
+  if [[ -s $note ]]; then status=$(<"$note"); elif [[ -n $signalled ]]; then status=75; fi
+  rm -f "$note"
+fi
+
+# A job that was cancelled also stops with 75, but is no longer RUNNING.
+if ((status == 75)) && scontrol show job "$job" | grep -q JobState=RUNNING; then
+  if ((${{SLURM_RESTART_COUNT:-0}} < {requeues})); then
+    echo "tessera: stopped with work left; requeueing job $job"
+    scontrol requeue "$job"
+  else
+    echo "tessera: stopped with work left, and the limit of {requeues} requeues is reached; submit again to go on"
+  fi
+fi
+exit "$status"
+)bash";
+
+}  // namespace
+
+std::string shell_quoted(const std::string& word) {
+  const auto is_plain = [](unsigned char byte) {
+    return std::isalnum(byte) != 0 ||
+           std::string_view("_-+=./:,@").find(static_cast<char>(byte)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const unsigned char byte : word) {
+    if (byte == '\'') {
+      quoted += R"('\'')";
+    } else if (byte < ' ') {
+      // sbatch refuses a script that holds a carriage return before a line feed.
+      quoted += fmt::format(R"('$'\x{:02x}'')", byte);
+    } else {
+      quoted += static_cast<char>(byte);
+    }
+  }
+  return quoted + "'";
+}
+
+std::string worker_script(const Parameters& settings, const ScriptRequest& request) {
+  Words directives = {fmt::format("--signal=B:USR1@{}", warning_seconds(settings))};
+  if (settings.get<Index>("requeues") > 0) directives.emplace_back("--requeue");
+  if (settings.get<bool>("exclusive")) directives.emplace_back("--exclusive");
+  return heading(settings, request, directives) +
+         fmt::format(worker_body, fmt::arg("preparation", preparation(settings)),
+                     fmt::arg("threads", thread_count(settings, request.allocation)),
+                     fmt::arg("launcher", launcher(settings, request.allocation.ranks)),
+                     fmt::arg("command", command_line(request.command)),
+                     fmt::arg("requeues", settings.get<Index>("requeues")));
+}
+
+std::string plain_script(const Parameters& settings, const ScriptRequest& request) {
+  return fmt::format("{}\n{}exec {}\n", heading(settings, request, {}), preparation(settings),
+                     command_line(request.command));
+}
+
+}  // namespace tessera::slurm

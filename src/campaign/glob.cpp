@@ -1,0 +1,102 @@
+#include "campaign/glob.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "campaign/model.hpp"
+
+namespace tessera::campaign {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_campaigns_own(const std::string& name) {
+  const bool is_shard = name.size() == 2 && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+  return is_shard ||
+         std::ranges::count(std::array{"summary.csv", "selection.csv", "best.json", "scaling.csv", "slurm"}, name) > 0;
+}
+
+class Matcher {
+ public:
+  Matcher(Path folder, Path output) : folder_(std::move(folder)), output_(std::move(output)) {}
+
+  /// `prefix` is empty or ends in a slash.
+  void match(const std::string& prefix, std::span<const std::string> parts) {
+    const auto& part = parts.front();
+    std::error_code ignored;
+    // A name such as "flight [2]" stands for itself where it exists.
+    if (!has_wildcards(part) || exists(folder_ / (prefix + part), ignored)) {
+      if (exists(symlink_status(folder_ / (prefix + part), ignored))) descend(prefix + part, parts.subspan(1));
+      return;
+    }
+    const bool is_deep = part == "**";
+    // Links may lead in a circle, or to one folder by two ways.
+    if (is_deep && !walked_.emplace(fs::canonical(folder_ / prefix, ignored), parts.size()).second) return;
+    if (is_deep) match(prefix, parts.subspan(1));
+    for (const auto& [is_link, name, is_folder] : list(prefix)) {
+      if (::fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) != 0) continue;
+      if (is_deep && is_folder) match(prefix + name + "/", parts);
+      if (!is_deep && (is_folder || parts.size() == 1)) descend(prefix + name, parts.subspan(1));
+    }
+  }
+
+  std::vector<std::string> found;
+
+ private:
+  using Listed = std::tuple<bool, std::string, bool>;
+
+  void descend(const std::string& path, std::span<const std::string> rest) {
+    if (!rest.empty()) return match(path + "/", rest);
+    if (std::ssize(found) == most_tasks) throw InputError(fmt::format("matches over {} files, the limit", most_tasks));
+    found.push_back(path);
+  }
+
+  /// Sorted, with links last, so that a folder is always reached by the same way.
+  [[nodiscard]] std::vector<Listed> list(const std::string& prefix) const {
+    const auto folder = folder_ / prefix;
+    std::error_code failure;
+    std::error_code ignored;
+    const bool is_output = equivalent(folder, output_, ignored);
+    std::vector<Listed> listed;
+    for (const auto& entry : fs::directory_iterator(folder, failure)) {
+      std::string name = entry.path().filename();
+      if (name == "lost+found" || (is_output && is_campaigns_own(name))) continue;
+      listed.emplace_back(entry.is_symlink(ignored), std::move(name), entry.is_directory(ignored));
+    }
+    // To pass over it would leave part of an archive out without a word.
+    if (failure && failure != std::errc::not_a_directory) {
+      throw InputError(fmt::format("cannot list the folder {}: {}", folder.native(), failure.message()));
+    }
+    std::ranges::sort(listed);
+    return listed;
+  }
+
+  Path folder_;
+  Path output_;
+  std::set<std::pair<Path, std::size_t>> walked_;
+};
+
+}  // namespace
+
+bool has_wildcards(const std::string& pattern) { return pattern.find_first_of("*?[") != std::string::npos; }
+
+std::vector<std::string> glob(const Path& folder, const std::string& pattern, const Path& output) {
+  std::vector<std::string> parts;
+  for (const auto part : split(pattern, '/')) {
+    if (!part.empty() && part != ".") parts.emplace_back(part);
+  }
+  if (parts.empty()) return pattern.empty() ? std::vector<std::string>() : std::vector{pattern};
+  if (parts.back() == "**") parts.emplace_back("*");
+  Matcher matcher(folder, output);
+  matcher.match(pattern.starts_with('/') ? "/" : "", parts);
+  std::ranges::sort(matcher.found);
+  return std::move(matcher.found);
+}
+
+}  // namespace tessera::campaign

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+
+namespace tessera::campaign {
+
+bool has_wildcards(const std::string& pattern);
+
+/// The files and folders that `pattern` matches, sorted, and relative to `folder` unless the pattern is absolute.
+/// `*`, `?` and `[...]` are the shell's; `**` stands for any number of folders. Wildcards match no hidden names, and
+/// nothing that a campaign wrote into `output`.
+std::vector<std::string> glob(const Path& folder, const std::string& pattern, const Path& output);
+
+}  // namespace tessera::campaign

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tessera::campaign {
+
+using Hash = std::uint64_t;
+
+Hash hash_of(std::string_view bytes, Hash seed = 0);
+
+/// Sixteen digits.
+std::string to_hex(Hash hash);
+std::optional<Hash> parse_hex(std::string_view text);
+
+/// The folder, one of 256, in which the files of `hash` go.
+std::string shard_of(Hash hash);
+
+}  // namespace tessera::campaign

@@ -1,0 +1,82 @@
+#include "campaign/journal.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <fstream>
+
+#include "base/text.hpp"
+
+// A line is a checksum of the rest, the fields of `Record` and the summary's JSON, with tabs between them.
+
+namespace tessera::campaign {
+namespace {
+
+constexpr std::size_t checksum_bytes = 17;
+
+Index number_in(std::string_view field) {
+  Index number = 0;
+  std::from_chars(field.data(), field.data() + field.size(), number);
+  return number;
+}
+
+}  // namespace
+
+JournalWriter::JournalWriter(const Store& store, const std::string& owner)
+    : path_(store.journals / owner.substr(0, 2) / owner) {}
+
+void JournalWriter::append(const Record& record, const std::string& summary) {
+  if (!file_) {
+    create_directories(path_.parent_path());
+    file_.emplace(File::open_output(path_));
+    size_ = file_->size();
+  }
+  const auto fields = fmt::format("{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}", to_hex(record.name), to_hex(record.identity),
+                                  to_hex(record.slot), record.result.bytes, record.result.changed_ns, record.started_ns,
+                                  record.finished_ns, record.failed_items, summary);
+  const auto line = fmt::format("{}\t{}\n", to_hex(hash_of(fields)), fields);
+  file_->write(size_, std::as_bytes(std::span(line)));
+  size_ += std::ssize(line);
+}
+
+Journal::Journal(const Store& store) {
+  for (const auto& shard : names_in(store.journals)) {
+    for (const auto& file : names_in(store.journals / shard)) read(store.journals / shard / file);
+  }
+}
+
+void Journal::read(const Path& path) {
+  files_.push_back(path);
+  std::ifstream stream(path, std::ios::binary);
+  Index start = 0;
+  for (std::string text; std::getline(stream, text); start += std::ssize(text) + 1) {
+    if (text.size() < checksum_bytes) continue;
+    const auto checked = std::string_view(text).substr(checksum_bytes);
+    if (parse_hex(text.substr(0, checksum_bytes - 1)) != hash_of(checked)) continue;
+    const auto fields = split(checked, '\t');
+    const Record record{parse_hex(fields.at(0)).value(), parse_hex(fields.at(1)).value(),
+                        parse_hex(fields.at(2)).value(), {number_in(fields.at(3)), number_in(fields.at(4))},
+                        number_in(fields.at(5)),         number_in(fields.at(6)),
+                        number_in(fields.at(7))};
+    slots_.insert(record.slot);
+    auto& line = lines_[record.name];
+    if (record.finished_ns < line.record.finished_ns) continue;
+    line = {record, files_.size() - 1, start + (fields.back().data() - text.data()), std::ssize(fields.back())};
+  }
+}
+
+const Record* Journal::find(Hash name) const {
+  const auto found = lines_.find(name);
+  return found == lines_.end() ? nullptr : &found->second.record;
+}
+
+std::string Journal::summary(Hash name) const {
+  const auto& line = lines_.at(name);
+  if (!open_ || open_index_ != line.file) open_.emplace(File::open_input(files_[line.file]));
+  open_index_ = line.file;
+  std::string text(line.summary_bytes, '\0');
+  open_->read(line.summary_offset, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+}  // namespace tessera::campaign

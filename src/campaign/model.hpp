@@ -1,0 +1,81 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/job.hpp"
+
+namespace tessera::campaign {
+
+constexpr Index most_tasks = 1'000'000;
+
+/// Values that replace the campaign's own for some tasks.
+using Setting = std::vector<std::pair<std::string, Value>>;
+
+/// The inputs of one task, as they were written: absolute, or relative to the campaign's folder.
+struct Source {
+  std::vector<std::string> inputs;
+  Setting own;
+};
+
+struct Limit {
+  std::string figure;
+  double least = -std::numeric_limits<double>::infinity();
+  double most = std::numeric_limits<double>::infinity();
+};
+
+struct Selection {
+  std::string figure;
+  bool maximise = false;
+  std::vector<Limit> limits;
+};
+
+/// One shape of machine in a scaling study. Zero means that the study does not say.
+struct Point {
+  Index ranks = 1;
+  Index threads = 0;
+  Index gpus = 0;
+  Index nodes = 0;
+  std::string reduce;
+  Index size = 1;  ///< in the study's unit
+};
+
+struct Study {
+  static constexpr const char* by_inputs = "inputs";
+
+  bool weak = false;
+  std::string grow;  ///< the parameter that a weak study multiplies, or `by_inputs`
+  std::string unit;  ///< "cores", "GPUs" or "ranks"
+  Index repeats = 1;
+  std::vector<Point> points;
+  std::vector<Index> sizes;  ///< the points' distinct sizes, ascending
+  std::optional<double> file_system_bytes_per_second;
+  std::optional<double> network_bytes_per_second;
+};
+
+struct Campaign {
+  Path file;    ///< absolute, as are the next two
+  Path folder;  ///< that holds the file
+  Path output;
+  std::string output_place;  ///< where the file names its output, for messages
+  const Job* job = nullptr;
+  Index ranks_per_task = 1;
+  Parameters parameters;
+  std::vector<Source> sources;  ///< at least one; a job with no inputs has one that is empty
+  std::vector<Setting> sweep;   ///< likewise
+  std::optional<Selection> selection;
+  std::optional<Study> study;
+  std::vector<std::string> warnings;
+};
+
+/// The texts in `value` that name files: not the parameter's words, nor numbers.
+std::span<std::string> files_in(const Parameter& parameter, Value& value);
+
+/// "endmembers = 8, constraint = nnls".
+std::string to_text(const Setting& setting);
+
+}  // namespace tessera::campaign

@@ -1,0 +1,65 @@
+#include "campaign/select.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "campaign/figures.hpp"
+
+namespace tessera::campaign {
+namespace {
+
+/// Empty unless the summary has them all.
+std::vector<double> figures_in(const Json& summary, const std::vector<std::string>& names) {
+  std::vector<double> values;
+  for (const auto& name : names) {
+    const auto value = figure_in(summary, name);
+    if (!value) return {};
+    values.push_back(*value);
+  }
+  return values;
+}
+
+}  // namespace
+
+Choice choose(const Survey& survey) {
+  const auto& selection = *survey.campaign().selection;
+  Choice choice{{selection.figure}, {}, std::nullopt};
+  auto& figures = choice.figures;
+  for (const auto& limit : selection.limits) {
+    if (std::ranges::count(figures, limit.figure) == 0) figures.push_back(limit.figure);
+  }
+  choice.candidates.assign(survey.campaign().sweep.size(), {.means = std::vector<double>(figures.size())});
+
+  std::set<std::uint32_t> usable_sources;
+  for (std::size_t task = 0; task < survey.entries().size(); ++task) {
+    if (survey[task].state != State::done) continue;
+    const auto values = figures_in(survey.summary(task), figures);
+    if (values.empty()) continue;
+    const auto& entry = survey.entries()[task];
+    usable_sources.insert(entry.source);
+    auto& candidate = choice.candidates[entry.setting];
+    ++candidate.inputs;
+    std::ranges::transform(candidate.means, values, candidate.means.begin(), std::plus{});
+  }
+
+  const double sign = selection.maximise ? -1 : 1;
+  for (std::size_t setting = 0; setting < choice.candidates.size(); ++setting) {
+    auto& candidate = choice.candidates[setting];
+    if (candidate.inputs == 0) continue;
+    for (double& mean : candidate.means) mean /= static_cast<double>(candidate.inputs);
+    // A setting must not win by failing on the hard inputs.
+    candidate.is_complete = candidate.inputs == std::ssize(usable_sources);
+    candidate.is_within_limits = std::ranges::all_of(selection.limits, [&](const Limit& limit) {
+      const double mean = candidate.means[std::ranges::find(figures, limit.figure) - figures.begin()];
+      return limit.least <= mean && mean <= limit.most;
+    });
+    if (candidate.is_complete && candidate.is_within_limits &&
+        (!choice.best || sign * candidate.means[0] < sign * choice.candidates[*choice.best].means[0])) {
+      choice.best = setting;
+    }
+  }
+  return choice;
+}
+
+}  // namespace tessera::campaign

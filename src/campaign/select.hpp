@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "campaign/survey.hpp"
+
+namespace tessera::campaign {
+
+/// One setting of the sweep, over all inputs.
+struct Candidate {
+  Index inputs = 0;           ///< on which it gave every figure
+  std::vector<double> means;  ///< of `Choice::figures` over those inputs
+  bool is_complete = false;   ///< it did so on each input on which any setting did
+  bool is_within_limits = false;
+};
+
+struct Choice {
+  std::vector<std::string> figures;   ///< the one to minimise or maximise, then those under limits
+  std::vector<Candidate> candidates;  ///< one for each setting of the sweep
+  std::optional<std::size_t> best;    ///< of those that are complete and within limits; the first on a tie
+};
+
+/// For a campaign with a `[select]` table.
+Choice choose(const Survey& survey);
+
+}  // namespace tessera::campaign

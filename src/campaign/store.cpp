@@ -1,0 +1,75 @@
+#include "campaign/store.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace tessera::campaign {
+namespace {
+
+/// The format's version on a line, then the way from the output folder to the campaign file.
+std::string label_text(const Campaign& campaign) {
+  return fmt::format("{}\n{}", store_format_version, campaign.file.lexically_relative(campaign.output).native());
+}
+
+Path label_file(const Store& store) { return store.root / "campaign"; }
+
+}  // namespace
+
+Store open_store(const Campaign& campaign) {
+  Store store(campaign.output);
+  if (!stamp_of(label_file(store)).exists()) return store;
+  const auto text = read_text(label_file(store), mebibyte);
+  const auto line_end = text.find('\n');
+  const auto version = parse_integer(text.substr(0, line_end));
+  if (!version || *version > store_format_version) {
+    throw InputError(fmt::format("{}: has campaign format {:.20}, but this tessera reads up to {}; use a newer one",
+                                 campaign.output.native(), text.substr(0, line_end), store_format_version));
+  }
+  // Results are named by relative paths, so a campaign in another folder could replace them with other inputs'.
+  const auto other = (campaign.output / text.substr(line_end + 1)).lexically_normal();
+  std::error_code ignored;
+  if (is_regular_file(other, ignored) && !equivalent(other.parent_path(), campaign.folder, ignored)) {
+    throw InputError(
+        fmt::format("{}: {} holds the results of {}; give this campaign an output of its own, or, if it takes that "
+                    "one's place, delete {}",
+                    campaign.output_place, campaign.output.native(), other.native(), label_file(store).native()));
+  }
+  return store;
+}
+
+void check_writable(const Campaign& campaign) {
+  auto nearest = campaign.output;
+  std::error_code ignored;
+  while (!exists(symlink_status(nearest, ignored))) nearest = nearest.parent_path();
+  try {
+    File::scratch(nearest);
+  } catch (const SystemError& error) {
+    throw InputError(fmt::format("{}: cannot write the output {}: {}", campaign.output_place, campaign.output.native(),
+                                 error.what()));
+  }
+}
+
+void create_store(const Campaign& campaign, const std::string& owner) {
+  const Store store(campaign.output);
+  for (const auto& folder : {store.claims, store.journals, store.failures}) create_directories(folder);
+  const auto label = label_file(store);
+  if (!stamp_of(label).exists() || read_text(label, mebibyte) != label_text(campaign)) {
+    replace_file(label, owner, label_text(campaign));
+  }
+}
+
+void replace_file(const Path& path, const std::string& owner, const std::string& text) {
+  WholeFile file(path, owner);
+  file.append(text);
+  file.publish();
+}
+
+void touch(const Path& path) {
+  if (::utimensat(AT_FDCWD, path.c_str(), nullptr, 0) != 0) File::open_output(path);
+}
+
+}  // namespace tessera::campaign

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "campaign/model.hpp"
+
+namespace tessera::campaign {
+
+/// The version of the layout of `OUTPUT/.tessera` that this build writes, and the newest that it reads.
+constexpr Index store_format_version = 1;
+
+/// Where a campaign keeps its state.
+struct Store {
+  explicit Store(const Path& output_folder) : output(output_folder) {}
+
+  Path output;
+  Path root = output / ".tessera";
+  Path workers = root / "workers";
+  Path claims = root / "claims";
+  Path journals = root / "journals";
+  Path failures = root / "failures";
+  Path latest_failure = root / "latest-failure";  ///< touched at each failure
+};
+
+/// Refuses an output folder of a newer format, or one that a campaign in another folder is using. Changes nothing.
+Store open_store(const Campaign& campaign);
+
+/// Refuses an output folder that cannot be made or written. Leaves nothing behind.
+void check_writable(const Campaign& campaign);
+
+/// Makes the folders. `owner` names a temporary file, and must be that of a `Presence`, which makes its own folder.
+void create_store(const Campaign& campaign, const std::string& owner);
+
+/// Gives `path` its contents in one step.
+void replace_file(const Path& path, const std::string& owner, const std::string& text);
+
+/// Sets a file's time to now by its file system's clock, making it if need be.
+void touch(const Path& path);
+
+}  // namespace tessera::campaign
