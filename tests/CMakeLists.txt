@@ -2,15 +2,15 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_executable(tessera-tests
-  support/cubes.cpp support/folder.cpp support/program.cpp support/result.cpp
+  support/cubes.cpp support/folder.cpp support/images.cpp support/program.cpp support/result.cpp
   reference/reference.cpp
   base/base_test.cpp
   hsi/abundances_test.cpp hsi/endmembers_test.cpp hsi/statistics_test.cpp
-  io/cubes_test.cpp io/spectra_test.cpp
+  io/cubes_test.cpp io/images_test.cpp io/spectra_test.cpp io/video_test.cpp
   linalg/dense_test.cpp
   runs/bad_input_test.cpp runs/commands_test.cpp runs/machine_shape_test.cpp runs/real_scenes_test.cpp)
 target_link_libraries(tessera-tests PRIVATE
-  tessera_hsi tessera_io GTest::gmock_main PkgConfig::highway PkgConfig::matio)
+  tessera_hsi tessera_images tessera_io GTest::gmock_main JPEG::JPEG TIFF::TIFF PkgConfig::highway PkgConfig::matio)
 # The tests' own code only has to compile quickly; the references have to run quickly.
 target_compile_options(tessera-tests PRIVATE -O0)
 set_source_files_properties(reference/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)

@@ -25,6 +25,15 @@ Index edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+/// Removes the leading digits, and returns them without their leading zeros.
+std::string_view take_number(std::string_view& text) {
+  const auto digits = text.substr(0, std::ranges::find_if_not(text, is_digit) - text.begin());
+  text.remove_prefix(digits.size());
+  return digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
+}
+
 }  // namespace
 
 std::string_view trim(std::string_view text) {
@@ -93,6 +102,23 @@ std::string format_ranges(std::span<const Index> indices) {
     first = last + 1;
   }
   return text;
+}
+
+bool in_natural_order(std::string_view first, std::string_view second) {
+  auto a = first;
+  auto b = second;
+  while (!a.empty() && !b.empty()) {
+    if (is_digit(a.front()) && is_digit(b.front())) {
+      const auto m = take_number(a);
+      const auto n = take_number(b);
+      if (m != n) return m.size() == n.size() ? m < n : m.size() < n.size();
+    } else {
+      if (a.front() != b.front()) return a < b;
+      a.remove_prefix(1);
+      b.remove_prefix(1);
+    }
+  }
+  return a == b ? first < second : a.empty();
 }
 
 std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates) {

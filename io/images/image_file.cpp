@@ -1,0 +1,83 @@
+#include "io/images/image_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/images/decoders.hpp"
+
+namespace tessera::io {
+namespace {
+
+struct Format {
+  std::string_view name;
+  Image (*decode)(const detail::Decoding&);
+};
+
+std::optional<Format> find_format(const Path& path) {
+  using namespace std::string_view_literals;
+  const auto file = File::open_input(path);
+  std::string start(std::min<Index>(file.size(), 4), '\0');
+  file.read(0, std::as_writable_bytes(std::span(start)));
+  if (start == "\x89PNG") return Format{"PNG", detail::decode_png};
+  if (start.starts_with("\xFF\xD8\xFF")) return Format{"JPEG", detail::decode_jpeg};
+  if (start == "II*\0"sv || start == "MM\0*"sv || start == "II+\0"sv || start == "MM\0+"sv) {
+    return Format{"TIFF", detail::decode_tiff};
+  }
+  if (start.size() > 2 && start[0] == 'P' && " \t\r\n#"sv.find(start[2]) != std::string_view::npos) {
+    if (start[1] >= '1' && start[1] <= '6') return Format{"PNM", detail::decode_pnm};
+    if (start[1] == 'f' || start[1] == 'F') return Format{"PFM", detail::decode_pfm};
+  }
+  return std::nullopt;
+}
+
+Image decode(const Path& path, bool header_only) {
+  const auto format = find_format(path);
+  if (!format) {
+    throw InputError(fmt::format("{}: {}", path.string(),
+                                 is_empty(path) ? "is empty" : "is not a PNG, JPEG, TIFF, PNM or PFM image"));
+  }
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!file) throw SystemError(fmt::format("{}: cannot open: {}", path.string(), last_system_error()));
+  return with_prefix(fmt::format("{}: cannot be read as {}", path.string(), format->name), [&] {
+    return format->decode({path, file.get(), header_only});
+  });
+}
+
+}  // namespace
+
+bool detail::Decoding::begin(Image& image) const {
+  check_image_size(image.layout.size);
+  if (!header_only) image.allocate();
+  return !header_only;
+}
+
+std::optional<std::string_view> image_format_of(const Path& path) {
+  const auto format = find_format(path);
+  return format ? std::optional(format->name) : std::nullopt;
+}
+
+bool has_image_extension(const Path& path) {
+  constexpr std::array extensions = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm"};
+  return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
+}
+
+Image read_image(const Path& path) { return decode(path, false); }
+
+ImageLayout read_image_layout(const Path& path) { return decode(path, true).layout; }
+
+void check_image_size(ImageSize size) {
+  if (size.rows < 1 || size.columns < 1) throw InputError(fmt::format("its size is {}", to_text(size)));
+  if (std::max(size.rows, size.columns) > most_image_side || size.pixels() > most_image_pixels) {
+    throw InputError(fmt::format("{} is over the limit of {} pixels a side and {} in all", to_text(size),
+                                 most_image_side, most_image_pixels));
+  }
+}
+
+std::string to_text(ImageSize size) { return fmt::format("{}x{}", size.columns, size.rows); }
+
+}  // namespace tessera::io

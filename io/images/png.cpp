@@ -1,0 +1,56 @@
+#include <png.h>
+
+#include <bit>
+
+#include "base/error.hpp"
+#include "io/images/decoders.hpp"
+
+namespace tessera::io::detail {
+namespace {
+
+[[noreturn]] void refuse(png_structp png, png_const_charp cause) {
+  const bool at_end = std::feof(static_cast<std::FILE*>(png_get_error_ptr(png))) != 0;
+  throw InputError(at_end ? "the file ends early" : cause);
+}
+
+void ignore_warning(png_structp /*png*/, png_const_charp /*warning*/) {}
+
+struct Reader {
+  explicit Reader(std::FILE* file) : png(png_create_read_struct(PNG_LIBPNG_VER_STRING, file, refuse, ignore_warning)) {
+    if (info == nullptr) throw std::bad_alloc();
+    png_init_io(png, file);
+  }
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader() { png_destroy_read_struct(&png, &info, nullptr); }
+
+  png_structp png;
+  png_infop info = png_create_info_struct(png);
+};
+
+}  // namespace
+
+Image decode_png(const Decoding& decoding) {
+  const Reader reader(decoding.file);
+  const auto& [png, info] = reader;
+  png_read_info(png, info);
+  png_set_expand(png);
+  png_set_strip_alpha(png);
+  if (std::endian::native == std::endian::little) png_set_swap(png);
+  const int passes = png_set_interlace_handling(png);
+  png_read_update_info(png, info);
+
+  Image image{{.size = {png_get_image_height(png, info), png_get_image_width(png, info)},
+               .channels = png_get_channels(png, info),
+               .type = png_get_bit_depth(png, info) == 16 ? SampleType::uint16 : SampleType::uint8},
+              {}};
+  if (!decoding.begin(image)) return image;
+  for (int pass = 0; pass < passes; ++pass) {
+    for (Index y = 0; y < image.layout.size.rows; ++y) {
+      png_read_row(png, reinterpret_cast<png_bytep>(image.row(y)), nullptr);
+    }
+  }
+  return image;
+}
+
+}  // namespace tessera::io::detail

@@ -1,0 +1,45 @@
+#include "io/video/video.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/images/image_file.hpp"
+
+namespace tessera::io {
+namespace {
+
+auto load_module() {
+  const auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("tessera-video.so");
+  void* const library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* const entry = library == nullptr ? nullptr : ::dlsym(library, "tessera_open_video");
+  if (entry == nullptr) {
+    throw InputError(fmt::format("the video module does not load ({}); build with FFmpeg's libraries", ::dlerror()));
+  }
+  return reinterpret_cast<decltype(&tessera_open_video)>(entry);
+}
+
+}  // namespace
+
+std::unique_ptr<Video> open_video(const Path& path, int threads) {
+  File::open_input(path);
+  return with_prefix(path.string() + ": is no PNG, JPEG, TIFF, PNM or PFM image, and cannot be read as video", [&] {
+    static const auto open = load_module();
+    std::unique_ptr<Video> video(open(path.c_str(), threads));
+    check_image_size(video->header().layout.size);
+    return video;
+  });
+}
+
+bool has_video_extension(const Path& path) {
+  constexpr std::array extensions = {".avi",   ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v",
+                                     ".mjpeg", ".mkv", ".mov",  ".mp4",  ".mpeg", ".mpg",  ".mts",
+                                     ".mxf",   ".nut", ".ogv",  ".ts",   ".webm", ".wmv",  ".y4m"};
+  return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
+}
+
+}  // namespace tessera::io
