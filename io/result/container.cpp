@@ -78,10 +78,13 @@ void Container::close() {
   file.close();
 }
 
-void Container::create_map(const std::string& name, const std::vector<Index>& shape, Index chunk_lines) {
+void Container::create_map(const std::string& name, const std::vector<Index>& shape, SampleType type,
+                           Index chunk_lines) {
   const auto creation = dataset_creation();
   const float missing = NAN;
-  check(H5Pset_fill_value(creation, H5T_NATIVE_FLOAT, &missing));
+  const hid_t stored = hdf5::native_type(type);
+  const bool may_lack_values = type == SampleType::float32;
+  if (may_lack_values) check(H5Pset_fill_value(creation, stored, &missing));
   if (chunk_lines > 0) {
     std::vector<hsize_t> chunk(shape.size(), 1);
     chunk[shape.size() - 2] = chunk_lines;
@@ -92,23 +95,23 @@ void Container::create_map(const std::string& name, const std::vector<Index>& sh
   } else {
     check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
   }
-  Id dataset(H5Dcreate2(file_, name.c_str(), H5T_NATIVE_FLOAT, space_of(shape), H5P_DEFAULT, creation, H5P_DEFAULT));
-  write_attribute(dataset, "_FillValue", H5T_NATIVE_FLOAT, {1}, &missing);
-  maps_.emplace(name, OpenMap{std::move(dataset), parallel_ && chunk_lines > 0});
+  Id dataset(H5Dcreate2(file_, name.c_str(), stored, space_of(shape), H5P_DEFAULT, creation, H5P_DEFAULT));
+  if (may_lack_values) write_attribute(dataset, "_FillValue", stored, {1}, &missing);
+  maps_.emplace(name, OpenMap{std::move(dataset), stored, parallel_ && chunk_lines > 0});
 }
 
-void Container::write_map(const std::string& name, LineRange lines, const float* values) {
+void Container::write_map(const std::string& name, int axis_from_last, LineRange range, const void* values) {
   const auto& map = maps_.at(name);
-  if (lines.count == 0 && !map.collective) return;
+  if (range.count == 0 && !map.collective) return;
   const Id in_file(H5Dget_space(map.dataset));
   const int axes = check(H5Sget_simple_extent_ndims(in_file));
   std::vector<hsize_t> start(axes);
   std::vector<hsize_t> count(axes);
   check(H5Sget_simple_extent_dims(in_file, count.data(), nullptr));
-  start[axes - 2] = lines.first;
-  count[axes - 2] = lines.count;
+  start[axes - 1 - axis_from_last] = range.first;
+  count[axes - 1 - axis_from_last] = range.count;
   const Id in_memory(H5Screate_simple(axes, count.data(), nullptr));
-  if (lines.count == 0) {
+  if (range.count == 0) {
     check(H5Sselect_none(in_file));
     check(H5Sselect_none(in_memory));
   } else {
@@ -116,7 +119,7 @@ void Container::write_map(const std::string& name, LineRange lines, const float*
   }
   const Id transfer(H5Pcreate(H5P_DATASET_XFER));
   if (map.collective) check(H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE));
-  check(H5Dwrite(map.dataset, H5T_NATIVE_FLOAT, in_memory, in_file, transfer, values));
+  check(H5Dwrite(map.dataset, map.type, in_memory, in_file, transfer, values));
 }
 
 void Container::add_dataset(const ArraySpec& spec, hid_t type, const void* values) {

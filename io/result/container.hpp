@@ -23,9 +23,10 @@ class Container {
   void close();
 
   /// A chunk holds `chunk_lines` lines of one plane, and is compressed; 0 stores the map plainly.
-  void create_map(const std::string& name, const std::vector<Index>& shape, Index chunk_lines);
-  /// `values` is (plane, line, sample). Compressed maps need the call on every rank.
-  void write_map(const std::string& name, LineRange lines, const float* values);
+  void create_map(const std::string& name, const std::vector<Index>& shape, SampleType type, Index chunk_lines);
+  /// Writes a range of one axis, counted from the last, and all of the others. Compressed maps need the call on every
+  /// rank.
+  void write_map(const std::string& name, int axis_from_last, LineRange range, const void* values);
 
   void add_array(const ArraySpec& spec, SampleType type, const void* values);
   void add_texts(const ArraySpec& spec, const std::vector<std::string>& texts);
@@ -39,6 +40,7 @@ class Container {
  private:
   struct OpenMap {
     hdf5::Id dataset;
+    hid_t type;
     bool collective;
   };
 

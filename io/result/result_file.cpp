@@ -58,6 +58,11 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
     }
   }
 
+  void add_map(const ArraySpec& map, SampleType type, Index chunk_lines) {
+    on_every_rank([=](Container& container) { container.create_map(map.name, map.shape(), type, chunk_lines); }, true);
+    on_first_rank([map](Container& container) { container.label(map); });
+  }
+
   /// On the first rank, with the file to itself.
   Outcome finish(const std::string& job, Json summary, std::array<double, activity_names.size()> others_busy) {
     if (failed) std::rethrow_exception(failure);
@@ -173,21 +178,27 @@ std::pair<Dimension, Dimension> ResultFile::add_image_dimensions(Index lines, In
 
 WriteLines ResultFile::add_maps(const std::vector<ArraySpec>& maps, Index tile_lines) {
   const bool compress = state_->task.parameters.get<bool>("compress");
-  for (const auto& map : maps) {
-    state_->on_every_rank(
-        [=](Container& container) { container.create_map(map.name, map.shape(), compress ? tile_lines : 0); }, true);
-    state_->on_first_rank([map](Container& container) { container.label(map); });
-  }
+  for (const auto& map : maps) state_->add_map(map, SampleType::float32, compress ? tile_lines : 0);
   return [state = state_, maps, compress](LineRange lines, const float* values) {
     std::shared_future<void> done;
     for (const auto& map : maps) {
       done = state->on_every_rank(
-          [name = map.name, lines, values](Container& container) { container.write_map(name, lines, values); },
+          [name = map.name, lines, values](Container& container) { container.write_map(name, 1, lines, values); },
           compress);
       values +=
           (map.dimensions.size() == 3 ? map.dimensions.front().size : 1) * lines.count * map.dimensions.back().size;
     }
     return done;
+  };
+}
+
+WriteFrames ResultFile::add_frames(const ArraySpec& spec, SampleType type) {
+  const bool compress = state_->task.parameters.get<bool>("compress");
+  const Index lines = spec.dimensions.at(1).size;
+  const Index chunks = divide_up(lines * spec.dimensions.at(2).size * sample_bytes(type), 4 * mebibyte);
+  state_->add_map(spec, type, compress ? divide_up(lines, chunks) : 0);
+  return [state = state_, name = spec.name, compress](LineRange frames, const void* values) {
+    return state->on_every_rank([=](Container& container) { container.write_map(name, 2, frames, values); }, compress);
   };
 }
 

@@ -18,6 +18,9 @@ namespace tessera::io {
 /// The version of the layout that this build writes, and the newest that it reads.
 constexpr Index result_format_version = 1;
 
+/// As `WriteLines`, for consecutive frames.
+using WriteFrames = std::function<std::shared_future<void>(LineRange, const void*)>;
+
 /// A result in the making. Small arrays are copied, and stored by the first rank; all ranks write maps.
 class ResultFile {
  public:
@@ -35,6 +38,9 @@ class ResultFile {
   /// Collective. Adds single-precision maps whose last dimensions are y and x. The writer takes the planes of all of
   /// them, one map after another, in tiles that start at multiples of `tile_lines`.
   WriteLines add_maps(const std::vector<ArraySpec>& maps, Index tile_lines);
+
+  /// Collective. Adds a (frame, y, x) map, which is written in whole frames.
+  WriteFrames add_frames(const ArraySpec& spec, SampleType type);
 
   /// A temporary name for another output of the task. It is renamed just before the result, or removed on failure.
   Path add_companion(const Path& final_path);

@@ -37,8 +37,10 @@ class Converter {
     const bool deep = image.layout.type == SampleType::uint16;
     const auto wanted = image.layout.channels == 1 ? (deep ? AV_PIX_FMT_GRAY16 : AV_PIX_FMT_GRAY8)
                                                    : (deep ? AV_PIX_FMT_RGB48 : AV_PIX_FMT_RGB24);
-    prepare({frame.width, frame.height, format, wanted, frame.colorspace,
-             stored_as_grey || frame.color_range == AVCOL_RANGE_JPEG ? 1 : 0});
+    // Grey H.264 decodes as colour of no stated range, and stretching it would clip its shadows and highlights.
+    const bool is_full_range = stored_as_grey || frame.color_range == AVCOL_RANGE_JPEG ||
+                               (image.layout.channels == 1 && frame.color_range == AVCOL_RANGE_UNSPECIFIED);
+    prepare({frame.width, frame.height, format, wanted, frame.colorspace, is_full_range ? 1 : 0});
 
     // The scaler's vector code writes past the end of a row.
     constexpr Index slack_bytes = 128;
@@ -149,9 +151,12 @@ class Decoder : public Video {
     check(avcodec_parameters_to_context(codec_.get(), &coded));
     // With threads over frames, a failure could not be pinned to its packet.
     codec_->thread_type = FF_THREAD_SLICE;
-    codec_->thread_count = threads_;
-    codec_->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
-    codec_->flags |= AV_CODEC_FLAG_BITEXACT;
+    // H.264 would take the start of an open group of pictures for damage; on one thread it flags what it conceals.
+    const bool is_h264 = coded.codec_id == AV_CODEC_ID_H264;
+    codec_->thread_count = is_h264 ? 1 : threads_;
+    codec_->err_recognition = AV_EF_CRCCHECK | (is_h264 ? 0 : AV_EF_EXPLODE);
+    // FFmpeg 5 takes a frame that it holds back at the end of a stream for the end itself.
+    codec_->flags |= AV_CODEC_FLAG_BITEXACT | AV_CODEC_FLAG_OUTPUT_CORRUPT;
     codec_->opaque = &complained_;
     check(avcodec_open2(codec_.get(), nullptr, nullptr));
     av_frame_unref(shown_.get());

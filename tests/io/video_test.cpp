@@ -116,6 +116,16 @@ TEST_F(Video, DamageSpoilsFramesUpToTheNextKeyFrameAndShiftsNone) {
   }
 }
 
+TEST_F(Video, DamagedH264IsNotPassedOffAsAFrame) {
+  write_frames();
+  auto bytes = contents_of(encode("a.mkv", {"-c:v", "libx264", "-qp", "30", "-g", "1"}));
+  bytes.replace(bytes.size() / 2, 64, std::string(64, '\xff'));
+  const auto decoded = decode(write("damaged.mkv", bytes));
+  auto expected = decode(at("a.mkv"));
+  expected.at(std::ranges::find_if(decoded, &std::vector<double>::empty) - decoded.begin()).clear();
+  EXPECT_TRUE(decoded == expected);
+}
+
 TEST_F(Video, AGapInSteadyTimestampsIsALostFrame) {
   write_frames();
   const Words all_key = {"-c:v", "ffv1", "-g", "1", "-fps_mode", "passthrough"};
