@@ -7,3 +7,6 @@ tessera_library(io
           spectra/spectra.cpp spectra/text_table.cpp tables/delimited.cpp
   PUBLIC tessera_team
   PRIVATE hdf5::hdf5 hdf5::hdf5_hl MPI::MPI_CXX PkgConfig::matio)
+
+add_subdirectory(images)
+add_subdirectory(video)
