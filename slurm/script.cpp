@@ -29,9 +29,8 @@ Index warning_seconds(const Parameters& settings) {
 
 std::string heading(const Parameters& settings, const ScriptRequest& request, Words directives) {
   const auto& [ranks, nodes, threads, gpus_per_node] = request.allocation;
-  Words all = {"--job-name=" + request.name,
-               fmt::format("--output={}-{}.log", request.name, request.array_size > 0 ? "%A_%a" : "%j"),
-               "--open-mode=append", fmt::format("--ntasks={}", ranks)};
+  Words all = {"--job-name=" + request.name, "--output=" + log_pattern(request), "--open-mode=append",
+               fmt::format("--ntasks={}", ranks)};
   if (request.array_size > 0) all.push_back(fmt::format("--array=0-{}", request.array_size - 1));
   if (nodes > 0) all.push_back(fmt::format("--nodes={}", nodes));
   if (nodes > 1) all.push_back(fmt::format("--ntasks-per-node={}", divide_up(ranks, nodes)));
@@ -107,6 +106,10 @@ exit "$status"
 )bash";
 
 }  // namespace
+
+std::string log_pattern(const ScriptRequest& request) {
+  return request.name + (request.array_size > 0 ? "-%A_%a.log" : "-%j.log");
+}
 
 std::string shell_quoted(const std::string& word) {
   const auto is_plain = [](unsigned char byte) {

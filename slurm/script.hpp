@@ -24,6 +24,9 @@ struct ScriptRequest {
   std::vector<std::string> command;  ///< the program and its arguments
 };
 
+/// The name of the job's log, with Slurm's placeholders.
+std::string log_pattern(const ScriptRequest& request);
+
 /// `word` as bash reads it back, on one line.
 std::string shell_quoted(const std::string& word);
 

@@ -8,6 +8,21 @@
 #include "slurm/scheduler.hpp"
 
 namespace tessera::slurm {
+namespace {
+
+/// Slurm looks for placeholders in the whole path of a log, its working folder included. A `%` there must be doubled.
+/// So must a backslash, which turns all placeholders off.
+std::vector<std::string> with_log_option(std::vector<std::string> options, const Path& folder, const Script& script) {
+  const auto& name = folder.native();
+  if (name.find_first_of("%\\") == std::string::npos) return options;
+  const char special = name.find('\\') == std::string::npos ? '%' : '\\';
+  auto& option = options.emplace_back("--output=");
+  for (const char letter : name) option.append(letter == special ? 2 : 1, letter);
+  option += "/" + (special == '%' ? script.log_pattern : script.name + ".log");
+  return options;
+}
+
+}  // namespace
 
 Allocation worker_allocation(const Parameters& settings, Index ranks_per_task) {
   const Index gpus_per_node = settings.get<Index>("gpus_per_node");
@@ -34,7 +49,7 @@ Stage worker_stage(const Parameters& settings, ScriptRequest request, Index work
   for (Index left = workers; left > 0; left -= stage.back().workers) {
     request.array_size = std::min(left, array_limit);
     stage.push_back({fmt::format("workers-{}", stage.size() + 1), worker_script(settings, request),
-                     std::max<Index>(1, request.array_size)});
+                     log_pattern(request), std::max<Index>(1, request.array_size)});
   }
   return stage;
 }
@@ -42,7 +57,8 @@ Stage worker_stage(const Parameters& settings, ScriptRequest request, Index work
 Stage summary_stage(const Parameters& settings, const std::string& name, const std::vector<std::string>& command) {
   // It uses no GPU, but a CUDA build cannot be loaded without the driver, and GPU partitions often insist on one.
   const Allocation allocation{.nodes = 1, .gpus_per_node = std::min<Index>(1, settings.get<Index>("gpus_per_node"))};
-  return {{"summary", plain_script(settings, {name, allocation, 0, command})}};
+  const ScriptRequest request{name, allocation, 0, command};
+  return {{"summary", plain_script(settings, request), log_pattern(request)}};
 }
 
 std::vector<std::string> submit(const std::vector<Stage>& stages, const Path& folder,
@@ -67,7 +83,7 @@ std::vector<std::string> submit(const std::vector<Stage>& stages, const Path& fo
         WholeFile file(path, unique_owner());
         file.append(script.text);
         file.publish();
-        previous.push_back(jobs.emplace_back(submit_script(path, options)));
+        previous.push_back(jobs.emplace_back(submit_script(path, with_log_option(options, folder, script))));
       }
     }
   } catch (...) {

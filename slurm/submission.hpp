@@ -10,6 +10,7 @@ namespace tessera::slurm {
 struct Script {
   std::string name;
   std::string text;
+  std::string log_pattern;
   Index workers = 0;
 };
 

@@ -94,7 +94,7 @@ class Scripter {
           name_ + "-" + name, slurm::point_allocation(settings_, {point.ranks, point.nodes, point.threads}, point.gpus),
           0, command("run")};
       request.command.insert(request.command.end(), {"--point", std::to_string(number)});
-      stages.push_back({{name, slurm::worker_script(settings_, request), 1}});
+      stages.push_back({{name, slurm::worker_script(settings_, request), slurm::log_pattern(request), 1}});
     }
     return stages;
   }

@@ -1,0 +1,123 @@
+"""Times campaigns, and prints one JSON object. Exits 1 if a target is missed.
+
+scale    plan and status of 100,000 tiny scenes, before and after they are run; and the queue's own time
+scenes   50 benchmark scenes through one worker, with the output in memory and on disk; the target is for a GPU
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from unmix import LINES, MATERIALS, ROOT, Bench, Figures, processor
+
+TASKS = 100_000
+SCENES, WARM_UP_SCENES = 50, 5
+
+
+def timed(bench: Bench, command: str, campaign: Path) -> tuple[Figures, Figures]:
+    """What the command reports, and what it cost."""
+    with tempfile.NamedTemporaryFile("r") as usage:
+        # A child of this interpreter would inherit its peak memory; one of GNU time does not.
+        timer = ["/usr/bin/time", "--format=%M", f"--output={usage.name}"] if command != "run" else []
+        start = time.perf_counter()
+        output = subprocess.check_output([*timer, bench.programs / "tessera", command, campaign, "--json", "--quiet"])
+        seconds = time.perf_counter() - start
+        resident_mb = int(usage.read() or 0) * 1024 / 1e6
+    return json.loads(output), {"seconds": round(seconds, 2), "resident_mb": round(resident_mb)}
+
+
+def write_campaign(folder: Path, output: Path, parameters: str) -> Path:
+    path = folder / "campaign.toml"
+    path.write_text(f'job = "unmix"\ninputs = "archive/**/*.hdr"\noutput = "{output}"\n[parameters]\n{parameters}\n')
+    return path
+
+
+def copy_scene(header: Path, archive: Path, count: int) -> None:
+    for number in range(count):
+        folder = archive / str(number // 1000)
+        folder.mkdir(parents=True, exist_ok=True)
+        for suffix in [".hdr", ".img"]:
+            shutil.copyfile(header.with_suffix(suffix), folder / f"scene-{number}{suffix}")
+
+
+def scale(bench: Bench, in_memory: Path) -> Figures:
+    folder = in_memory / "scale"
+    folder.mkdir()
+    size = ["--lines", "4", "--samples", "4", "--bands", "4", "--materials", "2"]
+    subprocess.run([bench.programs / "tessera", "synth", "-o", folder / "tiny.hdr", *size, "--quiet"], check=True)
+    copy_scene(folder / "tiny.hdr", folder / "archive", TASKS)
+    campaign = write_campaign(folder, folder / "results", 'stop_after = "statistics"')
+
+    costs = {f"{command}_before": timed(bench, command, campaign)[1] for command in ["plan", "status"]}
+    tally, run = timed(bench, "run", campaign)
+    assert tally["done"] == TASKS
+    costs |= {f"{command}_after": timed(bench, command, campaign)[1] for command in ["plan", "status"]}
+    queue_ms = 1e3 * tally["queue_seconds"] / TASKS
+    fullest = max(len(folders) + len(files) for _, folders, files in os.walk(folder / "results"))
+    is_quick = all(cost["seconds"] < 5 and cost["resident_mb"] < 500 for cost in costs.values())
+    shutil.rmtree(folder)
+    return {
+        **costs,
+        "queue_ms_a_task": round(queue_ms, 3),
+        "whole_run_ms_a_task": round(1e3 * run["seconds"] / TASKS, 3),
+        "entries_in_fullest_folder": fullest,
+        "target": "each under 5 s and 500 MB; queue_ms_a_task < 2; no folder over 3000 entries",
+        "met": is_quick and queue_ms < 2 and fullest <= 3000,
+    }
+
+
+def steady_ms_a_scene(bench: Bench, output: Path) -> float:
+    """From the end of the warm-up's last result to the end of the campaign's."""
+    timed(bench, "run", write_campaign(bench.folder, output, f'endmembers = {MATERIALS}\nextractor = "vca"'))
+    ends = sorted(result.stat().st_mtime for result in output.glob("*/*.h5"))
+    assert len(ends) == SCENES
+    return round(1e3 * (ends[-1] - ends[WARM_UP_SCENES - 1]) / (SCENES - WARM_UP_SCENES), 1)
+
+
+def scenes(bench: Bench, in_memory: Path) -> Figures:
+    copy_scene(bench.synthesise("scene", LINES), bench.folder / "archive", SCENES)
+    # The copies must not still be on their way to the disk while the results are.
+    os.sync()
+    to_memory = steady_ms_a_scene(bench, in_memory / "results")
+    to_disk = steady_ms_a_scene(bench, bench.folder / "results")
+    info = [str(bench.programs / "tessera"), "info", str(next((in_memory / "results").glob("*/*.h5"))), "--json"]
+    summary = json.loads(subprocess.check_output(info))["summary"]
+    return {
+        "device": summary["device"],
+        "ms_a_scene_to_tmpfs": to_memory,
+        "ms_a_scene_to_disk": to_disk,
+        "seconds_of_one_scene": summary["seconds"],
+        "target": "ms_a_scene_to_tmpfs <= 30 on a GPU",
+        "met": to_memory <= 30 if summary["backend"] == "cuda" else None,
+    }
+
+
+def main() -> int:
+    benchmarks = {"scale": scale, "scenes": scenes}
+    data = Path(os.environ.get("TESSERA_DATA", ROOT.parent / "shared/data"))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", nargs="+", choices=list(benchmarks), default=list(benchmarks))
+    parser.add_argument("--programs", type=Path, default=ROOT / "build", help="the folder that holds tessera")
+    parser.add_argument("--library", type=Path, default=data / "hsi/USGS_pruned_10_deg.mat")
+    parser.add_argument("--folder", type=Path, help="a folder on disk; it needs 9 GB")
+    parser.add_argument("--tmpfs", type=Path, default=Path("/dev/shm"), help="a folder in memory; it needs 3 GB")
+    arguments = parser.parse_args()
+
+    with (
+        tempfile.TemporaryDirectory(dir=arguments.folder) as folder,
+        tempfile.TemporaryDirectory(dir=arguments.tmpfs) as in_memory,
+    ):
+        bench = Bench(arguments.programs, arguments.library, Path(folder), 1)
+        figures = {name: benchmarks[name](bench, Path(in_memory)) for name in arguments.only}
+    print(json.dumps({"cpu": processor(), "cores": len(os.sched_getaffinity(0)), **figures}, indent=2))
+    return 1 if any(result["met"] is False for result in figures.values()) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
