@@ -15,3 +15,20 @@ function(tessera_library name)
     set_target_properties(tessera_${name} PROPERTIES CXX_COMPILER_LAUNCHER "")
   endif()
 endfunction()
+
+# What a library of Highway kernels links. Of Highway's targets, those with vectors of no fixed size cannot be class
+# members, and the oldest only cost build time.
+add_library(tessera_simd INTERFACE)
+target_link_libraries(tessera_simd INTERFACE PkgConfig::highway OpenMP::OpenMP_CXX)
+target_compile_definitions(tessera_simd INTERFACE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+target_compile_options(tessera_simd INTERFACE -fno-trapping-math)
+
+# Adds each folder below this one that has a CMakeLists.txt, in alphabetical order.
+function(tessera_add_folders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()

@@ -1,9 +1,21 @@
-tessera_library(jobs
-  SOURCES synth.cpp unmix/datasets.cpp unmix/given_spectra.cpp unmix/request.cpp unmix/summary.cpp unmix/unmix.cpp
-  PUBLIC tessera_hsi tessera_images tessera_io
-  PRIVATE OpenMP::OpenMP_CXX)
+tessera_library(jobs SOURCES jobs.cpp PUBLIC tessera_images tessera_io)
 
-add_subdirectory(commands)
+# tessera_jobs(NAME JOBS job... SOURCES file... LIBRARIES target...) builds jobs into the program. The sources define
+# `Job <job>_job()` for each.
+function(tessera_jobs name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "JOBS;SOURCES;LIBRARIES")
+  tessera_library(${name}_jobs SOURCES ${arg_SOURCES} PUBLIC tessera_images tessera_io ${arg_LIBRARIES})
+  target_link_libraries(tessera_jobs PRIVATE tessera_${name}_jobs)
+  set_property(GLOBAL APPEND PROPERTY tessera_job_names ${arg_JOBS})
+endfunction()
+
+tessera_add_folders()
+
+get_property(names GLOBAL PROPERTY tessera_job_names)
+list(TRANSFORM names REPLACE "^.+$" "TESSERA_JOB(\\0_job)\n")
+list(JOIN names "" job_list)
+file(CONFIGURE OUTPUT job_list.inc CONTENT "@job_list@" @ONLY)
+target_include_directories(tessera_jobs PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(tessera main.cpp)
 target_link_libraries(tessera PRIVATE tessera_commands)

@@ -6,12 +6,7 @@
 
 namespace tessera {
 
-Job synth_job();
-Job unmix_job();
-
-inline const std::vector<Job>& all_jobs() {
-  static const std::vector<Job> jobs = {unmix_job(), synth_job()};
-  return jobs;
-}
+/// Every job of this build: those that the folders of jobs/ name in `tessera_jobs()`.
+const std::vector<Job>& all_jobs();
 
 }  // namespace tessera

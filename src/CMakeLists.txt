@@ -38,20 +38,4 @@ else()
   target_sources(tessera_engine PRIVATE engine/nccl_host.cpp)
 endif()
 
-tessera_library(hsi_simd
-  SOURCES hsi/kernels/extremes_simd.cpp hsi/kernels/solve_simd.cpp hsi/kernels/widen_simd.cpp
-  PRIVATE PkgConfig::highway OpenMP::OpenMP_CXX)
-# Of Highway's targets, those with vectors of no fixed size cannot be class members, and the oldest only cost build time.
-target_compile_definitions(tessera_hsi_simd PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
-target_compile_options(tessera_hsi_simd PRIVATE -fno-trapping-math)
-
-tessera_library(hsi_kernels
-  SOURCES hsi/kernels/extremes.cpp hsi/kernels/solve.cpp hsi/kernels/tallies.cpp hsi/kernels/widen.cpp
-  PRIVATE tessera_device tessera_hsi_simd Kokkos::kokkos)
-
-tessera_library(hsi
-  SOURCES hsi/band_survey.cpp hsi/dimensionality.cpp hsi/divergence.cpp hsi/memory_plan.cpp hsi/mixture.cpp
-          hsi/moments.cpp hsi/noise.cpp hsi/projected_pixels.cpp hsi/scene.cpp hsi/subspace.cpp hsi/synthetic.cpp
-          hsi/unmixer.cpp hsi/vca.cpp
-  PUBLIC tessera_engine tessera_linalg tessera_hsi_kernels)
+tessera_add_folders()

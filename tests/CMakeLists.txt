@@ -14,6 +14,7 @@ function(tessera_tests program)
   add_executable(${program} ${arg_SOURCES} ${arg_REFERENCES})
   target_link_libraries(${program} PRIVATE tessera_test_support ${arg_LIBRARIES})
   set_source_files_properties(${arg_REFERENCES} PROPERTIES COMPILE_OPTIONS -O2)
+  add_dependencies(${program} tessera)
   # Tests run side by side, and OpenMP threads that spin would starve one another.
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
@@ -27,13 +28,17 @@ tessera_tests(tessera-tests
           runs/bad_input_test.cpp runs/commands_test.cpp runs/machine_shape_test.cpp runs/real_scenes_test.cpp
   REFERENCES reference/reference.cpp
   LIBRARIES tessera_hsi PkgConfig::matio)
-add_dependencies(tessera-tests tessera)
-
-tessera_tests(tessera-image-tests SOURCES io/images_test.cpp io/video_test.cpp LIBRARIES JPEG::JPEG TIFF::TIFF)
 
 # Debian's h5py, xarray and GDAL belong to the system's interpreter.
 find_program(TESSERA_PYTHON python3 HINTS /usr/bin)
-add_test(NAME Interop.OtherToolsReadAndWriteOurFiles
-         COMMAND ${TESSERA_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/interop/other_tools_test.py)
-set_tests_properties(Interop.OtherToolsReadAndWriteOurFiles PROPERTIES
-  TIMEOUT 600 ENVIRONMENT "TESSERA_PROGRAM=$<TARGET_FILE:tessera>;OMP_WAIT_POLICY=passive")
+
+# tessera_python_test(NAME SCRIPT) runs a script that finds the program in $TESSERA_PROGRAM.
+function(tessera_python_test name script)
+  add_test(NAME ${name} COMMAND ${TESSERA_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT 600 ENVIRONMENT "TESSERA_PROGRAM=$<TARGET_FILE:tessera>;OMP_WAIT_POLICY=passive")
+endfunction()
+
+tessera_python_test(Interop.OtherToolsReadAndWriteOurFiles interop/other_tools_test.py)
+
+tessera_add_folders()

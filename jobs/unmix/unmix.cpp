@@ -4,7 +4,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "jobs/jobs.hpp"
 #include "jobs/unmix/datasets.hpp"
 #include "jobs/unmix/given_spectra.hpp"
 #include "jobs/unmix/request.hpp"

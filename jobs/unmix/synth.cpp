@@ -10,7 +10,6 @@
 #include "io/cubes/envi.hpp"
 #include "io/cubes/envi_writer.hpp"
 #include "io/spectra/spectra.hpp"
-#include "jobs/jobs.hpp"
 #include "jobs/unmix/datasets.hpp"
 
 namespace tessera {

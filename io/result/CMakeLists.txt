@@ -1,0 +1,1 @@
+target_sources(tessera_io PRIVATE container.cpp result_file.cpp)

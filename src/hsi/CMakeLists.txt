@@ -1,0 +1,13 @@
+tessera_library(hsi_simd
+  SOURCES kernels/extremes_simd.cpp kernels/solve_simd.cpp kernels/widen_simd.cpp
+  PRIVATE tessera_simd)
+
+tessera_library(hsi_kernels
+  SOURCES kernels/extremes.cpp kernels/solve.cpp kernels/tallies.cpp kernels/widen.cpp
+  PRIVATE tessera_device tessera_hsi_simd Kokkos::kokkos)
+
+tessera_library(hsi
+  SOURCES band_survey.cpp dimensionality.cpp divergence.cpp memory_plan.cpp mixture.cpp
+          moments.cpp noise.cpp projected_pixels.cpp scene.cpp subspace.cpp synthetic.cpp
+          unmixer.cpp vca.cpp
+  PUBLIC tessera_engine tessera_linalg tessera_hsi_kernels)
