@@ -4,17 +4,16 @@ scale    plan and status of 100,000 tiny scenes, before and after they are run; 
 scenes   50 benchmark scenes through one worker, with the output in memory and on disk; the target is for a GPU
 """
 
-import argparse
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from unmix import LINES, MATERIALS, ROOT, Bench, Figures, processor
+from harness import Figures, argument_parser, report, run_timed
+from unmix import LIBRARY, LINES, MATERIALS, Bench
 
 TASKS = 100_000
 SCENES, WARM_UP_SCENES = 50, 5
@@ -22,14 +21,7 @@ SCENES, WARM_UP_SCENES = 50, 5
 
 def timed(bench: Bench, command: str, campaign: Path) -> tuple[Figures, Figures]:
     """What the command reports, and what it cost."""
-    with tempfile.NamedTemporaryFile("r") as usage:
-        # A child of this interpreter would inherit its peak memory; one of GNU time does not.
-        timer = ["/usr/bin/time", "--format=%M", f"--output={usage.name}"] if command != "run" else []
-        start = time.perf_counter()
-        output = subprocess.check_output([*timer, bench.programs / "tessera", command, campaign, "--json", "--quiet"])
-        seconds = time.perf_counter() - start
-        resident_mb = int(usage.read() or 0) * 1024 / 1e6
-    return json.loads(output), {"seconds": round(seconds, 2), "resident_mb": round(resident_mb)}
+    return run_timed([bench.programs / "tessera", command, campaign, "--quiet"], with_memory=command != "run")
 
 
 def write_campaign(folder: Path, output: Path, parameters: str) -> Path:
@@ -100,12 +92,8 @@ def scenes(bench: Bench, in_memory: Path) -> Figures:
 
 def main() -> int:
     benchmarks = {"scale": scale, "scenes": scenes}
-    data = Path(os.environ.get("TESSERA_DATA", ROOT.parent / "shared/data"))
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", nargs="+", choices=list(benchmarks), default=list(benchmarks))
-    parser.add_argument("--programs", type=Path, default=ROOT / "build", help="the folder that holds tessera")
-    parser.add_argument("--library", type=Path, default=data / "hsi/USGS_pruned_10_deg.mat")
-    parser.add_argument("--folder", type=Path, help="a folder on disk; it needs 9 GB")
+    parser = argument_parser(__doc__, list(benchmarks))
+    parser.add_argument("--library", type=Path, default=LIBRARY)
     parser.add_argument("--tmpfs", type=Path, default=Path("/dev/shm"), help="a folder in memory; it needs 3 GB")
     arguments = parser.parse_args()
 
@@ -114,9 +102,7 @@ def main() -> int:
         tempfile.TemporaryDirectory(dir=arguments.tmpfs) as in_memory,
     ):
         bench = Bench(arguments.programs, arguments.library, Path(folder), 1)
-        figures = {name: benchmarks[name](bench, Path(in_memory)) for name in arguments.only}
-    print(json.dumps({"cpu": processor(), "cores": len(os.sched_getaffinity(0)), **figures}, indent=2))
-    return 1 if any(result["met"] is False for result in figures.values()) else 0
+        return report(arguments.programs, {name: benchmarks[name](bench, Path(in_memory)) for name in arguments.only})
 
 
 if __name__ == "__main__":

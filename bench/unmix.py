@@ -5,29 +5,24 @@ memory   a scene ten times as large under --memory 256M, beside the plain one
 warm     one process that repeats the task, as a campaign's worker does; the target is for a GPU
 """
 
-import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import h5py
 import numpy as np
 import numpy_chain
+from harness import DATA, Figures, argument_parser, report, run_timed
 
-ROOT = Path(__file__).resolve().parent.parent
+LIBRARY = DATA / "hsi/USGS_pruned_10_deg.mat"
 LINES, SAMPLES, BANDS, MATERIALS = 512, 614, 224, 23
 CHAIN = ["--endmembers", str(MATERIALS), "--extractor", "vca"]
 STAGES = ["statistics", "endmembers", "abundances", "total"]
-
-Figures = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -45,18 +40,13 @@ class Bench:
             subprocess.run([*command, *size, "--quiet"], check=True)
         return header
 
-    def run_process(self, header: Path, *flags: str) -> Figures:
+    def run_process(self, header: Path, *flags: str, with_memory: bool = False) -> Figures:
         """From before the process starts until after it has synced its result and exited."""
         result = self.folder / "tessera.h5"
         result.unlink(missing_ok=True)
-        command = [str(self.programs / "tessera"), "unmix", str(header), "-o", str(result), "--json", *CHAIN, *flags]
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            assert process.stdout is not None
-            summary = json.load(process.stdout)
-            usage = os.wait4(process.pid, 0)[2]
-        seconds = time.perf_counter() - start
-        return {**summary["seconds"], "total": seconds, "resident_mb": usage.ru_maxrss * 1024 / 1e6}
+        command = [self.programs / "tessera", "unmix", header, "-o", result, *CHAIN, *flags]
+        summary, cost = run_timed(command, with_memory)
+        return {**summary["seconds"], **cost, "total": cost["seconds"]}
 
 
 def medians(runs: list[Figures], keys: list[str]) -> Figures:
@@ -82,7 +72,10 @@ def beside_peer(bench: Bench) -> Figures:
 
 def bounded_memory(bench: Bench) -> Figures:
     plain, large = bench.synthesise("scene", LINES), bench.synthesise("large", 10 * LINES)
-    pairs = [(bench.run_process(plain), bench.run_process(large, "--memory", "256M")) for _ in range(bench.runs)]
+    bounded = ["--memory", "256M"]
+    pairs = [
+        (bench.run_process(plain), bench.run_process(large, *bounded, with_memory=True)) for _ in range(bench.runs)
+    ]
     figures = {name: medians([pair[i] for pair in pairs], STAGES) for i, name in enumerate(["plain", "large"])}
     ratio = figures["large"]["total"] / figures["plain"]["total"]
     resident = max(pair[1]["resident_mb"] for pair in pairs)
@@ -115,28 +108,14 @@ def warm(bench: Bench) -> Figures:
 BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {"peer": beside_peer, "memory": bounded_memory, "warm": warm}
 
 
-def processor() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    return next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), "unknown")
-
-
 def main() -> int:
-    data = Path(os.environ.get("TESSERA_DATA", ROOT.parent / "shared/data"))
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", nargs="+", choices=list(BENCHMARKS), default=["peer", "memory"])
-    parser.add_argument("--programs", type=Path, default=ROOT / "build", help="the folder that holds tessera")
-    parser.add_argument("--library", type=Path, default=data / "hsi/USGS_pruned_10_deg.mat")
-    parser.add_argument("--folder", type=Path, help="where scenes and results go; it needs 3 GB")
+    parser = argument_parser(__doc__, list(BENCHMARKS), default=["peer", "memory"])
+    parser.add_argument("--library", type=Path, default=LIBRARY)
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         bench = Bench(arguments.programs, arguments.library, Path(folder), arguments.runs)
-        figures = {name: BENCHMARKS[name](bench) for name in arguments.only}
-    version = subprocess.check_output([arguments.programs / "tessera", "--version"], text=True).strip()
-    machine = {"version": version, "cpu": processor(), "cores": len(os.sched_getaffinity(0)), "numpy": np.__version__}
-    print(json.dumps({**machine, **figures}, indent=2))
-    return 1 if any(result["met"] is False for result in figures.values()) else 0
+        return report(arguments.programs, {name: BENCHMARKS[name](bench) for name in arguments.only})
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/timers.hpp"
-#include "slurm/process.hpp"
 
 namespace tessera::slurm {
 namespace {

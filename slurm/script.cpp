@@ -76,6 +76,8 @@ std::string launcher(const Parameters& settings, Index ranks) {
 constexpr auto worker_body = R"bash(
 signalled='' child=''
 trap 'signalled=yes; [[ -z $child ]] || kill -USR1 "$child" 2>/dev/null' USR1
+# Slurm ends the step itself; this shell stays to tidy up after it.
+trap : TERM
 job=${{SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}}${{SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}}
 note=$PWD/$job.exit
 {preparation}export OMP_NUM_THREADS={threads}

@@ -9,7 +9,7 @@ endif()
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS TESSERA_VERSION="${PROJECT_VERSION}${commit}")
 
 tessera_library(base
-  SOURCES base/file.cpp base/image.cpp base/job.cpp base/json.cpp base/matrix.cpp base/parameters.cpp base/progress.cpp
+  SOURCES base/file.cpp base/image.cpp base/job.cpp base/json.cpp base/matrix.cpp base/parameters.cpp base/process.cpp base/progress.cpp
           base/text.cpp base/timers.cpp base/version.cpp base/workers.cpp
   PUBLIC Threads::Threads nlohmann_json::nlohmann_json fmt::fmt
   PRIVATE PkgConfig::xxhash)

@@ -31,8 +31,9 @@ File File::open_input(const Path& path) {
   File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), path);
   if (file.descriptor_ < 0) {
     const bool out_of_handles = errno == EMFILE || errno == ENFILE;
-    throw Error(out_of_handles ? ExitCode::failure : ExitCode::bad_input,
-                fmt::format("{}: cannot open: {}", file.name_, last_system_error()));
+    const auto message = fmt::format("{}: cannot open: {}", file.name_, last_system_error());
+    if (out_of_handles) throw SystemError(message);
+    throw InputError(message);
   }
   if (!is_regular_file(path)) {
     throw InputError(fmt::format("{}: is {}, not a file", file.name_, is_directory(path) ? "a folder" : "a stream"));

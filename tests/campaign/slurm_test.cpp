@@ -169,7 +169,7 @@ TEST_F(Slurm, SbatchsRefusalIsPassedOnAndNothingStaysQueued) {
   const auto own_words = Process({"sbatch", "--partition=nowhere", "--wrap=true"}).wait().err;
   EXPECT_THAT(refused.err, AllOf(HasSubstr("invalid partition"), HasSubstr(own_words)));
 
-  write_campaign("[scaling]\nranks = [1, 64]\n[slurm]\noptions = '--hold'");
+  write_campaign("[scaling]\nthreads = [1, 64]\n[slurm]\noptions = '--begin=now+60'");
   EXPECT_EQ(call("submit").code, 2);
   EXPECT_EQ(output_of({"squeue", "--noheader"}), "");
 }

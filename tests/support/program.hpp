@@ -1,11 +1,9 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <string>
 #include <vector>
 
-#include "base/file.hpp"
+#include "base/process.hpp"
 
 namespace tessera::test {
 
@@ -16,28 +14,13 @@ inline Words operator+(Words some, const Words& more) {
   return some;
 }
 
-struct Finished {
-  int code;  ///< 128 + the signal, if one ended the process
-  std::string out;
-  std::string err;
-};
+using tessera::Finished;
 
-/// A child process, which is killed if it is still running when this is destroyed.
-class Process {
+class Process : public tessera::Process {
  public:
-  explicit Process(const Words& command);
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
-  ~Process();
-
-  void signal(int number) const;
+  using tessera::Process::Process;
   /// A process that outlasts the limit has hung: it is killed, and the test fails.
   Finished wait(double most_seconds = 240);
-
- private:
-  pid_t id_ = 0;
-  int out_;
-  int err_;
 };
 
 /// The `tessera` beside the test program.

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "engine/device.hpp"
-#include "slurm/process.hpp"
 #include "team/stop.hpp"
 
 namespace tessera {

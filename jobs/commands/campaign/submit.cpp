@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "campaign/queue.hpp"
 #include "io/campaign/values.hpp"
@@ -13,7 +14,6 @@
 #include "jobs/commands/campaign/slurm_settings.hpp"
 #include "jobs/commands/campaign/standing.hpp"
 #include "jobs/commands/campaign/summary.hpp"
-#include "slurm/process.hpp"
 #include "slurm/scheduler.hpp"
 #include "slurm/submission.hpp"
 #include "team/stop.hpp"

@@ -1,4 +1,4 @@
-#include "slurm/process.hpp"
+#include "base/process.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
