@@ -44,7 +44,7 @@ class Bench:
         """From before the process starts until after it has synced its result and exited."""
         result = self.folder / "tessera.h5"
         result.unlink(missing_ok=True)
-        command = [self.programs / "tessera", "unmix", header, "-o", result, *CHAIN, *flags]
+        command: list[str | Path] = [self.programs / "tessera", "unmix", header, "-o", result, *CHAIN, *flags]
         summary, cost = run_timed(command, with_memory)
         return {**summary["seconds"], **cost, "total": cost["seconds"]}
 
