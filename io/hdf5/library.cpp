@@ -48,7 +48,9 @@ void on_file(const Path& path, ExitCode code, const char* doing, const std::func
   try {
     work();
   } catch (const LibraryError& error) {
-    throw Error(code, fmt::format("{}: {}: {}", path.string(), doing, error.what()));
+    const auto message = fmt::format("{}: {}: {}", path.string(), doing, error.what());
+    if (code == ExitCode::bad_input) throw InputError(message);
+    throw Error(code, message);
   }
 }
 

@@ -16,7 +16,7 @@ struct Dimension {
 /// A dataset of a result. One that has a single dimension of its own name is that dimension's coordinates, and must be
 /// added before the datasets that use it.
 struct ArraySpec {
-  std::string name;
+  std::string name;  ///< "curve/recall" lies in the group /curve
   std::vector<Dimension> dimensions;
   std::string long_name;
   std::string units = "1";  ///< empty for indices and text

@@ -27,6 +27,14 @@ Id dataset_creation() {
   return creation;
 }
 
+Id group_creation(hid_t kind) {
+  Id creation(H5Pcreate(kind));
+  check(H5Pset_link_creation_order(creation, in_order));
+  check(H5Pset_attr_creation_order(creation, in_order));
+  check(H5Pset_obj_track_times(creation, false));
+  return creation;
+}
+
 Id write_access() {
   auto access = hdf5::unlocked_access();
   check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
@@ -56,10 +64,7 @@ std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
 }  // namespace
 
 void Container::create(const Path& path, std::optional<int> communicator) {
-  const Id creation(H5Pcreate(H5P_FILE_CREATE));
-  check(H5Pset_link_creation_order(creation, in_order));
-  check(H5Pset_attr_creation_order(creation, in_order));
-  check(H5Pset_obj_track_times(creation, false));
+  const auto creation = group_creation(H5P_FILE_CREATE);
   const auto access = write_access();
   parallel_ = communicator.has_value();
   if (communicator) check(H5Pset_fapl_mpio(access, MPI_Comm_f2c(*communicator), MPI_INFO_NULL));
@@ -78,18 +83,26 @@ void Container::close() {
   file.close();
 }
 
+void Container::make_group_of(const std::string& dataset) {
+  const auto slash = dataset.rfind('/');
+  if (slash == std::string::npos) return;
+  const auto group = dataset.substr(0, slash);
+  make_group_of(group);
+  if (check(H5Lexists(file_, group.c_str(), H5P_DEFAULT)) > 0) return;
+  Id(H5Gcreate2(file_, group.c_str(), H5P_DEFAULT, group_creation(H5P_GROUP_CREATE), H5P_DEFAULT)).close();
+}
+
 void Container::create_map(const std::string& name, const std::vector<Index>& shape, SampleType type,
-                           Index chunk_lines) {
+                           const std::vector<Index>& chunk) {
+  make_group_of(name);
   const auto creation = dataset_creation();
   const float missing = NAN;
   const hid_t stored = hdf5::native_type(type);
   const bool may_lack_values = type == SampleType::float32;
   if (may_lack_values) check(H5Pset_fill_value(creation, stored, &missing));
-  if (chunk_lines > 0) {
-    std::vector<hsize_t> chunk(shape.size(), 1);
-    chunk[shape.size() - 2] = chunk_lines;
-    chunk.back() = shape.back();
-    check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), chunk.data()));
+  if (!chunk.empty()) {
+    const std::vector<hsize_t> extents(chunk.begin(), chunk.end());
+    check(H5Pset_chunk(creation, static_cast<int>(extents.size()), extents.data()));
     check(H5Pset_shuffle(creation));
     check(H5Pset_deflate(creation, gzip_level));
   } else {
@@ -97,7 +110,7 @@ void Container::create_map(const std::string& name, const std::vector<Index>& sh
   }
   Id dataset(H5Dcreate2(file_, name.c_str(), stored, space_of(shape), H5P_DEFAULT, creation, H5P_DEFAULT));
   if (may_lack_values) write_attribute(dataset, "_FillValue", stored, {1}, &missing);
-  maps_.emplace(name, OpenMap{std::move(dataset), stored, parallel_ && chunk_lines > 0});
+  maps_.emplace(name, OpenMap{std::move(dataset), stored, parallel_ && !chunk.empty()});
 }
 
 void Container::write_map(const std::string& name, int axis_from_last, LineRange range, const void* values) {
@@ -123,6 +136,7 @@ void Container::write_map(const std::string& name, int axis_from_last, LineRange
 }
 
 void Container::add_dataset(const ArraySpec& spec, hid_t type, const void* values) {
+  make_group_of(spec.name);
   Id dataset(
       H5Dcreate2(file_, spec.name.c_str(), type, space_of(spec.shape()), H5P_DEFAULT, dataset_creation(), H5P_DEFAULT));
   if (values != nullptr) check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
@@ -162,6 +176,10 @@ void Container::set_attribute(const std::string& name, const std::vector<std::st
 
 void Container::set_attribute(const std::string& name, Index number) {
   write_attribute(file_, name, H5T_NATIVE_INT64, {}, &number);
+}
+
+void Container::set_attribute(const std::string& name, double number) {
+  write_attribute(file_, name, H5T_NATIVE_DOUBLE, {}, &number);
 }
 
 }  // namespace tessera::io

@@ -22,8 +22,9 @@ class Container {
   [[nodiscard]] bool is_open() const { return file_.is_open(); }
   void close();
 
-  /// A chunk holds `chunk_lines` lines of one plane, and is compressed; 0 stores the map plainly.
-  void create_map(const std::string& name, const std::vector<Index>& shape, SampleType type, Index chunk_lines);
+  /// Chunks are compressed; without a `chunk` shape the map is stored plainly.
+  void create_map(const std::string& name, const std::vector<Index>& shape, SampleType type,
+                  const std::vector<Index>& chunk);
   /// Writes a range of one axis, counted from the last, and all of the others. Compressed maps need the call on every
   /// rank.
   void write_map(const std::string& name, int axis_from_last, LineRange range, const void* values);
@@ -36,6 +37,7 @@ class Container {
   void set_attribute(const std::string& name, const std::string& text);
   void set_attribute(const std::string& name, const std::vector<std::string>& texts);
   void set_attribute(const std::string& name, Index number);
+  void set_attribute(const std::string& name, double number);
 
  private:
   struct OpenMap {
@@ -44,6 +46,8 @@ class Container {
     bool collective;
   };
 
+  /// Makes the group that `dataset` names, if there is one and it is new.
+  void make_group_of(const std::string& dataset);
   void add_dataset(const ArraySpec& spec, hid_t type, const void* values);
 
   hdf5::Id file_;

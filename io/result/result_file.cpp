@@ -7,6 +7,7 @@
 #include "base/matrix.hpp"
 #include "base/version.hpp"
 #include "io/result/container.hpp"
+#include "io/result/spool.hpp"
 #include "team/team.hpp"
 
 namespace tessera::io {
@@ -59,8 +60,27 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
   }
 
   void add_map(const ArraySpec& map, SampleType type, Index chunk_lines) {
-    on_every_rank([=](Container& container) { container.create_map(map.name, map.shape(), type, chunk_lines); }, true);
+    std::vector<Index> chunk;
+    if (chunk_lines > 0) {
+      chunk.assign(map.dimensions.size() - 2, 1);
+      chunk.insert(chunk.end(), {chunk_lines, map.dimensions.back().size});
+    }
+    on_every_rank([=](Container& container) { container.create_map(map.name, map.shape(), type, chunk); }, true);
     on_first_rank([map](Container& container) { container.label(map); });
+  }
+
+  /// Collective.
+  void merge_tables() {
+    for (const auto& spool : spools) {
+      spool->flush();
+      Index rows = spool->rows();
+      team.sum(std::span(&rows, 1));
+      on_first_rank(
+          [spool, rows, ranks = team.size(), compress = task.parameters.get<bool>("compress")](Container& container) {
+            spool->merge(container, ranks, rows, compress);
+            spool->remove_files(ranks);
+          });
+    }
   }
 
   /// On the first rank, with the file to itself.
@@ -111,6 +131,7 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
     if (!team.is_first()) return;
     std::error_code ignored;
     remove(partial, ignored);
+    for (const auto& spool : spools) spool->remove_files(team.size());
     for (const auto& path : companions) remove(partial_path(path, task.owner), ignored);
   }
 
@@ -123,6 +144,7 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
   bool created = false;
   std::vector<Step> postponed;
   std::vector<Path> companions;
+  std::vector<std::shared_ptr<Spool>> spools;
   std::exception_ptr failure;
   std::atomic<bool> failed = false;
 };
@@ -145,6 +167,10 @@ void ResultFile::add(const ArraySpec& spec, std::span<const double> values) {
   state_->on_first_rank(array_step(spec, SampleType::float64, values));
 }
 
+void ResultFile::add(const ArraySpec& spec, std::span<const float> values) {
+  state_->on_first_rank(array_step(spec, SampleType::float32, values));
+}
+
 void ResultFile::add(const ArraySpec& spec, std::span<const Index> values) {
   state_->on_first_rank(array_step(spec, SampleType::int64, values));
 }
@@ -153,6 +179,13 @@ void ResultFile::add(const ArraySpec& spec, const std::vector<std::string>& text
   // The trip through JSON replaces what is not valid UTF-8.
   const auto valid = Json::parse(to_text(Json(texts))).get<std::vector<std::string>>();
   state_->on_first_rank([spec, valid](Container& container) { container.add_texts(spec, valid); });
+}
+
+Dimension ResultFile::add_names(const std::string& name, const std::vector<std::string>& names,
+                                const std::string& long_name) {
+  Dimension dimension{name, std::ssize(names)};
+  add({name, {dimension}, long_name, ""}, names);
+  return dimension;
 }
 
 Dimension ResultFile::add_counting_dimension(const std::string& name, Index size, const std::string& long_name) {
@@ -168,11 +201,11 @@ std::pair<Dimension, Dimension> ResultFile::add_image_dimensions(Index lines, In
     const auto indices = first_indices(size);
     return std::vector<double>(indices.begin(), indices.end());
   };
-  // GDAL turns an image over unless its y falls from the first line to the last.
+  // GDAL turns an image over unless its y falls from the first line to the last, and ignores axes of unit "1".
   auto heights = counted(lines);
   std::ranges::reverse(heights);
-  add({"y", {y}, "pixels above the last line", "1", {{"axis", "Y"}}}, heights);
-  add({"x", {x}, "pixels from the first sample", "1", {{"axis", "X"}}}, counted(samples));
+  add({"y", {y}, "pixels above the last line", "pixel", {{"axis", "Y"}}}, heights);
+  add({"x", {x}, "pixels from the first sample", "pixel", {{"axis", "X"}}}, counted(samples));
   return {y, x};
 }
 
@@ -202,6 +235,26 @@ WriteFrames ResultFile::add_frames(const ArraySpec& spec, SampleType type) {
   };
 }
 
+Table ResultFile::add_table(TableSpec spec) {
+  const auto path_of = [output = state_->task.output.string(), owner = state_->task.owner,
+                        table = state_->spools.size()](int rank) {
+    return partial_path(output + ".table-" + std::to_string(table) + ".rank-" + std::to_string(rank), owner);
+  };
+  return Table(state_->spools.emplace_back(std::make_shared<Spool>(std::move(spec), path_of, state_->team.rank())));
+}
+
+void ResultFile::set_attribute(const std::string& name, const std::string& text) {
+  state_->on_first_rank([=](Container& container) { container.set_attribute(name, text); });
+}
+
+void ResultFile::set_attribute(const std::string& name, Index number) {
+  state_->on_first_rank([=](Container& container) { container.set_attribute(name, number); });
+}
+
+void ResultFile::set_attribute(const std::string& name, double number) {
+  state_->on_first_rank([=](Container& container) { container.set_attribute(name, number); });
+}
+
 Path ResultFile::add_companion(const Path& final_path) {
   state_->companions.push_back(final_path);
   return partial_path(final_path, state_->task.owner);
@@ -224,6 +277,7 @@ std::shared_future<Outcome> ResultWriter::write(const Task& task,
     team_.together([&] {
       ResultFile file(state);
       summary.update(fill(file, state->timers));
+      state->merge_tables();
       Index shares_cores = team_.placement().shares_cores ? 1 : 0;
       team_.max(std::span(&shares_cores, 1));
       summary["shared_cores"] = shares_cores == 1;

@@ -12,6 +12,7 @@
 #include "base/timers.hpp"
 #include "base/workers.hpp"
 #include "io/result/array_spec.hpp"
+#include "io/result/table.hpp"
 
 namespace tessera::io {
 
@@ -28,8 +29,11 @@ class ResultFile {
   explicit ResultFile(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
   void add(const ArraySpec& spec, std::span<const double> values);
+  void add(const ArraySpec& spec, std::span<const float> values);
   void add(const ArraySpec& spec, std::span<const Index> values);
   void add(const ArraySpec& spec, const std::vector<std::string>& texts);
+  /// Adds a list of names, such as /images, which is also the dimension that is returned.
+  Dimension add_names(const std::string& name, const std::vector<std::string>& names, const std::string& long_name);
   /// Adds coordinates that count from 0.
   Dimension add_counting_dimension(const std::string& name, Index size, const std::string& long_name);
   /// Adds /y and /x, which it returns in that order.
@@ -41,6 +45,14 @@ class ResultFile {
 
   /// Collective. Adds a (frame, y, x) map, which is written in whole frames.
   WriteFrames add_frames(const ArraySpec& spec, SampleType type);
+
+  /// Every rank adds the same tables in the same order, and appends its own rows.
+  Table add_table(TableSpec spec);
+
+  /// Root attributes, besides those that every result has.
+  void set_attribute(const std::string& name, const std::string& text);
+  void set_attribute(const std::string& name, Index number);
+  void set_attribute(const std::string& name, double number);
 
   /// A temporary name for another output of the task. It is renamed just before the result, or removed on failure.
   Path add_companion(const Path& final_path);

@@ -1,0 +1,105 @@
+#include "io/image_sets/image_set.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+#include "io/image_sets/image_list.hpp"
+#include "io/images/frame_files.hpp"
+#include "io/images/image_file.hpp"
+#include "team/team.hpp"
+
+namespace tessera::io {
+namespace {
+
+std::vector<Path> files_of(const Path& input) {
+  if (names_a_set(input)) return frame_files(input);
+  if (is_image_list(input)) return read_image_list(input);
+  File::open_input(input);
+  return {input};
+}
+
+}  // namespace
+
+std::vector<Path> image_set_files(std::span<const Path> inputs) {
+  std::vector<Path> files;
+  for (const auto& input : inputs) {
+    if (is_image_list(input) && !names_a_set(input)) files.push_back(input);
+    std::ranges::move(files_of(input), std::back_inserter(files));
+  }
+  return files;
+}
+
+ImageSet::ImageSet(std::span<const Path> inputs, Team& team) {
+  std::string joined;
+  if (team.is_first()) {
+    for (const auto& input : inputs) {
+      for (const auto& file : files_of(input)) joined += file.native() + '\0';
+    }
+  }
+  team.broadcast_resized(joined);
+  Frames stills;
+  for (const Path file : split(joined, '\0')) {
+    if (file.empty()) continue;
+    if (!has_video_extension(file)) {
+      stills.images.push_back(file);
+      continue;
+    }
+    add(std::exchange(stills, {}));
+    add(find_frames(file, team));
+  }
+  add(std::move(stills));
+}
+
+ImageSet::ImageSet(std::vector<Path> images) {
+  Frames stills;
+  stills.images = std::move(images);
+  add(std::move(stills));
+}
+
+void ImageSet::add(Frames frames) {
+  const Index first = size();
+  if (frames.count() > 0) parts_.push_back({std::move(frames), first});
+}
+
+const ImageSet::Part& ImageSet::part_of(Index image) const {
+  return *std::prev(std::ranges::upper_bound(parts_, image, {}, &Part::first));
+}
+
+std::string ImageSet::name(Index image) const {
+  const auto& [frames, first] = part_of(image);
+  return frames.name(image - first);
+}
+
+std::vector<std::string> ImageSet::names() const {
+  std::vector<std::string> names;
+  for (Index image = 0; image < size(); ++image) names.push_back(name(image));
+  return names;
+}
+
+std::string ImageSet::stem(Index image) const {
+  const auto& [frames, first] = part_of(image);
+  if (frames.is_video()) return fmt::format("{}_{:06}", frames.input.stem().string(), image - first);
+  return frames.images[image - first].stem();
+}
+
+std::vector<std::string> ImageSet::warnings() const {
+  std::vector<std::string> warnings;
+  for (const auto& part : parts_) std::ranges::copy(part.frames.warnings, std::back_inserter(warnings));
+  return warnings;
+}
+
+std::vector<Index> ImageSet::share(int rank, int ranks) const {
+  std::vector<Index> own;
+  for (const auto& [frames, first] : parts_) {
+    for (Index i = 0; i < frames.count(); ++i) {
+      const Index owner = frames.is_video() ? i * ranks / frames.count() : (first + i) % ranks;
+      if (owner == rank) own.push_back(first + i);
+    }
+  }
+  return own;
+}
+
+}  // namespace tessera::io

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/images/frames.hpp"
+
+namespace tessera::io {
+
+/// The files behind IMAGES...: images, folders and patterns of images, lists of them, and videos. Lists are read, and
+/// are among the files. Refuses an input that does not exist, and a folder, pattern or list that gives nothing.
+std::vector<Path> image_set_files(std::span<const Path> inputs);
+
+/// The images of some inputs, in the order given. Each frame of a video is an image.
+class ImageSet {
+ public:
+  /// Collective. The first rank finds them for all, as `image_set_files` does.
+  ImageSet(std::span<const Path> inputs, Team& team);
+  /// Images that a job has found by itself. Every rank gives the same.
+  explicit ImageSet(std::vector<Path> images);
+
+  /// Consecutive image files, or one video.
+  struct Part {
+    Frames frames;
+    Index first = 0;  ///< its first image in the set
+  };
+
+  [[nodiscard]] Index size() const { return parts_.empty() ? 0 : parts_.back().first + parts_.back().frames.count(); }
+  [[nodiscard]] const Part& part_of(Index image) const;
+  /// "left/0007.png", or "left.mkv: frame 7".
+  [[nodiscard]] std::string name(Index image) const;
+  [[nodiscard]] std::vector<std::string> names() const;
+  /// What annotations know the image by: "0007", or "left_000007" for a frame.
+  [[nodiscard]] std::string stem(Index image) const;
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+  /// The images of a rank, ascending. Files are dealt in turn; a video, which decodes in order, is cut into runs.
+  [[nodiscard]] std::vector<Index> share(int rank, int ranks) const;
+
+ private:
+  void add(Frames frames);
+
+  std::vector<Part> parts_;
+};
+
+}  // namespace tessera::io

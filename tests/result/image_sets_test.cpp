@@ -1,0 +1,66 @@
+#include "io/image_sets/image_stream.hpp"
+#include "team/team.hpp"
+#include "tests/support/folder.hpp"
+#include "tests/support/images.hpp"
+
+namespace tessera::test {
+namespace {
+
+class ImageSets : public InFolder {
+ public:
+  std::string add_image(const std::string& name, std::uint8_t level = 0) const {
+    create_directories(Path(at(name)).parent_path());
+    return write(name, as_pnm(grey_image({1, 1}, {level})));
+  }
+
+  std::vector<std::string> stems(const std::vector<Path>& inputs) {
+    const io::ImageSet set(inputs, team);
+    std::vector<std::string> stems;
+    for (Index image = 0; image < set.size(); ++image) stems.push_back(set.stem(image));
+    return stems;
+  }
+
+  Team team{Placement{}};
+  Timers timers;
+  Progress progress{false};
+};
+
+TEST_F(ImageSets, InputsExpandInTheOrderGiven) {
+  for (const auto* name : {"a/10.pgm", "a/9.pgm", "b/x.pgm", "b/y.pgm"}) add_image(name);
+  ffmpeg({"-f", "lavfi", "-i", "testsrc=size=32x32", "-frames:v", "4", "-c:v", "ffv1", at("v.mkv")});
+  const std::vector<Path> inputs{at("b/y.pgm"), at("a"), at("v.mkv"), at("b/x*")};
+  EXPECT_THAT(stems(inputs), ElementsAre("y", "9", "10", "v_000000", "v_000001", "v_000002", "v_000003", "x"));
+  EXPECT_THAT(io::ImageSet(inputs, team).share(1, 2), ElementsAre(1, 5, 6, 7));
+  EXPECT_THAT(refusal_of([&] { stems({at("c.png")}); }), HasSubstr("c.png"));
+}
+
+TEST_F(ImageSets, ListsNameVocImagesOrPaths) {
+  const auto first = add_image("JPEGImages/000005.jpg");
+  const auto second = add_image("ImageSets/Main/my photo.png");
+  const auto list = write("ImageSets/Main/car.txt",
+                          "\xEF\xBB\xBF"
+                          "000005 -1\r\n\r\n# note\r\n\"my photo.png\" \r\n7");
+  EXPECT_THAT(io::image_set_files(std::vector<Path>{list}), ElementsAre(list, first, second, at("JPEGImages/7.jpg")));
+  EXPECT_THAT(refusal_of([&] { stems({write("none.txt", "a\nb\n")}); }), HasSubstr("none of its 2 images exists"));
+  EXPECT_THAT(refusal_of([&] { stems({write("empty.txt", "\n")}); }), HasSubstr("names no images"));
+}
+
+TEST_F(ImageSets, AStreamUsesImagesInOrderAndSkipsBadOnes) {
+  std::vector<Path> images;
+  for (std::uint8_t level = 0; level < 9; ++level) images.emplace_back(add_image(std::to_string(level), level));
+  write("2", "P5 1");
+  const io::ImageSet set(images);
+  std::vector<int> levels;
+  const auto prepare = [&](Index index, const Image& image) {
+    if (index == 4) throw InputError("too plain");
+    return [&levels, level = image.samples<std::uint8_t>()[0]] { levels.push_back(level); };
+  };
+  const auto report = io::stream_images(set, set.share(0, 1), {team, timers, progress, "test", 3, 1}, prepare);
+  EXPECT_THAT(levels, ElementsAre(0, 1, 3, 5, 6, 7, 8));
+  ASSERT_EQ(report.skipped.size(), 2);
+  EXPECT_EQ(report.skipped[0].image, 2);
+  EXPECT_EQ(report.skipped[1].reason, at("4") + ": too plain");
+}
+
+}  // namespace
+}  // namespace tessera::test
