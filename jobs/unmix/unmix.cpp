@@ -6,6 +6,7 @@
 
 #include "jobs/unmix/datasets.hpp"
 #include "jobs/unmix/given_spectra.hpp"
+#include "jobs/unmix/preloader.hpp"
 #include "jobs/unmix/request.hpp"
 #include "jobs/unmix/summary.hpp"
 
@@ -45,6 +46,7 @@ std::vector<Path> files_read(const Task& task) {
 
 void stack_copies(Cube& cube, Index copies) {
   if (copies == 1) return;
+  cube.preloaded = nullptr;
   cube.read = [read = cube.read, layout = cube.layout](LineRange lines, std::byte* samples) {
     for (Index done = 0; done < lines.count;) {
       const Index first = (lines.first + done) % layout.lines;
@@ -197,17 +199,7 @@ class UnmixRunner : public Runner {
  public:
   explicit UnmixRunner(Team& team) : team_(team), writer_(team, "unmix") {}
 
-  void prefetch(const Task& task) override {
-    prefetcher_.post([task, rank = team_.rank(), ranks = team_.size()] {
-      for (const auto& path : files_read(task)) {
-        // Past this much, the page cache would only drop what the present task is reading.
-        constexpr Index most_bytes = 512 * mebibyte;
-        const auto file = File::open_input(path);
-        const Index share = divide_up(file.size(), ranks);
-        file.read_ahead(rank * share, std::min(share, most_bytes));
-      }
-    });
-  }
+  void prefetch(const Task& task) override { next_ = task; }
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
     return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
@@ -220,10 +212,14 @@ class UnmixRunner : public Runner {
       request.cube.memory_bytes = team_.memory_budget_bytes(task.parameters);
       const auto input = [&] {
         const Timers::Busy busy(timers, Activity::read);
+        auto* preloaded = preloader_.take(request.cube.path);
         auto opened = io::open_cube(request.cube);
+        opened.cube.preloaded = preloaded;
         stack_copies(opened.cube, task.parameters.get<Index>("repeat"));
         return opened;
       }();
+      if (const auto next = std::exchange(next_, std::nullopt)) look_ahead(*next, request.cube.memory_bytes);
+      request.cube.memory_bytes -= std::min(preloader_.bytes_held(), request.cube.memory_bytes / 4);
       unmixer_->open(input.cube, {.timers = timers,
                                   .progress = progress,
                                   .make_scratch = [&] { return File::scratch(folder_of(task.output)); },
@@ -249,8 +245,24 @@ class UnmixRunner : public Runner {
   }
 
  private:
+  void look_ahead(const Task& next, Index memory_bytes) {
+    // Past this much, memory and the page cache are better spent on the present task.
+    constexpr Index most_bytes = 1024 * mebibyte;
+    if (team_.size() == 1 && preloader_.start(UnmixRequest(next).cube, std::min(most_bytes, memory_bytes / 8))) return;
+    prefetcher_.post([next, rank = team_.rank(), ranks = team_.size()] {
+      for (const auto& path : files_read(next)) {
+        const auto file = File::open_input(path);
+        const Index share = divide_up(file.size(), ranks);
+        file.read_ahead(rank * share, std::min(share, Index{most_bytes}));
+      }
+    });
+  }
+
   Team& team_;
   std::optional<hsi::Unmixer> unmixer_;
+  std::optional<Task> next_;
+  /// Half of the cores are left for the present task and for the writer.
+  Preloader preloader_{std::clamp(team_.placement().threads / 2, 1, 8)};
   io::ResultWriter writer_;
   Workers prefetcher_{1};
 };

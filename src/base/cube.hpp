@@ -36,6 +36,7 @@ struct Cube {
   bool has_small_integers = false;                            ///< every sample is an integer of magnitude below 2^16
   Index lines_per_read = 1;                                   ///< reading fewer lines at a time wastes work
   ReadLines read;
+  std::byte* preloaded = nullptr;  ///< all lines, if they are in pinned memory already
 };
 
 }  // namespace tessera

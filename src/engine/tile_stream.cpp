@@ -10,9 +10,11 @@ constexpr Index passing_slots = 2;
 
 }  // namespace
 
-void TileStream::open(const StreamPlan& plan, ReadLines read, Timers& timers) {
+void TileStream::open(const StreamPlan& plan, ReadLines read, Timers& timers, std::byte* preloaded) {
   plan_ = plan;
   read_ = std::move(read);
+  preloaded_ = preloaded;
+  inspect_ = nullptr;
   timers_ = &timers;
   kept_are_loaded_ = false;
   const bool keeps_all = plan.kept_tiles >= plan.strip.rounds;
@@ -30,21 +32,25 @@ std::byte* TileStream::host_slot(Index round) const {
   return staged_.data() + round % plan_.tiles_in_flight * plan_.tile_bytes();
 }
 
+std::byte* TileStream::on_host(Index round) const {
+  return preloaded_ == nullptr ? host_slot(round) : preloaded_ + plan_.strip.tile(round).first * plan_.line_bytes;
+}
+
 std::byte* TileStream::device_slot(Index round) const {
-  if (!Device::is_gpu()) return host_slot(round);
   if (round < plan_.kept_tiles) return kept_.data() + round * plan_.tile_bytes();
   return passing_.data() + round % passing_slots * plan_.tile_bytes();
 }
 
 TileStream::Reads TileStream::start_reading(Index round) {
   Reads reads;
-  if (!needs_reading(round)) return reads;
+  if (!needs_reading(round) || (preloaded_ != nullptr && !inspect_)) return reads;
   const auto tile = plan_.strip.tile(round);
   for (Index line = 0; line < tile.count; line += plan_.lines_per_read) {
     const LineRange piece{tile.first + line, std::min(plan_.lines_per_read, tile.count - line)};
-    reads.push_back(readers_.post([this, piece, place = host_slot(round) + line * plan_.line_bytes] {
+    reads.push_back(readers_.post([this, piece, round, offset = line * plan_.line_bytes] {
       const Timers::Busy busy(*timers_, Activity::read);
-      read_(piece, place);
+      if (preloaded_ == nullptr) read_(piece, host_slot(round) + offset);
+      if (inspect_) inspect_(on_host(round) + offset, piece.count);
     }));
   }
   return reads;
@@ -53,7 +59,7 @@ TileStream::Reads TileStream::start_reading(Index round) {
 void TileStream::transfer(Index round) {
   {
     const Timers::Busy busy(*timers_, Activity::transfer);
-    device_.upload_alongside(device_slot(round), host_slot(round), plan_.strip.tile(round).count * plan_.line_bytes);
+    device_.upload_alongside(device_slot(round), on_host(round), plan_.strip.tile(round).count * plan_.line_bytes);
   }
   if (round >= plan_.kept_tiles) device_.wait("engine: the next tile is copied over the one before this");
 }
@@ -67,7 +73,7 @@ void TileStream::for_each(const Visit& visit) {
       for (const auto& read : in_flight.front()) read.get();
       in_flight.pop_front();
       if (Device::is_gpu() && needs_reading(round)) transfer(round);
-      visit(plan_.strip.tile(round), device_slot(round));
+      visit(plan_.strip.tile(round), Device::is_gpu() ? device_slot(round) : on_host(round));
       in_flight.push_back(start_reading(round + plan_.tiles_in_flight));
     }
   } catch (...) {

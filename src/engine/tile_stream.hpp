@@ -26,11 +26,15 @@ struct StreamPlan {
 class TileStream {
  public:
   using Visit = std::function<void(LineRange, std::byte*)>;
+  /// Sees each piece of a tile, on a reader's thread, before the kernels do.
+  using Inspect = std::function<void(const std::byte*, Index lines)>;
 
   TileStream(Device& device, Workers& readers) : device_(device), readers_(readers) {}
 
-  /// Forgets the kept tiles. `timers` must outlive the passes.
-  void open(const StreamPlan& plan, ReadLines read, Timers& timers);
+  /// Forgets the kept tiles. `timers` must outlive the passes. If all lines of the image are `preloaded` in pinned
+  /// memory, `read` is never called.
+  void open(const StreamPlan& plan, ReadLines read, Timers& timers, std::byte* preloaded = nullptr);
+  void inspect_reads(Inspect inspect) { inspect_ = std::move(inspect); }
 
   /// One pass. Calls `visit` once a round, in order, with the tile in device memory; `visit` queues its kernels.
   void for_each(const Visit& visit);
@@ -40,6 +44,7 @@ class TileStream {
 
   [[nodiscard]] bool needs_reading(Index round) const;
   [[nodiscard]] std::byte* host_slot(Index round) const;
+  [[nodiscard]] std::byte* on_host(Index round) const;
   [[nodiscard]] std::byte* device_slot(Index round) const;
   Reads start_reading(Index round);
   void transfer(Index round);
@@ -48,6 +53,8 @@ class TileStream {
   Workers& readers_;
   StreamPlan plan_;
   ReadLines read_;
+  std::byte* preloaded_ = nullptr;
+  Inspect inspect_;
   Timers* timers_ = nullptr;
   bool kept_are_loaded_ = false;
   Buffer<std::byte> staged_{"engine::staged_tiles", Memory::pinned};

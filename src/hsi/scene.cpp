@@ -26,7 +26,6 @@ Scene::Scene(Team& team, engine::Kernels kernels)
 void Scene::open(const Cube& cube, const Surroundings& surroundings) {
   cube_ = cube;
   surroundings_.emplace(surroundings);
-  observe_ = nullptr;
   required_bands_.clear();
   device.take_timed_seconds();
   const Index allowed_bytes = surroundings.device_bytes > 0 ? surroundings.device_bytes : device.spare_bytes();
@@ -38,11 +37,7 @@ void Scene::open(const Cube& cube, const Surroundings& surroundings) {
                             .ranks = team.size()};
   plan_ = plan_memory(cube, resources, surroundings.tile_lines);
   chunk_.reserve((cube.layout.bands + Chunk::extra_rows) * chunk_stride());
-  const auto read = [this](LineRange lines, std::byte* samples) {
-    cube_.read(lines, samples);
-    if (observe_) observe_(samples, lines.count);
-  };
-  stream_.open(plan_.stream, read, timers());
+  stream_.open(plan_.stream, cube.read, timers(), cube.preloaded);
 }
 
 /// An odd number of cache lines, so that the rows of a chunk do not compete for the same cache sets.

@@ -26,7 +26,7 @@ class Scene {
   void open(const Cube& cube, const Surroundings& surroundings);
 
   /// While set, `observe(samples, lines)` sees each piece that is read, on the reader's thread.
-  void observe_reads(std::function<void(const std::byte*, Index)> observe) { observe_ = std::move(observe); }
+  void observe_reads(engine::TileStream::Inspect observe) { stream_.inspect_reads(std::move(observe)); }
   /// A pixel is left out if it lacks a value in any band that is selected or is one of these.
   void require_bands(std::vector<Index> bands) { required_bands_ = std::move(bands); }
   /// The rows of the chunks in the passes that follow: positions in the file, and what to subtract, in stored units.
@@ -59,7 +59,7 @@ class Scene {
   Cube cube_;
   std::optional<Surroundings> surroundings_;
   MemoryPlan plan_{};
-  std::function<void(const std::byte*, Index)> observe_;
+
   std::vector<Index> required_bands_;
   engine::TileStream stream_;
   engine::TileSink sink_;

@@ -89,6 +89,21 @@ TEST_F(Campaign, PlanSaysWhyAndRunDoesOnlyThat) {
   EXPECT_EQ(reasons(), (Reasons{{"parameters changed", 10}}));
 }
 
+TEST_F(Campaign, CubesThatAreReadAheadGiveWhatTheyGiveAlone) {
+  for (int seed = 0; seed < 4; ++seed) {
+    succeed({"synth", "-o", at(std::to_string(seed) + ".hdr"), "--lines", std::to_string(50 - 7 * seed), "--samples",
+             "31", "--bands", "24", "--interleave", seed == 2 ? "bsq" : "bil", "--seed", std::to_string(seed)});
+  }
+  write_campaign("[parameters]\nendmembers = 4\ntile_lines = 8\ncriterion = 'id'", "'*.hdr'");
+  EXPECT_EQ(report("run")["done"], 4);
+  for (const auto& row : table()) {
+    succeed({"unmix", row.at("cube"), "-o", at("alone.h5"), "--overwrite", "--endmembers", "4", "--criterion", "id"});
+    for (const char* name : {"covariance", "band_priority", "abundances"}) {
+      EXPECT_EQ(Result(row.at("result")).read_numbers(name), Result(at("alone.h5")).read_numbers(name)) << name;
+    }
+  }
+}
+
 TEST_F(Campaign, AFileThatAParameterNamesIsAnInputToo) {
   add_scene("archive/a");
   succeed({"unmix", at("archive/a.hdr"), "-o", at("spectra.h5"), "--endmembers", "3"});

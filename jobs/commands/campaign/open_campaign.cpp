@@ -35,8 +35,7 @@ std::optional<campaign::StoredResult> read_stored_result(const Path& path) {
     const auto summary = reader.text_attribute("/", "summary");
     if (identity.empty() || summary.empty()) return std::nullopt;
     return campaign::StoredResult{identity.front(), summary.front()};
-  } catch (const Error& error) {
-    if (error.code() != ExitCode::bad_input) throw;
+  } catch (const InputError&) {
     return std::nullopt;
   }
 }
