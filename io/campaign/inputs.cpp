@@ -49,11 +49,16 @@ class InputsTable {
   }
 
   std::vector<TableRow> split_rows(std::string_view text) {
-    const auto content = text.substr(std::min(text.size(), text.find_first_not_of(" \r\n")));
-    const auto first_line = content.substr(0, content.find_first_of("\r\n"));
+    const auto lines = split_lines(text.substr(0, 4096));
+    // A title may stand above the names of the columns.
+    auto heading = std::ranges::find_if(lines, [&](std::string_view line) { return names_an_input(line); });
+    const Index title_lines = heading == lines.end() ? 0 : heading - lines.begin();
+    if (heading == lines.end())
+      heading = std::ranges::find_if(lines, [](std::string_view line) { return !trim(line).empty(); });
     // In a table of one column, a comma or a semicolon is part of a name.
-    separator_ = separator_in(first_line, '\t');
+    separator_ = heading == lines.end() ? '\t' : separator_in(*heading, '\t');
     auto rows = parse_delimited(text, separator_);
+    std::erase_if(rows, [&](const TableRow& row) { return row.line <= title_lines; });
     // Excel's way of naming the separator.
     if (!rows.empty() && lower_case(rows.front().cells.front()) == "sep=") rows.erase(rows.begin());
     return rows;
@@ -66,6 +71,14 @@ class InputsTable {
 
   [[nodiscard]] bool is_column_name(const std::string& heading) const {
     return std::ranges::count(input_keys_, key_of(heading)) > 0;
+  }
+
+  [[nodiscard]] bool names_an_input(std::string_view line) const {
+    return std::ranges::any_of(split(line, separator_in(line, '\t')), [&](std::string_view cell) {
+      std::string name(trim(cell));
+      std::erase(name, '"');
+      return is_column_name(name);
+    });
   }
 
   [[nodiscard]] std::size_t required_inputs() const { return input_keys_.size() - job_.optional_inputs; }

@@ -119,9 +119,26 @@ bool mostly_rises(std::span<const double> values) {
   return values.size() >= 2 && 100 * rises >= 97 * (values.size() - 1);
 }
 
+bool names_numbering(const std::string& name) {
+  return std::ranges::count(std::array{"band", "bands", "channel", "index"}, lower_case(name)) > 0;
+}
+
+/// A row whose name says that it is a label may stand anywhere.
+void put_label_row_first(TextTable& table) {
+  auto& names = table.row_names;
+  const auto label = std::ranges::find_if(
+      names, [](const std::string& name) { return names_wavelengths(lower_case(name)) || names_numbering(name); });
+  if (label == names.end()) return;
+  auto order = first_indices(table.values.rows());
+  std::rotate(order.begin(), order.begin() + (label - names.begin()), order.begin() + (label - names.begin()) + 1);
+  table.values = table.values.select_rows(order);
+  names = select(names, order);
+}
+
 /// Takes the first row out of the table if it holds wavelengths or running numbers.
 bool take_label_row(TextTable& table, const std::vector<double>& known_wavelengths, const char* kind_of_line) {
   if (table.values.rows() < 2) return false;
+  put_label_row_first(table);
   const auto row = table.values.row(0);
   const auto name = table.row_names.empty() ? std::string() : lower_case(table.row_names.front());
   const double greatest_other = std::ranges::max(table.values.values().subspan(row.size()));
@@ -130,8 +147,7 @@ bool take_label_row(TextTable& table, const std::vector<double>& known_wavelengt
   const bool stands_out = could_label && mostly_rises(row) && row.back() > std::max(1.0, greatest_other);
   const bool is_wavelengths = names_wavelengths(name) || same_wavelengths(row, known_wavelengths) ||
                               (stands_out && row.front() > 10 * greatest_other);
-  const bool is_numbering =
-      counts_up(row) || std::ranges::count(std::array{"band", "bands", "channel", "index"}, name) > 0;
+  const bool is_numbering = counts_up(row) || names_numbering(name);
   if (!is_wavelengths && !is_numbering) {
     if (!stands_out || !(name.empty() || name == "name")) return false;
     throw InputError(

@@ -84,6 +84,8 @@ TEST_F(CampaignFile, InputsTableAsSpreadsheetsSaveItReadsAsTheCleanOne) {
   for (const auto* saved : {"\xEF\xBB\xBF"
                             "Cube,Scale,Write cube,,\r\narchive/a.hdr,2.50,TRUE,,\r\n,,,,\r\n\"archive/b, "
                             "c.hdr\",,,,\r\narchive/é.hdr,4.0,FALSE,,\r\n,,,,\r\n",
+                            "Scenes of May, by site\n\ncube;scale;write_cube\narchive/a.hdr;2,5;true\narchive/b, "
+                            "c.hdr\narchive/é.hdr;4;false\n",
                             "sep=;\r\ncube;scale;write_cube;# notes\r\narchive/a.hdr;2,5;true;dry season\r\narchive/b, "
                             "c.hdr;;\r\n./archive/é.hdr;4;false",
                             "\"cube\"\t\"scale\"\t\"write_cube\"\r\"archive/a.hdr\"\t2.5\ttrue\r\"archive/b, "

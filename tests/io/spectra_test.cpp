@@ -40,6 +40,13 @@ TEST_F(SpectraTable, IsReadAsPeopleAndSpreadsheetsSaveIt) {
   }
 }
 
+TEST_F(SpectraTable, NamedLabelsMayStandInAnyColumn) {
+  const auto spectra =
+      read("soil,Wavelength,grass,band\n0.1,400,0.5,7\n0.2,500,0.25,8\n0.3,600,0.75,9\n0.4,700,1,11\n");
+  expect_soil_and_grass(spectra);
+  EXPECT_THAT(spectra.wavelengths, ElementsAre(400, 500, 600, 700));
+}
+
 TEST_F(SpectraTable, NeedsNoLabels) {
   expect_soil_and_grass(read("0.1 0.5\n0.2 0.25\n0.3 0.75\n0.4 1\n"));
   expect_soil_and_grass(read("0.1,0.2,0.3,0.4\n0.5,0.25,0.75,1\n"));
