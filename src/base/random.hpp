@@ -12,7 +12,18 @@
 namespace tessera {
 
 /// What a stream of random numbers is for. The values are part of every seeded result: add to them, never reorder.
-enum class Purpose : std::uint32_t { vca_direction, vca_sample, synth_spectrum, synth_choice, synth_pixel };
+enum class Purpose : std::uint32_t {
+  vca_direction,
+  vca_sample,
+  synth_spectrum,
+  synth_choice,
+  synth_pixel,
+  nn_weights,
+  nn_order,
+  nn_item,
+  nn_passes,
+  face_item
+};
 
 /// Counter-based random numbers that depend only on seed, purpose and item, never on who draws them or when.
 /// The distributions are spelled out, since those of the standard library differ between its makers.

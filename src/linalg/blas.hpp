@@ -14,6 +14,12 @@ struct WideMatrix {
   Index stride;
 };
 
+/// A dense row-major matrix in device memory, or the transpose of one.
+struct Factor {
+  const float* values;
+  bool is_transposed = false;
+};
+
 /// Products of device matrices, by BLAS (blas_host.cpp) or cuBLAS (blas_cuda.cpp). Queued; no call waits.
 class Blas {
  public:
@@ -29,6 +35,9 @@ class Blas {
 
   /// `product = left * wide`, where `left` is (left_rows, wide.rows) and `product` has `wide`'s stride.
   void multiply(const double* left, Index left_rows, const WideMatrix& wide, double* product);
+
+  /// `product = left * right`, which are (rows, inner) and (inner, columns) after any transposition.
+  void gemm(Index rows, Index columns, Index inner, Factor left, Factor right, float* product);
 
  private:
   struct State;

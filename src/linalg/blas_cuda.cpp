@@ -1,5 +1,6 @@
 #include <cublas_v2.h>
 
+#include <algorithm>
 #include <string>
 
 #include "base/error.hpp"
@@ -52,6 +53,18 @@ void Blas::multiply(const double* left, Index left_rows, const WideMatrix& wide,
       cublasDgemm(state_->handle, CUBLAS_OP_N, CUBLAS_OP_N, static_cast<int>(wide.columns), static_cast<int>(left_rows),
                   inner, &one, wide.values, stride, left, inner, &zero, product, stride),
       "cublasDgemm");
+}
+
+void Blas::gemm(Index rows, Index columns, Index inner, Factor left, Factor right, float* product) {
+  constexpr float all = 1;
+  constexpr float none = 0;
+  const auto stride = [](Index extent) { return static_cast<int>(std::max<Index>(1, extent)); };
+  check_cublas(
+      cublasSgemm(state_->handle, right.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
+                  left.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, static_cast<int>(columns), static_cast<int>(rows),
+                  static_cast<int>(inner), &all, right.values, stride(right.is_transposed ? inner : columns),
+                  left.values, stride(left.is_transposed ? rows : inner), &none, product, stride(columns)),
+      "cublasSgemm");
 }
 
 }  // namespace tessera::linalg

@@ -40,4 +40,24 @@ void Blas::multiply(const double* left, Index left_rows, const WideMatrix& wide,
   });
 }
 
+void Blas::gemm(Index rows, Index columns, Index inner, Factor left, Factor right, float* product) {
+  const auto depth = static_cast<int>(inner);
+  const auto stride = static_cast<int>(columns);
+  const auto left_stride = static_cast<int>(std::max<Index>(1, left.is_transposed ? rows : inner));
+  const auto right_stride = static_cast<int>(std::max<Index>(1, right.is_transposed ? inner : columns));
+  const bool by_rows = rows >= columns;
+  share_among_threads(by_rows ? rows : columns, state_->threads, [&](Index /*thread*/, Index begin, Index end) {
+    const Index top = by_rows ? begin : 0;
+    const Index first = by_rows ? 0 : begin;
+    const auto height = static_cast<int>(by_rows ? end - begin : rows);
+    const auto width = static_cast<int>(by_rows ? columns : end - begin);
+    constexpr float all = 1;
+    constexpr float none = 0;
+    sgemm_(right.is_transposed ? "T" : "N", left.is_transposed ? "T" : "N", &width, &height, &depth, &all,
+           right.values + first * (right.is_transposed ? inner : 1), &right_stride,
+           left.values + top * (left.is_transposed ? 1 : inner), &left_stride, &none, product + top * columns + first,
+           &stride);
+  });
+}
+
 }  // namespace tessera::linalg

@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "io/networks/export.hpp"
+
+namespace tessera::io {
+namespace {
+
+/// All but letters and digits are escaped, so that no name can end its string or form a trigraph.
+std::string c_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (const unsigned char byte : text) {
+    quoted += std::isalnum(byte) != 0 || byte == '_' || byte == ' ' ? std::string(1, static_cast<char>(byte))
+                                                                    : fmt::format("\\{:03o}", byte);
+  }
+  return quoted + "\"";
+}
+
+std::string c_array(const std::string& declaration, const std::vector<float>& values) {
+  auto text = fmt::format("static const float {}[{}] = {{", declaration, values.size());
+  // Nine digits give back the same float.
+  for (std::size_t i = 0; i < values.size(); ++i)
+    text += fmt::format("{}{:.8e}f,", i % 6 == 0 ? "\n  " : " ", values[i]);
+  return text + "\n};\n";
+}
+
+struct Header {
+  std::string prefix;  ///< of its macros; its arrays have it in lower case
+  std::string about;
+  std::vector<std::pair<const char*, Index>> sizes;
+  std::vector<std::string> classes;
+  std::string more{};
+};
+
+std::string text_of(const Header& header, const std::vector<nn::Dense*>& layers) {
+  auto text = fmt::format(
+      "/* Written by tessera export.\n * {0}\n * Each layer has its (output, input) weights, then its biases. */\n"
+      "#ifndef {1}_WEIGHTS_H\n#define {1}_WEIGHTS_H\n\n#define {1}_CLASSES {2}\n",
+      header.about, header.prefix, header.classes.size());
+  for (const auto& [name, size] : header.sizes) text += fmt::format("#define {}_{} {}\n", header.prefix, name, size);
+  std::vector<float> values;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    text += fmt::format("#define {}_LAYER_{}_OFFSET {} /* {} outputs, {} inputs */\n", header.prefix, i, values.size(),
+                        layers[i]->outputs, layers[i]->inputs);
+    values.insert(values.end(), layers[i]->weights.begin(), layers[i]->weights.end());
+    values.insert(values.end(), layers[i]->biases.begin(), layers[i]->biases.end());
+  }
+  const auto prefix = lower_case(header.prefix);
+  text += fmt::format("\nstatic const char *const {}_class_names[] = {{\n", prefix);
+  for (const auto& name : header.classes) text += fmt::format("  {},\n", c_string(name));
+  return fmt::format("{}}};\n\n{}{}\n#endif\n", text, header.more, c_array(prefix + "_weights", values));
+}
+
+}  // namespace
+
+std::string to_c_header(nn::LstmModel model) {
+  return text_of({"FALLS",
+                  "Input: windows of x, y and z in g at 100 Hz. A ReLU layer, the LSTM cells, and a softmax layer.\n"
+                  " * A cell takes its input and then its last output; its rows are the input gate, the candidate,\n"
+                  " * the forget gate and the output gate.",
+                  {{"UNITS", model.shape.units}, {"LAYERS", model.shape.layers}, {"WINDOW", model.shape.window}},
+                  {nn::label_names.begin(), nn::label_names.end()}},
+                 model.layers());
+}
+
+std::string to_c_header(nn::Classifier classifier) {
+  const auto& shape = classifier.network.shape;
+  std::vector<float> thresholds;
+  for (const auto& row : classifier.thresholds) thresholds.insert(thresholds.end(), row.begin(), row.end());
+  return text_of(
+      {"CLASSIFY",
+       fmt::format(
+           "Input: (grey - {}) / {}. Three 3x3 convolutions, each with ReLU and 2x2 max pooling, a ReLU layer,\n"
+           " * and a softmax layer. Maps and windows are in the order (y, x, channel).",
+           nn::grey_centre, nn::grey_spread),
+       {{"SIDE", shape.side}, {"CHANNELS", nn::channels}, {"HIDDEN", shape.hidden}},
+       classifier.classes,
+       fmt::format("#define CLASSIFY_DROPOUT {:.8e}f\n/* For each class, the least {}. */\n{}\n", classifier.dropout,
+                   fmt::join(nn::Measure::names, ", "), c_array("classify_thresholds", thresholds))},
+      classifier.network.layers());
+}
+
+}  // namespace tessera::io

@@ -1,0 +1,170 @@
+#include <onnx/onnx_pb.h>
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/json.hpp"
+#include "base/version.hpp"
+#include "io/networks/export.hpp"
+
+namespace tessera::io {
+namespace {
+
+using Shape = std::vector<Index>;
+
+/// Builds a graph node by node. Values are known by the names that the calls return.
+class Graph {
+ public:
+  /// Old enough for every runtime that is in use.
+  Graph() {
+    model_.set_ir_version(7);
+    model_.add_opset_import()->set_version(13);
+    model_.set_producer_name("tessera");
+    model_.set_producer_version(version());
+    graph().set_name("tessera");
+  }
+
+  std::string input(const std::string& name, const Shape& item) { return describe(*graph().add_input(), name, item); }
+  void output(const std::string& value, const std::string& name, const Shape& item) {
+    auto& node = *graph().add_node();
+    node.set_op_type("Identity");
+    node.add_input(value);
+    node.add_output(describe(*graph().add_output(), name, item));
+  }
+
+  std::string floats(const Shape& shape, const std::vector<float>& values) {
+    auto& tensor = add_tensor(shape, onnx::TensorProto::FLOAT);
+    tensor.mutable_float_data()->Add(values.begin(), values.end());
+    return tensor.name();
+  }
+  std::string integer(const Shape& shape, Index value) {
+    auto& tensor = add_tensor(shape, onnx::TensorProto::INT64);
+    tensor.add_int64_data(value);
+    return tensor.name();
+  }
+
+  /// An attribute with one value is a number, and one with more is a list.
+  std::string node(const std::string& kind, const std::vector<std::string>& inputs,
+                   const std::map<std::string, Shape>& attributes = {}) {
+    auto& node = *graph().add_node();
+    node.set_op_type(kind);
+    for (const auto& input : inputs) node.add_input(input);
+    node.add_output(kind + "_" + std::to_string(graph().node_size()));
+    for (const auto& [name, values] : attributes) {
+      auto& attribute = *node.add_attribute();
+      attribute.set_name(name);
+      attribute.set_type(values.size() == 1 ? onnx::AttributeProto::INT : onnx::AttributeProto::INTS);
+      if (values.size() == 1) attribute.set_i(values.front());
+      if (values.size() > 1) attribute.mutable_ints()->Add(values.begin(), values.end());
+    }
+    return node.output(0);
+  }
+
+  std::string dense(const std::string& input, const nn::Dense& layer) {
+    return node("Gemm",
+                {input, floats({layer.outputs, layer.inputs}, layer.weights), floats({layer.outputs}, layer.biases)},
+                {{"transB", {1}}});
+  }
+
+  std::string bytes(const std::vector<std::string>& classes) {
+    auto& entry = *model_.add_metadata_props();
+    entry.set_key("classes");
+    entry.set_value(to_text(Json(classes)));
+    return model_.SerializeAsString();
+  }
+
+ private:
+  onnx::GraphProto& graph() { return *model_.mutable_graph(); }
+
+  onnx::TensorProto& add_tensor(const Shape& shape, onnx::TensorProto::DataType type) {
+    auto& tensor = *graph().add_initializer();
+    tensor.set_name("constant_" + std::to_string(graph().initializer_size()));
+    tensor.set_data_type(type);
+    for (const Index extent : shape) tensor.add_dims(extent);
+    return tensor;
+  }
+
+  static std::string describe(onnx::ValueInfoProto& value, const std::string& name, const Shape& item) {
+    value.set_name(name);
+    auto& type = *value.mutable_type()->mutable_tensor_type();
+    type.set_elem_type(onnx::TensorProto::FLOAT);
+    type.mutable_shape()->add_dim()->set_dim_param("batch");
+    for (const Index extent : item) type.mutable_shape()->add_dim()->set_dim_value(extent);
+    return name;
+  }
+
+  onnx::ModelProto model_;
+};
+
+/// Turns each (rows, columns) matrix of `values` into its transpose.
+std::vector<float> transposed(const std::vector<float>& values, Index rows, Index columns) {
+  std::vector<float> turned(values.size());
+  for (Index i = 0; i < std::ssize(values); ++i) {
+    const Index within = i % (rows * columns);
+    turned[i - within + within % columns * rows + within / columns] = values[i];
+  }
+  return turned;
+}
+
+std::string add_cell(Graph& graph, const std::string& sequence, const nn::Dense& cell, Index units) {
+  std::vector<float> of_input;
+  std::vector<float> of_output;
+  std::vector<float> biases;
+  // ONNX has the gates in the order input, output, forget, candidate.
+  for (const Index gate : {0, 3, 2, 1}) {
+    for (Index row = gate * units; row < (gate + 1) * units; ++row) {
+      const auto weights = cell.weights.begin() + row * cell.inputs;
+      of_input.insert(of_input.end(), weights, weights + units);
+      of_output.insert(of_output.end(), weights + units, weights + 2 * units);
+      biases.push_back(cell.biases[row]);
+    }
+  }
+  biases.resize(8 * units);
+  const Shape shape = {1, 4 * units, units};
+  const auto outputs = graph.node(
+      "LSTM",
+      {sequence, graph.floats(shape, of_input), graph.floats(shape, of_output), graph.floats({1, 8 * units}, biases)},
+      {{"hidden_size", {units}}});
+  return graph.node("Squeeze", {outputs, graph.integer({1}, 1)});
+}
+
+}  // namespace
+
+std::string to_onnx(const nn::LstmModel& model) {
+  Graph graph;
+  const Index units = model.shape.units;
+  auto value =
+      graph.node("Transpose", {graph.input("accelerations", {model.shape.window, nn::axes})}, {{"perm", {1, 0, 2}}});
+  value =
+      graph.node("MatMul", {value, graph.floats({nn::axes, units}, transposed(model.input.weights, units, nn::axes))});
+  value = graph.node("Relu", {graph.node("Add", {value, graph.floats({units}, model.input.biases)})});
+  for (const auto& cell : model.cells) value = add_cell(graph, value, cell, units);
+  value = graph.node("Gather", {value, graph.integer({}, model.shape.window - 1)});
+  graph.output(graph.node("Softmax", {graph.dense(value, model.output)}), "probability", {model.output.outputs});
+  return graph.bytes({nn::label_names.begin(), nn::label_names.end()});
+}
+
+std::string to_onnx(const nn::Classifier& classifier) {
+  Graph graph;
+  const auto& network = classifier.network;
+  const auto& shape = network.shape;
+  auto value =
+      graph.node("Sub", {graph.input("grey", {1, shape.side, shape.side}), graph.floats({}, {nn::grey_centre})});
+  value = graph.node("Mul", {value, graph.floats({}, {1 / nn::grey_spread})});
+  // ONNX has channels before rows and columns.
+  for (const auto& layer : network.convolutions) {
+    const Index depth = layer.inputs / nn::taps;
+    value = graph.node("Conv",
+                       {value, graph.floats({layer.outputs, depth, 3, 3}, transposed(layer.weights, nn::taps, depth)),
+                        graph.floats({layer.outputs}, layer.biases)});
+    value = graph.node("MaxPool", {graph.node("Relu", {value})}, {{"kernel_shape", {2, 2}}, {"strides", {2, 2}}});
+  }
+  auto hidden = network.hidden;
+  hidden.weights = transposed(hidden.weights, hidden.inputs / nn::channels, nn::channels);
+  value = graph.node("Relu", {graph.dense(graph.node("Flatten", {value}), hidden)});
+  graph.output(graph.node("Softmax", {graph.dense(value, network.output)}), "probability", {shape.classes});
+  graph.output(value, "hidden", {shape.hidden});
+  return graph.bytes(classifier.classes);
+}
+
+}  // namespace tessera::io

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "nn/model.hpp"
+
+namespace tessera::io {
+
+constexpr Index most_recording_bytes = 1024 * mebibyte;
+constexpr double least_rate = 5;
+constexpr double most_rate = 10'000;
+
+/// What the user says of a table. Each overrides what the file shows.
+struct RecordingOptions {
+  std::optional<double> rate{};
+  std::optional<double> units_per_g{};
+  std::vector<std::string> columns{};
+  std::optional<std::string> time_column{};
+  std::optional<std::string> label_column{};
+};
+
+/// Samples as they were logged.
+struct RecordingFile {
+  std::vector<double> times;         ///< seconds from the first sample, never falling
+  double step = 0;                   ///< the usual time between samples
+  std::vector<float> accelerations;  ///< (sample, axis) in g; NaN where a value is missing
+  std::vector<nn::Label> labels;     ///< none, or one for each sample
+  std::vector<std::string> warnings;
+};
+
+/// SisFall's text, or a table as sensor loggers save it. `labels` is a file with a label on each line, or `path` itself
+/// for a column of the table, or empty for none.
+RecordingFile read_recording(const Path& path, const Path& labels, const RecordingOptions& options);
+
+}  // namespace tessera::io

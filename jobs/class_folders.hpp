@@ -1,0 +1,42 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/folders.hpp"
+#include "io/images/image_file.hpp"
+
+namespace tessera {
+
+inline std::vector<Path> images_below(const Path& folder) {
+  auto files = files_below(folder);
+  std::erase_if(files, std::not_fn(io::has_image_extension));
+  return files;
+}
+
+/// A folder that has a folder of images for each class.
+struct ClassFolders {
+  explicit ClassFolders(const Path& root) {
+    for (const auto& folder : folders_in(root)) {
+      const auto found = images_below(folder);
+      if (found.size() < 2) {
+        throw InputError(
+            fmt::format("{}: this class has {} images, and needs at least 2", folder.string(), found.size()));
+      }
+      images.insert(images.end(), found.begin(), found.end());
+      classes.resize(images.size(), std::ssize(names));
+      names.push_back(folder.filename());
+    }
+    if (names.size() < 2)
+      throw InputError(fmt::format("{}: needs a folder of images for each of at least 2 classes", root.string()));
+  }
+
+  std::vector<std::string> names;
+  std::vector<Path> images;
+  std::vector<Index> classes;  ///< of each image
+};
+
+}  // namespace tessera

@@ -1,0 +1,165 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "io/networks/model_file.hpp"
+#include "jobs/model_path.hpp"
+#include "jobs/neural/recordings.hpp"
+#include "nn/fall_detector.hpp"
+#include "team/team.hpp"
+
+namespace tessera {
+namespace {
+
+std::vector<Parameter> falls_parameters() {
+  using enum Parameter::Kind;
+  return with_common_parameters(with_recording_parameters(
+      {{.name = "model", .kind = text, .help = "What falls-train wrote", .takes_file = true},
+       {.name = "stride",
+        .kind = integer,
+        .fallback = usual_stride,
+        .help = "Samples at 100 Hz from one window to the next",
+        .least = 1,
+        .most = nn::most_samples},
+       {.name = "threshold",
+        .kind = real,
+        .fallback = usual_fall_threshold,
+        .help = "Least probability of FALL for a window to join an event",
+        .least = 0,
+        .most = 1},
+       {.name = "labels",
+        .kind = text,
+        .help = "A folder with a label file for each recording, or with the recordings if they have a label column",
+        .takes_file = true}}));
+}
+
+std::vector<io::RecordingSource> sources_of(const Task& task) {
+  auto sources = io::find_recordings(task.inputs);
+  if (const auto labels = task.parameters.find<std::string>("labels")) io::find_labels(sources, *labels);
+  return sources;
+}
+
+/// The rows of one rank.
+class Tables {
+ public:
+  explicit Tables(io::ResultFile& file)
+      : windows_(add_window_table(file)),
+        events_(file.add_table(
+            {"event",
+             "fall that was found",
+             {{"events/recording", SampleType::int64, "index into /recordings"},
+              {"events/start", SampleType::float64, "from the first sample", "s"},
+              {"events/end", SampleType::float64, "from the first sample", "s"},
+              {"events/probability", SampleType::float32, "greatest probability of FALL among its windows", "1"}}})) {}
+
+  void add(Index recording, const nn::Findings& findings) {
+    append_windows(windows_, recording, findings);
+    for (const auto& event : findings.events) {
+      events_.append(recording, std::array{recording}, std::array{event.start}, std::array{event.end},
+                     std::array{event.probability});
+    }
+    counts[0] += std::ssize(findings.windows);
+    counts[1] += std::ssize(findings.events);
+  }
+
+  std::array<Index, 2> counts{};  ///< of windows and of events
+
+ private:
+  io::Table windows_;
+  io::Table events_;
+};
+
+class FallsRunner : public Runner {
+ public:
+  explicit FallsRunner(Team& team) : team_(team), writer_(team, "falls") {}
+
+  std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
+    return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
+      timers.begin_stage("startup");
+      if (!detector_) detector_.emplace(device_.emplace(team_.placement()));
+      detector_->load(io::read_lstm(model_path(task)));
+      timers.begin_stage("windows");
+      return examine(task, file, timers, progress);
+    });
+  }
+
+ private:
+  Json examine(const Task& task, io::ResultFile& file, Timers& timers, Progress& progress) {
+    const Index memory_bytes = team_.memory_budget_bytes(task.parameters);
+    const nn::Sliding sliding{task.parameters.get<Index>("stride"), task.parameters.get<double>("threshold"),
+                              (engine::Device::is_gpu() ? device_->spare_bytes() : memory_bytes) / 2};
+    const bool has_labels = task.parameters.find<std::string>("labels").has_value();
+    RecordingReader reader(sources_of(task), task.parameters, device_->threads(), timers);
+    Tables tables(file);
+    nn::FallTally tally;
+    double network_seconds = 0;
+    // A text takes a few times its size while it is read.
+    const auto groups = deal_recordings(reader.sources(), std::min(memory_bytes / 8, 256 * mebibyte), team_);
+    progress.begin("recordings", std::ssize(groups));
+    for (const auto& numbers : groups) {
+      team_.checkpoint();
+      const auto recordings = reader.read(numbers);
+      const Timers::Busy busy(timers, Activity::compute);
+      const Stopwatch network;
+      const auto findings = detector_->examine(recordings, sliding);
+      network_seconds += network.seconds();
+      for (std::size_t i = 0; i < numbers.size(); ++i) {
+        tables.add(numbers[i], findings[i]);
+        if (has_labels && !reader.is_skipped(numbers[i])) tally.add(recordings[i], findings[i]);
+      }
+      progress.advance();
+    }
+    team_.sum(std::span<Index>(tables.counts));
+    team_.sum(tally.values());
+    team_.max(std::span(&network_seconds, 1));
+    auto summary = reader.record(file, team_);
+    summary.update({{"windows", tables.counts[0]},
+                    {"events", tables.counts[1]},
+                    {"network_seconds", network_seconds},
+                    {"backend", engine::Device::backend()},
+                    {"device", device_->name()},
+                    {"reduce", "none"}});
+    if (has_labels) summary.update(tally_fields(tally));
+    return summary;
+  }
+
+  Team& team_;
+  std::optional<engine::Device> device_;
+  std::optional<nn::FallDetector> detector_;
+  io::ResultWriter writer_;
+};
+
+std::string describe(const Json& summary) {
+  return fmt::format("{} events in {} windows of {} recordings\n{}", summary.at("events").get<Index>(),
+                     summary.at("windows").get<Index>(), summary.at("recordings").get<Index>(),
+                     summary.contains("confusion") ? describe_tally(summary) : "");
+}
+
+}  // namespace
+
+Job falls_job() {
+  auto figures = tally_figures("");
+  figures.insert(figures.end(), {"windows", "events", "network_seconds"});
+  return {.name = "falls",
+          .help = "Find falls in accelerometer recordings",
+          .input_names = {"RECORDINGS"},
+          .last_input_repeats = true,
+          .parameters = falls_parameters(),
+          .figures = figures,
+          .files_read =
+              [](const Task& task) {
+                auto files = io::files_of(sources_of(task));
+                files.push_back(model_path(task));
+                return files;
+              },
+          .files_written = [](const Task& task) { return std::vector{task.output}; },
+          .check =
+              [](const Task& task) {
+                recording_options(task.parameters);
+                io::read_lstm(model_path(task));
+              },
+          .make_runner = [](Team& team) { return std::make_unique<FallsRunner>(team); },
+          .describe = describe};
+}
+
+}  // namespace tessera

@@ -1,0 +1,220 @@
+#include <fmt/format.h>
+
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/matrix.hpp"
+#include "base/text.hpp"
+#include "io/networks/model_file.hpp"
+#include "jobs/neural/recordings.hpp"
+#include "jobs/neural/training_run.hpp"
+#include "nn/fall_detector.hpp"
+#include "nn/fall_training.hpp"
+
+namespace tessera {
+
+Job falls_train_job();
+
+namespace {
+
+using Subjects = std::set<std::string>;
+
+std::vector<Parameter> falls_train_parameters() {
+  using enum Parameter::Kind;
+  return with_training_parameters(
+      with_recording_parameters(
+          {{.name = "units",
+            .kind = integer,
+            .fallback = "32",
+            .help = "Units of each LSTM cell",
+            .least = 1,
+            .most = nn::most_units},
+           {.name = "layers",
+            .kind = integer,
+            .fallback = "2",
+            .help = "LSTM cells, one above another",
+            .least = 1,
+            .most = nn::most_layers},
+           {.name = "window",
+            .kind = integer,
+            .fallback = "100",
+            .help = "Samples at 100 Hz in a window",
+            .least = 1,
+            .most = nn::most_window},
+           {.name = "test_subjects",
+            .kind = texts,
+            .help = "Subjects that take no part in training; the summary gives the figures on them"},
+           {.name = "validation_subjects",
+            .kind = texts,
+            .help = "Subjects that choose the best epoch. Default: every sixth of the others"},
+           {.name = "class_weights",
+            .kind = reals,
+            .fallback = "1 1 2",
+            .help = "Weights of BKG, ALERT and FALL, after their rarity is made up for",
+            .least = 1e-6,
+            .most = 1e6},
+           {.name = "tilt",
+            .kind = real,
+            .fallback = "20",
+            .help = "Most degrees by which a training window is turned",
+            .least = 0,
+            .most = 180}}),
+      {.epochs = "60", .batch = "96", .learning_rate = "0.01", .weight_decay = "0.03"});
+}
+
+std::vector<io::RecordingSource> sources_of(const Task& task) {
+  auto sources = io::find_recordings(task.inputs);
+  io::find_labels(sources, task.inputs.front());
+  return sources;
+}
+
+Subjects subjects_named(const Task& task, const std::string& parameter,
+                        const std::vector<io::RecordingSource>& sources) {
+  std::vector<std::string> known;
+  for (const auto& source : sources) known.push_back(io::subject_of(source.path, task.inputs.front()));
+  Subjects named;
+  for (const auto& typed : listed(task.parameters, parameter)) {
+    const auto found = std::ranges::find(known, lower_case(typed), lower_case);
+    if (found == known.end()) {
+      throw InputError(fmt::format("{}: '{}' is not a subject in {}; did you mean '{}'?", Parameter{parameter}.flag(),
+                                   typed, task.inputs.front().string(), nearest_word(typed, known)));
+    }
+    named.insert(*found);
+  }
+  return named;
+}
+
+void check(const Task& task) {
+  recording_options(task.parameters);
+  if (task.parameters.get<std::vector<double>>("class_weights").size() != nn::label_names.size()) {
+    throw InputError("--class-weights: takes three values, for BKG, ALERT and FALL");
+  }
+  const auto sources = sources_of(task);
+  const auto test = subjects_named(task, "test_subjects", sources);
+  for (const auto& subject : subjects_named(task, "validation_subjects", sources)) {
+    if (test.contains(subject))
+      throw InputError(fmt::format("{} is both a test subject and a validation subject", subject));
+  }
+}
+
+/// Every sixth of those who fell and of those who did not, so that both splits have falls.
+Subjects usual_validation(const std::map<std::string, bool>& fell) {
+  constexpr std::size_t every = 6;
+  Subjects chosen;
+  for (const bool kind : {true, false}) {
+    std::vector<std::string> alike;
+    for (const auto& [subject, has_falls] : fell) {
+      if (has_falls == kind) alike.push_back(subject);
+    }
+    if (alike.size() < (kind || !chosen.empty() ? 2 : 1)) continue;
+    for (auto i = std::min(alike.size(), every) / 2; i < alike.size(); i += every) chosen.insert(alike[i]);
+  }
+  return chosen;
+}
+
+struct Splits {
+  Splits(const Task& task, RecordingReader& reader) {
+    const auto& sources = reader.sources();
+    auto recordings = reader.read(first_indices(std::ssize(sources)));
+    reader.refuse_if_all_skipped();
+    test_subjects = subjects_named(task, "test_subjects", sources);
+    std::vector<std::string> subjects;
+    std::map<std::string, bool> fell;
+    for (Index i = 0; i < std::ssize(sources); ++i) {
+      const auto& subject = subjects.emplace_back(io::subject_of(sources[i].path, task.inputs.front()));
+      if (!reader.is_skipped(i) && !test_subjects.contains(subject))
+        fell[subject] |= std::ranges::count(recordings[i].labels, nn::fall) > 0;
+    }
+    validation_subjects = subjects_named(task, "validation_subjects", sources);
+    if (validation_subjects.empty()) validation_subjects = usual_validation(fell);
+    for (Index i = 0; i < std::ssize(sources); ++i) {
+      if (reader.is_skipped(i)) continue;
+      auto& split = test_subjects.contains(subjects[i])         ? test
+                    : validation_subjects.contains(subjects[i]) ? validation
+                                                                : training;
+      split.push_back(std::move(recordings[i]));
+    }
+    if (training.empty() || validation.empty()) {
+      throw InputError(fmt::format(
+          "{}: training and validation need a subject each, besides those for testing; give each subject a folder",
+          task.inputs.front().string()));
+    }
+  }
+
+  Subjects test_subjects;
+  Subjects validation_subjects;
+  std::vector<nn::Recording> training;
+  std::vector<nn::Recording> validation;
+  std::vector<nn::Recording> test;
+};
+
+/// As `falls` gives it with its defaults.
+Json figures_on(nn::FallDetector& detector, const std::vector<nn::Recording>& recordings, Index memory_bytes) {
+  const auto findings =
+      detector.examine(recordings, {*parse_integer(usual_stride), *parse_real(usual_fall_threshold), memory_bytes});
+  nn::FallTally tally;
+  for (std::size_t i = 0; i < recordings.size(); ++i) tally.add(recordings[i], findings[i]);
+  return tally_fields(tally);
+}
+
+Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::ResultFile& file) {
+  const auto& parameters = task.parameters;
+  const auto& session = run.session();
+  // Every rank draws its windows from all the recordings.
+  RecordingReader reader(sources_of(task), parameters, trainer.device.threads(), session.timers);
+  const Splits splits(task, reader);
+  Team alone(trainer.team.placement());
+  auto summary = reader.record(file, alone);
+
+  session.timers.begin_stage("training");
+  const auto& weights = parameters.get<std::vector<double>>("class_weights");
+  const nn::FallTraining settings{
+      {parameters.get<Index>("units"), parameters.get<Index>("layers"), parameters.get<Index>("window")},
+      schedule_of(parameters),
+      {weights[0], weights[1], weights[2]},
+      parameters.get<double>("tilt")};
+  const auto model = with_prefix(
+      task.inputs.front(), [&] { return train_lstm(trainer, splits.training, splits.validation, settings, session); });
+  io::add_lstm(file, model);
+
+  session.timers.begin_stage("testing");
+  nn::FallDetector detector(trainer.device);
+  detector.load(model);
+  summary.update(run.record(file, nn::label_names.size(), summary["warnings"]));
+  summary.update({{"validation_subjects", splits.validation_subjects}, {"test_subjects", splits.test_subjects}});
+  const Index memory_bytes = trainer.device_bytes(session.memory_bytes);
+  summary["validation"] = figures_on(detector, splits.validation, memory_bytes);
+  if (!splits.test.empty()) summary["test"] = figures_on(detector, splits.test, memory_bytes);
+  return summary;
+}
+
+std::string describe(const Json& summary) {
+  auto text = describe_training(summary);
+  for (const std::string split : {"validation", "test"}) {
+    if (!summary.contains(split)) continue;
+    text += fmt::format("On the {} subjects {}:\n{}", split,
+                        fmt::join(summary.at(split + "_subjects").get<std::vector<std::string>>(), " "),
+                        describe_tally(summary.at(split)));
+  }
+  return text;
+}
+
+}  // namespace
+
+Job falls_train_job() {
+  auto figures = tally_figures("validation.");
+  figures.insert(figures.end(), {"validation_loss", "validation_accuracy", "best_epoch"});
+  return {.name = "falls-train",
+          .help = "Train an LSTM that tells falls from other movement",
+          .input_names = {"DIR"},
+          .parameters = falls_train_parameters(),
+          .figures = figures,
+          .files_read = [](const Task& task) { return io::files_of(sources_of(task)); },
+          .files_written = [](const Task& task) { return std::vector{task.output}; },
+          .check = check,
+          .make_runner = [](Team& team) { return training_runner(team, falls_train_job(), train); },
+          .describe = describe};
+}
+
+}  // namespace tessera

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/job.hpp"
+#include "io/result/result_file.hpp"
+#include "nn/trainer.hpp"
+
+namespace tessera {
+
+struct TrainingDefaults {
+  const char* epochs;
+  const char* batch;
+  const char* learning_rate;
+  const char* weight_decay;
+};
+
+/// `own`, followed by the parameters of every training and of every job.
+std::vector<Parameter> with_training_parameters(std::vector<Parameter> own, const TrainingDefaults& defaults);
+nn::Schedule schedule_of(const Parameters& parameters);
+std::string describe_training(const Json& summary);
+
+/// A task's training state, and the hidden checkpoint beside its result that outlives a kill.
+class TrainingRun {
+ public:
+  /// Collective. Takes up a checkpoint that the same job, parameters and input files left.
+  TrainingRun(const Job& job, const Task& task, nn::Trainer& trainer, Timers& timers, Progress& progress);
+
+  [[nodiscard]] const nn::Session& session() const { return session_; }
+  /// Adds /epochs, and returns the summary's fields. `warnings` go into those.
+  Json record(io::ResultFile& file, Index classes, std::vector<std::string> warnings) const;
+
+ private:
+  [[nodiscard]] std::string load() const;
+  void save() const;
+
+  const Task& task_;
+  nn::Trainer& trainer_;
+  std::uint64_t fingerprint_ = 0;
+  Index resumed_steps_ = 0;
+  nn::TrainingState state_;
+  nn::Session session_;
+};
+
+/// The runner of a training job. `train` adds the model to the file, and returns the job's summary.
+using Train = std::function<Json(const Task&, nn::Trainer&, const TrainingRun&, io::ResultFile&)>;
+std::unique_ptr<Runner> training_runner(Team& team, Job job, Train train);
+
+}  // namespace tessera

@@ -1,0 +1,64 @@
+#include "nn/events.hpp"
+
+#include "nn/softmax.hpp"
+
+namespace tessera::nn {
+namespace {
+
+constexpr Index classes = std::ssize(label_names);
+
+/// Runs of `fall` labels. Those less than a second apart are one fall.
+std::vector<Event> labelled_falls(const Recording& recording) {
+  const double rate = samples_per_second * static_cast<double>(recording.labels_per_sample);
+  std::vector<Event> falls;
+  for (std::size_t i = 0; i < recording.labels.size(); ++i) {
+    if (recording.labels[i] != fall) continue;
+    const double time = static_cast<double>(i) / rate;
+    if (falls.empty() || time > falls.back().end + 1) falls.push_back({time, time, 1});
+    falls.back().end = time + 1 / rate;
+  }
+  return falls;
+}
+
+bool overlap(const Event& one, const Event& other) { return one.start < other.end && other.start < one.end; }
+
+}  // namespace
+
+std::vector<Event> find_events(const Findings& findings, Index length, Index stride, double threshold) {
+  std::vector<Event> events;
+  Index last_start = 0;
+  for (std::size_t i = 0; i < findings.windows.size(); ++i) {
+    const float probability = findings.probabilities[i * classes + fall];
+    if (!(probability >= threshold)) continue;
+    const Index start = findings.windows[i].start;
+    if (events.empty() || start > last_start + std::max(length, stride)) {
+      events.push_back({static_cast<double>(start) / samples_per_second, 0, 0});
+    }
+    events.back().end = static_cast<double>(start + length) / samples_per_second;
+    events.back().probability = std::max(events.back().probability, probability);
+    last_start = start;
+  }
+  return events;
+}
+
+void FallTally::add(const Recording& recording, const Findings& findings) {
+  for (std::size_t i = 0; i < findings.windows.size(); ++i) {
+    if (!findings.windows[i].is_whole) continue;
+    ++confusion[findings.windows[i].label][best_of(std::span(findings.probabilities).subspan(i * classes, classes))];
+  }
+  const auto labelled = labelled_falls(recording);
+  for (const auto& real : labelled) {
+    ++falls;
+    const auto catches = [&](const Event& event) {
+      return overlap(event, real) && event.end - event.start < longest_event_seconds;
+    };
+    if (std::ranges::any_of(findings.events, catches)) ++falls_caught;
+  }
+  for (const auto& event : findings.events) {
+    if (std::ranges::none_of(labelled, [&](const Event& real) { return overlap(event, real); })) ++false_events;
+  }
+  ++recordings;
+  seconds += static_cast<double>(recording.samples()) / samples_per_second;
+}
+
+}  // namespace tessera::nn

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "nn/events.hpp"
+#include "nn/lstm.hpp"
+
+namespace tessera::nn {
+
+struct Sliding {
+  Index stride;
+  double threshold;
+  Index memory_bytes;  ///< for the network's buffers
+};
+
+/// A trained LSTM on a device.
+class FallDetector {
+ public:
+  explicit FallDetector(engine::Device& device) : device_(device), lstm_(device) {}
+
+  void load(const LstmModel& model);
+
+  /// The windows of all the recordings share their batches.
+  std::vector<Findings> examine(std::span<const Recording> recordings, const Sliding& sliding);
+
+ private:
+  engine::Device& device_;
+  Lstm lstm_;
+  Index length_ = 0;
+  engine::Buffer<float> weights_{"nn::weights"};
+  engine::Buffer<float> signal_{"nn::signal"};
+};
+
+}  // namespace tessera::nn

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/device.hpp"
+
+// What a fully connected layer needs around its matrix products. Matrices are row-major, with a row for each item. All
+// calls are queued.
+namespace tessera::nn {
+
+struct Rows {
+  float* values;
+  Index rows;
+  int columns;
+};
+
+void add_biases(engine::Device& device, const Rows& sums, const float* biases);
+
+/// Adds the biases, applies ReLU, and multiplies by `dropout` unless that is null.
+void rectify(engine::Device& device, const Rows& sums, const float* biases, const float* dropout);
+
+/// Turns the gradient of what `rectify` gave into that of what it took.
+void undo_rectify(engine::Device& device, const Rows& gradient, const float* rectified, const float* dropout);
+
+struct Target {
+  int label;
+  float weight;  ///< of this item's loss
+};
+
+/// Writes each item's weighted cross-entropy to `losses`, and replaces its logits by that loss's gradient.
+void cross_entropy(engine::Device& device, const Rows& logits, const Target* targets, float* losses);
+
+/// `sums[column]` is the sum of that column, added up in an order that depends on the shape alone.
+void sum_rows(engine::Device& device, const Rows& matrix, float* sums);
+
+void transpose(engine::Device& device, const float* matrix, int rows, int columns, float* transposed);
+
+}  // namespace tessera::nn

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/portable.hpp"
+
+// The two networks as plain arrays, in the layout that model files and exports have.
+namespace tessera::nn {
+
+/// outputs = weights * inputs + biases
+struct Dense {
+  Dense() = default;
+  Dense(Index inputs, Index outputs) : inputs(inputs), outputs(outputs), weights(inputs * outputs), biases(outputs) {}
+
+  Index inputs = 0;
+  Index outputs = 0;
+  std::vector<float> weights;  ///< (output, input)
+  std::vector<float> biases;
+
+  bool operator==(const Dense&) const = default;
+};
+
+constexpr Index axes = 3;
+constexpr double samples_per_second = 100;
+enum Label : std::uint8_t { background, alert, fall };
+constexpr std::array<const char*, 3> label_names = {"BKG", "ALERT", "FALL"};
+
+/// A GPU keeps the state of a few windows in one team's scratch memory.
+constexpr Index most_units = 256;
+constexpr Index most_layers = 16;
+constexpr Index most_window = 10'000;
+
+struct LstmShape {
+  Index units = 32;
+  Index layers = 2;
+  Index window = 100;
+};
+
+/// Takes a window of accelerations in g, and gives the logits of `label_names` after its last sample.
+struct LstmModel {
+  explicit LstmModel(LstmShape shape = {});
+
+  [[nodiscard]] std::vector<Dense*> layers();
+
+  LstmShape shape;
+  Dense input;  ///< followed by ReLU
+  /// The thesis's packed matrix: its columns take the cell's input and then its last output, and its rows give the
+  /// input gate, the candidate, the forget gate and the output gate. The forget bias is part of the biases.
+  std::vector<Dense> cells;
+  Dense output;
+};
+
+/// The same network with more units that stay zero, or with those taken off again.
+LstmModel with_units(const LstmModel& model, Index units);
+LstmModel random_lstm(LstmShape shape, Index seed);
+
+constexpr int channels = 32;
+constexpr int taps = 9;
+/// The kernels need four pooled pixels in a row after the last convolution.
+constexpr Index least_side = 46;
+constexpr Index most_side = 512;
+constexpr Index most_hidden = 4096;
+constexpr double most_dropout = 0.9;
+/// A network's input is (grey - grey_centre) / grey_spread.
+constexpr float grey_centre = 128;
+constexpr float grey_spread = 64;
+
+struct CnnShape {
+  Index classes = 15;
+  Index side = 128;
+  Index hidden = 64;
+
+  /// The side of the input of a convolution, from 0; for 3, that of the features.
+  [[nodiscard]] Index side_at(int layer) const { return layer == 0 ? side : (side_at(layer - 1) - 2) / 2; }
+  [[nodiscard]] Index values_at(int layer) const {
+    return side_at(layer) * side_at(layer) * (layer == 0 ? 1 : channels);
+  }
+};
+
+struct CnnModel {
+  explicit CnnModel(CnnShape shape = {});
+
+  [[nodiscard]] std::vector<Dense*> layers();
+
+  CnnShape shape;
+  /// Each is 3x3, on inputs in the order (y, x, channel), and is followed by ReLU and 2x2 max pooling.
+  std::array<Dense, 3> convolutions;
+  Dense hidden;  ///< on features in the order (y, x, channel); followed by ReLU and dropout
+  Dense output;
+};
+
+CnnModel random_cnn(CnnShape shape, Index seed);
+
+/// What tells a known image from an unknown one. Each is higher for a known one.
+struct Measure {
+  enum : int { dropout_mean, dropout_steadiness, softmax, logit, nearness, count };
+  static constexpr std::array<const char*, count> names = {"dropout_mean", "minus_dropout_deviation", "softmax",
+                                                           "logit", "minus_distance"};
+};
+using Measures = std::array<float, Measure::count>;
+
+/// A CNN, and what it needs to reject images of classes that it has not seen.
+struct Classifier {
+  CnnModel network;
+  std::vector<std::string> classes{};
+  double dropout = 0;
+  std::vector<float> exemplars{};         ///< (training image, unit) of the hidden layer, each of length 1
+  std::vector<Measures> held_out{};       ///< of known images that took no part in training
+  std::vector<Index> held_out_classes{};  ///< as predicted
+  std::vector<Measures> thresholds{};     ///< for each class
+};
+
+}  // namespace tessera::nn

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "nn/model.hpp"
+
+namespace tessera::nn {
+
+/// About a week.
+constexpr Index most_samples = Index{1} << 26;
+
+/// Accelerations at the network's rate.
+struct Recording {
+  std::vector<float> signal;  ///< (sample, axis) in g; NaN in a gap
+  std::vector<Label> labels;  ///< none, or `labels_per_sample` for each sample, as finely as the file has them
+  Index labels_per_sample = 1;
+
+  [[nodiscard]] Index samples() const { return std::ssize(signal) / axes; }
+};
+
+/// `times` are in seconds, from 0 and never falling, and usually `step` apart. A faster recording is averaged, and a
+/// slower one interpolated. `labels` may be empty.
+Recording resample(std::span<const double> times, double step, std::span<const float> accelerations,
+                   std::span<const Label> labels);
+
+/// The median length of the accelerations, which is about 1 if they are in g and include gravity.
+double typical_acceleration(const Recording& recording);
+
+struct Window {
+  Index start;
+  bool is_whole;  ///< holds no NaN
+  Label label;    ///< `fall` if a tenth of it is, else `alert` by the same rule
+};
+
+std::vector<Window> slide_window(const Recording& recording, Index length, Index stride);
+
+}  // namespace tessera::nn
