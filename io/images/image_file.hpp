@@ -9,9 +9,6 @@
 
 namespace tessera::io {
 
-constexpr Index most_image_side = 65535;
-constexpr Index most_image_pixels = Index{1} << 28;
-
 /// "PNG", "JPEG", "TIFF", "PNM" or "PFM", judged by the file's first bytes.
 std::optional<std::string_view> image_format_of(const Path& path);
 

@@ -9,6 +9,9 @@
 
 namespace tessera {
 
+constexpr Index most_image_side = 65535;
+constexpr Index most_image_pixels = Index{1} << 28;
+
 struct ImageSize {
   Index rows = 0;
   Index columns = 0;

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "engine/device.hpp"
+#include "stereo/kernels/batch.hpp"
+
+// The steps after the winners are chosen, in their order. All are queued. Scratch arrays have an entry for each pixel.
+namespace tessera::stereo {
+
+/// Adds, to each frame's two counts, its winners at the first and at the last disparity.
+void count_range_ends(engine::Device& device, const Pairs& pairs, const Level* levels, int disparities,
+                      std::uint32_t* counts);
+
+/// Where several left pixels match one right pixel, the cheapest keeps its match. So does none outside the image.
+void check_left_right(engine::Device& device, const Pairs& pairs, int least_disparity, const Winners& winners,
+                      std::int32_t* claims);
+
+/// Neighbours belong to one patch if they differ by no more than this.
+constexpr int most_step_in_patch = 2 * levels_per_pixel;
+
+struct PatchScratch {
+  std::uint16_t* run_lengths;
+  std::int32_t* parents;
+  std::int32_t* sizes;
+};
+
+void remove_speckles(engine::Device& device, const Pairs& pairs, int least_pixels, Level* levels,
+                     const PatchScratch& scratch);
+
+void mark_measured(engine::Device& device, const Pairs& pairs, const Level* levels, std::uint8_t* measured);
+
+/// A hole in a row is mostly background that the right camera cannot see, so it takes the farther of its two ends.
+void fill_holes(engine::Device& device, const Pairs& pairs, const std::uint8_t* measured, Level* levels);
+
+/// The median has 5 x 5 samples, at 0, 1 and 4 pixels either way.
+constexpr int median_side = 5;
+constexpr int median_reach = 4;
+TESSERA_PORTABLE constexpr int median_offset(int sample) { return (sample - 2) * (sample < 2 ? 2 - sample : sample - 2); }
+/// A sample weighs this, less the difference between its grey level and the centre's, so that edges stay in place.
+constexpr int median_full_weight = 32;
+
+/// The least level at or below which half of the weight lies. Holes stay, and weigh nothing.
+void take_median(engine::Device& device, const Pairs& pairs, const Level* levels, Level* medians);
+
+namespace simd {
+void take_median(const Pairs& pairs, const Level* levels, Level* medians, int threads);
+}
+
+}  // namespace tessera::stereo

@@ -1,0 +1,181 @@
+// SGM with two costs to a register. A group of neighbouring threads takes a line of a path, or a pixel, and each thread
+// one or two chunks of 16 disparities. Register k of a chunk holds its disparities k and k + 8, so that the neighbours
+// of both are in registers k - 1 and k + 1.
+
+#include <bit>
+
+#include "engine/cuda_status.hpp"
+
+namespace tessera::stereo::cuda {
+
+constexpr int block_threads = 128;
+constexpr unsigned lanes = ~0U;
+constexpr int chunk = Volumes::depth_step;
+constexpr int registers = chunk / 2;
+constexpr unsigned both_halves = 0x10001;
+/// The cost of a disparity that does not exist: too great to win, and too small to overflow.
+constexpr unsigned barred = 0x1000;
+
+__device__ __forceinline__ void unpack(uint4 bytes, unsigned* costs) {
+  const unsigned mixed[4] = {__byte_perm(bytes.x, bytes.z, 0x5410), __byte_perm(bytes.x, bytes.z, 0x7632),
+                             __byte_perm(bytes.y, bytes.w, 0x5410), __byte_perm(bytes.y, bytes.w, 0x7632)};
+#pragma unroll
+  for (int k = 0; k < registers; ++k) costs[k] = __byte_perm(mixed[k / 2], 0, k % 2 == 0 ? 0x4240 : 0x4341);
+}
+
+/// The paths' costs are read by `choose_paths` alone, so they stay in the order that is cheapest to pack.
+__device__ __forceinline__ uint4 pack(const unsigned* costs) {
+  return {__byte_perm(costs[0], costs[1], 0x6240), __byte_perm(costs[2], costs[3], 0x6240),
+          __byte_perm(costs[4], costs[5], 0x6240), __byte_perm(costs[6], costs[7], 0x6240)};
+}
+
+/// `barred` in each half of register k whose disparity is past the last.
+__device__ __forceinline__ unsigned padding(int first, int k, int disparities) {
+  const int low = first + k / registers * chunk + k % registers;
+  return (low < disparities ? 0 : barred) | (low + registers < disparities ? 0 : barred << 16);
+}
+
+template <int chunks, bool is_padded>
+__global__ void __launch_bounds__(block_threads)
+    follow_paths(Pairs pairs, int disparities, const Penalties* penalties, Volumes volumes, int group) {
+  constexpr int held = chunks * registers;
+  constexpr int steps_ahead = 4 / chunks;
+  const int thread = blockIdx.x * block_threads + threadIdx.x;
+  const int member = thread % group;
+  const int first = member * chunks * chunk;
+  auto line = PathLine::at(thread / group, volumes);
+  const std::uint8_t* image = pairs.image(blockIdx.y, 0);
+  const std::uint8_t* costs = volumes.costs(blockIdx.y, 0, 0) + first;
+  std::uint8_t* stored = volumes.costs(blockIdx.y, 0, 0) + first + volumes.offset_of(line.path);
+
+  unsigned along[held] = {};
+  unsigned least = 0;
+  int grey_before = 0;
+  bool continues = false;
+  // A warp stays together until its longest line ends.
+  for (int remaining = thread / group < PathLine::count(volumes) ? line.steps : 0; __any_sync(lanes, remaining > 0); remaining -= steps_ahead) {
+    uint4 loaded[steps_ahead][chunks] = {};
+    int pixels[steps_ahead];
+    int greys[steps_ahead] = {};
+    bool continued[steps_ahead];
+#pragma unroll
+    for (int step = 0; step < steps_ahead; ++step) {
+      pixels[step] = line.y * volumes.columns + line.x;
+      continued[step] = continues;
+      continues = line.advance(volumes.columns);
+      if (step >= remaining) continue;
+      greys[step] = __ldg(image + pixels[step]);
+#pragma unroll
+      for (int c = 0; c < chunks; ++c) {
+        if (is_padded && first + c * chunk >= disparities) continue;
+        loaded[step][c] = __ldg(reinterpret_cast<const uint4*>(costs + Index{pixels[step]} * volumes.depth) + c);
+      }
+    }
+#pragma unroll
+    for (int step = 0; step < steps_ahead; ++step) {
+      const Penalties penalty = penalties[distance_between(greys[step], grey_before)];
+      grey_before = greys[step];
+      const unsigned by_one = penalty.by_one * both_halves;
+      // A path that starts afresh may jump for nothing.
+      const unsigned jump = least + (continued[step] ? penalty.by_more * both_halves : 0);
+      unsigned below = __shfl_up_sync(lanes, along[held - 1], 1, group);
+      unsigned above = __shfl_down_sync(lanes, along[0], 1, group);
+      if (member == 0) below = barred * both_halves;
+      if (member == group - 1) above = barred * both_halves;
+
+      unsigned next[held];
+      unsigned next_least = UINT32_MAX;
+#pragma unroll
+      for (int c = 0; c < chunks; ++c) unpack(loaded[step][c], next + c * registers);
+#pragma unroll
+      for (int k = 0; k < held; ++k) {
+        const int start = k - k % registers;
+        const int end = start + registers - 1;
+        const unsigned lower = k > start ? along[k - 1] : __byte_perm(k > 0 ? along[k - 1] : below, along[end], 0x5432);
+        const unsigned upper =
+            k < end ? along[k + 1] : __byte_perm(along[start], k + 1 < held ? along[k + 1] : above, 0x5432);
+        next[k] += __vminu2(__viaddmin_u16x2(__vminu2(lower, upper), by_one, along[k]), jump) - least;
+        if (is_padded) next[k] |= padding(first, k, disparities);
+        next_least = __vminu2(next_least, next[k]);
+      }
+      least = __vminu2(next_least, __byte_perm(next_least, 0, 0x1032));
+      for (int apart = group / 2; apart > 0; apart /= 2) least = min(least, __shfl_xor_sync(lanes, least, apart));
+#pragma unroll
+      for (int k = 0; k < held; ++k) along[k] = next[k];
+#pragma unroll
+      for (int c = 0; c < chunks; ++c) {
+        if (step >= remaining || (is_padded && first + c * chunk >= disparities)) continue;
+        __stcs(reinterpret_cast<uint4*>(stored + Index{pixels[step]} * volumes.depth) + c, pack(next + c * registers));
+      }
+    }
+  }
+}
+
+template <int chunks, int paths>
+__global__ void __launch_bounds__(block_threads)
+    choose_paths(Index frame_pixels, int disparities, Volumes volumes, int group, bool subpixel, Winners winners) {
+  __shared__ uint4 shared_sums[block_threads * chunks][2];
+  const int thread = blockIdx.x * block_threads + threadIdx.x;
+  const int pixel = thread / group;
+  const bool exists = pixel < (volumes.strip.end - volumes.strip.first) * volumes.columns;
+  const int member = thread % group;
+  const std::uint8_t* costs = volumes.costs(blockIdx.y, volumes.strip.first, pixel);
+
+  unsigned key = UINT32_MAX;
+#pragma unroll
+  for (int c = 0; c < chunks; ++c) {
+    const int first = (member * chunks + c) * chunk;
+    if (!exists || first >= disparities) break;
+    unsigned sums[registers] = {};
+#pragma unroll
+    for (int path = 0; path < paths; ++path) {
+      const uint4 bytes = __ldcs(reinterpret_cast<const uint4*>(costs + first + volumes.offset_of(path)));
+      const unsigned words[4] = {bytes.x, bytes.y, bytes.z, bytes.w};
+#pragma unroll
+      for (int k = 0; k < registers; ++k) sums[k] += __byte_perm(words[k / 2], 0, k % 2 == 0 ? 0x4240 : 0x4341);
+    }
+    shared_sums[threadIdx.x * chunks + c][0] = {sums[0], sums[1], sums[2], sums[3]};
+    shared_sums[threadIdx.x * chunks + c][1] = {sums[4], sums[5], sums[6], sums[7]};
+#pragma unroll
+    for (int k = 0; k < chunk; ++k) {
+      const unsigned own = __byte_perm(first + k, sums[k % registers], k < registers ? 0x5410 : 0x7610);
+      if (first + k < disparities) key = min(key, own);
+    }
+  }
+  for (int apart = group / 2; apart > 0; apart /= 2) key = min(key, __shfl_xor_sync(lanes, key, apart));
+  __syncwarp(lanes);
+  if (!exists || member != 0) return;
+
+  const int winner = key & 0xFFFF;
+  int level = winner * levels_per_pixel;
+  if (subpixel && winner > 0 && winner + 1 < disparities) {
+    const auto* sums = reinterpret_cast<const std::uint16_t*>(shared_sums[threadIdx.x * chunks]);
+    const auto sum_at = [&](unsigned d) { return sums[d / chunk * chunk + d % registers * 2 + d % chunk / registers]; };
+    level += subpixel_offset(sum_at(winner - 1), key >> 16, sum_at(winner + 1));
+  }
+  const Index index = blockIdx.y * frame_pixels + volumes.strip.first * volumes.columns + pixel;
+  winners.levels[index] = static_cast<Level>(level);
+  winners.costs[index] = key >> 16;
+}
+
+template <int chunks>
+void aggregate_chunks(cudaStream_t stream, const Pairs& pairs, int disparities, const Penalties* penalties,
+                      const Volumes& volumes, bool subpixel, const Winners& winners) {
+  const auto group = static_cast<int>(std::bit_ceil<unsigned>(divide_up(disparities, chunks * chunk)));
+  const auto blocks_for = [&](Index groups) { return dim3(divide_up(groups * group, block_threads), pairs.frames); };
+  const auto follow = group * chunks * chunk > disparities ? follow_paths<chunks, true> : follow_paths<chunks, false>;
+  follow<<<blocks_for(PathLine::count(volumes)), block_threads, 0, stream>>>(pairs, disparities, penalties, volumes,
+                                                                             group);
+  const auto choose = volumes.paths == 8 ? choose_paths<chunks, 8> : choose_paths<chunks, 4>;
+  choose<<<blocks_for(Index{volumes.strip.end - volumes.strip.first} * volumes.columns), block_threads, 0, stream>>>(
+      pairs.size.pixels(), disparities, volumes, group, subpixel, winners);
+  engine::detail::check_cuda(cudaGetLastError(), "stereo::paths");
+}
+
+void aggregate(engine::Device& device, const Pairs& pairs, int disparities, const Penalties* penalties,
+               const Volumes& volumes, bool subpixel, const Winners& winners) {
+  const auto run = disparities > 32 * chunk ? aggregate_chunks<2> : aggregate_chunks<1>;
+  run(engine::exec_of(device).cuda_stream(), pairs, disparities, penalties, volumes, subpixel, winners);
+}
+
+}  // namespace tessera::stereo::cuda

@@ -1,0 +1,156 @@
+#include "stereo/matcher.hpp"
+
+#include <cmath>
+
+#include "base/error.hpp"
+#include "stereo/kernels/refine.hpp"
+
+namespace tessera::stereo {
+namespace {
+
+bool runs_simd_twin(const engine::Device& device) {
+  return !engine::Device::is_gpu() && device.kernels() == engine::Kernels::tuned;
+}
+
+std::vector<RawPlace> raw_places(const Rig& rig, ImageSize raw_size) {
+  std::vector<RawPlace> places;
+  places.reserve(2 * rig.size.pixels());
+  // A raw pixel reaches half way to the next, so the image ends half a pixel past its last one.
+  const auto is_inside = [](double place, Index extent) { return place >= -0.5 && place <= extent - 0.5; };
+  const auto fixed = [](double place, Index extent) {
+    return static_cast<std::int32_t>(std::lround(std::clamp(place, 0.0, extent - 1.0) * (1 << RawPlace::fraction_bits)));
+  };
+  for (const auto& camera : *rig.cameras) {
+    for (int row = 0; row < rig.size.rows; ++row) {
+      for (int column = 0; column < rig.size.columns; ++column) {
+        const auto [x, y] = raw_place(camera, {static_cast<double>(column), static_cast<double>(row)});
+        places.push_back(is_inside(x, raw_size.columns) && is_inside(y, raw_size.rows)
+                             ? RawPlace{fixed(x, raw_size.columns), fixed(y, raw_size.rows)}
+                             : RawPlace{RawPlace::unseen, RawPlace::unseen});
+      }
+    }
+  }
+  return places;
+}
+
+}  // namespace
+
+Maps Work::carve_maps(Carver& carver, Index frames) const {
+  const Index pixels = frames * size().pixels();
+  return {.disparity = carver.take<float>(pixels),
+          .depth = carver.take<float>(rig ? pixels : 0),
+          .range_ends = carver.take<std::uint32_t>(2 * frames),
+          .valid = carver.take<std::uint8_t>(pixels),
+          .left = carver.take<std::uint8_t>(keeps_images ? pixels : 0),
+          .right = carver.take<std::uint8_t>(keeps_images ? pixels : 0)};
+}
+
+struct Matcher::Arrays {
+  static constexpr int grey_levels = 256;
+
+  Arrays(std::byte* block, const Work& work, Index frames, int threads, bool for_twin) : carver(block) {
+    const auto size = work.size();
+    const Index pixels = frames * size.pixels();
+    const auto& [method, search, smoothing, refinement, strip_rows] = work.settings;
+    const bool finds_patches = refinement.speckle_pixels > 0;
+    places = carver.take<RawPlace>(work.rectifies() ? 2 * size.pixels() : 0);
+    penalties = carver.take<Penalties>(grey_levels);
+    rectified = carver.take<std::uint8_t>(work.rectifies() ? frames * Pairs::bytes_per_pair(size) : 0);
+    winners = {carver.take<Level>(pixels), carver.take<std::uint16_t>(pixels)};
+    links = carver.take<std::int32_t>(refinement.left_right_check || finds_patches ? pixels : 0);
+    patch_sizes = carver.take<std::int32_t>(finds_patches ? pixels : 0);
+    if (for_twin) {
+      scratch = carver.take<std::byte>(threads * (method == Method::sgm ? simd::strip_scratch_bytes(size, work.settings)
+                                                                        : simd::block_scratch_bytes(size, search)));
+      return;
+    }
+    signatures = carver.take<std::uint32_t>(2 * pixels * Signatures::words_for(search.pattern));
+    if (method == Method::census) return;
+    volumes = carver.take<std::uint8_t>(frames * Strips(size, work.settings).most_crossed_rows() *
+                                        Volumes::bytes_per_row(size.columns, search.count, smoothing.paths));
+  }
+
+  Carver carver;
+  RawPlace* places;
+  Penalties* penalties;
+  std::uint8_t* rectified;
+  Winners winners;      ///< once their costs have been used, run lengths and then medians take their place
+  std::int32_t* links;  ///< claims on right pixels, and then the parents of runs
+  std::int32_t* patch_sizes;
+  std::byte* scratch = nullptr;
+  std::uint32_t* signatures = nullptr;
+  std::uint8_t* volumes = nullptr;
+};
+
+Index Matcher::bytes_for(const Work& work, Index frames, int threads) const {
+  return Arrays(nullptr, work, frames, threads, runs_simd_twin(device_)).carver.bytes();
+}
+
+void Matcher::prepare(const Work& work, Index most_frames, int threads) {
+  require(most_frames * work.size().pixels() < INT32_MAX / 2, "a batch has too many pixels");
+  device_.wait("stereo: the last task's kernels may still use the arrays");
+  work_ = work;
+  most_frames_ = most_frames;
+  threads_ = threads;
+  const Arrays arrays(block_.reserve(bytes_for(work, most_frames, threads)), work, most_frames, threads,
+                      runs_simd_twin(device_));
+  std::array<Penalties, Arrays::grey_levels> penalties{};
+  for (int step = 0; step < Arrays::grey_levels; ++step) penalties[step] = penalties_at(step, work.settings.smoothing);
+  device_.upload(arrays.penalties, penalties.data(), sizeof(penalties));
+  if (!work.rectifies()) return;
+  const auto places = raw_places(*work.rig, work.raw_size);
+  device_.upload(arrays.places, places.data(), bytes_of<RawPlace>(std::ssize(places)));
+}
+
+void Matcher::find_winners(const Pairs& pairs, const Arrays& arrays) {
+  const auto& settings = work_.settings;
+  const auto& search = settings.search;
+  const bool subpixel = settings.refinement.subpixel;
+  if (runs_simd_twin(device_)) {
+    if (settings.method == Method::sgm) {
+      return simd::match_strips(pairs, settings, arrays.winners, arrays.scratch, threads_);
+    }
+    return simd::match_blocks(pairs, search, subpixel, arrays.winners, arrays.scratch, threads_);
+  }
+  const Signatures signatures{arrays.signatures, Signatures::words_for(search.pattern),
+                              static_cast<int>(pairs.size.rows), static_cast<int>(pairs.size.columns), pairs.frames};
+  transform(device_, pairs, search.pattern, signatures);
+  if (settings.method == Method::census) return match_blocks(device_, signatures, search, subpixel, arrays.winners);
+  const Strips strips(pairs.size, settings);
+  for (int strip = 0; strip < strips.count(); ++strip) {
+    const Volumes volumes{arrays.volumes, strips[strip], signatures.columns,
+                          static_cast<int>(round_up(search.count, Volumes::depth_step)), settings.smoothing.paths};
+    match_strip(device_, pairs, signatures, search, arrays.penalties, volumes, subpixel, arrays.winners);
+  }
+}
+
+Level* Matcher::refine(const Pairs& pairs, const Arrays& arrays, std::uint8_t* measured) {
+  const auto& steps = work_.settings.refinement;
+  const auto [levels, spare] = arrays.winners;
+  if (steps.left_right_check) check_left_right(device_, pairs, work_.settings.search.least, arrays.winners, arrays.links);
+  if (steps.speckle_pixels > 0) {
+    remove_speckles(device_, pairs, steps.speckle_pixels, levels, {spare, arrays.links, arrays.patch_sizes});
+  }
+  mark_measured(device_, pairs, levels, measured);
+  if (steps.fill) fill_holes(device_, pairs, measured, levels);
+  if (!steps.median) return levels;
+  auto* const medians = reinterpret_cast<Level*>(spare);
+  take_median(device_, pairs, levels, medians);
+  return medians;
+}
+
+void Matcher::match(const Pairs& raw, const Maps& maps) {
+  require(raw.frames <= most_frames_, "a batch has more frames than were prepared for");
+  const engine::TimedWork timed(device_);
+  const Arrays arrays(block_.data(), work_, most_frames_, threads_, runs_simd_twin(device_));
+  const auto& search = work_.settings.search;
+  const auto pairs = work_.rectifies() ? Pairs{arrays.rectified, work_.size(), raw.frames} : raw;
+  if (work_.rectifies()) rectify(device_, raw, arrays.places, pairs);
+  find_winners(pairs, arrays);
+  device_.zero(maps.range_ends, bytes_of<std::uint32_t>(2 * pairs.frames));
+  count_range_ends(device_, pairs, arrays.winners.levels, search.count, maps.range_ends);
+  const Level* levels = refine(pairs, arrays, maps.valid);
+  store_maps(device_, pairs, levels, search.least, arrays.places, work_.rig.value_or(Rig{}).depth_scale(), maps);
+}
+
+}  // namespace tessera::stereo

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/buffer.hpp"
+#include "stereo/carver.hpp"
+#include "stereo/kernels/maps.hpp"
+#include "stereo/kernels/sgm.hpp"
+
+namespace tessera::stereo {
+
+/// What is done to every pair of a task.
+struct Work {
+  ImageSize raw_size;
+  Settings settings{};
+  std::optional<Rig> rig{};
+  bool keeps_images = false;
+
+  [[nodiscard]] bool rectifies() const { return rig && rig->cameras; }
+  [[nodiscard]] ImageSize size() const { return rig ? rig->size : raw_size; }
+  /// Lays the results of `frames` pairs out in one block.
+  Maps carve_maps(Carver& carver, Index frames) const;
+};
+
+/// Turns batches of pairs into maps, and keeps its buffers from task to task.
+class Matcher {
+ public:
+  explicit Matcher(engine::Device& device) : device_(device) {}
+
+  /// The device memory that `prepare` takes. `threads` is how many cores match at once, each with memory of its own.
+  [[nodiscard]] Index bytes_for(const Work& work, Index frames, int threads) const;
+  void prepare(const Work& work, Index most_frames, int threads);
+
+  /// Queued. `raw` and `maps` are in device memory.
+  void match(const Pairs& raw, const Maps& maps);
+
+ private:
+  struct Arrays;
+
+  void find_winners(const Pairs& pairs, const Arrays& arrays);
+  Level* refine(const Pairs& pairs, const Arrays& arrays, std::uint8_t* measured);
+
+  engine::Device& device_;
+  Work work_;
+  Index most_frames_ = 0;
+  int threads_ = 1;
+  engine::Buffer<std::byte> block_{"stereo::arrays"};
+};
+
+}  // namespace tessera::stereo
