@@ -9,6 +9,9 @@
 #include "io/cubes/cube_file.hpp"
 #include "io/file_format.hpp"
 #include "io/hdf5/reader.hpp"
+#include "io/images/frame_files.hpp"
+#include "io/images/frames.hpp"
+#include "io/images/image_file.hpp"
 #include "io/matlab/reader.hpp"
 #include "io/result/result_file.hpp"
 #include "io/spectra/spectra.hpp"
@@ -81,6 +84,38 @@ Description describe_cube(const io::CubeFile& file, bool scan) {
   return description;
 }
 
+Description describe_frames(const Path& path) {
+  const auto frames = io::find_frames(path);
+  const auto& [size, channels, type] = frames.layout;
+  Description description;
+  auto& [fields, text] = description;
+  if (frames.is_video()) {
+    const auto header = io::open_video(path)->header();
+    fields = {{"kind", "video"},
+              {"format", header.container},
+              {"codec", header.codec},
+              {"frames_per_second", header.frames_per_second}};
+    text = fmt::format("Video ({}): {} frames at {:.4g} a second, ", header.codec, frames.count(),
+                       header.frames_per_second);
+  } else if (io::names_a_set(path)) {
+    fields = {{"kind", "images"}, {"first", frames.name(0)}, {"last", frames.name(frames.count() - 1)}};
+    text = fmt::format("{} images, from {} to {}: ", frames.count(), frames.name(0), frames.name(frames.count() - 1));
+  } else {
+    const auto format = io::image_format_of(path).value();
+    fields = {{"kind", "image"}, {"format", format}};
+    text = fmt::format("{} image: ", format);
+  }
+  fields.update({{"frames", frames.count()},
+                 {"width", size.columns},
+                 {"height", size.rows},
+                 {"channels", channels},
+                 {"type", name_of(type)},
+                 {"warnings", frames.warnings}});
+  text += fmt::format("{}, {}, {}\n", io::to_text(size), channels == 1 ? "grey" : "colour", name_of(type));
+  for (const auto& warning : frames.warnings) text += fmt::format("Warning: {}\n", warning);
+  return description;
+}
+
 std::optional<Description> describe_result(const Path& path, const io::Hdf5Reader& reader) {
   const auto version = reader.number_attribute("/", "format_version");
   if (version.empty() || reader.text_attribute("/", "tessera_version").empty()) return std::nullopt;
@@ -110,6 +145,8 @@ std::optional<Description> describe_result(const Path& path, const io::Hdf5Reade
 }
 
 Description describe_file(const Path& path, const Parameters& parameters) {
+  if (io::names_a_set(path) || io::has_image_extension(path) || io::has_video_extension(path))
+    return describe_frames(path);
   const bool scan = parameters.get<bool>("scan");
   const io::CubeRequest request{.path = path,
                                 .variable = parameters.find<std::string>("variable").value_or(""),

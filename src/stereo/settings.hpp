@@ -1,11 +1,22 @@
 #pragma once
 
+#include <array>
+#include <string_view>
+
 #include "base/portable.hpp"
 
 namespace tessera::stereo {
 
 enum class Method { sgm, census };
 enum class Pattern { checker24, grid16, dense48 };
+constexpr std::array<const char*, 3> pattern_names = {"checker24", "grid16", "dense48"};
+
+/// `name` is one of `pattern_names`.
+inline Pattern pattern_named(std::string_view name) {
+  int place = 0;
+  while (name != pattern_names.at(place)) ++place;
+  return static_cast<Pattern>(place);
+}
 
 constexpr int most_disparities = 1024;
 /// The widest box whose sums fit 15 bits.

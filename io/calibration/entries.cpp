@@ -1,0 +1,134 @@
+#include "io/calibration/entries.hpp"
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <pugixml.hpp>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace tessera::io {
+namespace {
+
+std::string key_of(std::string_view name) {
+  auto key = lower_case(trim(name));
+  std::erase(key, '_');
+  return key;
+}
+
+std::vector<std::string> words_in(std::string text) {
+  std::ranges::replace_if(
+      text, [](char letter) { return std::string_view("[];,\t\r\n").find(letter) != std::string_view::npos; }, ' ');
+  std::vector<std::string> words;
+  for (const auto word : split(text, ' ')) {
+    if (!word.empty()) words.emplace_back(word);
+  }
+  return words;
+}
+
+/// A scalar, a list, a list of rows, or the `data` of a matrix.
+std::string text_of(const YAML::Node& node, int depth = 0) {
+  if (node.IsScalar()) return node.Scalar();
+  if (node.IsMap()) return node["data"] && depth == 0 ? text_of(node["data"], 1) : "";
+  // Aliases can nest lists without end, and no matrix is this deep or long.
+  constexpr std::size_t most_items = 32;
+  if (depth > 2 || node.size() > most_items) return "...";
+  std::string text;
+  for (const auto& item : node) text += text_of(item, depth + 1) + ' ';
+  return text;
+}
+
+}  // namespace
+
+CalibrationEntries::CalibrationEntries(const std::string& text, const Path& extension) {
+  const auto content = trim(text);
+  const auto ending = lower_case(extension.native());
+  if (content.empty()) throw InputError("is empty");
+  if (content.starts_with('<')) {
+    read_xml(text);
+  } else if (content.starts_with("%YAML") || content.starts_with('{') || ending == ".yml" || ending == ".yaml") {
+    read_yaml(text);
+  } else {
+    read_lines(text);
+  }
+}
+
+void CalibrationEntries::add(const std::string& name, const std::string& text) {
+  entries_.emplace(key_of(name), Entry{name, text});
+}
+
+void CalibrationEntries::read_xml(const std::string& text) {
+  pugi::xml_document document;
+  if (const auto parsed = document.load_string(text.c_str()); !parsed) {
+    throw InputError(fmt::format("line {}: is not XML: {}",
+                                 split(std::string_view(text).substr(0, parsed.offset), '\n').size(),
+                                 parsed.description()));
+  }
+  for (const auto& node : document.document_element().children()) {
+    add(node.name(), (node.child("data") ? node.child("data") : node).child_value());
+  }
+}
+
+void CalibrationEntries::read_yaml(const std::string& text) {
+  // OpenCV's first line, "%YAML:1.0", is not YAML. Files that were joined have several.
+  std::string plain;
+  for (const auto line : split_lines(text)) plain += fmt::format("{}\n", trim(line).starts_with("%YAML") ? "" : line);
+  try {
+    for (const auto& document : YAML::LoadAll(plain)) {
+      if (!document.IsMap()) continue;
+      for (const auto& entry : document) add(entry.first.Scalar(), text_of(entry.second));
+    }
+  } catch (const YAML::Exception& error) {
+    throw InputError(fmt::format("line {}: is not YAML: {}", error.mark.line + 1, error.msg));
+  }
+}
+
+void CalibrationEntries::read_lines(const std::string& text) {
+  int unnamed = 0;
+  for (const auto whole_line : split_lines(text)) {
+    const std::string line(trim(whole_line.substr(0, whole_line.find('#'))));
+    const auto words = words_in(line);
+    if (const auto end = line.find_first_of("=:"); end != std::string::npos) {
+      add(std::string(trim(line.substr(0, end))), line.substr(end + 1));
+    } else if (!words.empty() && parse_real(words.front())) {
+      add(fmt::format("P{}", unnamed++), line);
+    }
+  }
+}
+
+const CalibrationEntries::Entry* CalibrationEntries::find(const Names& names) const {
+  for (const auto& name : names) {
+    const auto [first, end] = entries_.equal_range(key_of(name));
+    if (first == end) continue;
+    for (auto other = first; other != end; ++other) {
+      if (words_in(other->second.text) != words_in(first->second.text)) {
+        throw InputError(fmt::format("{} is given twice, with different values", first->second.name));
+      }
+    }
+    return &first->second;
+  }
+  return nullptr;
+}
+
+std::vector<double> CalibrationEntries::numbers(const Names& names, std::initializer_list<std::size_t> lengths) const {
+  const auto* entry = find(names);
+  if (entry == nullptr) throw InputError(fmt::format("lacks {}", names.front()));
+  std::vector<double> values;
+  for (const auto& word : words_in(entry->text)) {
+    const auto value = parse_real(word);
+    if (!value || !std::isfinite(*value)) throw InputError(fmt::format("{}: '{}' is not a number", entry->name, word));
+    values.push_back(*value);
+  }
+  if (std::ranges::count(lengths, values.size()) == 0) {
+    const bool may_be_decimal_commas = values.size() > std::max(lengths) && entry->text.find(',') != std::string::npos;
+    throw InputError(fmt::format("{} has {} numbers, but needs {}{}", entry->name, values.size(),
+                                 fmt::join(lengths, " or "),
+                                 may_be_decimal_commas ? "; the decimal mark must be a point" : ""));
+  }
+  return values;
+}
+
+}  // namespace tessera::io

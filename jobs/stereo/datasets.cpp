@@ -1,0 +1,26 @@
+#include "jobs/stereo/datasets.hpp"
+
+namespace tessera {
+
+std::vector<io::Dimension> add_frame_dimensions(io::ResultFile& file, const Recording& recording, ImageSize size) {
+  const auto frame = file.add_counting_dimension("frame", recording.frames(), "frame of the recording");
+  const auto [y, x] = file.add_image_dimensions(size.rows, size.columns);
+  const auto& first = recording.inputs().front();
+  if (!first.is_video()) {
+    file.add({"images", {frame}, "file of the left side", ""},
+             std::vector<std::string>(first.images.begin(), first.images.end()));
+  } else if (const auto& [found, seconds_per_tick] = first.video; seconds_per_tick > 0) {
+    std::vector<double> seconds;
+    for (const auto& one : found) {
+      seconds.push_back(static_cast<double>(one.timestamp - found.front().timestamp) * seconds_per_tick);
+    }
+    file.add({"time", {frame}, "time since the first frame", "s"}, seconds);
+  }
+  return {frame, y, x};
+}
+
+io::ArraySpec disparity_spec(const std::vector<io::Dimension>& dimensions) {
+  return {"disparity", dimensions, "x in the left image less x in the right", "pixel"};
+}
+
+}  // namespace tessera

@@ -1,0 +1,108 @@
+#include "jobs/stereo/recording.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/images/image_file.hpp"
+
+namespace tessera {
+namespace {
+
+void check_sides(const io::Frames& left, const io::Frames& right) {
+  if (left.layout.size != right.layout.size) {
+    throw InputError(fmt::format("the sides differ in size: {} is {}, but {} is {}", left.input.string(),
+                                 io::to_text(left.layout.size), right.input.string(), io::to_text(right.layout.size)));
+  }
+  if (left.count() != right.count() && left.count() > 0 && right.count() > 0) {
+    throw InputError(fmt::format("the sides differ in length: {} has {} frames, but {} has {}", left.input.string(),
+                                 left.count(), right.input.string(), right.count()));
+  }
+}
+
+}  // namespace
+
+Parameter layout_parameter() {
+  return {.name = "layout",
+          .kind = Parameter::Kind::word,
+          .fallback = "separate",
+          .help = "Two inputs, or one whose frames hold the left side and then the right",
+          .words = {"separate", "side-by-side", "top-bottom"}};
+}
+
+Recording::Recording(const Task& task, const FindFrames& find_frames)
+    : is_side_by_side_(task.parameters.is("layout", "side-by-side")) {
+  const auto& layout = task.parameters.get<std::string>("layout");
+  const bool is_separate = layout == "separate";
+  if (is_separate && task.inputs.size() == 1) {
+    throw InputError("RIGHT is missing; if one input holds both sides, give --layout side-by-side or top-bottom");
+  }
+  if (!is_separate && task.inputs.size() == 2) {
+    throw InputError(fmt::format("--layout {} takes one input that holds both sides, not two", layout));
+  }
+  for (const auto& input : task.inputs) inputs_.push_back(find_frames(input));
+  side_ = inputs_.front().layout;
+  if (is_separate) {
+    check_sides(inputs_[0], inputs_[1]);
+    return;
+  }
+  Index& halved = is_side_by_side_ ? side_.size.columns : side_.size.rows;
+  if (halved % 2 != 0) {
+    throw InputError(fmt::format("{}: is {}, which --layout {} cannot cut into sides of equal size",
+                                 task.inputs.front().string(), io::to_text(side_.size), layout));
+  }
+  halved /= 2;
+}
+
+Index Recording::decoding_bytes() const {
+  // A decoder holds a frame of its own beside the one that it hands over.
+  Index bytes = 0;
+  for (const auto& input : inputs_) bytes += 2 * input.layout.bytes();
+  return bytes;
+}
+
+PairReader::PairReader(const Recording& recording, Index first, int threads) : recording_(recording) {
+  const int each = std::max(1, threads / static_cast<int>(recording.inputs().size()));
+  for (const auto& input : recording.inputs()) readers_.emplace_back(input, first, io::Colours::grey_will_do, each);
+}
+
+Image PairReader::read_input(std::size_t input, Index frame) {
+  auto image = readers_[input].read(frame);
+  const auto& frames = recording_.inputs()[input];
+  if (image.layout.size != frames.layout.size) {
+    throw InputError(fmt::format("{}: is {}, but the first frame is {}", frames.name(frame),
+                                 io::to_text(image.layout.size), io::to_text(frames.layout.size)));
+  }
+  return image;
+}
+
+void PairReader::read(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
+  // A video keeps each frame until it is asked for, so the second side is read even if the first fails.
+  std::vector<Image> images;
+  std::optional<InputError> failure;
+  for (std::size_t input = 0; input < readers_.size(); ++input) {
+    try {
+      images.push_back(read_input(input, frame));
+    } catch (const InputError& error) {
+      if (!failure) failure = error;
+    }
+  }
+  if (failure) throw InputError(*failure);
+
+  if (images.size() == 2) {
+    const std::array scales = {full_scale(images[0]), full_scale(images[1])};
+    const bool are_alike = images[0].layout.type == images[1].layout.type;
+    to_grey(images[0], are_alike ? std::ranges::max(scales) : scales[0], left);
+    to_grey(images[1], are_alike ? std::ranges::max(scales) : scales[1], right);
+    return;
+  }
+  std::vector<std::uint8_t> both(2 * left.size());
+  to_grey(images[0], full_scale(images[0]), both);
+  const auto run = recording_.is_side_by_side_ ? static_cast<std::size_t>(recording_.side().size.columns) : left.size();
+  for (std::size_t start = 0; start < left.size(); start += run) {
+    std::copy_n(&both[2 * start], run, &left[start]);
+    std::copy_n(&both[2 * start + run], run, &right[start]);
+  }
+}
+
+}  // namespace tessera

@@ -1,0 +1,188 @@
+#include "jobs/stereo/request.hpp"
+
+#include <fmt/core.h>
+
+#include "io/calibration/calibration.hpp"
+
+namespace tessera {
+namespace {
+
+using enum Parameter::Kind;
+
+constexpr Index usual_disparities = 64;
+constexpr Index usual_speckle_pixels = 100;
+
+Parameter refinement(const char* name, const std::string& help) {
+  return {.name = name,
+          .kind = word,
+          .fallback = "auto",
+          .help = help + ". auto: on for sgm, off for census",
+          .words = {"auto", "on", "off"}};
+}
+
+stereo::Search search_of(const Parameters& parameters, bool is_sgm, Index suggested_disparities) {
+  const Index count = parameters.find<Index>("disparities").value_or(suggested_disparities);
+  if (count > stereo::most_disparities) {
+    throw InputError(fmt::format("the calibration asks for {} disparities, over the limit of {}; give --disparities",
+                                 count, stereo::most_disparities));
+  }
+  const Index window = parameters.find<Index>("window").value_or(is_sgm ? 1 : 7);
+  if (window % 2 == 0) throw InputError(fmt::format("--window {} has no centre; give an odd number", window));
+  if (is_sgm && window > stereo::most_sgm_window) {
+    throw InputError(fmt::format("--window {} is over sgm's limit of {}", window, stereo::most_sgm_window));
+  }
+  return {.least = static_cast<int>(parameters.get<Index>("min_disparity")),
+          .count = static_cast<int>(count),
+          .pattern = stereo::pattern_named(parameters.get<std::string>("pattern")),
+          .window = static_cast<int>(window),
+          .clip = static_cast<int>(parameters.find<Index>("clip").value_or(stereo::most_hamming_cost))};
+}
+
+stereo::Settings settings_of(const Parameters& parameters, Index suggested_disparities) {
+  const bool is_sgm = parameters.is("method", "sgm");
+  const auto is_on = [&](const char* step) {
+    return parameters.is(step, "on") || (is_sgm && parameters.is(step, "auto"));
+  };
+  const auto number = [&](const char* name) { return static_cast<int>(parameters.get<Index>(name)); };
+  if (is_sgm && number("p1") > number("p2")) {
+    throw InputError(fmt::format("--p1 {} exceeds --p2 {}; a small step must not cost more than a jump", number("p1"),
+                                 number("p2")));
+  }
+  const Index speckle = parameters.find<Index>("speckle").value_or(is_on("speckle") ? usual_speckle_pixels : 0);
+  return {.method = is_sgm ? stereo::Method::sgm : stereo::Method::census,
+          .search = search_of(parameters, is_sgm, suggested_disparities),
+          .smoothing = {parameters.is("paths", "8") ? 8 : 4, number("p1"), number("p2")},
+          .refinement = {is_on("subpixel"), is_on("left_right_check"), static_cast<int>(speckle), is_on("fill"),
+                         is_on("median")},
+          .strip_rows = parameters.find<Index>("strip_rows").value_or(0)};
+}
+
+}  // namespace
+
+std::vector<Parameter> stereo_parameters() {
+  return with_common_parameters({
+      layout_parameter(),
+      {.name = "method",
+       .kind = word,
+       .fallback = "sgm",
+       .help = "Semi-global matching, or the plain census pipeline",
+       .words = {"sgm", "census"}},
+      {.name = "disparities",
+       .kind = integer,
+       .fallback = "auto",
+       .help = fmt::format("How many to search. auto: a Middlebury calibration's ndisp, else {}", usual_disparities),
+       .least = 1,
+       .most = stereo::most_disparities,
+       .words = {"auto"}},
+      {.name = "min_disparity",
+       .kind = integer,
+       .fallback = "0",
+       .help = "The first to search; it may be negative",
+       .least = -most_image_side,
+       .most = most_image_side},
+      {.name = "pattern",
+       .kind = word,
+       .fallback = "checker24",
+       .help = "Which of a pixel's 7x7 neighbours the census transform compares",
+       .words = {stereo::pattern_names.begin(), stereo::pattern_names.end()}},
+      {.name = "window",
+       .kind = integer,
+       .fallback = "auto",
+       .help = "Side of the box over which costs are summed; odd. auto: 7 for census, 1 for sgm",
+       .least = 1,
+       .most = stereo::most_census_window,
+       .words = {"auto"}},
+      {.name = "clip",
+       .kind = integer,
+       .fallback = "off",
+       .help = "Hamming distances saturate at this",
+       .least = 1,
+       .most = stereo::most_hamming_cost,
+       .words = {"off"}},
+      {.name = "paths", .kind = word, .fallback = "8", .help = "SGM's directions", .words = {"4", "8"}},
+      {.name = "p1",
+       .kind = integer,
+       .fallback = "30",
+       .help = "SGM's penalty for a step of one disparity; it falls at edges",
+       .least = 0,
+       .most = stereo::most_penalty},
+      {.name = "p2",
+       .kind = integer,
+       .fallback = "100",
+       .help = "SGM's penalty for a greater step; it falls at edges",
+       .least = 0,
+       .most = stereo::most_penalty},
+      refinement("subpixel", "Interpolate to a sixteenth of a pixel"),
+      refinement("left_right_check", "Drop a match if its right pixel has a cheaper one"),
+      {.name = "speckle",
+       .kind = integer,
+       .fallback = "auto",
+       .help =
+           fmt::format("Drop patches of fewer pixels. on: {}. auto: on for sgm, off for census", usual_speckle_pixels),
+       .least = 0,
+       .most = most_image_pixels,
+       .words = {"auto", "on", "off"}},
+      refinement("fill", "Give a hole the disparity of the farther of its two ends"),
+      refinement("median", "Take a median that keeps edges"),
+      {.name = "strip_rows",
+       .kind = integer,
+       .fallback = "auto",
+       .help = "Rows of SGM's strips, without their overlap. auto: from the width and the disparities",
+       .least = 1,
+       .words = {"auto"}},
+      {.name = "calibration",
+       .help = "OpenCV YAML or XML, or Middlebury's or KITTI's calib.txt; rectifies raw pairs, and adds /depth",
+       .takes_file = true},
+      {.name = "calibration_unit",
+       .kind = word,
+       .fallback = "m",
+       .help = "The unit of length of an OpenCV calibration",
+       .words = {"m", "cm", "mm"}},
+      {.name = "write_rectified", .kind = flag, .help = "Store the grey images that were matched as /left and /right"},
+      {.name = "truth",
+       .help = "True disparities to score against: an image, or one for each frame",
+       .takes_file = true},
+      {.name = "truth_scale",
+       .kind = real,
+       .fallback = "auto",
+       .help = "The truth's values are divided by this. auto: 256 for 16 bits, else 1",
+       .least = 1e-6,
+       .most = 1e6,
+       .words = {"auto"}},
+      {.name = "mask", .help = "Score only where this image, or each frame's, is white", .takes_file = true},
+      {.name = "bad_error",
+       .kind = real,
+       .fallback = "1",
+       .help = "A bad pixel is off by more than so many",
+       .least = 0},
+      {.name = "bad_error_percent",
+       .kind = real,
+       .fallback = "0",
+       .help = "A bad pixel is also off by more than so many per cent of the truth",
+       .least = 0},
+      {.name = "gpu_memory",
+       .kind = bytes,
+       .fallback = "auto",
+       .help = "Most memory for a rank's batches on its GPU. auto: its share of what is free",
+       .least = 1,
+       .words = {"auto"},
+       .changes_result = false},
+  });
+}
+
+stereo::Work stereo_work(const Parameters& parameters, const ImageLayout& side) {
+  stereo::Work work{.raw_size = side.size, .keeps_images = parameters.get<bool>("write_rectified")};
+  Index disparities = usual_disparities;
+  if (const auto path = parameters.find<std::string>("calibration")) {
+    const double metres = parameters.is("calibration_unit", "m")    ? 1
+                          : parameters.is("calibration_unit", "cm") ? 1e-2
+                                                                    : 1e-3;
+    const auto calibration = io::read_calibration(*path, side, metres);
+    work.rig = calibration.rig;
+    disparities = calibration.disparities.value_or(disparities);
+  }
+  work.settings = settings_of(parameters, disparities);
+  return work;
+}
+
+}  // namespace tessera

@@ -1,0 +1,168 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "io/images/frame_files.hpp"
+#include "jobs/stereo/datasets.hpp"
+#include "jobs/stereo/request.hpp"
+#include "jobs/stereo/summary.hpp"
+#include "stereo/sequence.hpp"
+
+namespace tessera {
+namespace {
+
+void check_headers(const Task& task) {
+  const Recording recording(task, io::peek_at_frames);
+  const auto work = stereo_work(task.parameters, recording.side());
+  const Truth truth(task.parameters, work.size(), recording.frames());
+}
+
+std::vector<Path> files_read(const Task& task) {
+  auto named = task.inputs;
+  for (const auto* name : {"calibration", "truth", "mask"}) {
+    if (const auto path = task.parameters.find<std::string>(name)) named.emplace_back(*path);
+  }
+  std::vector<Path> files;
+  for (const auto& input : named) std::ranges::move(io::frame_files(input), std::back_inserter(files));
+  return files;
+}
+
+/// Collective. Adds the maps that `work` asks for, and returns what writes a batch of them all.
+stereo::SequenceMatcher::WriteMaps add_maps(io::ResultFile& file, const Recording& recording,
+                                            const stereo::Work& work) {
+  const auto dimensions = add_frame_dimensions(file, recording, work.size());
+  const auto add = [&](bool is_wanted, const io::ArraySpec& spec, SampleType type) {
+    return is_wanted ? file.add_frames(spec, type) : io::WriteFrames();
+  };
+  const std::array writers = {
+      add(true, disparity_spec(dimensions), SampleType::float32),
+      add(true, {"valid", dimensions, "1 where the disparity was measured, 0 where it is filled or missing"},
+          SampleType::uint8),
+      add(work.rig.has_value(), {"depth", dimensions, "distance along the left camera's axis", "m"},
+          SampleType::float32),
+      add(work.keeps_images, {"left", dimensions, "grey level of the rectified left image"}, SampleType::uint8),
+      add(work.keeps_images, {"right", dimensions, "grey level of the rectified right image"}, SampleType::uint8)};
+  return [writers](LineRange frames, const stereo::Maps& maps) {
+    const std::array<const void*, 5> values = {maps.disparity, maps.valid, maps.depth, maps.left, maps.right};
+    std::shared_future<void> last;
+    for (std::size_t map = 0; map < writers.size(); ++map) {
+      if (writers[map]) last = writers[map](frames, values[map]);
+    }
+    return last;
+  };
+}
+
+Json describe_work(const Task& task, const Recording& recording, const stereo::Work& work,
+                   std::vector<std::string>& warnings) {
+  Index input_bytes = 0;
+  for (const auto& input : recording.inputs()) {
+    std::ranges::copy(input.warnings, std::back_inserter(warnings));
+    input_bytes += input.count() * input.layout.bytes();
+  }
+  Json fields = {{"frames", recording.frames()},
+                 {"width", work.size().columns},
+                 {"height", work.size().rows},
+                 {"input_bytes", input_bytes},
+                 {"method", task.parameters.get<std::string>("method")},
+                 {"min_disparity", work.settings.search.least},
+                 {"disparities", work.settings.search.count}};
+  if (work.settings.method == stereo::Method::sgm)
+    fields["strip_rows"] = stereo::Strips(work.size(), work.settings).rows();
+  if (!work.rig) return fields;
+  fields.update(
+      {{"rectified", work.rectifies()}, {"focal_px", work.rig->focal_px}, {"baseline_m", work.rig->baseline_m}});
+  constexpr double longest_usual_baseline_m = 3;
+  if (work.rig->baseline_m > longest_usual_baseline_m) {
+    warnings.push_back(
+        fmt::format("the baseline is {:.4g} m; if the calibration is not in metres, give --calibration-unit",
+                    work.rig->baseline_m));
+  }
+  return fields;
+}
+
+class StereoRunner : public Runner {
+ public:
+  explicit StereoRunner(Team& team) : team_(team), writer_(team, "stereo") {}
+
+  std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
+    return writer_.write(task,
+                         [&](io::ResultFile& file, Timers& timers) { return match(task, file, timers, progress); });
+  }
+
+ private:
+  Json match(const Task& task, io::ResultFile& file, Timers& timers, Progress& progress) {
+    timers.begin_stage("startup");
+    if (!matcher_) matcher_.emplace(team_);
+
+    timers.begin_stage("open");
+    const Recording recording(task, [&](const Path& input) { return io::find_frames(input, team_); });
+    const auto work = stereo_work(task.parameters, recording.side());
+    const Truth truth(task.parameters, work.size(), recording.frames());
+    const auto own_frames = matcher_->open({.work = work,
+                                            .frames = recording.frames(),
+                                            .decoding_bytes = recording.decoding_bytes(),
+                                            .memory_bytes = team_.memory_budget_bytes(task.parameters),
+                                            .device_bytes = task.parameters.find<Index>("gpu_memory").value_or(0)});
+    PairReader reader(recording, own_frames.first, team_.placement().threads);
+    const auto write = add_maps(file, recording, work);
+
+    timers.begin_stage("match");
+    const Stopwatch matching;
+    StereoTally tally(work, truth, recording.frames());
+    std::shared_future<void> last_write;
+    matcher_->run(
+        [&](Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
+          try {
+            reader.read(frame, left, right);
+            return true;
+          } catch (const InputError& error) {
+            tally.add_failure(frame, error.what());
+            return false;
+          }
+        },
+        [&](LineRange frames, const stereo::Maps& maps) {
+          tally.add_maps(frames, maps);
+          return last_write = write(frames, maps);
+        },
+        timers, progress);
+    // The rate is from files to result, so it includes the last write.
+    last_write.wait();
+
+    std::vector<std::string> warnings;
+    auto summary = describe_work(task, recording, work, warnings);
+    summary.update(tally.conclude(team_, file, warnings));
+    const double rate = static_cast<double>(recording.frames()) / matching.seconds();
+    summary.update(
+        {{"frames_per_second", rate},
+         {"mde_per_second", rate * static_cast<double>(work.size().pixels() * work.settings.search.count) / 1e6},
+         {"batch_frames", matcher_->batch_frames()},
+         {"backend", engine::Device::backend()},
+         {"device", matcher_->device().name()},
+         {"reduce", "mpi"},
+         {"warnings", warnings}});
+    return summary;
+  }
+
+  Team& team_;
+  std::optional<stereo::SequenceMatcher> matcher_;
+  io::ResultWriter writer_;
+};
+
+}  // namespace
+
+Job stereo_job() {
+  return {.name = "stereo",
+          .help = "Find the disparity and depth of stereo pairs: images, folders or patterns of frames, or videos",
+          .input_names = {"LEFT", "RIGHT"},
+          .optional_inputs = 1,
+          .parameters = stereo_parameters(),
+          .figures = {"bad_percent", "mean_error", "rms_error", "valid_percent", "range_start_percent",
+                      "range_end_percent", "frames_per_second", "mde_per_second", "frames", "seconds.match"},
+          .files_read = files_read,
+          .files_written = [](const Task& task) { return std::vector{task.output}; },
+          .check = check_headers,
+          .make_runner = [](Team& team) { return std::make_unique<StereoRunner>(team); },
+          .describe = describe_stereo};
+}
+
+}  // namespace tessera

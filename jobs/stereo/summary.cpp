@@ -1,0 +1,132 @@
+#include "jobs/stereo/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "team/team.hpp"
+
+namespace tessera {
+
+StereoTally::StereoTally(const stereo::Work& work, const Truth& truth, Index frames)
+    : work_(work), truth_(truth), frames_(frames), scores_(truth.is_given() ? frames : 0) {}
+
+void StereoTally::add_failure(Index frame, const std::string& cause) {
+  const std::scoped_lock lock(mutex_);
+  failures_.emplace(frame, cause);
+}
+
+void StereoTally::add_maps(LineRange frames, const stereo::Maps& maps) {
+  const Index pixels = work_.size().pixels();
+  for (Index own = 0; own < frames.count; ++own) {
+    if (const std::scoped_lock lock(mutex_); failures_.contains(frames.first + own)) continue;
+    counts_[0] += maps.range_ends[2 * own];
+    counts_[1] += maps.range_ends[2 * own + 1];
+    counts_[2] += std::accumulate(maps.valid + own * pixels, maps.valid + (own + 1) * pixels, 0);
+    if (truth_.is_given())
+      scores_[frames.first + own] = truth_.score(frames.first + own, maps.disparity + own * pixels);
+  }
+}
+
+void StereoTally::gather_failures(Team& team) {
+  for (const auto& text : team.gather(to_text(Json(failures_)))) {
+    failures_.merge(Json::parse(text).get<std::map<Index, std::string>>());
+  }
+  if (std::ssize(failures_) < frames_) return;
+  throw InputError(fmt::format("{}{}", frames_ > 1 ? "no pair can be read: " : "", failures_.begin()->second));
+}
+
+Json StereoTally::report_failures(io::ResultFile& file, std::vector<std::string>& warnings) const {
+  constexpr std::size_t most_named = 10;
+  std::vector<Index> frames;
+  std::vector<std::string> causes;
+  for (const auto& [frame, cause] : failures_) {
+    if (frames.size() < most_named) warnings.push_back(fmt::format("frame {} is NaN: {}", frame, cause));
+    frames.push_back(frame);
+    causes.push_back(cause);
+  }
+  if (frames.size() > most_named) {
+    warnings.push_back(fmt::format("{} more frames are NaN; see /failure_cause", frames.size() - most_named));
+  }
+  if (!frames.empty()) {
+    const auto failure = file.add_counting_dimension("failure", std::ssize(frames), "pair that could not be read");
+    file.add({"failure_frame", {failure}, "frame of the pair", ""}, frames);
+    file.add({"failure_cause", {failure}, "why it could not be read", ""}, causes);
+  }
+  return {{"failed_items", frames.size()}, {"failed_frames", frames}};
+}
+
+Json StereoTally::report_counts(std::vector<std::string>& warnings) const {
+  const auto pixels = static_cast<double>((frames_ - std::ssize(failures_)) * work_.size().pixels());
+  const auto percent = [&](int count) { return 100 * static_cast<double>(counts_.at(count)) / pixels; };
+  const auto& search = work_.settings.search;
+  // Far scenery belongs at the first disparity, so it takes more winners there to suggest a fault.
+  constexpr double usual_percent_at_first = 25;
+  constexpr double usual_percent_at_last = 4;
+  if (percent(0) > usual_percent_at_first) {
+    warnings.push_back(
+        fmt::format("{:.0f}% of the winners are at the start of the range, {}; are the sides swapped, or is "
+                    "--min-disparity too high?",
+                    percent(0), search.least));
+  }
+  if (percent(1) > usual_percent_at_last) {
+    warnings.push_back(
+        fmt::format("{:.0f}% of the winners are at the end of the range, {}; near objects may need more --disparities",
+                    percent(1), search.least + search.count - 1));
+  }
+  return {{"range_start_percent", percent(0)}, {"range_end_percent", percent(1)}, {"valid_percent", percent(2)}};
+}
+
+Json StereoTally::report_scores(io::ResultFile& file, std::vector<std::string>& warnings) const {
+  stereo::Score total;
+  std::vector<double> bad_percents;
+  for (const auto& score : scores_) {
+    total += score;
+    bad_percents.push_back(score.known > 0 ? 100 * score.bad / score.known : NAN);
+  }
+  if (total.known == 0) {
+    warnings.emplace_back("no pixel is scored: the truth is unknown (0 or infinite) wherever the mask is white (255)");
+    return {{"scored_pixels", 0}};
+  }
+  file.add({"bad_percent", {{"frame", frames_}}, "share of the scored pixels that are bad", "percent"}, bad_percents);
+  return {{"scored_pixels", static_cast<Index>(total.known)},
+          {"bad_percent", 100 * total.bad / total.known},
+          {"mean_error", total.errors / total.estimated},
+          {"rms_error", std::sqrt(total.squared_errors / total.estimated)}};
+}
+
+Json StereoTally::conclude(Team& team, io::ResultFile& file, std::vector<std::string>& warnings) {
+  gather_failures(team);
+  team.sum(std::span<Index>(counts_));
+  auto fields = report_failures(file, warnings);
+  fields.update(report_counts(warnings));
+  if (!truth_.is_given()) return fields;
+  team.sum(
+      std::span(reinterpret_cast<double*>(scores_.data()), scores_.size() * sizeof(stereo::Score) / sizeof(double)));
+  fields.update(report_scores(file, warnings));
+  return fields;
+}
+
+std::string describe_stereo(const Json& summary) {
+  const auto count = [&](const char* key) { return summary.at(key).get<Index>(); };
+  const auto real = [&](const char* key) { return summary.at(key).is_null() ? NAN : summary.at(key).get<double>(); };
+  auto text = fmt::format(
+      "Matched {} of {} pair(s) of {}x{} by {}, at disparities {} to {}; {:.1f}% of the pixels are measured\n",
+      count("frames") - count("failed_items"), count("frames"), count("width"), count("height"),
+      summary.at("method").get<std::string>(), count("min_disparity"),
+      count("min_disparity") + count("disparities") - 1, real("valid_percent"));
+  if (summary.contains("baseline_m")) {
+    text += fmt::format("Depth from a focal length of {:.1f} pixels and a baseline of {:.4g} m{}\n", real("focal_px"),
+                        real("baseline_m"), summary.at("rectified").get<bool>() ? ", after rectifying" : "");
+  }
+  if (summary.contains("bad_percent")) {
+    text += fmt::format("Against the truth: {:.2f}% of {} pixels are bad; mean error {:.3f}, RMS error {:.3f}\n",
+                        real("bad_percent"), count("scored_pixels"), real("mean_error"), real("rms_error"));
+  }
+  return text +
+         fmt::format("{:.1f} frames a second, {:.0f} Mde/s\n", real("frames_per_second"), real("mde_per_second"));
+}
+
+}  // namespace tessera

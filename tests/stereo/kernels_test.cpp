@@ -1,0 +1,137 @@
+#include <cmath>
+
+#include "stereo/matcher.hpp"
+#include "tests/stereo/scene.hpp"
+#include "tests/support/kernel_variants.hpp"
+
+namespace tessera::test {
+namespace {
+
+using stereo::Method;
+using stereo::Pattern;
+using stereo::Settings;
+
+constexpr stereo::Refinement every_step{true, true, 12, true, true};
+
+std::vector<DisparityMap> match_batch(const std::vector<GreyPair>& batch, const Settings& settings,
+                                      engine::Kernels kernels) {
+  const stereo::Work work{batch.front().size, settings};
+  const Index frames = std::ssize(batch);
+  const Index pixels = work.raw_size.pixels();
+  std::vector<std::uint8_t> grey(frames * stereo::Pairs::bytes_per_pair(work.raw_size));
+  const stereo::Pairs on_host{grey.data(), work.raw_size, frames};
+  for (Index frame = 0; frame < frames; ++frame) {
+    std::ranges::copy(batch[frame].left, on_host.image(frame, 0));
+    std::ranges::copy(batch[frame].right, on_host.image(frame, 1));
+    on_host.is_readable(frame) = 1;
+  }
+  engine::Device device({.threads = 3}, kernels);
+  engine::Buffer<std::uint8_t> pairs("test::pairs");
+  engine::Buffer<float> disparity("test::disparity");
+  engine::Buffer<std::uint8_t> valid("test::valid");
+  engine::Buffer<std::uint32_t> ends("test::ends");
+  stereo::Matcher matcher(device);
+  matcher.prepare(work, frames, device.threads());
+  matcher.match({pairs.upload(device, grey), work.raw_size, frames},
+                {disparity.reserve(frames * pixels), nullptr, ends.reserve(2 * frames), valid.reserve(frames * pixels),
+                 nullptr, nullptr});
+  const auto disparities = disparity.download(device);
+  const auto flags = valid.download(device);
+  std::vector<DisparityMap> maps(frames);
+  for (Index pixel = 0; pixel < frames * pixels; ++pixel) {
+    maps[pixel / pixels].disparity.push_back(std::isnan(disparities[pixel]) ? no_disparity : disparities[pixel]);
+    maps[pixel / pixels].valid.push_back(flags[pixel]);
+  }
+  return maps;
+}
+
+void expect_as_reference(ImageSize size, const Settings& settings) {
+  const auto& search = settings.search;
+  SCOPED_TRACE(::testing::Message() << size.columns << "x" << size.rows << ", " << search.count << " from "
+                                    << search.least << ", window " << search.window << ", pattern "
+                                    << static_cast<int>(search.pattern));
+  const std::vector batch = {box_scene(size, search.least + search.count / 4, search.least + search.count - 1, 1),
+                             box_scene(size, 1, 5, 2)};
+  const std::vector expected = {reference::match(batch[0], settings), reference::match(batch[1], settings)};
+  const auto check = [&](engine::Kernels kernels) { EXPECT_TRUE(match_batch(batch, settings, kernels) == expected); };
+  for_each_kernel_variant(check);
+  if (engine::Device::is_gpu()) check(engine::Kernels::tuned);
+}
+
+Settings census(const stereo::Search& search, const stereo::Refinement& steps = {}) {
+  return {Method::census, search, {}, steps};
+}
+
+Settings sgm(const stereo::Search& search, const stereo::Smoothing& smoothing = {8, 20, 90}, Index strip_rows = 0) {
+  return {Method::sgm, search, smoothing, every_step, strip_rows};
+}
+
+TEST(StereoReference, FindsABoxBeforeAWall) {
+  const ImageSize size{48, 90};
+  for (const auto& settings : {census({0, 16, Pattern::checker24, 7}), sgm({0, 16})}) {
+    const auto map = reference::match(box_scene(size, 3, 11), settings);
+    EXPECT_NEAR(map.disparity[24 * 90 + 45], 11, 0.25);
+    EXPECT_NEAR(map.disparity[5 * 90 + 45], 3, 0.25);
+  }
+  // The box hides the 8 columns to its left from the right camera.
+  const auto map = reference::match(box_scene(size, 3, 11), sgm({0, 16}));
+  EXPECT_EQ(map.valid[24 * 90 + 26], 0);
+  EXPECT_NEAR(map.disparity[24 * 90 + 26], 3, 1);
+}
+
+TEST(Census, EqualsTheReferenceAtAwkwardSizes) {
+  for (const ImageSize size : {ImageSize{1, 1}, {8, 22}, {37, 1}, {2, 131}, {35, 67}}) {
+    expect_as_reference(size, census({0, 33, Pattern::checker24, 7}));
+  }
+  expect_as_reference({3, 1031}, census({0, 1024, Pattern::checker24, 3}));
+  expect_as_reference({5, 577}, census({0, 64, Pattern::checker24, 7}));
+}
+
+TEST(Census, EqualsTheReferenceForEachPatternWindowAndClip) {
+  for (const auto pattern : {Pattern::checker24, Pattern::grid16, Pattern::dense48}) {
+    for (const int window : {1, 5, 7, 11}) expect_as_reference({13, 71}, census({0, 17, pattern, window}));
+    expect_as_reference({13, 71}, census({2, 17, pattern, 7, 7}, every_step));
+    expect_as_reference({9, 29}, census({0, 5, pattern, 25}, {.subpixel = true}));
+  }
+}
+
+TEST(Census, HasNoDisparityWhereTheRangeLeavesTheImage) {
+  for (const int least : {-100, -30, -4, 30, 100}) {
+    expect_as_reference({9, 83}, census({least, 9, Pattern::checker24, 7}, {.subpixel = true, .median = true}));
+  }
+}
+
+TEST(Sgm, EqualsTheReferenceAtAwkwardSizes) {
+  for (const ImageSize size : {ImageSize{1, 1}, {8, 22}, {37, 1}, {1, 131}, {41, 13}})
+    expect_as_reference(size, sgm({0, 33}));
+  for (const int count : {1, 2, 16, 64, 65, 128, 129, 256, 513, 1024}) expect_as_reference({7, 37}, sgm({-3, count}));
+  expect_as_reference({5, 307}, sgm({0, 128}));
+}
+
+TEST(Sgm, EqualsTheReferenceForEachCostAndPenalty) {
+  for (const auto pattern : {Pattern::checker24, Pattern::grid16, Pattern::dense48}) {
+    expect_as_reference({13, 43}, sgm({-20, 40, pattern}, {4, 10, 50}));
+    expect_as_reference({13, 43}, sgm({0, 19, pattern, 3, 9}));
+  }
+  expect_as_reference({13, 43}, sgm({0, 19, Pattern::checker24, 9}));
+  for (const int penalty : {0, stereo::most_penalty})
+    expect_as_reference({13, 97}, sgm({0, 70}, {8, penalty, penalty}));
+}
+
+TEST(Sgm, StripsOverlapBy32Rows) {
+  for (const Index rows : {17, 50}) expect_as_reference({101, 19}, sgm({0, 12}, {8, 60, 200}, rows));
+}
+
+TEST(Refinement, EachStepWorksWithoutTheOthers) {
+  for (int steps = 0; steps < 32; ++steps) {
+    const auto has = [&](int step) { return (steps >> step) % 2 == 1; };
+    auto settings = sgm({0, 14}, {4, 2, 6});
+    settings.refinement = {has(0), has(1), has(2) ? 9 : 0, has(3), has(4)};
+    expect_as_reference({17, 41}, settings);
+  }
+  auto settings = census({0, 24, Pattern::grid16, 1}, {.speckle_pixels = 5});
+  expect_as_reference({70, 150}, settings);
+}
+
+}  // namespace
+}  // namespace tessera::test
