@@ -1,0 +1,214 @@
+"""Measures `tessera stereo` beside OpenCV, and prints one JSON object. Exits 1 if a target is missed.
+
+accuracy  bad pixels on the tuning pairs and on the held-out ones
+speed     matching alone: beside StereoBM and StereoSGBM on a CPU, or against fixed times on a GPU
+files     frames a second from PNG files to the result, and the memory of 100 and of 1,000 frames
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean, median
+from typing import Any
+
+import cv2
+from machine import ROOT, Figures, data_folder, describe_machine
+
+V2_SCENES = {"tsukuba": (16, 16), "venus": (20, 8), "teddy": (60, 4), "cones": (60, 4)}
+MASKS = ["nonocc", "all", "disc"]
+METHODS = ["census", "sgm"]
+PEER_FIGURE = "StereoSGBM_HH_filled"
+
+
+@dataclass(frozen=True)
+class Case:
+    sides: tuple[str, str]
+    width: int
+    height: int
+    disparities: int
+
+
+CASES = {
+    "640x480x64": Case(("middlebury_2014Q/Motorcycle/im0.png", "middlebury_2014Q/Motorcycle/im1.png"), 640, 480, 64),
+    "1242x375x128": Case(("kitti2015/image_2/000001_10.png", "kitti2015/image_3/000001_10.png"), 1242, 375, 128),
+}
+LEAST_RATIOS = {"census": 4, "sgm": 2}
+MOST_GPU_MS = {("census", "640x480x64"): 0.1, ("sgm", "1242x375x128"): 1.3}
+
+
+@dataclass(frozen=True)
+class Bench:
+    programs: Path
+    data: Path
+    folder: Path
+    runs: int
+    threads: list[int]
+
+    def stereo(self, *arguments: object) -> Figures:
+        result = self.folder / "result.h5"
+        command = [self.programs / "tessera", "stereo", "-o", result, "--json", "--quiet", *arguments]
+        with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE) as process:
+            assert process.stdout is not None
+            summary = json.load(process.stdout)
+            usage = os.wait4(process.pid, 0)[2]
+        result.unlink()
+        return {**summary, "resident_mb": usage.ru_maxrss * 1024 / 1e6}
+
+    def match(self, sides: list[Path], frames: int, threads: int, *settings: str) -> Figures:
+        command = [str(word) for word in [self.programs / "tessera-stereo-bench", *sides, frames, 5, *settings]]
+        figures: Figures = json.loads(subprocess.check_output(command, env={**os.environ, "OMP_NUM_THREADS": str(threads)}))
+        return {**figures, "ms": median(figures["ms_per_frame"])}
+
+
+def scoring_arguments(data: Path, name: str) -> list[object]:
+    """How each data set is laid out, and what counts as bad in it."""
+    place = data / name
+    if name.startswith("middlebury_2006"):
+        return [place / "view1.png", place / "view5.png", "--truth", place / "disp1.png", "--truth-scale", 3]
+    if name.startswith("middlebury_2014"):
+        return [place / "im0.png", place / "im1.png", "--truth", place / "disp0GT.pfm", "--mask", place / "mask0nocc.png"]
+    left, right, truth = (place.parent / part / place.name for part in ["image_2", "image_3", "disp_noc_0"])
+    return [left, right, "--truth", truth, "--bad-error", 3, "--bad-error-percent", 5]
+
+
+def accuracy(bench: Bench) -> Figures:
+    expected = json.loads((bench.data / "expected.json").read_text())
+    v2: dict[str, dict[str, float]] = {}
+    for scene, (disparities, scale) in V2_SCENES.items():
+        place = bench.data / "middlebury_v2" / scene
+        pair = [place / "imL.png", place / "imR.png", "--disparities", disparities]
+        truth = ["--truth", place / "groundtruth.png", "--truth-scale", scale]
+        v2[scene] = {mask: bench.stereo(*pair, *truth, "--mask", place / f"{mask}.png")["bad_percent"] for mask in MASKS}
+    others = {}
+    for name, known in expected["other"].items():
+        summary = bench.stereo(*scoring_arguments(bench.data, name), "--disparities", known["disparities"])
+        others[name] = {"tessera": round(summary["bad_percent"], 2), "opencv": known[PEER_FIGURE]}
+    held_out = {name: pair for name, pair in others.items() if "2006" not in name}
+    mean_of_12 = mean(figure for scene in v2.values() for figure in scene.values())
+    wins = sum(pair["tessera"] < pair["opencv"] for pair in held_out.values())
+    return {
+        "middlebury_v2": {scene: [round(figures[mask], 2) for mask in MASKS] for scene, figures in v2.items()},
+        "mean_of_12": {"tessera": round(mean_of_12, 2), "opencv": expected["opencv"][PEER_FIGURE]["mean_of_12"]},
+        "middlebury_2006": {name: pair for name, pair in others.items() if name not in held_out},
+        "held_out": held_out,
+        "target": "mean_of_12 <= 7.5, and better than OpenCV on 5 of the held-out pairs",
+        "met": mean_of_12 <= 7.5 and wins >= 5,
+    }
+
+
+def opencv_ms(method: str, sides: list[Path], disparities: int, threads: int) -> float:
+    """With the settings whose accuracy expected.json gives."""
+    cv2.setNumThreads(threads)
+    matcher: Any = cv2.StereoBM.create(disparities, 9)
+    if method == "sgm":
+        matcher = cv2.StereoSGBM.create(0, disparities, 3, 72, 288, 1, 63, 10, 100, 2, cv2.StereoSGBM_MODE_HH)
+    left, right = (cv2.imread(str(side), cv2.IMREAD_GRAYSCALE) for side in sides)
+    milliseconds = []
+    for _ in range(4):
+        start = time.perf_counter()
+        matcher.compute(left, right)
+        milliseconds.append(1e3 * (time.perf_counter() - start))
+    return median(milliseconds[1:])
+
+
+def beside_opencv(bench: Bench, method: str, case: Case, sides: list[Path], threads: int) -> Figures:
+    settings = [f"method={method}", f"disparities={case.disparities}"]
+    ours, batched, theirs = [], [], []
+    for _ in range(bench.runs):
+        theirs.append(opencv_ms(method, sides, case.disparities, threads))
+        ours.append(bench.match(sides, 1, threads, *settings)["ms"])
+        batched.append(bench.match(sides, threads, threads, *settings)["ms"] if threads > 1 else ours[-1])
+    ratio = median(theirs) / median(ours)
+    return {
+        "one_pair_ms": round(median(ours), 3),
+        "batched_ms": round(median(batched), 3),
+        "opencv_ms": round(median(theirs), 3),
+        "ratio": round(ratio, 2),
+        "target": f"ratio >= {LEAST_RATIOS[method]}, for one pair",
+        "met": ratio >= LEAST_RATIOS[method],
+    }
+
+
+def on_gpu(bench: Bench, method: str, name: str, sides: list[Path]) -> Figures:
+    settings = [f"method={method}", f"disparities={CASES[name].disparities}"]
+    batched = bench.match(sides, 16, 1, *settings)
+    figures = {"device": batched["device"], "batched_ms": batched["ms"]}
+    if (most := MOST_GPU_MS.get((method, name))) is None:
+        return figures
+    figures["one_pair_ms"] = bench.match(sides, 1, 1, *settings)["ms"]
+    if method == "sgm":
+        plain = ["left_right_check=off", "speckle=off", "fill=off", "median=off"]
+        figures["subpixel_alone_ms"] = bench.match(sides, 16, 1, *settings, *plain)["ms"]
+    return {**figures, "target": f"batched_ms <= {most}", "met": batched["ms"] <= most}
+
+
+def speed(bench: Bench) -> Figures:
+    figures: Figures = {}
+    is_gpu = bench.match([bench.data / side for side in CASES["640x480x64"].sides], 1, 1, "method=census")["backend"] == "cuda"
+    for name, case in CASES.items():
+        sides = [bench.folder / "left.pgm", bench.folder / "right.pgm"]
+        for source, side in zip(case.sides, sides, strict=True):
+            grey = cv2.imread(str(bench.data / source), cv2.IMREAD_GRAYSCALE)
+            assert grey is not None
+            cv2.imwrite(str(side), grey[: case.height, : case.width])
+        for method in METHODS:
+            if is_gpu:
+                figures[f"{method} {name}"] = on_gpu(bench, method, name, sides)
+            for threads in [] if is_gpu else bench.threads:
+                figures[f"{method} {name}, {threads} thread(s)"] = beside_opencv(bench, method, case, sides, threads)
+    return {**figures, "met": all(one.get("met", True) for one in figures.values())}
+
+
+def looped_sequence(bench: Bench, frames: int) -> list[Path]:
+    sides = [bench.folder / f"{side}-{frames}" for side in ["image_l", "image_r"]]
+    for side in sides:
+        sources = sorted((bench.data / "kitti_sequence" / side.name.partition("-")[0]).resolve().iterdir())
+        side.mkdir()
+        for frame in range(frames):
+            (side / f"{frame}.png").symlink_to(sources[frame % len(sources)])
+    return sides
+
+
+def files(bench: Bench) -> Figures:
+    short, long = looped_sequence(bench, 100), looped_sequence(bench, 1000)
+    figures: Figures = {}
+    for method in METHODS:
+        few, many = (bench.stereo(*sides, "--method", method, "--disparities", 128) for sides in [short, long])
+        figures[method] = {
+            "frames_per_second": round(many["frames_per_second"], 1),
+            "seconds": round(many["seconds"]["match"], 2),
+            "busy_seconds": {activity: round(seconds, 2) for activity, seconds in many["busy_seconds"].items()},
+            "resident_mb": [round(few["resident_mb"]), round(many["resident_mb"])],
+        }
+    met = all(one["resident_mb"][1] <= 1.05 * one["resident_mb"][0] for one in figures.values())
+    return {**figures, "target": "1,000 frames of 1226x370 within 5% of the memory of 100", "met": met}
+
+
+BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {"accuracy": accuracy, "speed": speed, "files": files}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", nargs="+", choices=list(BENCHMARKS), default=list(BENCHMARKS))
+    parser.add_argument("--programs", type=Path, default=ROOT / "build", help="the folder that holds tessera")
+    parser.add_argument("--folder", type=Path, help="where results go; it needs 3 GB")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--threads", type=int, nargs="+", default=sorted({1, len(os.sched_getaffinity(0))}))
+    arguments = parser.parse_args()
+
+    with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
+        bench = Bench(arguments.programs, data_folder() / "stereo", Path(folder), arguments.runs, arguments.threads)
+        figures = {name: BENCHMARKS[name](bench) for name in arguments.only}
+    print(json.dumps({**describe_machine(arguments.programs), "opencv": cv2.__version__, **figures}, indent=2))
+    return 0 if all(result["met"] for result in figures.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
