@@ -5,7 +5,6 @@ speed     matching alone: beside StereoBM and StereoSGBM on a CPU, or against fi
 files     frames a second from PNG files to the result, and the memory of 100 and of 1,000 frames
 """
 
-import argparse
 import json
 import os
 import subprocess
@@ -19,7 +18,7 @@ from statistics import mean, median
 from typing import Any
 
 import cv2
-from machine import ROOT, Figures, data_folder, describe_machine
+from harness import DATA, Figures, argument_parser, report, run_timed
 
 V2_SCENES = {"tsukuba": (16, 16), "venus": (20, 8), "teddy": (60, 4), "cones": (60, 4)}
 MASKS = ["nonocc", "all", "disc"]
@@ -53,17 +52,16 @@ class Bench:
 
     def stereo(self, *arguments: object) -> Figures:
         result = self.folder / "result.h5"
-        command = [self.programs / "tessera", "stereo", "-o", result, "--json", "--quiet", *arguments]
-        with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE) as process:
-            assert process.stdout is not None
-            summary = json.load(process.stdout)
-            usage = os.wait4(process.pid, 0)[2]
+        command = [self.programs / "tessera", "stereo", "-o", result, "--quiet", *arguments]
+        summary, cost = run_timed([str(word) for word in command], with_memory=True)
         result.unlink()
-        return {**summary, "resident_mb": usage.ru_maxrss * 1024 / 1e6}
+        return {**summary, "resident_mb": cost["resident_mb"]}
 
     def match(self, sides: list[Path], frames: int, threads: int, *settings: str) -> Figures:
         command = [str(word) for word in [self.programs / "tessera-stereo-bench", *sides, frames, 5, *settings]]
-        figures: Figures = json.loads(subprocess.check_output(command, env={**os.environ, "OMP_NUM_THREADS": str(threads)}))
+        figures: Figures = json.loads(
+            subprocess.check_output(command, env={**os.environ, "OMP_NUM_THREADS": str(threads)})
+        )
         return {**figures, "ms": median(figures["ms_per_frame"])}
 
 
@@ -73,7 +71,14 @@ def scoring_arguments(data: Path, name: str) -> list[object]:
     if name.startswith("middlebury_2006"):
         return [place / "view1.png", place / "view5.png", "--truth", place / "disp1.png", "--truth-scale", 3]
     if name.startswith("middlebury_2014"):
-        return [place / "im0.png", place / "im1.png", "--truth", place / "disp0GT.pfm", "--mask", place / "mask0nocc.png"]
+        return [
+            place / "im0.png",
+            place / "im1.png",
+            "--truth",
+            place / "disp0GT.pfm",
+            "--mask",
+            place / "mask0nocc.png",
+        ]
     left, right, truth = (place.parent / part / place.name for part in ["image_2", "image_3", "disp_noc_0"])
     return [left, right, "--truth", truth, "--bad-error", 3, "--bad-error-percent", 5]
 
@@ -85,7 +90,9 @@ def accuracy(bench: Bench) -> Figures:
         place = bench.data / "middlebury_v2" / scene
         pair = [place / "imL.png", place / "imR.png", "--disparities", disparities]
         truth = ["--truth", place / "groundtruth.png", "--truth-scale", scale]
-        v2[scene] = {mask: bench.stereo(*pair, *truth, "--mask", place / f"{mask}.png")["bad_percent"] for mask in MASKS}
+        v2[scene] = {
+            mask: bench.stereo(*pair, *truth, "--mask", place / f"{mask}.png")["bad_percent"] for mask in MASKS
+        }
     others = {}
     for name, known in expected["other"].items():
         summary = bench.stereo(*scoring_arguments(bench.data, name), "--disparities", known["disparities"])
@@ -151,7 +158,10 @@ def on_gpu(bench: Bench, method: str, name: str, sides: list[Path]) -> Figures:
 
 def speed(bench: Bench) -> Figures:
     figures: Figures = {}
-    is_gpu = bench.match([bench.data / side for side in CASES["640x480x64"].sides], 1, 1, "method=census")["backend"] == "cuda"
+    is_gpu = (
+        bench.match([bench.data / side for side in CASES["640x480x64"].sides], 1, 1, "method=census")["backend"]
+        == "cuda"
+    )
     for name, case in CASES.items():
         sides = [bench.folder / "left.pgm", bench.folder / "right.pgm"]
         for source, side in zip(case.sides, sides, strict=True):
@@ -163,7 +173,7 @@ def speed(bench: Bench) -> Figures:
                 figures[f"{method} {name}"] = on_gpu(bench, method, name, sides)
             for threads in [] if is_gpu else bench.threads:
                 figures[f"{method} {name}, {threads} thread(s)"] = beside_opencv(bench, method, case, sides, threads)
-    return {**figures, "met": all(one.get("met", True) for one in figures.values())}
+    return {"opencv": cv2.__version__, **figures, "met": all(one.get("met", True) for one in figures.values())}
 
 
 def looped_sequence(bench: Bench, frames: int) -> list[Path]:
@@ -185,7 +195,7 @@ def files(bench: Bench) -> Figures:
             "frames_per_second": round(many["frames_per_second"], 1),
             "seconds": round(many["seconds"]["match"], 2),
             "busy_seconds": {activity: round(seconds, 2) for activity, seconds in many["busy_seconds"].items()},
-            "resident_mb": [round(few["resident_mb"]), round(many["resident_mb"])],
+            "resident_mb": [few["resident_mb"], many["resident_mb"]],
         }
     met = all(one["resident_mb"][1] <= 1.05 * one["resident_mb"][0] for one in figures.values())
     return {**figures, "target": "1,000 frames of 1226x370 within 5% of the memory of 100", "met": met}
@@ -195,19 +205,15 @@ BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {"accuracy": accuracy, "spee
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", nargs="+", choices=list(BENCHMARKS), default=list(BENCHMARKS))
-    parser.add_argument("--programs", type=Path, default=ROOT / "build", help="the folder that holds tessera")
-    parser.add_argument("--folder", type=Path, help="where results go; it needs 3 GB")
+    parser = argument_parser(__doc__, list(BENCHMARKS))
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--threads", type=int, nargs="+", default=sorted({1, len(os.sched_getaffinity(0))}))
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
-        bench = Bench(arguments.programs, data_folder() / "stereo", Path(folder), arguments.runs, arguments.threads)
+        bench = Bench(arguments.programs, DATA / "stereo", Path(folder), arguments.runs, arguments.threads)
         figures = {name: BENCHMARKS[name](bench) for name in arguments.only}
-    print(json.dumps({**describe_machine(arguments.programs), "opencv": cv2.__version__, **figures}, indent=2))
-    return 0 if all(result["met"] for result in figures.values()) else 1
+    return report(arguments.programs, figures)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ namespace {
 using enum Parameter::Kind;
 
 constexpr Index usual_disparities = 64;
-constexpr Index usual_speckle_pixels = 100;
+constexpr Index usual_speckle_pixels = 30;
 
 Parameter refinement(const char* name, const std::string& help) {
   return {.name = name,

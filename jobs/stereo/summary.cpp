@@ -76,6 +76,11 @@ Json StereoTally::report_counts(std::vector<std::string>& warnings) const {
         fmt::format("{:.0f}% of the winners are at the end of the range, {}; near objects may need more --disparities",
                     percent(1), search.least + search.count - 1));
   }
+  constexpr double least_usual_percent_valid = 30;
+  if (percent(2) < least_usual_percent_valid) {
+    warnings.push_back(
+        fmt::format("only {:.0f}% of the pixels are measured; are the sides swapped, or not rectified?", percent(2)));
+  }
   return {{"range_start_percent", percent(0)}, {"range_end_percent", percent(1)}, {"valid_percent", percent(2)}};
 }
 

@@ -149,6 +149,7 @@ TEST_F(StereoRun, WarnsOfARangeThatEndsTooSoon) {
   EXPECT_THAT(stereo(inputs + Words{"--disparities", "20"}).at("warnings"), IsEmpty());
   EXPECT_THAT(stereo(inputs + Words{"--disparities", "13"}).at("warnings").dump(), HasSubstr("more --disparities"));
   EXPECT_THAT(stereo(inputs + Words{"--min-disparity", "3"}).at("warnings").dump(), HasSubstr("--min-disparity"));
+  EXPECT_THAT(stereo({inputs[1], inputs[0]}).at("warnings").dump(), HasSubstr("swapped"));
 }
 
 TEST_F(StereoRun, BadInputIsRefusedWithItsCause) {

@@ -26,7 +26,7 @@ __device__ __forceinline__ void add_row(const Signatures& signatures, const std:
     }
   }
 #pragma unroll
-  for (int k = 0; k < chunk / 2; ++k) sums[k] += sign * __vminu2(pairs[k], clips);
+  for (int k = 0; k < chunk / 2; ++k) sums[k] += static_cast<unsigned>(sign) * __vminu2(pairs[k], clips);
 }
 
 /// `fixed_radius` is negative where the radius is known only at run time.
