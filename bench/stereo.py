@@ -2,7 +2,8 @@
 
 accuracy  bad pixels on the tuning pairs and on the held-out ones
 speed     matching alone: beside StereoBM and StereoSGBM on a CPU, or against fixed times on a GPU
-files     frames a second from PNG files to the result, and the memory of 100 and of 1,000 frames
+files     frames a second from PNG files to the result, and what limits them
+memory    100 frames of video beside 1,000, and a 3840x2160 pair with 512 disparities under --memory 1G
 """
 
 import json
@@ -110,13 +111,20 @@ def accuracy(bench: Bench) -> Figures:
     }
 
 
+def read_grey(path: Path) -> cv2.typing.MatLike:
+    grey = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+    if grey is None:
+        raise FileNotFoundError(path)
+    return grey
+
+
 def opencv_ms(method: str, sides: list[Path], disparities: int, threads: int) -> float:
     """With the settings whose accuracy expected.json gives."""
     cv2.setNumThreads(threads)
     matcher: Any = cv2.StereoBM.create(disparities, 9)
     if method == "sgm":
         matcher = cv2.StereoSGBM.create(0, disparities, 3, 72, 288, 1, 63, 10, 100, 2, cv2.StereoSGBM_MODE_HH)
-    left, right = (cv2.imread(str(side), cv2.IMREAD_GRAYSCALE) for side in sides)
+    left, right = (read_grey(side) for side in sides)
     milliseconds = []
     for _ in range(4):
         start = time.perf_counter()
@@ -165,9 +173,7 @@ def speed(bench: Bench) -> Figures:
     for name, case in CASES.items():
         sides = [bench.folder / "left.pgm", bench.folder / "right.pgm"]
         for source, side in zip(case.sides, sides, strict=True):
-            grey = cv2.imread(str(bench.data / source), cv2.IMREAD_GRAYSCALE)
-            assert grey is not None
-            cv2.imwrite(str(side), grey[: case.height, : case.width])
+            cv2.imwrite(str(side), read_grey(bench.data / source)[: case.height, : case.width])
         for method in METHODS:
             if is_gpu:
                 figures[f"{method} {name}"] = on_gpu(bench, method, name, sides)
@@ -187,21 +193,48 @@ def looped_sequence(bench: Bench, frames: int) -> list[Path]:
 
 
 def files(bench: Bench) -> Figures:
-    short, long = looped_sequence(bench, 100), looped_sequence(bench, 1000)
-    figures: Figures = {}
+    sides = looped_sequence(bench, 1000)
+    figures: Figures = {"met": None}
     for method in METHODS:
-        few, many = (bench.stereo(*sides, "--method", method, "--disparities", 128) for sides in [short, long])
+        summary = bench.stereo(*sides, "--method", method, "--disparities", 128)
         figures[method] = {
-            "frames_per_second": round(many["frames_per_second"], 1),
-            "seconds": round(many["seconds"]["match"], 2),
-            "busy_seconds": {activity: round(seconds, 2) for activity, seconds in many["busy_seconds"].items()},
-            "resident_mb": [few["resident_mb"], many["resident_mb"]],
+            "frames_per_second": round(summary["frames_per_second"], 1),
+            "seconds": round(summary["seconds"]["match"], 2),
+            "busy_seconds": {activity: round(seconds, 2) for activity, seconds in summary["busy_seconds"].items()},
         }
-    met = all(one["resident_mb"][1] <= 1.05 * one["resident_mb"][0] for one in figures.values())
-    return {**figures, "target": "1,000 frames of 1226x370 within 5% of the memory of 100", "met": met}
+    return figures
 
 
-BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {"accuracy": accuracy, "speed": speed, "files": files}
+def looped_videos(bench: Bench, frames: int) -> list[Path]:
+    videos = []
+    for side in ["image_l", "image_r"]:
+        source = ["-stream_loop", "-1", "-i", str(bench.data / "kitti_sequence" / side / "%06d.png")]
+        videos.append(bench.folder / f"{side}-{frames}.mkv")
+        coding = ["-frames:v", str(frames), "-c:v", "ffvhuff"]
+        subprocess.run(["ffmpeg", "-nostdin", "-v", "error", *source, *coding, str(videos[-1])], check=True)
+    return videos
+
+
+def memory(bench: Bench) -> Figures:
+    few, many = (bench.stereo(*looped_videos(bench, frames))["resident_mb"] for frames in [100, 1000])
+    sides = [bench.folder / "left.pgm", bench.folder / "right.pgm"]
+    for source, side in zip(CASES["640x480x64"].sides, sides, strict=True):
+        cv2.imwrite(str(side), cv2.resize(read_grey(bench.data / source), (3840, 2160)))
+    large = bench.stereo(*sides, "--disparities", 512, "--memory", "1G")
+    return {
+        "resident_mb": {"100 frames": few, "1000 frames": many, "3840x2160x512": large["resident_mb"]},
+        "3840x2160x512_seconds": round(large["seconds"]["match"], 2),
+        "target": "1,000 frames within 5% of 100, and the large pair within 1 GiB",
+        "met": many <= 1.05 * few and large["resident_mb"] <= 2**30 / 1e6,
+    }
+
+
+BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
+    "accuracy": accuracy,
+    "speed": speed,
+    "files": files,
+    "memory": memory,
+}
 
 
 def main() -> int:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "io/images/frame_files.hpp"
 #include "io/images/image_file.hpp"
 
 namespace tessera {
@@ -30,6 +31,16 @@ Parameter layout_parameter() {
           .words = {"separate", "side-by-side", "top-bottom"}};
 }
 
+std::vector<Path> recording_files(const Task& task, const std::vector<std::string>& parameters) {
+  auto named = task.inputs;
+  for (const auto& name : parameters) {
+    if (const auto path = task.parameters.find<std::string>(name)) named.emplace_back(*path);
+  }
+  std::vector<Path> files;
+  for (const auto& input : named) std::ranges::move(io::frame_files(input), std::back_inserter(files));
+  return files;
+}
+
 Recording::Recording(const Task& task, const FindFrames& find_frames)
     : is_side_by_side_(task.parameters.is("layout", "side-by-side")) {
   const auto& layout = task.parameters.get<std::string>("layout");
@@ -52,6 +63,18 @@ Recording::Recording(const Task& task, const FindFrames& find_frames)
                                  task.inputs.front().string(), io::to_text(side_.size), layout));
   }
   halved /= 2;
+}
+
+Index Recording::bytes() const {
+  Index bytes = 0;
+  for (const auto& input : inputs_) bytes += input.count() * input.layout.bytes();
+  return bytes;
+}
+
+std::vector<std::string> Recording::warnings() const {
+  std::vector<std::string> all;
+  for (const auto& input : inputs_) all.insert(all.end(), input.warnings.begin(), input.warnings.end());
+  return all;
 }
 
 Index Recording::decoding_bytes() const {

@@ -11,6 +11,9 @@ namespace tessera {
 /// `--layout`, which says how a task's inputs hold the two sides.
 Parameter layout_parameter();
 
+/// The files of a task's inputs, and those that these of its parameters name.
+std::vector<Path> recording_files(const Task& task, const std::vector<std::string>& parameters);
+
 /// The pairs of a task: two inputs, or one whose frames hold both sides.
 class Recording {
  public:
@@ -24,6 +27,9 @@ class Recording {
   /// Of the left side alone.
   [[nodiscard]] const ImageLayout& side() const { return side_; }
   [[nodiscard]] const std::vector<io::Frames>& inputs() const { return inputs_; }
+  /// Of all frames, decoded.
+  [[nodiscard]] Index bytes() const;
+  [[nodiscard]] std::vector<std::string> warnings() const;
   /// What decoding one pair takes.
   [[nodiscard]] Index decoding_bytes() const;
 

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "io/images/frame_files.hpp"
 #include "jobs/stereo/datasets.hpp"
 #include "jobs/stereo/request.hpp"
 #include "jobs/stereo/summary.hpp"
@@ -15,16 +14,6 @@ void check_headers(const Task& task) {
   const Recording recording(task, io::peek_at_frames);
   const auto work = stereo_work(task.parameters, recording.side());
   const Truth truth(task.parameters, work.size(), recording.frames());
-}
-
-std::vector<Path> files_read(const Task& task) {
-  auto named = task.inputs;
-  for (const auto* name : {"calibration", "truth", "mask"}) {
-    if (const auto path = task.parameters.find<std::string>(name)) named.emplace_back(*path);
-  }
-  std::vector<Path> files;
-  for (const auto& input : named) std::ranges::move(io::frame_files(input), std::back_inserter(files));
-  return files;
 }
 
 /// Collective. Adds the maps that `work` asks for, and returns what writes a batch of them all.
@@ -54,15 +43,10 @@ stereo::SequenceMatcher::WriteMaps add_maps(io::ResultFile& file, const Recordin
 
 Json describe_work(const Task& task, const Recording& recording, const stereo::Work& work,
                    std::vector<std::string>& warnings) {
-  Index input_bytes = 0;
-  for (const auto& input : recording.inputs()) {
-    std::ranges::copy(input.warnings, std::back_inserter(warnings));
-    input_bytes += input.count() * input.layout.bytes();
-  }
   Json fields = {{"frames", recording.frames()},
                  {"width", work.size().columns},
                  {"height", work.size().rows},
-                 {"input_bytes", input_bytes},
+                 {"input_bytes", recording.bytes()},
                  {"method", task.parameters.get<std::string>("method")},
                  {"min_disparity", work.settings.search.least},
                  {"disparities", work.settings.search.count}};
@@ -108,17 +92,12 @@ class StereoRunner : public Runner {
 
     timers.begin_stage("match");
     const Stopwatch matching;
-    StereoTally tally(work, truth, recording.frames());
+    FailedFrames failures;
+    StereoTally tally(work, truth, failures, recording.frames());
     std::shared_future<void> last_write;
     matcher_->run(
         [&](Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
-          try {
-            reader.read(frame, left, right);
-            return true;
-          } catch (const InputError& error) {
-            tally.add_failure(frame, error.what());
-            return false;
-          }
+          return failures.attempt(frame, [&] { reader.read(frame, left, right); });
         },
         [&](LineRange frames, const stereo::Maps& maps) {
           tally.add_maps(frames, maps);
@@ -128,8 +107,9 @@ class StereoRunner : public Runner {
     // The rate is from files to result, so it includes the last write.
     last_write.wait();
 
-    std::vector<std::string> warnings;
+    auto warnings = recording.warnings();
     auto summary = describe_work(task, recording, work, warnings);
+    summary.update(failures.conclude(team_, recording.frames(), file, warnings));
     summary.update(tally.conclude(team_, file, warnings));
     const double rate = static_cast<double>(recording.frames()) / matching.seconds();
     summary.update(
@@ -158,7 +138,10 @@ Job stereo_job() {
           .parameters = stereo_parameters(),
           .figures = {"bad_percent", "mean_error", "rms_error", "valid_percent", "range_start_percent",
                       "range_end_percent", "frames_per_second", "mde_per_second", "frames", "seconds.match"},
-          .files_read = files_read,
+          .files_read =
+              [](const Task& task) {
+                return recording_files(task, {"calibration", "truth", "mask"});
+              },
           .files_written = [](const Task& task) { return std::vector{task.output}; },
           .check = check_headers,
           .make_runner = [](Team& team) { return std::make_unique<StereoRunner>(team); },

@@ -10,18 +10,13 @@
 
 namespace tessera {
 
-StereoTally::StereoTally(const stereo::Work& work, const Truth& truth, Index frames)
-    : work_(work), truth_(truth), frames_(frames), scores_(truth.is_given() ? frames : 0) {}
-
-void StereoTally::add_failure(Index frame, const std::string& cause) {
-  const std::scoped_lock lock(mutex_);
-  failures_.emplace(frame, cause);
-}
+StereoTally::StereoTally(const stereo::Work& work, const Truth& truth, const FailedFrames& failures, Index frames)
+    : work_(work), truth_(truth), failures_(failures), frames_(frames), scores_(truth.is_given() ? frames : 0) {}
 
 void StereoTally::add_maps(LineRange frames, const stereo::Maps& maps) {
   const Index pixels = work_.size().pixels();
   for (Index own = 0; own < frames.count; ++own) {
-    if (const std::scoped_lock lock(mutex_); failures_.contains(frames.first + own)) continue;
+    if (failures_.contains(frames.first + own)) continue;
     counts_[0] += maps.range_ends[2 * own];
     counts_[1] += maps.range_ends[2 * own + 1];
     counts_[2] += std::accumulate(maps.valid + own * pixels, maps.valid + (own + 1) * pixels, 0);
@@ -30,36 +25,8 @@ void StereoTally::add_maps(LineRange frames, const stereo::Maps& maps) {
   }
 }
 
-void StereoTally::gather_failures(Team& team) {
-  for (const auto& text : team.gather(to_text(Json(failures_)))) {
-    failures_.merge(Json::parse(text).get<std::map<Index, std::string>>());
-  }
-  if (std::ssize(failures_) < frames_) return;
-  throw InputError(fmt::format("{}{}", frames_ > 1 ? "no pair can be read: " : "", failures_.begin()->second));
-}
-
-Json StereoTally::report_failures(io::ResultFile& file, std::vector<std::string>& warnings) const {
-  constexpr std::size_t most_named = 10;
-  std::vector<Index> frames;
-  std::vector<std::string> causes;
-  for (const auto& [frame, cause] : failures_) {
-    if (frames.size() < most_named) warnings.push_back(fmt::format("frame {} is NaN: {}", frame, cause));
-    frames.push_back(frame);
-    causes.push_back(cause);
-  }
-  if (frames.size() > most_named) {
-    warnings.push_back(fmt::format("{} more frames are NaN; see /failure_cause", frames.size() - most_named));
-  }
-  if (!frames.empty()) {
-    const auto failure = file.add_counting_dimension("failure", std::ssize(frames), "pair that could not be read");
-    file.add({"failure_frame", {failure}, "frame of the pair", ""}, frames);
-    file.add({"failure_cause", {failure}, "why it could not be read", ""}, causes);
-  }
-  return {{"failed_items", frames.size()}, {"failed_frames", frames}};
-}
-
 Json StereoTally::report_counts(std::vector<std::string>& warnings) const {
-  const auto pixels = static_cast<double>((frames_ - std::ssize(failures_)) * work_.size().pixels());
+  const auto pixels = static_cast<double>((frames_ - failures_.count()) * work_.size().pixels());
   const auto percent = [&](int count) { return 100 * static_cast<double>(counts_.at(count)) / pixels; };
   const auto& search = work_.settings.search;
   // Far scenery belongs at the first disparity, so it takes more winners there to suggest a fault.
@@ -67,8 +34,7 @@ Json StereoTally::report_counts(std::vector<std::string>& warnings) const {
   constexpr double usual_percent_at_last = 4;
   if (percent(0) > usual_percent_at_first) {
     warnings.push_back(
-        fmt::format("{:.0f}% of the winners are at the start of the range, {}; are the sides swapped, or is "
-                    "--min-disparity too high?",
+        fmt::format("{:.0f}% of the winners are at the start of the range, {}; is --min-disparity too high?",
                     percent(0), search.least));
   }
   if (percent(1) > usual_percent_at_last) {
@@ -103,10 +69,8 @@ Json StereoTally::report_scores(io::ResultFile& file, std::vector<std::string>& 
 }
 
 Json StereoTally::conclude(Team& team, io::ResultFile& file, std::vector<std::string>& warnings) {
-  gather_failures(team);
   team.sum(std::span<Index>(counts_));
-  auto fields = report_failures(file, warnings);
-  fields.update(report_counts(warnings));
+  auto fields = report_counts(warnings);
   if (!truth_.is_given()) return fields;
   team.sum(
       std::span(reinterpret_cast<double*>(scores_.data()), scores_.size() * sizeof(stereo::Score) / sizeof(double)));

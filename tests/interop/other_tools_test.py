@@ -89,6 +89,20 @@ class OtherTools(unittest.TestCase):
                 file["other"] = stored
             self.assert_read_as(path, self.cube, "--variable", "site/cube")
 
+    def test_disparities_open_in_xarray_and_stand_upright_in_gdal(self):
+        left = np.random.default_rng(0).integers(0, 256, (40, 50), dtype=np.uint8)
+        right = np.vstack([np.roll(left[:20], -2, axis=1), np.roll(left[20:], -6, axis=1)])
+        sides = [self.folder / "left.pgm", self.folder / "right.pgm"]
+        for side, image in zip(sides, [left, right], strict=True):
+            side.write_bytes(b"P5 50 40 255\n" + image.tobytes())
+        path = self.folder / "stereo.h5"
+        subprocess.run([os.environ["TESSERA_PROGRAM"], "stereo", *sides, "-o", path, "--method", "census"], check=True)
+        with xarray.open_dataset(path, engine="netcdf4") as result:
+            self.assertEqual(result["disparity"].dims, ("frame", "y", "x"))
+            self.assertEqual(result["disparity"][0, 5, 25], 2)
+        probe = ["gdallocationinfo", "-valonly", f'NETCDF:"{path}":disparity', "25", "35"]
+        self.assertEqual(float(subprocess.check_output(probe)), 6)
+
     def test_netcdf_cubes_bring_their_scale_and_fill_value(self):
         path = self.folder / "cube.nc"
         self.cube[2, 3, 4] = -1

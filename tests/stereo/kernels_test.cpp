@@ -53,9 +53,8 @@ void expect_as_reference(ImageSize size, const Settings& settings) {
   const std::vector batch = {box_scene(size, search.least + search.count / 4, search.least + search.count - 1, 1),
                              box_scene(size, 1, 5, 2)};
   const std::vector expected = {reference::match(batch[0], settings), reference::match(batch[1], settings)};
-  const auto check = [&](engine::Kernels kernels) { EXPECT_TRUE(match_batch(batch, settings, kernels) == expected); };
-  for_each_kernel_variant(check);
-  if (engine::Device::is_gpu()) check(engine::Kernels::tuned);
+  for_each_kernel_variant(
+      [&](engine::Kernels kernels) { EXPECT_TRUE(match_batch(batch, settings, kernels) == expected); });
 }
 
 Settings census(const stereo::Search& search, const stereo::Refinement& steps = {}) {
