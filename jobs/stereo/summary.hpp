@@ -1,0 +1,35 @@
+#pragma once
+
+#include "jobs/stereo/failed_frames.hpp"
+#include "jobs/stereo/truth.hpp"
+#include "stereo/matcher.hpp"
+
+namespace tessera {
+
+/// What a rank learns of its frames as they pass, and then the whole team's figures.
+class StereoTally {
+ public:
+  StereoTally(const stereo::Work& work, const Truth& truth, const FailedFrames& failures, Index frames);
+
+  /// `maps` are in host memory.
+  void add_maps(LineRange frames, const stereo::Maps& maps);
+
+  /// Collective, once the failures are concluded. Stores each frame's score, and returns the summary's fields.
+  Json conclude(Team& team, io::ResultFile& file, std::vector<std::string>& warnings);
+
+ private:
+  Json report_counts(std::vector<std::string>& warnings) const;
+  Json report_scores(io::ResultFile& file, std::vector<std::string>& warnings) const;
+
+  const stereo::Work& work_;
+  const Truth& truth_;
+  const FailedFrames& failures_;
+  Index frames_;
+
+  std::array<Index, 3> counts_{};      ///< of winners at the first disparity, of those at the last, and of valid pixels
+  std::vector<stereo::Score> scores_;  ///< by frame, so that their sum does not depend on the ranks
+};
+
+std::string describe_stereo(const Json& summary);
+
+}  // namespace tessera
