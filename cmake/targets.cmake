@@ -16,6 +16,16 @@ function(tessera_library name)
   endif()
 endfunction()
 
+# tessera_module(NAME FOR target SOURCES file... LIBRARIES target...) makes tessera-NAME.so, which `target` loads.
+function(tessera_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FOR" "SOURCES;LIBRARIES")
+  add_library(tessera-${name} MODULE ${arg_SOURCES})
+  target_link_libraries(tessera-${name} PRIVATE tessera_options fmt::fmt ${arg_LIBRARIES})
+  target_compile_options(tessera-${name} PRIVATE -fno-semantic-interposition)
+  set_target_properties(tessera-${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  add_dependencies(${arg_FOR} tessera-${name})
+endfunction()
+
 # What a library of Highway kernels links. Of Highway's targets, those with vectors of no fixed size cannot be class
 # members, and the oldest only cost build time.
 add_library(tessera_simd INTERFACE)

@@ -9,10 +9,11 @@ endif()
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS TESSERA_VERSION="${PROJECT_VERSION}${commit}")
 
 tessera_library(base
-  SOURCES base/file.cpp base/folders.cpp base/image.cpp base/job.cpp base/json.cpp base/matrix.cpp base/parameters.cpp base/process.cpp base/progress.cpp
-          base/resample.cpp base/text.cpp base/timers.cpp base/version.cpp base/workers.cpp
+  SOURCES base/file.cpp base/folders.cpp base/image.cpp base/job.cpp base/json.cpp base/matrix.cpp
+          base/module.cpp base/parameters.cpp base/process.cpp base/progress.cpp base/resample.cpp
+          base/text.cpp base/timers.cpp base/version.cpp base/workers.cpp
   PUBLIC Threads::Threads nlohmann_json::nlohmann_json fmt::fmt
-  PRIVATE PkgConfig::xxhash)
+  PRIVATE PkgConfig::xxhash ${CMAKE_DL_LIBS})
 target_include_directories(tessera_base SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 
 tessera_library(team

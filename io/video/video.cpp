@@ -1,34 +1,19 @@
 #include "io/video/video.hpp"
 
-#include <dlfcn.h>
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
 #include "base/error.hpp"
+#include "base/module.hpp"
 #include "base/text.hpp"
 #include "io/images/image_file.hpp"
 
 namespace tessera::io {
-namespace {
-
-auto load_module() {
-  const auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("tessera-video.so");
-  void* const library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* const entry = library == nullptr ? nullptr : ::dlsym(library, "tessera_open_video");
-  if (entry == nullptr) {
-    throw InputError(fmt::format("the video module does not load ({}); build with FFmpeg's libraries", ::dlerror()));
-  }
-  return reinterpret_cast<decltype(&tessera_open_video)>(entry);
-}
-
-}  // namespace
 
 std::unique_ptr<Video> open_video(const Path& path, int threads) {
   File::open_input(path);
   return with_prefix(path.string() + ": is no PNG, JPEG, TIFF, PNM or PFM image, and cannot be read as video", [&] {
-    static const auto open = load_module();
+    static const auto open = TESSERA_MODULE_FUNCTION("video", tessera_open_video, "FFmpeg's libraries");
     std::unique_ptr<Video> video(open(path.c_str(), threads));
     check_image_size(video->header().layout.size);
     return video;
