@@ -70,13 +70,17 @@ void read_selection(const TomlNode& table, Campaign& campaign) {
       add_limits(entry, "", entry.key == "at_most", campaign);
       continue;
     }
-    if (!selection.figure.empty())
-      entry.refuse("only one figure can be minimised or maximised; put limits on the others");
-    selection.figure = lower_case(entry.scalar());
-    selection.maximise = entry.key.starts_with("max");
-    check_figure(entry, selection.figure, *campaign.job);
+    for (const auto& item : entry.items()) {
+      const auto figure = lower_case(item.scalar());
+      check_figure(item, figure, *campaign.job);
+      if (selection.goals.size() == 2)
+        item.refuse("at most two figures can be minimised or maximised; put limits on the others");
+      if (std::ranges::count(selection.goals, figure, &campaign::Goal::figure) > 0)
+        item.refuse("names " + figure + " a second time");
+      selection.goals.push_back({figure, entry.key.starts_with("max")});
+    }
   }
-  if (selection.figure.empty()) table.refuse("needs minimise = \"FIGURE\" or maximise = \"FIGURE\"");
+  if (selection.goals.empty()) table.refuse("needs minimise = \"FIGURE\" or maximise = \"FIGURE\"");
 }
 
 void check_size(const TomlNode& root, const Campaign& campaign) {

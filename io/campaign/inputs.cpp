@@ -193,6 +193,7 @@ std::vector<Source> read_sources(const TomlNode& root, const Campaign& campaign,
     if (inputs != nullptr && !inputs->items().empty()) inputs->refuse(job.name + " reads no inputs");
     return {Source{}};
   }
+  if (job.optional_inputs == job.input_names.size() && root.find("inputs") == nullptr) return {Source{}};
   const auto& inputs = root.at("inputs");
   if (inputs.items().empty()) inputs.refuse("needs a glob or a CSV table");
   std::vector<Source> sources;

@@ -28,9 +28,13 @@ struct Limit {
   double most = std::numeric_limits<double>::infinity();
 };
 
-struct Selection {
+struct Goal {
   std::string figure;
   bool maximise = false;
+};
+
+struct Selection {
+  std::vector<Goal> goals;  ///< one; or two, for a Pareto front, of which the first decides the best setting
   std::vector<Limit> limits;
 };
 

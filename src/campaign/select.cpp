@@ -20,12 +20,30 @@ std::vector<double> figures_in(const Json& summary, const std::vector<std::strin
   return values;
 }
 
+void rank(std::vector<std::size_t> settings, const std::vector<Goal>& goals, Choice& choice) {
+  const auto costs = [&](std::size_t setting) {
+    std::array<double, 2> own{};
+    for (std::size_t i = 0; i < goals.size(); ++i)
+      own[i] = (goals[i].maximise ? -1 : 1) * choice.candidates[setting].means[i];
+    return own;
+  };
+  std::ranges::stable_sort(settings, {}, costs);
+  if (!settings.empty()) choice.best = settings.front();
+  if (goals.size() < 2) return;
+  auto& front = choice.pareto_front;
+  for (const auto setting : settings) {
+    if (front.empty() || costs(setting)[1] < costs(front.back())[1] || costs(setting) == costs(front.back()))
+      front.push_back(setting);
+  }
+}
+
 }  // namespace
 
 Choice choose(const Survey& survey) {
   const auto& selection = *survey.campaign().selection;
-  Choice choice{{selection.figure}, {}, std::nullopt};
+  Choice choice;
   auto& figures = choice.figures;
+  for (const auto& goal : selection.goals) figures.push_back(goal.figure);
   for (const auto& limit : selection.limits) {
     if (std::ranges::count(figures, limit.figure) == 0) figures.push_back(limit.figure);
   }
@@ -43,7 +61,7 @@ Choice choose(const Survey& survey) {
     std::ranges::transform(candidate.means, values, candidate.means.begin(), std::plus{});
   }
 
-  const double sign = selection.maximise ? -1 : 1;
+  std::vector<std::size_t> eligible;
   for (std::size_t setting = 0; setting < choice.candidates.size(); ++setting) {
     auto& candidate = choice.candidates[setting];
     if (candidate.inputs == 0) continue;
@@ -54,11 +72,9 @@ Choice choose(const Survey& survey) {
       const double mean = candidate.means[std::ranges::find(figures, limit.figure) - figures.begin()];
       return limit.least <= mean && mean <= limit.most;
     });
-    if (candidate.is_complete && candidate.is_within_limits &&
-        (!choice.best || sign * candidate.means[0] < sign * choice.candidates[*choice.best].means[0])) {
-      choice.best = setting;
-    }
+    if (candidate.is_complete && candidate.is_within_limits) eligible.push_back(setting);
   }
+  rank(std::move(eligible), selection.goals, choice);
   return choice;
 }
 

@@ -17,9 +17,11 @@ struct Candidate {
 };
 
 struct Choice {
-  std::vector<std::string> figures;   ///< the one to minimise or maximise, then those under limits
+  std::vector<std::string> figures;   ///< those to minimise or maximise, then those under limits
   std::vector<Candidate> candidates;  ///< one for each setting of the sweep
   std::optional<std::size_t> best;    ///< of those that are complete and within limits; the first on a tie
+  /// With two goals: those that no other beats on one figure and equals on the other, from the best on.
+  std::vector<std::size_t> pareto_front{};
 };
 
 /// For a campaign with a `[select]` table.

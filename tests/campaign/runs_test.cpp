@@ -188,6 +188,18 @@ TEST_F(Campaign, SelectReportsTheBestSettingWithinTheLimits) {
   EXPECT_THAT(call("summarize").out, HasSubstr("no setting keeps within the limits"));
 }
 
+TEST_F(Campaign, TwoGoalsGiveAParetoFront) {
+  add_scene("archive/a");
+  write_campaign(
+      "[sweep]\nconstraint = ['fcls', 'ucls']\nendmembers = [2, 3]\n[select]\nminimise = ['endmembers', "
+      "'rms_residual']");
+  const auto best = report("run")["best"];
+  // Constraints can only add to the residual.
+  EXPECT_EQ(best["setting"], (Json{{"constraint", "ucls"}, {"endmembers", 2}}));
+  EXPECT_EQ(best["pareto"].at(1)["setting"], (Json{{"constraint", "ucls"}, {"endmembers", 3}}));
+  for (const auto& row : table("selection.csv")) EXPECT_EQ(row.at("pareto") == "true", row.at("constraint") == "ucls");
+}
+
 TEST_F(Campaign, ASettingCannotWinByFailingOnAnInput) {
   add_scene("archive/a");
   succeed({"synth", "-o", at("archive/narrow.hdr"), "--lines", "16", "--samples", "16", "--bands", "4", "--materials",
