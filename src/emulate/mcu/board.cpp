@@ -1,0 +1,81 @@
+#include "emulate/mcu/board.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/module.hpp"
+#include "emulate/mcu/estimates.hpp"
+
+namespace tessera::mcu {
+namespace {
+
+constexpr Index classes = std::ssize(nn::label_names);
+/// For the trial that measures the stack.
+constexpr Index trial_stack_bytes = 1024;
+
+void refuse_if_over(const char* memory, Index needed_bytes, Index bytes, const nn::LstmShape& shape) {
+  if (needed_bytes <= bytes) return;
+  throw InputError(
+      fmt::format("a network of {} layers of {} units with a window of {} needs {} bytes of {}, but the target has {}",
+                  shape.layers, shape.units, shape.window, needed_bytes, memory, bytes));
+}
+
+}  // namespace
+
+std::unique_ptr<Core> make_core(const Target& target, const Program& program) {
+  static const auto make = TESSERA_MODULE_FUNCTION("mcu", tessera_make_core, "libunicorn-dev and libcapstone-dev");
+  return std::unique_ptr<Core>(make(target, program));
+}
+
+Board::Board(const Target& target, Program firmware, nn::LstmModel model)
+    : target_(target), firmware_(std::move(firmware)), core_(make_core(target, firmware_)) {
+  // The stack is as deep for any network. The real one then gets exactly that much, and would fault on more.
+  auto smallest = nn::random_lstm({1, 1, 1}, 0);
+  load(smallest, trial_stack_bytes);
+  std::array<float, classes> unused{};
+  classify(std::array{1.0F, 1.0F, 1.0F}, unused);
+  load(model, round_up(stack_top_ - lowest_stack_write_, 8));
+}
+
+void Board::load(nn::LstmModel& model, Index stack_bytes) {
+  const auto& shape = model.shape;
+  const auto weights = nn::in_one_array(model.layers());
+  network_ = flash_start + round_up(std::ssize(firmware_.code), 8);
+  // The firmware's FallsNetwork, which its weights follow.
+  std::array<std::uint32_t, 4> network = {static_cast<std::uint32_t>(shape.units),
+                                          static_cast<std::uint32_t>(shape.layers),
+                                          static_cast<std::uint32_t>(shape.window)};
+  network.back() = network_ + sizeof network;
+  flash_bytes_ = network.back() - flash_start + bytes_of<float>(std::ssize(weights));
+  core_->write(network_, std::as_bytes(std::span(network)));
+  // Several times what the slowest firmware takes when every access waits.
+  most_cycles_ = (1'000'000 + 50 * estimated_operations(shape)) * (1 + target_.flash_wait_states);
+
+  lowest_stack_write_ = stack_top_ = ram_start + stack_bytes;
+  samples_ = stack_top_ + bytes_of<float>(call("falls_work_floats").result);
+  probabilities_ = samples_ + bytes_of<float>(shape.window * nn::axes);
+  end_ = probabilities_ + bytes_of<float>(classes);
+  refuse_if_over("RAM", ram_bytes(), target_.ram_bytes, shape);
+  refuse_if_over("flash", flash_bytes_, target_.flash_bytes, shape);
+  core_->write(network.back(), std::as_bytes(std::span(weights)));
+  const auto start = call("falls_start");
+  startup_cycles_ = std::reduce(start.cycles.begin(), start.cycles.end());
+}
+
+Call Board::call(const char* function) {
+  auto done = core_->call(firmware_.address_of(function), {network_, stack_top_, samples_, probabilities_}, stack_top_,
+                          most_cycles_);
+  lowest_stack_write_ = std::min(lowest_stack_write_, done.lowest_stack_write);
+  return done;
+}
+
+Call Board::classify(std::span<const float> samples, std::span<float> probabilities) {
+  core_->write(samples_, std::as_bytes(samples));
+  auto done = call("falls_classify");
+  core_->read(probabilities_, std::as_writable_bytes(probabilities));
+  return done;
+}
+
+}  // namespace tessera::mcu
