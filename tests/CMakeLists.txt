@@ -29,14 +29,14 @@ tessera_tests(tessera-tests
   REFERENCES reference/reference.cpp
   LIBRARIES tessera_hsi PkgConfig::matio)
 
-# Debian's h5py, xarray and GDAL belong to the system's interpreter.
+# Debian's h5py, xarray and GDAL belong to the system's interpreter, which bootstrap extends by tests/requirements.txt.
 find_program(TESSERA_PYTHON python3 HINTS /usr/bin)
 
 # tessera_python_test(NAME SCRIPT) runs a script that finds the program in $TESSERA_PROGRAM.
 function(tessera_python_test name script)
   add_test(NAME ${name} COMMAND ${TESSERA_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
   set_tests_properties(${name} PROPERTIES
-    TIMEOUT 600 ENVIRONMENT "TESSERA_PROGRAM=$<TARGET_FILE:tessera>;OMP_WAIT_POLICY=passive")
+    TIMEOUT 600 ENVIRONMENT "TESSERA_PROGRAM=$<TARGET_FILE:tessera>;OMP_WAIT_POLICY=passive;PYTHONPATH=${PROJECT_SOURCE_DIR}/.deps/test-python")
 endfunction()
 
 tessera_python_test(Interop.OtherToolsReadAndWriteOurFiles interop/other_tools_test.py)

@@ -38,17 +38,17 @@ std::string text_of(const Header& header, const std::vector<nn::Dense*>& layers)
       "#ifndef {1}_WEIGHTS_H\n#define {1}_WEIGHTS_H\n\n#define {1}_CLASSES {2}\n",
       header.about, header.prefix, header.classes.size());
   for (const auto& [name, size] : header.sizes) text += fmt::format("#define {}_{} {}\n", header.prefix, name, size);
-  std::vector<float> values;
+  std::size_t offset = 0;
   for (std::size_t i = 0; i < layers.size(); ++i) {
-    text += fmt::format("#define {}_LAYER_{}_OFFSET {} /* {} outputs, {} inputs */\n", header.prefix, i, values.size(),
+    text += fmt::format("#define {}_LAYER_{}_OFFSET {} /* {} outputs, {} inputs */\n", header.prefix, i, offset,
                         layers[i]->outputs, layers[i]->inputs);
-    values.insert(values.end(), layers[i]->weights.begin(), layers[i]->weights.end());
-    values.insert(values.end(), layers[i]->biases.begin(), layers[i]->biases.end());
+    offset += layers[i]->weights.size() + layers[i]->biases.size();
   }
   const auto prefix = lower_case(header.prefix);
   text += fmt::format("\nstatic const char *const {}_class_names[] = {{\n", prefix);
   for (const auto& name : header.classes) text += fmt::format("  {},\n", c_string(name));
-  return fmt::format("{}}};\n\n{}{}\n#endif\n", text, header.more, c_array(prefix + "_weights", values));
+  return fmt::format("{}}};\n\n{}{}\n#endif\n", text, header.more,
+                     c_array(prefix + "_weights", nn::in_one_array(layers)));
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ namespace tessera::io {
 namespace {
 
 std::string makers(const std::vector<std::string>& jobs) {
+  if (jobs.empty()) return "tessera info says what it is";
   return fmt::format("tessera {} makes one", fmt::join(jobs, " or tessera "));
 }
 
@@ -38,7 +39,7 @@ StoredResult::StoredResult(const Path& path, const std::vector<std::string>& job
                                  path.string(), version.front(), result_format_version));
   }
   job_ = job.front();
-  if (std::ranges::count(jobs, job_) == 0) {
+  if (!jobs.empty() && std::ranges::count(jobs, job_) == 0) {
     throw InputError(fmt::format("{}: is a result of {}, not {}; {}", path.string(), job_, role, makers(jobs)));
   }
 }

@@ -18,6 +18,9 @@ class StoredResult {
   /// Refuses a file that none of `jobs` made, or one of a newer format. `role` says what is sought: "a pre-filter".
   StoredResult(const Path& path, const std::vector<std::string>& jobs, const std::string& role);
 
+  /// The result of any job.
+  explicit StoredResult(const Path& path) : StoredResult(path, {}, "a result") {}
+
   [[nodiscard]] const std::string& job() const { return job_; }
   [[nodiscard]] bool has(const std::string& dataset) const;
   [[nodiscard]] const std::vector<Index>& shape(const std::string& dataset) const;

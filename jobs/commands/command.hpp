@@ -32,6 +32,7 @@ struct Command {
 /// Runs one task of the job on all launched ranks.
 Command job_command(const Job& job);
 Command info_command();
+Command export_command();
 
 std::vector<Command> all_commands();
 

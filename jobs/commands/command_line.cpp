@@ -92,7 +92,7 @@ std::vector<Command> all_commands() {
   std::vector<Command> commands;
   for (const auto& job : all_jobs()) commands.push_back(job_command(job));
   commands.insert(commands.end(), {plan_command(), run_command(), submit_command(), status_command(),
-                                   summarize_command(), info_command()});
+                                   summarize_command(), info_command(), export_command()});
   return commands;
 }
 

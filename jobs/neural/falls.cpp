@@ -15,12 +15,7 @@ std::vector<Parameter> falls_parameters() {
   using enum Parameter::Kind;
   return with_common_parameters(with_recording_parameters(
       {{.name = "model", .kind = text, .help = "What falls-train wrote", .takes_file = true},
-       {.name = "stride",
-        .kind = integer,
-        .fallback = usual_stride,
-        .help = "Samples at 100 Hz from one window to the next",
-        .least = 1,
-        .most = nn::most_samples},
+       stride_parameter(),
        {.name = "threshold",
         .kind = real,
         .fallback = usual_fall_threshold,

@@ -12,6 +12,15 @@
 
 namespace tessera {
 
+Parameter stride_parameter() {
+  return {.name = "stride",
+          .kind = Parameter::Kind::integer,
+          .fallback = usual_stride,
+          .help = "Samples at 100 Hz from one window to the next",
+          .least = 1,
+          .most = nn::most_samples};
+}
+
 std::vector<Parameter> with_recording_parameters(std::vector<Parameter> own) {
   using enum Parameter::Kind;
   own.insert(own.end(),

@@ -18,6 +18,7 @@ namespace tessera {
 constexpr auto usual_stride = "25";
 constexpr auto usual_fall_threshold = "0.9";
 
+Parameter stride_parameter();
 /// `own`, followed by the parameters that say how a table is read.
 std::vector<Parameter> with_recording_parameters(std::vector<Parameter> own);
 io::RecordingOptions recording_options(const Parameters& parameters);

@@ -69,7 +69,8 @@ struct Job {
 /// `own`, followed by the parameters that every job takes.
 std::vector<Parameter> with_common_parameters(std::vector<Parameter> own);
 
-/// Refuses a task whose files cannot be written, would replace its inputs, or exist while `overwrite` is not set.
+/// Refuses a file that cannot be written, would replace an input, or exists while `overwrite` is not set.
+void check_output(const Path& output, const std::vector<Path>& inputs, bool overwrite);
 void check_outputs(const Job& job, const Task& task);
 
 /// How many items of a set the summary says were skipped.

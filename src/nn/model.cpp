@@ -34,6 +34,15 @@ void copy_common(const Dense& from, Dense& to, Index output_groups, Index input_
 
 }  // namespace
 
+std::vector<float> in_one_array(const std::vector<Dense*>& layers) {
+  std::vector<float> values;
+  for (const auto* layer : layers) {
+    values.insert(values.end(), layer->weights.begin(), layer->weights.end());
+    values.insert(values.end(), layer->biases.begin(), layer->biases.end());
+  }
+  return values;
+}
+
 LstmModel::LstmModel(LstmShape shape)
     : shape(shape),
       input(axes, shape.units),

@@ -23,6 +23,9 @@ struct Dense {
   bool operator==(const Dense&) const = default;
 };
 
+/// Each layer's weights, then its biases: what firmware takes.
+std::vector<float> in_one_array(const std::vector<Dense*>& layers);
+
 constexpr Index axes = 3;
 constexpr double samples_per_second = 100;
 enum Label : std::uint8_t { background, alert, fall };

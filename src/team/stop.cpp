@@ -4,6 +4,8 @@
 #include <csignal>
 #include <initializer_list>
 
+#include "base/error.hpp"
+
 namespace tessera {
 namespace {
 
@@ -22,6 +24,10 @@ void catch_stop_signals() {
   }
   // A write past the file size limit then fails like any other, and its partial file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
+}
+
+void stop_if_asked() {
+  if (stop_signal() != 0) throw Error(ExitCode::stopped, "stopped by a signal, with work left");
 }
 
 int stop_signal() { return received; }

@@ -8,4 +8,7 @@ void catch_stop_signals();
 /// The signal that asked this process to stop, or 0.
 int stop_signal();
 
+/// For long work between collective calls. Throws if this process was asked to stop, which then stops its whole team.
+void stop_if_asked();
+
 }  // namespace tessera

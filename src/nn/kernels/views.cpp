@@ -22,11 +22,11 @@ void render_views(engine::Device& device, const std::uint8_t* pictures, int side
         const float y = static_cast<float>(row % side) - last / 2;
         // Beyond the picture, its edge is repeated.
         const float u =
-            Kokkos::clamp(view.warp[0][0] * x + view.warp[0][1] * y + view.warp[0][2] + last / 2, 0.0F, last - 1e-3F);
+            Kokkos::clamp(view.warp[0][0] * x + view.warp[0][1] * y + view.warp[0][2] + last / 2, 0.0F, last);
         const float v =
-            Kokkos::clamp(view.warp[1][0] * x + view.warp[1][1] * y + view.warp[1][2] + last / 2, 0.0F, last - 1e-3F);
-        const int left = static_cast<int>(u);
-        const int top = static_cast<int>(v);
+            Kokkos::clamp(view.warp[1][0] * x + view.warp[1][1] * y + view.warp[1][2] + last / 2, 0.0F, last);
+        const int left = Kokkos::min(static_cast<int>(u), side - 2);
+        const int top = Kokkos::min(static_cast<int>(v), side - 2);
         const std::uint8_t* const at = pictures + (view.picture * side + top) * side + left;
         const float across = u - static_cast<float>(left);
         const float upper = static_cast<float>(at[0]) + across * static_cast<float>(at[1] - at[0]);

@@ -1,0 +1,51 @@
+#include "tests/nn/training_data.hpp"
+#include "tests/support/result.hpp"
+
+namespace tessera::test {
+namespace {
+
+class Classify : public WithTrainingData {
+ public:
+  [[nodiscard]] Finished run(const Words& flags, int ranks = 1) const {
+    return tessera(
+        Words{"classify", at("new"), "--model", at("model.h5"), "-o", at("labels.h5"), "--overwrite"} + flags, ranks);
+  }
+  [[nodiscard]] Result labels() const { return Result(at("labels.h5")); }
+};
+
+TEST_F(Classify, NamesKnownImagesAndRejectsOthersOnAnyRanks) {
+  succeed(classify_training() + Words{"--epochs", "30", "-o", at("model.h5")});
+  for (const char* kind : {"rows", "checks", "static"}) write_pictures("new", kind, 3, 2);
+  ASSERT_EQ(run({"--truth"}).code, 0);
+  EXPECT_THAT(labels().read_texts("classes"), ElementsAre("checks", "columns", "rows"));
+  const auto predicted = labels().indices("predicted");
+  EXPECT_THAT(std::vector(predicted.begin(), predicted.begin() + 6), ElementsAre(0, 0, 0, 2, 2, 2));
+  const auto label = labels().indices("label");
+  EXPECT_THAT(std::vector(label.begin() + 6, label.end()), ElementsAre(-1, -1, -1));
+  const auto summary = labels().summary();
+  EXPECT_EQ(summary["accuracy"], 1);
+  EXPECT_EQ(summary["auroc"], 1);
+  ASSERT_EQ(summary["scores"].size(), 4);
+
+  for (const auto& [score, figures] : summary["scores"].items()) {
+    ASSERT_EQ(run({"--score", score, "--truth"}, 2).code, 0);
+    EXPECT_EQ(labels().summary()["auroc"], figures["auroc"]) << score;
+    EXPECT_EQ(labels().summary()["unknown_rejected"], figures["unknown_rejected"]) << score;
+  }
+
+  write("new/checks/0b.png", "\x89PNG\r\n\x1a\n cut short");
+  EXPECT_EQ(run({}).code, 3);
+  EXPECT_EQ(labels().indices("predicted")[1], -1);
+  EXPECT_EQ(labels().indices("predicted")[4], 2);
+}
+
+TEST_F(Classify, RefusesAnEmptyClass) {
+  const auto training = classify_training();
+  write("known/plain/notes.txt", "to be photographed");
+  const auto finished = tessera(training + Words{"-o", at("model.h5")}, 2);
+  EXPECT_EQ(finished.code, 2);
+  EXPECT_THAT(finished.err, HasSubstr("known/plain: this class has 0 images"));
+}
+
+}  // namespace
+}  // namespace tessera::test

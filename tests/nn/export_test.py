@@ -1,0 +1,89 @@
+"""ONNX Runtime and a C compiler read the exported networks, and give our outputs."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import h5py
+import numpy as np
+import onnxruntime
+
+PRINT_WEIGHTS = """#include <stdio.h>
+#include "weights.h"
+int main(void) { return fwrite(%s_weights, sizeof %s_weights, 1, stdout) != 1; }
+"""
+
+
+def tessera(*arguments):
+    return subprocess.run([os.environ["TESSERA_PROGRAM"], *map(str, arguments), "--quiet"], capture_output=True)
+
+
+class Export(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.model = self.folder / "model.h5"
+        self.random = np.random.default_rng(1)
+
+    def succeed(self, *arguments):
+        finished = tessera(*arguments)
+        self.assertEqual(finished.returncode, 0, finished.stderr)
+
+    def check_onnx(self, inputs, ours):
+        self.succeed("export", self.model, "-o", self.folder / "model.onnx")
+        theirs = onnxruntime.InferenceSession(self.folder / "model.onnx").run(["probability"], inputs)[0]
+        self.assertGreater(ours.std(axis=0).max(), 0.01)
+        error = np.mean((theirs.astype(float) - ours) ** 2)
+        print("mean squared error", error)
+        self.assertLess(error, 1e-10)
+
+    def check_header(self, prefix):
+        self.succeed("export", self.model, "-o", self.folder / "weights.h")
+        (self.folder / "main.c").write_text(PRINT_WEIGHTS % (prefix, prefix))
+        subprocess.run(["gcc", "-std=c99", "-pedantic", "-Werror", "main.c"], cwd=self.folder, check=True)
+        with h5py.File(self.model) as model:
+            parts = [layer[part][:].ravel() for layer in model["layers"].values() for part in ["weights", "biases"]]
+        np.testing.assert_array_equal(
+            np.frombuffer(subprocess.check_output(self.folder / "a.out"), np.float32), np.concatenate(parts)
+        )
+
+    def test_lstm(self):
+        signal = self.random.normal([0, -1, 0], 0.1, (2000, 3))
+        labels = np.arange(2000) % 500 // 50 == 5
+        signal[labels] *= 4
+        signal = signal.astype(np.float32)
+        (self.folder / "set").mkdir()
+        for name in ["a.csv", "b.csv"]:
+            table = np.column_stack([signal, 2 * labels])
+            np.savetxt(self.folder / "set" / name, table, "%.9g", ",", header="x,y,z,label", comments="")
+        self.succeed("falls-train", self.folder / "set", "--rate", 100, "--epochs", 30, "-o", self.model)
+        found = self.folder / "found.h5"
+        self.succeed(
+            "falls", self.folder / "set/a.csv", "--rate", 100, "--stride", 100, "--model", self.model, "-o", found
+        )
+        with h5py.File(found) as result:
+            self.check_onnx({"accelerations": signal.reshape(-1, 100, 3)}, result["windows/probability"][:])
+        self.check_header("falls")
+
+        refused = tessera("export", self.model, "-o", self.folder / "model.tflite")
+        self.assertEqual(refused.returncode, 2)
+        self.assertIn(b".onnx, .h", refused.stderr)
+        self.assertIn(b"--overwrite", tessera("export", self.model, "-o", self.folder / "weights.h").stderr)
+
+    def test_cnn(self):
+        pictures = self.random.integers(0, 128, (2, 5, 128, 128), np.uint8)
+        pictures[1, :, 40:80] += 100
+        for name, of_class in zip(['a "*/ ??) é\\', "b"], pictures, strict=True):
+            (self.folder / "set" / name).mkdir(parents=True)
+            for number, picture in enumerate(of_class):
+                (self.folder / "set" / name / f"{number}.pgm").write_bytes(b"P5 128 128 255\n" + picture.tobytes())
+        self.succeed("classify-train", self.folder / "set", "--epochs", 4, "--batch", 4, "-o", self.model)
+        self.succeed("classify", self.folder / "set", "--model", self.model, "-o", self.folder / "labels.h5")
+        with h5py.File(self.folder / "labels.h5") as result:
+            self.check_onnx({"grey": pictures.reshape(-1, 1, 128, 128).astype(np.float32)}, result["probability"][:])
+        self.check_header("classify")
+
+
+if __name__ == "__main__":
+    unittest.main()

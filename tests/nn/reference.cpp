@@ -1,0 +1,83 @@
+#include "tests/nn/reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tessera::reference {
+namespace {
+
+double sigmoid(double value) { return 1 / (1 + std::exp(-value)); }
+
+Values rectified(Values values) {
+  for (double& value : values) value = std::max(value, 0.0);
+  return values;
+}
+
+Values convolved_and_pooled(const nn::Dense& layer, const Values& map, Index side) {
+  const Index depth = layer.inputs / nn::taps;
+  const Index pooled = (side - 2) / 2;
+  Values outputs(pooled * pooled * nn::channels);
+  for (Index y = 0; y < 2 * pooled; ++y) {
+    for (Index x = 0; x < 2 * pooled; ++x) {
+      Values patch;
+      for (Index row = y; row < y + 3; ++row) {
+        const auto first = map.begin() + (row * side + x) * depth;
+        patch.insert(patch.end(), first, first + 3 * depth);
+      }
+      const auto sums = apply(layer, patch);
+      for (Index channel = 0; channel < nn::channels; ++channel) {
+        double& output = outputs[(y / 2 * pooled + x / 2) * nn::channels + channel];
+        output = std::max(output, sums[channel]);
+      }
+    }
+  }
+  return outputs;
+}
+
+}  // namespace
+
+Values apply(const nn::Dense& layer, const Values& inputs) {
+  Values outputs(layer.biases.begin(), layer.biases.end());
+  for (Index input = 0; input < layer.inputs; ++input) {
+    for (Index output = 0; output < layer.outputs; ++output)
+      outputs[output] += layer.weights[output * layer.inputs + input] * inputs[input];
+  }
+  return outputs;
+}
+
+Values lstm_logits(const nn::LstmModel& model, std::span<const float> window) {
+  const Index units = model.shape.units;
+  std::vector<Values> outputs(model.cells.size(), Values(units));
+  auto states = outputs;
+  for (Index step = 0; step < model.shape.window; ++step) {
+    const auto sample = window.subspan(step * nn::axes, nn::axes);
+    auto inputs = rectified(apply(model.input, {sample.begin(), sample.end()}));
+    for (std::size_t layer = 0; layer < model.cells.size(); ++layer) {
+      inputs.insert(inputs.end(), outputs[layer].begin(), outputs[layer].end());
+      const auto gates = apply(model.cells[layer], inputs);
+      for (Index unit = 0; unit < units; ++unit) {
+        double& state = states[layer][unit];
+        state = sigmoid(gates[2 * units + unit]) * state + sigmoid(gates[unit]) * std::tanh(gates[units + unit]);
+        outputs[layer][unit] = sigmoid(gates[3 * units + unit]) * std::tanh(state);
+      }
+      inputs = outputs[layer];
+    }
+  }
+  return apply(model.output, outputs.back());
+}
+
+Values cnn_hidden(const nn::CnnModel& model, std::span<const std::uint8_t> picture) {
+  Values map;
+  for (const double grey : picture) map.push_back((grey - nn::grey_centre) / nn::grey_spread);
+  for (int layer = 0; layer < 3; ++layer)
+    map = convolved_and_pooled(model.convolutions[layer], map, model.shape.side_at(layer));
+  return rectified(apply(model.hidden, map));
+}
+
+double cross_entropy(const Values& logits, int label) {
+  double total = 0;
+  for (const double logit : logits) total += std::exp(logit);
+  return std::log(total) - logits[label];
+}
+
+}  // namespace tessera::reference

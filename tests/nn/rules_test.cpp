@@ -1,0 +1,79 @@
+#include <cmath>
+#include <numeric>
+
+#include "nn/events.hpp"
+#include "nn/open_set.hpp"
+#include "tests/support/folder.hpp"
+
+namespace tessera::test {
+namespace {
+
+nn::Recording still(Index samples) {
+  return {std::vector<float>(samples * nn::axes, 0.6F), std::vector(samples, nn::background)};
+}
+
+TEST(Windows, TakeTheClassThatFillsATenth) {
+  const auto label_with = [](Index falls, Index alerts) {
+    auto recording = still(100);
+    std::fill_n(std::fill_n(recording.labels.begin(), falls, nn::fall), alerts, nn::alert);
+    return nn::slide_window(recording, 100, 25).at(0).label;
+  };
+  EXPECT_EQ(label_with(10, 90), nn::fall);
+  EXPECT_EQ(label_with(9, 10), nn::alert);
+  EXPECT_EQ(label_with(9, 9), nn::background);
+  EXPECT_THAT(nn::slide_window(still(99), 100, 25), IsEmpty());
+}
+
+TEST(Resampling, AveragesAFasterRecordingAndInterpolatesASlowerOne) {
+  const std::vector<float> values = {0, 0, 0, 2, 0, 0, 4, 0, 0, 8, 0, 0};
+  EXPECT_THAT(nn::resample(std::array{0.0, 0.005, 0.01, 0.015}, 0.005, values, {}).signal,
+              ElementsAre(1, 0, 0, 6, 0, 0));
+  const auto slower = nn::resample(std::array{0.0, 0.02, 0.04, 0.06}, 0.02, values, {}).signal;
+  EXPECT_THAT((std::array{slower[3], slower[9], slower[15], slower[18]}), ElementsAre(1, 3, 6, 8));
+}
+
+TEST(Events, JoinNeighbouringWindowsAndAreCountedAgainstLabels) {
+  auto recording = still(2000);
+  std::fill_n(recording.labels.begin() + 150, 30, nn::fall);
+  std::fill_n(recording.labels.begin() + 1500, 30, nn::fall);
+  nn::Findings findings{nn::slide_window(recording, 100, 50), {}, {}};
+  findings.probabilities.resize(findings.windows.size() * 3);
+  const auto alarm = [&](Index window, float probability) {
+    findings.probabilities[window * 3 + nn::fall] = probability;
+  };
+  alarm(2, 0.8F);
+  alarm(3, 0.95F);
+  alarm(10, 0.7F);
+  alarm(14, 0.4F);
+  for (Index window = 24; window < 36; ++window) alarm(window, 1);
+  findings.events = nn::find_events(findings, 100, 50, 0.5);
+  ASSERT_EQ(findings.events.size(), 3);
+  EXPECT_THAT(findings.events[0], ::testing::FieldsAre(1.0, 2.5, 0.95F));
+
+  nn::FallTally tally;
+  tally.add(recording, findings);
+  EXPECT_EQ(tally.falls, 2);
+  EXPECT_EQ(tally.falls_caught, 1) << "an alarm of 6.5 s catches nothing";
+  EXPECT_EQ(tally.false_events, 1);
+}
+
+TEST(OpenSet, AreaUnderRocCountsTiesAsHalves) {
+  EXPECT_DOUBLE_EQ(nn::area_under_roc({3, 2, 1}, {2, 0}), 4.5 / 6);
+  EXPECT_TRUE(std::isnan(nn::area_under_roc({1}, {})));
+}
+
+TEST(OpenSet, EachClassGetsTheThresholdThatKeepsItsShare) {
+  nn::Classifier classifier{nn::CnnModel({2, nn::least_side, 1}), {"low", "high"}};
+  for (int i = 1; i < 100; ++i) {
+    for (const int own : {0, 1}) {
+      classifier.held_out.emplace_back().fill(static_cast<float>(1000 * own + i));
+      classifier.held_out_classes.push_back(own);
+    }
+  }
+  const auto thresholds = nn::find_thresholds(classifier, 0.9);
+  EXPECT_THAT(thresholds[0], ElementsAre(5, 5, 10, 10, 10));
+  EXPECT_THAT(thresholds[1], ElementsAre(1005, 1005, 1010, 1010, 1010));
+}
+
+}  // namespace
+}  // namespace tessera::test
