@@ -59,7 +59,18 @@ std::vector<Parameter> falls_train_parameters() {
             .fallback = "20",
             .help = "Most degrees by which a training window is turned",
             .least = 0,
-            .most = 180}}),
+            .most = 180},
+           {.name = "stretch",
+            .kind = real,
+            .fallback = "0.2",
+            .help = "Greatest share by which a training window is played faster or slower",
+            .least = 0,
+            .most = 1},
+           {.name = "mirror_axis",
+            .kind = word,
+            .fallback = "x",
+            .help = "The axis from the wearer's left to right, which is negated in half of the training windows",
+            .words = {"x", "y", "z", "none"}}}),
       {.epochs = "60", .batch = "96", .learning_rate = "0.01", .weight_decay = "0.03"});
 }
 
@@ -173,7 +184,9 @@ Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::R
       {parameters.get<Index>("units"), parameters.get<Index>("layers"), parameters.get<Index>("window")},
       schedule_of(parameters),
       {weights[0], weights[1], weights[2]},
-      parameters.get<double>("tilt")};
+      parameters.get<double>("tilt"),
+      parameters.get<double>("stretch"),
+      parameters.is("mirror_axis", "none") ? nn::axes : parameters.get<std::string>("mirror_axis").front() - 'x'};
   const auto model = with_prefix(
       task.inputs.front(), [&] { return train_lstm(trainer, splits.training, splits.validation, settings, session); });
   io::add_lstm(file, model);

@@ -201,7 +201,7 @@ Json TrainingRun::record(io::ResultFile& file, Index classes, std::vector<std::s
   file.add({"epochs/validation_loss", {epoch}, "mean cross-entropy after the epoch"}, losses);
   file.add({"epochs/validation_accuracy", {epoch}, "share that is right after the epoch"}, accuracies);
   const Index best = state_.best_epoch();
-  if (losses[best] > 0.98 * std::log(classes)) {
+  if (std::ranges::min(losses) > 0.98 * std::log(classes)) {
     warnings.emplace_back("the network does no better than guessing; give more --epochs, or another --learning-rate");
   }
   return {{"epochs", epoch.size},

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Index classes = std::ssize(label_names);
 
-/// Recordings end to end, with the starts of their whole windows by class.
+/// Recordings one after another with a gap between them, and the starts of their whole windows by class.
 struct WindowPool {
   WindowPool(std::span<const Recording> recordings, Index length, Index stride) {
     for (const auto& recording : recordings) {
@@ -19,6 +19,10 @@ struct WindowPool {
         if (window.is_whole) starts[window.label].push_back(std::ssize(signal) / axes + window.start);
       }
       signal.insert(signal.end(), recording.signal.begin(), recording.signal.end());
+      for (Index sample = 0; sample < recording.samples(); ++sample)
+        labels.push_back(recording.labels[sample * recording.labels_per_sample]);
+      signal.insert(signal.end(), axes, NAN);
+      labels.push_back(background);
     }
     for (const Label label : {background, alert, fall}) {
       if (!starts[label].empty()) present.push_back(label);
@@ -32,30 +36,66 @@ struct WindowPool {
     return settings.class_weights[label] * static_cast<double>(present.size()) / total;
   }
 
+  [[nodiscard]] bool is_usable(Index sample) const {
+    return sample >= 0 && std::isfinite(signal[sample * axes] + signal[sample * axes + 1] + signal[sample * axes + 2]);
+  }
+
   std::vector<float> signal;
+  std::vector<Label> labels;
   std::array<std::vector<Index>, classes> starts;
   std::vector<Label> present;
 };
 
-/// Appends a window that is turned about a random axis, by Rodrigues's formula, and made up to a tenth weaker or
-/// stronger.
-void append_varied(const float* window, Index length, double most_radians, Random& random, std::vector<float>& signal) {
+using Turn = std::array<std::array<float, axes>, axes>;
+
+/// About a random axis, by Rodrigues's formula, and up to a tenth weaker or stronger.
+Turn random_turn(const FallTraining& settings, Random& random) {
   std::array<double, axes> axis = {random.normal(), random.normal(), random.normal()};
   const double norm = std::hypot(axis[0], axis[1], axis[2]);
   for (double& part : axis) part /= norm;
-  const double angle = most_radians * random.uniform();
+  const double angle = settings.tilt_degrees * std::numbers::pi / 180 * random.uniform();
   const double gain = 0.9 + 0.2 * random.uniform();
-  float turn[axes][axes];
+  const Index mirrored = random.uniform() < 0.5 ? settings.mirror_axis : axes;
+  Turn turn{};
   for (int row = 0; row < axes; ++row) {
     for (int column = 0; column < axes; ++column) {
       const double cross = row == column ? 0 : axis[axes - row - column] * ((row + 1) % axes == column ? -1 : 1);
-      turn[row][column] = static_cast<float>(gain * ((row == column ? std::cos(angle) : std::sin(angle) * cross) +
-                                                     (1 - std::cos(angle)) * axis[row] * axis[column]));
+      const double turned = (row == column ? std::cos(angle) : std::sin(angle) * cross) +
+                            (1 - std::cos(angle)) * axis[row] * axis[column];
+      turn[row][column] = static_cast<float>((column == mirrored ? -gain : gain) * turned);
     }
   }
-  for (const float* sample = window; sample < window + length * axes; sample += axes) {
-    for (const auto& row : turn) signal.push_back(row[0] * sample[0] + row[1] * sample[1] + row[2] * sample[2]);
+  return turn;
+}
+
+/// Appends the window at `start`, turned, and played at another speed about its middle. Returns its class then.
+Label append_varied(const WindowPool& pool, Index start, const FallTraining& settings, Random& random,
+                    std::vector<float>& signal) {
+  const Index length = settings.shape.window;
+  const auto turn = random_turn(settings, random);
+  const double speed = std::pow(1 + settings.stretch, 2 * random.uniform() - 1);
+  // It reaches beyond its own ends only where its neighbours are whole.
+  Index first = start;
+  Index last = start + length - 1;
+  while (first > start - length / 2 && pool.is_usable(first - 1)) --first;
+  while (last < start + length + length / 2 && pool.is_usable(last + 1)) ++last;
+  const double middle = static_cast<double>(2 * start + length - 1) / 2;
+  LabelCounts counts{};
+  for (Index step = start; step < start + length; ++step) {
+    const double time = std::clamp(middle + speed * (static_cast<double>(step) - middle), static_cast<double>(first),
+                                   static_cast<double>(last));
+    const auto before = static_cast<Index>(time);
+    const auto along = static_cast<float>(time - static_cast<double>(before));
+    const float* const from = &pool.signal[before * axes];
+    const float* const to = &pool.signal[std::min(before + 1, last) * axes];
+    for (const auto& row : turn) {
+      float sum = 0;
+      for (int axis = 0; axis < axes; ++axis) sum += row[axis] * (from[axis] + along * (to[axis] - from[axis]));
+      signal.push_back(sum);
+    }
+    ++counts[pool.labels[std::llround(time)]];
   }
+  return label_of_window(counts);
 }
 
 }  // namespace
@@ -86,10 +126,10 @@ LstmModel train_lstm(Trainer& trainer, std::span<const Recording> training, std:
     signal.reserve(positions.count * length * axes);
     for (Index position = positions.first; position < positions.first + positions.count; ++position) {
       Random random(schedule.seed, Purpose::nn_item, epoch << 32 | position);
-      const Label label = pool.present[position % pool.present.size()];
-      const Index start = pool.starts[label][random.below(std::ssize(pool.starts[label]))];
+      const Label drawn = pool.present[position % pool.present.size()];
+      const Index start = pool.starts[drawn][random.below(std::ssize(pool.starts[drawn]))];
       starts.push_back(std::ssize(signal) / axes);
-      append_varied(&pool.signal[start * axes], length, settings.tilt_degrees * std::numbers::pi / 180, random, signal);
+      const Label label = append_varied(pool, start, settings, random, signal);
       targets.push_back(
           {label, static_cast<float>(pool.weight_of(label, settings) / static_cast<double>(schedule.batch))});
     }

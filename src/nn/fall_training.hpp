@@ -11,6 +11,8 @@ struct FallTraining {
   /// Windows are drawn from the classes equally often, which makes up for their rarity. These weights come on top.
   std::array<double, label_names.size()> class_weights;
   double tilt_degrees;  ///< the most that a training window is turned, as if the sensor sat differently
+  double stretch;       ///< the most by which it is played faster or slower, as a share
+  Index mirror_axis;    ///< is negated in half of the training windows; `axes` for none
 };
 
 /// Collective. All recordings have labels. Gives the network of the best epoch.

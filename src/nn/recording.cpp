@@ -58,24 +58,28 @@ double typical_acceleration(const Recording& recording) {
   return *middle;
 }
 
+Label label_of_window(const LabelCounts& counts) {
+  const Index tenth = std::max<Index>(1, divide_up(counts[background] + counts[alert] + counts[fall], 10));
+  return counts[fall] >= tenth ? fall : counts[alert] >= tenth ? alert : background;
+}
+
 std::vector<Window> slide_window(const Recording& recording, Index length, Index stride) {
   std::vector<Window> windows;
   const Index parts = recording.labels_per_sample;
   Index missing = 0;
-  std::array<Index, label_names.size()> counts{};
+  LabelCounts counts{};
   const auto count = [&](Index sample, Index change) {
     const float* const at = &recording.signal[sample * axes];
     if (!std::isfinite(at[0] + at[1] + at[2])) missing += change;
     for (Index part = 0; part < parts && !recording.labels.empty(); ++part)
       counts[recording.labels[sample * parts + part]] += change;
   };
-  const auto fills_a_tenth = [&](Label label) { return 10 * counts[label] >= length * parts; };
   for (Index last = 0; last < recording.samples(); ++last) {
     const Index start = last + 1 - length;
     count(last, 1);
     if (start > 0) count(start - 1, -1);
     if (start < 0 || start % stride != 0) continue;
-    windows.push_back({start, missing == 0, fills_a_tenth(fall) ? fall : fills_a_tenth(alert) ? alert : background});
+    windows.push_back({start, missing == 0, label_of_window(counts)});
   }
   return windows;
 }

@@ -28,10 +28,15 @@ Recording resample(std::span<const double> times, double step, std::span<const f
 /// The median length of the accelerations, which is about 1 if they are in g and include gravity.
 double typical_acceleration(const Recording& recording);
 
+using LabelCounts = std::array<Index, label_names.size()>;
+
+/// `fall` if a tenth of its samples are, else `alert` by the same rule.
+Label label_of_window(const LabelCounts& counts);
+
 struct Window {
   Index start;
   bool is_whole;  ///< holds no NaN
-  Label label;    ///< `fall` if a tenth of it is, else `alert` by the same rule
+  Label label;
 };
 
 std::vector<Window> slide_window(const Recording& recording, Index length, Index stride);

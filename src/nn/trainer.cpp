@@ -30,7 +30,11 @@ double rate_at(const Schedule& schedule, Index step, Index steps) {
 }  // namespace
 
 Index TrainingState::best_epoch() const {
-  return std::ranges::min_element(history, {}, [](const Epoch& epoch) { return epoch.validation.loss; }) -
+  return std::ranges::min_element(history, {},
+                                  [](const Epoch& epoch) {
+                                    return std::pair(-std::round(1e9 * epoch.validation.accuracy),
+                                                     epoch.validation.loss);
+                                  }) -
          history.begin();
 }
 

@@ -48,7 +48,7 @@ struct TrainingState {
   std::vector<float> squares{};
   std::vector<float> best_weights{};
 
-  /// The one with the least validation loss, from 0.
+  /// The most accurate on validation, from 0. The loss only settles ties, since it rises as a network grows confident.
   [[nodiscard]] Index best_epoch() const;
 };
 
