@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Tessera VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TESSERA_BUILD_TESTS "Build the tests and the benchmark driver" ON)
+option(TESSERA_WITH_GDAL "Build the module for GeoTIFF and other rasters, if GDAL is found" ON)
 option(TESSERA_WITH_MCU "Build the microcontroller's emulator, if its tools are found" ON)
 option(TESSERA_WITH_VIDEO "Build the video module, if FFmpeg's libraries are found" ON)
 option(TESSERA_WARNINGS_AS_ERRORS "Fail the build on any compiler warning" OFF)

@@ -4,13 +4,14 @@ scale    plan and status of 100,000 tiny scenes, before and after they are run; 
 scenes   50 benchmark scenes through one worker, with the output in memory and on disk; the target is for a GPU
 """
 
-import json
+import csv
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from harness import Figures, argument_parser, report, run_timed
 from unmix import LIBRARY, LINES, MATERIALS, Bench
@@ -78,13 +79,15 @@ def scenes(bench: Bench, in_memory: Path) -> Figures:
     os.sync()
     to_memory = steady_ms_a_scene(bench, in_memory / "results")
     to_disk = steady_ms_a_scene(bench, bench.folder / "results")
-    info = [str(bench.programs / "tessera"), "info", str(next((in_memory / "results").glob("*/*.h5"))), "--json"]
-    summary = json.loads(subprocess.check_output(info))["summary"]
+    with (in_memory / "results/summary.csv").open() as table:
+        rows = list(csv.DictReader(table))
+    summary = rows[0]
+    stages = [name for name in summary if "seconds." in name]
     return {
         "device": summary["device"],
         "ms_a_scene_to_tmpfs": to_memory,
         "ms_a_scene_to_disk": to_disk,
-        "seconds_of_one_scene": summary["seconds"],
+        "median_ms_of_a_scene": {name: round(1e3 * median(float(row[name]) for row in rows), 1) for name in stages},
         "target": "ms_a_scene_to_tmpfs <= 30 on a GPU",
         "met": to_memory <= 30 if summary["backend"] == "cuda" else None,
     }

@@ -1,11 +1,9 @@
 #include "io/file_format.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/cubes/envi.hpp"
 
 namespace tessera::io {
 
@@ -22,11 +20,8 @@ FileFormat format_of(const Path& path) {
   if (start.starts_with("MATLAB ") || extension == ".mat") return FileFormat::matlab;
   if (start == "\x89HDF\r\n\x1a\n"sv || is_one_of({".h5", ".hdf5", ".he5", ".nc"})) return FileFormat::hdf5;
   if (is_one_of({".csv", ".tsv", ".txt"})) return FileFormat::text;
-  if (is_one_of({".tif", ".tiff", ".lan", ".gis"})) {
-    throw InputError(
-        fmt::format("{}: this format is not read; convert it with gdal_translate -of ENVI", path.string()));
-  }
-  return FileFormat::envi;
+  if (is_one_of({".tif", ".tiff", ".png"})) return FileFormat::raster;
+  return extension == ".hdr" || !envi_companions(path).empty() ? FileFormat::envi : FileFormat::raster;
 }
 
 }  // namespace tessera::io

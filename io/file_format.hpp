@@ -4,7 +4,7 @@
 
 namespace tessera::io {
 
-enum class FileFormat { envi, matlab, hdf5, text };
+enum class FileFormat { envi, raster, matlab, hdf5, text };
 
 /// Judges by a file's first bytes, its extension and a header beside it. Refuses a format that is known but not read.
 FileFormat format_of(const Path& path);

@@ -1,10 +1,12 @@
+tessera_library(job_support SOURCES skipped_items.cpp PUBLIC tessera_images tessera_io)
+target_compile_options(tessera_job_support PRIVATE -O1)
 tessera_library(jobs SOURCES jobs.cpp PUBLIC tessera_images tessera_io)
 
 # tessera_jobs(NAME JOBS job... SOURCES file... LIBRARIES target...) builds jobs into the program. The sources define
 # `Job <job>_job()` for each.
 function(tessera_jobs name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "JOBS;SOURCES;LIBRARIES")
-  tessera_library(${name}_jobs SOURCES ${arg_SOURCES} PUBLIC tessera_images tessera_io ${arg_LIBRARIES})
+  tessera_library(${name}_jobs SOURCES ${arg_SOURCES} PUBLIC tessera_job_support ${arg_LIBRARIES})
   target_link_libraries(tessera_jobs PRIVATE tessera_${name}_jobs)
   set_property(GLOBAL APPEND PROPERTY tessera_job_names ${arg_JOBS})
 endfunction()

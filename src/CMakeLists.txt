@@ -21,7 +21,7 @@ tessera_library(team
   PUBLIC tessera_base
   PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX)
 
-tessera_library(linalg SOURCES linalg/dense.cpp PUBLIC tessera_base PRIVATE tessera_lapack OpenMP::OpenMP_CXX)
+tessera_library(linalg SOURCES linalg/assignment.cpp linalg/dense.cpp linalg/openblas_kernels.cpp PUBLIC tessera_base PRIVATE tessera_lapack OpenMP::OpenMP_CXX)
 tessera_library(backend PUBLIC tessera_team)
 tessera_library(device SOURCES engine/device.cpp PUBLIC tessera_backend PRIVATE Kokkos::kokkos)
 tessera_library(engine SOURCES engine/reducer.cpp engine/tile_sink.cpp engine/tile_stream.cpp PUBLIC tessera_device)

@@ -10,8 +10,10 @@
 #include "base/text.hpp"
 #include "io/cubes/envi.hpp"
 #include "io/cubes/hdf5_cube.hpp"
+#include "io/cubes/map_info.hpp"
 #include "io/cubes/matlab_cube.hpp"
 #include "io/file_format.hpp"
+#include "io/rasters/raster.hpp"
 
 namespace tessera::io {
 namespace {
@@ -21,6 +23,7 @@ CubeFile open_by_format(const CubeRequest& request) {
     case FileFormat::matlab: return open_matlab_cube(request);
     case FileFormat::hdf5: return open_hdf5_cube(request);
     case FileFormat::envi: return open_envi(request.path);
+    case FileFormat::raster: return open_raster(request.path);
     case FileFormat::text: break;
   }
   throw InputError(fmt::format("{}: is a text table, not a cube", request.path.string()));
@@ -63,7 +66,9 @@ CubeFile open_cube(const CubeRequest& request) {
 
 std::vector<Path> cube_files(const Path& path) {
   const auto extension = lower_case(path.extension().string());
-  if (std::ranges::count(std::array{".mat", ".h5", ".hdf5", ".he5", ".nc", ".csv", ".tsv", ".txt"}, extension) > 0) {
+  if (std::ranges::count(
+          std::array{".mat", ".h5", ".hdf5", ".he5", ".nc", ".csv", ".tsv", ".txt", ".tif", ".tiff", ".png"},
+          extension) > 0) {
     return {path};
   }
   auto files = envi_companions(path);
@@ -88,11 +93,27 @@ void set_wavelengths(CubeFile& file, std::vector<double> values, const std::stri
                                         values.size(), file.cube.layout.bands));
     return;
   }
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return;
   if (const auto factor = factor_to_nanometres(units)) {
     for (double& value : values) value = *factor > 0 ? *factor * value : -*factor / value;
     file.cube.wavelength_units = "nm";
   }
   file.cube.wavelengths = std::move(values);
+}
+
+std::vector<double> in_nanometres(std::vector<double> wavelengths) {
+  if (std::ranges::any_of(wavelengths, [](double value) { return value >= 100; })) return wavelengths;
+  for (double& value : wavelengths) value *= 1e3;
+  return wavelengths;
+}
+
+void set_map_info(CubeFile& file, const std::string& map_info, const std::string& wkt) try {
+  file.place = parse_map_info(map_info, wkt);
+  if (file.place->wkt.empty() && !lower_case(trim(map_info)).starts_with("arbitrary")) {
+    file.warnings.emplace_back("the projection in 'map info' is not kept; add a 'coordinate system string'");
+  }
+} catch (const InputError& error) {
+  file.warnings.push_back(std::string(error.what()) + ", so the cube has no place on a map");
 }
 
 bool names_wavelengths(const std::string& name) {

@@ -6,6 +6,7 @@
 
 #include "base/cube.hpp"
 #include "base/file.hpp"
+#include "base/georeference.hpp"
 
 namespace tessera::io {
 
@@ -24,12 +25,23 @@ struct CubeRequest {
   Index memory_bytes = 256 * mebibyte;
 };
 
+/// For a swath: a map grid, and which pixel shows each of its cells.
+struct MapLookup {
+  Georeference grid;
+  Index lines;
+  Index samples;
+  /// Each cell's line or sample in the cube, or NaN.
+  std::function<std::vector<float>(bool of_lines)> read;
+};
+
 struct CubeFile {
   Cube cube;
-  std::string format;      ///< "ENVI", "MATLAB" or "HDF5"
+  std::string format;      ///< "ENVI", "MATLAB", "HDF5", or GDAL's name for it
   std::string interleave;  ///< "bsq", "bil" or "bip", or the order of an array's axes
   std::string variable;
   bool is_library = false;  ///< an ENVI spectral library: each line is a spectrum
+  std::optional<Georeference> place;
+  std::optional<MapLookup> lookup;
   std::vector<std::string> warnings;
 };
 
@@ -43,6 +55,15 @@ void check_limits(const CubeLayout& layout);
 
 /// Sets a cube's wavelengths, in nanometres if `units` names a unit of length, wavenumber or frequency.
 void set_wavelengths(CubeFile& file, std::vector<double> values, const std::string& units);
+
+/// Wavelengths that differ by no more than this are the same.
+constexpr double wavelength_tolerance_nm = 0.1;
+
+/// For wavelengths of no stated unit: those that all lie below 100 are micrometres.
+std::vector<double> in_nanometres(std::vector<double> wavelengths);
+
+/// Sets the cube's place from ENVI's `map info`, or warns why not.
+void set_map_info(CubeFile& file, const std::string& map_info, const std::string& wkt);
 
 /// Whether an array's or a column's name says that it holds wavelengths.
 bool names_wavelengths(const std::string& name);

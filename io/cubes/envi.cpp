@@ -98,6 +98,8 @@ void read_metadata(const EnviHeader& header, CubeFile& file) {
   file.is_library = lower_case(header.text("file type").value_or("")).find("library") != std::string::npos;
   if (file.is_library) return;
 
+  if (const auto map_info = header.text("map info"))
+    set_map_info(file, *map_info, header.text("coordinate system string").value_or(""));
   const auto good = header.reals("bbl");
   if (!good.empty() && std::ssize(good) != cube.layout.bands) {
     throw InputError(fmt::format("'bbl' lists {} bands, but bands = {}", good.size(), cube.layout.bands));

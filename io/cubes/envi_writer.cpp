@@ -15,9 +15,9 @@ std::string envi_header_text(const EnviDescription& cube) {
   const auto type = std::ranges::find(envi_sample_types(), layout.type, [](const auto& entry) { return entry.second; });
   require(type != envi_sample_types().end(), "ENVI has no code for this sample type");
   auto text = fmt::format(
-      "ENVI\ndescription = {{{}}}\nsamples = {}\nlines = {}\nbands = {}\nheader offset = 0\nfile type = ENVI Standard\n"
+      "ENVI\ndescription = {{{}}}\nsamples = {}\nlines = {}\nbands = {}\nheader offset = 0\nfile type = {}\n"
       "data type = {}\ninterleave = {}\nbyte order = {}\nreflectance scale factor = {}\n",
-      cube.description, layout.samples, layout.lines, layout.bands, type->first, cube.interleave,
+      cube.description, layout.samples, layout.lines, layout.bands, cube.file_type, type->first, cube.interleave,
       std::endian::native == std::endian::big ? 1 : 0, cube.scale);
   if (!cube.wavelengths_nm.empty()) {
     // GDAL refuses very long lines.

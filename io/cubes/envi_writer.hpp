@@ -15,6 +15,7 @@ struct EnviDescription {
   double scale = 1;
   std::vector<double> wavelengths_nm;
   std::string description;
+  std::string file_type = "ENVI Standard";
 };
 
 std::string envi_header_text(const EnviDescription& cube);

@@ -7,7 +7,8 @@
 #include "base/error.hpp"
 #include "base/matrix.hpp"
 #include "base/text.hpp"
-#include "io/hdf5/reader.hpp"
+#include "io/cubes/hdf5_places.hpp"
+#include "io/cubes/subsets.hpp"
 
 namespace tessera::io {
 namespace {
@@ -67,6 +68,21 @@ void read_metadata(const Hdf5Reader& reader, CubeFile& file) {
   }
 }
 
+/// EMIT lists its good bands, and NEON the wavelengths of its two water-vapour windows.
+void flag_bad_bands(const Hdf5Reader& reader, CubeFile& file) {
+  for (const auto& array : reader.datasets()) {
+    if (!array.name.ends_with("/good_wavelengths") || !array.type || array.shape != std::vector{file.cube.layout.bands})
+      continue;
+    const auto good = reader.read_numbers(array.name);
+    file.cube.flagged_bands = first_indices(std::ssize(good));
+    std::erase_if(file.cube.flagged_bands, [&](Index band) { return good[band] != 0; });
+  }
+  for (const char* name : {"Band_Window_1_Nanometers", "Band_Window_2_Nanometers"}) {
+    const auto range = reader.number_attribute(file.variable.substr(0, file.variable.rfind('/') + 1), name);
+    if (range.size() == 2) flag_wavelengths(file.cube, range[0], range[1]);
+  }
+}
+
 ReadLines line_reader(std::shared_ptr<const Hdf5Reader> reader, const ArrayInfo& array, const CubeLayout& layout,
                       Index band_axis) {
   return [reader = std::move(reader), array, layout, band_axis](LineRange lines, std::byte* samples) {
@@ -98,6 +114,12 @@ CubeFile open_hdf5_cube(const CubeRequest& request) {
   const auto reader = std::make_shared<const Hdf5Reader>(request.path);
   auto candidates = reader->datasets();
   std::erase_if(candidates, [](const ArrayInfo& array) { return !array.type || array.shape.size() != 3; });
+  // The missions' files hold quality layers too.
+  const auto is_spectral = [](const ArrayInfo& array) {
+    return array.name.ends_with("/Reflectance_Data") || array.name == "/reflectance" || array.name == "/radiance";
+  };
+  if (request.variable.empty() && std::ranges::any_of(candidates, is_spectral))
+    std::erase_if(candidates, std::not_fn(is_spectral));
   const auto array = with_prefix(request.path, [&] {
     return choose_array(reader->datasets(), candidates, request.variable, "the cube (real, with three axes)",
                         "choose one with --variable");
@@ -115,6 +137,8 @@ CubeFile open_hdf5_cube(const CubeRequest& request) {
                  band_axis == 2};
   with_prefix(request.path, [&] { check_limits(cube.layout); });
   read_metadata(*reader, file);
+  flag_bad_bands(*reader, file);
+  read_place(reader, file);
   if (const auto chunk = reader->chunk_shape(array.name); !chunk.empty()) cube.lines_per_read = chunk[image_axes[0]];
   cube.read = line_reader(reader, array, cube.layout, band_axis);
   return file;

@@ -1,5 +1,7 @@
 #include "io/result/result_file.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <atomic>
 #include <nlohmann/json.hpp>
@@ -59,7 +61,8 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
     }
   }
 
-  void add_map(const ArraySpec& map, SampleType type, Index chunk_lines) {
+  void add_map(ArraySpec map, SampleType type, Index chunk_lines) {
+    if (is_placed) map.attributes.emplace_back("grid_mapping", "crs");
     std::vector<Index> chunk;
     if (chunk_lines > 0) {
       chunk.assign(map.dimensions.size() - 2, 1);
@@ -142,6 +145,7 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
   Timers timers;
   Container container;
   bool created = false;
+  bool is_placed = false;
   std::vector<Step> postponed;
   std::vector<Path> companions;
   std::vector<std::shared_ptr<Spool>> spools;
@@ -194,19 +198,55 @@ Dimension ResultFile::add_counting_dimension(const std::string& name, Index size
   return dimension;
 }
 
-std::pair<Dimension, Dimension> ResultFile::add_image_dimensions(Index lines, Index samples) {
+std::pair<Dimension, Dimension> ResultFile::add_image_dimensions(Index lines, Index samples,
+                                                                 const std::optional<Georeference>& place) {
   const Dimension y{"y", lines};
   const Dimension x{"x", samples};
-  const auto counted = [](Index size) {
-    const auto indices = first_indices(size);
-    return std::vector<double>(indices.begin(), indices.end());
+  const auto add_axis = [&](const ArraySpec& spec, double first, double step) {
+    std::vector<double> values(spec.dimensions.front().size);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = first + step * static_cast<double>(i);
+    add(spec, values);
   };
-  // GDAL turns an image over unless its y falls from the first line to the last, and ignores axes of unit "1".
-  auto heights = counted(lines);
-  std::ranges::reverse(heights);
-  add({"y", {y}, "pixels above the last line", "pixel", {{"axis", "Y"}}}, heights);
-  add({"x", {x}, "pixels from the first sample", "pixel", {{"axis", "X"}}}, counted(samples));
+  if (place && !place->is_rotated()) {
+    const auto centre = place->from(0.5, 0.5).transform;
+    const bool in_degrees = place->wkt.starts_with("GEOG");
+    const std::string length =
+        place->wkt.find("met") != std::string::npos || place->wkt.find("Met") != std::string::npos ? "m" : "";
+    add_axis({"y",
+              {y},
+              "northing of the pixel's centre",
+              in_degrees ? "degrees_north" : length,
+              {{"axis", "Y"}, {"standard_name", in_degrees ? "latitude" : "projection_y_coordinate"}}},
+             centre[3], centre[5]);
+    add_axis({"x",
+              {x},
+              "easting of the pixel's centre",
+              in_degrees ? "degrees_east" : length,
+              {{"axis", "X"}, {"standard_name", in_degrees ? "longitude" : "projection_x_coordinate"}}},
+             centre[0], centre[1]);
+  } else {
+    // GDAL turns an image over unless its y falls from the first line to the last, and ignores axes of unit "1". It
+    // takes a rotated transform from the grid mapping only where it finds no axes.
+    using Attributes = decltype(ArraySpec::attributes);
+    add_axis({"y", {y}, "pixels above the last line", "pixel", place ? Attributes{} : Attributes{{"axis", "Y"}}},
+             static_cast<double>(lines - 1), -1);
+    add_axis({"x", {x}, "pixels from the first sample", "pixel", place ? Attributes{} : Attributes{{"axis", "X"}}}, 0,
+             1);
+  }
+  if (place) add_grid_mapping("crs", *place);
+  state_->is_placed = place.has_value();
   return {y, x};
+}
+
+void ResultFile::add_grid_mapping(const std::string& name, const Georeference& place) {
+  ArraySpec spec{name,
+                 {},
+                 "coordinate reference system",
+                 "",
+                 {{"GeoTransform", fmt::format("{}", fmt::join(place.transform, " "))}}};
+  if (!place.wkt.empty())
+    spec.attributes.insert(spec.attributes.end(), {{"crs_wkt", place.wkt}, {"spatial_ref", place.wkt}});
+  add(spec, std::array{Index{0}});
 }
 
 WriteLines ResultFile::add_maps(const std::vector<ArraySpec>& maps, Index tile_lines) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/georeference.hpp"
 #include "base/job.hpp"
 #include "base/lines.hpp"
 #include "base/sample_type.hpp"
@@ -36,8 +37,11 @@ class ResultFile {
   Dimension add_names(const std::string& name, const std::vector<std::string>& names, const std::string& long_name);
   /// Adds coordinates that count from 0.
   Dimension add_counting_dimension(const std::string& name, Index size, const std::string& long_name);
-  /// Adds /y and /x, which it returns in that order.
-  std::pair<Dimension, Dimension> add_image_dimensions(Index lines, Index samples);
+  /// Adds /y and /x, which it returns in that order. With a `place` it adds /crs, to which later maps then refer.
+  std::pair<Dimension, Dimension> add_image_dimensions(Index lines, Index samples,
+                                                       const std::optional<Georeference>& place = std::nullopt);
+  /// Adds a CF grid mapping.
+  void add_grid_mapping(const std::string& name, const Georeference& place);
 
   /// Collective. Adds single-precision maps whose last dimensions are y and x. The writer takes the planes of all of
   /// them, one map after another, in tiles that start at multiples of `tile_lines`.

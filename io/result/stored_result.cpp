@@ -102,8 +102,14 @@ std::vector<std::string> StoredResult::texts(const std::string& dataset, Index e
   return texts;
 }
 
-std::string StoredResult::text_attribute(const std::string& name) const {
-  const auto texts = file_.text_attribute("/", name);
+double StoredResult::number(const std::string& dataset) const {
+  const auto& array = info(dataset, {});
+  if (!array.type || !array.shape.empty()) refuse_as_damaged(array.describe() + " should be one number");
+  return file_.read_numbers(array.name).front();
+}
+
+std::string StoredResult::text_attribute(const std::string& name, const std::string& dataset) const {
+  const auto texts = file_.text_attribute("/" + dataset, name);
   if (texts.size() != 1) refuse_as_damaged(fmt::format("its attribute {} should be a text", name));
   return texts.front();
 }

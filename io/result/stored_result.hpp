@@ -31,8 +31,13 @@ class StoredResult {
   [[nodiscard]] std::vector<Index> indices(const std::string& dataset, const std::vector<Index>& expected = {}) const;
   [[nodiscard]] std::vector<std::string> texts(const std::string& dataset, Index expected = any_extent) const;
 
-  /// Root attributes, which must exist.
-  [[nodiscard]] std::string text_attribute(const std::string& name) const;
+  /// A dataset with no dimensions.
+  [[nodiscard]] double number(const std::string& dataset) const;
+  /// For reading a large dataset in parts.
+  [[nodiscard]] const Hdf5Reader& file() const { return file_; }
+
+  /// Attributes, which must exist; of the root unless a dataset is named.
+  [[nodiscard]] std::string text_attribute(const std::string& name, const std::string& dataset = "") const;
   [[nodiscard]] double number_attribute(const std::string& name) const;
   [[nodiscard]] Json json_attribute(const std::string& name) const;
 

@@ -77,6 +77,18 @@ Matrix oriented(const std::vector<double>& values, Index rows, const SpectraHint
   return by_rows ? matrix : matrix.transposed();
 }
 
+/// The last `count` rows of a matrix of ASCII codes.
+std::vector<std::string> names_in_codes(const std::vector<double>& codes, Index rows, Index count) {
+  std::vector<std::string> names;
+  for (Index row = rows - count; row >= 0 && row < rows; ++row) {
+    std::string name;
+    for (Index at = row; at < std::ssize(codes); at += rows)
+      name += codes[at] > ' ' && codes[at] < 127 ? static_cast<char>(codes[at]) : ' ';
+    names.emplace_back(trim(name));
+  }
+  return names;
+}
+
 Spectra from_matlab(const SpectraSource& source, const SpectraHints& hints) {
   const MatlabReader reader(source.path);
   const auto array = with_prefix(source.path, [&] { return choose_matrix(reader.arrays(), source, hints); });
@@ -88,6 +100,12 @@ Spectra from_matlab(const SpectraSource& source, const SpectraHints& hints) {
     const auto rows = first_indices(spectra.values.rows());
     spectra.values = spectra.values.select_rows(std::span(rows).subspan(labels));
   }
+  for (const auto& other : reader.arrays()) {
+    if (other.type && names_wavelengths(other.name) && other.size() == static_cast<double>(spectra.values.columns()))
+      spectra.wavelengths = reader.read_numbers(other);
+    if (other.type && other.name.starts_with("names") && other.shape.size() == 2 && other.size() <= most_values)
+      spectra.names = names_in_codes(reader.read_numbers(other), other.shape.front(), spectra.values.rows());
+  }
   return spectra;
 }
 
@@ -95,7 +113,18 @@ Spectra from_hdf5(const SpectraSource& source, const SpectraHints& hints) {
   const Hdf5Reader reader(source.path);
   const auto array = with_prefix(source.path, [&] { return choose_matrix(reader.datasets(), source, hints); });
   const auto values = reader.read_numbers(array.name);
-  return {with_prefix(source.path, [&] { return oriented(values, array.shape.front(), hints); }), {}, {}};
+  Spectra spectra{with_prefix(source.path, [&] { return oriented(values, array.shape.front(), hints); }), {}, {}};
+  const std::vector bands = {spectra.values.columns()};
+  for (const auto& other : reader.datasets()) {
+    if (other.name == "/endmember_name" && other.size() <= most_values) spectra.names = reader.read_texts(other.name);
+    if (other.name == "/file_band" && other.shape.size() == 1) spectra.bands_in_file = other.shape.front();
+    if (!other.type || other.shape != bands) continue;
+    const auto numbers = reader.read_numbers(other.name);
+    if (!std::ranges::all_of(numbers, [](double number) { return number >= 0 && number < 1e15; })) continue;
+    if (names_wavelengths(other.name)) spectra.wavelengths = numbers;
+    if (other.name == "/band" && std::ranges::is_sorted(numbers)) spectra.bands.assign(numbers.begin(), numbers.end());
+  }
+  return spectra;
 }
 
 Spectra from_envi(const Path& path, const SpectraHints& hints) {
@@ -151,10 +180,7 @@ SpectraSource::SpectraSource(const std::string& text) : path(text) {
 
 Spectra read_spectra(const SpectraSource& source, const SpectraHints& hints) {
   auto format = format_of(source.path);
-  if (format == FileFormat::envi && envi_companions(source.path).empty() && source.path.extension() != ".hdr" &&
-      source.path.extension() != ".sli") {
-    format = FileFormat::text;
-  }
+  if (format == FileFormat::raster) format = source.path.extension() == ".sli" ? FileFormat::envi : FileFormat::text;
   if (!source.variable.empty() && (format == FileFormat::envi || format == FileFormat::text)) {
     throw InputError(fmt::format("{}: only MATLAB and HDF5 files have variables such as '{}'", source.path.string(),
                                  source.variable));
@@ -164,6 +190,7 @@ Spectra read_spectra(const SpectraSource& source, const SpectraHints& hints) {
     case FileFormat::matlab: spectra = from_matlab(source, hints); break;
     case FileFormat::hdf5: spectra = from_hdf5(source, hints); break;
     case FileFormat::envi: spectra = from_envi(source.path, hints); break;
+    case FileFormat::raster:
     case FileFormat::text: spectra = from_text(source.path, hints); break;
   }
   std::ranges::replace_if(

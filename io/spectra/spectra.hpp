@@ -12,6 +12,8 @@ struct Spectra {
   Matrix values;                    ///< (spectrum, band); NaN where a value is missing
   std::vector<std::string> names;   ///< one for each spectrum, or none
   std::vector<double> wavelengths;  ///< one for each band, in the file's own unit, or none
+  std::vector<Index> bands{};       ///< in our own results: each band's position among `bands_in_file`
+  Index bands_in_file = 0;
 };
 
 /// "FILE" or "FILE:VARIABLE". A file whose own name holds a colon is taken whole.

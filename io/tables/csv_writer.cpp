@@ -25,13 +25,13 @@ void append_cell(std::string& row, const std::string& cell) {
 
 }  // namespace
 
-void CsvWriter::add_row(const std::vector<std::string>& cells) {
+std::string csv_row(const std::vector<std::string>& cells) {
   std::string row;
   for (const auto& cell : cells) {
     if (&cell != cells.data()) row += ',';
     append_cell(row, cell);
   }
-  file_.append(row + '\n');
+  return row + '\n';
 }
 
 }  // namespace tessera::io

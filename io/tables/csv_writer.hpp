@@ -7,12 +7,14 @@
 
 namespace tessera::io {
 
-/// RFC 4180 in UTF-8. Text that a spreadsheet would run as a formula gets an apostrophe before it.
+/// RFC 4180 in UTF-8, with its line end. Text that a spreadsheet would run as a formula gets an apostrophe before it.
+std::string csv_row(const std::vector<std::string>& cells);
+
 class CsvWriter {
  public:
   CsvWriter(const Path& path, const std::string& owner) : file_(path, owner) {}
 
-  void add_row(const std::vector<std::string>& cells);
+  void add_row(const std::vector<std::string>& cells) { file_.append(csv_row(cells)); }
   void publish() { file_.publish(); }
 
  private:

@@ -33,6 +33,7 @@ struct Command {
 Command job_command(const Job& job);
 Command info_command();
 Command export_command();
+Command report_command();
 
 std::vector<Command> all_commands();
 

@@ -64,10 +64,11 @@ Invocation checked(const CLI::App& app, const Command& command, Typed& typed) {
     if (app.count(parameter.flag()) == 0) continue;
     auto words = typed.values[parameter.name];
     if (parameter.kind == Parameter::Kind::flag) words = {app[parameter.flag()]->as<bool>() ? "true" : "false"};
-    // A list of numbers swallows an input that follows it.
+    // A list swallows an input that follows it.
     const auto vacant = std::ranges::find(typed.inputs, "");
-    if (parameter.kind == Parameter::Kind::reals && words.size() > 1 && vacant != typed.inputs.end() &&
-        !parse_real(words.back())) {
+    const bool may_end_in_input =
+        parameter.kind == Parameter::Kind::reals ? !parse_real(words.back()) : !parameter.takes_file;
+    if (may_end_in_input && words.size() > 1 && vacant != typed.inputs.end()) {
       *vacant = words.back();
       words.pop_back();
     }
@@ -92,7 +93,7 @@ std::vector<Command> all_commands() {
   std::vector<Command> commands;
   for (const auto& job : all_jobs()) commands.push_back(job_command(job));
   commands.insert(commands.end(), {plan_command(), run_command(), submit_command(), status_command(),
-                                   summarize_command(), info_command(), export_command()});
+                                   summarize_command(), info_command(), export_command(), report_command()});
   return commands;
 }
 

@@ -78,6 +78,12 @@ Description describe_cube(const io::CubeFile& file, bool scan) {
     text += fmt::format("Wavelengths: {:g} to {:g} ({})\n", cube.wavelengths.front(), cube.wavelengths.back(),
                         cube.wavelength_units == "nm" ? "nm" : "no unit given");
   }
+  if (const auto place = file.lookup ? file.lookup->grid : file.place) {
+    description.fields[file.lookup ? "lookup_grid" : "place"] = {{"transform", place->transform}, {"wkt", place->wkt}};
+    const auto names = split(place->wkt, '"');
+    text += fmt::format("On the map{}: {}, from {}, {}\n", file.lookup ? ", through a lookup table" : "",
+                        names.size() > 1 ? names[1] : "no projection", place->transform[0], place->transform[3]);
+  }
   if (!cube.flagged_bands.empty() && !scan) text += fmt::format("Flagged bad: {}\n", format_ranges(cube.flagged_bands));
   for (const auto& warning : file.warnings) text += fmt::format("Warning: {}\n", warning);
   if (scan) add_scan(description, cube);
@@ -144,17 +150,29 @@ std::optional<Description> describe_result(const Path& path, const io::Hdf5Reade
   }
 }
 
+bool is_tiff_cube(const Path& path, bool scan) {
+  if (io::image_format_of(path) != "TIFF") return false;
+  try {
+    io::read_image_layout(path);
+    return scan;
+  } catch (const InputError&) {
+    return true;
+  }
+}
+
 Description describe_file(const Path& path, const Parameters& parameters) {
-  if (io::names_a_set(path) || io::has_image_extension(path) || io::has_video_extension(path))
-    return describe_frames(path);
   const bool scan = parameters.get<bool>("scan");
+  if (io::names_a_set(path) || io::has_video_extension(path) ||
+      (io::has_image_extension(path) && !is_tiff_cube(path, scan)))
+    return describe_frames(path);
   const io::CubeRequest request{.path = path,
                                 .variable = parameters.find<std::string>("variable").value_or(""),
                                 .band_axis = parameters.get<std::string>("band_axis"),
                                 .header_only = !scan,
                                 .scratch_folder = std::filesystem::temp_directory_path()};
   const auto format = io::format_of(path);
-  if (format == io::FileFormat::envi) return describe_cube(io::open_cube(request), scan);
+  if (format == io::FileFormat::envi || format == io::FileFormat::raster)
+    return describe_cube(io::open_cube(request), scan);
   if (format == io::FileFormat::text) {
     const auto spectra = io::read_spectra(io::SpectraSource(path), {});
     const auto& values = spectra.values;

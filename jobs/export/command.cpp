@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/text.hpp"
 #include "jobs/export/export.hpp"
 #include "team/team.hpp"
@@ -13,14 +11,18 @@ namespace {
 
 std::vector<Parameter> export_parameters() {
   using enum Parameter::Kind;
-  return {{.name = "overwrite", .kind = flag, .help = "Replace existing files"},
-          {.name = "quiet", .kind = flag, .help = "Print nothing but errors"},
-          {.name = "json", .kind = flag, .help = "Print the files' names as one JSON object"}};
+  std::vector<Parameter> own = {
+      {.name = "dataset", .kind = text, .help = "The map or table to write. Default: the main one"},
+      {.name = "index", .kind = integer, .help = "Write only this plane or frame of a map, counted from 0", .least = 0},
+      {.name = "colour", .kind = flag, .help = "Write disparity to a PNG as a picture, not as KITTI's 16 bits"}};
+  std::ranges::copy(OutputFiles::flags(), std::back_inserter(own));
+  return own;
 }
 
 Exporter exporter_for(const Path& source, const std::string& job, const Path& output) {
   std::vector<std::string> offered;
-  for (const auto& family : {network_exporters()}) {
+  for (const auto& family :
+       {map_exporters(), spectra_exporters(), finding_exporters(), table_exporters(), network_exporters()}) {
     for (const auto& exporter : family) {
       if (std::ranges::count(exporter.jobs, job) == 0) continue;
       if (std::ranges::count(exporter.extensions, lower_case(output.extension().string())) > 0) return exporter;
@@ -37,18 +39,25 @@ ExitCode run_export(const Invocation& invocation, Team& team) {
   const auto& source = invocation.inputs.front();
   const auto& parameters = invocation.parameters;
   const io::StoredResult result(source);
-  OutputFiles files(source, parameters.get<bool>("overwrite"));
+  OutputFiles files(source, parameters);
   exporter_for(source, result.job(), invocation.output).write({source, result, parameters, invocation.output, files});
-  const auto paths = files.publish();
-  if (parameters.get<bool>("json")) {
-    fmt::print("{}\n", to_text(Json{{"files", paths}}));
-  } else if (!parameters.get<bool>("quiet")) {
-    fmt::print("Wrote {}\n", paths.size() == 1 ? paths.front().string() : fmt::format("{} files", paths.size()));
-  }
+  files.publish();
   return ExitCode::done;
 }
 
 }  // namespace
+
+std::string Export::extension() const { return lower_case(output.extension().string()); }
+
+std::optional<std::string> Export::dataset() const {
+  const auto name = parameters.find<std::string>("dataset");
+  return name && name->starts_with('/') ? name->substr(1) : name;
+}
+
+Path Export::output_named(std::string part) const {
+  std::ranges::replace(part, '/', '_');
+  return Path(output).replace_filename(output.stem().string() + "_" + part + output.extension().string());
+}
 
 Command export_command() {
   return {.name = "export",

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/parameters.hpp"
 #include "io/result/stored_result.hpp"
 #include "jobs/export/output_files.hpp"
@@ -12,6 +13,11 @@ namespace tessera {
 
 /// One run of `tessera export`.
 struct Export {
+  [[nodiscard]] std::string extension() const;
+  [[nodiscard]] std::optional<std::string> dataset() const;
+  /// One of several files: "maps_PART.png" for the output "maps.png".
+  [[nodiscard]] Path output_named(std::string part) const;
+
   const Path& source;
   const io::StoredResult& result;
   const Parameters& parameters;
@@ -26,6 +32,10 @@ struct Exporter {
   std::function<void(const Export&)> write;
 };
 
+std::vector<Exporter> map_exporters();
+std::vector<Exporter> spectra_exporters();
+std::vector<Exporter> finding_exporters();
+std::vector<Exporter> table_exporters();
 std::vector<Exporter> network_exporters();
 
 }  // namespace tessera

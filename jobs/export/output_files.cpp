@@ -1,13 +1,25 @@
 #include "jobs/export/output_files.hpp"
 
-#include <utility>
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
 
 #include "base/job.hpp"
+#include "team/stop.hpp"
 
 namespace tessera {
 
-OutputFiles::OutputFiles(Path source, bool overwrite)
-    : source_(std::move(source)), overwrite_(overwrite), owner_(unique_owner()) {}
+std::vector<Parameter> OutputFiles::flags() {
+  using enum Parameter::Kind;
+  return {{.name = "overwrite", .kind = flag, .help = "Replace existing files"},
+          {.name = "quiet", .kind = flag, .help = "Print nothing but errors"},
+          {.name = "json", .kind = flag, .help = "Print the files' names as one JSON object"}};
+}
+
+OutputFiles::OutputFiles(Path source, const Parameters& flags)
+    : source_(std::move(source)), flags_(flags), owner_(unique_owner()) {
+  catch_stop_signals();
+}
 
 OutputFiles::~OutputFiles() {
   std::error_code ignored;
@@ -15,7 +27,8 @@ OutputFiles::~OutputFiles() {
 }
 
 Path OutputFiles::add(const Path& path) {
-  check_output(path, {source_}, overwrite_);
+  stop_if_asked();
+  check_output(path, {source_}, flags_.get<bool>("overwrite"));
   return partial_path(paths_.emplace_back(path), owner_);
 }
 
@@ -23,9 +36,15 @@ void OutputFiles::write(const Path& path, std::string_view bytes) {
   File::open_output(add(path)).write(0, std::as_bytes(std::span(bytes)));
 }
 
-std::vector<Path> OutputFiles::publish() {
-  for (const auto& path : paths_) publish_file(partial_path(path, owner_), path, overwrite_);
-  return std::exchange(paths_, {});
+void OutputFiles::publish() {
+  stop_if_asked();
+  for (const auto& path : paths_) publish_file(partial_path(path, owner_), path, flags_.get<bool>("overwrite"));
+  if (flags_.get<bool>("json")) {
+    fmt::print("{}\n", to_text(Json{{"files", paths_}}));
+  } else if (!flags_.get<bool>("quiet")) {
+    fmt::print("Wrote {}{}\n", paths_.empty() ? "no file" : paths_.front().string(),
+               paths_.size() > 1 ? fmt::format(" and {} more", paths_.size() - 1) : "");
+  }
 }
 
 }  // namespace tessera

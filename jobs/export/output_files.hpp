@@ -5,26 +5,32 @@
 #include <vector>
 
 #include "base/file.hpp"
+#include "base/parameters.hpp"
 
 namespace tessera {
 
 /// The files that a command writes from `source`. They get their names only once all are whole.
 class OutputFiles {
  public:
-  OutputFiles(Path source, bool overwrite);
+  /// `--overwrite`, `--quiet` and `--json`.
+  static std::vector<Parameter> flags();
+
+  /// `flags` must outlive the files.
+  OutputFiles(Path source, const Parameters& flags);
   OutputFiles(const OutputFiles&) = delete;
   OutputFiles& operator=(const OutputFiles&) = delete;
   ~OutputFiles();
 
   /// Refuses a name that cannot be written, and returns the temporary one to write to.
   Path add(const Path& path);
+  BufferedFile start(const Path& path) { return BufferedFile(add(path)); }
   void write(const Path& path, std::string_view bytes);
-  /// Returns the names.
-  std::vector<Path> publish();
+  /// And says so.
+  void publish();
 
  private:
   Path source_;
-  bool overwrite_;
+  const Parameters& flags_;
   std::string owner_;
   std::vector<Path> paths_;
 };

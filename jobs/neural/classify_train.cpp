@@ -45,7 +45,7 @@ std::vector<Parameter> classify_train_parameters() {
         .most = nn::most_hidden},
        {.name = "dropout",
         .kind = real,
-        .fallback = "0.25",
+        .fallback = "0.2",
         .help = "Share of the hidden units that are dropped",
         .least = 0,
         .most = nn::most_dropout},
@@ -56,7 +56,7 @@ std::vector<Parameter> classify_train_parameters() {
         .least = 0,
         .most = 180},
        {.name = "no_mirror", .kind = flag, .help = "Never mirror a training image, as for letters"}},
-      {.epochs = "100", .batch = "32", .learning_rate = "0.002", .weight_decay = "0.1"});
+      {.epochs = "100", .batch = "32", .learning_rate = "0.002", .weight_decay = "0.5"});
 }
 
 Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::ResultFile& file) {

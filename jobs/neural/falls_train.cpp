@@ -50,19 +50,19 @@ std::vector<Parameter> falls_train_parameters() {
             .help = "Subjects that choose the best epoch. Default: every sixth of the others"},
            {.name = "class_weights",
             .kind = reals,
-            .fallback = "1 1 2",
+            .fallback = "1 1.7 5.5",
             .help = "Weights of BKG, ALERT and FALL, after their rarity is made up for",
             .least = 1e-6,
             .most = 1e6},
            {.name = "tilt",
             .kind = real,
-            .fallback = "20",
+            .fallback = "35",
             .help = "Most degrees by which a training window is turned",
             .least = 0,
             .most = 180},
            {.name = "stretch",
             .kind = real,
-            .fallback = "0.2",
+            .fallback = "0.35",
             .help = "Greatest share by which a training window is played faster or slower",
             .least = 0,
             .most = 1},
@@ -71,7 +71,7 @@ std::vector<Parameter> falls_train_parameters() {
             .fallback = "x",
             .help = "The axis from the wearer's left to right, which is negated in half of the training windows",
             .words = {"x", "y", "z", "none"}}}),
-      {.epochs = "60", .batch = "96", .learning_rate = "0.01", .weight_decay = "0.03"});
+      {.epochs = "120", .batch = "96", .learning_rate = "0.02", .weight_decay = "0.05"});
 }
 
 std::vector<io::RecordingSource> sources_of(const Task& task) {
@@ -85,7 +85,7 @@ Subjects subjects_named(const Task& task, const std::string& parameter,
   std::vector<std::string> known;
   for (const auto& source : sources) known.push_back(io::subject_of(source.path, task.inputs.front()));
   Subjects named;
-  for (const auto& typed : listed(task.parameters, parameter)) {
+  for (const auto& typed : task.parameters.listed(parameter)) {
     const auto found = std::ranges::find(known, lower_case(typed), lower_case);
     if (found == known.end()) {
       throw InputError(fmt::format("{}: '{}' is not a subject in {}; did you mean '{}'?", Parameter{parameter}.flag(),
@@ -125,10 +125,8 @@ Subjects usual_validation(const std::map<std::string, bool>& fell) {
 }
 
 struct Splits {
-  Splits(const Task& task, RecordingReader& reader) {
+  Splits(const Task& task, const RecordingReader& reader, std::vector<nn::Recording> recordings) {
     const auto& sources = reader.sources();
-    auto recordings = reader.read(first_indices(std::ssize(sources)));
-    reader.refuse_if_all_skipped();
     test_subjects = subjects_named(task, "test_subjects", sources);
     std::vector<std::string> subjects;
     std::map<std::string, bool> fell;
@@ -174,9 +172,10 @@ Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::R
   const auto& session = run.session();
   // Every rank draws its windows from all the recordings.
   RecordingReader reader(sources_of(task), parameters, trainer.device.threads(), session.timers);
-  const Splits splits(task, reader);
+  auto recordings = reader.read(first_indices(std::ssize(reader.sources())));
   Team alone(trainer.team.placement());
   auto summary = reader.record(file, alone);
+  const Splits splits(task, reader, std::move(recordings));
 
   session.timers.begin_stage("training");
   const auto& weights = parameters.get<std::vector<double>>("class_weights");

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -42,17 +41,8 @@ std::vector<Parameter> with_recording_parameters(std::vector<Parameter> own) {
   return own;
 }
 
-std::vector<std::string> listed(const Parameters& parameters, const std::string& name) {
-  std::vector<std::string> words;
-  for (const auto& typed : parameters.find<std::vector<std::string>>(name).value_or(words)) {
-    for (const auto word : split(typed, ',')) words.emplace_back(trim(word));
-  }
-  std::erase(words, "");
-  return words;
-}
-
 io::RecordingOptions recording_options(const Parameters& parameters) {
-  const auto columns = listed(parameters, "columns");
+  const auto columns = parameters.listed("columns");
   if (!columns.empty() && std::ssize(columns) != nn::axes)
     throw InputError(fmt::format("--columns: takes x, y and z, not {} columns", columns.size()));
   return {parameters.find<double>("rate"), parameters.find<double>("units_per_g"), columns,
@@ -61,29 +51,26 @@ io::RecordingOptions recording_options(const Parameters& parameters) {
 
 RecordingReader::RecordingReader(std::vector<io::RecordingSource> sources, const Parameters& parameters, int threads,
                                  Timers& timers)
-    : sources_(std::move(sources)),
-      options_(recording_options(parameters)),
-      timers_(timers),
-      notes_(sources_.size()),
-      workers_(threads) {}
+    : sources_(std::move(sources)), options_(recording_options(parameters)), timers_(timers), workers_(threads) {}
 
 nn::Recording RecordingReader::read_one(Index number) {
   const Timers::Busy busy(timers_, Activity::read);
   const auto& source = sources_[number];
-  auto& notes = notes_[number];
   try {
     auto file = io::read_recording(source.path, source.labels, options_);
     auto recording =
         with_prefix(source.path, [&] { return nn::resample(file.times, file.step, file.accelerations, file.labels); });
-    notes = {std::nullopt, std::move(file.warnings), stamp_of(source.path).bytes};
+    bytes_ += stamp_of(source.path).bytes;
+    for (const auto& warning : file.warnings) skipped_.warn(number, warning);
     if (const double typical = nn::typical_acceleration(recording); typical < 0.5 || typical > 2) {
-      notes.warnings.push_back(
+      skipped_.warn(
+          number,
           fmt::format("{}: its typical acceleration is {:.3g} g, where gravity alone gives 1; is --units-per-g right?",
                       source.path.string(), typical));
     }
     return recording;
   } catch (const InputError& error) {
-    notes.error = error.what();
+    skipped_.skip(number, error.what());
     return {};
   }
 }
@@ -98,53 +85,14 @@ std::vector<nn::Recording> RecordingReader::read(std::span<const Index> numbers)
   return recordings;
 }
 
-bool RecordingReader::is_skipped(Index number) const { return notes_[number].error.has_value(); }
-
-void RecordingReader::refuse_if_all_skipped() const {
-  if (std::ranges::all_of(notes_, [](const Notes& notes) { return notes.error.has_value(); }))
-    throw InputError(*notes_.front().error);
-}
-
 Json RecordingReader::record(io::ResultFile& file, Team& team) const {
-  constexpr std::size_t most_warnings = 20;
-  auto own = Json::array();
-  Index bytes = 0;
-  for (std::size_t i = 0; i < notes_.size(); ++i) {
-    bytes += notes_[i].bytes;
-    if (notes_[i].error) own.push_back({i, true, *notes_[i].error});
-    for (const auto& warning : notes_[i].warnings) own.push_back({i, false, warning});
-  }
+  std::vector<std::string> paths;
+  for (const auto& source : sources_) paths.push_back(source.path);
+  auto summary = skipped_.record(file, team, {"recordings", "recording"}, paths);
+  Index bytes = bytes_;
   team.sum(std::span(&bytes, 1));
-  std::multimap<Index, Json> all;
-  for (const auto& text : team.gather(to_text(own))) {
-    for (const auto& note : Json::parse(text)) all.emplace(note[0].get<Index>(), note);
-  }
-  std::vector<Index> skipped;
-  std::vector<std::string> reasons;
-  std::vector<std::string> warnings;
-  for (const auto& [number, note] : all) {
-    const bool is_error = note[1];
-    warnings.push_back((is_error ? "skipped " : "") + note[2].get<std::string>());
-    if (!is_error) continue;
-    skipped.push_back(number);
-    reasons.push_back(note[2]);
-  }
-  if (skipped.size() == sources_.size()) throw InputError(reasons.front());
-  if (warnings.size() > most_warnings) {
-    warnings[most_warnings] = fmt::format("and {} more warnings", warnings.size() - most_warnings);
-    warnings.resize(most_warnings + 1);
-  }
-
-  std::vector<std::string> names;
-  for (const auto& source : sources_) names.push_back(source.path);
-  file.add_names("recordings", names, "path of the recording");
-  if (!skipped.empty()) {
-    const auto skip = file.add_counting_dimension("skip", std::ssize(skipped), "recording that was skipped");
-    file.add({"skipped/recording", {skip}, "index into /recordings", ""}, skipped);
-    file.add({"skipped/reason", {skip}, "why the recording was skipped", ""}, reasons);
-  }
-  return {
-      {"recordings", names.size()}, {"failed_items", skipped.size()}, {"input_bytes", bytes}, {"warnings", warnings}};
+  summary["input_bytes"] = bytes;
+  return summary;
 }
 
 std::vector<std::vector<Index>> deal_recordings(std::span<const io::RecordingSource> sources, Index group_bytes,

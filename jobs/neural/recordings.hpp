@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <atomic>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +10,7 @@
 #include "io/recordings/recording_file.hpp"
 #include "io/recordings/recording_set.hpp"
 #include "io/result/result_file.hpp"
+#include "jobs/skipped_items.hpp"
 #include "nn/events.hpp"
 
 // What the jobs on accelerometer recordings share.
@@ -23,9 +24,6 @@ Parameter stride_parameter();
 std::vector<Parameter> with_recording_parameters(std::vector<Parameter> own);
 io::RecordingOptions recording_options(const Parameters& parameters);
 
-/// A list parameter's words, which may also be joined by commas.
-std::vector<std::string> listed(const Parameters& parameters, const std::string& name);
-
 /// Reads recordings on several threads, and keeps account of those that are bad or doubtful.
 class RecordingReader {
  public:
@@ -35,25 +33,20 @@ class RecordingReader {
 
   /// At the network's rate. A bad one is noted, and comes back with no samples.
   std::vector<nn::Recording> read(std::span<const Index> numbers);
-  [[nodiscard]] bool is_skipped(Index number) const;
+  [[nodiscard]] bool is_skipped(Index number) const { return skipped_.is_skipped(number); }
 
   /// Collective. Adds /recordings and /skipped, and returns the summary's `recordings`, `failed_items`, `input_bytes`
   /// and `warnings`. If none could be read, throws the first one's error.
   Json record(io::ResultFile& file, Team& team) const;
-  void refuse_if_all_skipped() const;
 
  private:
-  struct Notes {
-    std::optional<std::string> error;
-    std::vector<std::string> warnings;
-    Index bytes = 0;
-  };
   nn::Recording read_one(Index number);
 
   std::vector<io::RecordingSource> sources_;
   io::RecordingOptions options_;
   Timers& timers_;
-  std::vector<Notes> notes_;
+  SkippedItems skipped_;
+  std::atomic<Index> bytes_ = 0;
   Workers workers_;
 };
 

@@ -39,6 +39,14 @@ io::Dimension add_endmembers(io::ResultFile& file, const io::Dimension& band, co
   return endmember;
 }
 
+void add_lookup(io::ResultFile& file, const io::MapLookup& lookup) {
+  const std::vector cells = {file.add_counting_dimension("map_row", lookup.lines, "row of the map grid"),
+                             file.add_counting_dimension("map_column", lookup.samples, "column of the map grid")};
+  file.add_grid_mapping("lookup/crs", lookup.grid);
+  file.add({"lookup/line", cells, "line of the pixel that shows this cell", ""}, lookup.read(true));
+  file.add({"lookup/sample", cells, "sample of the pixel that shows this cell", ""}, lookup.read(false));
+}
+
 io::ArraySpec abundances_spec(const io::Dimension& endmember, const io::Dimension& y, const io::Dimension& x) {
   return {"abundances", {endmember, y, x}, "fraction of the pixel"};
 }

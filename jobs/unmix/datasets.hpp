@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "hsi/unmixer.hpp"
+#include "io/cubes/cube_file.hpp"
 #include "io/result/result_file.hpp"
 
 // The datasets of an unmixing result, which `synth` shares for its truth.
@@ -19,6 +20,8 @@ io::Dimension add_statistics(io::ResultFile& file, const io::Dimension& band, co
 /// /endmembers, and /endmember_name if there are names.
 io::Dimension add_endmembers(io::ResultFile& file, const io::Dimension& band, const Matrix& spectra,
                              const std::vector<std::string>& names);
+
+void add_lookup(io::ResultFile& file, const io::MapLookup& lookup);
 
 io::ArraySpec abundances_spec(const io::Dimension& endmember, const io::Dimension& y, const io::Dimension& x);
 

@@ -4,42 +4,117 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "hsi/spectral_match.hpp"
+#include "io/cubes/cube_file.hpp"
 
 namespace tessera {
+namespace {
 
-io::Spectra read_given_spectra(const io::SpectraSource& source, const Cube& cube, const std::vector<Index>& used,
-                               const std::vector<Index>& kept, std::vector<std::string>& warnings) {
-  const auto all = first_indices(cube.layout.bands);
-  std::vector<Index> unflagged;
-  std::ranges::set_difference(all, cube.flagged_bands, std::back_inserter(unflagged));
-  std::vector<std::vector<Index>> coverings = {all, unflagged, used};
-  coverings.erase(std::unique(coverings.begin(), coverings.end()), coverings.end());
-  io::SpectraHints hints{{}, cube.wavelengths};
-  for (const auto& covering : coverings) hints.band_counts.push_back(std::ssize(covering));
+constexpr Index nearest_spectra = 3;
 
-  auto spectra = io::read_spectra(source, hints);
-  const auto& covered =
-      coverings[std::ranges::find(hints.band_counts, spectra.values.columns()) - hints.band_counts.begin()];
-  std::vector<Index> columns;
-  columns.reserve(used.size());
-  for (const Index band : used) columns.push_back(std::ranges::lower_bound(covered, band) - covered.begin());
-  spectra.values = spectra.values.select_columns(columns);
-
-  if (!spectra.wavelengths.empty() && !cube.wavelengths.empty() &&
-      !io::same_wavelengths(select(spectra.wavelengths, columns), select(cube.wavelengths, used))) {
-    warnings.push_back(fmt::format(
-        "the wavelengths of {} are not the cube's; its values are matched to bands by position", source.path.string()));
+/// NaN for a band that is not among `covered`, which ascend.
+Matrix by_position(const Matrix& spectra, const std::vector<Index>& covered, const std::vector<Index>& used) {
+  Matrix placed(spectra.rows(), std::ssize(used));
+  for (Index band = 0; band < placed.columns(); ++band) {
+    const auto found = std::ranges::lower_bound(covered, used[band]);
+    const bool is_covered = found != covered.end() && *found == used[band];
+    for (Index row = 0; row < placed.rows(); ++row)
+      placed(row, band) = is_covered ? spectra(row, found - covered.begin()) : NAN;
   }
-  for (Index spectrum = 0; spectrum < spectra.values.rows(); ++spectrum) {
-    for (const Index band : kept) {
-      if (std::abs(spectra.values(spectrum, band)) < 1e30) continue;
-      throw InputError(
-          fmt::format("{}: spectrum {} has NaN or no-data at band {}", source.path.string(), spectrum, used[band]));
+  return placed;
+}
+
+/// Spectra of any length, if they say themselves which bands they are on.
+std::optional<io::Spectra> with_own_bands(const io::SpectraSource& source, const Cube& cube) try {
+  auto spectra = io::read_spectra(source, {{}, cube.wavelengths});
+  const bool has_wavelengths = !spectra.wavelengths.empty() && !cube.wavelengths.empty();
+  const bool has_positions = !spectra.bands.empty() && spectra.bands_in_file == cube.layout.bands;
+  return has_wavelengths || has_positions ? std::optional(std::move(spectra)) : std::nullopt;
+} catch (const InputError&) {
+  return std::nullopt;  // The cube's length may yet settle what is ambiguous.
+}
+
+Matrix by_wavelength(const io::Spectra& spectra, const Cube& cube, const std::vector<Index>& used) {
+  const auto from = io::in_nanometres(spectra.wavelengths);
+  const auto to = io::in_nanometres(cube.wavelengths);
+  // Spectra on the cube's own bands must stay as they are, even where two spectrometers overlap.
+  std::vector<Index> covered;
+  for (Index band = 0; band < std::ssize(to) && covered.size() < from.size(); ++band) {
+    if (std::abs(to[band] - from[covered.size()]) <= io::wavelength_tolerance_nm) covered.push_back(band);
+  }
+  if (covered.size() == from.size() && 2 * covered.size() > to.size())
+    return by_position(spectra.values, covered, used);
+  return hsi::resample_spectra(spectra.values, from, to).select_columns(used);
+}
+
+}  // namespace
+
+io::Spectra read_spectra_for(const io::SpectraSource& source, const Cube& cube, const std::vector<Index>& used) {
+  auto spectra = with_own_bands(source, cube);
+  std::vector<Index> covered = spectra ? spectra->bands : std::vector<Index>{};
+  if (!spectra) {
+    const auto all = first_indices(cube.layout.bands);
+    std::vector<Index> unflagged;
+    std::ranges::set_difference(all, cube.flagged_bands, std::back_inserter(unflagged));
+    std::vector<std::vector<Index>> coverings = {all, unflagged, used};
+    coverings.erase(std::unique(coverings.begin(), coverings.end()), coverings.end());
+    io::SpectraHints hints{{}, cube.wavelengths};
+    for (const auto& covering : coverings) hints.band_counts.push_back(std::ssize(covering));
+    spectra = io::read_spectra(source, hints);
+    covered = coverings[std::ranges::find(hints.band_counts, spectra->values.columns()) - hints.band_counts.begin()];
+  }
+  const bool has_wavelengths = !spectra->wavelengths.empty() && !cube.wavelengths.empty();
+  spectra->values = has_wavelengths ? by_wavelength(*spectra, cube, used) : by_position(spectra->values, covered, used);
+  std::ranges::replace_if(
+      spectra->values.values(), [](double value) { return !(std::abs(value) < 1e30); }, NAN);
+  return *spectra;
+}
+
+void keep_covered_bands(const Path& source, const Matrix& spectra, std::vector<Index>& kept,
+                        std::vector<std::string>& warnings) {
+  const auto before = kept.size();
+  const auto lacking = std::erase_if(kept, [&](Index band) {
+    return std::ranges::any_of(first_indices(spectra.rows()),
+                               [&](Index row) { return std::isnan(spectra(row, band)); });
+  });
+  if (lacking == 0) return;
+  const auto finding = fmt::format("{}: some spectrum has NaN, no-data or no wavelength at {} of the cube's {} bands",
+                                   source.string(), lacking, before);
+  if (4 * kept.size() < before) throw InputError(finding);
+  warnings.push_back(finding + ", which are left out");
+}
+
+Json match_library(io::ResultFile& file, const io::Dimension& endmember, const Matrix& endmembers, const Path& source,
+                   const io::Spectra& library) {
+  auto angles = hsi::spectral_angles(endmembers, library.values);
+  if (std::ranges::all_of(angles.values(), [](double angle) { return std::isnan(angle); })) {
+    throw InputError(fmt::format("{}: no spectrum covers half of the cube's bands", source.string()));
+  }
+  const auto match = file.add_counting_dimension("match", std::min(nearest_spectra, angles.columns()),
+                                                 "rank of a library spectrum, from the nearest");
+  std::vector<Index> numbers;
+  std::vector<std::string> names;
+  std::vector<double> nearest;
+  auto summary = Json::array();
+  for (Index row = 0; row < angles.rows(); ++row) {
+    auto order = first_indices(angles.columns());
+    std::ranges::stable_sort(
+        order, {}, [&](Index other) { return std::isnan(angles(row, other)) ? HUGE_VAL : angles(row, other); });
+    auto& matches = summary.emplace_back();
+    for (const Index other : std::span(order).first(match.size)) {
+      names.push_back(library.names.empty() ? fmt::format("spectrum {}", other) : library.names[other]);
+      matches.push_back({{"name", names.back()},
+                         {"spectrum", numbers.emplace_back(other)},
+                         {"angle", nearest.emplace_back(angles(row, other))}});
     }
   }
-  return spectra;
+  file.add({"library/spectrum", {endmember, match}, "position in the library", ""}, numbers);
+  file.add({"library/name", {endmember, match}, "name in the library", ""}, names);
+  file.add({"library/angle", {endmember, match}, "spectral angle", "rad"}, nearest);
+  return summary;
 }
 
 }  // namespace tessera

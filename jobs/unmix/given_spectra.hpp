@@ -1,16 +1,21 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "base/cube.hpp"
+#include "io/result/result_file.hpp"
 #include "io/spectra/spectra.hpp"
 
 namespace tessera {
 
-/// Reads spectra that cover all the cube's bands, those that are not flagged, or those that are used, and returns them
-/// on the `used` bands (positions in the file). `kept` lists the indices into `used` at which they must have values.
-io::Spectra read_given_spectra(const io::SpectraSource& source, const Cube& cube, const std::vector<Index>& used,
-                               const std::vector<Index>& kept, std::vector<std::string>& warnings);
+/// Spectra on the cube's `used` bands (positions in its file), with NaN where they have no value. They are resampled
+/// if both have wavelengths, and are else matched by position to all bands, the unflagged ones, or those used.
+io::Spectra read_spectra_for(const io::SpectraSource& source, const Cube& cube, const std::vector<Index>& used);
+
+/// Takes the bands that some spectrum lacks out of `kept`, with a warning. Refuses if they are most.
+void keep_covered_bands(const Path& source, const Matrix& spectra, std::vector<Index>& kept,
+                        std::vector<std::string>& warnings);
+
+/// Adds /library, with each endmember's nearest spectra and their angles, and returns the summary's `library`.
+Json match_library(io::ResultFile& file, const io::Dimension& endmember, const Matrix& endmembers, const Path& source,
+                   const io::Spectra& library);
 
 }  // namespace tessera

@@ -29,6 +29,16 @@ std::vector<Parameter> unmix_parameters() {
        .help = "Stored values are divided by this. Default: what the file says, else 1",
        .least = 1e-30,
        .most = 1e30},
+      {.name = "window",
+       .kind = texts,
+       .help = "Use only X,Y,WIDTH,HEIGHT: the first sample and line, from 0, and how many of each"},
+      {.name = "mask",
+       .kind = text,
+       .help = "One band of the cube's size; pixels where it is 0 are left out",
+       .takes_file = true},
+      {.name = "exclude_wavelengths",
+       .kind = texts,
+       .help = "Ranges of nanometres to leave out, such as 1340-1460,1790-1960"},
       {.name = "estimator",
        .kind = word,
        .fallback = "hfc",
@@ -59,7 +69,11 @@ std::vector<Parameter> unmix_parameters() {
        .least = 1,
        .words = {"auto"},
        .takes_file = true},
-      {.name = "extractor", .kind = word, .fallback = "vca", .help = "How endmembers are found", .words = {"vca"}},
+      {.name = "extractor",
+       .kind = word,
+       .fallback = "refined",
+       .help = "How endmembers are found",
+       .words = {"refined", "vca", "atgp", "nfindr"}},
       {.name = "restarts",
        .kind = integer,
        .fallback = "8",
@@ -69,8 +83,14 @@ std::vector<Parameter> unmix_parameters() {
       {.name = "constraint",
        .kind = word,
        .fallback = "fcls",
-       .help = "Abundances are non-negative and sum to one (fcls), non-negative (nnls), or free (ucls)",
-       .words = {"fcls", "nnls", "ucls"}},
+       .help = "Abundances are non-negative and sum to one (fcls), non-negative (nnls), free (ucls), or nnls divided "
+               "by its sum (scaled)",
+       .words = {"fcls", "nnls", "ucls", "scaled"}},
+      {.name = "library", .kind = text, .help = "Spectra to name the endmembers by", .takes_file = true},
+      {.name = "truth",
+       .kind = text,
+       .help = "True spectra, and perhaps abundances, to compare with",
+       .takes_file = true},
       {.name = "stop_after",
        .kind = word,
        .fallback = "abundances",
@@ -105,25 +125,31 @@ std::vector<Parameter> unmix_parameters() {
   });
 }
 
+hsi::StatisticsSettings statistics_settings(const Parameters& parameters) {
+  return {choice<hsi::Estimator>(parameters, "estimator"), parameters.get<std::vector<double>>("false_alarm"),
+          choice<hsi::Criterion>(parameters, "criterion")};
+}
+
+hsi::ExtractionSettings extraction_settings(const Parameters& parameters, Index endmembers) {
+  return {endmembers, choice<hsi::Method>(parameters, "extractor"), parameters.get<Index>("restarts"),
+          parameters.get<Index>("seed")};
+}
+
 UnmixRequest::UnmixRequest(const Task& task)
-    : keeps_all_bands(task.parameters.is("keep_bands", "all")),
+    : input(task.inputs.front(), task.parameters, folder_of(task.output)),
+      statistics(statistics_settings(task.parameters)),
+      keeps_all_bands(task.parameters.is("keep_bands", "all")),
       kept_bands(task.parameters.find<Index>("keep_bands")),
       endmembers(task.parameters.find<Index>("endmembers")),
       constraint(choice<hsi::Constraint>(task.parameters, "constraint")),
       last_stage(choice<Stage>(task.parameters, "stop_after")),
       reduce(choice<engine::Reduce>(task.parameters, "reduce")) {
   const auto& parameters = task.parameters;
-  cube = {.path = task.inputs.front(),
-          .variable = parameters.find<std::string>("variable").value_or(""),
-          .scale = parameters.find<double>("scale"),
-          .band_axis = parameters.get<std::string>("band_axis"),
-          .scratch_folder = folder_of(task.output)};
   if (!endmembers && !parameters.is("endmembers", "auto")) spectra.emplace(parameters.get<std::string>("endmembers"));
-  statistics = {.estimator = choice<hsi::Estimator>(parameters, "estimator"),
-                .false_alarms = parameters.get<std::vector<double>>("false_alarm"),
-                .criterion = choice<hsi::Criterion>(parameters, "criterion"),
-                // Given spectra on all bands need nothing that the covariance decides.
-                .needs_full_rank = !spectra || !keeps_all_bands || last_stage == Stage::statistics};
+  if (const auto named = parameters.find<std::string>("library")) library.emplace(*named);
+  if (const auto named = parameters.find<std::string>("truth")) truth.emplace(*named);
+  // Given spectra on all bands need nothing that the covariance decides.
+  statistics.needs_full_rank = !spectra || !keeps_all_bands || last_stage == Stage::statistics;
 }
 
 }  // namespace tessera

@@ -4,12 +4,14 @@
 
 #include "base/job.hpp"
 #include "hsi/unmixer.hpp"
-#include "io/cubes/cube_file.hpp"
 #include "io/spectra/spectra.hpp"
+#include "jobs/unmix/input.hpp"
 
 namespace tessera {
 
 std::vector<Parameter> unmix_parameters();
+hsi::StatisticsSettings statistics_settings(const Parameters& parameters);
+hsi::ExtractionSettings extraction_settings(const Parameters& parameters, Index endmembers);
 
 /// A task's parameters, in the types that the chain uses.
 struct UnmixRequest {
@@ -17,12 +19,14 @@ struct UnmixRequest {
 
   explicit UnmixRequest(const Task& task);
 
-  io::CubeRequest cube;
+  CubeInput input;
   hsi::StatisticsSettings statistics;
   bool keeps_all_bands;
   std::optional<Index> kept_bands;  ///< unset for all bands, or for the virtual dimensionality
   std::optional<Index> endmembers;  ///< unset for given spectra, or for the virtual dimensionality
   std::optional<io::SpectraSource> spectra;
+  std::optional<io::SpectraSource> library;
+  std::optional<io::SpectraSource> truth;
   hsi::Constraint constraint;
   Stage last_stage;
   engine::Reduce reduce;

@@ -29,25 +29,55 @@ std::string describe_dropped(const Json& summary) {
   return text;
 }
 
-std::string describe_unmixing(const Json& summary) {
-  const auto number = [&](const char* key) { return summary.at(key).get<Index>(); };
+Json statistics_fields(const Cube& cube, const hsi::Statistics& statistics, const Parameters& parameters) {
+  const auto& moments = statistics.moments;
+  const auto best = std::span(statistics.ranking).first(std::min<std::size_t>(10, moments.bands.size()));
+  return {{"bands", cube.layout.bands},
+          {"scale", cube.scale},
+          {"bands_used", moments.bands.size()},
+          {"pixels_used", moments.pixels},
+          {"estimator", parameters.get<std::string>("estimator")},
+          {"virtual_dimensionality", statistics.dimensionality},
+          {"criterion", parameters.get<std::string>("criterion")},
+          {"best_bands", select(moments.bands, best)}};
+}
+
+std::string describe_findings(const Json& summary) {
   const auto word = [&](const char* key) { return summary.at(key).get<std::string>(); };
   const auto numbers = [&](const char* key) { return summary.at(key).get<std::vector<Index>>(); };
+  auto text = fmt::format("Virtual dimensionality ({}): {}\nBest bands ({}): {}\n", word("estimator"),
+                          fmt::join(numbers("virtual_dimensionality"), ", "), word("criterion"),
+                          fmt::join(numbers("best_bands"), ", "));
+  if (!summary.contains("endmembers")) return text;
+  text += fmt::format("Endmembers ({}): {}, on {} bands\n", word("extractor"), summary.at("endmembers").get<Index>(),
+                      summary.value("bands_kept", summary.at("bands_used").get<Index>()));
+  if (summary.value("endmembers_are_upper_estimate", false))
+    text += "  That count is an upper estimate of the materials; if you know their number, give --endmembers N\n";
+  Index endmember = 0;
+  for (const auto& matches : summary.value("library", Json::array())) {
+    const auto& nearest = matches.front();
+    if (nearest.at("angle").is_number())
+      text += fmt::format("  {:>3}  {} ({:.3f} rad)\n", endmember, nearest.at("name").get<std::string>(),
+                          nearest.at("angle").get<double>());
+    ++endmember;
+  }
+  return text;
+}
+
+std::string describe_unmixing(const Json& summary) {
+  const auto number = [&](const char* key) { return summary.at(key).get<Index>(); };
+  const auto real = [&](const char* key) { return summary.at(key).get<double>(); };
   auto text = fmt::format("Used {} of {} bands and {} of {} pixels ({} lines x {} samples)\n", number("bands_used"),
                           number("bands"), number("pixels_used"), number("lines") * number("samples"), number("lines"),
                           number("samples"));
-  text += describe_dropped(summary);
-  text += fmt::format("Virtual dimensionality ({}): {}\n", word("estimator"),
-                      fmt::join(numbers("virtual_dimensionality"), ", "));
-  text += fmt::format("Best bands ({}): {}\n", word("criterion"), fmt::join(numbers("best_bands"), ", "));
-  if (summary.contains("endmembers")) {
-    text += fmt::format("Endmembers ({}): {}, on {} bands\n", word("extractor"), number("endmembers"),
-                        number("bands_kept"));
-  }
-  if (summary.contains("rms_residual")) {
-    text += fmt::format("Abundances ({}): RMS residual {:.4g}\n", word("constraint"),
-                        summary.at("rms_residual").get<double>());
-  }
+  text += describe_dropped(summary) + describe_findings(summary);
+  if (summary.contains("rms_residual"))
+    text += fmt::format("Abundances ({}): RMS residual {:.4g}\n", summary.at("constraint").get<std::string>(),
+                        real("rms_residual"));
+  if (summary.contains("mean_spectral_angle"))
+    text += fmt::format("Mean angle to the true spectra: {:.4f} rad\n", real("mean_spectral_angle"));
+  if (summary.contains("abundance_rmse"))
+    text += fmt::format("RMSE from the true abundances: {:.4f}\n", real("abundance_rmse"));
   return text;
 }
 

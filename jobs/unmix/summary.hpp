@@ -15,4 +15,8 @@ std::string describe_dropped(const Json& summary);
 
 std::string describe_unmixing(const Json& summary);
 
+/// What `unmix` and `pool` both report, and the same in words, with any endmembers.
+Json statistics_fields(const Cube& cube, const hsi::Statistics& statistics, const Parameters& parameters);
+std::string describe_findings(const Json& summary);
+
 }  // namespace tessera

@@ -160,23 +160,23 @@ void publish_file(const Path& partial, const Path& final_path, bool overwrite) {
 }
 
 WholeFile::WholeFile(Path path, const std::string& owner)
-    : path_(std::move(path)), partial_(partial_path(path_, owner)), file_(File::open_output(partial_)) {}
+    : path_(std::move(path)), partial_(partial_path(path_, owner)), file_(partial_) {}
 
 WholeFile::~WholeFile() { ::unlink(partial_.c_str()); }
 
-void WholeFile::append(std::string_view text) {
+void BufferedFile::append(std::string_view text) {
   buffer_ += text;
   if (std::ssize(buffer_) >= mebibyte) flush();
 }
 
-void WholeFile::flush() {
+void BufferedFile::flush() {
   file_.write(written_, std::as_bytes(std::span(buffer_)));
   written_ += std::ssize(buffer_);
   buffer_.clear();
 }
 
 void WholeFile::publish() {
-  flush();
+  file_.flush();
   publish_file(partial_, path_, true);
 }
 

@@ -60,6 +60,20 @@ Path partial_path(const Path& final_path, const std::string& owner);
 /// Syncs `partial` and gives it its final name. Unless `overwrite` is set, a file of that name is left as it is.
 void publish_file(const Path& partial, const Path& final_path, bool overwrite);
 
+/// Writes a new file from its start. What is not flushed is lost.
+class BufferedFile {
+ public:
+  explicit BufferedFile(const Path& path) : file_(File::open_output(path)) {}
+
+  void append(std::string_view text);
+  void flush();
+
+ private:
+  File file_;
+  Index written_ = 0;
+  std::string buffer_;
+};
+
 /// Text that appears under its name only once it is whole, replacing what stood there.
 class WholeFile {
  public:
@@ -68,17 +82,13 @@ class WholeFile {
   WholeFile& operator=(const WholeFile&) = delete;
   ~WholeFile();
 
-  void append(std::string_view text);
+  void append(std::string_view text) { file_.append(text); }
   void publish();
 
  private:
-  void flush();
-
   Path path_;
   Path partial_;
-  File file_;
-  Index written_ = 0;
-  std::string buffer_;
+  BufferedFile file_;
 };
 
 /// Removes from `folder` what a killed process of that owner left there.

@@ -1,6 +1,7 @@
 #include "base/matrix.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace tessera {
@@ -29,6 +30,15 @@ Matrix Matrix::select_columns(std::span<const Index> columns) const {
 
 double dot(std::span<const double> left, std::span<const double> right) {
   return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
+}
+
+std::vector<double> normalise_rows(Matrix& rows) {
+  std::vector<double> lengths(rows.rows());
+  for (Index row = 0; row < rows.rows(); ++row) {
+    lengths[row] = std::sqrt(dot(rows.row(row), rows.row(row)));
+    for (double& value : rows.row(row)) value = lengths[row] > 0 ? value / lengths[row] : 0;
+  }
+  return lengths;
 }
 
 std::vector<Index> first_indices(Index count) {

@@ -35,6 +35,9 @@ class Matrix {
 
 double dot(std::span<const double> left, std::span<const double> right);
 
+/// Scales each row to length 1, and returns the lengths that they had.
+std::vector<double> normalise_rows(Matrix& rows);
+
 /// 0, 1, ..., count - 1.
 std::vector<Index> first_indices(Index count);
 

@@ -126,6 +126,24 @@ Parameters::Parameters(const std::vector<Parameter>& table) {
   }
 }
 
+Parameters::Parameters(const std::vector<Parameter>& table, const Json& stored) : Parameters(table) {
+  for (const auto& parameter : table) {
+    std::vector<std::string> typed;
+    for (const auto& item : stored.value(parameter.name, Json()))
+      typed.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+    if (!typed.empty()) set(parameter.name, with_prefix(parameter.name, [&] { return parse_value(parameter, typed); }));
+  }
+}
+
+std::vector<std::string> Parameters::listed(const std::string& name) const {
+  std::vector<std::string> words;
+  for (const auto& typed : find<std::vector<std::string>>(name).value_or(words)) {
+    for (const auto word : split(typed, ',')) words.emplace_back(trim(word));
+  }
+  std::erase(words, "");
+  return words;
+}
+
 Json Parameters::to_json() const {
   auto json = Json::object();
   for (const auto& [name, value] : values_) {

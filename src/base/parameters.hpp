@@ -48,6 +48,9 @@ class Parameters {
   /// The table's defaults.
   explicit Parameters(const std::vector<Parameter>& table);
 
+  /// What `to_json` gave, over the defaults.
+  Parameters(const std::vector<Parameter>& table, const Json& stored);
+
   void set(const std::string& name, Value value) { values_.at(name) = std::move(value); }
   [[nodiscard]] const Value& value(const std::string& name) const { return values_.at(name); }
 
@@ -62,6 +65,9 @@ class Parameters {
     return std::get<T>(value(name));
   }
   [[nodiscard]] bool is(const std::string& name, const std::string& word) const { return value(name) == Value(word); }
+
+  /// The words of a list of texts, which may also be joined by commas.
+  [[nodiscard]] std::vector<std::string> listed(const std::string& name) const;
 
   [[nodiscard]] Json to_json() const;
 

@@ -39,8 +39,7 @@ void rank(std::vector<std::size_t> settings, const std::vector<Goal>& goals, Cho
 
 }  // namespace
 
-Choice choose(const Survey& survey) {
-  const auto& selection = *survey.campaign().selection;
+Choice choose(const Survey& survey, const Selection& selection) {
   Choice choice;
   auto& figures = choice.figures;
   for (const auto& goal : selection.goals) figures.push_back(goal.figure);

@@ -24,7 +24,6 @@ struct Choice {
   std::vector<std::size_t> pareto_front{};
 };
 
-/// For a campaign with a `[select]` table.
-Choice choose(const Survey& survey);
+Choice choose(const Survey& survey, const Selection& selection);
 
 }  // namespace tessera::campaign

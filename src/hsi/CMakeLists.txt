@@ -3,11 +3,11 @@ tessera_library(hsi_simd
   PRIVATE tessera_simd)
 
 tessera_library(hsi_kernels
-  SOURCES kernels/extremes.cpp kernels/solve.cpp kernels/tallies.cpp kernels/widen.cpp
+  SOURCES kernels/extremes.cpp kernels/purity.cpp kernels/solve.cpp kernels/tallies.cpp kernels/widen.cpp
   PRIVATE tessera_device tessera_hsi_simd Kokkos::kokkos)
 
 tessera_library(hsi
-  SOURCES band_survey.cpp dimensionality.cpp divergence.cpp memory_plan.cpp mixture.cpp
-          moments.cpp noise.cpp projected_pixels.cpp scene.cpp subspace.cpp synthetic.cpp
-          unmixer.cpp vca.cpp
+  SOURCES analysis.cpp band_survey.cpp dimensionality.cpp divergence.cpp extractor.cpp memory_plan.cpp mixture.cpp
+          moments.cpp noise.cpp pool.cpp projected_pixels.cpp raw_moments.cpp refiner.cpp scene.cpp simplex.cpp
+          spectral_match.cpp subspace.cpp synthetic.cpp unmixer.cpp
   PUBLIC tessera_engine tessera_linalg tessera_hsi_kernels)

@@ -6,9 +6,9 @@
 #include "hsi/kernels/tallies.hpp"
 
 namespace tessera::hsi {
-namespace {
 
-double divergence_from_gaussian(std::span<const std::int64_t> counts) {
+double divergence_from_gaussian(const Histogram& histogram) {
+  const auto& counts = histogram.counts;
   double pixels = 0;
   double mean = 0;
   for (std::size_t bin = 0; bin < counts.size(); ++bin) {
@@ -35,21 +35,19 @@ double divergence_from_gaussian(std::span<const std::int64_t> counts) {
   return score;
 }
 
-}  // namespace
-
-std::vector<double> information_divergence(Scene& scene, const BandSurvey& survey, const std::vector<Index>& bands) {
+std::vector<Histogram> band_histograms(Scene& scene, const BandSurvey& survey, const std::vector<Index>& bands) {
   const double scale = scene.cube().scale;
   // The counts are on the device and, once summed, on the host.
   const Index most_bins =
       std::min(scene.plan().spare_bytes / 2, scene.surroundings().memory_bytes / 4) / bytes_of<Index>(1);
   engine::Buffer<Index> device_origins("hsi::histogram_origins");
   engine::Buffer<std::int64_t> device_counts("hsi::histograms");
-  std::vector<double> scores;
-  while (scores.size() < bands.size()) {
+  std::vector<Histogram> histograms;
+  while (histograms.size() < bands.size()) {
     std::vector<Index> group;
     std::vector<Index> origins;
     std::vector<Index> starts{0};
-    for (const Index band : std::span(bands).subspan(scores.size())) {
+    for (const Index band : std::span(bands).subspan(histograms.size())) {
       const Index first_bin = divergence_bin(survey.of(band).least / scale);
       const Index end = starts.back() + divergence_bin(survey.of(band).greatest / scale) + 1 - first_bin;
       if (end > most_bins && !group.empty()) break;
@@ -65,10 +63,10 @@ std::vector<double> information_divergence(Scene& scene, const BandSurvey& surve
     });
     const auto counts = scene.reducer.sum(device_counts, scene.timers());
     for (std::size_t i = 0; i < group.size(); ++i) {
-      scores.push_back(divergence_from_gaussian(std::span(counts).subspan(starts[i], starts[i + 1] - starts[i])));
+      histograms.push_back({starts[i] - origins[i], {counts.begin() + starts[i], counts.begin() + starts[i + 1]}});
     }
   }
-  return scores;
+  return histograms;
 }
 
 }  // namespace tessera::hsi

@@ -7,8 +7,10 @@
 
 namespace tessera::hsi {
 
-/// Collective. The information divergence of each band's histogram from a Gaussian (the thesis's eq. 3.26).
-/// `survey` holds the bands' ranges. Takes one pass, or several if the histograms do not fit in memory at once.
-std::vector<double> information_divergence(Scene& scene, const BandSurvey& survey, const std::vector<Index>& bands);
+/// The information divergence of a band's histogram from a Gaussian (the thesis's eq. 3.26).
+double divergence_from_gaussian(const Histogram& histogram);
+
+/// Collective. `survey` holds the bands' ranges. Takes one pass, or several if the device cannot hold all at once.
+std::vector<Histogram> band_histograms(Scene& scene, const BandSurvey& survey, const std::vector<Index>& bands);
 
 }  // namespace tessera::hsi

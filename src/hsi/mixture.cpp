@@ -33,16 +33,6 @@ std::vector<double> subtract_mean_row(Matrix& rows) {
   return mean;
 }
 
-/// Scales each row to length 1, and returns the lengths that they had.
-std::vector<double> normalise_rows(Matrix& rows) {
-  std::vector<double> lengths(rows.rows());
-  for (Index row = 0; row < rows.rows(); ++row) {
-    lengths[row] = std::sqrt(dot(rows.row(row), rows.row(row)));
-    if (lengths[row] > 0) scale_row(rows, row, 1 / lengths[row]);
-  }
-  return lengths;
-}
-
 /// The pseudo-inverse of the spectra, above an orthonormal basis of their span.
 Matrix unconstrained_weights(Matrix spectra) {
   const Index count = spectra.rows();
@@ -76,6 +66,7 @@ Matrix solver_table(const Matrix& gram, const MixingModel& model) {
 void MixtureSolver::prepare(Scene& scene, const Matrix& spectra, Constraint constraint, double scale) {
   const Index count = spectra.rows();
   constrained_ = constraint != Constraint::ucls;
+  scaled_ = constraint == Constraint::scaled;
   model_ = {.endmembers = static_cast<int>(count),
             .width = static_cast<int>(round_up(count, MixingModel::padding)),
             .sum_to_one = constraint == Constraint::fcls,
@@ -103,6 +94,7 @@ void MixtureSolver::solve(Scene& scene, const Chunk& chunk, const Maps& maps) {
   double* const products = products_.reserve(rows * chunk.stride);
   scene.blas.multiply(weights_.data(), rows, bands_of(chunk), products);
   (constrained_ ? solve_nonnegative : finish_unconstrained)(scene.device, model_, chunk, products, maps);
+  if (scaled_) divide_by_sum(scene.device, model_.endmembers, chunk.pixels, maps);
 }
 
 std::vector<std::string> check_endmembers(const Matrix& spectra, Constraint constraint, double typical_length) {

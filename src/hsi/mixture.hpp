@@ -17,12 +17,13 @@ class MixtureSolver {
   /// What must be subtracted from the chunks' bands, in their units.
   [[nodiscard]] const std::vector<double>& centre() const { return centre_; }
 
-  /// Writes each endmember's abundance, then the residual. Queued.
+  /// Writes each endmember's abundance, then the residual, and under `scaled` the sum. Queued.
   void solve(Scene& scene, const Chunk& chunk, const Maps& maps);
 
  private:
   MixingModel model_{};
   bool constrained_ = true;
+  bool scaled_ = false;
   std::vector<double> centre_;
   engine::Buffer<double> weights_{"hsi::mixture_weights"};
   engine::Buffer<double> table_{"hsi::mixture_table"};

@@ -9,31 +9,18 @@
 namespace tessera::hsi {
 namespace {
 
-__extension__ using Int128 = __int128;
-
 /// A double holds the sum of this many products of 16-bit integers exactly.
 constexpr Index most_pixels_between_flushes = Index{1} << 21;
 /// A centre this many variances from the mean, squared, costs three digits of the covariance.
 constexpr double most_squared_offset = 1e3;
 
-/// `sum(i, j)`, for j <= i, is the sum of products of the chunks' rows i and j. The row after the bands is 1 for each
-/// pixel used, so it gives the plain sums and the count.
 template <class Sum>
-Moments from_sums(const std::vector<Index>& bands, const std::vector<double>& centre, double scale, const Sum& sum) {
-  const Index size = std::ssize(bands);
-  const auto count = sum(size, size);
-  const auto pixels = static_cast<double>(count);
-  Moments moments{bands, static_cast<Index>(count), std::vector<double>(size), Matrix(size, size)};
-  if (moments.pixels < 2) return moments;
-  const double divisor = pixels * (pixels - 1) * scale * scale;
-  for (Index i = 0; i < size; ++i) {
-    moments.mean[i] = (centre[i] + static_cast<double>(sum(size, i)) / pixels) / scale;
-    for (Index j = 0; j <= i; ++j) {
-      const auto spread = static_cast<double>(count * sum(i, j) - sum(size, i) * sum(size, j));
-      moments.covariance(i, j) = moments.covariance(j, i) = spread / divisor;
-    }
-  }
-  return moments;
+std::vector<Sum> lower_triangle(const std::vector<Sum>& square, Index rows) {
+  std::vector<Sum> triangle;
+  triangle.reserve(triangle_index(rows, 0));
+  for (Index row = 0; row < rows; ++row)
+    triangle.insert(triangle.end(), square.begin() + row * rows, square.begin() + row * rows + row + 1);
+  return triangle;
 }
 
 /// Reads a few lines, the same on every rank, to learn which bands vary and roughly where their means lie.
@@ -109,15 +96,9 @@ Moments MomentMeter::accumulate(Scene& scene, const std::vector<Index>& bands, c
   flush();
 
   const double scale = scene.cube().scale;
-  if (!exact) {
-    const auto totals = scene.reducer.sum(totals_, scene.timers());
-    return from_sums(bands, centre, scale, [&](Index i, Index j) { return totals[i * rows + j]; });
-  }
-  const auto limbs = scene.reducer.sum(limbs_, scene.timers());
-  return from_sums(bands, centre, scale, [&](Index i, Index j) {
-    const Index entry = i * rows + j;
-    return Int128{limbs[2 * entry + 1]} * (Int128{1} << limb_bits) + limbs[2 * entry];
-  });
+  if (exact)
+    return from_sums(bands, centre, scale, lower_triangle(from_limbs(scene.reducer.sum(limbs_, scene.timers())), rows));
+  return from_sums(bands, centre, scale, lower_triangle(scene.reducer.sum(totals_, scene.timers()), rows));
 }
 
 Moments MomentMeter::measure(Scene& scene, BandSurvey& survey, bool needs_ranges, DroppedBands& dropped) {
@@ -167,22 +148,6 @@ Moments MomentMeter::measure(Scene& scene, BandSurvey& survey, bool needs_ranges
   moments = without_constant_bands(moments, dropped);
   refuse_if_no_band(cube, moments.bands, dropped);
   return moments;
-}
-
-Moments on_bands(const Moments& moments, const std::vector<Index>& kept) {
-  return {select(moments.bands, kept), moments.pixels, select(moments.mean, kept),
-          moments.covariance.select_rows(kept).select_columns(kept)};
-}
-
-Matrix correlation_matrix(const Moments& moments) {
-  const auto pixels = static_cast<double>(moments.pixels);
-  Matrix correlation = moments.covariance;
-  for (Index i = 0; i < correlation.rows(); ++i) {
-    for (Index j = 0; j < correlation.columns(); ++j) {
-      correlation(i, j) = correlation(i, j) * ((pixels - 1) / pixels) + moments.mean[i] * moments.mean[j];
-    }
-  }
-  return correlation;
 }
 
 }  // namespace tessera::hsi

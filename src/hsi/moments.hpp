@@ -22,10 +22,4 @@ class MomentMeter {
   Index reduced_bytes_ = 0;
 };
 
-/// The moments of some of the bands; `kept` holds indices into `moments.bands`.
-Moments on_bands(const Moments& moments, const std::vector<Index>& kept);
-
-/// The mean of each pixel's outer product, which the thesis calls the correlation matrix.
-Matrix correlation_matrix(const Moments& moments);
-
 }  // namespace tessera::hsi

@@ -71,7 +71,7 @@ void ProjectedPixels::project(const Subspace& subspace, const std::vector<Index>
     const Index tile_start = lines.first * scene_.cube().layout.samples - to.first_pixel;
     each_chunk([&](const Chunk& chunk, Index first) {
       scene_.blas.multiply(projection_.data(), projection.rows(), bands_of(chunk), projected_.data());
-      store_coordinates(device, chunk, projected_.data(), subspace.projective, to, tile_start + first,
+      store_coordinates(device, chunk, projected_.data(), subspace.projective, subspace.divides, to, tile_start + first,
                         greatest_square_.data());
     });
     if (tile < 0 || lines.count == 0) return;
@@ -102,24 +102,42 @@ std::vector<Index> ProjectedPixels::extremes(const Matrix& directions) {
   }
   directions_.upload(device, interleaved);
 
-  keys_.reserve((1 + spilled_tiles_) * padded);
-  const auto search = [&](const Coordinates& among, std::int64_t* keys) {
-    const engine::TimedWork timed(device);
+  auto pixels = best_pixels(padded, [&](const Coordinates& among, std::int64_t* keys) {
     for (Index first = 0; first < padded; first += directions_per_search) {
       find_extremes(device, among, directions_.data() + first * dimensions, keys + first);
     }
+  });
+  pixels.resize(directions.rows());
+  return pixels;
+}
+
+Index ProjectedPixels::farthest(const Matrix& axes) {
+  directions_.upload(scene_.device, axes.values());
+  return best_pixels(1,
+                     [&](const Coordinates& among, std::int64_t* key) {
+                       find_farthest(scene_.device, among, directions_.data(), axes.rows(), key);
+                     })
+      .front();
+}
+
+std::vector<Index> ProjectedPixels::best_pixels(Index count,
+                                                const std::function<void(const Coordinates&, std::int64_t*)>& search) {
+  keys_.reserve((1 + spilled_tiles_) * count);
+  const auto search_part = [&](const Coordinates& among, Index part) {
+    const engine::TimedWork timed(scene_.device);
+    search(among, keys_.data() + part * count);
   };
-  search(resident_, keys_.data());
+  search_part(resident_, 0);
   spill_stream_.for_each([&](LineRange tile, std::byte* bytes) {
-    search(spilled_tile(tile.first, reinterpret_cast<float*>(bytes)), keys_.data() + (1 + tile.first) * padded);
+    search_part(spilled_tile(tile.first, reinterpret_cast<float*>(bytes)), 1 + tile.first);
   });
 
-  auto keys = keys_.download(device);
-  for (Index i = padded; i < std::ssize(keys); ++i) keys[i % padded] = std::max(keys[i % padded], keys[i]);
-  keys.resize(directions.rows());
+  auto keys = keys_.download(scene_.device);
+  for (Index i = count; i < std::ssize(keys); ++i) keys[i % count] = std::max(keys[i % count], keys[i]);
+  keys.resize(count);
   const Timers::Busy busy(scene_.timers(), Activity::reduce);
   scene_.team.max(std::span(keys));
-  require(std::ranges::min(keys) > 0, "VCA has no pixel to choose");
+  require(std::ranges::min(keys) > 0, "the search has no pixel to choose");
   std::ranges::transform(keys, keys.begin(), pixel_of_key);
   return keys;
 }

@@ -24,6 +24,9 @@ class ProjectedPixels {
   /// For each row of `directions`, the pixel that lies farthest along it, either way.
   std::vector<Index> extremes(const Matrix& directions);
 
+  /// The pixel whose part along the rows of `axes` is longest.
+  Index farthest(const Matrix& axes);
+
   /// (pixel, row): the coordinates of the listed pixels, then their weights.
   Matrix gather(const std::vector<Index>& pixels);
 
@@ -33,6 +36,8 @@ class ProjectedPixels {
  private:
   [[nodiscard]] Coordinates spilled_tile(Index tile, float* values) const;
   [[nodiscard]] Index spilled_tile_bytes() const;
+  /// Has `search` write `count` keys for each part of the pixels, and returns the pixels of the greatest.
+  std::vector<Index> best_pixels(Index count, const std::function<void(const Coordinates&, std::int64_t*)>& search);
   void plan_storage();
   void open_spill_stream();
 

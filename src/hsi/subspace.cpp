@@ -16,7 +16,7 @@ double sum_from(const std::vector<double>& values, Index first) {
 
 }  // namespace
 
-Subspace signal_subspace(const Moments& moments, const Eigensystems& eigen, Index endmembers) {
+Subspace signal_subspace(const Moments& moments, const Eigensystems& eigen, Index endmembers, Projection projection) {
   const Index bands = std::ssize(moments.bands);
   const auto pixels = static_cast<double>(moments.pixels);
   const auto lost_by_components = [&](Index count) {
@@ -32,7 +32,9 @@ Subspace signal_subspace(const Moments& moments, const Eigensystems& eigen, Inde
   subspace.snr_db = 10 * std::log10(ratio);
   // Pixels that have had their mean removed cannot be divided by their product with it.
   const bool has_mean = dot(moments.mean, moments.mean) > 1e-3 * power;
-  subspace.projective = has_mean && subspace.snr_db > 15 + 10 * std::log10(static_cast<double>(endmembers));
+  subspace.divides = projection == Projection::by_snr && has_mean &&
+                     subspace.snr_db > 15 + 10 * std::log10(static_cast<double>(endmembers));
+  subspace.projective = subspace.divides || projection == Projection::plain;
 
   const auto axes = subspace.projective ? eigen.correlation.leading_vectors(endmembers)
                                         : eigen.covariance.leading_vectors(endmembers - 1);
@@ -49,6 +51,7 @@ Subspace signal_subspace(const Moments& moments, const Eigensystems& eigen, Inde
 
   subspace.centre.assign(bands, 0);
   subspace.lost_power = std::max(0.0, sum_from(eigen.correlation.values(), endmembers));
+  if (!subspace.divides) return subspace;
   const auto divisor = subspace.projection.row(endmembers);
   for (Index axis = 0; axis < endmembers; ++axis) {
     const double coordinate = dot(axes.row(axis), moments.mean);
@@ -61,6 +64,7 @@ Subspace signal_subspace(const Moments& moments, const Eigensystems& eigen, Inde
 
 void share_subspace(Team& team, Subspace& subspace) {
   team.broadcast(std::span(&subspace.projective, 1));
+  team.broadcast(std::span(&subspace.divides, 1));
   team.broadcast(std::span(subspace.centre));
   team.broadcast(subspace.projection.values());
   team.broadcast(subspace.reconstruction.values());

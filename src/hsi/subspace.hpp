@@ -13,6 +13,7 @@ namespace tessera::hsi {
 /// mean, and a constant for the last coordinate.
 struct Subspace {
   bool projective = false;
+  bool divides = false;
   double snr_db = 0;
   std::vector<double> centre;  ///< subtracted from each pixel, in scaled units
   /// (p + 1, band). Gives a centred pixel's coordinates, then its divisor. Rows that a branch lacks are zero.
@@ -23,7 +24,10 @@ struct Subspace {
   double lost_power = 0;
 };
 
-Subspace signal_subspace(const Moments& moments, const Eigensystems& eigen, Index endmembers);
+/// `plain` is the projective branch with no division.
+enum class Projection { by_snr, mean_removed, plain };
+
+Subspace signal_subspace(const Moments& moments, const Eigensystems& eigen, Index endmembers, Projection projection);
 
 /// Collective. Gives all ranks the first one's subspace, since LAPACK rounds differently on different processors.
 void share_subspace(Team& team, Subspace& subspace);

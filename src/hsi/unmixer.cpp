@@ -4,24 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <future>
 
-#include "base/text.hpp"
+#include "hsi/analysis.hpp"
 #include "hsi/divergence.hpp"
+#include "hsi/extractor.hpp"
 #include "hsi/moments.hpp"
-#include "hsi/vca.hpp"
 
 namespace tessera::hsi {
 namespace {
-
-/// Greatest first. Scores that agree in single precision are tied, and the lower index wins.
-std::vector<Index> rank_by_priority(const std::vector<double>& priority) {
-  auto ranking = first_indices(std::ssize(priority));
-  const double greatest = std::max(std::ranges::max(priority), 1e-300);
-  std::ranges::stable_sort(ranking, std::greater{},
-                           [&](Index band) { return static_cast<float>(priority[band] / greatest); });
-  return ranking;
-}
 
 std::vector<double> read_pixel(const Cube& cube, Index pixel, const std::vector<Index>& bands) {
   const auto& layout = cube.layout;
@@ -47,58 +37,11 @@ double typical_length(const Moments& moments, const std::vector<Index>& kept) {
 }  // namespace
 
 struct Unmixer::State {
-  State(Team& team, engine::Kernels kernels) : scene(team, kernels), vca(scene) {}
-
-  void count_materials(const StatisticsSettings& settings, const BandNoise& noise) {
-    const auto& moments = statistics.moments;
-    auto& counts = statistics.dimensionality;
-    switch (settings.estimator) {
-      case Estimator::hfc: counts = count_by_hfc(*eigen, moments.pixels, settings.false_alarms); break;
-      case Estimator::nwhfc: counts = count_by_nwhfc(moments, noise, settings.false_alarms); break;
-      case Estimator::hysime: counts.assign(settings.false_alarms.size(), count_by_hysime(moments, noise)); break;
-    }
-    scene.team.broadcast(std::span(counts));
-  }
-
-  void rank_bands(Criterion criterion, const BandNoise& noise, const BandSurvey& survey) {
-    const auto& moments = statistics.moments;
-    auto& priority = statistics.priority;
-    priority.assign(moments.bands.size(), 0);
-    switch (criterion) {
-      case Criterion::variance:
-        // The thesis's eq. 3.3 divides by N.
-        for (Index band = 0; band < std::ssize(priority); ++band) {
-          priority[band] = moments.covariance(band, band) * (1 - 1 / static_cast<double>(moments.pixels));
-        }
-        break;
-      case Criterion::snr:
-        for (std::size_t i = 0; i < noise.snr.size(); ++i) priority[noise.independent[i]] = noise.snr[i];
-        break;
-      case Criterion::id: priority = information_divergence(scene, survey, moments.bands); break;
-    }
-    scene.team.broadcast(std::span(priority));
-    statistics.ranking = rank_by_priority(priority);
-  }
-
-  void warn_of_dependent_bands(const BandNoise& noise) {
-    const auto& moments = statistics.moments;
-    if (noise.independent.size() == moments.bands.size()) return;
-    if (moments.pixels <= std::ssize(moments.bands)) {
-      warnings.push_back(fmt::format("{} pixels are too few for {} bands: the counts and the band ranking mean little",
-                                     moments.pixels, moments.bands.size()));
-      return;
-    }
-    std::vector<Index> dependent;
-    std::ranges::set_difference(moments.bands, select(moments.bands, noise.independent), std::back_inserter(dependent));
-    warnings.push_back(
-        fmt::format("bands {} are linearly dependent on the others; they have no noise to measure, so "
-                    "their SNR score is 0, and NWHFC and HySime leave them out",
-                    format_ranges(dependent)));
-  }
+  State(Team& team, engine::Kernels kernels) : scene(team, kernels), extractor(scene) {}
 
   Scene scene;
   MomentMeter meter;
-  Vca vca;
+  Extractor extractor;
   MixtureSolver solver;
   Statistics statistics;
   std::optional<Eigensystems> eigen;
@@ -129,20 +72,21 @@ const Statistics& Unmixer::measure(const StatisticsSettings& settings) {
                     cube.name, moments.bands.size(), moments.pixels));
   }
 
+  auto& histograms = state.statistics.histograms;
+  histograms = settings.criterion == Criterion::id ? band_histograms(state.scene, survey, moments.bands)
+                                                   : std::vector<Histogram>{};
+
   const Stopwatch algebra;
-  auto estimating = std::async(std::launch::async, [&] { return estimate_noise(moments.covariance); });
-  state.eigen = decompose(moments);
-  const auto noise = estimating.get();
-  state.warn_of_dependent_bands(noise);
-  with_prefix(cube.name, [&] { state.count_materials(settings, noise); });
+  state.eigen =
+      with_prefix(cube.name, [&] { return analyse(state.scene.team, settings, state.statistics, state.warnings); });
   state.serial_seconds = algebra.seconds();
   state.scene.timers().add(Activity::compute, state.serial_seconds);
-  state.rank_bands(settings.criterion, noise, survey);
   state.scene.count_compute_time();
   return state.statistics;
 }
 
-Extraction Unmixer::extract(Index endmembers, const std::vector<Index>& kept, Index restarts, Index seed) {
+Extraction Unmixer::extract(const ExtractionSettings& settings, const std::vector<Index>& kept) {
+  const Index endmembers = settings.endmembers;
   auto& state = *state_;
   const auto& cube = state.scene.cube();
   const auto& all = state.statistics.moments;
@@ -156,7 +100,7 @@ Extraction Unmixer::extract(Index endmembers, const std::vector<Index>& kept, In
     throw InputError(fmt::format("{}: the pixels span only {} dimensions, so they cannot hold {} endmembers", cube.name,
                                  eigen.rank(), endmembers));
   }
-  auto extraction = state.vca.extract(some ? *some : all, eigen, endmembers, restarts, seed);
+  auto extraction = state.extractor.extract(some ? *some : all, eigen, settings);
   state.scene.count_compute_time();
   state.serial_seconds += extraction.judging_seconds;
   if (keeps_all) return extraction;
@@ -193,7 +137,7 @@ double Unmixer::map(const Matrix& spectra, const std::vector<Index>& kept, Const
     }
     return written;
   };
-  scene.write_maps("abundances", spectra.rows() + 1, add_up_and_write,
+  scene.write_maps("abundances", spectra.rows() + (constraint == Constraint::scaled ? 2 : 1), add_up_and_write,
                    [&](const Chunk& chunk, const Maps& maps) { solver.solve(scene, chunk, maps); });
   scene.count_compute_time();
   scene.team.sum(std::span(&squares, 1));
@@ -210,6 +154,7 @@ void Unmixer::copy_bands(const std::vector<Index>& kept, const WriteLines& write
   scene.count_compute_time();
 }
 
+Index Unmixer::dimensions() const { return state_->eigen->rank(); }
 Index Unmixer::tile_lines() const { return state_->scene.plan().stream.strip.tile_lines; }
 const std::vector<std::string>& Unmixer::warnings() const { return state_->warnings; }
 double Unmixer::serial_seconds() const { return state_->serial_seconds; }

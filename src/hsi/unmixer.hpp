@@ -12,6 +12,7 @@
 #include "base/progress.hpp"
 #include "base/timers.hpp"
 #include "engine/reducer.hpp"
+#include "hsi/raw_moments.hpp"
 
 namespace tessera::hsi {
 
@@ -20,7 +21,8 @@ constexpr Index most_endmembers = 1024;
 
 enum class Estimator { hfc, nwhfc, hysime };
 enum class Criterion { variance, snr, id };
-enum class Constraint { fcls, nnls, ucls };
+enum class Constraint { fcls, nnls, ucls, scaled };
+enum class Method { refined, vca, atgp, nfindr };
 
 /// What a task lends to the unmixer. The references must outlive its use of the cube.
 struct Surroundings {
@@ -46,20 +48,20 @@ struct DroppedBands {
   std::vector<Index> constant;
 };
 
-/// In scaled units, over the pixels and bands that are used.
-struct Moments {
-  std::vector<Index> bands;  ///< positions in the file
-  Index pixels = 0;
-  std::vector<double> mean;
-  Matrix covariance;  ///< divisor `pixels - 1`
-};
-
 struct Statistics {
   Moments moments;
   DroppedBands dropped;
   std::vector<Index> dimensionality;  ///< one for each false-alarm rate
   std::vector<double> priority;       ///< one for each band used
   std::vector<Index> ranking;         ///< indices into `moments.bands`, best first
+  std::vector<Histogram> histograms;  ///< under the ID criterion: one for each band used
+};
+
+struct ExtractionSettings {
+  Index endmembers;
+  Method method = Method::vca;
+  Index restarts = 8;
+  Index seed = 0;
 };
 
 struct Extraction {
@@ -68,6 +70,7 @@ struct Extraction {
   double snr_db = 0;
   bool projective = false;
   double judging_seconds = 0;  ///< in which the first rank alone compared the restarts
+  bool is_refined = false;
 };
 
 /// The unmixing chain on one team, with the buffers that it keeps from cube to cube. All calls are collective, and give
@@ -82,14 +85,17 @@ class Unmixer {
   void open(const Cube& cube, const Surroundings& surroundings);
   /// Must come first after `open`. The result stays until the next `open`.
   const Statistics& measure(const StatisticsSettings& settings);
-  Extraction extract(Index endmembers, const std::vector<Index>& kept, Index restarts, Index seed);
+  Extraction extract(const ExtractionSettings& settings, const std::vector<Index>& kept);
   /// Refuses (endmember, kept band) `spectra` that would give wild abundances; the message does not name their source.
   void check(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint);
-  /// Writes each endmember's abundance, then the residual, whose RMS over the pixels used is returned.
+  /// Writes each endmember's abundance, then the residual, and under `scaled` the sum that the abundances had. Returns
+  /// the residual's RMS over the pixels used.
   double map(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint, const WriteLines& write);
   /// Writes the kept bands, scaled.
   void copy_bands(const std::vector<Index>& kept, const WriteLines& write);
 
+  /// How many the measured pixels span.
+  [[nodiscard]] Index dimensions() const;
   /// The height of the tiles that writers get.
   [[nodiscard]] Index tile_lines() const;
   [[nodiscard]] const std::vector<std::string>& warnings() const;

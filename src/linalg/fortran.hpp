@@ -30,3 +30,12 @@ void dpstrf_(const char* uplo, const int* n, double* a, const int* lda, int* piv
              double* work, int* info, std::size_t = 1);
 }
 // NOLINTEND(readability-identifier-naming)
+
+namespace tessera::linalg {
+
+/// OpenBLAS picks kernels by the processor's model, and takes slow ones for a model that is newer than itself. This
+/// picks again by the instruction set, and says whether it did.
+bool choose_openblas_kernels() noexcept;
+inline const bool has_chosen_kernels = choose_openblas_kernels();
+
+}  // namespace tessera::linalg

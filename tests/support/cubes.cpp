@@ -111,8 +111,8 @@ Bench::Bench(const Cube& cube, const Options& options, const hsi::StatisticsSett
   statistics = unmixer.measure(settings);
 }
 
-hsi::Extraction Bench::extract(Index endmembers, Index restarts, Index seed) {
-  return unmixer.extract(endmembers, first_indices(std::ssize(statistics.ranking)), restarts, seed);
+hsi::Extraction Bench::extract(Index endmembers, Index restarts, Index seed, hsi::Method method) {
+  return unmixer.extract({endmembers, method, restarts, seed}, first_indices(std::ssize(statistics.ranking)));
 }
 
 Matrix Bench::map(const Matrix& spectra, hsi::Constraint constraint) {

@@ -54,7 +54,7 @@ class Bench {
   Bench(const Cube& cube, const Options& options, const hsi::StatisticsSettings& settings = {.false_alarms = {1e-3}});
   explicit Bench(const Cube& cube) : Bench(cube, {}) {}
 
-  hsi::Extraction extract(Index endmembers, Index restarts = 8, Index seed = 0);
+  hsi::Extraction extract(Index endmembers, Index restarts = 8, Index seed = 0, hsi::Method method = hsi::Method::vca);
   /// (plane, pixel): the abundances, then the residual.
   Matrix map(const Matrix& spectra, hsi::Constraint constraint);
 

@@ -78,7 +78,7 @@ std::string why_none_is_best(const Choice& choice) {
 
 void write_selection(const campaign::Survey& survey, const std::string& owner, Findings& findings) {
   const auto& campaign = survey.campaign();
-  const auto choice = campaign::choose(survey);
+  const auto choice = campaign::choose(survey, *campaign.selection);
   write_candidates(campaign, choice, owner);
 
   const bool is_final = survey.count(campaign::State::pending) + survey.count(campaign::State::running) == 0;

@@ -42,7 +42,7 @@ using engine::exec_of;
 using engine::Range;
 
 void store_coordinates(engine::Device& device, const Chunk& chunk, const double* projected, bool projective,
-                       const Coordinates& to, Index first, double* greatest_square) {
+                       bool divides, const Coordinates& to, Index first, double* greatest_square) {
   // The divisor is 1 for the mean pixel. A black pixel has no direction, and noise would make it the most extreme.
   constexpr double least_divisor = 1e-6;
   Kokkos::parallel_for(
@@ -52,12 +52,13 @@ void store_coordinates(engine::Device& device, const Chunk& chunk, const double*
           rows[dimension * Coordinates::block] = static_cast<float>(projected[dimension * chunk.stride + pixel]);
         }
         float& weight = rows[to.dimensions * Coordinates::block];
-        if (projective) {
+        if (divides) {
           const double divisor = projected[to.dimensions * chunk.stride + pixel];
           weight = divisor > least_divisor ? static_cast<float>(1 / divisor) : 0;
           return;
         }
         weight = static_cast<float>(chunk.used()[pixel]);
+        if (projective) return;
         rows[(to.dimensions - 1) * Coordinates::block] = 1;
         double square = 0;
         for (Index dimension = 0; dimension + 1 < to.dimensions; ++dimension) {
@@ -85,6 +86,26 @@ void find_extremes(engine::Device& device, const Coordinates& among, const doubl
       reinterpret_cast<Keys*>(keys));
   Kokkos::parallel_reduce("hsi::find_extremes", Range(exec_of(device), 0, among.pixels),
                           portable::ExtremeSearch{among, directions}, result);
+}
+
+void find_farthest(engine::Device& device, const Coordinates& among, const double* axes, Index count,
+                   std::int64_t* key) {
+  using Greatest = Kokkos::Max<std::int64_t, engine::Exec::memory_space>;
+  Kokkos::parallel_reduce(
+      "hsi::find_farthest", Range(exec_of(device), 0, among.pixels),
+      KOKKOS_LAMBDA(Index pixel, std::int64_t & best) {
+        const float* rows = among.at(pixel);
+        if (rows[among.dimensions * Coordinates::block] == 0) return;
+        double square = 0;
+        for (Index axis = 0; axis < count; ++axis) {
+          double along = 0;
+          for (Index i = 0; i < among.dimensions; ++i)
+            along += rows[i * Coordinates::block] * axes[axis * among.dimensions + i];
+          square += along * along;
+        }
+        best = Kokkos::max(best, extreme_key(Kokkos::sqrt(square), among.first_pixel + pixel));
+      },
+      Greatest(Greatest::result_view_type(key)));
 }
 
 }  // namespace tessera::hsi

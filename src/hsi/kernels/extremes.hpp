@@ -29,10 +29,10 @@ struct Coordinates {
 };
 
 /// Stores a chunk's projection as the pixels of `to` from `first`. `projected` has `to.dimensions` rows and the chunk's
-/// stride. For the projective branch one more row follows, by which a pixel is divided. For the other, the last
+/// stride. Where it `divides`, one more row follows with the divisor. Unless it is `projective`, the last
 /// coordinate is set to 1, and `greatest_square` rises to the greatest squared length of the rest.
 void store_coordinates(engine::Device& device, const Chunk& chunk, const double* projected, bool projective,
-                       const Coordinates& to, Index first, double* greatest_square);
+                       bool divides, const Coordinates& to, Index first, double* greatest_square);
 
 /// Copies the rows of the listed pixels (counted from the start of the cube) that `from` holds to (listed, row).
 void gather_coordinates(engine::Device& device, const Coordinates& from, const Index* pixels, Index count,
@@ -54,6 +54,10 @@ constexpr Index pixel_of_key(std::int64_t key) { return 0xFFFFFFFF - (key & 0xFF
 /// `weight * |direction . pixel|`. The directions must hold single-precision values: every product is then exact, so
 /// the scores are the same to the bit on all back ends, with or without fused multiply-add.
 void find_extremes(engine::Device& device, const Coordinates& among, const double* directions, std::int64_t* keys);
+
+/// Sets `key` to the greatest `extreme_key` of the length of a pixel along the (axis, dimension) `axes`.
+void find_farthest(engine::Device& device, const Coordinates& among, const double* axes, Index count,
+                   std::int64_t* key);
 
 namespace simd {
 void find_extremes(const Coordinates& among, const double* directions, std::int64_t* keys, int threads);

@@ -107,6 +107,16 @@ void finish_unconstrained(engine::Device& device, const MixingModel& model, cons
       });
 }
 
+void divide_by_sum(engine::Device& device, int endmembers, Index pixels, const Maps& maps) {
+  Kokkos::parallel_for(
+      "hsi::divide_by_sum", Range(exec_of(device), 0, pixels), KOKKOS_LAMBDA(Index pixel) {
+        float sum = 0;
+        for (Index e = 0; e < endmembers; ++e) sum += maps.values[e * maps.stride + pixel];
+        for (Index e = 0; e < endmembers; ++e) maps.values[e * maps.stride + pixel] /= sum;
+        maps.values[(endmembers + 1) * maps.stride + pixel] = sum;
+      });
+}
+
 void copy_scaled(engine::Device& device, const Chunk& chunk, double scale, const Maps& maps) {
   Kokkos::parallel_for(
       "hsi::copy_scaled", Range(exec_of(device), 0, chunk.pixels), KOKKOS_LAMBDA(Index pixel) {

@@ -47,6 +47,9 @@ void solve_nonnegative(engine::Device& device, const MixingModel& model, const C
 void finish_unconstrained(engine::Device& device, const MixingModel& model, const Chunk& chunk, const double* products,
                           const Maps& maps);
 
+/// Divides the abundances by their sum, which it writes after the residual. Where that is 0, they are NaN.
+void divide_by_sum(engine::Device& device, int endmembers, Index pixels, const Maps& maps);
+
 /// Writes each band of an uncentred chunk, divided by `scale`.
 void copy_scaled(engine::Device& device, const Chunk& chunk, double scale, const Maps& maps);
 

@@ -1,0 +1,141 @@
+#include "io/export/maps.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "io/cubes/envi_writer.hpp"
+#include "io/cubes/hdf5_places.hpp"
+#include "io/cubes/map_info.hpp"
+
+namespace tessera::io {
+namespace {
+
+void name_planes(const StoredResult& result, const std::string& dataset, MapStack& maps) {
+  const auto axes = result.file().axis_names("/" + dataset);
+  if (axes.size() == 2) {
+    maps.names = {dataset};
+    return;
+  }
+  const Index planes = result.shape(dataset).front();
+  for (Index plane = 0; plane < planes; ++plane) maps.names.push_back(fmt::format("{} {}", axes.front(), plane));
+  if (axes.front() == "endmember") maps.names = endmember_names(result);
+  if (axes.front() != "selected_band") return;
+  const auto bands = result.indices("band");
+  const auto wavelengths = in_nanometres(result.doubles("wavelength", {std::ssize(bands)}));
+  maps.names.clear();
+  for (const Index band : result.indices("selected_bands", {planes})) {
+    maps.names.push_back(fmt::format("band {}", band));
+    const auto found = std::ranges::find(bands, band);
+    if (found == bands.end()) result.refuse_as_damaged("/selected_bands names a band that /band lacks");
+    if (!std::isnan(wavelengths.front())) maps.wavelengths_nm.push_back(wavelengths[found - bands.begin()]);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> endmember_names(const StoredResult& result) {
+  const Index count = result.shape("endmembers").front();
+  if (result.has("endmember_name")) return result.texts("endmember_name", count);
+  const auto nearest =
+      result.has("library/name") ? result.file().read_texts("/library/name") : std::vector<std::string>{};
+  std::vector<std::string> names;
+  for (Index e = 0; e < count; ++e) {
+    names.push_back(std::ssize(nearest) < count ? fmt::format("endmember {}", e)
+                                                : fmt::format("{}: {}", e, nearest[e * (std::ssize(nearest) / count)]));
+  }
+  return names;
+}
+
+std::vector<std::string> map_names(const StoredResult& result) {
+  std::vector<std::string> names;
+  for (const auto& array : result.file().datasets()) {
+    const auto axes = array.shape.size() == 2 || array.shape.size() == 3 ? result.file().axis_names(array.name)
+                                                                         : std::vector<std::string>{""};
+    if (axes.back() == "x" && array.size() > 0) names.push_back(array.name.substr(1));
+  }
+  return names;
+}
+
+MapStack stored_maps(const StoredResult& result, const std::string& dataset) {
+  const auto shape = result.shape(dataset);
+  MapStack maps;
+  maps.lines = shape[shape.size() - 2];
+  maps.samples = shape.back();
+  name_planes(result, dataset, maps);
+  if (result.has("crs")) maps.place = georeference_of(result.file(), "/crs");
+  maps.read = [&result, name = "/" + dataset, shape](Index plane, LineRange lines, float* values) {
+    std::vector<Index> first = {plane, lines.first, 0};
+    std::vector<Index> extent = {1, lines.count, shape.back()};
+    for (auto* box : {&first, &extent}) box->erase(box->begin(), box->end() - std::ssize(shape));
+    result.file().read_box(name, first, extent, SampleType::float32, values);
+  };
+  return maps;
+}
+
+std::vector<float> read_plane(const MapStack& maps, Index plane) {
+  std::vector<float> values(maps.lines * maps.samples);
+  maps.read(plane, {0, maps.lines}, values.data());
+  return values;
+}
+
+MapStack on_map_grid(const StoredResult& result, MapStack maps) {
+  if (!result.has("lookup/line")) return maps;
+  auto placed = maps;
+  const auto lines = result.floats("lookup/line", {any_extent, any_extent});
+  const auto shape = result.shape("lookup/line");
+  const auto samples = result.floats("lookup/sample", shape);
+  std::vector<Index> pixels(lines.size(), -1);
+  for (std::size_t cell = 0; cell < pixels.size(); ++cell) {
+    if (lines[cell] >= 0 && lines[cell] < static_cast<float>(maps.lines) && samples[cell] >= 0 &&
+        samples[cell] < static_cast<float>(maps.samples)) {
+      pixels[cell] = static_cast<Index>(lines[cell]) * maps.samples + static_cast<Index>(samples[cell]);
+    }
+  }
+  placed.lines = shape[0];
+  placed.samples = shape[1];
+  placed.place = georeference_of(result.file(), "/lookup/crs");
+  const auto held = std::make_shared<std::pair<Index, std::vector<float>>>(-1, std::vector<float>{});
+  placed.read = [maps = std::move(maps), pixels = std::move(pixels), width = shape[1], held](
+                    Index plane, LineRange rows, float* values) {
+    if (held->first != plane) *held = {plane, read_plane(maps, plane)};
+    std::ranges::transform(std::span(pixels).subspan(rows.first * width, rows.count * width), values,
+                           [&](Index pixel) { return pixel < 0 ? NAN : held->second[pixel]; });
+  };
+  return placed;
+}
+
+MapStack one_plane(MapStack maps, Index plane) {
+  maps.names = {maps.names.at(plane)};
+  if (!maps.wavelengths_nm.empty()) maps.wavelengths_nm = {maps.wavelengths_nm[plane]};
+  maps.read = [read = maps.read, plane](Index /*only*/, LineRange lines, float* values) { read(plane, lines, values); };
+  return maps;
+}
+
+std::string envi_item(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char byte) { return byte < ' ' || byte == ',' || byte == '{' || byte == '}'; }, ' ');
+  return name;
+}
+
+void write_envi_maps(const Path& header, const Path& data, const MapStack& maps) {
+  const CubeLayout layout{maps.lines, maps.samples, std::ssize(maps.names)};
+  auto names = maps.names;
+  std::ranges::transform(names, names.begin(), envi_item);
+  auto text = envi_header_text({layout, "bsq", 1, maps.wavelengths_nm, "Exported by tessera"});
+  text += fmt::format("data ignore value = nan\nband names = {{\n {}}}\n", fmt::join(names, ",\n "));
+  if (maps.place) {
+    const auto lines = map_info_lines(*maps.place);
+    if (lines.empty()) throw InputError("the maps lie on a sheared grid, which ENVI cannot describe; export a GeoTIFF");
+    text += lines;
+  }
+  File::open_output(header).write(0, std::as_bytes(std::span(text)));
+  const auto file = File::open_output(data);
+  maps.for_each_piece([&](Index plane, LineRange lines, std::span<float> values) {
+    file.write(bytes_of<float>((plane * maps.lines + lines.first) * maps.samples), std::as_bytes(values));
+  });
+}
+
+}  // namespace tessera::io

@@ -1,0 +1,10 @@
+target_sources(tessera_io PRIVATE raster.cpp)
+
+if(TESSERA_WITH_GDAL)
+  pkg_check_modules(gdal IMPORTED_TARGET gdal>=3)
+  if(gdal_FOUND)
+    tessera_module(gdal FOR tessera_io SOURCES gdal.cpp LIBRARIES PkgConfig::gdal)
+  else()
+    message(WARNING "GDAL was not found, so this build neither reads nor writes GeoTIFF")
+  endif()
+endif()

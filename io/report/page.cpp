@@ -1,0 +1,125 @@
+#include "io/report/page.hpp"
+
+#include <fmt/core.h>
+#include <yaml-cpp/binary.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/embed.hpp"
+#include "base/json.hpp"
+#include "base/version.hpp"
+
+TESSERA_EMBED(chart_js, TESSERA_CHART_JS)
+TESSERA_EMBED(page_js, TESSERA_PAGE_FOLDER "/page.js")
+TESSERA_EMBED(page_css, TESSERA_PAGE_FOLDER "/page.css")
+
+namespace tessera::io {
+namespace {
+
+constexpr std::size_t most_block_bytes = 9'000'000;
+constexpr std::size_t most_points = 1000;
+constexpr std::size_t most_cell_bytes = 1000;
+
+/// JSON with no "<", which could end its script element.
+std::string safe_json(const Json& value) {
+  std::string safe;
+  for (const char byte : to_text(value)) safe += byte == '<' ? std::string_view("\\u003c") : std::string_view(&byte, 1);
+  return safe;
+}
+
+/// Five digits are more than a picture shows.
+Json rounded(double value) { return std::isfinite(value) ? Json(std::stod(fmt::format("{:.5g}", value))) : Json(); }
+
+Json points_of(const Series& series) {
+  auto points = Json::array();
+  const auto add = [&](std::vector<double>::const_iterator y) {
+    const Index i = y - series.y.begin();
+    points.push_back(series.x.empty() ? rounded(*y) : Json{{"x", series.x[i]}, {"y", rounded(*y)}});
+  };
+  const Index step = series.x.empty() ? 1 : divide_up(std::ssize(series.y), most_points);
+  for (auto first = series.y.begin(); first < series.y.end(); first += std::min(step, series.y.end() - first)) {
+    const auto [least, most] = std::minmax_element(first, first + std::min(step, series.y.end() - first));
+    add(std::min(least, most));
+    if (least != most) add(std::max(least, most));
+  }
+  return points;
+}
+
+}  // namespace
+
+Page::Page(std::string title) : title_(std::move(title)) {}
+
+void Page::add_block(const std::string& json) {
+  if (blocks_.size() + json.size() > most_block_bytes) {
+    ++left_out_;
+  } else {
+    blocks_ += json + ",\n";
+  }
+}
+
+void Page::add_heading(const std::string& text) { add_block(safe_json({{"kind", "heading"}, {"text", text}})); }
+void Page::add_text(const std::string& text) { add_block(safe_json({{"kind", "text"}, {"text", text}})); }
+
+void Page::add_table(const std::vector<std::string>& columns, const std::vector<std::vector<std::string>>& rows,
+                     bool is_shaded) {
+  auto cells = rows;
+  for (auto& row : cells) {
+    for (auto& cell : row) cell = cell.size() > most_cell_bytes ? cell.substr(0, most_cell_bytes) + "..." : cell;
+  }
+  add_block(safe_json({{"kind", "table"}, {"columns", columns}, {"rows", cells}, {"shaded", is_shaded}}));
+}
+
+void Page::add(const Chart& chart) {
+  constexpr std::array styles = {"line", "dashed", "points", "mark", "bars"};
+  auto all = Json::array();
+  for (const auto& series : chart.series)
+    all.push_back(
+        {{"label", series.label}, {"style", styles[static_cast<int>(series.style)]}, {"data", points_of(series)}});
+  add_block(safe_json({{"kind", "chart"},
+                       {"title", chart.title},
+                       {"x", chart.x_title},
+                       {"y", chart.y_title},
+                       {"series", all},
+                       {"categories", chart.categories},
+                       {"logarithmic", chart.is_logarithmic}}));
+}
+
+void Page::add(const Picture& picture) {
+  const auto png = to_png(picture.image);
+  Json block = {{"kind", "picture"},
+                {"caption", picture.caption},
+                {"width", picture.full_size.columns},
+                {"height", picture.full_size.rows},
+                {"outlines", Json::array()}};
+  block["png"] = YAML::EncodeBase64(reinterpret_cast<const unsigned char*>(png.data()), png.size());
+  if (picture.range)
+    block["range"] = {fmt::format("{:.3g}", picture.range->least), fmt::format("{:.3g}", picture.range->most)};
+  for (const auto& outline : picture.outlines) {
+    auto points = Json::array();
+    for (const double coordinate : outline.points) points.push_back(rounded(coordinate));
+    block["outlines"].push_back(
+        {{"label", outline.label}, {"box", outline.box}, {"points", points}, {"colour", outline.colour}});
+  }
+  add_block(safe_json(block));
+}
+
+std::string Page::html() const {
+  const auto footer = fmt::format(
+      "{}Made by tessera {}. Charts by Chart.js (MIT licence).",
+      left_out_ > 0 ? fmt::format("{} parts were left out to keep this page small. ", left_out_) : "", version());
+  return fmt::format(
+      "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" "
+      "content=\"width=device-width\">\n"
+      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; script-src "
+      "'unsafe-inline'; style-src 'unsafe-inline'\">\n"
+      "<link rel=\"icon\" "
+      "href=\"data:,\">\n<title>Tessera</title>\n<style>\n{}</style>\n<body><main></main>\n<noscript>This page needs "
+      "JavaScript.</noscript>\n"
+      "<script type=\"application/json\" id=\"page\">{{\"title\": {}, \"blocks\": "
+      "[\n{}{}]}}</script>\n<script>\n{}\n</script>\n<script>\n{}</script>\n</html>\n",
+      page_css(), safe_json(title_), blocks_, safe_json({{"kind", "footer"}, {"text", footer}}), chart_js(), page_js());
+}
+
+}  // namespace tessera::io

@@ -1,0 +1,282 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "hsi/analysis.hpp"
+#include "hsi/pool.hpp"
+#include "io/cubes/raw_cube.hpp"
+#include "jobs/pool/scenes.hpp"
+#include "jobs/skipped_items.hpp"
+#include "jobs/unmix/datasets.hpp"
+#include "jobs/unmix/given_spectra.hpp"
+#include "jobs/unmix/request.hpp"
+#include "jobs/unmix/summary.hpp"
+#include "team/stop.hpp"
+
+namespace tessera {
+namespace {
+
+/// A result may have been made with more endmembers than the pool seeks.
+constexpr Index least_extremes_per_scene = 64;
+
+std::vector<Parameter> pool_parameters() {
+  auto parameters = unmix_parameters();
+  std::erase_if(parameters, [](const Parameter& row) {
+    return std::ranges::count(std::array{"keep_bands", "write_cube", "endmembers", "constraint", "stop_after", "repeat",
+                                         "reduce", "truth", "gpu_memory", "tile_lines"},
+                              row.name) > 0;
+  });
+  parameters.insert(parameters.begin(), {.name = "endmembers",
+                                         .kind = Parameter::Kind::integer,
+                                         .help = "Find so many materials for the whole archive",
+                                         .least = 1,
+                                         .most = hsi::most_endmembers});
+  return parameters;
+}
+
+void refuse_other_grid(const Cube& first, const Cube& other) {
+  const auto refuse = [&](const std::string& difference) {
+    throw InputError(fmt::format("{} and {} are on different wavelength grids: {}; pool them apart", first.name,
+                                 other.name, difference));
+  };
+  if (first.layout.bands != other.layout.bands)
+    refuse(fmt::format("they have {} and {} bands", first.layout.bands, other.layout.bands));
+  if (first.wavelengths.empty() != other.wavelengths.empty()) refuse("only one lists its wavelengths");
+  const auto some = io::in_nanometres(first.wavelengths);
+  const auto others = io::in_nanometres(other.wavelengths);
+  for (std::size_t band = 0; band < some.size(); ++band) {
+    if (std::abs(some[band] - others[band]) > io::wavelength_tolerance_nm)
+      refuse(fmt::format("band {} is at {:g} and {:g} nm", band, some[band], others[band]));
+  }
+}
+
+/// One task's way from scenes to the summary.
+class Pooling {
+ public:
+  Pooling(const Task& task, Team& team, SceneReader& reader, const hsi::Surroundings& surroundings)
+      : task_(task),
+        team_(team),
+        reader_(reader),
+        surroundings_(surroundings),
+        endmembers_(task.parameters.find<Index>("endmembers")),
+        extremes_per_scene_(std::max(endmembers_.value_or(0), least_extremes_per_scene)),
+        extremes_path_(partial_path(task.output.string() + ".extremes", task.owner)) {}
+  Pooling(const Pooling&) = delete;
+  Pooling& operator=(const Pooling&) = delete;
+  ~Pooling() {
+    std::error_code ignored;
+    remove(extremes_path_, ignored);
+  }
+
+  void add(Index number, const Path& path) {
+    std::optional<PooledScene> scene;
+    try {
+      scene = reader_.read(path, task_, surroundings_);
+    } catch (const InputError& error) {
+      return skipped_.skip(number, error.what());
+    }
+    scene->grid.name = path;
+    if (task_.parameters.is("criterion", "id") && scene->histograms.empty()) {
+      throw InputError(fmt::format("{}: has no histograms, since it was not made with --criterion id", path.string()));
+    }
+    if (!pool_) start(scene->grid);
+    refuse_other_grid(grid_, scene->grid);
+    pool_->add(scene->moments, scene->grid.scale, scene->histograms);
+    sources_.push_back({scene->source.string() + scene->part, path});
+    if (endmembers_) spool_extremes(number, *scene);
+  }
+
+  /// Collective.
+  Json finish(const std::vector<Path>& scenes, io::ResultFile& file) {
+    auto summary = skipped_.record(file, team_, {"scenes", "scene"}, {scenes.begin(), scenes.end()});
+    agree_on_scenes();
+    pool_->merge(team_);
+    grid_.scale = pool_->scale();
+    hsi::Statistics statistics;
+    statistics.moments = pool_->moments();
+    const auto& moments = statistics.moments;
+    if (moments.bands.empty()) throw InputError("the scenes have no usable band in common");
+    if (task_.parameters.is("criterion", "id")) statistics.histograms = pool_->histograms();
+    const auto settings = statistics_settings(task_.parameters);
+    auto warnings = summary["warnings"].get<std::vector<std::string>>();
+    hsi::analyse(team_, settings, statistics, warnings);
+    const auto band = add_bands(file, grid_, moments.bands);
+    add_statistics(file, band, statistics, settings, select(moments.bands, statistics.ranking));
+    add_raw_moments(file, band, grid_, statistics);
+    std::ranges::set_difference(first_indices(grid_.layout.bands), moments.bands,
+                                std::back_inserter(grid_.flagged_bands = {}));
+    summary.update(statistics_fields(grid_, statistics, task_.parameters));
+    summary.update({{"dropped_bands", grid_.flagged_bands},
+                    {"exact", !moments.exact_sums.empty()},
+                    {"warnings", warnings},
+                    {"backend", engine::Device::backend()},
+                    {"reduce", team_.size() > 1 ? "mpi" : "none"}});
+    if (endmembers_ && team_.is_first()) summary.update(find_materials(std::ssize(scenes), moments.bands, band, file));
+    return summary;
+  }
+
+ private:
+  void start(const Cube& grid) {
+    grid_ = grid;
+    grid_.read = nullptr;
+    pool_.emplace(grid.layout.bands);
+  }
+
+  /// The scenes' extremes form a cube on disk, with a line for each scene. What is never written reads as 0.
+  void spool_extremes(Index number, const PooledScene& scene) const {
+    const Index bands = grid_.layout.bands;
+    std::vector<double> line(std::min(extremes_per_scene_, scene.extremes.rows()) * bands);
+    for (Index pixel = 0; pixel < std::ssize(line) / bands; ++pixel) {
+      for (Index band = 0; band < scene.extremes.columns(); ++band) {
+        line[pixel * bands + scene.moments.bands[band]] =
+            scene.extremes(pixel, band) == 0 ? 1e-300 : scene.extremes(pixel, band);
+      }
+    }
+    File::open_output(extremes_path_)
+        .write(bytes_of<double>(number * extremes_per_scene_ * bands), std::as_bytes(std::span(line)));
+  }
+
+  /// Collective. Holds the ranks' grids against one another, and refuses a scene that would count twice.
+  void agree_on_scenes() {
+    const Json own = {{"name", grid_.name},
+                      {"bands", grid_.layout.bands},
+                      {"wavelengths", grid_.wavelengths},
+                      {"units", grid_.wavelength_units},
+                      {"sources", sources_}};
+    std::optional<Cube> first;
+    std::map<std::string, std::string> inputs_by_source;
+    for (const auto& text : team_.gather(to_text(own))) {
+      const auto theirs = Json::parse(text);
+      Cube grid;
+      grid.name = theirs["name"];
+      grid.layout.bands = theirs["bands"];
+      grid.wavelengths = theirs["wavelengths"].get<std::vector<double>>();
+      grid.wavelength_units = theirs["units"];
+      if (grid.layout.bands == 0) continue;
+      if (!first) first = grid;
+      refuse_other_grid(*first, grid);
+      for (const auto& [source, input] : theirs["sources"].get<decltype(sources_)>()) {
+        const auto [earlier, is_new] = inputs_by_source.emplace(source, input);
+        if (!is_new)
+          throw InputError(fmt::format("{} and {} are of the same cube, which would count twice; leave one out",
+                                       earlier->second, input));
+      }
+    }
+    if (!pool_) start(first.value());
+  }
+
+  Json find_materials(Index scenes, const std::vector<Index>& bands, const io::Dimension& band, io::ResultFile& file) {
+    surroundings_.timers.begin_stage("endmembers");
+    Cube extremes = grid_;
+    extremes.name = "the scenes' extreme pixels";
+    extremes.layout = {scenes, extremes_per_scene_, grid_.layout.bands, SampleType::float64, true};
+    extremes.scale = extremes.lines_per_read = 1;
+    extremes.no_data = 0;
+    extremes.has_small_integers = false;
+    resize_file(extremes_path_, scenes * extremes.layout.line_bytes());
+    io::attach_raw_storage(extremes, {.file = std::make_shared<File>(File::open_input(extremes_path_)),
+                                      .interleave = io::Interleave::bip});
+    auto& unmixer = reader_.unmixer();
+    unmixer.open(extremes, surroundings_);
+    const auto used = unmixer.measure({.false_alarms = {}, .needs_full_rank = false}).moments.bands;
+    if (used != bands) throw InputError(extremes.name + " are all alike in some band; ask for more --endmembers");
+    const auto found =
+        unmixer.extract(extraction_settings(task_.parameters, *endmembers_), first_indices(std::ssize(used)));
+    const auto endmember = add_endmembers(file, band, found.spectra, {});
+    std::vector<Index> homes;
+    for (const Index pixel : found.pixels) homes.push_back(pixel / extremes_per_scene_);
+    file.add({"endmember_scene", {endmember}, "index into /scenes of where it is purest", ""}, homes);
+    Json summary = {{"endmembers", *endmembers_}, {"extractor", task_.parameters.get<std::string>("extractor")}};
+    if (const auto library = task_.parameters.find<std::string>("library")) {
+      const io::SpectraSource source(*library);
+      summary["library"] =
+          match_library(file, endmember, found.spectra, source.path, read_spectra_for(source, grid_, bands));
+    }
+    return summary;
+  }
+
+  const Task& task_;
+  Team& team_;
+  SceneReader& reader_;
+  const hsi::Surroundings& surroundings_;
+  std::optional<Index> endmembers_;
+  Index extremes_per_scene_;
+  Path extremes_path_;
+  Cube grid_;
+  std::optional<hsi::Pool> pool_;
+  std::vector<std::pair<std::string, std::string>> sources_;  ///< with the input that each came from
+  SkippedItems skipped_;
+};
+
+class PoolRunner : public Runner {
+ public:
+  explicit PoolRunner(Team& team) : team_(team), reader_(team.placement()), writer_(team, "pool") {}
+
+  std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
+    return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
+      timers.begin_stage("statistics");
+      const auto scenes = find_scenes(task.inputs, task.output);
+      Progress silent(false);
+      const hsi::Surroundings surroundings{timers, silent, [&] { return File::scratch(folder_of(task.output)); },
+                                           team_.memory_budget_bytes(task.parameters)};
+      Pooling pooling(task, team_, reader_, surroundings);
+      progress.begin("scenes", divide_up(std::ssize(scenes), team_.size()));
+      for (Index number = team_.rank(); number < std::ssize(scenes); number += team_.size(), progress.advance()) {
+        stop_if_asked();
+        pooling.add(number, scenes[number]);
+      }
+      auto summary = pooling.finish(scenes, file);
+      // No rank may remove the extremes while the first still reads them.
+      team_.agree();
+      return summary;
+    });
+  }
+
+ private:
+  Team& team_;
+  SceneReader reader_;
+  io::ResultWriter writer_;
+};
+
+std::vector<Path> files_read(const Task& task) {
+  std::vector<Path> files;
+  for (const auto& scene : find_scenes(task.inputs, task.output))
+    std::ranges::copy(io::cube_files(scene), std::back_inserter(files));
+  for (const char* name : {"mask", "library"}) {
+    if (const auto path = task.parameters.find<std::string>(name)) files.push_back(io::SpectraSource(*path).path);
+  }
+  return files;
+}
+
+void check(const Task& task) {
+  const CubeInput checked({}, task.parameters, {});
+  if (task.parameters.find<std::string>("library") && !task.parameters.find<Index>("endmembers"))
+    throw InputError("--library names endmembers, so it needs --endmembers N");
+}
+
+std::string describe(const Json& summary) {
+  return fmt::format("Pooled {} pixels of {} scenes{}, on the {} of {} bands that all use\n{}",
+                     summary.at("pixels_used").get<Index>(), summary.at("scenes").get<Index>() - failed_items(summary),
+                     summary.at("exact").get<bool>() ? ", exactly" : "", summary.at("bands_used").get<Index>(),
+                     summary.at("bands").get<Index>(), describe_findings(summary));
+}
+
+}  // namespace
+
+Job pool_job() {
+  return {.name = "pool",
+          .help = "Merge many cubes or their results into one covariance, band ranking and set of materials",
+          .input_names = {"INPUTS"},
+          .last_input_repeats = true,
+          .parameters = pool_parameters(),
+          .figures = {"scenes", "bands_used", "pixels_used", "virtual_dimensionality"},
+          .files_read = files_read,
+          .files_written = [](const Task& task) { return std::vector{task.output}; },
+          .check = check,
+          .make_runner = [](Team& team) { return std::make_unique<PoolRunner>(team); },
+          .describe = describe};
+}
+
+}  // namespace tessera

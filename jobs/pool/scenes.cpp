@@ -1,0 +1,111 @@
+#include "jobs/pool/scenes.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/folders.hpp"
+#include "base/text.hpp"
+#include "campaign/glob.hpp"
+#include "io/file_format.hpp"
+#include "jobs/unmix/request.hpp"
+
+namespace tessera {
+namespace {
+
+/// A cube's data file is found through its header, and `synth`'s truth is no scene.
+bool names_a_scene(const Path& path) {
+  const auto name = lower_case(path.filename().string());
+  return !name.ends_with(".truth.h5") &&
+         std::ranges::any_of(std::array{".hdr", ".h5", ".hdf5", ".he5", ".nc", ".mat", ".tif", ".tiff", ".lan"},
+                             [&](const char* extension) { return name.ends_with(extension); });
+}
+
+bool is_result(const Path& path) {
+  return io::format_of(path) == io::FileFormat::hdf5 &&
+         !io::Hdf5Reader(path).text_attribute("/", "tessera_version").empty();
+}
+
+std::string part_in(const Json& parameters) {
+  return to_text(
+      Json{parameters.value("variable", Json()), parameters.value("window", Json()), parameters.value("mask", Json())});
+}
+
+}  // namespace
+
+std::vector<Path> find_scenes(const std::vector<Path>& inputs, const Path& output) {
+  std::vector<Path> scenes;
+  std::set<Path> seen = {weakly_canonical(output)};
+  const auto add = [&](const Path& path) {
+    const auto files = io::cube_files(path);
+    if (seen.insert(weakly_canonical(std::ranges::min(files))).second) scenes.push_back(path);
+  };
+  for (const auto& input : inputs) {
+    std::vector<Path> found = {input};
+    if (std::error_code ignored; is_directory(input, ignored)) {
+      found = files_below(input);
+      std::erase_if(found, std::not_fn(names_a_scene));
+    } else if (!is_file(input) && campaign::has_wildcards(input)) {
+      const auto matches = campaign::glob(".", input, output);
+      found.assign(matches.begin(), matches.end());
+    } else {
+      File::open_input(input);
+    }
+    if (found.empty()) throw InputError(fmt::format("{}: holds no cube and no result", input.string()));
+    std::ranges::for_each(found, add);
+  }
+  if (scenes.empty())
+    throw InputError(fmt::format("{}: is the only input; give the result another name", output.string()));
+  return scenes;
+}
+
+hsi::Unmixer& SceneReader::unmixer() { return unmixer_ ? *unmixer_ : unmixer_.emplace(alone_); }
+
+PooledScene SceneReader::read_cube(const Path& path, const Parameters& own, const Task& task,
+                                   const hsi::Surroundings& surroundings) {
+  CubeInput input(path, own, folder_of(task.output));
+  input.request.memory_bytes = surroundings.memory_bytes;
+  auto cube = input.open().cube;
+  unmixer().open(cube, surroundings);
+  auto settings = statistics_settings(task.parameters);
+  settings.needs_full_rank = false;
+  const auto& statistics = unmixer().measure(settings);
+  PooledScene scene{{std::move(cube), statistics.moments, statistics.histograms},
+                    weakly_canonical(std::ranges::min(io::cube_files(path))),
+                    part_in(own.to_json()),
+                    {}};
+  if (const auto count = task.parameters.find<Index>("endmembers")) {
+    // A scene seldom holds every material, and its spare corners are noise, which the archive's extraction averages.
+    const auto all = first_indices(std::ssize(scene.moments.bands));
+    scene.extremes =
+        unmixer().extract(extraction_settings(task.parameters, std::min(*count, unmixer().dimensions())), all).spectra;
+  }
+  return scene;
+}
+
+PooledScene SceneReader::read(const Path& path, const Task& task, const hsi::Surroundings& surroundings) {
+  if (!is_result(path)) return read_cube(path, task.parameters, task, surroundings);
+  const io::StoredResult result(path, {"unmix", "pool"}, "the statistics of a scene");
+  const auto parameters = result.json_attribute("parameters");
+  const Path cube = result.job() == "unmix" ? Path(result.text_attribute("source")) : path;
+  PooledScene scene{
+      read_moments(result), weakly_canonical(std::ranges::min(io::cube_files(cube))), part_in(parameters), {}};
+  if (!task.parameters.find<Index>("endmembers")) return scene;
+
+  if (result.has("endmembers") && result.json_attribute("summary").value("extractor", "") != "given") {
+    const auto values = result.doubles("endmembers", {io::any_extent, std::ssize(scene.moments.bands)});
+    scene.extremes = Matrix(result.shape("endmembers").front(), std::ssize(scene.moments.bands));
+    std::ranges::copy(values, scene.extremes.values().begin());
+    return scene;
+  }
+  if (result.job() != "unmix" || !is_file(cube)) {
+    throw InputError(fmt::format(
+        "{}: has no endmembers, and no cube to find them in; make it with --endmembers and --stop-after endmembers",
+        path.string()));
+  }
+  return with_prefix(path,
+                     [&] { return read_cube(cube, Parameters(unmix_parameters(), parameters), task, surroundings); });
+}
+
+}  // namespace tessera

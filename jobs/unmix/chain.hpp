@@ -1,0 +1,49 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "jobs/unmix/request.hpp"
+#include "jobs/unmix/truth.hpp"
+
+namespace tessera {
+
+/// Refuses more endmembers than the limit, or than `bands`, which are "usable bands" or the like.
+void check_counts(const std::string& file, Index endmembers, Index bands, const char* kind_of_bands);
+
+/// One task's way through the chain, from the open cube to the summary. All calls are collective.
+class Chain {
+ public:
+  Chain(const Task& task, const UnmixRequest& request, const io::CubeFile& input, hsi::Unmixer& unmixer,
+        io::ResultFile& file);
+
+  void find_statistics();
+  void write_cube();
+  void find_endmembers();
+  void find_abundances();
+  Json summary(Team& team);
+
+ private:
+  [[nodiscard]] Index or_dimensionality(std::optional<Index> asked, const char* flag) const;
+  std::pair<io::Dimension, io::Dimension> image_dimensions();
+  void add_chosen_pixels(const std::vector<Index>& pixels);
+
+  const Parameters& parameters_;
+  const UnmixRequest& request_;
+  const io::CubeFile& input_;
+  const Cube& cube_;
+  hsi::Unmixer& unmixer_;
+  io::ResultFile& file_;
+  std::vector<std::string> warnings_;
+  Json summary_;
+  const hsi::Statistics* statistics_ = nullptr;
+  std::vector<Index> best_first_;  ///< the kept bands, as indices into those used
+  std::vector<Index> kept_;        ///< the same, ascending
+  Matrix kept_spectra_;
+  std::optional<Truth> truth_;
+  io::Dimension band_;
+  io::Dimension selected_band_;
+  io::Dimension endmember_;
+  std::optional<std::pair<io::Dimension, io::Dimension>> image_;
+};
+
+}  // namespace tessera

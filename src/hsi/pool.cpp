@@ -1,0 +1,129 @@
+#include "hsi/pool.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tessera::hsi {
+namespace {
+
+void widen_to(Histogram& histogram, Index first_bin, Index end_bin) {
+  auto& counts = histogram.counts;
+  if (counts.empty()) histogram.first_bin = first_bin;
+  counts.insert(counts.begin(), std::max<Index>(0, histogram.first_bin - first_bin), 0);
+  histogram.first_bin = std::min(histogram.first_bin, first_bin);
+  counts.resize(std::max(std::ssize(counts), end_bin - histogram.first_bin));
+}
+
+}  // namespace
+
+Pool::Pool(Index bands)
+    : least_scale_(HUGE_VAL),
+      users_(bands),
+      exact_sums_(triangle_index(bands + 1, 0)),
+      mean_(bands),
+      scatter_(bands, bands),
+      histograms_(bands) {}
+
+void Pool::add(const Moments& moments, double scale, const std::vector<Histogram>& histograms) {
+  auto bands = moments.bands;
+  const Index count = std::ssize(bands);
+  ++scenes_;
+  least_scale_ = std::min(least_scale_, scale);
+  greatest_scale_ = std::max(greatest_scale_, scale);
+
+  // Chan, Golub and LeVeque's update.
+  const auto more = static_cast<double>(moments.pixels);
+  const double share = more / static_cast<double>(pixels_ + moments.pixels);
+  std::vector<double> offset(count);
+  for (Index i = 0; i < count; ++i) offset[i] = moments.mean[i] - mean_[bands[i]];
+  for (Index i = 0; i < count; ++i) {
+    ++users_[bands[i]];
+    mean_[bands[i]] += share * offset[i];
+    for (Index j = 0; j < count; ++j) {
+      scatter_(bands[i], bands[j]) +=
+          (more - 1) * moments.covariance(i, j) + static_cast<double>(pixels_) * share * (offset[i] * offset[j]);
+    }
+  }
+  pixels_ += moments.pixels;
+
+  for (std::size_t i = 0; i < histograms.size(); ++i) {
+    const auto& [first_bin, counts] = histograms[i];
+    auto& all = histograms_[bands[i]];
+    widen_to(all, first_bin, first_bin + std::ssize(counts));
+    const auto own = all.counts.begin() + (first_bin - all.first_bin);
+    std::transform(counts.begin(), counts.end(), own, own, std::plus{});
+  }
+
+  if (moments.exact_sums.empty()) return;
+  ++exact_scenes_;
+  bands.push_back(std::ssize(users_));
+  for (Index i = 0; i <= count; ++i) {
+    for (Index j = 0; j <= i; ++j)
+      exact_sums_[triangle_index(bands[i], bands[j])] += moments.exact_sums[triangle_index(i, j)];
+  }
+}
+
+void Pool::merge_spread(Team& team) {
+  const auto own_pixels = static_cast<double>(pixels_);
+  const auto own_mean = mean_;
+  team.sum(std::span(&pixels_, 1));
+  for (double& value : mean_) value *= own_pixels / static_cast<double>(pixels_);
+  team.sum(std::span(mean_));
+  for (Index i = 0; i < scatter_.rows(); ++i) {
+    for (Index j = 0; j < scatter_.rows(); ++j)
+      scatter_(i, j) += own_pixels * ((own_mean[i] - mean_[i]) * (own_mean[j] - mean_[j]));
+  }
+  team.sum(scatter_.values());
+}
+
+void Pool::merge_histograms(Team& team) {
+  constexpr Index none = -(Index{1} << 32);
+  std::vector<Index> bounds;
+  for (const auto& [first_bin, counts] : histograms_) {
+    bounds.insert(bounds.end(),
+                  {counts.empty() ? none : -first_bin, counts.empty() ? none : first_bin + std::ssize(counts)});
+  }
+  team.max(std::span(bounds));
+  for (std::size_t band = 0; band < histograms_.size(); ++band) {
+    if (bounds[2 * band] == none) continue;
+    widen_to(histograms_[band], -bounds[2 * band], bounds[2 * band + 1]);
+    team.sum(std::span(histograms_[band].counts));
+  }
+}
+
+void Pool::merge(Team& team) {
+  std::array counts = {scenes_, exact_scenes_};
+  team.sum(std::span<Index>(counts));
+  std::tie(scenes_, exact_scenes_) = std::tuple(counts[0], counts[1]);
+  std::array scales = {-least_scale_, greatest_scale_};
+  team.max(std::span<double>(scales));
+  std::tie(least_scale_, greatest_scale_) = std::tuple(-scales[0], scales[1]);
+  team.sum(std::span(users_));
+  auto limbs = to_limbs(exact_sums_);
+  team.sum(std::span(limbs));
+  exact_sums_ = from_limbs(limbs);
+  merge_spread(team);
+  merge_histograms(team);
+}
+
+std::vector<Index> Pool::common_bands() const {
+  auto bands = first_indices(std::ssize(users_));
+  std::erase_if(bands, [&](Index band) { return users_[band] < scenes_; });
+  return bands;
+}
+
+Moments Pool::moments() const {
+  const auto all = first_indices(std::ssize(users_));
+  // Beyond this the count times a sum of squares of 16-bit values no longer fits in 127 bits.
+  constexpr Index most_exact_pixels = Index{1} << 47;
+  if (exact_scenes_ == scenes_ && least_scale_ == greatest_scale_ && pixels_ < most_exact_pixels) {
+    return on_bands(from_sums(all, std::vector<double>(all.size()), scale(), exact_sums_), common_bands());
+  }
+  Moments moments{all, pixels_, mean_, scatter_};
+  for (double& value : moments.covariance.values()) value /= static_cast<double>(pixels_ - 1);
+  return on_bands(moments, common_bands());
+}
+
+std::vector<Histogram> Pool::histograms() const { return select(histograms_, common_bands()); }
+
+}  // namespace tessera::hsi

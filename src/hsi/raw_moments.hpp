@@ -1,0 +1,65 @@
+#pragma once
+
+#include <vector>
+
+#include "base/matrix.hpp"
+
+namespace tessera::hsi {
+
+__extension__ using Int128 = __int128;
+
+/// In scaled units, over the pixels and bands that are used.
+struct Moments {
+  std::vector<Index> bands;  ///< positions in the file
+  Index pixels = 0;
+  std::vector<double> mean;
+  Matrix covariance;  ///< divisor `pixels - 1`
+  /// For a cube of small integers: the exact sums of products of stored values, by `triangle_index`. A band of ones
+  /// follows the others, and gives the plain sums and the count.
+  std::vector<Int128> exact_sums{};
+};
+
+/// The place of an entry of a symmetric matrix in its lower triangle, row after row.
+constexpr Index triangle_index(Index row, Index column) {
+  return row < column ? column * (column + 1) / 2 + row : row * (row + 1) / 2 + column;
+}
+
+/// `sums` are laid out as `Moments::exact_sums`, and are of stored values less `centre`.
+template <class Sum>
+Moments from_sums(const std::vector<Index>& bands, const std::vector<double>& centre, double scale,
+                  const std::vector<Sum>& sums) {
+  const Index size = std::ssize(bands);
+  const Sum* const plain = &sums[triangle_index(size, 0)];
+  const auto count = plain[size];
+  const auto pixels = static_cast<double>(count);
+  Moments moments{bands, static_cast<Index>(count), std::vector<double>(size), Matrix(size, size)};
+  if constexpr (std::is_same_v<Sum, Int128>) moments.exact_sums = sums;
+  if (moments.pixels < 2) return moments;
+  const double divisor = pixels * (pixels - 1) * scale * scale;
+  for (Index i = 0; i < size; ++i) {
+    moments.mean[i] = (centre[i] + static_cast<double>(plain[i]) / pixels) / scale;
+    for (Index j = 0; j <= i; ++j) {
+      const auto spread = static_cast<double>(count * sums[triangle_index(i, j)] - plain[i] * plain[j]);
+      moments.covariance(i, j) = moments.covariance(j, i) = spread / divisor;
+    }
+  }
+  return moments;
+}
+
+/// Exact sums as (sum, {low, high}) limbs, which add up in 64 bits; and back.
+std::vector<Index> to_limbs(const std::vector<Int128>& sums);
+std::vector<Int128> from_limbs(std::span<const Index> limbs);
+
+/// The moments of some of the bands; `kept` holds indices into `moments.bands`.
+Moments on_bands(const Moments& moments, const std::vector<Index>& kept);
+
+/// The mean of each pixel's outer product, which the thesis calls the correlation matrix.
+Matrix correlation_matrix(const Moments& moments);
+
+/// How many of a band's values fall in each bin of `divergence_bin`, from `first_bin` on.
+struct Histogram {
+  Index first_bin = 0;
+  std::vector<Index> counts;
+};
+
+}  // namespace tessera::hsi

@@ -1,0 +1,147 @@
+#include "hsi/simplex.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/random.hpp"
+
+namespace tessera::hsi {
+namespace {
+
+/// A volume must grow by this share to count as greater; the coordinates are in single precision.
+constexpr double least_growth = 1e-5;
+
+/// An orthonormal basis that grows a vector at a time.
+class Basis {
+ public:
+  /// Leaves the unit vector along the part of `vector` that is orthogonal to the basis, or zero if there is none.
+  /// Returns that part's length.
+  double orthonormalise(std::span<double> vector) const {
+    // Gram and Schmidt's method needs a second round to be orthogonal to working precision.
+    for (int round = 0; round < 2; ++round) {
+      for (const auto& axis : axes_) {
+        const double along = dot(axis, vector);
+        for (std::size_t i = 0; i < vector.size(); ++i) vector[i] -= along * axis[i];
+      }
+    }
+    const double length = std::sqrt(dot(vector, vector));
+    for (double& value : vector) value = length > 0 ? value / length : 0;
+    return length;
+  }
+
+  double add(std::span<const double> vector) {
+    std::vector axis(vector.begin(), vector.end());
+    const double length = orthonormalise(axis);
+    axes_.push_back(std::move(axis));
+    return length;
+  }
+
+  /// An orthonormal basis, as rows, of what is orthogonal to this one.
+  [[nodiscard]] Matrix complement(Index dimensions) const {
+    auto whole = *this;
+    Matrix rest(dimensions - std::ssize(axes_), dimensions);
+    for (Index row = 0; row < rest.rows(); ++row) {
+      Random random(0, Purpose::vca_direction, row);
+      for (double& value : rest.row(row)) value = random.normal();
+      whole.add(rest.row(row));
+      std::ranges::copy(whole.axes_.back(), rest.row(row).begin());
+    }
+    return rest;
+  }
+
+ private:
+  std::vector<std::vector<double>> axes_;
+};
+
+/// `row` is one of `ProjectedPixels::gather`'s.
+void set_corner(Simplex& simplex, Index corner, Index pixel, std::span<const double> row) {
+  simplex.pixels[corner] = pixel;
+  std::ranges::copy(row.first(row.size() - 1), simplex.coordinates.row(corner).begin());
+}
+
+}  // namespace
+
+std::vector<Simplex> search_by_vca(Scene& scene, ProjectedPixels& pixels, const Subspace& subspace, Index restarts,
+                                   Index seed) {
+  const Index count = subspace.reconstruction.rows();
+  const Index last = count - 1;
+  // The mean-removed branch's last coordinate is stored as 1, and stands for the greatest length.
+  const double last_unit = subspace.projective || count == 1 ? 1 : pixels.greatest_length();
+  std::vector<Simplex> found(restarts, {std::vector<Index>(count), Matrix(count, count)});
+  std::vector<Basis> spanned(restarts);
+  auto& progress = scene.surroundings().progress;
+  progress.begin("endmembers", count);
+
+  for (Index step = 0; step < count; ++step) {
+    scene.team.checkpoint();
+    Matrix directions(restarts, count);
+    for (Index r = 0; r < restarts; ++r) {
+      Random random(seed, Purpose::vca_direction, r * most_endmembers + step);
+      for (double& value : directions.row(r)) value = random.normal();
+      // The method starts as if the last axis had been found already.
+      if (step == 0 && count > 1) directions(r, last) = 0;
+      spanned[r].orthonormalise(directions.row(r));
+      directions(r, last) *= last_unit;
+    }
+    const auto chosen = pixels.extremes(directions);
+    auto rows = pixels.gather(chosen);
+    for (Index r = 0; r < restarts; ++r) {
+      set_corner(found[r], step, chosen[r], rows.row(r));
+      rows(r, last) *= last_unit;
+      spanned[r].add(rows.row(r).first(count));
+    }
+    progress.advance();
+  }
+  return found;
+}
+
+Simplex search_by_atgp(Scene& scene, ProjectedPixels& pixels, Index count) {
+  Simplex found{std::vector<Index>(count), Matrix(count, count)};
+  Basis spanned;
+  for (Index step = 0; step < count; ++step) {
+    scene.team.checkpoint();
+    const Index pixel = pixels.farthest(spanned.complement(count));
+    set_corner(found, step, pixel, pixels.gather({pixel}).row(0));
+    spanned.add(found.coordinates.row(step));
+  }
+  return found;
+}
+
+Simplex grow_by_nfindr(Scene& scene, ProjectedPixels& pixels, Simplex simplex) {
+  const Index count = simplex.coordinates.rows();
+  for (Index corner = 0, unchanged = 0; unchanged < count; corner = (corner + 1) % count, ++unchanged) {
+    scene.team.checkpoint();
+    Basis face;
+    for (Index other = 0; other < count; ++other) {
+      if (other != corner) face.add(simplex.coordinates.row(other));
+    }
+    // The volume is that of the face times the corner's height above it.
+    const auto normal = face.complement(count);
+    const Index pixel = pixels.extremes(normal).front();
+    const auto rows = pixels.gather({pixel});
+    const auto height_of = [&](std::span<const double> point) {
+      return std::abs(dot(normal.row(0), point.first(count)));
+    };
+    if (height_of(rows.row(0)) <= (1 + least_growth) * height_of(simplex.coordinates.row(corner)) + 1e-12) continue;
+    set_corner(simplex, corner, pixel, rows.row(0));
+    unchanged = 0;
+  }
+  return simplex;
+}
+
+const Simplex& largest_of(const std::vector<Simplex>& simplices) {
+  const Simplex* largest = &simplices.front();
+  double greatest = -HUGE_VAL;
+  for (const auto& simplex : simplices) {
+    Basis spanned;
+    double log_volume = 0;
+    for (Index corner = 0; corner < simplex.coordinates.rows(); ++corner)
+      log_volume += std::log(spanned.add(simplex.coordinates.row(corner)));
+    if (log_volume <= greatest + least_growth) continue;
+    greatest = log_volume;
+    largest = &simplex;
+  }
+  return *largest;
+}
+
+}  // namespace tessera::hsi

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "base/matrix.hpp"
+
+// Comparing spectra that come from different instruments. Spectra are rows, with NaN for a missing value.
+namespace tessera::hsi {
+
+/// The spectra at other wavelengths, in any order. Where they are sampled more finely than that, a band is the mean
+/// over its width; elsewhere it is interpolated. It is NaN outside their range and inside their gaps.
+Matrix resample_spectra(const Matrix& spectra, const std::vector<double>& from, const std::vector<double>& to);
+
+/// (spectrum, other) angles in radians, on the bands that both have; NaN if those are under half of the spectrum's.
+Matrix spectral_angles(const Matrix& spectra, const Matrix& others);
+
+}  // namespace tessera::hsi
