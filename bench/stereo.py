@@ -39,8 +39,8 @@ CASES = {
     "640x480x64": Case(("middlebury_2014Q/Motorcycle/im0.png", "middlebury_2014Q/Motorcycle/im1.png"), 640, 480, 64),
     "1242x375x128": Case(("kitti2015/image_2/000001_10.png", "kitti2015/image_3/000001_10.png"), 1242, 375, 128),
 }
-LEAST_RATIOS = {"census": 4, "sgm": 2}
-MOST_GPU_MS = {("census", "640x480x64"): 0.1, ("sgm", "1242x375x128"): 1.3}
+LEAST_RATIOS = {"census": 8, "sgm": 3}
+MOST_GPU_MS = {("census", "640x480x64"): 0.05, ("sgm", "1242x375x128"): 0.85}
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ std::vector<RawPlace> raw_places(const Rig& rig, ImageSize raw_size) {
   // A raw pixel reaches half way to the next, so the image ends half a pixel past its last one.
   const auto is_inside = [](double place, Index extent) { return place >= -0.5 && place <= extent - 0.5; };
   const auto fixed = [](double place, Index extent) {
-    return static_cast<std::int32_t>(std::lround(std::clamp(place, 0.0, extent - 1.0) * (1 << RawPlace::fraction_bits)));
+    return static_cast<std::int32_t>(
+        std::lround(std::clamp(place, 0.0, extent - 1.0) * (1 << RawPlace::fraction_bits)));
   };
   for (const auto& camera : *rig.cameras) {
     for (int row = 0; row < rig.size.rows; ++row) {
@@ -60,8 +61,9 @@ struct Matcher::Arrays {
     links = carver.take<std::int32_t>(refinement.left_right_check || finds_patches ? pixels : 0);
     patch_sizes = carver.take<std::int32_t>(finds_patches ? pixels : 0);
     if (for_twin) {
-      scratch = carver.take<std::byte>(threads * (method == Method::sgm ? simd::strip_scratch_bytes(size, work.settings)
-                                                                        : simd::block_scratch_bytes(size, search)));
+      scratch = carver.take<std::byte>(threads * (method == Method::sgm
+                                                      ? simd::strip_scratch_bytes(size, work.settings)
+                                                      : simd::block_scratch_bytes(size, search, refinement.subpixel)));
       return;
     }
     signatures = carver.take<std::uint32_t>(2 * pixels * Signatures::words_for(search.pattern));
@@ -127,7 +129,8 @@ void Matcher::find_winners(const Pairs& pairs, const Arrays& arrays) {
 Level* Matcher::refine(const Pairs& pairs, const Arrays& arrays, std::uint8_t* measured) {
   const auto& steps = work_.settings.refinement;
   const auto [levels, spare] = arrays.winners;
-  if (steps.left_right_check) check_left_right(device_, pairs, work_.settings.search.least, arrays.winners, arrays.links);
+  if (steps.left_right_check)
+    check_left_right(device_, pairs, work_.settings.search.least, arrays.winners, arrays.links);
   if (steps.speckle_pixels > 0) {
     remove_speckles(device_, pairs, steps.speckle_pixels, levels, {spare, arrays.links, arrays.patch_sizes});
   }

@@ -48,7 +48,8 @@ SequenceMatcher::Plan SequenceMatcher::plan_within_memory() const {
   Plan plan{std::min({wanted, divide_up(sequence_.frames, team_.size()), most_image_pixels / work.size().pixels()}),
             cores, cores};
   while (true) {
-    plan.readers = static_cast<int>(std::min<Index>({plan.readers, batches_in_flight * plan.batch_frames, sequence_.frames}));
+    plan.readers =
+        static_cast<int>(std::min<Index>({plan.readers, batches_in_flight * plan.batch_frames, sequence_.frames}));
     if (is_sgm) plan.threads = static_cast<int>(std::min<Index>(plan.threads, plan.batch_frames * strips));
     const bool fits_gpu = !engine::Device::is_gpu() || device_bytes(plan) <= gpu_bytes;
     if (fits_gpu && host_bytes(plan) <= sequence_.memory_bytes) return plan;
@@ -57,12 +58,12 @@ SequenceMatcher::Plan SequenceMatcher::plan_within_memory() const {
     } else if (plan.threads > 1 || plan.readers > 1) {
       --(plan.threads > 1 ? plan.threads : plan.readers);
     } else {
-      throw InputError(fmt::format("a {}x{} pair with {} disparities needs {} of {}memory, but has {}; give a larger {}{}",
-                                   work.size().columns, work.size().rows, work.settings.search.count,
-                                   format_bytes(static_cast<double>(fits_gpu ? host_bytes(plan) : device_bytes(plan))),
-                                   fits_gpu ? "" : "GPU ",
-                                   format_bytes(static_cast<double>(fits_gpu ? sequence_.memory_bytes : gpu_bytes)),
-                                   fits_gpu ? "--memory" : "--gpu-memory", is_sgm ? " or fewer --strip-rows" : ""));
+      throw InputError(fmt::format(
+          "a {}x{} pair with {} disparities needs {} of {}memory, but has {}; give a larger {}{}", work.size().columns,
+          work.size().rows, work.settings.search.count,
+          format_bytes(static_cast<double>(fits_gpu ? host_bytes(plan) : device_bytes(plan))), fits_gpu ? "" : "GPU ",
+          format_bytes(static_cast<double>(fits_gpu ? sequence_.memory_bytes : gpu_bytes)),
+          fits_gpu ? "--memory" : "--gpu-memory", is_sgm ? " or fewer --strip-rows" : ""));
     }
   }
 }

@@ -84,6 +84,10 @@ TEST(Census, EqualsTheReferenceAtAwkwardSizes) {
   }
   expect_as_reference({3, 1031}, census({0, 1024, Pattern::checker24, 3}));
   expect_as_reference({5, 577}, census({0, 64, Pattern::checker24, 7}));
+  expect_as_reference({2, 1031}, census({-500, 1024, Pattern::grid16, 7}));
+  expect_as_reference({211, 61}, census({0, 3, Pattern::checker24, 7}, {.left_right_check = true}));
+  for (Index columns = 113; columns <= 122; ++columns)
+    expect_as_reference({2, columns}, census({-2, 5, Pattern::dense48, 7, 30}));
 }
 
 TEST(Census, EqualsTheReferenceForEachPatternWindowAndClip) {
@@ -96,7 +100,9 @@ TEST(Census, EqualsTheReferenceForEachPatternWindowAndClip) {
 
 TEST(Census, HasNoDisparityWhereTheRangeLeavesTheImage) {
   for (const int least : {-100, -30, -4, 30, 100}) {
-    expect_as_reference({9, 83}, census({least, 9, Pattern::checker24, 7}, {.subpixel = true, .median = true}));
+    for (const bool subpixel : {false, true}) {
+      expect_as_reference({9, 83}, census({least, 9, Pattern::checker24, 7}, {.subpixel = subpixel, .median = true}));
+    }
   }
 }
 

@@ -40,8 +40,8 @@ KOKKOS_INLINE_FUNCTION int box_sum(const Signatures& signatures, const Search& s
     const std::uint32_t* right = signatures.row(pixel.frame, 1, y);
     for (int dx = -search.radius(); dx <= search.radius(); ++dx) {
       const int x = clamped(pixel.x + dx, signatures.columns);
-      sum += hamming(signatures, left + x, right + clamped(x - search.least - candidate, signatures.columns),
-                     search.clip);
+      sum +=
+          hamming(signatures, left + x, right + clamped(x - search.least - candidate, signatures.columns), search.clip);
     }
   }
   return sum;

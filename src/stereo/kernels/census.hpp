@@ -42,7 +42,7 @@ void match_blocks(engine::Device& device, const Signatures& signatures, const Se
 
 namespace simd {
 
-Index block_scratch_bytes(ImageSize size, const Search& search);
+Index block_scratch_bytes(ImageSize size, const Search& search, bool subpixel);
 /// `transform` and `match_blocks` in one. Each thread has its own `block_scratch_bytes` of `scratch`.
 void match_blocks(const Pairs& pairs, const Search& search, bool subpixel, const Winners& winners, std::byte* scratch,
                   int threads);

@@ -16,7 +16,7 @@ HWY_NOINLINE void compare_rows(const SweepScratch& scratch, int columns, int dep
     for (int d = 0; d < depth; d += byte_lanes) {
       const auto grey = hn::LoadU(bytes, right + planes * stride + d);
       const auto apart = hn::Or(hn::SaturatedSub(grey, left[planes]), hn::SaturatedSub(left[planes], grey));
-      const auto distance = hamming<planes>(bytes, left, right + d, stride, clip);
+      const auto distance = hn::Min(hamming<planes>(bytes, left, right + d, stride), clip);
       auto cost = hn::Min(apart, hn::Set(bytes, most_grey_cost));
       for (int times = 0; times < weight; ++times) cost += distance;
       hn::Store(cost, bytes, costs + d);

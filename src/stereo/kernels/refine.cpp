@@ -141,7 +141,8 @@ void fill_holes(engine::Device& device, const Pairs& pairs, const std::uint8_t* 
         const int row_end = first - pixel.x + columns;
         int end = first + 1;
         while (end < row_end && measured[end] == 0) ++end;
-        const int level = least_of(pixel.x > 0 ? levels[first - 1] : INT32_MAX, end < row_end ? levels[end] : INT32_MAX);
+        const int level =
+            least_of(pixel.x > 0 ? levels[first - 1] : INT32_MAX, end < row_end ? levels[end] : INT32_MAX);
         if (level == INT32_MAX) return;
         for (int hole = first; hole < end; ++hole) levels[hole] = static_cast<Level>(level);
       });

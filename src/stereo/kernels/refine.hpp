@@ -34,7 +34,9 @@ void fill_holes(engine::Device& device, const Pairs& pairs, const std::uint8_t* 
 /// The median has 5 x 5 samples, at 0, 1 and 4 pixels either way.
 constexpr int median_side = 5;
 constexpr int median_reach = 4;
-TESSERA_PORTABLE constexpr int median_offset(int sample) { return (sample - 2) * (sample < 2 ? 2 - sample : sample - 2); }
+TESSERA_PORTABLE constexpr int median_offset(int sample) {
+  return (sample - 2) * (sample < 2 ? 2 - sample : sample - 2);
+}
 /// A sample weighs this, less the difference between its grey level and the centre's, so that edges stay in place.
 constexpr int median_full_weight = 32;
 

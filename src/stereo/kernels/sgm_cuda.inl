@@ -53,7 +53,8 @@ __global__ void __launch_bounds__(block_threads)
   int grey_before = 0;
   bool continues = false;
   // A warp stays together until its longest line ends.
-  for (int remaining = thread / group < PathLine::count(volumes) ? line.steps : 0; __any_sync(lanes, remaining > 0); remaining -= steps_ahead) {
+  for (int remaining = thread / group < PathLine::count(volumes) ? line.steps : 0; __any_sync(lanes, remaining > 0);
+       remaining -= steps_ahead) {
     uint4 loaded[steps_ahead][chunks] = {};
     int pixels[steps_ahead];
     int greys[steps_ahead] = {};

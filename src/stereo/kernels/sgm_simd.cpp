@@ -23,20 +23,6 @@ constexpr hn::Repartition<Spread, ByteTag> spreads;
 
 HWY_INLINE Bytes spread(Spread value) { return hn::BitCast(bytes, hn::Set(spreads, value)); }
 
-/// The lanes of `low` and then `high`, from the `blocks`-th block of 16 on.
-template <int blocks>
-HWY_INLINE Bytes from_block(Bytes high, Bytes low) {
-  if constexpr (blocks == 0 || 16 * blocks == byte_lanes) {
-    return blocks == 0 ? low : high;
-  } else {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
-    return Bytes{_mm512_alignr_epi64(high.raw, low.raw, 2 * blocks)};
-#else
-    return hn::ConcatLowerUpper(bytes, high, low);
-#endif
-  }
-}
-
 /// For each lane of `costs`, the lesser of the lanes beside it.
 HWY_INLINE Bytes least_beside(Bytes below, Bytes costs, Bytes above) {
   return hn::Min(hn::CombineShiftRightBytes<15>(bytes, costs, from_block<byte_lanes / 16 - 1>(costs, below)),
@@ -98,9 +84,8 @@ class Choice {
 
   HWY_INLINE void offer(int first, Words even, Words odd) {
     const hn::RebindToSigned<WordTag> tag;
-    const auto is_less = [&](Words a, Words b) HWY_ATTR {
-      return hn::RebindMask(words, hn::BitCast(tag, a) < hn::BitCast(tag, b));
-    };
+    const auto is_less = [&](Words a, Words b)
+                             HWY_ATTR { return hn::RebindMask(words, hn::BitCast(tag, a) < hn::BitCast(tag, b)); };
     hn::Store(even, words, sums_ + first);
     hn::Store(odd, words, sums_ + first + word_lanes);
     const auto evens = hn::ShiftLeft<1>(hn::Iota(words, 0)) + hn::Set(words, first);
@@ -135,7 +120,8 @@ class Choice {
 /// `vectors` is how many a pixel's disparities fill, or 0 where that is known only at run time.
 template <int paths, Use use, int vectors>
 HWY_NOINLINE void sweep_row(const Row row) {
-  const auto depth = static_cast<int>(vectors > 0 ? Index{vectors} * byte_lanes : round_up(row.disparities, byte_lanes));
+  const auto depth =
+      static_cast<int>(vectors > 0 ? Index{vectors} * byte_lanes : round_up(row.disparities, byte_lanes));
   const auto barred = hn::Set(bytes, UINT8_MAX);
   const auto padding = hn::IfThenZeroElse(hn::FirstN(bytes, row.disparities - depth + byte_lanes), barred);
   HWY_ALIGN std::uint16_t totals[most_disparities];
@@ -251,7 +237,9 @@ void sweep(const Pairs& pairs, Index frame, const Settings& settings, StripRows 
     row.lines[0] = scratch.lines;
     std::fill_n(row.lines[0], depth, 0);
     find_costs(pairs, frame, settings.search, y, scratch);
-    const auto run = !is_kept ? sweep_any_row<Use::nothing> : direction > 0 ? sweep_any_row<Use::store> : sweep_any_row<Use::choose>;
+    const auto run = !is_kept        ? sweep_any_row<Use::nothing>
+                     : direction > 0 ? sweep_any_row<Use::store>
+                                     : sweep_any_row<Use::choose>;
     run(row, settings.smoothing.paths);
   }
   hwy::FlushStream();

@@ -13,14 +13,20 @@ constexpr int widest_vector = 64;
 
 /// The census transforms of a stretch of a row, as planes of 8 bits, and then a plane of its grey levels.
 struct SignatureRow {
-  SignatureRow(Carver& carver, Index most_columns, Pattern pattern)
+  SignatureRow(Carver& carver, Index most_columns, Pattern pattern, Index rows = 1)
       : pattern(pattern),
         stride(round_up(most_columns + Index{2} * widest_vector, widest_vector)),
-        planes(carver.take<std::uint8_t>((bit_planes() + 1) * stride)),
+        planes(carver.take<std::uint8_t>(rows * (bit_planes() + 1) * stride)),
         patch(carver.take<std::uint8_t>((2 * census_radius + 1) * stride)) {}
 
   [[nodiscard]] int bit_planes() const { return bits_of(pattern) / 8; }
   [[nodiscard]] std::uint8_t* plane(int number) const { return planes + number * stride; }
+  /// Where there is room for several rows.
+  [[nodiscard]] SignatureRow below(int rows) const {
+    auto row = *this;
+    row.planes = plane(rows * (bit_planes() + 1));
+    return row;
+  }
 
   Pattern pattern;
   Index stride;

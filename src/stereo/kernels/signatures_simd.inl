@@ -11,6 +11,44 @@ constexpr WordTag words;
 constexpr int byte_lanes = hn::MaxLanes(bytes);
 constexpr int word_lanes = byte_lanes / 2;
 
+/// The lanes of `low` and then `high`, from the `blocks`-th block of 16 on.
+template <int blocks>
+HWY_INLINE Bytes from_block(Bytes high, Bytes low) {
+  if constexpr (blocks == 0 || 16 * blocks == byte_lanes) {
+    return blocks == 0 ? low : high;
+  } else {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
+    return Bytes{_mm512_alignr_epi64(high.raw, low.raw, 2 * blocks)};
+#else
+    return hn::ConcatLowerUpper(bytes, high, low);
+#endif
+  }
+}
+
+/// Transforms `count` pixels of the middle row of `row.patch`, into the planes from column `start` on.
+template <Pattern pattern>
+HWY_NOINLINE void transform_patch(const SignatureRow& row, int start, int count) {
+  constexpr int side = 2 * census_radius + 1;
+  const Index stride = row.stride;
+  const std::uint8_t* corner = row.patch;
+  for (std::uint8_t *stored = row.planes + start, *end = stored + count; stored < end;
+       stored += byte_lanes, corner += byte_lanes) {
+    const auto centre = hn::LoadU(bytes, corner + census_radius * (stride + 1));
+    auto bits = hn::Zero(bytes);
+    int bit = 0;
+#pragma GCC unroll 49
+    for (int place = 0; place < side * side; ++place) {
+      if (!compares(pattern, place / side - census_radius, place % side - census_radius)) continue;
+      const auto is_less = hn::Lt(hn::LoadU(bytes, corner + place / side * stride + place % side), centre);
+      bits = hn::IfThenElse(is_less, bits + hn::Set(bytes, 1 << bit % 8), bits);
+      if (++bit % 8 != 0) continue;
+      hn::StoreU(bits, bytes, stored + (bit / 8 - 1) * stride);
+      bits = hn::Zero(bytes);
+    }
+    hn::StoreU(centre, bytes, stored + bit / 8 * stride);
+  }
+}
+
 /// Fills `row` with the columns [first, end) of row `y`. Columns outside the image repeat the nearest signature.
 HWY_NOINLINE static void transform_row(const std::uint8_t* image, ImageSize size, int y, int first, int end,
                                        const SignatureRow& row) {
@@ -18,40 +56,28 @@ HWY_NOINLINE static void transform_row(const std::uint8_t* image, ImageSize size
   const int inner_first = clamped(first, columns);
   const int inner_count = clamped(end - 1, columns) + 1 - inner_first;
   const int start = clamped(inner_first - first, end - first);
-  std::array<Index, most_hamming_cost> offsets{};
-  auto* offset = offsets.data();
   for (int dy = -census_radius; dy <= census_radius; ++dy) {
     copy_clamped(image + clamped(y + dy, static_cast<int>(size.rows)) * size.columns, columns,
                  inner_first - census_radius, inner_first + inner_count + census_radius,
                  row.patch + (dy + census_radius) * row.stride);
-    for (int dx = -census_radius; dx <= census_radius; ++dx) {
-      if (compares(row.pattern, dy, dx)) *offset++ = dy * row.stride + dx;
-    }
   }
-  const std::uint8_t* centres = row.patch + census_radius * (row.stride + 1);
+  switch (row.pattern) {
+    case Pattern::checker24: transform_patch<Pattern::checker24>(row, start, inner_count); break;
+    case Pattern::grid16: transform_patch<Pattern::grid16>(row, start, inner_count); break;
+    case Pattern::dense48: transform_patch<Pattern::dense48>(row, start, inner_count); break;
+  }
   for (int plane = 0; plane <= row.bit_planes(); ++plane) {
     std::uint8_t* const stored = row.plane(plane);
-    const bool is_grey = plane == row.bit_planes();
-    for (int x = 0; x < inner_count; x += byte_lanes) {
-      const auto centre = hn::LoadU(bytes, centres + x);
-      auto bits = is_grey ? centre : hn::Zero(bytes);
-      for (int bit = 0; bit < 8 && !is_grey; ++bit) {
-        const auto is_less = hn::Lt(hn::LoadU(bytes, centres + x + offsets[8 * plane + bit]), centre);
-        bits = hn::Or(bits, hn::IfThenElseZero(is_less, hn::Set(bytes, 1 << bit)));
-      }
-      hn::StoreU(bits, bytes, stored + start + x);
-    }
     std::fill_n(stored, start, stored[start]);
     std::fill(stored + start + inner_count, stored + (end - first), stored[start + inner_count - 1]);
   }
 }
 
 template <int planes, class Tag>
-HWY_INLINE hn::Vec<Tag> hamming(Tag tag, const hn::Vec<Tag>* left, const std::uint8_t* right, Index stride,
-                                hn::Vec<Tag> clip) {
+HWY_INLINE hn::Vec<Tag> hamming(Tag tag, const hn::Vec<Tag>* left, const std::uint8_t* right, Index stride) {
   auto distance = hn::Zero(tag);
   for (int plane = 0; plane < planes; ++plane) {
     distance += hn::PopulationCount(hn::Xor(left[plane], hn::LoadU(tag, right + plane * stride)));
   }
-  return hn::Min(distance, clip);
+  return distance;
 }
