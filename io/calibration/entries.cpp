@@ -82,7 +82,9 @@ void CalibrationEntries::read_yaml(const std::string& text) {
       for (const auto& entry : document) add(entry.first.Scalar(), text_of(entry.second));
     }
   } catch (const YAML::Exception& error) {
-    throw InputError(fmt::format("line {}: is not YAML: {}", error.mark.line + 1, error.msg));
+    const bool has_tabs = plain.find("\n\t") != std::string::npos;
+    throw InputError(fmt::format("line {}: is not YAML: {}{}", error.mark.line + 1, error.msg,
+                                 has_tabs ? "; indent with spaces, not tabs" : ""));
   }
 }
 

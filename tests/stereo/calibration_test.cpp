@@ -119,6 +119,7 @@ TEST_F(Calibration, FaultsAreNamed) {
   EXPECT_THAT(changed("[0, 0, 1]", "[330, 236, 1]"), HasSubstr("M2 is not a camera matrix"));
   EXPECT_THAT(changed("0.01, -0.02, 0.005", "1, 0, 0, 0, 1, 0, 0, 1, 1"), HasSubstr("R is not a rotation"));
   EXPECT_THAT(changed("1. ]", "1."), HasSubstr("is not YAML"));
+  EXPECT_THAT(changed("\n   cols", "\n\tcols"), HasSubstr("not tabs"));
   EXPECT_THAT(refusal("calib.txt", replaced(middlebury, "150.5", "150,5")), HasSubstr("decimal mark"));
   EXPECT_THAT(refusal("calib.txt", middlebury + "baseline=1"), HasSubstr("baseline is given twice"));
   EXPECT_THAT(refusal("calib.txt", kitti, {{240, 320}}), HasSubstr("about 620x460, but these images are 320x240"));

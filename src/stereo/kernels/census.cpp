@@ -5,6 +5,7 @@
 
 #ifdef KOKKOS_ENABLE_CUDA
 #include "stereo/kernels/census_cuda.inl"
+#include "stereo/kernels/transform_cuda.inl"
 #endif
 
 namespace tessera::stereo {
@@ -80,11 +81,19 @@ void interpolate(engine::Device& device, const Signatures& signatures, const Sea
 
 }  // namespace portable
 
+template <Pattern pattern>
+void transform_with(engine::Device& device, const Pairs& pairs, const Signatures& signatures) {
+#ifdef KOKKOS_ENABLE_CUDA
+  if (device.kernels() == engine::Kernels::tuned) return cuda::transform<pattern>(device, pairs, signatures);
+#endif
+  portable::transform<pattern>(device, pairs, signatures);
+}
+
 void transform(engine::Device& device, const Pairs& pairs, Pattern pattern, const Signatures& signatures) {
   switch (pattern) {
-    case Pattern::checker24: return portable::transform<Pattern::checker24>(device, pairs, signatures);
-    case Pattern::grid16: return portable::transform<Pattern::grid16>(device, pairs, signatures);
-    case Pattern::dense48: return portable::transform<Pattern::dense48>(device, pairs, signatures);
+    case Pattern::checker24: return transform_with<Pattern::checker24>(device, pairs, signatures);
+    case Pattern::grid16: return transform_with<Pattern::grid16>(device, pairs, signatures);
+    case Pattern::dense48: return transform_with<Pattern::dense48>(device, pairs, signatures);
   }
 }
 

@@ -115,13 +115,17 @@ void remove_speckles(engine::Device& device, const Pairs& pairs, int least_pixel
       device, "stereo::size_patches", pairs.frames, pairs.size, KOKKOS_LAMBDA(Pixel pixel) {
         if (run_lengths[pixel.index] == 0) return;
         const int root = root_of(parents, pixel.index);
+        Kokkos::atomic_store(parents + pixel.index, root);
         if (root == pixel.index || Kokkos::atomic_load(sizes + root) >= least_pixels) return;
         Kokkos::atomic_add(sizes + root, run_lengths[pixel.index]);
       });
   for_each_pixel(
       device, "stereo::clear_speckles", pairs.frames, pairs.size, KOKKOS_LAMBDA(Pixel pixel) {
         const int length = run_lengths[pixel.index];
-        if (length == 0 || length >= least_pixels || sizes[root_of(parents, pixel.index)] >= least_pixels) return;
+        if (length == 0 || length >= least_pixels) return;
+        int root = pixel.index;
+        while (parents[root] != root) root = parents[root];
+        if (sizes[root] >= least_pixels) return;
         for (int x = 0; x < length; ++x) levels[pixel.index + x] = no_level;
       });
 }

@@ -5,6 +5,7 @@
 #include "stereo/kernels/path_line.hpp"
 
 #ifdef KOKKOS_ENABLE_CUDA
+#include "stereo/kernels/costs_cuda.inl"
 #include "stereo/kernels/sgm_cuda.inl"
 #endif
 
@@ -105,12 +106,13 @@ void choose_winners(engine::Device& device, const Pairs& pairs, int disparities,
 
 void match_strip(engine::Device& device, const Pairs& pairs, const Signatures& signatures, const Search& search,
                  const Penalties* penalties, const Volumes& volumes, bool subpixel, const Winners& winners) {
-  portable::find_costs(device, signatures, search, volumes);
 #ifdef KOKKOS_ENABLE_CUDA
   if (device.kernels() == engine::Kernels::tuned) {
+    (search.window == 1 ? cuda::find_costs : portable::find_costs)(device, signatures, search, volumes);
     return cuda::aggregate(device, pairs, search.count, penalties, volumes, subpixel, winners);
   }
 #endif
+  portable::find_costs(device, signatures, search, volumes);
   portable::follow_paths(device, pairs, search.count, penalties, volumes);
   portable::choose_winners(device, pairs, search.count, volumes, subpixel, winners);
 }
