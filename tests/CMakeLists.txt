@@ -19,15 +19,16 @@ function(tessera_tests program)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
+tessera_library(test_cubes SOURCES support/cubes.cpp reference/reference.cpp PUBLIC tessera_hsi tessera_test_support)
+set_source_files_properties(reference/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
 tessera_tests(tessera-tests
-  SOURCES support/cubes.cpp
-          base/base_test.cpp
+  SOURCES base/base_test.cpp
           hsi/abundances_test.cpp hsi/endmembers_test.cpp hsi/statistics_test.cpp
           io/cubes_test.cpp io/spectra_test.cpp
           linalg/dense_test.cpp
           runs/bad_input_test.cpp runs/commands_test.cpp runs/machine_shape_test.cpp runs/real_scenes_test.cpp
-  REFERENCES reference/reference.cpp
-  LIBRARIES tessera_hsi PkgConfig::matio)
+  LIBRARIES tessera_test_cubes PkgConfig::matio)
 
 # Debian's h5py, xarray and GDAL belong to the system's interpreter, which bootstrap extends by tests/requirements.txt.
 find_program(TESSERA_PYTHON python3 HINTS /usr/bin)
@@ -36,7 +37,7 @@ find_program(TESSERA_PYTHON python3 HINTS /usr/bin)
 function(tessera_python_test name script)
   add_test(NAME ${name} COMMAND ${TESSERA_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
   set_tests_properties(${name} PROPERTIES
-    TIMEOUT 600 ENVIRONMENT "TESSERA_PROGRAM=$<TARGET_FILE:tessera>;OMP_WAIT_POLICY=passive;PYTHONPATH=${PROJECT_SOURCE_DIR}/.deps/test-python")
+    TIMEOUT 600 ENVIRONMENT "TESSERA_PROGRAM=$<TARGET_FILE:tessera>;OMP_WAIT_POLICY=passive;PYTHONPATH=${PROJECT_SOURCE_DIR}/.deps/test-python:${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
 tessera_python_test(Interop.OtherToolsReadAndWriteOurFiles interop/other_tools_test.py)

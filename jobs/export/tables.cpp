@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <ranges>
+#include <utility>
 
 #include "io/export/stored_table.hpp"
 #include "io/tables/csv_writer.hpp"

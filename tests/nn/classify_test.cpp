@@ -33,6 +33,10 @@ TEST_F(Classify, NamesKnownImagesAndRejectsOthersOnAnyRanks) {
     EXPECT_EQ(labels().summary()["unknown_rejected"], figures["unknown_rejected"]) << score;
   }
 
+  const auto example = contents_of(source_folder() / "configs/classify-threshold.toml");
+  const auto campaign = write("search.toml", replaced(replaced(example, "held-out", "new"), "classes.h5", "model.h5"));
+  EXPECT_EQ(Json::parse(succeed({"run", campaign, "--json"}).out)["done"], 16);
+
   write("new/checks/0b.png", "\x89PNG\r\n\x1a\n cut short");
   EXPECT_EQ(run({}).code, 3);
   EXPECT_EQ(labels().indices("predicted")[1], -1);

@@ -1,14 +1,12 @@
 """ONNX Runtime and a C compiler read the exported networks, and give our outputs."""
 
-import os
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
 import h5py
 import numpy as np
 import onnxruntime
+from runs import InFolder
 
 PRINT_WEIGHTS = """#include <stdio.h>
 #include "weights.h"
@@ -16,19 +14,11 @@ int main(void) { return fwrite(%s_weights, sizeof %s_weights, 1, stdout) != 1; }
 """
 
 
-def tessera(*arguments):
-    return subprocess.run([os.environ["TESSERA_PROGRAM"], *map(str, arguments), "--quiet"], capture_output=True)
-
-
-class Export(unittest.TestCase):
+class Export(InFolder):
     def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        super().setUp()
         self.model = self.folder / "model.h5"
         self.random = np.random.default_rng(1)
-
-    def succeed(self, *arguments):
-        finished = tessera(*arguments)
-        self.assertEqual(finished.returncode, 0, finished.stderr)
 
     def check_onnx(self, inputs, ours):
         self.succeed("export", self.model, "-o", self.folder / "model.onnx")
@@ -66,10 +56,8 @@ class Export(unittest.TestCase):
             self.check_onnx({"accelerations": signal.reshape(-1, 100, 3)}, result["windows/probability"][:])
         self.check_header("falls")
 
-        refused = tessera("export", self.model, "-o", self.folder / "model.tflite")
-        self.assertEqual(refused.returncode, 2)
-        self.assertIn(b".onnx, .h", refused.stderr)
-        self.assertIn(b"--overwrite", tessera("export", self.model, "-o", self.folder / "weights.h").stderr)
+        self.assertIn(".onnx, .h", self.refusal("export", self.model, "-o", "model.tflite"))
+        self.assertIn("--overwrite", self.refusal("export", self.model, "-o", "weights.h"))
 
     def test_cnn(self):
         pictures = self.random.integers(0, 128, (2, 5, 128, 128), np.uint8)

@@ -44,6 +44,13 @@ TEST_F(Falls, FindsOneEventForEachFallOfAHeldOutWearerOnAnyRanks) {
   EXPECT_EQ(found().summary()["confusion"], summary["confusion"]);
 }
 
+TEST_F(Falls, TheExampleCampaignSearchesTheThreshold) {
+  copy(folder / "model.h5", folder / "falls.h5");
+  copy(folder / "wearers/s3", folder / "held-out");
+  const auto campaign = write("search.toml", contents_of(source_folder() / "configs/falls-threshold.toml"));
+  EXPECT_EQ(Json::parse(succeed({"run", campaign, "--json"}).out)["best"]["means"]["caught_share"], 1);
+}
+
 TEST_F(Falls, ReadsATableHoweverItWasSaved) {
   const auto expected = probabilities(clean);
   ASSERT_EQ(expected.size(), 3 * 39);

@@ -1,0 +1,1 @@
+tessera_python_test(Interop.ReportsShowInABrowserAndExportsAreReadBack jobs_test.py)

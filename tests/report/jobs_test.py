@@ -1,0 +1,152 @@
+"""Each job's report in headless Chromium, and its exports through readers that are not ours.
+
+With TESSERA_SCREENSHOTS set to a folder, a picture of each page is left there.
+"""
+
+import csv
+import json
+import os
+import shutil
+import unittest
+from pathlib import Path
+
+import h5py
+import numpy as np
+from osgeo import gdal
+from runs import DATA, ROOT, InFolder, needs_data
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+
+MARKUP = "<img src=x onerror=alert(1)><!--<script>&amp;"
+DRAWN = """return [[...document.images].filter((image) => image.naturalWidth > 0).length,
+                   Object.values(Chart.instances).filter((chart) => chart.data.datasets[0].data.length > 0).length]"""
+
+
+class Jobs(InFolder):
+    @classmethod
+    def setUpClass(cls):
+        options = webdriver.ChromeOptions()
+        for flag in [
+            "--headless=new",
+            "--no-sandbox",
+            "--disable-dev-shm-usage",
+            "--disable-background-networking",
+            "--window-size=1280,1500",
+        ]:
+            options.add_argument(flag)
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        cls.browser = cls.enterClassContext(
+            webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+        )
+
+    def show(self, source, pictures, charts):
+        """Returns the page's text."""
+        page = self.folder / f"{Path(source).stem}.html"
+        self.succeed("report", source, "-o", page)
+        self.browser.get_log("performance")
+        self.browser.get(page.as_uri())
+        self.assertEqual(self.browser.get_log("browser"), [])
+        events = [json.loads(entry["message"])["message"] for entry in self.browser.get_log("performance")]
+        asked = {
+            event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"
+        }
+        self.assertEqual({url for url in asked if not url.startswith(("data:", "chrome"))}, {page.as_uri()})
+        if "TESSERA_SCREENSHOTS" in os.environ:
+            self.browser.save_screenshot(f"{os.environ['TESSERA_SCREENSHOTS']}/{page.stem}.png")
+        self.assertEqual(self.browser.execute_script(DRAWN), [pictures, charts])
+        self.assertEqual(self.browser.execute_script("return document.images.length"), pictures)
+        return self.browser.execute_script("return document.body.innerText")
+
+    def stored(self, result, name):
+        with h5py.File(self.folder / result) as file:
+            return file[name][:]
+
+    def exported_rows(self, result, *flags):
+        self.succeed("export", result, "-o", "table.csv", "--overwrite", *flags)
+        with (self.folder / "table.csv").open() as text:
+            return list(csv.DictReader(text))
+
+    def write_pgm(self, name, levels):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_bytes(b"P5 %d %d 255\n" % levels.shape[::-1] + levels.astype(np.uint8).tobytes())
+
+    def test_unmixing_and_campaigns(self):
+        self.succeed("synth", "-o", f"{MARKUP}.hdr", "--lines", 40, "--samples", 40, "--bands", 30, "--materials", 3)
+        self.succeed("unmix", f"{MARKUP}.hdr", "-o", "unmix.h5", "--endmembers", 3)
+        self.assertIn(MARKUP, self.show("unmix.h5", 4, 2))
+        self.succeed("pool", "unmix.h5", "-o", "pool.h5")
+        self.show("pool.h5", 0, 2)
+
+        start = 'job = "unmix"\ninputs = "*.hdr"\n'
+        (self.folder / "scaling.toml").write_text(
+            f'{start}output = "b"\n[scaling]\nthreads = [1, 2]\nrepeats = 1\n'
+            "file_system_gb_per_second = 9\nnetwork_gb_per_second = 9"
+        )
+        self.succeed("run", "scaling.toml")
+        self.assertIn("projection", self.show("scaling.toml", 0, 2))
+        (self.folder / f"bad{MARKUP}.hdr").write_text("ENVI\n")
+        (self.folder / "sweep.toml").write_text(
+            f'{start}output = "a"\n[sweep]\nendmembers = [2, 3, 4]\n[select]\nminimise = ["rms_residual", "endmembers"]'
+        )
+        self.succeed("run", "sweep.toml", code=3)
+        text = self.show("sweep.toml", 0, 4)
+        self.assertIn(f"bad{MARKUP}", text)
+        self.assertIn("Best setting: endmembers = 4", text)
+
+    def test_stereo_and_the_image_processor(self):
+        scene = np.random.default_rng(0).integers(0, 256, (48, 110))
+        self.write_pgm("left.pgm", scene[:, :96])
+        self.write_pgm("right.pgm", np.vstack([scene[:24, 5:101], scene[24:, 10:106]]))
+        camera = "[100 0 48; 0 100 24; 0 0 1]"
+        (self.folder / "calib.txt").write_text(
+            f"cam0={camera}\ncam1={camera}\ndoffs=0\nbaseline=200\nwidth=96\nheight=48\n"
+        )
+        pair = ["left.pgm", "right.pgm", "--disparities", 16]
+        self.succeed("stereo", *pair, "--calibration", "calib.txt", "-o", "stereo.h5")
+        self.show("stereo.h5", 2, 0)
+        disparity = self.stored("stereo.h5", "disparity")[0]
+        for name in ["d.png", "d.pfm", "d.ply"]:
+            self.succeed("export", "stereo.h5", "-o", name)
+        np.testing.assert_allclose(gdal.Open(str(self.folder / "d.png")).ReadAsArray() / 256, disparity, atol=1 / 255)
+        pfm = (self.folder / "d.pfm").read_bytes().removeprefix(b"Pf\n96 48\n-1.0\n")
+        np.testing.assert_array_equal(np.frombuffer(pfm, "<f4").reshape(48, 96)[::-1], disparity)
+        points = np.frombuffer((self.folder / "d.ply").read_bytes().partition(b"end_header\n")[2], "<f4").reshape(-1, 3)
+        y, x = np.nonzero(disparity > 0)
+        np.testing.assert_allclose(
+            points, np.column_stack([x - 48, y - 24, 0 * x + 100]) * 0.2 / disparity[y, x, None], rtol=1e-5
+        )
+
+        self.succeed("ipu", *pair, "--core", next((ROOT / "configs/ipu").glob("*.toml")), "-o", "ipu.h5")
+        self.show("ipu.h5", 1, 2)
+
+    @needs_data
+    def test_falls_and_the_microcontroller(self):
+        sample = DATA / "falls/sample"
+        recording = sample / "SisFall_dataset/SA01/F05_SA01_R05.txt"
+        self.succeed("falls-train", sample, "--epochs", 25, "--units", 16, "-o", "falls-train.h5")
+        self.assertIn("Confusion matrix", self.show("falls-train.h5", 0, 2))
+        self.succeed(
+            "falls", recording, "--model", "falls-train.h5", "--labels", sample, "--threshold", 0.5, "-o", "falls.h5"
+        )
+        self.assertIn("Confusion matrix", self.show("falls.h5", 0, 1))
+        events = self.exported_rows("falls.h5")
+        self.assertEqual([float(row["end"]) for row in events], list(self.stored("falls.h5", "events/end")))
+        self.assertEqual(events[0]["recording"], str(recording))
+        windows = self.exported_rows("falls.h5", "--dataset", "windows")
+        self.assertEqual(
+            np.float32(windows[9]["probability_FALL"]), self.stored("falls.h5", "windows/probability")[9, 2]
+        )
+        self.succeed("mcu", "--units", 8, "--target", ROOT / "configs/mcu/sensortile.toml", "-o", "mcu.h5")
+        self.show("mcu.h5", 0, 1)
+
+    def test_classes_that_hold_markup_and_formulas(self):
+        for number, levels in enumerate(np.random.default_rng(0).integers(0, 100, (8, 48, 48))):
+            self.write_pgm(f"set/{[MARKUP, '=1+1'][number % 2]}/{number}.pgm", levels + number % 2 * 150)
+        self.succeed("classify-train", "set", "--side", 48, "--epochs", 10, "--batch", 6, "-o", "classify-train.h5")
+        self.succeed("classify", "set", "--model", "classify-train.h5", "--truth", "-o", "classify.h5")
+        self.assertIn(MARKUP, self.show("classify.h5", 0, 1))
+        self.assertEqual([row["predicted"] for row in self.exported_rows("classify.h5")], [MARKUP] * 4 + ["'=1+1"] * 4)
+
+
+if __name__ == "__main__":
+    unittest.main()
