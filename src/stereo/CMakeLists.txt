@@ -1,5 +1,5 @@
 tessera_library(stereo_simd
-  SOURCES kernels/census_simd.cpp kernels/median_simd.cpp kernels/sgm_simd.cpp
+  SOURCES kernels/census_simd.cpp kernels/median_simd.cpp kernels/runs_simd.cpp kernels/sgm_simd.cpp
   PRIVATE tessera_simd)
 # The kernels need vectors of bytes, so the fallback is Highway's emulated one, never its scalar one. AVX3_DL counts the
 # bits of 64 bytes in one instruction.

@@ -136,6 +136,8 @@ TEST(Refinement, EachStepWorksWithoutTheOthers) {
   }
   auto settings = census({0, 24, Pattern::grid16, 1}, {.speckle_pixels = 5});
   expect_as_reference({70, 150}, settings);
+  settings.refinement.fill = true;
+  for (const Index columns : {63, 64, 65, 128}) expect_as_reference({20, columns}, settings);
 }
 
 }  // namespace

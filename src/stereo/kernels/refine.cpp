@@ -85,6 +85,8 @@ void check_left_right(engine::Device& device, const Pairs& pairs, int least_disp
 
 void remove_speckles(engine::Device& device, const Pairs& pairs, int least_pixels, Level* levels,
                      const PatchScratch& scratch) {
+  if (engine::runs_simd_twin(device))
+    return simd::remove_speckles(pairs, least_pixels, levels, scratch, device.threads());
   const auto columns = static_cast<int>(pairs.size.columns);
   std::uint16_t* const run_lengths = scratch.run_lengths;
   std::int32_t* const parents = scratch.parents;
@@ -137,6 +139,7 @@ void mark_measured(engine::Device& device, const Pairs& pairs, const Level* leve
 }
 
 void fill_holes(engine::Device& device, const Pairs& pairs, const std::uint8_t* measured, Level* levels) {
+  if (engine::runs_simd_twin(device)) return simd::fill_holes(pairs, levels, device.threads());
   const auto columns = static_cast<int>(pairs.size.columns);
   for_each_pixel(
       device, "stereo::fill_holes", pairs.frames, pairs.size, KOKKOS_LAMBDA(Pixel pixel) {

@@ -44,7 +44,9 @@ constexpr int median_full_weight = 32;
 void take_median(engine::Device& device, const Pairs& pairs, const Level* levels, Level* medians);
 
 namespace simd {
+void remove_speckles(const Pairs& pairs, int least_pixels, Level* levels, const PatchScratch& scratch, int threads);
+void fill_holes(const Pairs& pairs, Level* levels, int threads);
 void take_median(const Pairs& pairs, const Level* levels, Level* medians, int threads);
-}
+}  // namespace simd
 
 }  // namespace tessera::stereo
