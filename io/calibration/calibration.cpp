@@ -49,8 +49,12 @@ class RigReader {
     const auto right = pinhole({"cam1"}, 9);
     check_size(left);
     constexpr double metres_per_millimetre = 1e-3;
-    Calibration calibration{{std::nullopt, images_.size, left.fx, entries_.number({"baseline"}) * metres_per_millimetre,
-                             entries_.has({"doffs"}) ? entries_.number({"doffs"}) : right.cx - left.cx}};
+    Calibration calibration{{std::nullopt,
+                             images_.size,
+                             left.fx,
+                             entries_.number({"baseline"}) * metres_per_millimetre,
+                             entries_.has({"doffs"}) ? entries_.number({"doffs"}) : right.cx - left.cx,
+                             {left.cx, left.cy}}};
     if (entries_.has({"ndisp"})) calibration.disparities = count({"ndisp"}, 0, 1);
     return calibration;
   }
@@ -95,10 +99,11 @@ class RigReader {
     const auto shift = entries_.numbers({"T"}, {3});
     if (-shift[0] <= std::hypot(shift[1], shift[2])) throw not_side_by_side();
     stereo::align_cameras(cameras, rotation({"R"}), {shift[0], shift[1], shift[2]}, images_.size);
-    const double focal = cameras[0].rectified.fx;
+    const auto& view = cameras[0].rectified;
+    const double focal = view.fx;
     if (!(focal > 0 && std::isfinite(focal)))
       throw InputError("its cameras have no view in common; check D1, D2 and R");
-    return {cameras, images_.size, focal, std::hypot(shift[0], shift[1], shift[2]), 0};
+    return {cameras, images_.size, focal, std::hypot(shift[0], shift[1], shift[2]), 0, {view.cx, view.cy}};
   }
 
  private:
@@ -193,7 +198,7 @@ class RigReader {
     const double shift =
         entries_.numbers(names[0].projection, {12})[3] - entries_.numbers(names[1].projection, {12})[3];
     if (shift <= 0) throw not_side_by_side();
-    return {std::nullopt, images_.size, left.fx, shift / left.fx, right.cx - left.cx};
+    return {std::nullopt, images_.size, left.fx, shift / left.fx, right.cx - left.cx, {left.cx, left.cy}};
   }
 
   const CalibrationEntries& entries_;

@@ -41,6 +41,14 @@ stereo::SequenceMatcher::WriteMaps add_maps(io::ResultFile& file, const Recordin
   };
 }
 
+/// What turns a depth into a point.
+void add_camera(io::ResultFile& file, const stereo::Rig& rig) {
+  file.set_attribute("focal_px", rig.focal_px);
+  file.set_attribute("centre_x_px", rig.centre_px.x);
+  file.set_attribute("centre_y_px", rig.centre_px.y);
+  file.set_attribute("baseline_m", rig.baseline_m);
+}
+
 Json describe_work(const Task& task, const Recording& recording, const stereo::Work& work,
                    std::vector<std::string>& warnings) {
   Json fields = {{"frames", recording.frames()},
@@ -89,6 +97,7 @@ class StereoRunner : public Runner {
                                             .device_bytes = task.parameters.find<Index>("gpu_memory").value_or(0)});
     PairReader reader(recording, own_frames.first, team_.placement().threads);
     const auto write = add_maps(file, recording, work);
+    if (work.rig) add_camera(file, *work.rig);
 
     timers.begin_stage("match");
     const Stopwatch matching;

@@ -11,6 +11,11 @@ using Vector3 = std::array<double, 3>;
 /// Row by row.
 using Matrix3 = std::array<double, 9>;
 
+struct Point {
+  double x;
+  double y;
+};
+
 struct Pinhole {
   double fx = 1;
   double fy = 1;
@@ -38,15 +43,11 @@ struct Rig {
   double focal_px = 0;
   double baseline_m = 0;
   double disparity_offset_px = 0;  ///< the right principal point's x less the left one's
+  Point centre_px{};               ///< the left principal point
 
   [[nodiscard]] DepthScale depth_scale() const {
     return {static_cast<float>(focal_px * baseline_m), static_cast<float>(disparity_offset_px)};
   }
-};
-
-struct Point {
-  double x;
-  double y;
 };
 
 /// Where a rectified pixel lies in the raw image; NaN if it is behind the camera.

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "io/images/image_file.hpp"
+#include "io/result/stored_result.hpp"
 #include "team/node.hpp"
 #include "tests/stereo/scene.hpp"
 
@@ -103,6 +104,11 @@ TEST_F(RealPairs, DepthIsInMetres) {
   const Index pixel = 140 * 347 + 170;
   EXPECT_FLOAT_EQ(map_in(result, "depth")[pixel], 0.160 * 935 / (map_in(result)[pixel] + 50));
   EXPECT_THAT(Result(result).text_attribute("depth", "units"), ElementsAre("m"));
+  const io::StoredResult stored(result);
+  EXPECT_EQ(stored.number_attribute("focal_px"), 935);
+  EXPECT_EQ(stored.number_attribute("centre_x_px"), 148);
+  EXPECT_EQ(stored.number_attribute("centre_y_px"), 138);
+  EXPECT_DOUBLE_EQ(stored.number_attribute("baseline_m"), 0.16);
 }
 
 TEST_F(RealPairs, EurocRectifiesToTheReferenceImages) {
@@ -111,11 +117,13 @@ TEST_F(RealPairs, EurocRectifiesToTheReferenceImages) {
                       "--calibration"};
   const auto given = stereo(pair + Words{write("whole.yml", whole)});
   EXPECT_NEAR(given.at("baseline_m"), 0.110078, 1e-6);
+  EXPECT_NEAR(io::StoredResult(result).number_attribute("centre_x_px"), 364.441, 1e-3);
   EXPECT_LT(mean_difference("left", "euroc_unrectified/cam0_rectified.png"), 1);
   EXPECT_LT(mean_difference("right", "euroc_unrectified/cam1_rectified.png"), 1);
   // Without R1, R2, P1 and P2, the view is our own choice, and must match as well as OpenCV's.
   const auto own = stereo(pair + Words{write("raw.yml", whole.substr(0, whole.find("R1:")))});
   EXPECT_NEAR(own.at("focal_px"), given.at("focal_px"), 10);
+  EXPECT_NEAR(io::StoredResult(result).number_attribute("centre_y_px"), 257, 10);
   EXPECT_NEAR(own.at("valid_percent"), given.at("valid_percent"), 1);
 }
 
