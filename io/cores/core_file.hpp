@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "base/file.hpp"
+#include "emulate/ipu/core.hpp"
+
+namespace tessera::io {
+
+constexpr Index most_hamming_units = 32;
+constexpr double least_clock_mhz = 1e-3;
+constexpr double most_clock_mhz = 1e6;
+
+/// What takes the place of a core file's own values.
+struct CoreOverrides {
+  std::optional<Index> accelerators{};
+  std::optional<Index> hamming_units{};
+  std::optional<double> clock_mhz{};
+};
+
+ipu::Core read_core(const Path& path, const CoreOverrides& overrides = {});
+
+}  // namespace tessera::io

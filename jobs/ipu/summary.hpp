@@ -1,0 +1,15 @@
+#pragma once
+
+#include "emulate/ipu/program.hpp"
+#include "io/result/result_file.hpp"
+
+namespace tessera {
+
+/// Stores the cycles by kernel and each unit's use, and returns the summary's figures for a machine that has run
+/// `frames` pairs.
+Json report_machine(io::ResultFile& file, const ipu::Machine& machine, const ipu::Core& core,
+                    const ipu::Workload& workload, Index frames);
+
+std::string describe_ipu(const Json& summary);
+
+}  // namespace tessera

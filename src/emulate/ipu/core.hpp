@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "base/portable.hpp"
+#include "stereo/settings.hpp"
+
+namespace tessera::ipu {
+
+constexpr int lanes = 32;
+constexpr int lane_bits = 16;
+/// A vector is a stretch of a line, or a block of this shape.
+constexpr int block_rows = 4;
+constexpr int block_columns = lanes / block_rows;
+constexpr int most_latency = 255;
+constexpr int most_accelerators = 16;
+
+/// Kinds of functional unit. `vmem` and `bamem` are the load/store units of those memories.
+enum class Unit { alu, shuffle, vmem, bamem, hamming, accelerator };
+constexpr std::array<const char*, 6> unit_names = {"alu", "shuffle", "vmem", "bamem", "hamming", "accelerator"};
+constexpr const char* name_of(Unit unit) { return unit_names.at(static_cast<int>(unit)); }
+constexpr bool is_memory(Unit unit) { return unit == Unit::vmem || unit == Unit::bamem; }
+
+template <class T>
+struct PerUnit : std::array<T, unit_names.size()> {
+  T& of(Unit unit) { return (*this)[static_cast<int>(unit)]; }
+  [[nodiscard]] const T& of(Unit unit) const { return (*this)[static_cast<int>(unit)]; }
+};
+
+/// The thesis's steps. Each keeps those before it.
+enum class Variant {
+  separate,
+  accelerator,
+  sparse_census,
+  hamming_instruction,
+  bamem,
+  merged,
+  no_bamem_writes,
+  vmem_as_bamem
+};
+constexpr std::array<const char*, 8> variant_names = {
+    "separate", "accelerator", "sparse-census",   "hamming-instruction",
+    "bamem",    "merged",      "no-bamem-writes", "vmem-as-bamem"};
+
+struct UnitSpec {
+  int latency = 1;          ///< cycles from issue until the result can be read
+  int interval = 1;         ///< cycles from one issue to the next
+  int store_latency = 1;    ///< of a memory: cycles until a load sees a store
+  Index vectors = 0;        ///< of a memory
+  double area_percent = 0;  ///< what one adds to the base core
+
+  bool operator==(const UnitSpec&) const = default;
+};
+
+struct DmaSpec {
+  Index read_startup = 0;
+  Index write_startup = 0;
+  Index cycles_per_vector = 1;
+
+  bool operator==(const DmaSpec&) const = default;
+};
+
+/// The units of an issue slot.
+using Slot = PerUnit<bool>;
+
+struct Core {
+  Variant variant = Variant::separate;
+  stereo::Pattern pattern = stereo::Pattern::checker24;
+  double clock_mhz = 1;
+  int registers = 0;  ///< of each slot
+  std::vector<Slot> slots{};
+  PerUnit<UnitSpec> units{};
+  DmaSpec dma{};
+
+  /// Each accelerator gets a slot of its own. Hamming units go one to a slot, first where no memory keeps it busy.
+  void add_units(int accelerators, int hamming_units);
+
+  [[nodiscard]] int count(Unit unit) const;
+  /// Beyond the base core's.
+  [[nodiscard]] double area_percent() const;
+};
+
+}  // namespace tessera::ipu
