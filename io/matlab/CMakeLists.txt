@@ -1,1 +1,3 @@
-target_sources(tessera_io PRIVATE reader.cpp)
+find_package(ZLIB REQUIRED)
+target_sources(tessera_io PRIVATE reader.cpp value.cpp)
+target_link_libraries(tessera_io PRIVATE ZLIB::ZLIB)

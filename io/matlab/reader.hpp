@@ -1,11 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/file.hpp"
 #include "io/array_info.hpp"
+#include "io/matlab/value.hpp"
 
 namespace tessera::io {
 
@@ -25,5 +27,9 @@ class MatlabReader {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// One whole variable, or nothing if the file has none of that name. Refuses a file that holds more than `most_bytes`,
+/// or whose checksums are wrong.
+std::optional<MatlabValue> read_matlab_variable(const Path& path, const std::string& name, Index most_bytes);
 
 }  // namespace tessera::io

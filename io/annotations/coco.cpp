@@ -1,0 +1,124 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/annotations/annotations.hpp"
+
+namespace tessera::io {
+namespace {
+
+using nlohmann::json;
+
+constexpr Index most_coco_bytes = 2048 * mebibyte;
+
+/// Takes the entries of the three lists as they are parsed, so that outlines, most of a file, are never all in memory.
+class Coco {
+ public:
+  void take(const std::string& list, const json& entry) {
+    if (list != "images" && list != "categories" && list != "annotations") return;
+    with_prefix(fmt::format("{}[{}]", list, counts_[list]++), [&] {
+      if (list == "images") add_image(entry);
+      if (list == "categories") classes_[id_in(entry, "id")] = text_in(entry, "name");
+      if (list == "annotations") add_box(entry);
+    });
+  }
+
+  [[nodiscard]] std::map<std::string, std::vector<LabelledObject>> objects() const {
+    if (stems_.empty()) throw InputError("is no COCO annotation file: it has no list of \"images\"");
+    std::map<std::string, std::vector<LabelledObject>> objects;
+    for (const auto& [id, stem] : stems_) {
+      if (!objects.try_emplace(stem).second) throw InputError(fmt::format("two images have the stem '{}'", stem));
+    }
+    for (std::size_t i = 0; i < boxes_.size(); ++i) {
+      const auto& [image, category, object] = boxes_[i];
+      with_prefix(fmt::format("annotations[{}]", i), [&] {
+        if (!stems_.contains(image)) throw InputError("no image has the id " + image);
+        if (!classes_.contains(category)) throw InputError("no category has the id " + category);
+        objects[stems_.at(image)].push_back(detail::labelled(classes_.at(category), object.box, object.difficult));
+      });
+    }
+    return objects;
+  }
+
+ private:
+  struct Entry {
+    std::string image;
+    std::string category;
+    learn::TrueObject object;
+  };
+
+  static const json& field(const json& entry, const char* key) {
+    if (!entry.contains(key)) throw InputError(fmt::format("has no \"{}\"", key));
+    return entry[key];
+  }
+
+  static std::string text_in(const json& entry, const char* key) {
+    if (!field(entry, key).is_string()) throw InputError(fmt::format("\"{}\" should be text", key));
+    return entry[key];
+  }
+
+  /// Exporters write 7, 7.0 or "7".
+  static std::string id_in(const json& entry, const char* key) {
+    const auto text = field(entry, key).is_string() ? entry[key].get<std::string>() : entry[key].dump();
+    return entry[key].is_number_float() && text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
+  }
+
+  static std::optional<double> number_in(const json& value) {
+    if (value.is_boolean()) return value.get<bool>() ? 1 : 0;
+    if (value.is_number()) return value.get<double>();
+    return value.is_string() ? parse_real(trim(value.get<std::string>())) : std::nullopt;
+  }
+
+  void add_image(const json& entry) {
+    auto name = text_in(entry, "file_name");
+    std::ranges::replace(name, '\\', '/');
+    if (!stems_.emplace(id_in(entry, "id"), Path(name).stem()).second) throw InputError("its id is given twice");
+  }
+
+  void add_box(const json& entry) {
+    std::vector<double> box;
+    for (const auto& value : field(entry, "bbox")) {
+      if (const auto number = number_in(value)) box.push_back(*number);
+    }
+    if (box.size() != 4 || entry["bbox"].size() != 4) throw InputError("\"bbox\" should be [x, y, width, height]");
+    const bool difficult = std::ranges::any_of(std::array{"iscrowd", "ignore", "difficult"}, [&](const char* key) {
+      return entry.contains(key) && number_in(entry[key]).value_or(0) != 0;
+    });
+    // COCO measures from the corner of the top-left pixel.
+    const learn::Box pascal{box[0] + 1, box[1] + 1, box[0] + box[2], box[1] + box[3]};
+    boxes_.push_back({id_in(entry, "image_id"), id_in(entry, "category_id"), {pascal, difficult}});
+  }
+
+  std::map<std::string, Index> counts_;
+  std::map<std::string, std::string> stems_;
+  std::map<std::string, std::string> classes_;
+  std::vector<Entry> boxes_;
+};
+
+}  // namespace
+
+std::map<std::string, std::vector<LabelledObject>> detail::read_coco(const Path& path) {
+  const auto text = read_text(path, most_coco_bytes);
+  return with_prefix(path, [&] {
+    Coco coco;
+    std::string list;
+    const auto take_entries = [&](int depth, json::parse_event_t event, const json& parsed) {
+      if (depth == 1 && event == json::parse_event_t::key) list = parsed;
+      if (depth != 2 || event != json::parse_event_t::object_end) return true;
+      coco.take(list, parsed);
+      return false;
+    };
+    try {
+      std::ignore = json::parse(text, take_entries, true, true);
+    } catch (const json::exception& error) {
+      const std::string_view message = error.what();
+      throw InputError(fmt::format("is not valid JSON: {}", message.substr(message.find(' ') + 1)));
+    }
+    return coco.objects();
+  });
+}
+
+}  // namespace tessera::io

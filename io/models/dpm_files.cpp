@@ -1,0 +1,81 @@
+#include "io/models/dpm_files.hpp"
+
+#include <fmt/core.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace tessera::io {
+namespace {
+
+bool has_extension(const Path& path, std::string_view extension) {
+  return lower_case(path.extension().string()) == extension;
+}
+
+std::vector<Path> models_in(const Path& folder) {
+  std::vector<Path> files;
+  for (const auto& name : names_in(folder)) {
+    const bool is_model = has_extension(name, ".mat") || has_extension(name, ".xml");
+    if (is_model && !name.starts_with('.')) files.push_back(folder / name);
+  }
+  if (files.empty()) throw InputError(fmt::format("{}: holds no .mat or .xml models", folder.string()));
+  std::ranges::sort(files);
+  return files;
+}
+
+std::vector<Path> files_behind(const std::string& argument) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(argument, ignored)) return models_in(argument);
+  if (is_file(argument)) return {argument};
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, ::globfree);
+  ::glob(argument.c_str(), GLOB_NOCHECK, nullptr, &found);
+  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
+}
+
+}  // namespace
+
+std::vector<Path> dpm_model_files(std::span<const std::string> arguments) {
+  std::vector<Path> files;
+  std::set<Path> seen;
+  for (const auto& argument : arguments) {
+    for (const auto& file : files_behind(argument)) {
+      File::open_input(file);
+      if (seen.insert(canonical(file)).second) files.push_back(file);
+    }
+  }
+  return files;
+}
+
+dpm::Model read_dpm_model(const Path& path) {
+  auto model = has_extension(path, ".xml") ? detail::read_opencv_model(path) : detail::read_release5_model(path);
+  with_prefix(path.string() + ": is a damaged model", [&] { dpm::check(model); });
+  dpm::inline_deformations(model);
+  if (model.object_class.empty()) model.object_class = path.stem();
+  model.name = model.object_class;
+  return model;
+}
+
+std::vector<dpm::Model> read_dpm_models(std::span<const Path> files) {
+  std::vector<dpm::Model> models;
+  for (const auto& file : files) models.push_back(read_dpm_model(file));
+  const auto rename_namesakes = [&](const auto& name_of) {
+    std::map<std::string, int> counts;
+    for (const auto& model : models) ++counts[model.name];
+    for (std::size_t i = 0; i < models.size(); ++i) {
+      if (counts[models[i].name] > 1) models[i].name = name_of(files[i]);
+    }
+  };
+  rename_namesakes([](const Path& file) { return file.stem(); });
+  rename_namesakes([](const Path& file) { return absolute(file).parent_path().filename() / file.stem(); });
+  rename_namesakes([](const Path& file) { return file; });
+  return models;
+}
+
+}  // namespace tessera::io

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "dpm/detections.hpp"
+#include "io/result/result_file.hpp"
+#include "learn/average_precision.hpp"
+
+namespace tessera::detect {
+
+/// The group /detections of a result.
+class DetectionTable {
+ public:
+  DetectionTable(io::ResultFile& file, std::span<const dpm::Target> targets, bool has_parts, bool has_verdicts);
+
+  /// The detections of one class. Without `verdicts`, they count as ignored.
+  void append(Index image, const dpm::Scan& scan, std::span<const dpm::Detection> detections,
+              std::span<const learn::Verdict> verdicts);
+
+ private:
+  /// Of each model: 1 where the first filter is the root, which is no part.
+  std::vector<int> roots_;
+  std::span<const dpm::Target> targets_;
+  Index most_parts_ = 0;
+  bool has_parts_;
+  bool has_verdicts_;
+  io::Table table_{nullptr};
+};
+
+/// Adds each class's figures, and its precision and recall after each true positive as /curve.
+void add_accuracy(io::ResultFile& file, const io::Dimension& classes, std::span<const learn::PrecisionRecall> accuracy);
+
+}  // namespace tessera::detect

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dpm/detections.hpp"
+#include "io/annotations/annotations.hpp"
+#include "io/image_sets/image_set.hpp"
+#include "learn/average_precision.hpp"
+#include "team/team.hpp"
+
+namespace tessera::detect {
+
+/// The true objects in one rank's images. They are read at the start, so that a bad file costs no time.
+class Truth {
+ public:
+  /// Collective. Refuses annotations that match no image at all.
+  Truth(const Path& path, const io::ImageSet& images, std::span<const Index> own, Team& team);
+
+  [[nodiscard]] bool has(Index image) const { return objects_.contains(image); }
+  [[nodiscard]] std::vector<learn::TrueObject> objects(Index image, const dpm::Model& model) const;
+  [[nodiscard]] Index annotated_images() const { return annotated_; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
+ private:
+  std::map<Index, std::vector<io::LabelledObject>> objects_;
+  Index annotated_ = 0;
+  std::vector<std::string> warnings_;
+};
+
+/// How one class's detections fared, in some of the images.
+struct Judged {
+  Index objects = 0;
+  std::vector<float> hits;
+  std::vector<float> misses;
+
+  /// Adds an image, and returns the verdicts on its detections.
+  std::vector<learn::Verdict> add(const dpm::Scan& scan, std::span<const dpm::Detection> detections,
+                                  std::span<const learn::TrueObject> truth);
+  void add(const Judged& other);
+};
+
+/// Collective. The values of all ranks, in rank order.
+template <class T>
+std::vector<T> gather_values(Team& team, std::span<const T> own) {
+  std::string bytes;
+  for (const auto& part : team.gather({reinterpret_cast<const char*>(own.data()), own.size_bytes()})) bytes += part;
+  std::vector<T> all(bytes.size() / sizeof(T));
+  std::ranges::copy(bytes, reinterpret_cast<char*>(all.data()));
+  return all;
+}
+
+/// Collective. Each entry over the images of all ranks.
+std::vector<learn::PrecisionRecall> pool_judgements(Team& team, std::span<const Judged> own);
+
+/// Over the values that are not NaN.
+double mean_of_known(std::span<const double> values);
+
+}  // namespace tessera::detect

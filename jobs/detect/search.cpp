@@ -1,0 +1,143 @@
+#include "jobs/detect/search.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "base/workers.hpp"
+#include "io/images/image_file.hpp"
+#include "io/models/dpm_files.hpp"
+#include "io/models/prefilter_file.hpp"
+#include "jobs/detect/parameters.hpp"
+#include "team/team.hpp"
+
+namespace tessera::detect {
+
+dpm::ScanSettings Search::settings(const Parameters& parameters) const {
+  const Index on_gpu = parameters.find<Index>("gpu_memory").value_or(device.spare_bytes() / 4 * 3);
+  return {.precision = parameters.is("precision", "fast") ? dpm::Precision::fast : dpm::Precision::exact,
+          .device_bytes = engine::Device::is_gpu() ? on_gpu : memory_bytes / 8 * 5,
+          .candidate_bytes = memory_bytes / 8};
+}
+
+io::StreamReport Search::for_each_picture(std::span<const Index> own, const std::string& label,
+                                          const std::function<void(Index, const dpm::Picture&)>& use) const {
+  // Cores take far longer to score an image than to decode it. A GPU does not.
+  const int decoders =
+      engine::Device::is_gpu() ? std::clamp(device.threads() - 2, 1, 8) : divide_up(device.threads(), 8);
+  const Index allowed = memory_bytes / (engine::Device::is_gpu() ? 2 : 6);
+  const auto bytes_held = [allowed](const ImageLayout& layout) {
+    const Index bytes = layout.bytes() + std::max(layout.bytes(), 3 * layout.size.pixels());
+    if (bytes <= allowed) return bytes;
+    throw InputError(fmt::format("{} pixels need {} to be decoded, but --memory leaves {}", io::to_text(layout.size),
+                                 format_bytes(static_cast<double>(bytes)), format_bytes(static_cast<double>(allowed))));
+  };
+  const auto prepare = [&](Index index, const Image& image) {
+    return [&, index, picture = dpm::to_picture(image)] {
+      use(index, picture);
+      timers.add(Activity::compute, device.take_timed_seconds());
+    };
+  };
+  return io::stream_images(images, own, {team, timers, progress, label, decoders, allowed, bytes_held}, prepare);
+}
+
+io::StreamReport Search::for_each_scan(std::span<const Index> own, const std::string& label, dpm::Detector& detector,
+                                       const std::function<void(Index, const dpm::Scan&)>& use) const {
+  std::shared_future<void> last_use;
+  Workers user(engine::Device::is_gpu() ? 1 : 0);
+  auto report = for_each_picture(own, label, [&](Index image, const dpm::Picture& picture) {
+    auto scan = detector.scan(picture);
+    if (last_use.valid()) last_use.get();
+    last_use = user.post([&use, image, scan = std::move(scan)]() mutable { use(image, std::exchange(scan, {})); });
+  });
+  if (last_use.valid()) last_use.get();
+  return report;
+}
+
+std::vector<dpm::Target> SearchTools::targets(const Task& task) {
+  const auto files = model_files(task);
+  const auto prefilter_file = file_in(task, "prefilter");
+  std::vector<std::pair<Path, FileStamp>> stamps{{prefilter_file, stamp_of(prefilter_file)}};
+  for (const auto& file : files) stamps.emplace_back(file, stamp_of(file));
+  if (stamps != read_files_) {
+    auto models = io::read_dpm_models(files);
+    auto prefilters = prefilter_file.empty() ? std::vector<std::optional<dpm::Prefilter>>(models.size())
+                                             : io::read_prefilters(prefilter_file, models);
+    read_targets_.clear();
+    for (std::size_t i = 0; i < models.size(); ++i)
+      read_targets_.push_back({std::move(models[i]), 0, std::move(prefilters[i])});
+    read_files_ = std::move(stamps);
+    detector_.reset();
+  }
+  auto targets = read_targets_;
+  for (auto& [model, threshold, prefilter] : targets) {
+    const double asked = task.parameters.find<double>("threshold").value_or(model.threshold);
+    threshold = static_cast<float>(std::max<double>(asked, dpm::least_score));
+  }
+  return targets;
+}
+
+engine::Device& SearchTools::device() {
+  if (!device_) device_.emplace(team_.placement());
+  return *device_;
+}
+
+dpm::Detector& SearchTools::detector(std::vector<dpm::Target> targets, dpm::ScanSettings settings) {
+  const auto same_thresholds = [](const dpm::Target& a, const dpm::Target& b) {
+    return a.threshold == b.threshold && (!a.prefilter || a.prefilter->threshold == b.prefilter->threshold);
+  };
+  if (detector_ && detector_->settings() == settings &&
+      std::ranges::equal(detector_->targets(), targets, same_thresholds)) {
+    detector_->take_tallies();
+  } else {
+    detector_.emplace(device(), std::move(targets), std::move(settings));
+  }
+  return *detector_;
+}
+
+void keep_mixtures(std::vector<dpm::Target>& targets, std::vector<std::string>& warnings) {
+  std::erase_if(targets, [&](const dpm::Target& target) {
+    if (dpm::is_mixture_of_stars(target.model)) return false;
+    warnings.push_back(
+        fmt::format("'{}' is no mixture of roots with parts, so it can have no pre-filter", target.model.name));
+    return true;
+  });
+  if (targets.empty()) throw InputError(warnings.back());
+}
+
+Json machine_fields(const engine::Device& device, const Parameters& parameters) {
+  return {{"backend", engine::Device::backend()},
+          {"device", device.name()},
+          {"reduce", "mpi"},
+          {"precision", parameters.get<std::string>("precision")}};
+}
+
+std::vector<dpm::PruningTally> pool_tallies(Team& team, dpm::Detector& detector) {
+  auto tallies = detector.take_tallies();
+  for (auto& tally : tallies) {
+    for (Index* count : {&tally.hypotheses, &tally.fixed_work, &tally.work}) team.sum(std::span(count, 1));
+    team.sum(std::span(tally.survivors));
+    team.sum(std::span(tally.work_left));
+  }
+  return tallies;
+}
+
+double pruned_share(const dpm::PruningTally& tally, Index threshold) {
+  const auto rejected = static_cast<double>(tally.hypotheses - tally.survivors[threshold]);
+  return rejected / static_cast<double>(std::max<Index>(tally.hypotheses, 1));
+}
+
+std::vector<std::string> class_names(std::span<const dpm::Target> targets) {
+  std::vector<std::string> names;
+  for (const auto& target : targets) names.push_back(target.model.name);
+  return names;
+}
+
+std::string figure_text(const Json& figures, const std::string& key, int decimals, double factor) {
+  if (!figures.contains(key) || !figures[key].is_number()) return "-";
+  return fmt::format("{:.{}f}", factor * figures[key].get<double>(), decimals);
+}
+
+}  // namespace tessera::detect

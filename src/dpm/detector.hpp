@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "dpm/picture.hpp"
+#include "dpm/program.hpp"
+#include "dpm/scan.hpp"
+
+namespace tessera::dpm {
+
+/// What the pre-filter of one model did, or would do, at each of its thresholds: the one that prunes, or those
+/// surveyed.
+struct PruningTally {
+  Index hypotheses = 0;
+  std::vector<Index> survivors{};
+
+  // Only in a survey: products of a filter's cell and a level's.
+  Index fixed_work = 0;  ///< that no threshold saves
+  Index work = 0;        ///< that pruning can save
+  std::vector<Index> work_left{};
+};
+
+/// Only a survey keeps them.
+struct ScanTimes {
+  double pyramid_seconds = 0;
+  double scoring_seconds = 0;
+};
+
+/// Scores pictures with several models, which share a pyramid wherever their cell side and interval agree.
+class Detector {
+ public:
+  /// The models have been checked, and those with pre-filters are mixtures of stars.
+  Detector(engine::Device& device, std::vector<Target> targets, ScanSettings settings);
+  ~Detector();
+
+  [[nodiscard]] const std::vector<Target>& targets() const;
+  [[nodiscard]] const ScanSettings& settings() const;
+
+  /// Refuses a picture that does not fit into memory even one chain and one model at a time. Waits.
+  Scan scan(const Picture& picture, const Sampling& sampling = {});
+
+  /// The features under each candidate's window, with padding where it leaves the level. Waits.
+  std::vector<Filter> windows(const Picture& picture, std::span<const Candidate> candidates);
+
+  /// One for each model, over the scans since the last call. Clears the times too.
+  std::vector<PruningTally> take_tallies();
+  [[nodiscard]] const ScanTimes& times() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tessera::dpm

@@ -1,0 +1,167 @@
+#include "dpm/kernels/features.hpp"
+
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <utility>
+
+#include "engine/exec.hpp"
+
+namespace tessera::dpm {
+namespace portable {
+
+using engine::Exec;
+using engine::Range;
+
+template <class Sample>
+KOKKOS_INLINE_FUNCTION void shrink_pixel(const ShrunkImage& image, Index pixel, const Sample* source, double* target) {
+  const auto down = taps_of(image.y, static_cast<int>(pixel / image.x.to));
+  const auto across = taps_of(image.x, static_cast<int>(pixel % image.x.to));
+  for (int channel = 0; channel < 3; ++channel) {
+    const Sample* plane = source + Index{channel} * image.y.from * image.x.from;
+    double sum = 0;
+    for (int u = 0; u < Taps::count; ++u) {
+      const int x = Kokkos::min(across.first + u, image.x.from - 1);
+      double column = 0;
+      for (int v = 0; v < Taps::count; ++v) {
+        const Index y = Kokkos::min(down.first + v, image.y.from - 1);
+        column += unfused_product(down.weights[v], plane[y * image.x.from + x]);
+      }
+      sum += unfused_product(across.weights[u], column);
+    }
+    target[channel * image.pixels() + pixel] = sum;
+  }
+}
+
+void shrink(const Exec& exec, const FeatureArrays& arrays, int images, Index first_pixel, Index end_pixel) {
+  Kokkos::parallel_for(
+      "dpm::shrink", Range(exec, first_pixel, end_pixel), KOKKOS_LAMBDA(Index item) {
+        const auto& image = arrays.images[entry_of(item, arrays.images, images, &ShrunkImage::first_pixel)];
+        double* target = arrays.samples + 3 * image.first_pixel;
+        if (image.source < 0) {
+          shrink_pixel(image, item - image.first_pixel, arrays.picture, target);
+        } else {
+          const double* source = arrays.samples + 3 * arrays.images[image.source].first_pixel;
+          shrink_pixel(image, item - image.first_pixel, source, target);
+        }
+      });
+}
+
+KOKKOS_INLINE_FUNCTION Gradient gradient_at(const double* pixel, int columns, Index plane) {
+  double steepest = -1;
+  Direction slope{};
+  for (int channel = 0; channel < 3; ++channel, pixel += plane) {
+    const Direction own{pixel[1] - pixel[-1], pixel[columns] - pixel[-columns]};
+    const double steepness = unfused_product(own.x, own.x) + unfused_product(own.y, own.y);
+    if (steepness > steepest) {
+      steepest = steepness;
+      slope = own;
+    }
+  }
+  double best = 0;
+  int bin = 0;
+  for (int orientation = 0; orientation < orientations; ++orientation) {
+    const auto direction = direction_of(orientation);
+    const double along = unfused_product(direction.x, slope.x) + unfused_product(direction.y, slope.y);
+    if (Kokkos::abs(along) > best) {
+      best = Kokkos::abs(along);
+      bin = along < 0 ? orientation + orientations : orientation;
+    }
+  }
+  return {Kokkos::sqrt(static_cast<float>(steepest)), bin};
+}
+
+void find_gradients(const Exec& exec, const FeatureArrays& arrays, int images, Index pixels) {
+  Kokkos::parallel_for(
+      "dpm::gradients", Range(exec, 0, pixels), KOKKOS_LAMBDA(Index item) {
+        const auto& image = arrays.images[entry_of(item, arrays.images, images, &ShrunkImage::first_pixel)];
+        const auto pixel = static_cast<int>(item - image.first_pixel);
+        const int y = pixel / image.x.to;
+        const int x = pixel % image.x.to;
+        if (y < 1 || x < 1 || y > image.y.to - 2 || x > image.x.to - 2) return;
+        arrays.gradients[item] =
+            gradient_at(arrays.samples + 3 * image.first_pixel + pixel, image.x.to, image.pixels());
+      });
+}
+
+void count_votes(const Exec& exec, const FeatureArrays& arrays, int levels, Index histograms) {
+  Kokkos::parallel_for(
+      "dpm::histograms", Range(exec, 0, histograms), KOKKOS_LAMBDA(Index item) {
+        const auto level = arrays.levels[entry_of(item, arrays.levels, levels, &Level::first_histogram)];
+        const auto image = arrays.images[level.image];
+        const int side = level.side_px;
+        const auto row = static_cast<int>(item - level.first_histogram) / (level.columns + 2);
+        const auto column = static_cast<int>(item - level.first_histogram) % (level.columns + 2);
+        const auto share = [per_half_pixel = 0.5F / static_cast<float>(side), side](int pixel, int cell) {
+          return 1 - static_cast<float>(Kokkos::abs(2 * pixel + 1 - (2 * cell + 1) * side)) * per_half_pixel;
+        };
+        const int end_y = Kokkos::min(row * side + 3 * side / 2, (level.rows + 2) * side - 1);
+        const int end_x = Kokkos::min(column * side + 3 * side / 2, (level.columns + 2) * side - 1);
+        Histogram histogram{};
+        for (int y = Kokkos::max(1, row * side - side / 2); y < end_y; ++y) {
+          const Gradient* line =
+              arrays.gradients + image.first_pixel + Index{Kokkos::min(y, image.y.to - 2)} * image.x.to;
+          for (int x = Kokkos::max(1, column * side - side / 2); x < end_x; ++x) {
+            const auto gradient = line[Kokkos::min(x, image.x.to - 2)];
+            histogram.bins[gradient.bin] += share(y, row) * share(x, column) * gradient.magnitude;
+          }
+        }
+        for (int i = 0; i < orientations; ++i) {
+          const float unsigned_bin = histogram.bins[i] + histogram.bins[i + orientations];
+          histogram.energy += unsigned_bin * unsigned_bin;
+        }
+        arrays.histograms[item] = histogram;
+      });
+}
+
+void normalise(const Exec& exec, const FeatureArrays& arrays, int levels, Index cells) {
+  Kokkos::parallel_for(
+      "dpm::normalise", Range(exec, 0, cells), KOKKOS_LAMBDA(Index item) {
+        const auto& level = arrays.levels[entry_of(item, arrays.levels, levels, &Level::first_cell)];
+        const auto cell = static_cast<int>(item - level.first_cell);
+        const int pitch = level.columns + 2;
+        const Histogram* own = arrays.histograms + level.first_histogram + Index{cell / level.columns + 1} * pitch +
+                               cell % level.columns + 1;
+        float features[cell_features] = {};
+        for (int block = 0; block < 4; ++block) {
+          const Histogram* corner = own - block % 2 * pitch - block / 2;
+          const float norm = 1 / Kokkos::sqrt(corner[0].energy + corner[1].energy + corner[pitch].energy +
+                                              corner[pitch + 1].energy + energy_floor);
+          float texture = 0;
+          for (int i = 0; i < signed_orientations; ++i) {
+            const float clipped = Kokkos::fmin(own->bins[i] * norm, feature_ceiling);
+            features[i] += 0.5F * clipped;
+            texture += clipped;
+          }
+          for (int i = 0; i < orientations; ++i) {
+            const float unsigned_bin = own->bins[i] + own->bins[i + orientations];
+            features[signed_orientations + i] += 0.5F * Kokkos::fmin(unsigned_bin * norm, feature_ceiling);
+          }
+          features[signed_orientations + orientations + block] = texture_weight * texture;
+        }
+        for (int k = 0; k < cell_features; ++k) arrays.features[item * cell_features + k] = features[k];
+      });
+}
+
+}  // namespace portable
+
+FeatureNeeds feature_needs(const engine::Device& device, const PyramidPlan& plan) {
+  if (engine::runs_simd_twin(device)) return simd::feature_needs(plan);
+  return {.samples = 3 * plan.pixels, .gradients = plan.pixels, .histograms = plan.histograms};
+}
+
+void compute_features(engine::Device& device, const PyramidPlan& plan, const FeatureArrays& arrays) {
+  const Kokkos::Profiling::ScopedRegion region("dpm::features");
+  if (engine::runs_simd_twin(device)) return simd::compute_features(plan, arrays, device.threads());
+  const auto& exec = engine::exec_of(device);
+  const auto images = static_cast<int>(plan.images.size());
+  const auto levels = static_cast<int>(plan.levels.size());
+  Index done = 0;
+  for (const int end : plan.stage_ends) {
+    const Index end_pixel = end < images ? plan.images[end].first_pixel : plan.pixels;
+    portable::shrink(exec, arrays, images, std::exchange(done, end_pixel), end_pixel);
+  }
+  portable::find_gradients(exec, arrays, images, plan.pixels);
+  portable::count_votes(exec, arrays, levels, plan.histograms);
+  portable::normalise(exec, arrays, levels, plan.cells);
+}
+
+}  // namespace tessera::dpm

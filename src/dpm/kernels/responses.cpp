@@ -1,0 +1,88 @@
+#include "dpm/kernels/responses.hpp"
+
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+
+#include "engine/exec.hpp"
+
+#ifdef KOKKOS_ENABLE_CUDA
+#include "dpm/kernels/responses_tensor.inl"
+#endif
+
+namespace tessera::dpm {
+namespace portable {
+
+void compute_responses(const engine::Exec& exec, const Responses& job, Index first_tile, Index end_tile) {
+  const int side = job.tables.tile_side;
+  const int area = side * side;
+  Kokkos::parallel_for(
+      "dpm::responses", engine::Range(exec, first_tile * area, end_tile * area), KOKKOS_LAMBDA(Index item) {
+        const auto& tables = job.tables;
+        if (job.tile_marks != nullptr && job.tile_marks[item / area] == 0) return;
+        const int found = entry_of(item / area, tables.sheets, job.end_bank * tables.level_count, &Sheet::first_tile);
+        const auto sheet = tables.sheets[found];
+        const auto bank = tables.banks[found / tables.level_count];
+        const auto level = tables.levels[found % tables.level_count];
+        const auto tile = static_cast<int>(item / area - sheet.first_tile);
+        const int row = tile / (sheet.pitch / side) * side + static_cast<int>(item % area) / side;
+        const int column = tile % (sheet.pitch / side) * side + static_cast<int>(item % side);
+        if (row >= sheet.rows || column >= sheet.columns) return;
+
+        const float* weights = job.weights + bank.first_weight;
+        for (int plane = 0; plane < bank.planes; ++plane) {
+          float sum = 0;
+          for (int y = sheet.top + row; y < sheet.top + row + bank.size.rows; ++y) {
+            for (int u = 0; u < bank.size.columns; ++u, weights += cell_features) {
+              const int x = sheet.left + column + u;
+              if (y < 0 || x < 0 || y >= level.rows || x >= level.columns) {
+                sum += weights[truncation_feature];
+                continue;
+              }
+              const float* cell = job.features + (level.first_cell + Index{y} * level.columns + x) * cell_features;
+              float product = 0;
+              for (int k = 0; k < cell_features; ++k) product += weights[k] * cell[k];
+              sum += product;
+            }
+          }
+          tables.scores[sheet.first_score + plane * sheet.plane_size + Index{row} * sheet.pitch + column] = sum;
+        }
+      });
+}
+
+}  // namespace portable
+
+Index packed_weight_bytes([[maybe_unused]] const engine::Device& device, [[maybe_unused]] std::span<const Bank> banks) {
+#ifdef KOKKOS_ENABLE_CUDA
+  if (tensor::is_used(device)) return tensor::packed_bytes(banks);
+#endif
+  return 0;
+}
+
+void pack_weights([[maybe_unused]] engine::Device& device, [[maybe_unused]] std::span<const Bank> banks,
+                  [[maybe_unused]] const float* weights, [[maybe_unused]] void* packed) {
+#ifdef KOKKOS_ENABLE_CUDA
+  if (tensor::is_used(device)) tensor::pack(engine::exec_of(device), banks, weights, packed);
+#endif
+}
+
+void compute_responses(engine::Device& device, const Responses& job, std::span<const Bank> banks,
+                       std::span<const Sheet> sheets) {
+  const Kokkos::Profiling::ScopedRegion region("dpm::responses");
+  if (engine::runs_simd_twin(device)) return simd::compute_responses(job, device.threads());
+  const auto& exec = engine::exec_of(device);
+  // Banks of one size share a launch.
+  for (int first = job.first_bank, end = first; first < job.end_bank; first = end) {
+    while (end < job.end_bank && banks[end].size == banks[first].size) ++end;
+    const Index first_tile = sheets[Index{first} * job.tables.level_count].first_tile;
+    const Index end_tile = sheets[Index{end} * job.tables.level_count].first_tile;
+    if (first_tile == end_tile) continue;
+#ifdef KOKKOS_ENABLE_CUDA
+    if (tensor::is_used(device) && tensor::fits(exec, banks[first].size)) {
+      tensor::compute_responses(exec, job, banks, first, first_tile, end_tile);
+      continue;
+    }
+#endif
+    portable::compute_responses(exec, job, first_tile, end_tile);
+  }
+}
+
+}  // namespace tessera::dpm

@@ -1,0 +1,122 @@
+#pragma once
+
+#include "dpm/kernels/tables.hpp"
+#include "engine/device.hpp"
+
+// The kernels that work on maps of responses. All pointers are to device memory, and all calls are queued.
+namespace tessera::dpm {
+
+struct Patches {
+  const Patch* patches;
+  int count;
+  Index strips;
+};
+
+/// Well-mixed bits that depend on nothing but the key and the hypothesis.
+TESSERA_PORTABLE std::uint32_t lottery_ticket(std::uint32_t key, int component, const Position& position) {
+  const int fields[] = {component, position.level, position.y, position.x};
+  for (const int field : fields) {
+    key = (key ^ static_cast<std::uint32_t>(field)) * 0x9E3779B1U;
+    key ^= key >> 15;
+  }
+  return key;
+}
+
+/// Besides those over the threshold, one hypothesis in `one_in` becomes a candidate.
+struct Sampling {
+  std::uint32_t one_in = 0;  ///< 0 for none
+  std::uint32_t key = 0;
+
+  [[nodiscard]] TESSERA_PORTABLE bool draws(int component, const Position& position) const {
+    return lottery_ticket(key, component, position) % one_in == 0;
+  }
+};
+
+/// Which hypotheses are scored, and where the candidates go, in no order. `count` goes on past `capacity`.
+struct Selection {
+  bool prunes;
+  Sampling sampling;
+  Candidate* candidates;
+  Index capacity;
+  Index* count;
+
+  [[nodiscard]] TESSERA_PORTABLE bool scores(const Tables& tables, const RuleCode& rule, int level, int y,
+                                             int x) const {
+    return !prunes || rule.prefilter.bank < 0 || tables.prefilter_score(rule, level, y, x) > rule.prefilter_threshold;
+  }
+
+  /// `take_slot` adds 1 to `count`, atomically, and returns what it held.
+  template <class TakeSlot>
+  TESSERA_PORTABLE void offer(const Tables& tables, const RuleCode& rule, int level, int y, int x, float score,
+                              const TakeSlot& take_slot) const {
+    if (!(score > rule.threshold) && sampling.one_in == 0) return;
+    const auto& own = tables.levels[level];
+    const Position position{(own.octave - rule.first_octave) * rule.interval + own.chain, y, x};
+    if (!(score > rule.threshold) && !sampling.draws(rule.component, position)) return;
+    const Index slot = take_slot();
+    if (slot >= capacity) return;
+    candidates[slot] = {rule.model, rule.component, position, score, tables.prefilter_score(rule, level, y, x)};
+  }
+};
+
+/// Fills the maps of inner symbols' patches, and selects candidates from those of components.
+void apply_rules(engine::Device& device, const Tables& tables, const Patches& patches, const Selection& selection);
+
+/// A hypothesis's grade is the number of thresholds that its pre-filter score exceeds.
+struct Grading {
+  const float* thresholds;  ///< ascending; if null, each rule has its own single one
+  int grades;               ///< one more than there are thresholds
+  int* tile_marks;          ///< each is raised to the highest grade of the hypotheses that read the tile
+  Index* hypotheses;        ///< (model, grade) is added to, except for grade 0
+};
+
+void grade_hypotheses(engine::Device& device, const Tables& tables, const Patches& components, const Grading& grading);
+
+/// Adds each tile's positions times its filters' cells to `work` (model, mark), unless its bank serves several models.
+void tally_marks(engine::Device& device, const Tables& tables, const Grading& grading, int end_bank, Index first_tile,
+                 Index end_tile, Index* work);
+
+struct Tracing {
+  const Candidate* candidates;
+  Index count;
+  const int* first_rules;  ///< of each model's components
+  int first_chain;
+  int octaves;  ///< of each chain in the table of levels
+  int most_placements;
+  PlacedFilter* placements;  ///< (candidate, most_placements), in the order of the rules' terms
+};
+
+void trace_placements(engine::Device& device, const Tables& tables, const Tracing& tracing);
+
+struct Placing {
+  float score;
+  int y;
+  int x;
+};
+
+/// A term's best place about one anchor. The lower coordinate wins a tie, in x before y.
+TESSERA_PORTABLE Placing best_placing(const Map& map, const TermCode& term, int y, int x) {
+  Placing best{no_score, y, x};
+  if (!map.y.takes_anchor(y) || !map.x.takes_anchor(x)) return best;
+  const int radius = term.moves ? most_displacement : 0;
+  for (int column = x - radius; column <= x + radius; ++column) {
+    for (int row = y - radius; row <= y + radius; ++row) {
+      if (!map.y.takes_place(row) || !map.x.takes_place(column)) continue;
+      const float score =
+          map.row(row)[map.x.index(column)] - term.deformation.y.cost(y - row) - term.deformation.x.cost(x - column);
+      if (score > best.score) best = {score, row, column};
+    }
+  }
+  return best;
+}
+
+TESSERA_PORTABLE Placing best_placing_for(const Map& map, const TermCode& term, int rule_y, int rule_x) {
+  const auto [x, y, octaves] = term.anchor;
+  return best_placing(map, term, anchored(rule_y, y, octaves), anchored(rule_x, x, octaves));
+}
+
+namespace simd {
+void apply_rules(const Tables& tables, const Patches& patches, const Selection& selection, int threads);
+}
+
+}  // namespace tessera::dpm

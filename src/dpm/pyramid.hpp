@@ -1,0 +1,43 @@
+#pragma once
+
+#include "dpm/kernels/features.hpp"
+#include "dpm/picture.hpp"
+#include "dpm/scratch.hpp"
+
+namespace tessera::dpm {
+
+/// The HOG features of a picture, in device memory.
+class Pyramid {
+ public:
+  explicit Pyramid(engine::Device& device) : device_(device) {}
+
+  /// The device memory that `build` takes.
+  [[nodiscard]] Index bytes(const PyramidPlan& plan) const;
+
+  /// Gives back that memory.
+  void release();
+
+  /// `picture` must last until the last `build` of it.
+  void load(const Picture& picture);
+  /// Queued.
+  void build(const PyramidPlan& plan);
+
+  [[nodiscard]] const float* features() const { return features_.data(); }
+  [[nodiscard]] const Level* levels() const { return levels_.data(); }
+  /// The features of all levels. Waits.
+  [[nodiscard]] std::vector<float> download() const;
+
+ private:
+  engine::Device& device_;
+  const std::uint8_t* picture_ = nullptr;
+  Index cells_ = 0;
+  Scratch<std::uint8_t> uploaded_{"dpm::picture"};
+  Scratch<ShrunkImage> images_{"dpm::images"};
+  Scratch<Level> levels_{"dpm::levels"};
+  Scratch<double> pixels_{"dpm::pixels"};
+  Scratch<Gradient> gradients_{"dpm::gradients"};
+  Scratch<Histogram> histograms_{"dpm::histograms"};
+  Scratch<float> features_{"dpm::features"};
+};
+
+}  // namespace tessera::dpm

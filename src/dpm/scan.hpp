@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "dpm/kernels/responses.hpp"
+#include "dpm/kernels/rules.hpp"
+
+namespace tessera::dpm {
+
+struct ScanSettings {
+  Precision precision = Precision::exact;
+  bool traces_parts = false;
+  /// If false, pre-filters only add their scores to the candidates.
+  bool prunes = true;
+  /// Ascending. Without pruning, what each of these pre-filter thresholds would leave is counted.
+  std::vector<float> surveyed_thresholds{};
+  Index device_bytes = 0;     ///< for features and scores
+  Index candidate_bytes = 0;  ///< for those of one image
+
+  bool operator==(const ScanSettings&) const = default;
+};
+
+/// The candidates of one image, in no order. One position may appear with several components.
+struct Scan {
+  ImageSize size;
+  std::vector<Candidate> candidates;
+  int most_placements = 0;  ///< 0 unless parts are traced
+  std::vector<PlacedFilter> placements;
+
+  /// The root first, in the order of the rules.
+  [[nodiscard]] std::span<const PlacedFilter> placements_of(Index candidate) const {
+    auto own = std::span(placements).subspan(candidate * most_placements, most_placements);
+    while (!own.empty() && own.back().filter < 0) own = own.first(own.size() - 1);
+    return own;
+  }
+};
+
+}  // namespace tessera::dpm

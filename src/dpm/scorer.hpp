@@ -1,0 +1,52 @@
+#pragma once
+
+#include "dpm/layout.hpp"
+#include "dpm/pyramid.hpp"
+#include "dpm/scan.hpp"
+
+namespace tessera::dpm {
+
+/// The device memory that scorers use in turn.
+struct Workspace {
+  Scratch<Sheet> sheets{"dpm::sheets"};
+  Scratch<Patch> patches{"dpm::patches"};
+  Scratch<float> scores{"dpm::scores"};
+  Scratch<int> tile_marks{"dpm::tile_marks"};
+  Scratch<Candidate> candidates{"dpm::candidates"};
+  Scratch<PlacedFilter> placements{"dpm::placements"};
+  engine::Buffer<Index> count{"dpm::count"};
+  engine::Buffer<float> thresholds{"dpm::thresholds"};
+  engine::Buffer<Index> hypotheses{"dpm::hypotheses"};  ///< (model, grade), as is the next
+  engine::Buffer<Index> work{"dpm::work"};
+};
+
+/// A program in device memory.
+class Scorer {
+ public:
+  Scorer(engine::Device& device, Program program, const ScanSettings& settings);
+
+  [[nodiscard]] const Program& program() const { return program_; }
+
+  /// Adds the candidates of one pyramid to `scan`, unless they would be more than `most_candidates` in all. Waits.
+  void score(const Pyramid& pyramid, const PyramidPlan& plan, const Layout& layout, Workspace& workspace,
+             const Sampling& sampling, Index most_candidates, Scan& scan);
+
+ private:
+  void respond(const Tables& tables, const Pyramid& pyramid, const Layout& layout, int first_bank, int end_bank,
+               const int* tile_marks);
+  /// Returns the marks of the tiles that are needed, or null if all are.
+  const int* screen(const Tables& tables, const Layout& layout, const Patches& components, Workspace& workspace);
+  Index select(const Tables& tables, const Patches& components, Selection selection, Index most, Workspace& workspace);
+
+  engine::Device& device_;
+  Program program_;
+  const ScanSettings& settings_;
+  engine::Buffer<Bank> banks_{"dpm::banks"};
+  engine::Buffer<float> weights_{"dpm::weights"};
+  engine::Buffer<std::byte> packed_weights_{"dpm::packed_weights"};
+  engine::Buffer<TermCode> terms_{"dpm::terms"};
+  engine::Buffer<RuleCode> rules_{"dpm::rules"};
+  engine::Buffer<int> first_rules_{"dpm::first_rules"};
+};
+
+}  // namespace tessera::dpm

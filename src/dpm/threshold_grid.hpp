@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/portable.hpp"
+
+namespace tessera::dpm {
+
+constexpr Index default_grid_size = 31;
+
+/// The thresholds that a survey counts for when the grid is not yet known: a default grid is a choice among them.
+std::vector<float> fine_thresholds();
+
+/// The pre-filter's scores on one true object that the full model finds.
+struct ObjectScores {
+  float of_detection;
+  float best;  ///< of the hypotheses that could stand in for that one: above it, the object is lost
+};
+
+/// Ascending indices into `fine_thresholds`. The middle one keeps 95% of the objects, the first all their detections,
+/// and the last hardly any object. Without objects, the grid lies about `fallback`.
+std::vector<Index> default_grid(std::vector<ObjectScores> objects, float fallback);
+
+struct GridPoint {
+  double average_precision;
+  Index work;
+};
+
+/// The point with the least work among those with at least `least_ap`; of equals, the first.
+std::optional<Index> fastest_point(std::span<const GridPoint> points, double least_ap);
+
+}  // namespace tessera::dpm

@@ -1,0 +1,49 @@
+#include "learn/average_precision.hpp"
+
+#include <cmath>
+#include <numeric>
+
+namespace tessera::learn {
+namespace {
+
+double ratio(Index part, Index whole) {
+  return whole == 0 ? NAN : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+}  // namespace
+
+Verdict Matcher::judge(const Box& detection) {
+  const auto overlap = [&](const TrueObject& object) { return intersection_over_union(object.box, detection); };
+  const auto nearest = std::ranges::max_element(objects_, {}, overlap);
+  if (nearest == objects_.end() || overlap(*nearest) < least_overlap) return Verdict::false_positive;
+  if (nearest->difficult) return Verdict::ignored;
+  if (taken_[nearest - objects_.begin()]) return Verdict::false_positive;
+  taken_[nearest - objects_.begin()] = true;
+  return Verdict::true_positive;
+}
+
+std::vector<Index> count_misses(std::span<const float> hits, std::span<const float> misses) {
+  std::vector<Index> counts(hits.size() + 1);
+  for (const float miss : misses) ++counts[std::ranges::lower_bound(hits, miss, std::greater()) - hits.begin()];
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
+  return counts;
+}
+
+double PrecisionRecall::precision_at(Index hit) const { return ratio(hit + 1, hit + 1 + misses[hit]); }
+double PrecisionRecall::recall_at(Index hit) const { return ratio(hit + 1, objects); }
+double PrecisionRecall::precision() const { return ratio(true_positives(), true_positives() + false_positives()); }
+
+double PrecisionRecall::average_precision() const {
+  if (objects == 0) return NAN;
+  constexpr Index steps = 10;
+  double best = 0;
+  double sum = 0;
+  for (Index step = steps, hit = true_positives() - 1; step >= 0; --step) {
+    // In whole numbers, since a recall of 3 in 10 must reach 0.3.
+    for (; hit >= 0 && steps * (hit + 1) >= step * objects; --hit) best = std::max(best, precision_at(hit));
+    sum += best;
+  }
+  return sum / (steps + 1);
+}
+
+}  // namespace tessera::learn
