@@ -1,6 +1,7 @@
 #include "jobs/detect/survey.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/workers.hpp"
 #include "team/team.hpp"
