@@ -33,8 +33,7 @@ std::vector<Index> default_grid(std::vector<ObjectScores> objects, float fallbac
   constexpr float least_reach = 0.25F;
   const float lowest = std::ranges::min(objects, {}, &ObjectScores::of_detection).of_detection;
   const Index first = std::min(index_below(lowest - least_reach), centre - steps_each_way);
-  const Index last =
-      std::max(index_below(objects[objects.size() * 9 / 10].best + least_reach), centre + steps_each_way);
+  const Index last = std::max(index_below(objects.back().best + least_reach), centre + steps_each_way);
 
   // The best threshold is seldom far from the centre, so the steps grow away from it.
   const auto distance = [](Index step, Index whole) {

@@ -20,7 +20,7 @@ struct ObjectScores {
 };
 
 /// Ascending indices into `fine_thresholds`. The middle one keeps 95% of the objects, the first all their detections,
-/// and the last hardly any object. Without objects, the grid lies about `fallback`.
+/// and the last no object. Without objects, the grid lies about `fallback`.
 std::vector<Index> default_grid(std::vector<ObjectScores> objects, float fallback);
 
 struct GridPoint {

@@ -1,0 +1,238 @@
+"""Measures detect, prefilter-train and tune, and prints one JSON object. Exits 1 if a target is missed.
+
+peer      the XML model beside OpenCV's cv::dpm on the same cores, taking turns; for a CPU build
+pruning   trains, tunes and evaluates on three separate parts of the VOC images
+tuning    tune beside one unpruned pass, and beside real runs at three of its thresholds
+steady    all classes on images of 500x375 in each mode; the target is for a GPU
+memory    all classes on a 24-megapixel mosaic of photographs, and a small set beside a large one
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import xml.etree.ElementTree as ElementTree
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from statistics import median
+
+import cv2
+import h5py
+import numpy as np
+from harness import DATA, Figures, argument_parser, report, run_timed
+
+VOC, STREETS, MODELS = DATA / "dpm/voc", DATA / "dpm/pennfudan", DATA / "dpm/models"
+XML_MODEL = MODELS / "opencv/inriaperson.xml"
+
+Words = Sequence[str | Path]
+
+
+def voc_images(list_name: str) -> list[Path]:
+    names = (VOC / f"ImageSets/Main/{list_name}.txt").read_text().split()
+    return [VOC / f"JPEGImages/{name}.jpg" for name in names]
+
+
+@dataclass
+class Bench:
+    programs: Path
+    folder: Path
+    classes: list[str]
+    runs: int
+
+    def run(self, job: str, images: list[Path], *flags: str | Path, with_memory: bool = False) -> Figures:
+        """The summary, with the whole process's cost under "process". The result is JOB.h5 in the folder."""
+        (self.folder / "images.txt").write_text("".join(f"{image.absolute()}\n" for image in images))
+        command: Words = [self.programs / "tessera", job, self.folder / "images.txt", "-o", self.folder / f"{job}.h5"]
+        summary, cost = run_timed([*command, "--overwrite", "--quiet", *flags], with_memory)
+        return {**summary, "process": cost}
+
+    def keep(self, job: str, name: str) -> Path:
+        return (self.folder / f"{job}.h5").replace(self.folder / name)
+
+    @cached_property
+    def models(self) -> Words:
+        return ["--model", *(MODELS / f"VOC2007/{name}_final.mat" for name in self.classes)]
+
+    @cached_property
+    def annotated(self) -> Words:
+        return [*self.models, "--annotations", VOC]
+
+    @cached_property
+    def parts(self) -> dict[str, list[Path]]:
+        """Of every five images of trainval, two are held out, two tune and one trains, as do the images of test."""
+        images = voc_images("trainval")
+        return {
+            "held_out": images[0::5] + images[1::5],
+            "tune": images[2::5] + images[3::5],
+            "train": images[4::5] + voc_images("test"),
+        }
+
+    @cached_property
+    def trained(self) -> Path:
+        if not (self.folder / "voc-trained.h5").exists():
+            self.run("prefilter-train", self.parts["train"], *self.annotated)
+            self.keep("prefilter-train", "voc-trained.h5")
+        return self.folder / "voc-trained.h5"
+
+    @cached_property
+    def tuned(self) -> Path:
+        self.run("tune", self.parts["tune"], *self.annotated, "--prefilter", self.trained)
+        return self.keep("tune", "voc-tuned.h5")
+
+
+@contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def milliseconds_an_image(summary: Figures) -> float:
+    return float(1000 / summary["images_per_second"])
+
+
+def beside_peer(bench: Bench) -> Figures:
+    """Our time includes decoding, and the peer's does not."""
+    images = sorted((STREETS / "images").glob("*.jpg"))
+    annotated: Words = ["--model", XML_MODEL, "--annotations", STREETS]
+    bench.run("prefilter-train", images[0::4] + images[1::4], *annotated)
+    bench.run("tune", images[2::4], *annotated, "--prefilter", bench.folder / "prefilter-train.h5")
+    modes: dict[str, Words] = {"unpruned": [], "pruned": ["--prefilter", bench.folder / "tune.h5"]}
+    held_out = images[3::4]
+
+    figures: Figures = {}
+    for threads in sorted({1, 2, len(os.sched_getaffinity(0))}):
+        times: dict[str, list[float]] = {name: [] for name in ["opencv", *modes]}
+        with on_cores(threads):
+            for _ in range(bench.runs):
+                peer = json.loads(subprocess.check_output([bench.programs / "opencv-dpm", XML_MODEL, str(threads), *held_out]))
+                times["opencv"].append(1000 * peer["seconds"] / len(held_out))
+                for mode, flags in modes.items():
+                    summary = bench.run("detect", held_out, *annotated, *flags)
+                    assert summary["threads"] == threads, "unset OMP_NUM_THREADS"
+                    times[mode].append(milliseconds_an_image(summary))
+                    figures[mode] = {"ap": round(summary["mean_ap"], 4), "pruned": round(summary["pruned"], 4)}
+        ms = {name: round(median(values), 1) for name, values in times.items()}
+        figures[f"threads_{threads}"] = {"ms": ms, "ratio": {mode: round(ms["opencv"] / ms[mode], 1) for mode in modes}}
+    ratios = [entry["ratio"] for entry in figures.values() if "ratio" in entry]
+    met = all(ratio["unpruned"] >= 3 and ratio["pruned"] >= 6 for ratio in ratios)
+    return {"opencv": peer["version"], **figures, "target": "ratio >= 3 unpruned and >= 6 pruned", "met": met}
+
+
+def pruning(bench: Bench) -> Figures:
+    def evaluate(*flags: str | Path) -> list[Figures]:
+        return list(bench.run("detect", bench.parts["held_out"], *bench.annotated, *flags)["classes"])
+
+    full, fast = evaluate(), evaluate("--precision", "fast")
+    figures: Figures = {"images": {name: len(images) for name, images in bench.parts.items()}}
+    figures["fast_moves_ap_by"] = round(max(abs(a["ap"] - b["ap"]) for a, b in zip(full, fast, strict=True)), 5)
+    table = {own["name"]: {"objects": own["objects"], "ap": round(own["ap"], 4)} for own in full}
+    for name, prefilter in [("trained", bench.trained), ("tuned", bench.tuned)]:
+        for before, after in zip(full, evaluate("--prefilter", prefilter), strict=True):
+            table[after["name"]][name] = {"pruned": round(after["pruned"], 4), "ap_loss": round(before["ap"] - after["ap"], 4)}
+    with h5py.File(bench.tuned) as tuned:
+        for name, objects in zip(bench.classes, tuned["objects"], strict=True):
+            table[name]["tuned"]["objects"] = int(objects)
+    judged = [table[name]["tuned"] for name in ["person", "car"] if name in table]
+    met = all(row["pruned"] >= 0.95 and row["ap_loss"] <= 0.01 for row in judged) and figures["fast_moves_ap_by"] <= 0.005
+    target = "person and car, tuned: pruned >= 0.95 and ap_loss <= 0.01; fast_moves_ap_by <= 0.005"
+    return {**figures, "classes": table, "target": target, "met": met}
+
+
+def tuning(bench: Bench) -> Figures:
+    images, flags = bench.parts["tune"], [*bench.annotated, "--prefilter", bench.trained]
+    pairs = [(bench.run("detect", images, *bench.annotated), bench.run("tune", images, *flags)) for _ in range(bench.runs)]
+    whole = [median(pair[i]["process"]["seconds"] for pair in pairs) for i in range(2)]
+    working = [median(pair[i]["seconds"]["total"] - pair[i]["seconds"]["startup"] for pair in pairs) for i in range(2)]
+
+    with h5py.File(bench.folder / "tune.h5") as default:
+        grid = np.linspace(default["thresholds"][:, 0].min(), default["thresholds"][:, -1].max(), 31, dtype=np.float32)
+    bench.run("tune", images, *flags, "--thresholds", *map(str, grid))
+    equal = True
+    for step in [10, 15, 20]:
+        bench.run("detect", images, *flags, "--prefilter-threshold", str(grid[step]))
+        with h5py.File(bench.folder / "tune.h5") as derived, h5py.File(bench.folder / "detect.h5") as real:
+            for name in ["average_precision", "recall", "pruned"]:
+                equal = equal and np.array_equal(derived[name][:, step], real[name], equal_nan=True)
+    ratios = {"process": round(whole[1] / whole[0], 2), "after_startup": round(working[1] / working[0], 2)}
+    return {
+        "seconds_after_startup": {"detect": round(working[0], 3), "tune": round(working[1], 3)},
+        "ratio": ratios,
+        "equals_real_runs": equal,
+        "target": "ratio <= 2 and equals_real_runs",
+        "met": max(ratios.values()) <= 2 and equal,
+    }
+
+
+def steady_state(bench: Bench) -> Figures:
+    """From JPEG files to rows of the result. The rate of the process includes its start and the reading of models."""
+
+    def size_of(image: Path) -> list[str | None]:
+        root = ElementTree.parse(VOC / f"Annotations/{image.stem}.xml").getroot()
+        return [root.findtext("size/width"), root.findtext("size/height")]
+
+    on_gpu = bench.run("detect", voc_images("test")[:1], *bench.models)["backend"] == "cuda"
+    same_size = [image for image in bench.parts["held_out"] if size_of(image) == ["500", "375"]]
+    same_size = same_size * 8 if on_gpu else same_size[:8]
+    figures: Figures = {}
+    for precision in ["exact", "fast"] if on_gpu else ["exact"]:
+        for mode, flags in [("unpruned", []), ("pruned", ["--prefilter", str(bench.tuned)])]:
+            summary = bench.run("detect", same_size, *bench.models, "--precision", precision, *flags)
+            figures[f"{precision}_{mode}"] = {"ms": round(milliseconds_an_image(summary), 2)}
+            if on_gpu:
+                mixed = bench.run("detect", voc_images("all") * 2, *bench.models, "--precision", precision, *flags)
+                figures[f"{precision}_{mode}"] |= {
+                    "mixed_sizes_images_per_second": round(mixed["images_per_second"]),
+                    "whole_process_images_per_second": round(mixed["images"] / mixed["process"]["seconds"]),
+                }
+    met = min(mode["ms"] for mode in figures.values()) <= 5 if on_gpu else None
+    return {"device": summary["device"], **figures, "target": "ms <= 5 on a GPU, in some mode", "met": met}
+
+
+def bounded_memory(bench: Bench) -> Figures:
+    tiles = [cv2.resize(np.asarray(cv2.imread(str(path))), (500, 400)) for path in voc_images("all")[:120]]
+    cv2.imwrite(str(bench.folder / "large.jpg"), np.vstack([np.hstack(tiles[row::10]) for row in range(10)]))
+    large = bench.run("detect", [bench.folder / "large.jpg"], *bench.models, "--memory", "2G", with_memory=True)
+
+    flags: Words = ["--model", XML_MODEL, "--threshold", "-1.5", "--parts", "--memory", "2G"]
+    few, many = (bench.run("detect", voc_images("test") * times, *flags, with_memory=True) for times in [4, 40])
+    resident = [run["process"]["resident_mb"] for run in [large, few, many]]
+    return {
+        "24_megapixels": {"detections": large["detections"], **large["process"]},
+        "sets": [{"images": run["images"], "detections": run["detections"], **run["process"]} for run in [few, many]],
+        "target": "resident_mb <= 2147, and at most 10% more for ten times the images",
+        "met": resident[0] <= 2147 and resident[2] <= 1.1 * resident[1],
+    }
+
+
+BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
+    "peer": beside_peer,
+    "pruning": pruning,
+    "tuning": tuning,
+    "steady": steady_state,
+    "memory": bounded_memory,
+}
+
+
+def main() -> int:
+    classes = [path.stem.removesuffix("_final") for path in sorted(MODELS.glob("VOC2007/*.mat")) if "grammar" not in path.stem]
+    parser = argument_parser(__doc__, list(BENCHMARKS), ["peer"])
+    parser.add_argument("--classes", nargs="+", choices=classes, default=classes)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--keep", action="store_true", help="work in --folder itself, and use the pre-filters left there")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
+        folder = arguments.folder if arguments.keep and arguments.folder else Path(scratch)
+        bench = Bench(arguments.programs, folder, arguments.classes, arguments.runs)
+        return report(arguments.programs, {name: BENCHMARKS[name](bench) for name in arguments.only})
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,10 @@
+# The peer is built only where OpenCV's contributed modules are installed.
+find_path(OPENCV_DPM_INCLUDE_DIR opencv2/dpm.hpp PATH_SUFFIXES opencv4)
+find_library(OPENCV_DPM_LIBRARY opencv_dpm)
+find_library(OPENCV_CORE_LIBRARY opencv_core)
+if(OPENCV_DPM_INCLUDE_DIR AND OPENCV_DPM_LIBRARY AND OPENCV_CORE_LIBRARY)
+  add_executable(opencv-dpm EXCLUDE_FROM_ALL opencv_dpm.cpp)
+  target_include_directories(opencv-dpm SYSTEM PRIVATE ${OPENCV_DPM_INCLUDE_DIR})
+  target_link_libraries(opencv-dpm PRIVATE tessera_images ${OPENCV_DPM_LIBRARY} ${OPENCV_CORE_LIBRARY})
+  add_dependencies(benchmarks opencv-dpm)
+endif()
