@@ -78,10 +78,15 @@ class Bench:
             self.keep("prefilter-train", "voc-trained.h5")
         return self.folder / "voc-trained.h5"
 
-    @cached_property
+    def tune(self, name: str, *flags: str) -> Path:
+        if not (self.folder / name).exists():
+            self.run("tune", self.parts["tune"], *self.annotated, "--prefilter", self.trained, *flags)
+            self.keep("tune", name)
+        return self.folder / name
+
+    @property
     def tuned(self) -> Path:
-        self.run("tune", self.parts["tune"], *self.annotated, "--prefilter", self.trained)
-        return self.keep("tune", "voc-tuned.h5")
+        return self.tune("voc-tuned.h5")
 
 
 @contextmanager
@@ -134,7 +139,7 @@ def pruning(bench: Bench) -> Figures:
     figures: Figures = {"images": {name: len(images) for name, images in bench.parts.items()}}
     figures["fast_moves_ap_by"] = round(max(abs(a["ap"] - b["ap"]) for a, b in zip(full, fast, strict=True)), 5)
     table = {own["name"]: {"objects": own["objects"], "ap": round(own["ap"], 4)} for own in full}
-    for name, prefilter in [("trained", bench.trained), ("tuned", bench.tuned)]:
+    for name, prefilter in [("tuned", bench.tuned), ("tuned_to_the_limit", bench.tune("voc-limit.h5", "--enough-pruned", "1"))]:
         for before, after in zip(full, evaluate("--prefilter", prefilter), strict=True):
             table[after["name"]][name] = {"pruned": round(after["pruned"], 4), "ap_loss": round(before["ap"] - after["ap"], 4)}
     with h5py.File(bench.tuned) as tuned:

@@ -6,6 +6,7 @@
 
 #include "io/annotations/annotations.hpp"
 #include "io/image_sets/image_set.hpp"
+#include "io/images/frame_files.hpp"
 #include "io/models/dpm_files.hpp"
 
 namespace tessera::detect {
@@ -118,11 +119,27 @@ std::vector<Parameter> tune_parameters() {
        .help = "The most average precision that a class may lose to pruning",
        .least = 0,
        .most = 1},
+      {.name = "enough_pruned",
+       .kind = real,
+       .fallback = "0.99",
+       .help = "Thresholds that prune at least this share count as equally fast, and the lowest is taken. 1: the very "
+               "fastest",
+       .least = 0,
+       .most = 1},
   });
 }
 
 Path file_in(const Task& task, const std::string& parameter) {
   return task.parameters.find<std::string>(parameter).value_or("");
+}
+
+Path prefilter_file(const Task& task) {
+  auto named = file_in(task, "prefilter");
+  std::error_code ignored;
+  if (!io::names_a_set(named) || is_directory(named, ignored)) return named;
+  const auto matches = io::frame_files(named);
+  if (matches.size() == 1) return matches.front();
+  throw InputError(fmt::format("{}: matches {} files, but --prefilter takes one", named.string(), matches.size()));
 }
 
 std::vector<Path> model_files(const Task& task) {
@@ -136,7 +153,7 @@ Job on_images_and_models(Job job, std::vector<std::string> required) {
   job.files_read = [takes_prefilter](const Task& task) {
     auto files = io::image_set_files(task.inputs);
     if (is_set(task, "model")) std::ranges::copy(model_files(task), std::back_inserter(files));
-    if (takes_prefilter && is_set(task, "prefilter")) files.push_back(file_in(task, "prefilter"));
+    if (takes_prefilter && is_set(task, "prefilter")) files.push_back(prefilter_file(task));
     if (is_set(task, "annotations")) {
       std::ranges::copy(io::Annotations::files(file_in(task, "annotations")), std::back_inserter(files));
     }
@@ -150,7 +167,7 @@ Job on_images_and_models(Job job, std::vector<std::string> required) {
         throw InputError(fmt::format("{0} needs --{1}; see tessera {0} --help", name, parameter));
     }
     model_files(task);
-    if (takes_prefilter && is_set(task, "prefilter")) File::open_input(file_in(task, "prefilter"));
+    if (takes_prefilter && is_set(task, "prefilter")) File::open_input(prefilter_file(task));
     if (own_check) own_check(task);
   };
   return job;

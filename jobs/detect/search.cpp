@@ -58,13 +58,13 @@ io::StreamReport Search::for_each_scan(std::span<const Index> own, const std::st
 
 std::vector<dpm::Target> SearchTools::targets(const Task& task) {
   const auto files = model_files(task);
-  const auto prefilter_file = file_in(task, "prefilter");
-  std::vector<std::pair<Path, FileStamp>> stamps{{prefilter_file, stamp_of(prefilter_file)}};
+  const auto prefilter_path = prefilter_file(task);
+  std::vector<std::pair<Path, FileStamp>> stamps{{prefilter_path, stamp_of(prefilter_path)}};
   for (const auto& file : files) stamps.emplace_back(file, stamp_of(file));
   if (stamps != read_files_) {
     auto models = io::read_dpm_models(files);
-    auto prefilters = prefilter_file.empty() ? std::vector<std::optional<dpm::Prefilter>>(models.size())
-                                             : io::read_prefilters(prefilter_file, models);
+    auto prefilters = prefilter_path.empty() ? std::vector<std::optional<dpm::Prefilter>>(models.size())
+                                             : io::read_prefilters(prefilter_path, models);
     read_targets_.clear();
     for (std::size_t i = 0; i < models.size(); ++i)
       read_targets_.push_back({std::move(models[i]), 0, std::move(prefilters[i])});

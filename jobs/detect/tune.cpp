@@ -54,7 +54,6 @@ struct Point {
   double recall;
   double pruned;
   double seconds;
-  Index work;
 };
 
 struct Tuning {
@@ -79,7 +78,7 @@ std::vector<Tuning> evaluate_grids(Team& team, const Survey& survey, std::span<c
   for (auto tally = tallies.begin(); const auto& grid : grids) {
     const auto next_point = [&](float threshold, double pruned, Index work) {
       const auto& own = *accuracy++;
-      return Point{threshold, own.average_precision(), own.recall(), pruned, time.seconds(*tally, work), work};
+      return Point{threshold, own.average_precision(), own.recall(), pruned, time.seconds(*tally, work)};
     };
     tunings.push_back({accuracy->objects, next_point(dpm::no_score, 0, tally->work)});
     for (const Index step : grid) {
@@ -91,7 +90,7 @@ std::vector<Tuning> evaluate_grids(Team& team, const Survey& survey, std::span<c
 }
 
 /// Sets the pre-filter's threshold.
-void choose(Tuning& tuning, dpm::Target& target, double most_loss, std::vector<std::string>& warnings) {
+void choose(Tuning& tuning, dpm::Target& target, const Parameters& parameters, std::vector<std::string>& warnings) {
   constexpr Index few_objects = 20;
   const auto& name = target.model.name;
   if (tuning.objects == 0) {
@@ -99,8 +98,9 @@ void choose(Tuning& tuning, dpm::Target& target, double most_loss, std::vector<s
     return;
   }
   std::vector<dpm::GridPoint> points;
-  for (const auto& point : tuning.grid) points.push_back({point.average_precision, point.work});
-  tuning.chosen = dpm::fastest_point(points, tuning.unpruned.average_precision - most_loss);
+  for (const auto& point : tuning.grid) points.push_back({point.average_precision, point.pruned});
+  tuning.chosen = dpm::fastest_point(points, tuning.unpruned.average_precision - parameters.get<double>("max_ap_loss"),
+                                     parameters.get<double>("enough_pruned"));
   target.prefilter->threshold =
       static_cast<float>((tuning.chosen ? tuning.grid[*tuning.chosen] : tuning.unpruned).threshold);
   if (!tuning.chosen) {
@@ -209,8 +209,7 @@ class TuneRunner : public Runner {
     }
     auto tunings = evaluate_grids(team_, survey, settings.surveyed_thresholds, grids, tallies,
                                   {tallies, seconds[0] / scanned, seconds[1] / scanned});
-    for (std::size_t i = 0; i < targets.size(); ++i)
-      choose(tunings[i], targets[i], parameters.get<double>("max_ap_loss"), warnings);
+    for (std::size_t i = 0; i < targets.size(); ++i) choose(tunings[i], targets[i], parameters, warnings);
 
     auto summary = io::record_images(file, images, report);
     const auto classes = file.add_names("classes", class_names(targets), "class of a model");

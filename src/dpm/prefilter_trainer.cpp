@@ -1,7 +1,7 @@
 #include "dpm/prefilter_trainer.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <cmath>
 #include <numeric>
 #include <tuple>
 
@@ -13,13 +13,8 @@
 namespace tessera::dpm {
 namespace {
 
-double knob(const char* name, double fallback) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : fallback;
-}
-
 /// A cell's features are so correlated that these many principal components hold what the guesses miss.
-const int cell_components = static_cast<int>(knob("K_DIM", 16));
+constexpr int cell_components = 16;
 constexpr int prior_slots = std::tuple_size_v<ScalePrior>;
 /// Features that are scaled up are regularised less.
 constexpr float guess_gain = 2;
@@ -71,11 +66,12 @@ std::vector<float> cell_basis(std::span<const Filter> windows) {
   }
   const linalg::SymmetricEigen eigen(products);
   const auto directions = eigen.leading_vectors(cell_components);
+  constexpr double damped_variance = 0.01;
   std::vector<float> basis;
   for (int k = 0; k < cell_features; ++k) {
     for (int i = 0; i < cell_components; ++i) {
       // The strongest, which tell padding and flat cells from the rest, are damped: they would slow the solver down.
-      const double damping = 1 / std::sqrt(1 + std::max(0.0, eigen.values()[i]) / knob("K_DAMP", 0.01));
+      const double damping = 1 / std::sqrt(1 + std::max(0.0, eigen.values()[i]) / damped_variance);
       basis.push_back(static_cast<float>(directions(i, k) * damping));
     }
   }
@@ -149,14 +145,15 @@ std::vector<Example> PrefilterTrainer::choose(const Scan& scan, const Sampling& 
       });
       if (difficult || best == pool.end()) continue;
       // A true object should outrank a false one that the full model likes as much.
-      const auto bonus = static_cast<float>(knob("K_BONUS", 0.5));
+      constexpr float bonus = 0.5F;
       examples.push_back({*best, best->score + bonus});
       pool.erase(best);
     }
 
-    const auto best_count = static_cast<Index>(static_cast<double>(quota) * knob("K_BEST", 0.4));
-    const auto hard_count = static_cast<Index>(static_cast<double>(quota) * knob("K_HARD", 0.4));
-    draw(pool, static_cast<Index>(knob("K_AMONG", 4)) * best_count, best_count, sampling.key + 1, examples);
+    const Index best_count = 2 * quota / 5;
+    const Index hard_count = best_count;
+    // The very best are mostly neighbours, so the lot is drawn among more.
+    draw(pool, 4 * best_count, best_count, sampling.key + 1, examples);
     std::erase_if(pool, [&](const Candidate& own) { return !sampling.draws(own.component, own.position); });
     draw(pool, std::ssize(pool), quota - best_count - hard_count, sampling.key + 2, examples);
     // Hard negatives: of those that the full model rejects, the share that pruning is meant to leave.
@@ -197,8 +194,8 @@ void PrefilterTrainer::fit(int index, double cost) {
     }
     row[first_slot + view.prior_slots[example]] = 1;
   }
-  const auto [weights, bias] = learn::train_linear(
-      rows, view.targets, {.loss = learn::Loss::squared_error, .cost = cost, .tolerance = knob("K_EPS", 0.003)});
+  const auto [weights, bias] =
+      learn::train_linear(rows, view.targets, {.loss = learn::Loss::squared_error, .cost = cost, .tolerance = 0.003});
 
   auto& [filter, constant] = prefilter_.components[view.component];
   for (std::size_t i = 0; i < filter.weights.size(); ++i) {

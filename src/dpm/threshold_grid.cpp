@@ -26,13 +26,15 @@ std::vector<float> fine_thresholds() {
   return thresholds;
 }
 
-std::vector<Index> default_grid(std::vector<ObjectScores> objects, float fallback) {
-  if (objects.empty()) objects.push_back({fallback, fallback});
+std::vector<Index> default_grid(std::vector<ObjectScores> objects, float stored) {
+  if (objects.empty()) objects.push_back({stored, stored});
   std::ranges::sort(objects, {}, &ObjectScores::best);
   const Index centre = index_below(objects[objects.size() / 20].best);
   constexpr float least_reach = 0.25F;
   const float lowest = std::ranges::min(objects, {}, &ObjectScores::of_detection).of_detection;
-  const Index first = std::min(index_below(lowest - least_reach), centre - steps_each_way);
+  const Index first =
+      std::min(index_below(std::isfinite(stored) ? std::min(stored, lowest - least_reach) : lowest - least_reach),
+               centre - steps_each_way);
   const Index last = std::max(index_below(objects.back().best + least_reach), centre + steps_each_way);
 
   // The best threshold is seldom far from the centre, so the steps grow away from it.
@@ -45,10 +47,11 @@ std::vector<Index> default_grid(std::vector<ObjectScores> objects, float fallbac
   return grid;
 }
 
-std::optional<Index> fastest_point(std::span<const GridPoint> points, double least_ap) {
+std::optional<Index> fastest_point(std::span<const GridPoint> points, double least_ap, double enough) {
+  const auto gain = [&](Index i) { return std::min(points[i].pruned, enough); };
   std::optional<Index> best;
   for (Index i = 0; i < std::ssize(points); ++i) {
-    if (points[i].average_precision >= least_ap && (!best || points[i].work < points[*best].work)) best = i;
+    if (points[i].average_precision >= least_ap && (!best || gain(i) > gain(*best))) best = i;
   }
   return best;
 }

@@ -20,15 +20,16 @@ struct ObjectScores {
 };
 
 /// Ascending indices into `fine_thresholds`. The middle one keeps 95% of the objects, the first all their detections,
-/// and the last no object. Without objects, the grid lies about `fallback`.
-std::vector<Index> default_grid(std::vector<ObjectScores> objects, float fallback);
+/// and the last no object. It reaches down to the `stored` threshold, and without objects lies about it.
+std::vector<Index> default_grid(std::vector<ObjectScores> objects, float stored);
 
 struct GridPoint {
   double average_precision;
-  Index work;
+  double pruned;
 };
 
-/// The point with the least work among those with at least `least_ap`; of equals, the first.
-std::optional<Index> fastest_point(std::span<const GridPoint> points, double least_ap);
+/// Of the points with at least `least_ap`, the one that prunes most, and so is fastest. Those that prune `enough` or
+/// more are equally good; of equals, the first.
+std::optional<Index> fastest_point(std::span<const GridPoint> points, double least_ap, double enough);
 
 }  // namespace tessera::dpm

@@ -237,6 +237,14 @@ TEST_F(Kernels, AWindowTimesThePrefilterIsItsScore) {
   }
 }
 
+TEST(ThresholdGrid, TheChoiceIsTheFastestWithinTheLossUntilEnoughIsPruned) {
+  const std::vector<dpm::GridPoint> points{{0.5, 0.9}, {0.4, 0.98}, {0.5, 0.992}, {0.49, 0.999}, {0.3, 0.9999}};
+  EXPECT_EQ(dpm::fastest_point(points, 0.49, 1), 3);
+  EXPECT_EQ(dpm::fastest_point(points, 0.49, 0.99), 2);
+  EXPECT_EQ(dpm::fastest_point(points, 0.49, 0.95), 2);
+  EXPECT_EQ(dpm::fastest_point(points, 0.6, 1), std::nullopt);
+}
+
 TEST(ThresholdGrid, IsCentredOnNinetyFivePercentRecallAndSpansAllObjects) {
   std::vector<dpm::ObjectScores> objects;
   for (int i = 0; i < 100; ++i) objects.push_back({static_cast<float>(i) / 50 - 3, static_cast<float>(i) / 50 - 2});

@@ -13,21 +13,23 @@ class Pruning : public DetectRuns {
 };
 
 TEST_F(Pruning, APrefilterTrainedWithoutLabelsRejectsMostHypothesesAndKeepsTheObjects) {
-  const auto prefilter = run("prefilter-train", "p.h5",
-                             streets(0, 16) + Words{"--model", xml_model(), "--examples", "2000", "--prune", "0.99"});
+  const auto prefilter =
+      run("prefilter-train", "p.h5", streets(0, 16) + Words{"--model", xml_model(), "--examples", "2000"});
   EXPECT_THAT(Result(prefilter).indices("prefilter/size"), ElementsAre(15, 5, 15, 5));
   const auto held_out = annotated(16, 20);
   const auto full = Result(run("detect", "full.h5", held_out)).summary();
   const auto pruned = Result(run("detect", "pruned.h5", held_out + Words{"--prefilter", prefilter})).summary();
   EXPECT_EQ(full["pruned"], 0);
-  EXPECT_NEAR(pruned["pruned"], 0.99, 0.01);
+  EXPECT_NEAR(pruned["pruned"], 0.97, 0.015);
   EXPECT_GT(full["mean_ap"], 0.6);
   EXPECT_GT(pruned["mean_ap"], full["mean_ap"].get<double>() - 0.01);
 }
 
 TEST_F(Pruning, TuningEqualsRealRunsAndPicksTheFastestThresholdWithinTheLoss) {
   const auto images = annotated(20, 8);
-  const auto tuned = run("tune", "tuned.h5", images + Words{"--prefilter", quick_prefilter(), "--max-ap-loss", "0.02"});
+  const auto tuned =
+      run("tune", "tuned.h5",
+          images + Words{"--prefilter", quick_prefilter(), "--max-ap-loss", "0.02", "--enough-pruned", "1"});
   const Result grid(tuned);
   const auto thresholds = grid.read_numbers("thresholds");
   const auto aps = grid.read_numbers("average_precision");

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "io/images/frame_files.hpp"
 #include "team/node.hpp"
 #include "tests/dpm/runs.hpp"
 #include "tests/support/images.hpp"
@@ -93,7 +94,7 @@ TEST_F(DetectRuns, TheExampleCampaignsRun) {
     EXPECT_GT(report["done"], 0) << name;
     EXPECT_EQ(report["failed"], 0) << name;
   }
-  const auto summary = Result(at("results/detect-voc/test.h5")).summary();
+  const auto summary = Result(io::frame_files(at("results/detect-voc/*.h5")).front()).summary();
   EXPECT_GT(summary["pruned"], 0.5);
   EXPECT_GT(summary["mean_ap"], 0.3);
 }
