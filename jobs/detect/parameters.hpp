@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "base/job.hpp"
+
+namespace tessera::detect {
+
+std::vector<Parameter> detect_parameters();
+std::vector<Parameter> training_parameters();
+std::vector<Parameter> tune_parameters();
+
+/// Empty if the parameter is unset.
+Path file_in(const Task& task, const std::string& parameter);
+/// May be given by a pattern, since the name of a campaign's result holds a hash.
+Path prefilter_file(const Task& task);
+std::vector<Path> model_files(const Task& task);
+
+/// Completes what the three jobs have in common: their inputs, files and checks. `required` names parameters.
+Job on_images_and_models(Job job, std::vector<std::string> required);
+
+}  // namespace tessera::detect
