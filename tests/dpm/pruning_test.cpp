@@ -20,7 +20,10 @@ TEST_F(Pruning, APrefilterTrainedWithoutLabelsRejectsMostHypothesesAndKeepsTheOb
   const auto full = Result(run("detect", "full.h5", held_out)).summary();
   const auto pruned = Result(run("detect", "pruned.h5", held_out + Words{"--prefilter", prefilter})).summary();
   EXPECT_EQ(full["pruned"], 0);
-  EXPECT_NEAR(pruned["pruned"], 0.97, 0.015);
+  EXPECT_GT(pruned["pruned"], 0.9);
+  // The threshold is set on the training images, from a sample of some 20,000 hypotheses.
+  const auto seen = run("detect", "seen.h5", annotated(0, 16) + Words{"--prefilter", prefilter});
+  EXPECT_NEAR(Result(seen).summary()["pruned"], 0.97, 0.005);
   EXPECT_GT(full["mean_ap"], 0.6);
   EXPECT_GT(pruned["mean_ap"], full["mean_ap"].get<double>() - 0.01);
 }

@@ -94,7 +94,7 @@ TEST_F(DetectRuns, TheExampleCampaignsRun) {
     EXPECT_GT(report["done"], 0) << name;
     EXPECT_EQ(report["failed"], 0) << name;
   }
-  const auto summary = Result(io::frame_files(at("results/detect-voc/*.h5")).front()).summary();
+  const auto summary = Result(io::frame_files(at("results/detect-voc/*/*.h5")).front()).summary();
   EXPECT_GT(summary["pruned"], 0.5);
   EXPECT_GT(summary["mean_ap"], 0.3);
 }
