@@ -108,7 +108,9 @@ def beside_peer(bench: Bench) -> Figures:
     images = sorted((STREETS / "images").glob("*.jpg"))
     annotated: Words = ["--model", XML_MODEL, "--annotations", STREETS]
     bench.run("prefilter-train", images[0::4] + images[1::4], *annotated)
-    bench.run("tune", images[2::4], *annotated, "--prefilter", bench.folder / "prefilter-train.h5")
+    bench.run(
+        "tune", images[2::4], *annotated, "--prefilter", bench.folder / "prefilter-train.h5", "--enough-pruned", "0.99"
+    )
     modes: dict[str, Words] = {"unpruned": [], "pruned": ["--prefilter", bench.folder / "tune.h5"]}
     held_out = images[3::4]
 
@@ -117,7 +119,9 @@ def beside_peer(bench: Bench) -> Figures:
         times: dict[str, list[float]] = {name: [] for name in ["opencv", *modes]}
         with on_cores(threads):
             for _ in range(bench.runs):
-                peer = json.loads(subprocess.check_output([bench.programs / "opencv-dpm", XML_MODEL, str(threads), *held_out]))
+                peer = json.loads(
+                    subprocess.check_output([bench.programs / "opencv-dpm", XML_MODEL, str(threads), *held_out])
+                )
                 times["opencv"].append(1000 * peer["seconds"] / len(held_out))
                 for mode, flags in modes.items():
                     summary = bench.run("detect", held_out, *annotated, *flags)
@@ -127,8 +131,8 @@ def beside_peer(bench: Bench) -> Figures:
         ms = {name: round(median(values), 1) for name, values in times.items()}
         figures[f"threads_{threads}"] = {"ms": ms, "ratio": {mode: round(ms["opencv"] / ms[mode], 1) for mode in modes}}
     ratios = [entry["ratio"] for entry in figures.values() if "ratio" in entry]
-    met = all(ratio["unpruned"] >= 3 and ratio["pruned"] >= 6 for ratio in ratios)
-    return {"opencv": peer["version"], **figures, "target": "ratio >= 3 unpruned and >= 6 pruned", "met": met}
+    met = all(ratio["unpruned"] >= 3 and ratio["pruned"] >= 10 for ratio in ratios)
+    return {"opencv": peer["version"], **figures, "target": "ratio >= 3 unpruned and >= 10 pruned", "met": met}
 
 
 def pruning(bench: Bench) -> Figures:
@@ -139,21 +143,31 @@ def pruning(bench: Bench) -> Figures:
     figures: Figures = {"images": {name: len(images) for name, images in bench.parts.items()}}
     figures["fast_moves_ap_by"] = round(max(abs(a["ap"] - b["ap"]) for a, b in zip(full, fast, strict=True)), 5)
     table = {own["name"]: {"objects": own["objects"], "ap": round(own["ap"], 4)} for own in full}
-    for name, prefilter in [("tuned", bench.tuned), ("tuned_to_the_limit", bench.tune("voc-limit.h5", "--enough-pruned", "1"))]:
+    for name, prefilter in [
+        ("tuned", bench.tuned),
+        ("enough_0.99", bench.tune("voc-99.h5", "--enough-pruned", "0.99")),
+    ]:
         for before, after in zip(full, evaluate("--prefilter", prefilter), strict=True):
-            table[after["name"]][name] = {"pruned": round(after["pruned"], 4), "ap_loss": round(before["ap"] - after["ap"], 4)}
+            table[after["name"]][name] = {
+                "pruned": round(after["pruned"], 4),
+                "ap_loss": round(before["ap"] - after["ap"], 4),
+            }
     with h5py.File(bench.tuned) as tuned:
         for name, objects in zip(bench.classes, tuned["objects"], strict=True):
             table[name]["tuned"]["objects"] = int(objects)
     judged = [table[name]["tuned"] for name in ["person", "car"] if name in table]
-    met = all(row["pruned"] >= 0.95 and row["ap_loss"] <= 0.01 for row in judged) and figures["fast_moves_ap_by"] <= 0.005
+    met = (
+        all(row["pruned"] >= 0.95 and row["ap_loss"] <= 0.01 for row in judged) and figures["fast_moves_ap_by"] <= 0.005
+    )
     target = "person and car, tuned: pruned >= 0.95 and ap_loss <= 0.01; fast_moves_ap_by <= 0.005"
     return {**figures, "classes": table, "target": target, "met": met}
 
 
 def tuning(bench: Bench) -> Figures:
     images, flags = bench.parts["tune"], [*bench.annotated, "--prefilter", bench.trained]
-    pairs = [(bench.run("detect", images, *bench.annotated), bench.run("tune", images, *flags)) for _ in range(bench.runs)]
+    pairs = [
+        (bench.run("detect", images, *bench.annotated), bench.run("tune", images, *flags)) for _ in range(bench.runs)
+    ]
     whole = [median(pair[i]["process"]["seconds"] for pair in pairs) for i in range(2)]
     working = [median(pair[i]["seconds"]["total"] - pair[i]["seconds"]["startup"] for pair in pairs) for i in range(2)]
 
@@ -197,8 +211,8 @@ def steady_state(bench: Bench) -> Figures:
                     "mixed_sizes_images_per_second": round(mixed["images_per_second"]),
                     "whole_process_images_per_second": round(mixed["images"] / mixed["process"]["seconds"]),
                 }
-    met = min(mode["ms"] for mode in figures.values()) <= 5 if on_gpu else None
-    return {"device": summary["device"], **figures, "target": "ms <= 5 on a GPU, in some mode", "met": met}
+    met = min(mode["ms"] for mode in figures.values()) <= 3 if on_gpu else None
+    return {"device": summary["device"], **figures, "target": "ms <= 3 on a GPU, in some mode", "met": met}
 
 
 def bounded_memory(bench: Bench) -> Figures:
@@ -227,11 +241,15 @@ BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
 
 
 def main() -> int:
-    classes = [path.stem.removesuffix("_final") for path in sorted(MODELS.glob("VOC2007/*.mat")) if "grammar" not in path.stem]
+    classes = [
+        path.stem.removesuffix("_final") for path in sorted(MODELS.glob("VOC2007/*.mat")) if "grammar" not in path.stem
+    ]
     parser = argument_parser(__doc__, list(BENCHMARKS), ["peer"])
     parser.add_argument("--classes", nargs="+", choices=classes, default=classes)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--keep", action="store_true", help="work in --folder itself, and use the pre-filters left there")
+    parser.add_argument(
+        "--keep", action="store_true", help="work in --folder itself, and use the pre-filters left there"
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
         folder = arguments.folder if arguments.keep and arguments.folder else Path(scratch)

@@ -121,7 +121,7 @@ std::vector<Parameter> tune_parameters() {
        .most = 1},
       {.name = "enough_pruned",
        .kind = real,
-       .fallback = "0.99",
+       .fallback = "0.97",
        .help = "Thresholds that prune at least this share count as equally fast, and the lowest is taken. 1: the very "
                "fastest",
        .least = 0,
