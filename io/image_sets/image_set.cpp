@@ -61,7 +61,7 @@ ImageSet::ImageSet(std::vector<Path> images) {
 
 void ImageSet::add(Frames frames) {
   const Index first = size();
-  if (frames.count() > 0) parts_.push_back({std::move(frames), first});
+  if (frames.count() > 0) parts_.push_back({std::move(frames), first, first == 0 ? 0 : file_number(first - 1) + 1});
 }
 
 const ImageSet::Part& ImageSet::part_of(Index image) const {
@@ -69,7 +69,7 @@ const ImageSet::Part& ImageSet::part_of(Index image) const {
 }
 
 std::string ImageSet::name(Index image) const {
-  const auto& [frames, first] = part_of(image);
+  const auto& [frames, first, first_file] = part_of(image);
   return frames.name(image - first);
 }
 
@@ -80,9 +80,19 @@ std::vector<std::string> ImageSet::names() const {
 }
 
 std::string ImageSet::stem(Index image) const {
-  const auto& [frames, first] = part_of(image);
+  const auto& [frames, first, first_file] = part_of(image);
   if (frames.is_video()) return fmt::format("{}_{:06}", frames.input.stem().string(), image - first);
   return frames.images[image - first].stem();
+}
+
+const Path& ImageSet::file(Index image) const {
+  const auto& [frames, first, first_file] = part_of(image);
+  return frames.is_video() ? frames.input : frames.images[image - first];
+}
+
+Index ImageSet::file_number(Index image) const {
+  const auto& [frames, first, first_file] = part_of(image);
+  return frames.is_video() ? first_file : first_file + image - first;
 }
 
 std::vector<std::string> ImageSet::warnings() const {
@@ -93,7 +103,7 @@ std::vector<std::string> ImageSet::warnings() const {
 
 std::vector<Index> ImageSet::share(int rank, int ranks) const {
   std::vector<Index> own;
-  for (const auto& [frames, first] : parts_) {
+  for (const auto& [frames, first, first_file] : parts_) {
     for (Index i = 0; i < frames.count(); ++i) {
       const Index owner = frames.is_video() ? i * ranks / frames.count() : (first + i) % ranks;
       if (owner == rank) own.push_back(first + i);

@@ -24,6 +24,7 @@ class ImageSet {
   struct Part {
     Frames frames;
     Index first = 0;  ///< its first image in the set
+    Index first_file = 0;
   };
 
   [[nodiscard]] Index size() const { return parts_.empty() ? 0 : parts_.back().first + parts_.back().frames.count(); }
@@ -34,6 +35,9 @@ class ImageSet {
   /// What annotations know the image by: "0007", or "left_000007" for a frame.
   [[nodiscard]] std::string stem(Index image) const;
   [[nodiscard]] std::vector<std::string> warnings() const;
+  /// The file that holds an image, and its number among the files; a video counts once.
+  [[nodiscard]] const Path& file(Index image) const;
+  [[nodiscard]] Index file_number(Index image) const;
 
   /// The images of a rank, ascending. Files are dealt in turn; a video, which decodes in order, is cut into runs.
   [[nodiscard]] std::vector<Index> share(int rank, int ranks) const;

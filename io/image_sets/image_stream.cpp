@@ -169,15 +169,21 @@ StreamReport stream_images(const ImageSet& set, std::span<const Index> own, cons
   return report;
 }
 
-Json record_images(ResultFile& file, const ImageSet& set, const StreamReport& report) {
+Json record_images(ResultFile& file, const ImageSet& set, const StreamReport& report, Listing listing) {
   constexpr std::size_t most_named = 20;
-  file.add_names("images", set.names(), "path of the image");
+  const auto row_of = [&](Index image) { return listing == Listing::by_file ? set.file_number(image) : image; };
+  std::vector<std::string> names;
+  for (Index image = 0; image < set.size(); ++image) {
+    if (row_of(image) == std::ssize(names))
+      names.push_back(listing == Listing::by_file ? set.file(image).string() : set.name(image));
+  }
+  file.add_names("images", names, "path of the image");
   auto warnings = set.warnings();
   std::vector<Index> images;
   std::vector<std::string> reasons;
   for (const auto& [image, reason] : report.skipped) {
     if (images.size() < most_named) warnings.push_back("skipped " + reason);
-    images.push_back(image);
+    images.push_back(row_of(image));
     reasons.push_back(reason);
   }
   if (images.size() > most_named) {

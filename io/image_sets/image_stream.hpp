@@ -46,8 +46,12 @@ struct StreamReport {
 StreamReport stream_images(const ImageSet& set, std::span<const Index> own, const ImageStream& stream,
                            const PrepareImage& prepare);
 
+/// Whether /images lists each frame of a video, or the video once.
+enum class Listing { by_image, by_file };
+
 /// Adds /images and /skipped/{image,reason}. Returns the summary's `images`, `failed_items`, `input_bytes` and
 /// `warnings`.
-Json record_images(ResultFile& file, const ImageSet& set, const StreamReport& report);
+Json record_images(ResultFile& file, const ImageSet& set, const StreamReport& report,
+                   Listing listing = Listing::by_image);
 
 }  // namespace tessera::io
