@@ -2,6 +2,7 @@
 
 peer      the XML model beside OpenCV's cv::dpm on the same cores, taking turns; for a CPU build
 pruning   trains, tunes and evaluates on three separate parts of the VOC images
+rotations the same for person and car on five such splits, side by side
 tuning    tune beside one unpruned pass, and beside real runs at three of its thresholds
 steady    all classes on images of 500x375 in each mode; the target is for a GPU
 memory    all classes on a 24-megapixel mosaic of photographs, and a small set beside a large one
@@ -14,11 +15,12 @@ import sys
 import tempfile
 import xml.etree.ElementTree as ElementTree
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import cv2
 import h5py
@@ -27,6 +29,9 @@ from harness import DATA, Figures, argument_parser, report, run_timed
 
 VOC, STREETS, MODELS = DATA / "dpm/voc", DATA / "dpm/pennfudan", DATA / "dpm/models"
 XML_MODEL = MODELS / "opencv/inriaperson.xml"
+
+DEFAULT_ENOUGH = "0.97"
+PRUNING_TARGET = "person and car, by default: pruned >= 0.95 and ap_loss <= 0.01"
 
 Words = Sequence[str | Path]
 
@@ -42,6 +47,7 @@ class Bench:
     folder: Path
     classes: list[str]
     runs: int
+    rotation: int = 0
 
     def run(self, job: str, images: list[Path], *flags: str | Path, with_memory: bool = False) -> Figures:
         """The summary, with the whole process's cost under "process". The result is JOB.h5 in the folder."""
@@ -65,10 +71,11 @@ class Bench:
     def parts(self) -> dict[str, list[Path]]:
         """Of every five images of trainval, two are held out, two tune and one trains, as do the images of test."""
         images = voc_images("trainval")
+        fifths = [images[(self.rotation + i) % 5 :: 5] for i in range(5)]
         return {
-            "held_out": images[0::5] + images[1::5],
-            "tune": images[2::5] + images[3::5],
-            "train": images[4::5] + voc_images("test"),
+            "held_out": fifths[0] + fifths[1],
+            "tune": fifths[2] + fifths[3],
+            "train": fifths[4] + voc_images("test"),
         }
 
     @cached_property
@@ -78,15 +85,27 @@ class Bench:
             self.keep("prefilter-train", "voc-trained.h5")
         return self.folder / "voc-trained.h5"
 
-    def tune(self, name: str, *flags: str) -> Path:
+    def tuned(self, enough: str = DEFAULT_ENOUGH) -> Path:
+        name = f"voc-tuned-{enough}.h5"
         if not (self.folder / name).exists():
-            self.run("tune", self.parts["tune"], *self.annotated, "--prefilter", self.trained, *flags)
+            self.run(
+                "tune", self.parts["tune"], *self.annotated, "--prefilter", self.trained, "--enough-pruned", enough
+            )
             self.keep("tune", name)
         return self.folder / name
 
-    @property
-    def tuned(self) -> Path:
-        return self.tune("voc-tuned.h5")
+    def evaluate(self, *flags: str | Path) -> list[Figures]:
+        return list(self.run("detect", self.parts["held_out"], *self.annotated, *flags)["classes"])
+
+    def losses(self, settings: list[str]) -> Figures:
+        """For each class, and each setting of --enough-pruned."""
+        full = self.evaluate()
+        table = {own["name"]: {"objects": own["objects"], "ap": own["ap"], "enough_pruned": {}} for own in full}
+        for enough in settings:
+            for before, after in zip(full, self.evaluate("--prefilter", self.tuned(enough)), strict=True):
+                row = {"pruned": round(after["pruned"], 4), "ap_loss": round(before["ap"] - after["ap"], 4)}
+                table[after["name"]]["enough_pruned"][enough] = row
+        return table
 
 
 @contextmanager
@@ -135,32 +154,50 @@ def beside_peer(bench: Bench) -> Figures:
     return {"opencv": peer["version"], **figures, "target": "ratio >= 3 unpruned and >= 10 pruned", "met": met}
 
 
-def pruning(bench: Bench) -> Figures:
-    def evaluate(*flags: str | Path) -> list[Figures]:
-        return list(bench.run("detect", bench.parts["held_out"], *bench.annotated, *flags)["classes"])
+def is_well_pruned(row: Figures) -> bool:
+    return bool(row["pruned"] >= 0.95 and row["ap_loss"] <= 0.01)
 
-    full, fast = evaluate(), evaluate("--precision", "fast")
-    figures: Figures = {"images": {name: len(images) for name, images in bench.parts.items()}}
-    figures["fast_moves_ap_by"] = round(max(abs(a["ap"] - b["ap"]) for a, b in zip(full, fast, strict=True)), 5)
-    table = {own["name"]: {"objects": own["objects"], "ap": round(own["ap"], 4)} for own in full}
-    for name, prefilter in [
-        ("tuned", bench.tuned),
-        ("enough_0.99", bench.tune("voc-99.h5", "--enough-pruned", "0.99")),
-    ]:
-        for before, after in zip(full, evaluate("--prefilter", prefilter), strict=True):
-            table[after["name"]][name] = {
-                "pruned": round(after["pruned"], 4),
-                "ap_loss": round(before["ap"] - after["ap"], 4),
+
+def pruning(bench: Bench) -> Figures:
+    table = bench.losses([DEFAULT_ENOUGH])
+    fast = max(abs(own["ap"] - table[own["name"]]["ap"]) for own in bench.evaluate("--precision", "fast"))
+    judged = [table[name]["enough_pruned"][DEFAULT_ENOUGH] for name in ["person", "car"] if name in table]
+    return {
+        "images": {name: len(images) for name, images in bench.parts.items()},
+        "classes": table,
+        "fast_moves_ap_by": round(fast, 5),
+        "target": f"{PRUNING_TARGET}; fast_moves_ap_by <= 0.005",
+        "met": all(map(is_well_pruned, judged)) and fast <= 0.005,
+    }
+
+
+def rotations(bench: Bench) -> Figures:
+    """One low-ranked detection moves an 11-point AP by a hundredth, so one split says little."""
+
+    def measure(rotation: int) -> Figures:
+        (bench.folder / f"rotation-{rotation}").mkdir(exist_ok=True)
+        own = Bench(bench.programs, bench.folder / f"rotation-{rotation}", ["person", "car"], 1, rotation)
+        return own.losses(["0.95", "0.97", "0.99"])
+
+    with ThreadPoolExecutor(max(1, len(os.sched_getaffinity(0)) // 3)) as pool:
+        tables = list(pool.map(measure, range(5)))
+    figures: Figures = {}
+    for name in ["person", "car"]:
+        figures[name] = {"objects": [table[name]["objects"] for table in tables]}
+        for enough in tables[0][name]["enough_pruned"]:
+            pruned, losses = (
+                [table[name]["enough_pruned"][enough][key] for table in tables] for key in ["pruned", "ap_loss"]
+            )
+            figures[name][enough] = {
+                "pruned": round(mean(pruned), 4),
+                "ap_loss": round(mean(losses), 4),
+                "ap_losses": losses,
             }
-    with h5py.File(bench.tuned) as tuned:
-        for name, objects in zip(bench.classes, tuned["objects"], strict=True):
-            table[name]["tuned"]["objects"] = int(objects)
-    judged = [table[name]["tuned"] for name in ["person", "car"] if name in table]
-    met = (
-        all(row["pruned"] >= 0.95 and row["ap_loss"] <= 0.01 for row in judged) and figures["fast_moves_ap_by"] <= 0.005
-    )
-    target = "person and car, tuned: pruned >= 0.95 and ap_loss <= 0.01; fast_moves_ap_by <= 0.005"
-    return {**figures, "classes": table, "target": target, "met": met}
+    return {
+        **figures,
+        "target": PRUNING_TARGET,
+        "met": all(is_well_pruned(own[DEFAULT_ENOUGH]) for own in figures.values()),
+    }
 
 
 def tuning(bench: Bench) -> Figures:
@@ -202,7 +239,7 @@ def steady_state(bench: Bench) -> Figures:
     same_size = same_size * 8 if on_gpu else same_size[:8]
     figures: Figures = {}
     for precision in ["exact", "fast"] if on_gpu else ["exact"]:
-        for mode, flags in [("unpruned", []), ("pruned", ["--prefilter", str(bench.tuned)])]:
+        for mode, flags in [("unpruned", []), ("pruned", ["--prefilter", str(bench.tuned())])]:
             summary = bench.run("detect", same_size, *bench.models, "--precision", precision, *flags)
             figures[f"{precision}_{mode}"] = {"ms": round(milliseconds_an_image(summary), 2)}
             if on_gpu:
@@ -234,6 +271,7 @@ def bounded_memory(bench: Bench) -> Figures:
 BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
     "peer": beside_peer,
     "pruning": pruning,
+    "rotations": rotations,
     "tuning": tuning,
     "steady": steady_state,
     "memory": bounded_memory,

@@ -6,8 +6,8 @@
 
 #include "io/annotations/annotations.hpp"
 #include "io/image_sets/image_set.hpp"
-#include "io/images/frame_files.hpp"
 #include "io/models/dpm_files.hpp"
+#include "jobs/one_match.hpp"
 
 namespace tessera::detect {
 namespace {
@@ -133,14 +133,7 @@ Path file_in(const Task& task, const std::string& parameter) {
   return task.parameters.find<std::string>(parameter).value_or("");
 }
 
-Path prefilter_file(const Task& task) {
-  auto named = file_in(task, "prefilter");
-  std::error_code ignored;
-  if (!io::names_a_set(named) || is_directory(named, ignored)) return named;
-  const auto matches = io::frame_files(named);
-  if (matches.size() == 1) return matches.front();
-  throw InputError(fmt::format("{}: matches {} files, but --prefilter takes one", named.string(), matches.size()));
-}
+Path prefilter_file(const Task& task) { return one_match(file_in(task, "prefilter"), "--prefilter"); }
 
 std::vector<Path> model_files(const Task& task) {
   return io::dpm_model_files(task.parameters.get<std::vector<std::string>>("model"));

@@ -12,7 +12,6 @@ std::vector<Parameter> tune_parameters();
 
 /// Empty if the parameter is unset.
 Path file_in(const Task& task, const std::string& parameter);
-/// May be given by a pattern, since the name of a campaign's result holds a hash.
 Path prefilter_file(const Task& task);
 std::vector<Path> model_files(const Task& task);
 
