@@ -1,0 +1,10 @@
+# The peer is built only where dlib is installed. Its predictor is all in headers, so it gets this machine's vectors.
+find_path(DLIB_INCLUDE_DIR dlib/image_processing/shape_predictor.h)
+find_library(DLIB_LIBRARY dlib)
+if(DLIB_INCLUDE_DIR AND DLIB_LIBRARY)
+  add_executable(dlib-shapes EXCLUDE_FROM_ALL dlib_shapes.cpp)
+  target_include_directories(dlib-shapes SYSTEM PRIVATE ${DLIB_INCLUDE_DIR})
+  target_compile_options(dlib-shapes PRIVATE -march=native)
+  target_link_libraries(dlib-shapes PRIVATE tessera_images tessera_lapack OpenMP::OpenMP_CXX ${DLIB_LIBRARY})
+  add_dependencies(benchmarks dlib-shapes)
+endif()

@@ -1,0 +1,161 @@
+#include "io/faces/model_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "io/result/result_file.hpp"
+#include "io/result/stored_result.hpp"
+
+namespace tessera::io {
+namespace {
+
+using namespace faces;
+
+constexpr Index basis_rows = 1 + mode_count;
+constexpr Index most_levels = 8;
+constexpr Index most_iterations = 64;
+
+std::vector<float> joined(const Model& model, std::vector<float> Level::*part) {
+  std::vector<float> values;
+  for (const auto& level : model.levels) values.insert(values.end(), (level.*part).begin(), (level.*part).end());
+  return values;
+}
+
+std::vector<float> finite_floats(const StoredResult& file, const std::string& name, const std::vector<Index>& shape) {
+  auto values = file.floats(name, shape);
+  if (!std::ranges::all_of(values, [](float value) { return std::abs(value) < 1e9F; }))
+    file.refuse_as_damaged(fmt::format("/{} holds an impossible number", name));
+  return values;
+}
+
+ShapeModel read_shape(const StoredResult& file) {
+  ShapeModel shape{std::vector<float>(basis_size), file.number_attribute("dimensions") == 3, {}};
+  const auto basis = finite_floats(file, "basis", {basis_rows, 3, point_count});
+  for (Index row = 0; row < basis_rows * 3; ++row)
+    std::copy_n(&basis[row * point_count], point_count, &shape.basis[row * padded_points]);
+  std::ranges::copy(finite_floats(file, "yaw_weights", {parameter_count}), shape.yaw_weights.values);
+  return shape;
+}
+
+std::vector<Level> read_levels(const StoredResult& file) {
+  const auto sides = file.indices("levels/side", {any_extent});
+  const Index count = std::ssize(sides);
+  if (count < 1 || count > most_levels) file.refuse_as_damaged(fmt::format("it has {} levels", count));
+  const auto sizes = finite_floats(file, "levels/face_size", {count});
+  const auto iterations = file.indices("levels/iterations", {count});
+  Index all_iterations = 0;
+  for (Index i = 0; i < count; ++i) {
+    const bool has_side = sides[i] >= 40 && sides[i] <= most_registered_px && sides[i] % 40 == 0;
+    if (!has_side || sizes[i] < 8 || sizes[i] > most_registered_px || iterations[i] < 1 ||
+        iterations[i] > most_iterations)
+      file.refuse_as_damaged(fmt::format("level {} has impossible sizes", i));
+    all_iterations += iterations[i];
+  }
+  const auto experts = finite_floats(file, "experts", {count, view_count, point_count, patch_features + 1});
+  const auto dictionaries = finite_floats(file, "dictionary", {count, point_count, window_cells, atom_count});
+  const auto regressors = finite_floats(file, "regressors", {all_iterations, regressor_inputs + 1, parameter_count});
+
+  std::vector<Level> levels;
+  auto regressor = regressors.begin();
+  for (Index i = 0; i < count; ++i) {
+    const auto share = [&](const std::vector<float>& all) {
+      return std::vector(all.begin() + i * std::ssize(all) / count, all.begin() + (i + 1) * std::ssize(all) / count);
+    };
+    const auto first = std::exchange(regressor, regressor + iterations[i] * regressor_size);
+    levels.push_back({{static_cast<int>(sides[i]), sizes[i]}, share(experts), share(dictionaries), {first, regressor}});
+  }
+  return levels;
+}
+
+}  // namespace
+
+Dimension add_shape_parameters(ResultFile& file) {
+  std::vector<std::string> names{"log_size", "pitch", "yaw", "roll", "x", "y"};
+  for (int mode = 0; mode < mode_count; ++mode) names.push_back(fmt::format("mode_{}", mode));
+  return file.add_names("parameter", names, "parameter of a shape");
+}
+
+void add_face_model(ResultFile& file, const Model& model) {
+  std::vector<float> basis;
+  for (auto row = model.shape.basis.begin(); row != model.shape.basis.end(); row += padded_points)
+    basis.insert(basis.end(), row, row + point_count);
+  std::vector<Index> sides;
+  std::vector<float> sizes;
+  std::vector<Index> iterations;
+  for (const auto& level : model.levels) {
+    sides.push_back(level.registration.side_px);
+    sizes.push_back(level.registration.face_px);
+    iterations.push_back(level.iterations());
+  }
+  const auto regressors = joined(model, &Level::regressors);
+
+  const auto counting = [&](const char* name, Index size, const char* what) {
+    return file.add_counting_dimension(name, size, what);
+  };
+  const auto parameter = add_shape_parameters(file);
+  const auto view =
+      file.add_names("view", {"left", "frontal", "right"}, "side of the image that the face is turned to");
+  const auto point = counting("point", point_count, "landmark");
+  const auto level = counting("level", std::ssize(sides), "registration, from coarse to fine");
+  file.set_attribute("dimensions", Index{model.shape.has_depth ? 3 : 2});
+  file.add({"basis",
+            {counting("term", basis_rows, "the mean, then each mode"), file.add_names("axis", {"x", "y", "z"}, "axis"),
+             point},
+            "shape model, in faces"},
+           basis);
+  file.add({"yaw_weights", {parameter}, "their product with a shape chooses its view"}, model.shape.yaw_weights.values);
+  file.add({"levels/side", {level}, "side of the registered image", "pixel"}, sides);
+  file.add({"levels/face_size", {level}, "size of the face in it", "pixel"}, sizes);
+  file.add({"levels/iterations", {level}, "regressors of the level"}, iterations);
+  file.add({"experts",
+            {level, view, point, counting("patch_weight", patch_features + 1, "HOG feature of a patch, then 1")},
+            "patch experts, which give log odds"},
+           joined(model, &Level::experts));
+  file.add({"dictionary",
+            {level, point, counting("window_cell", window_cells, "cell of a response window"),
+             counting("atom", atom_count, "principal component")},
+            "dictionary of response windows"},
+           joined(model, &Level::dictionary));
+  file.add({"regressors",
+            {counting("iteration", std::ssize(regressors) / regressor_size, "iteration, over all levels"),
+             counting("input", regressor_inputs + 1, "each point's atoms, then the shape, then 1"), parameter},
+            "updates of the shape"},
+           regressors);
+  file.add(
+      {"check", {counting("evidence", evidence_count + 1, "sign of a good fit, then 1")}, "log odds of a good fit"},
+      model.check);
+  file.add(
+      {"detector", {view, counting("window_weight", root_size, "DPM feature of a window, then 1")}, "root filters"},
+      roots_of(model.detector));
+}
+
+Model read_face_model(const Path& path) {
+  const StoredResult file(path, {"landmarks-train"}, "a landmark model");
+  return {read_shape(file), read_levels(file), finite_floats(file, "check", {evidence_count + 1}),
+          make_detector(finite_floats(file, "detector", {view_count, root_size}))};
+}
+
+void add_expression_model(ResultFile& file, const ExpressionModel& expressions, const Model& model) {
+  file.set_attribute("landmark_model", fingerprint(model));
+  file.add({"weights",
+            {file.add_names("classes", expressions.classes, "expression"),
+             file.add_counting_dimension("feature", expression_features + 1, "modes, then HOG patches, then 1")},
+            "their softmax gives the probabilities"},
+           expressions.weights);
+}
+
+ExpressionModel read_expression_model(const Path& path, const Model& model) {
+  const StoredResult file(path, {"expression-train"}, "an expression model");
+  if (file.text_attribute("landmark_model") != fingerprint(model)) {
+    throw InputError(fmt::format(
+        "{}: was trained with another landmark model; run tessera expression-train with this one", path.string()));
+  }
+  auto classes = file.texts("classes");
+  if (classes.size() < 2) file.refuse_as_damaged("it has fewer than 2 classes");
+  auto weights = finite_floats(file, "weights", {std::ssize(classes), expression_features + 1});
+  return {std::move(classes), std::move(weights)};
+}
+
+}  // namespace tessera::io

@@ -1,0 +1,88 @@
+#include "faces/finder.hpp"
+
+#include <algorithm>
+
+#include "base/resample.hpp"
+#include "dpm/detections.hpp"
+
+namespace tessera::faces {
+
+/// Between the SVM's boundary and the margin of its negatives.
+constexpr float proposal_threshold = -0.6F;
+
+dpm::Picture to_picture(const GreyImage& image) {
+  dpm::Picture picture{image.size, {}};
+  picture.planes.reserve(3 * image.pixels.size());
+  for (int channel = 0; channel < 3; ++channel)
+    picture.planes.insert(picture.planes.end(), image.pixels.begin(), image.pixels.end());
+  return picture;
+}
+
+dpm::Detector start_detector(engine::Device& device, const dpm::Model& model, float threshold, Index bytes) {
+  const Index for_scores = engine::Device::is_gpu() ? device.spare_bytes() / 2 : bytes / 4 * 3;
+  return {device, {{model, threshold}}, {.device_bytes = for_scores, .candidate_bytes = bytes / 4}};
+}
+
+Box face_in(const dpm::Model& detector, const dpm::Candidate& candidate) {
+  const auto window = dpm::window_box(detector, candidate);
+  return square_about(
+      {static_cast<float>((window.x1 + window.x2) / 2 - 1), static_cast<float>((window.y1 + window.y2) / 2 - 1)},
+      static_cast<float>(window.width()) / window_in_faces);
+}
+
+Finder::Finder(engine::Device& device, const Model& model, Fitter& fitter, FinderSettings settings)
+    : fitter_(fitter),
+      settings_(settings),
+      detector_(start_detector(device, model.detector, proposal_threshold, settings.memory_bytes)) {}
+
+std::vector<Box> Finder::propose(const GreyImage& image) {
+  const double factor = least_face_px / settings_.least_face_px;
+  const auto shrunk = [&](Index length) {
+    return std::max<Index>(1, std::llround(static_cast<double>(length) * factor));
+  };
+  const ImageSize size{shrunk(image.size.rows), shrunk(image.size.columns)};
+  const auto scan = detector_.scan(size == image.size ? to_picture(image)
+                                                      : to_picture({size, resize(image.pixels, image.size, size)}));
+
+  auto candidates = scan.candidates;
+  std::ranges::sort(candidates, {},
+                    [](const dpm::Candidate& own) { return std::tuple(-own.score, own.position, own.component); });
+  const auto enlarged = [&](float at) { return static_cast<float>((at + 0.5) / factor - 0.5); };
+  std::vector<Box> boxes;
+  for (const auto& candidate : candidates) {
+    const auto found = face_in(detector_.targets().front().model, candidate);
+    const Box box{enlarged(found.x0), enlarged(found.y0), enlarged(found.x1), enlarged(found.y1)};
+    if (std::ranges::none_of(boxes, [&](const Box& better) { return overlap(better, box) > 0.4; }))
+      boxes.push_back(box);
+  }
+  return boxes;
+}
+
+std::vector<FittedFace> Finder::find(const GreyImage& image, std::span<const Box> known) {
+  std::vector<Box> taken(known.begin(), known.end());
+  const auto is_taken = [&](const Box& box) {
+    return std::ranges::any_of(taken, [&](const Box& other) { return are_one_face(box, other); });
+  };
+  std::vector<Face> starts;
+  for (const auto& box : propose(image)) {
+    if (!is_taken(box)) starts.push_back({&image, registered(shape_in(box))});
+  }
+  // A window is a rough start, so whatever may be a face is fitted again from its first fit.
+  auto fitted = fitter_.fit(starts, settings_.method);
+  starts.clear();
+  for (const auto& face : fitted) {
+    if (face.confidence >= settings_.least_confidence / 10) starts.push_back({&image, registered(face.shape)});
+  }
+  fitted = fitter_.fit(starts, settings_.method);
+
+  std::ranges::stable_sort(fitted, std::greater(), &FittedFace::confidence);
+  std::vector<FittedFace> found;
+  for (const auto& face : fitted) {
+    if (face.confidence < settings_.least_confidence || is_taken(box_of(face.points))) continue;
+    taken.push_back(box_of(face.points));
+    found.push_back(face);
+  }
+  return found;
+}
+
+}  // namespace tessera::faces

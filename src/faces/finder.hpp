@@ -1,0 +1,44 @@
+#pragma once
+
+#include "dpm/detector.hpp"
+#include "faces/fitter.hpp"
+
+namespace tessera::faces {
+
+/// The size of the smallest face that the detector's window fits.
+constexpr int least_face_px = 30;
+
+dpm::Picture to_picture(const GreyImage& image);
+/// A detector of `model`'s windows that score more than `threshold`, in about so much memory.
+dpm::Detector start_detector(engine::Device& device, const dpm::Model& model, float threshold, Index bytes);
+/// The face in one of the detector's windows.
+Box face_in(const dpm::Model& detector, const dpm::Candidate& candidate);
+
+struct FinderSettings {
+  Method method = Method::drmf;
+  double least_face_px = faces::least_face_px;
+  double least_confidence = 0.5;
+  Index memory_bytes = 0;
+};
+
+/// Finds faces in two steps. The detector proposes windows freely; each is fitted, and the check of the fit decides.
+class Finder {
+ public:
+  /// `model` and `fitter` must outlive the finder.
+  Finder(engine::Device& device, const Model& model, Fitter& fitter, FinderSettings settings);
+
+  /// The detector's best boxes, by falling score.
+  std::vector<Box> propose(const GreyImage& image);
+  /// By falling confidence. Faces that lie on one of `known` are left out.
+  std::vector<FittedFace> find(const GreyImage& image, std::span<const Box> known = {});
+
+ private:
+  Fitter& fitter_;
+  FinderSettings settings_;
+  dpm::Detector detector_;
+};
+
+/// Whether two boxes are too close to hold two faces.
+inline bool are_one_face(const Box& a, const Box& b) { return containment(a, b) > 0.5; }
+
+}  // namespace tessera::faces

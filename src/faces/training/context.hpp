@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/progress.hpp"
+#include "base/random.hpp"
+#include "base/workers.hpp"
+#include "engine/device.hpp"
+
+namespace tessera::faces {
+
+/// What a stream of random numbers is drawn for. The values are part of every seeded model.
+enum class Draw { blur, patch, start, window, scenery, check, expression };
+
+/// What every part of a training works with.
+struct TrainingContext {
+  engine::Device& device;
+  Progress& progress;
+  Index seed = 0;
+  Index memory_bytes = 0;              ///< for one part at a time
+  std::function<void()> checkpoint{};  ///< throws if the run is to stop
+
+  [[nodiscard]] Random random(Draw draw, Index round, Index item) const {
+    return {seed, Purpose::face_item, static_cast<Index>(draw) << 56 | round << 40 | item};
+  }
+
+  void advance() const {
+    if (checkpoint) checkpoint();
+    progress.advance();
+  }
+
+  /// Runs `work(0)` to `work(count - 1)` on as many cores as have room for `bytes_each`.
+  void share(Index count, Index bytes_each, const std::function<void(Index)>& work) const {
+    const Index threads = std::clamp<Index>(memory_bytes / std::max<Index>(1, bytes_each), 1, device.threads());
+    Workers workers(static_cast<int>(threads));
+    std::vector<std::shared_future<void>> done;
+    for (Index i = 0; i < count; ++i) done.push_back(workers.post([&work, i] { work(i); }));
+    for (const auto& one : done) one.get();
+    if (checkpoint) checkpoint();
+  }
+};
+
+inline float normal(Random& random, double deviation) { return static_cast<float>(deviation * random.normal()); }
+inline float between(Random& random, double least, double most) {
+  return static_cast<float>(std::lerp(least, most, random.uniform()));
+}
+
+/// At most `most` of `values`, evenly spread.
+template <class T>
+std::vector<T> thinned(const std::vector<T>& values, Index most) {
+  const Index count = std::min(std::ssize(values), most);
+  std::vector<T> kept;
+  for (Index i = 0; i < count; ++i) kept.push_back(values[i * std::ssize(values) / count]);
+  return kept;
+}
+
+}  // namespace tessera::faces

@@ -1,0 +1,97 @@
+#include "faces/training/expressions.hpp"
+
+#include "faces/training/examples.hpp"
+#include "learn/linear.hpp"
+
+namespace tessera::faces {
+namespace {
+
+/// The face and its mirror image, each as it is fitted and slightly moved.
+constexpr Index versions = 4;
+constexpr Index face_features = versions * expression_features;
+constexpr int folds = 4;
+constexpr std::array costs{0.03, 0.1, 0.3};
+
+}  // namespace
+
+ExpressionTrainer::ExpressionTrainer(const TrainingContext& context, const Model& model, Index classes)
+    : context_(context),
+      model_(model),
+      classes_(classes),
+      fitter_(context.device, model),
+      // Every image is said to show a face, so a doubtful one will do.
+      finder_(context.device, model, fitter_, {.least_confidence = 0.1, .memory_bytes = context.memory_bytes / 2}) {}
+
+Index ExpressionTrainer::bytes(Index faces) {
+  return bytes_of<float>(2 * faces * face_features) +
+         learn::linear_training_bytes(faces * versions, expression_features);
+}
+
+bool ExpressionTrainer::add(const GreyImage& image, Index label) {
+  const auto found = finder_.find(image);
+  if (found.empty()) return false;
+  const auto weight = [](const FittedFace& face) { return face.confidence * box_of(face.points).size(); };
+  const auto shape = std::ranges::max(found, {}, weight).shape;
+
+  const auto mirror = mirrored(image);
+  Shape mirror_start;
+  std::copy_n(shape.values, parameter::first_mode, mirror_start.values);
+  mirror_start[parameter::x] = static_cast<float>(image.size.columns - 1) - shape[parameter::x];
+  mirror_start[parameter::yaw] *= -1;
+  mirror_start[parameter::roll] *= -1;
+  const Face start{&mirror, registered(mirror_start)};
+  const auto mirror_shape = fitter_.fit({&start, 1}, Method::drmf).front().shape;
+
+  auto random = context_.random(Draw::expression, 0, std::ssize(labels_));
+  const std::array<Face, versions> faces{{{&image, registered(shape)},
+                                          {&mirror, registered(mirror_shape)},
+                                          {&image, registered(shaken(shape, random, 0.015, 0.03, 0.03))},
+                                          {&mirror, registered(shaken(mirror_shape, random, 0.015, 0.03, 0.03))}}};
+  std::ranges::copy(describe_expressions(model_, fitter_, faces), std::back_inserter(features_));
+  folds_.push_back(static_cast<int>(faces_of(label) % folds));
+  labels_.push_back(label);
+  return true;
+}
+
+std::vector<float> ExpressionTrainer::fit(double cost, int fold) const {
+  std::vector<float> rows;
+  std::vector<Index> labels;
+  for (Index face = 0; face < std::ssize(labels_); ++face) {
+    if (folds_[face] == fold) continue;
+    rows.insert(rows.end(), features_.begin() + face * face_features, features_.begin() + (face + 1) * face_features);
+    labels.insert(labels.end(), versions, labels_[face]);
+  }
+  std::vector<float> weights(classes_ * (expression_features + 1));
+  context_.share(classes_, bytes(std::ssize(labels_)), [&](Index own) {
+    std::vector<double> targets;
+    for (const Index label : labels) targets.push_back(label == own ? 1 : -1);
+    const auto linear =
+        learn::train_linear(rows, targets, {.loss = learn::Loss::logistic, .cost = cost, .tolerance = 0.03});
+    *std::ranges::copy(linear.weights, weights.begin() + own * (expression_features + 1)).out = linear.bias;
+  });
+  context_.advance();
+  return weights;
+}
+
+TrainedExpressions ExpressionTrainer::train() const {
+  context_.progress.begin("train", costs.size() * folds + 1);
+  TrainedExpressions best{{}, costs.front(), 0};
+  for (const double cost : costs) {
+    double right = 0;
+    for (int fold = 0; fold < folds; ++fold) {
+      const ExpressionModel model{std::vector<std::string>(classes_), fit(cost, fold)};
+      for (Index face = 0; face < std::ssize(labels_); ++face) {
+        if (folds_[face] != fold) continue;
+        const auto odds =
+            expression_probabilities(model, std::span(features_).subspan(face * face_features, expression_features));
+        right += std::ranges::max_element(odds) - odds.begin() == labels_[face] ? 1 : 0;
+      }
+    }
+    const double accuracy = right / static_cast<double>(labels_.size());
+    if (accuracy > best.accuracy) best = {{}, cost, accuracy};
+  }
+  best.weights = fit(best.cost, -1);
+  return best;
+}
+
+}  // namespace tessera::faces

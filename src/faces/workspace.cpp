@@ -1,0 +1,64 @@
+#include "faces/workspace.hpp"
+
+namespace tessera::faces {
+
+Workspace::Workspace(engine::Device& device, std::unique_ptr<Stages> stages, Index most_faces, int threads)
+    : device_(device), stages_(std::move(stages)), threads_(threads) {
+  const Index points = most_faces * point_count;
+  fits_.reserve(most_faces);
+  map_corners_.reserve(points);
+  maps_.reserve_zeroed(device, points * map_size + map_slack);
+  windows_.reserve(points * window_cells);
+  confidences_.reserve(points);
+  points_.reserve(points);
+  inputs_.reserve(most_faces * regressor_inputs);
+}
+
+std::uint8_t* Workspace::reserve(Growing& memory, Index bytes) {
+  if (engine::Device::is_gpu()) return memory.on_gpu.reserve(bytes > memory.on_gpu.capacity() ? 2 * bytes : bytes);
+  if (bytes > std::ssize(memory.on_host)) memory.on_host.resize(bytes);
+  return memory.on_host.data();
+}
+
+Group Workspace::load(std::span<const Face> faces, std::span<const Level> levels) {
+  constexpr float room_to_move = 0.25F;
+  planned_.clear();
+  starts_.clear();
+  Index bytes = 0;
+  for (const auto& [image, fit] : faces) {
+    starts_.push_back(fit);
+    for (const auto& level : levels) {
+      const float margin = &level == levels.data() ? 0 : room_to_move;
+      auto& crop = planned_.emplace_back(plan_crop(image->size, fit.frame, level.registration, margin));
+      crop.first_pixel = std::exchange(bytes, bytes + crop.pixels());
+    }
+  }
+
+  std::uint8_t* pixels = reserve(pixels_, bytes);
+  const bool on_gpu = engine::Device::is_gpu();
+  if (on_gpu && bytes > staged_.size()) staged_.reserve(2 * bytes);
+  std::uint8_t* cut = on_gpu ? staged_.data() : pixels;
+  const auto crop_count = std::ssize(planned_);
+#pragma omp parallel for num_threads(threads_) schedule(dynamic, 8) if (threads_ > 1 && crop_count > 32)
+  for (Index i = 0; i < crop_count; ++i)
+    cut_crop(*faces[i / levels.size()].image, planned_[i], cut + planned_[i].first_pixel);
+  if (on_gpu) device_.upload(pixels, cut, bytes);
+
+  auto* crops = reinterpret_cast<Crop*>(reserve(crops_, bytes_of<Crop>(crop_count)));
+  put<Crop>(crops, planned_);
+  put<Fit>(fits_.data(), starts_);
+  return {.faces = static_cast<int>(faces.size()),
+          .levels = static_cast<int>(levels.size()),
+          .pixels = pixels,
+          .crops = crops,
+          .fits = fits_.data(),
+          .map_corners = map_corners_.data(),
+          .maps = maps_.data(),
+          .windows = windows_.data(),
+          .confidences = confidences_.data(),
+          .points = points_.data(),
+          .inputs = inputs_.data(),
+          .equations = nullptr};
+}
+
+}  // namespace tessera::faces
