@@ -153,8 +153,8 @@ TEST_F(FaceRuns, TheExampleCampaignsTrainAFlatModelOnDlibsXmlAndFitWithIt) {
   EXPECT_EQ(trained["backgrounds"], 1);
   const Result result(io::frame_files(at("results/landmarks-photos/*/*.h5")).front());
   EXPECT_GE(result.summary()["faces"], 4);
-  EXPECT_THAT(result.names(), Each(::testing::Ne("/pose")));
-  EXPECT_THAT(result.names(), ::testing::Contains("/landmarks"));
+  EXPECT_THAT(result.names(), Each(::testing::Ne("pose")));
+  EXPECT_THAT(result.names(), ::testing::Contains("landmarks"));
 }
 
 }  // namespace
