@@ -65,6 +65,9 @@ TEST_F(FaceShapes, A3DModelIsLevelAndGivesBackThePoseOfItsOwnPoints) {
   EXPECT_NEAR(std::atan2(mean[45].y - mean[36].y, mean[45].x - mean[36].x), 0, 0.01);
   EXPECT_LT(fit_error(mirrored(mean, 0), mean), 0.02);
 
+  const auto looks_up = [&](const Points& points) { return fit_shape(model, points)[parameter::pitch] > 0; };
+  EXPECT_NEAR(std::ranges::count_if(labelled, looks_up), labelled.size() / 2.0, 0.15 * labelled.size());
+
   auto shape = shape_in({100, 50, 300, 250});
   shape[parameter::pitch] = 0.2F;
   shape[parameter::yaw] = 0.4F;

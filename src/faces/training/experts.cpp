@@ -28,8 +28,9 @@ class PatchSet {
     for (const auto* example : examples) {
       auto random = context.random(Draw::patch, level, std::ssize(faces));
       const auto fit = registered(shaken(example->shape, random, 0.03, 0.08 * spread, 0.15 * spread));
+      // The versions of a face follow one another, so runs keep them together.
+      folds_.push_back(static_cast<int>(faces.size() * folds / examples.size()));
       faces.push_back({&example->face->image, fit});
-      folds_.push_back(static_cast<int>(example->source % folds));
       for (const int point : points) {
         const auto own = fit.frame.from_image(example->face->points[point]);
         nodes.push_back(registration.nearest_node(own));
@@ -109,19 +110,14 @@ double choose_cost(const TrainingContext& context, const PatchSet& patches, Inde
   return *std::ranges::min_element(costs, {}, loss_of);
 }
 
-/// Those that suit a view, or all if they leave a fold empty or are too few to learn from.
+/// Those that suit a view, or all if those are too few to learn from.
 std::vector<const Example*> examples_of(const Examples& examples, const std::function<bool(float yaw)>& suits) {
-  constexpr Index least_in_fold = 10;
+  constexpr Index least_faces = 100;
   std::vector<const Example*> all;
   for (const auto& example : examples.all()) all.push_back(&example);
   auto suited = all;
   std::erase_if(suited, [&](const Example* example) { return !suits(example->yaw); });
-  suited = thinned(suited, most_faces);
-  for (int fold = 0; fold < folds; ++fold) {
-    const auto count = std::ranges::count(suited, fold, [](const Example* example) { return example->source % folds; });
-    if (count < least_in_fold) return thinned(all, most_faces);
-  }
-  return suited;
+  return thinned(std::ssize(suited) < least_faces ? all : suited, most_faces);
 }
 
 }  // namespace

@@ -76,6 +76,20 @@ void level(ShapeModel& model) {
   }
 }
 
+/// Symmetry does not say where pitch is zero, so the median face is taken to be level.
+void level_pitch(ShapeModel& model, std::vector<Shape> shapes) {
+  const auto middle = shapes.begin() + std::ssize(shapes) / 2;
+  std::ranges::nth_element(shapes, middle, {}, [](const Shape& shape) { return shape[parameter::pitch]; });
+  const Turn tilt(1, -(*middle)[parameter::pitch]);
+  for (int row = 0; row <= mode_count; ++row) {
+    for (int point = 0; point < point_count; ++point) {
+      const auto [y, z] = tilt({entry(model, row, 1, point), entry(model, row, 2, point)});
+      entry(model, row, 1, point) = y;
+      entry(model, row, 2, point) = z;
+    }
+  }
+}
+
 ShapeModel from_distribution(const PointDistribution& given) {
   ShapeModel model{std::vector<float>(basis_size), true, {}};
   for (int axis = 0; axis < 3; ++axis) {
@@ -169,7 +183,8 @@ ShapeModel train_shape_model(const TrainingContext& context, std::span<const Poi
 
   std::vector<Shape> shapes(faces.size());
   Matrix rest;
-  for (int round = 0; round < (given ? 1 : 5); ++round) {
+  for (int round = 0; round < (given ? 2 : 5); ++round) {
+    if (given && round > 0) level_pitch(model, shapes);
     level(model);
     normalise(model);
     context.share(std::ssize(faces), 0,
