@@ -239,7 +239,7 @@ def steady_state(bench: Bench) -> Figures:
     same_size = same_size * 8 if on_gpu else same_size[:8]
     figures: Figures = {}
     for precision in ["exact", "fast"] if on_gpu else ["exact"]:
-        for mode, flags in [("unpruned", []), ("pruned", ["--prefilter", str(bench.tuned())])]:
+        for mode, flags in [("unpruned", []), ("pruned", ["--prefilter", str(bench.tuned("0.99"))])]:
             summary = bench.run("detect", same_size, *bench.models, "--precision", precision, *flags)
             figures[f"{precision}_{mode}"] = {"ms": round(milliseconds_an_image(summary), 2)}
             if on_gpu:
