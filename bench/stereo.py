@@ -264,7 +264,7 @@ def growth(bench: Bench) -> Figures:
 
 
 def scaling(bench: Bench) -> Figures:
-    sides = looped_sequence(bench, 256)
+    sides = looped_sequence(bench, 200)
     runs = {ranks: bench.stereo(*sides, "--disparities", 128, ranks=ranks) for ranks in [1, 2, 4, 8]}
     figures: Figures = {}
     for ranks, run in runs.items():
