@@ -45,8 +45,9 @@ SequenceMatcher::Plan SequenceMatcher::plan_within_memory() const {
   const int cores = device_.threads();
   const bool is_sgm = work.settings.method == Method::sgm;
   const Index strips = Strips(work.size(), work.settings).count();
-  // A GPU needs this many pixels to hide its launches; a core needs far fewer, and keeps them in its cache.
-  const Index pixels = engine::Device::is_gpu() ? Index{8} << 20 : Index{cores} << 18;
+  // A GPU needs this many pixels to hide its launches. A core needs some 10 ms of work, since OpenMP's threads spin
+  // between batches, on the cores that the readers want.
+  const Index pixels = engine::Device::is_gpu() ? Index{8} << 20 : Index{cores} << (is_sgm ? 18 : 21);
   constexpr Index most_frames = 256;
   const Index for_cores = engine::Device::is_gpu() ? 1 : divide_up(cores, is_sgm ? strips : 1);
   const Index wanted = std::max(for_cores, std::min(most_frames, pixels / work.size().pixels()));

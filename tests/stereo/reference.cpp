@@ -61,25 +61,27 @@ Grid<std::uint64_t> census(const Grey& image, stereo::Pattern pattern) {
 }
 
 Grid<Costs> box_costs(const Grey& left, const Grey& right, const Settings& settings) {
-  const auto& [least, count, pattern, window, clip] = settings.search;
+  const auto& search = settings.search;
+  const auto pattern = search.pattern;
   const bool is_sgm = settings.method == stereo::Method::sgm;
   const int weight = pattern == stereo::Pattern::checker24 ? 2 : pattern == stereo::Pattern::grid16 ? 3 : 1;
   const auto left_bits = census(left, pattern);
   const auto right_bits = census(right, pattern);
   Grid<Costs> own(left.size());
   left.for_each([&](int y, int x) {
-    for (int d = least; d < least + count; ++d) {
-      const int distance = std::min(clip, std::popcount(left_bits(y, x) ^ right_bits(y, x - d)));
+    for (int d = search.least; d < search.least + search.count; ++d) {
+      const int distance = std::min(search.clip, std::popcount(left_bits(y, x) ^ right_bits(y, x - d)));
       own(y, x).push_back(is_sgm ? weight * distance + std::min(7, std::abs(left(y, x) - right(y, x - d))) : distance);
     }
   });
-  const int area = window * window;
+  const int area = search.window * search.window;
   Grid<Costs> boxes(left.size());
   left.for_each([&](int y, int x) {
-    auto& sums = boxes(y, x) = Costs(count);
+    auto& sums = boxes(y, x) = Costs(search.count);
     for (int offset = 0; offset < area; ++offset) {
-      const auto& added = own(y + offset / window - window / 2, x + offset % window - window / 2);
-      for (int d = 0; d < count; ++d) sums[d] += added[d];
+      const auto& added =
+          own(y + offset / search.window - search.window / 2, x + offset % search.window - search.window / 2);
+      for (int d = 0; d < search.count; ++d) sums[d] += added[d];
     }
     for (int& sum : sums) sum = is_sgm ? sum * ((65536 + area - 1) / area) / 65536 : sum;
   });
