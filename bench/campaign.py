@@ -1,6 +1,7 @@
 """Times campaigns, and prints one JSON object. Exits 1 if a target is missed.
 
 scale    plan and status of 100,000 tiny scenes, before and after they are run; and the queue's own time
+pool     the memory of pooling 100 and 1,000 small scenes, with their materials
 scenes   50 benchmark scenes through one worker, with the output in memory and on disk; the target is for a GPU
 """
 
@@ -51,6 +52,9 @@ def scale(bench: Bench, in_memory: Path) -> Figures:
     tally, run = timed(bench, "run", campaign)
     assert tally["done"] == TASKS
     costs |= {f"{command}_after": timed(bench, command, campaign)[1] for command in ["plan", "status"]}
+    page = folder / "report.html"
+    subprocess.run([bench.programs / "tessera", "report", campaign, "-o", page, "--quiet"], check=True)
+    page_mb = round(page.stat().st_size / 1e6, 2)
     queue_ms = 1e3 * tally["queue_seconds"] / TASKS
     fullest = max(len(folders) + len(files) for _, folders, files in os.walk(folder / "results"))
     is_quick = all(cost["seconds"] < 5 and cost["resident_mb"] < 500 for cost in costs.values())
@@ -59,10 +63,33 @@ def scale(bench: Bench, in_memory: Path) -> Figures:
         **costs,
         "queue_ms_a_task": round(queue_ms, 3),
         "whole_run_ms_a_task": round(1e3 * run["seconds"] / TASKS, 3),
+        "report_mb": page_mb,
         "entries_in_fullest_folder": fullest,
-        "target": "each under 5 s and 500 MB; queue_ms_a_task < 2; no folder over 3000 entries",
-        "met": is_quick and queue_ms < 2 and fullest <= 3000,
+        "target": "each under 5 s and 500 MB; queue_ms_a_task < 2; no folder over 3000 entries; report_mb < 10",
+        "met": is_quick and queue_ms < 2 and fullest <= 3000 and page_mb < 10,
     }
+
+
+def pool(bench: Bench, in_memory: Path) -> Figures:
+    scene = in_memory / "small.hdr"
+    subprocess.run(
+        [bench.programs / "tessera", "synth", "-o", scene, "--lines", "16", "--samples", "16", "--quiet"], check=True
+    )
+    resident = {}
+    for count in [100, 1000]:
+        archive = in_memory / f"archive-{count}"
+        copy_scene(scene, archive, count)
+        command: list[str | Path] = [
+            bench.programs / "tessera",
+            "pool",
+            archive,
+            "-o",
+            archive.with_suffix(".h5"),
+            "--memory",
+            "32M",
+        ]
+        resident[count] = run_timed([*command, "--endmembers", "8", "--quiet"], with_memory=True)[1]["resident_mb"]
+    return {"resident_mb": resident, "target": "grows by under a quarter", "met": resident[1000] < 1.25 * resident[100]}
 
 
 def steady_ms_a_scene(bench: Bench, output: Path) -> float:
@@ -94,7 +121,7 @@ def scenes(bench: Bench, in_memory: Path) -> Figures:
 
 
 def main() -> int:
-    benchmarks = {"scale": scale, "scenes": scenes}
+    benchmarks = {"scale": scale, "pool": pool, "scenes": scenes}
     parser = argument_parser(__doc__, list(benchmarks))
     parser.add_argument("--library", type=Path, default=LIBRARY)
     parser.add_argument("--tmpfs", type=Path, default=Path("/dev/shm"), help="a folder in memory; it needs 3 GB")

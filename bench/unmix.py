@@ -2,6 +2,7 @@
 
 peer     the whole process beside the NumPy/SciPy chain, taking turns
 memory   a scene ten times as large under --memory 256M, beside the plain one
+refined  the default extractor beside vca: with all the materials, and with too few, so that it averages
 warm     one process that repeats the task, as a campaign's worker does; the target is for a GPU
 """
 
@@ -40,11 +41,11 @@ class Bench:
             subprocess.run([*command, *size, "--quiet"], check=True)
         return header
 
-    def run_process(self, header: Path, *flags: str, with_memory: bool = False) -> Figures:
+    def run_process(self, header: Path, *flags: str, chain: list[str] = CHAIN, with_memory: bool = False) -> Figures:
         """From before the process starts until after it has synced its result and exited."""
         result = self.folder / "tessera.h5"
         result.unlink(missing_ok=True)
-        command: list[str | Path] = [self.programs / "tessera", "unmix", header, "-o", result, *CHAIN, *flags]
+        command: list[str | Path] = [self.programs / "tessera", "unmix", header, "-o", result, *chain, *flags]
         summary, cost = run_timed(command, with_memory)
         return {**summary["seconds"], **cost, "total": cost["seconds"]}
 
@@ -88,6 +89,16 @@ def bounded_memory(bench: Bench) -> Figures:
     }
 
 
+def refined(bench: Bench) -> Figures:
+    header = bench.synthesise("scene", LINES)
+    ratios = {}
+    for count in [MATERIALS, MATERIALS - 3]:
+        chains = [["--endmembers", str(count), "--extractor", name] for name in ["refined", "vca"]]
+        pairs = [[bench.run_process(header, chain=chain)["total"] for chain in chains] for _ in range(bench.runs)]
+        ratios[count] = round(median(ours / plain for ours, plain in pairs), 2)
+    return {"ratio_by_endmembers": ratios, "target": "each <= 2", "met": max(ratios.values()) <= 2}
+
+
 def warm(bench: Bench) -> Figures:
     header = bench.synthesise("scene", LINES)
     command = [str(bench.programs / "tessera-repeat"), "unmix", str(header), "-o", str(bench.folder / "warm.h5")]
@@ -105,11 +116,16 @@ def warm(bench: Bench) -> Figures:
     }
 
 
-BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {"peer": beside_peer, "memory": bounded_memory, "warm": warm}
+BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
+    "peer": beside_peer,
+    "memory": bounded_memory,
+    "refined": refined,
+    "warm": warm,
+}
 
 
 def main() -> int:
-    parser = argument_parser(__doc__, list(BENCHMARKS), default=["peer", "memory"])
+    parser = argument_parser(__doc__, list(BENCHMARKS), default=["peer", "memory", "refined"])
     parser.add_argument("--library", type=Path, default=LIBRARY)
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()

@@ -139,6 +139,41 @@ class Jobs(InFolder):
         self.succeed("mcu", "--units", 8, "--target", ROOT / "configs/mcu/sensortile.toml", "-o", "mcu.h5")
         self.show("mcu.h5", 0, 1)
 
+    @needs_data
+    def test_detection_and_tuning(self):
+        streets = DATA / "dpm/pennfudan"
+        images = sorted((streets / "images").iterdir())[:3]
+        model = ["--model", next((DATA / "dpm/models/opencv").glob("*.xml"))]
+        annotated = [*images, *model, "--annotations", streets / "Annotation"]
+        self.succeed("detect", *annotated, "-o", "detect.h5")
+        self.show("detect.h5", 3, 2)
+        boxes = self.stored("detect.h5", "detections/box")
+        self.assertEqual([float(row["box_y2"]) for row in self.exported_rows("detect.h5")], list(boxes[:, 3]))
+        for name in ["coco.json", "voc.txt"]:
+            self.succeed("export", "detect.h5", "-o", name)
+        np.testing.assert_array_equal(np.loadtxt(self.folder / "voc.txt", usecols=[2, 3, 4, 5]), boxes)
+        coco = json.loads((self.folder / "coco.json").read_text())
+        x1, y1, x2, y2 = boxes[-1]
+        self.assertEqual(coco["annotations"][-1]["bbox"], [x1 - 1, y1 - 1, x2 - x1 + 1, y2 - y1 + 1])
+        self.assertIn({"id": coco["annotations"][-1]["image_id"], "file_name": str(images[2])}, coco["images"])
+
+        self.succeed("prefilter-train", *images, *model, "--examples", 300, "-o", "prefilter.h5")
+        self.succeed("tune", *annotated, "--prefilter", "prefilter.h5", "-o", "tune.h5")
+        self.show("tune.h5", 0, 2)
+
+    @needs_data
+    def test_landmarks(self):
+        faces = DATA / "faces/dlib_faces"
+        self.succeed("landmarks-train", faces, "--perturbations", 4, "-o", "landmarks-train.h5")
+        self.show("landmarks-train.h5", 0, 0)
+        image = min(faces.glob("*.jpg"))
+        self.succeed("landmarks", image, "--model", "landmarks-train.h5", "-o", "landmarks.h5")
+        self.show("landmarks.h5", 1, 0)
+        points = self.stored("landmarks.h5", "landmarks")
+        last = self.folder / self.succeed("export", "landmarks.h5", "-o", "face.pts")["files"][-1]
+        np.testing.assert_allclose(np.loadtxt(last, skiprows=3, comments="}") - 1, points[-1], atol=1e-3)
+        self.assertEqual(np.float32(self.exported_rows("landmarks.h5")[0]["landmarks_65_y"]), points[0, 65, 1])
+
     def test_classes_that_hold_markup_and_formulas(self):
         for number, levels in enumerate(np.random.default_rng(0).integers(0, 100, (8, 48, 48))):
             self.write_pgm(f"set/{[MARKUP, '=1+1'][number % 2]}/{number}.pgm", levels + number % 2 * 150)
