@@ -181,7 +181,7 @@ std::vector<Path> files_read(const Task& task) {
 }
 
 std::string describe(const Json& summary) {
-  const auto rate = summary["faces_per_second"];
+  const auto& rate = summary["faces_per_second"];
   auto text = fmt::format("{} face(s) in {} image(s) or frame(s), {:.0f} faces a second on {}\n",
                           summary["faces"].get<Index>(), summary["images"].get<Index>() - failed_items(summary),
                           rate.is_number() ? rate.get<double>() : 0.0, summary["device"].get<std::string>());

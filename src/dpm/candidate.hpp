@@ -10,7 +10,7 @@ struct Position {
   int y = 0;
   int x = 0;
 
-  auto operator<=>(const Position&) const = default;
+  auto operator<=>(const Position&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// A hypothesis that was scored: one component at one position.

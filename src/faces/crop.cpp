@@ -9,7 +9,8 @@ namespace {
 /// The first pixel and the number of reduced ones. Squares are counted from the image's edge, so that a face that
 /// hardly moves is seen through the same ones.
 std::pair<int, int> plan_axis(Index length, float centre, float reach, int factor) {
-  const auto last = static_cast<float>(static_cast<int>(length) / factor - 1);
+  const Index squares = length / factor;
+  const auto last = static_cast<float>(squares - 1);
   const auto square_at = [&](float at) {
     return static_cast<int>(std::fmin(std::fmax(at / static_cast<float>(factor), 0.0F), last));
   };

@@ -89,7 +89,8 @@ TEST(FaceKernels, WindowsMatchTheReferenceInEachView) {
 TEST(FaceKernels, AnIterationAddsTheRegressorTimesTheProjectedWindows) {
   const auto image = waves({120, 100});
   auto model = random_model({{80, 44}});
-  auto& [registration, experts, dictionary, regressors] = model.levels.front();
+  const auto& dictionary = model.levels.front().dictionary;
+  auto& regressors = model.levels.front().regressors;
   regressors.resize(regressor_size);
   const auto face = face_at(image, {50, 60}, 50, 0.1F, 0.1F);
   for_each_kernel_variant([&](engine::Kernels kernels) {

@@ -13,9 +13,9 @@ class Lattice {
         row_pitch_(width_ + 2 * margin),
         columns_(zeros<float>(width_)),
         inside_(zeros<float>(width_)),
-        pixels_(zeros<float>(Index{side_ + 2} * row_pitch_)),
+        pixels_(zeros<float>(Index{kept_pixel_rows} * row_pitch_)),
         votes_(zeros<float>(Index{3} * bins * row_pitch_)),
-        cells_(zeros<float>(Index{nodes_ + 2} * bins * cell_pitch + lanes)),
+        cells_(zeros<float>(Index{2} * kept_cell_rows * bins * cell_pitch + lanes)),
         blocks_(zeros<std::int32_t>(Index{nodes_ + 2 * padding} * block_row_pitch + 2 * lanes)) {
     for (int i = 0; i < side_; ++i) {
       const int x = i % strips_ * cell_px + i / strips_;
@@ -26,18 +26,18 @@ class Lattice {
 
   void describe(const Warp& warp, const Crop& crop, const std::uint8_t* pixels) {
     pair_rows(crop, pixels);
-    for (int y = 0; y < side_; ++y) warp_row(warp, crop, y);
-    std::fill_n(votes_.get(), 3 * bins * row_pitch_, 0.0F);
-    for (int strip = 0; strip < strips_; ++strip) {
+    std::fill_n(votes_of(carried, 0) - margin, bins * row_pitch_, 0.0F);
+    clear(narrow, -1);
+    clear(wide, -1);
+    for (int strip = 0, y = 0; strip < strips_; ++strip) {
+      for (; y <= std::min((strip + 1) * cell_px, side_ - 1); ++y) warp_row(warp, crop, y);
       vote(strip);
-      for (int bin = 0; bin < bins; ++bin) {
-        sum_cells(votes_of(even, bin), cell_row(2 * strip, bin));
-        sum_cells(votes_of(odd, bin), cell_row(2 * strip + 1, bin));
-      }
+      add_node_row(2 * strip, even);
+      add_node_row(2 * strip + 1, odd);
     }
-    for (int bin = 0; bin < bins; ++bin) sum_cells(votes_of(carried, bin), cell_row(nodes_, bin));
-    for (int bin = 0; bin < bins; ++bin) widen_rows(bin);
-    for (int y = 0; y < nodes_; ++y) normalise_row(y);
+    add_node_row(nodes_, carried);
+    clear(wide, nodes_);
+    normalise_row(nodes_ - 1);
   }
 
   /// The feature pairs of a node lie `pair_pitch` apart. Those up to `padding` nodes outside are 0.
@@ -55,7 +55,11 @@ class Lattice {
  private:
   static constexpr int margin = 48;
   static constexpr int cell_pitch = pair_pitch;
+  /// Only the last few rows are kept, which stay in the first-level cache.
+  static constexpr int kept_pixel_rows = 8;
+  static constexpr int kept_cell_rows = 4;
   enum { even, odd, carried };
+  enum { narrow, wide };
 
   template <class T>
   static Aligned<T> zeros(Index count) {
@@ -64,11 +68,15 @@ class Lattice {
     return values;
   }
 
-  [[nodiscard]] float* pixel_row(int y) const { return &pixels_[(y + 1) * row_pitch_ + margin]; }
+  [[nodiscard]] float* pixel_row(int y) const { return &pixels_[(y + 1) % kept_pixel_rows * row_pitch_ + margin]; }
   [[nodiscard]] float* votes_of(int kind, int bin) const { return &votes_[(kind * bins + bin) * row_pitch_ + margin]; }
-  [[nodiscard]] float* cell_row(int y, int bin) const { return &cells_[((y + 1) * bins + bin) * cell_pitch + lanes]; }
+  /// As (bin, x).
+  [[nodiscard]] float* cell_row(int height, int y) const {
+    return &cells_[(height * kept_cell_rows + (y + 1) % kept_cell_rows) * bins * cell_pitch + lanes];
+  }
+  void clear(int height, int y) { std::fill_n(cell_row(height, y) - lanes, bins * cell_pitch, 0.0F); }
 
-  /// Puts each pixel beside the one below it, so that one gather fetches all four of an interpolation.
+  /// Puts each pixel beside the one below it, so that one load fetches all four of an interpolation.
   void pair_rows(const Crop& crop, const std::uint8_t* pixels) {
     paired_.resize(std::max<std::size_t>(paired_.size(), crop.pixels() + 1));
     std::uint16_t* HWY_RESTRICT paired = paired_.data();
@@ -86,19 +94,32 @@ class Lattice {
       const auto at = hn::MulAdd(hn::Load(tag, &columns_[i]), hn::Set(tag, slope), hn::Set(tag, origin));
       return hn::Min(hn::IfThenElseZero(at > hn::Zero(tag), at), hn::Set(tag, static_cast<float>(length - 1)));
     };
-    float* row = pixel_row(y);
+    HWY_ALIGN std::int32_t offsets[most_registered_px];
+    HWY_ALIGN std::int32_t fours[most_registered_px];
+    HWY_ALIGN float rightward[most_registered_px];
+    HWY_ALIGN float downward[most_registered_px];
     for (int i = 0; i < width_; i += lanes) {
       const auto across = place(warp.origin.x + start.x, warp.turn.cosine, crop.columns, i);
       const auto down = place(warp.origin.y + start.y, warp.turn.sine, crop.rows, i);
       const auto left = hn::ConvertTo(ints, across);
       const auto top = hn::ConvertTo(ints, down);
-      const auto four = hn::GatherOffset(ints, reinterpret_cast<const std::int32_t*>(paired_.data()),
-                                         hn::ShiftLeft<1>(top * hn::Set(ints, crop.columns) + left));
+      hn::Store(top * hn::Set(ints, crop.columns) + left, ints, offsets + i);
+      hn::Store(across - hn::ConvertTo(tag, left), tag, rightward + i);
+      hn::Store(down - hn::ConvertTo(tag, top), tag, downward + i);
+    }
+    // Single loads are faster than AMD's gathers; `volatile` keeps the compiler from making vectors of them.
+    const std::uint16_t* paired = paired_.data();
+    const volatile std::int32_t* offset = offsets;
+#pragma GCC unroll 8
+    for (int i = 0; i < width_; ++i) std::memcpy(fours + i, paired + offset[i], sizeof(std::int32_t));
+    float* row = pixel_row(y);
+    for (int i = 0; i < width_; i += lanes) {
+      const auto four = hn::Load(ints, fours + i);
       const auto byte = [&](auto shifted) HWY_ATTR { return hn::ConvertTo(tag, shifted & hn::Set(ints, 255)); };
-      const auto onward = across - hn::ConvertTo(tag, left);
+      const auto onward = hn::Load(tag, rightward + i);
       const auto upper = between(byte(four), byte(hn::ShiftRight<16>(four)), onward);
       const auto lower = between(byte(hn::ShiftRight<8>(four)), byte(hn::ShiftRight<24>(four)), onward);
-      hn::Store(between(upper, lower, down - hn::ConvertTo(tag, top)), tag, row + i);
+      hn::Store(between(upper, lower, hn::Load(tag, downward + i)), tag, row + i);
     }
     // The left neighbours of the first phase, and the right ones of the last.
     for (int i = 0; i < strips_; i += short_lanes) {
@@ -119,7 +140,7 @@ class Lattice {
         const int y = strip * cell_px + line;
         const float* pixel = pixel_row(y) + i;
         const auto across = hn::LoadU(tag, pixel + strips_) - hn::LoadU(tag, pixel - strips_);
-        const auto down = hn::Load(tag, pixel + row_pitch_) - hn::Load(tag, pixel - row_pitch_);
+        const auto down = hn::Load(tag, pixel_row(y + 1) + i) - hn::Load(tag, pixel_row(y - 1) + i);
         const auto ratio = (hn::Abs(across) - hn::Abs(down)) / (hn::Abs(across) + hn::Abs(down) + number(tiny));
         const auto square = ratio * ratio;
         const auto series =
@@ -175,34 +196,37 @@ class Lattice {
     }
   }
 
-  /// A cell's triangle is the sum of three that are half as wide, about its node and the two beside it.
-  void widen_rows(int bin) {
+  /// Completes the cells of the row before, and the blocks of the one before that. A cell's triangle is the sum of
+  /// three that are half as high, about its node and those above and below it.
+  void add_node_row(int y, int kind) {
     const Floats tag;
-    for (int x = 0; x < nodes_; x += lanes) {
-      auto above = hn::Zero(tag);
-      auto own = hn::Load(tag, cell_row(0, bin) + x);
-      for (int y = 0; y < nodes_; ++y) {
-        const auto below = hn::Load(tag, cell_row(y + 1, bin) + x);
-        hn::Store(hn::MulAdd(above + below, hn::Set(tag, 0.5F), own), tag, cell_row(y, bin) + x);
-        above = own;
-        own = below;
-      }
-      hn::Store(hn::Zero(tag), tag, cell_row(nodes_, bin) + x);
+    for (int bin = 0; bin < bins; ++bin) sum_cells(votes_of(kind, bin), cell_row(narrow, y) + bin * cell_pitch);
+    if (y == 0) return;
+    const float* above = cell_row(narrow, y - 2);
+    const float* own = cell_row(narrow, y - 1);
+    const float* below = cell_row(narrow, y);
+    float* cells = cell_row(wide, y - 1);
+    for (int bin = 0; bin < bins; ++bin) {
+      for (int i = bin * cell_pitch; i < bin * cell_pitch + nodes_; i += lanes)
+        hn::Store(
+            hn::MulAdd(hn::Load(tag, above + i) + hn::Load(tag, below + i), hn::Set(tag, 0.5F), hn::Load(tag, own + i)),
+            tag, cells + i);
     }
+    if (y >= 2) normalise_row(y - 2);
   }
 
   void normalise_row(int y) {
     const Floats tag;
     const Ints ints;
     for (int x = 0; x < nodes_; x += lanes) {
-      const float* corner = cell_row(y - 1, 0) + x - 1;
+      const float* corners[] = {cell_row(wide, y - 1) + x - 1, cell_row(wide, y + 1) + x - 1};
       hn::Vec<Floats> features[block_features];
       hn::Vec<Floats> energies[] = {hn::Set(tag, block_energy_floor), hn::Zero(tag), hn::Zero(tag), hn::Zero(tag)};
       const auto length = [&]()
                               HWY_ATTR { return hn::Sqrt((energies[0] + energies[1]) + (energies[2] + energies[3])); };
 #pragma GCC unroll 36
       for (int k = 0; k < block_features; ++k) {
-        features[k] = hn::LoadU(tag, corner + (k / (2 * bins) * 2 * bins + k / 2 % bins) * cell_pitch + k % 2 * 2);
+        features[k] = hn::LoadU(tag, corners[k / (2 * bins)] + k / 2 % bins * cell_pitch + k % 2 * 2);
         energies[k % 4] = hn::MulAdd(features[k], features[k], energies[k % 4]);
       }
       // Both normalisations are put off, by scaling the ceiling and the floor instead.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <map>
 #include <vector>
 
@@ -10,8 +11,6 @@
 #include <hwy/aligned_allocator.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-// This one has to follow the others.
-#include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace tessera::faces::simd::HWY_NAMESPACE {
@@ -51,44 +50,72 @@ void place_points(const float* basis, const Shape& shape, Point* points) {
   for (int point = 0; point < point_count; ++point) points[point] = project(vertex_of(vertices, 0, point));
 }
 
-/// A row of blocks is loaded once for all the rows of the map that see it.
+/// To a few parts in a million, with half the operations of an exact one.
+HWY_INLINE hn::Vec<Floats> logistic(hn::Vec<Floats> log_odds) {
+  const Floats tag;
+  const auto limit = hn::Set(tag, most_log_odds);
+  const auto power = hn::Clamp(log_odds, hn::Neg(limit), limit) * hn::Set(tag, -std::numbers::log2e_v<float>);
+  const auto whole = hn::Round(power);
+  const auto rest = power - whole;
+  auto odds = hn::Set(tag, 0.00133336F);
+  for (const float term : {0.00961813F, 0.05550411F, 0.24022651F, 0.69314718F, 1.0F})
+    odds = hn::MulAdd(odds, rest, hn::Set(tag, term));
+  odds = hn::BitCast(tag, hn::BitCast(Ints(), odds) + hn::ShiftLeft<23>(hn::ConvertTo(Ints(), whole)));
+  return hn::Set(tag, 1) / (hn::Set(tag, 1) + odds);
+}
+
+/// Where a vector spans a map's row and the patches' reach, the blocks of both columns of a patch come from one load.
+constexpr int columns_at_once = lanes >= map_side + 2 * patch_reach ? patch_side : 1;
+
+/// For the lanes from `corner`, the products with some columns of the patch. A row of blocks is loaded once for all the
+/// rows of the map that see it.
+HWY_INLINE void correlate(const std::int32_t* corner, const FeaturePair* weights, std::int32_t* products) {
+  const Ints ints;
+  const hn::Repartition<std::int16_t, Ints> halves;
+  hn::Vec<Ints> sums[columns_at_once * map_side];
+  hn::Vec<Ints> spills[columns_at_once * map_side];  // only where the instruction set keeps two sums
+#pragma GCC unroll 24
+  for (int i = 0; i < columns_at_once * map_side; ++i) sums[i] = spills[i] = hn::Zero(ints);
+#pragma GCC unroll 1
+  for (int pair = 0; pair < block_pairs; ++pair, corner += Lattice::pair_pitch) {
+#pragma GCC unroll 16
+    for (int line = 0; line < map_side + 2 * patch_reach; ++line) {
+      const auto features = hn::BitCast(halves, hn::LoadU(ints, corner + line * Lattice::block_row_pitch));
+#pragma GCC unroll 4
+      for (int block = 0; block < columns_at_once * patch_side; ++block) {
+        const int row = block / columns_at_once;
+        const int column = block % columns_at_once;
+        const int y = line - row * patch_step;
+        if (y < 0 || y >= map_side) continue;
+        const auto both = std::bit_cast<std::int32_t>(weights[(row * patch_side + column) * block_pairs + pair]);
+        auto& sum = sums[column * map_side + y];
+        sum = hn::ReorderWidenMulAccumulate(ints, features, hn::BitCast(halves, hn::Set(ints, both)), sum,
+                                            spills[column * map_side + y]);
+      }
+    }
+  }
+#pragma GCC unroll 24
+  for (int i = 0; i < columns_at_once * map_side; ++i)
+    hn::Store(hn::RearrangeToOddPlusEven(sums[i], spills[i]), ints, products + i * lanes);
+}
+
 void compute_map(const Lattice& lattice, const Expert& expert, Node corner, float* map) {
   const Floats tag;
   const Ints ints;
-  const hn::Repartition<std::int16_t, Ints> halves;
+  HWY_ALIGN std::int32_t products[(patch_side * map_side + 1) * lanes];
+  hn::Store(hn::Zero(ints), ints, products + patch_side * map_side * lanes);
   for (int x = 0; x < map_side; x += lanes) {
-    hn::Vec<Ints> sums[map_side];
-    hn::Vec<Ints> spills[map_side];  // only where the instruction set keeps two sums
-    for (int y = 0; y < map_side; ++y) sums[y] = spills[y] = hn::Zero(ints);
-    for (int pair = 0; pair < block_pairs; ++pair) {
-#pragma GCC unroll 1
-      for (int column = 0; column < patch_side; ++column) {
-        const std::int32_t* blocks =
-            lattice.block(corner.y - patch_reach, corner.x + x - patch_reach + column * patch_step) +
-            pair * Lattice::pair_pitch;
-        hn::Vec<decltype(halves)> weights[patch_side];
-        for (int row = 0; row < patch_side; ++row) {
-          const auto both = expert.weights[(row * patch_side + column) * block_pairs + pair];
-          weights[row] = hn::BitCast(halves, hn::Set(ints, std::bit_cast<std::int32_t>(both)));
-        }
-#pragma GCC unroll 16
-        for (int line = 0; line < map_side + 2 * patch_reach; ++line) {
-          const auto features = hn::BitCast(halves, hn::LoadU(ints, blocks + line * Lattice::block_row_pitch));
-#pragma GCC unroll 3
-          for (int row = 0; row < patch_side; ++row) {
-            const int y = line - row * patch_step;
-            if (y >= 0 && y < map_side)
-              sums[y] = hn::ReorderWidenMulAccumulate(ints, features, weights[row], sums[y], spills[y]);
-          }
-        }
-      }
+    for (int column = 0; column < patch_side; column += columns_at_once) {
+      correlate(lattice.block(corner.y - patch_reach, corner.x + x - patch_reach + column * patch_step),
+                expert.weights + column * block_pairs, products + column * map_side * lanes);
     }
-#pragma GCC unroll 12
     for (int y = 0; y < map_side; ++y) {
-      const auto sum = hn::ConvertTo(tag, hn::RearrangeToOddPlusEven(sums[y], spills[y]));
-      const auto against = hn::MulAdd(sum, hn::Set(tag, -expert.gain), hn::Set(tag, -expert.constant));
-      const auto odds = hn::Exp(tag, hn::Clamp(against, hn::Set(tag, -most_log_odds), hn::Set(tag, most_log_odds)));
-      hn::StoreU(hn::IfThenElseZero(hn::FirstN(tag, map_side - x), hn::Set(tag, 1) / (hn::Set(tag, 1) + odds)), tag,
+      auto sum = hn::Zero(ints);
+      for (int column = 0; column < patch_side; ++column)
+        sum += hn::LoadU(ints, products + (column * map_side + y) * lanes + column % columns_at_once * patch_step);
+      const auto log_odds =
+          hn::MulAdd(hn::ConvertTo(tag, sum), hn::Set(tag, expert.gain), hn::Set(tag, expert.constant));
+      hn::StoreU(hn::IfThenElseZero(hn::FirstN(tag, map_side - x), logistic(log_odds)), tag,
                  map + y * map_pitch + window_side + x);
     }
   }
