@@ -33,8 +33,8 @@ class Coco {
       if (!objects.try_emplace(stem).second) throw InputError(fmt::format("two images have the stem '{}'", stem));
     }
     for (std::size_t i = 0; i < boxes_.size(); ++i) {
-      const auto& [image, category, object] = boxes_[i];
       with_prefix(fmt::format("annotations[{}]", i), [&] {
+        const auto& [image, category, object] = boxes_[i];
         if (!stems_.contains(image)) throw InputError("no image has the id " + image);
         if (!classes_.contains(category)) throw InputError("no category has the id " + category);
         objects[stems_.at(image)].push_back(detail::labelled(classes_.at(category), object.box, object.difficult));

@@ -24,7 +24,7 @@ std::vector<float> given_thresholds(const Parameters& parameters) {
   }
   std::vector<float> thresholds(typed.begin(), typed.end());
   std::ranges::sort(thresholds);
-  thresholds.erase(std::ranges::unique(thresholds).begin(), thresholds.end());
+  thresholds.erase(std::unique(thresholds.begin(), thresholds.end()), thresholds.end());
   return thresholds;
 }
 

@@ -29,7 +29,7 @@ struct Extent {
   int columns = 0;
 
   [[nodiscard]] TESSERA_PORTABLE int cells() const { return rows * columns; }
-  auto operator<=>(const Extent&) const = default;
+  auto operator<=>(const Extent&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Filter {

@@ -139,11 +139,12 @@ std::vector<Example> PrefilterTrainer::choose(const Scan& scan, const Sampling& 
   for (auto& pool : pools) {
     std::ranges::sort(pool, {},
                       [](const Candidate& own) { return std::tuple(-own.score, own.position, own.component); });
-    for (const auto& [box, difficult] : objects) {
+    for (const auto& object : objects) {
       const auto best = std::ranges::find_if(pool, [&](const Candidate& own) {
-        return learn::intersection_over_union(window_box(model_, own).clipped(scan.size), box) >= learn::least_overlap;
+        return learn::intersection_over_union(window_box(model_, own).clipped(scan.size), object.box) >=
+               learn::least_overlap;
       });
-      if (difficult || best == pool.end()) continue;
+      if (object.difficult || best == pool.end()) continue;
       // A true object should outrank a false one that the full model likes as much.
       constexpr float bonus = 0.5F;
       examples.push_back({*best, best->score + bonus});
