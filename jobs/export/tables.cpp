@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
-#include <ranges>
 #include <utility>
 
 #include "io/export/stored_table.hpp"
@@ -42,8 +42,10 @@ void write_csv(const Export& run, const std::map<std::string, std::string>& dime
   const auto& result = run.result;
   const auto table = run.dataset().value_or(usual);
   if (!dimensions.contains(table)) {
+    std::vector<std::string> tables;
+    for (const auto& [name, rows] : dimensions) tables.push_back(name);
     throw InputError(fmt::format("--dataset: {} has no table '{}', but has {}", run.source.string(), table,
-                                 fmt::join(std::views::keys(dimensions), ", ")));
+                                 fmt::join(tables, ", ")));
   }
   const auto& dimension = dimensions.at(table);
   const auto datasets = io::StoredTable::columns_along(result, dimension);

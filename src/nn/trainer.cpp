@@ -16,6 +16,9 @@ constexpr double longest_gradient = 2;
 /// An epoch whose loss is this many times that of guessing has diverged.
 constexpr double most_loss_ratio = 3;
 
+/// Accuracies this close say nothing on a validation split of a few subjects or a hundred images.
+constexpr double validation_noise = 0.02;
+
 /// Rises over the first twentieth of the steps, and falls to nothing along a cosine.
 double rate_at(const Schedule& schedule, Index step, Index steps) {
   const double done = (static_cast<double>(step) + 0.5) / static_cast<double>(steps);
@@ -30,12 +33,11 @@ double rate_at(const Schedule& schedule, Index step, Index steps) {
 }  // namespace
 
 Index TrainingState::best_epoch() const {
-  return std::ranges::min_element(history, {},
-                                  [](const Epoch& epoch) {
-                                    return std::pair(-std::round(1e9 * epoch.validation.accuracy),
-                                                     epoch.validation.loss);
-                                  }) -
-         history.begin();
+  const double highest =
+      std::ranges::max(history, {}, [](const Epoch& epoch) { return epoch.validation.accuracy; }).validation.accuracy;
+  Index epoch = std::ssize(history) - 1;
+  while (history[epoch].validation.accuracy < highest - validation_noise) --epoch;
+  return epoch;
 }
 
 LineRange Trainer::share_of(Index count) const {

@@ -48,7 +48,7 @@ struct TrainingState {
   std::vector<float> squares{};
   std::vector<float> best_weights{};
 
-  /// The most accurate on validation, from 0. The loss only settles ties, since it rises as a network grows confident.
+  /// The last that is as accurate on validation as any, within noise; from 0. An early peak at a high rate is luck.
   [[nodiscard]] Index best_epoch() const;
 };
 

@@ -127,7 +127,7 @@ TEST_F(CampaignFile, MistakesNameTheLineAndTheNearestKey) {
       {"[parameters]\nconstrant = 'fcls'",
        "line 5: 'constrant' is not a key of [parameters]; did you mean 'constraint'?"},
       {"[parameters]\nconstraint = 'fcsl'",
-       "line 5: constraint: 'fcsl' is not one of fcls, nnls, ucls; did you mean 'fcls'?"},
+       "line 5: constraint: 'fcsl' is not one of fcls, nnls, ucls, scaled; did you mean 'fcls'?"},
       {"[parameters]\nseed = [1, 2]", "line 5: seed: takes one value here; lists and ranges go under [sweep]"},
       {"[parameters]\nendmembers = 'atuo'", "line 5: endmembers: takes auto|N|FILE, and there is no file"},
       {"[parameters]\nranks_per_task = 2", "line 5: ranks_per_task: belongs at the top of the file"},

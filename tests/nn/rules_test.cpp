@@ -3,6 +3,7 @@
 
 #include "nn/events.hpp"
 #include "nn/open_set.hpp"
+#include "nn/trainer.hpp"
 #include "tests/support/folder.hpp"
 
 namespace tessera::test {
@@ -55,6 +56,12 @@ TEST(Events, JoinNeighbouringWindowsAndAreCountedAgainstLabels) {
   EXPECT_EQ(tally.falls, 2);
   EXPECT_EQ(tally.falls_caught, 1) << "an alarm of 6.5 s catches nothing";
   EXPECT_EQ(tally.false_events, 1);
+}
+
+TEST(Epochs, TheLastIsKeptThatIsWithinNoiseOfTheMostAccurate) {
+  nn::TrainingState state;
+  for (const double accuracy : {0.5, 0.9, 0.8, 0.89, 0.85}) state.history.push_back({1, {1, accuracy}});
+  EXPECT_EQ(state.best_epoch(), 3);
 }
 
 TEST(OpenSet, AreaUnderRocCountsTiesAsHalves) {

@@ -14,8 +14,6 @@
 namespace tessera {
 namespace {
 
-using campaign::Point;
-
 /// The first `count` of the GPUs that this process may use. CUDA ignores numbers past the last card; ranks then share
 /// cards, and the point is marked so.
 std::string first_gpus(Index count) {
