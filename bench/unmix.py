@@ -92,7 +92,7 @@ def bounded_memory(bench: Bench) -> Figures:
 def refined(bench: Bench) -> Figures:
     header = bench.synthesise("scene", LINES)
     ratios = {}
-    for count in [MATERIALS, MATERIALS - 3]:
+    for count in [MATERIALS, MATERIALS // 2]:
         chains = [["--endmembers", str(count), "--extractor", name] for name in ["refined", "vca"]]
         pairs = [[bench.run_process(header, chain=chain)["total"] for chain in chains] for _ in range(bench.runs)]
         ratios[count] = round(median(ours / plain for ours, plain in pairs), 2)

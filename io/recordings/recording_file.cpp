@@ -22,6 +22,8 @@ constexpr double sisfall_units_per_g = 256;
 /// A comma that is still inside a cell is a decimal comma.
 std::optional<double> number_in(std::string cell) {
   std::ranges::replace(cell, ',', '.');
+  if (constexpr std::string_view minus_sign = "−"; cell.starts_with(minus_sign))
+    cell.erase(0, minus_sign.size() - 1).front() = '-';
   return parse_real(cell);
 }
 
@@ -41,6 +43,13 @@ nn::Label label_in(std::string_view cell) {
     if (parse_integer(cell) == Index{label} || lower_case(cell) == lower_case(nn::label_names[label])) return label;
   }
   throw InputError(fmt::format("'{:.40}' is not a label; write 0, 1 or 2, or BKG, ALERT or FALL", cell));
+}
+
+/// A spreadsheet's error values start with the same sign.
+bool is_comment(std::string_view text) {
+  constexpr std::array errors = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"};
+  return text.starts_with('#') &&
+         std::ranges::none_of(errors, [&](const char* error) { return text.starts_with(error); });
 }
 
 /// The lines of a table, split into cells on demand.
@@ -63,7 +72,7 @@ class Table {
   /// None for a comment or an empty row.
   [[nodiscard]] Cells cells(std::size_t line) const {
     auto text = lines_[line];
-    if (line > first_ && trim(text).starts_with('#')) return {};
+    if (line > first_ && is_comment(trim(text))) return {};
     if (separator_ != ';' && trim(text).ends_with(';')) text = text.substr(0, text.rfind(';'));
     if (std::ranges::count(text, '"') % 2 == 1) return {std::string(text)};
     auto rows = parse_delimited(text, separator_);
@@ -87,7 +96,7 @@ class Table {
  private:
   static bool is_data(const Cells& row) {
     return std::ranges::count_if(row, [](const std::string& cell) { return number_in(cell).has_value(); }) >= 3 &&
-           !row.front().starts_with('#');
+           !is_comment(row.front());
   }
 
   std::vector<std::string_view> lines_;
@@ -144,7 +153,7 @@ void add_row(const Cells& row, const Layout& layout, RecordingFile& file) {
   const auto cell = [&](std::size_t column) { return column < row.size() ? row[column] : ""; };
   for (const auto column : layout.axes) {
     const auto number = number_in(cell(column));
-    if (!number && std::ranges::count(std::array{"", "na", "n/a", "null"}, lower_case(cell(column))) == 0) {
+    if (!number && std::ranges::count(std::array{"", "na", "n/a", "#n/a", "null"}, lower_case(cell(column))) == 0) {
       throw InputError(fmt::format("column {}: '{:.40}' is not a number", column + 1, cell(column)));
     }
     file.accelerations.push_back(static_cast<float>(number.value_or(NAN) / layout.per_g));
@@ -194,6 +203,12 @@ RecordingFile read_table(std::string_view text, bool needs_labels, const Recordi
     } catch (const InputError& error) {
       throw InputError(fmt::format("line {}: {}", line + 1, error.what()));
     }
+  }
+  for (std::size_t axis = 0; axis < nn::axes; ++axis) {
+    auto at = axis;
+    while (at < file.accelerations.size() && std::isnan(file.accelerations[at])) at += nn::axes;
+    if (at >= file.accelerations.size())
+      throw InputError(fmt::format("column {} holds no number", layout.axes[axis] + 1));
   }
   if (layout.time) {
     scale_times(file, layout.headings[*layout.time]);

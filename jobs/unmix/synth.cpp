@@ -155,8 +155,8 @@ Sample to_sample(double value, Index& clipped) {
     return static_cast<Sample>(value);
   } else {
     using Limits = std::numeric_limits<Sample>;
-    const double held =
-        std::clamp<double>(value, std::max<double>(Limits::min(), -0x1p53), std::min<double>(Limits::max(), 0x1p53));
+    const double held = std::clamp<double>(value, std::max<double>(Limits::min(), -0x1p53),
+                                           std::min(static_cast<double>(Limits::max()), 0x1p53));
     clipped += std::abs(held - value) > 0.5 ? 1 : 0;
     return static_cast<Sample>(std::llrint(held));
   }

@@ -63,6 +63,11 @@ TEST_F(Falls, ReadsATableHoweverItWasSaved) {
   }
   EXPECT_EQ(probabilities(clean.substr(clean.find('\n') + 1), {"--rate", "100", "--columns", "2,3,4"}), expected);
 
+  EXPECT_EQ(probabilities(replaced(clean, "-", "−")), expected);
+  EXPECT_THAT(run({write("error.csv", replaced(clean, "\n0.00,", "\n#REF!,"))}).err,
+              HasSubstr("line 2: '#REF!' is not a time"));
+  EXPECT_THAT(run({write("empty.csv", "time,x,y,z\n0.01,0,1,\n0.02,0,1,\n")}).err,
+              HasSubstr("column 4 holds no number"));
   EXPECT_THAT(run({write("both.csv", replaced(clean, ".", ","))}).err, HasSubstr("both.csv"));
   EXPECT_THAT(run({write("word.csv", clean + "10.00,up,0,0,0\n")}).err,
               HasSubstr("line 1002: column 2: 'up' is not a number"));
