@@ -82,7 +82,7 @@ void to_grey(const Image& image, double scale, std::span<std::uint8_t> grey) {
     } else {
       // Bytes fill their range, whatever the depth of the images that they are compared with.
       const int shift = sizeof(Sample) == 1 ? 0 : std::clamp(std::ilogb(scale) - 8, 0, 16);
-      const auto level = [shift](Sample sample) { return sample >> (sizeof(Sample) == 1 ? 0 : shift); };
+      const auto level = [=](Sample sample) { return sample >> (sizeof(Sample) == 1 ? 0 : shift); };
       mix_channels(samples, level, grey);
     }
   });

@@ -40,8 +40,8 @@ class Backlog {
         if (claim != claims.end() && !liveness_.was_alive_after(claim->second, asked_ns)) is_in_doubt = true;
       }
       // A task may be what killed its last worker, so it goes after the others.
-      std::ranges::stable_partition(offers,
-                                    [&](const Offer& offer) { return !interrupted_.contains(offer.entry.name); });
+      std::stable_partition(offers.begin(), offers.end(),
+                            [&](const Offer& offer) { return !interrupted_.contains(offer.entry.name); });
       if (!offers.empty() || !is_in_doubt || stop_signal() != 0) return offers;
     }
   }

@@ -151,7 +151,7 @@ double area_under_roc(std::vector<double> known, const std::vector<double>& unkn
   std::ranges::sort(known);
   double wins = 0;
   for (const double score : unknown) {
-    const auto [first_equal, first_above] = std::ranges::equal_range(known, score);
+    const auto [first_equal, first_above] = std::equal_range(known.begin(), known.end(), score);
     wins += static_cast<double>(known.end() - first_above) + static_cast<double>(first_above - first_equal) / 2;
   }
   return wins / static_cast<double>(known.size() * unknown.size());
