@@ -53,7 +53,7 @@ Index MatlabValue::size() const {
 }
 
 MatlabValue MatlabValue::child(Index index, std::string name) const {
-  if (variable_->data == nullptr || bytes_of<matvar_t*>(index) >= static_cast<Index>(variable_->nbytes)) {
+  if (variable_->data == nullptr || bytes_of<void*>(index) >= static_cast<Index>(variable_->nbytes)) {
     refuse("is incomplete");
   }
   auto child = *this;
