@@ -14,9 +14,8 @@ import subprocess
 import sys
 import tempfile
 import xml.etree.ElementTree as ElementTree
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +24,7 @@ from statistics import mean, median
 import cv2
 import h5py
 import numpy as np
-from harness import DATA, Figures, argument_parser, report, run_timed
+from harness import DATA, Figures, argument_parser, on_cores, report, run_timed
 
 VOC, STREETS, MODELS = DATA / "dpm/voc", DATA / "dpm/pennfudan", DATA / "dpm/models"
 XML_MODEL = MODELS / "opencv/inriaperson.xml"
@@ -106,16 +105,6 @@ class Bench:
                 row = {"pruned": round(after["pruned"], 4), "ap_loss": round(before["ap"] - after["ap"], 4)}
                 table[after["name"]]["enough_pruned"][enough] = row
         return table
-
-
-@contextmanager
-def on_cores(count: int) -> Iterator[None]:
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(allowed)[:count])
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, allowed)
 
 
 def milliseconds_an_image(summary: Figures) -> float:

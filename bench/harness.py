@@ -6,7 +6,8 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,16 @@ def run_timed(command: Sequence[str | Path], with_memory: bool = False) -> tuple
         if with_memory:
             cost["resident_mb"] = round(int(usage.read()) * 1024 / 1e6)
     return json.loads(output), cost
+
+
+@contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def report(programs: Path, figures: dict[str, Figures]) -> int:

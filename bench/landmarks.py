@@ -26,8 +26,7 @@ from statistics import median
 import cv2
 import h5py
 import numpy as np
-from detect import on_cores
-from harness import DATA, Figures, argument_parser, report, run_timed
+from harness import DATA, Figures, argument_parser, on_cores, report, run_timed
 from numpy.typing import NDArray
 
 FACES = DATA / "faces"

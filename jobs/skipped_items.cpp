@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "io/result/skipped.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -42,11 +43,7 @@ Json SkippedItems::record(io::ResultFile& file, Team& team, const Names& names,
   }
 
   file.add_names(names.list, paths, "path of the " + names.item);
-  if (!skipped.empty()) {
-    const auto skip = file.add_counting_dimension("skip", std::ssize(skipped), names.item + " that was skipped");
-    file.add({"skipped/" + names.item, {skip}, "index into /" + names.list, ""}, skipped);
-    file.add({"skipped/reason", {skip}, "why the " + names.item + " was skipped", ""}, reasons);
-  }
+  io::add_skipped(file, names.list, names.item, skipped, reasons);
   return {{names.list, paths.size()}, {"failed_items", skipped.size()}, {"warnings", warnings}};
 }
 

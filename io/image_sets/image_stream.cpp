@@ -10,6 +10,7 @@
 #include "base/workers.hpp"
 #include "io/images/image_file.hpp"
 #include "io/result/result_file.hpp"
+#include "io/result/skipped.hpp"
 #include "team/team.hpp"
 
 namespace tessera::io {
@@ -189,11 +190,7 @@ Json record_images(ResultFile& file, const ImageSet& set, const StreamReport& re
   if (images.size() > most_named) {
     warnings.push_back(fmt::format("skipped {} more; /skipped lists them all", images.size() - most_named));
   }
-  if (!images.empty()) {
-    const auto skip = file.add_counting_dimension("skip", std::ssize(images), "image that was skipped");
-    file.add({"skipped/image", {skip}, "index into /images", ""}, images);
-    file.add({"skipped/reason", {skip}, "why the image was skipped", ""}, reasons);
-  }
+  add_skipped(file, "images", "image", images, reasons);
   return {{"images", set.size()},
           {"failed_items", images.size()},
           {"input_bytes", report.input_bytes},

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 import unittest
 from collections.abc import Callable
 from pathlib import Path
@@ -11,18 +10,15 @@ from typing import Any
 import numpy as np
 import scipy.io
 import xarray
+from runs import DATA, InFolder, needs_data
 
-DATA = Path(os.environ.get("TESSERA_DATA", Path(__file__).resolve().parents[3] / "shared/data")) / "dpm"
-MODEL = DATA / "models/VOC2007/bicycle_final.mat"
+MODEL = DATA / "dpm/models/VOC2007/bicycle_final.mat"
 
 
-@unittest.skipUnless(DATA.is_dir() or "CI" in os.environ, "TESSERA_DATA does not name the data folder")
-class OtherTools(unittest.TestCase):
-    def setUp(self) -> None:
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
+@needs_data
+class OtherTools(InFolder):
     def detect(self, model: Path, result: str, *flags: str) -> subprocess.CompletedProcess[str]:
-        command = [os.environ["TESSERA_PROGRAM"], "detect", str(DATA / "demo/000084.png"), "--model", str(model)]
+        command = [os.environ["TESSERA_PROGRAM"], "detect", str(DATA / "dpm/demo/000084.png"), "--model", str(model)]
         return subprocess.run([*command, "-o", str(self.folder / result), *flags], capture_output=True, text=True)
 
     def saved_again(self, change: Callable[[Any], None]) -> Path:
