@@ -1,4 +1,6 @@
-tessera_library(job_support SOURCES skipped_items.cpp PUBLIC tessera_images tessera_io)
+tessera_library(job_support
+  SOURCES image_stream.cpp named_files.cpp skipped_items.cpp summary_fields.cpp
+  PUBLIC tessera_device tessera_image_sets)
 target_compile_options(tessera_job_support PRIVATE -O1)
 tessera_library(jobs SOURCES jobs.cpp PUBLIC tessera_images tessera_io)
 

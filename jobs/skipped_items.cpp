@@ -2,49 +2,89 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "io/result/skipped.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
+namespace {
 
-void SkippedItems::add(Note note) {
-  const std::scoped_lock lock(mutex_);
-  notes_.push_back(std::move(note));
+constexpr std::size_t most_warnings = 20;
+
+/// One for all sets, which can then be moved.
+std::mutex mutex;
+
+}  // namespace
+
+void SkippedItems::skip(Index item, const std::string& reason) {
+  const std::scoped_lock lock(mutex);
+  reasons_.emplace(item, reason);
+}
+
+void SkippedItems::warn(Index item, const std::string& warning) {
+  const std::scoped_lock lock(mutex);
+  warnings_[item].push_back(warning);
+}
+
+bool SkippedItems::attempt(Index item, const std::function<void()>& work) {
+  try {
+    work();
+    return true;
+  } catch (const InputError& error) {
+    skip(item, error.what());
+    return false;
+  }
 }
 
 bool SkippedItems::is_skipped(Index item) const {
-  const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(notes_, [&](const Note& note) { return std::get<0>(note) == item && std::get<1>(note); });
+  const std::scoped_lock lock(mutex);
+  return reasons_.contains(item);
 }
 
-Json SkippedItems::record(io::ResultFile& file, Team& team, const Names& names,
-                          const std::vector<std::string>& paths) const {
-  constexpr std::size_t most_warnings = 20;
-  std::vector<Note> all;
-  for (const auto& text : team.gather(to_text(Json(notes_))))
-    std::ranges::move(Json::parse(text).get<std::vector<Note>>(), std::back_inserter(all));
-  std::ranges::sort(all);
-  std::vector<Index> skipped;
+void SkippedItems::pool(Team& team) {
+  for (const auto& text : team.gather(to_text(Json::array({reasons_, warnings_})))) {
+    const auto theirs = Json::parse(text);
+    reasons_.merge(theirs[0].get<decltype(reasons_)>());
+    warnings_.merge(theirs[1].get<decltype(warnings_)>());
+  }
+}
+
+void SkippedItems::refuse_if_all(Index items, const Names& names) const {
+  if (count() < items) return;
+  throw InputError((items > 1 ? fmt::format("no {} can be read: ", names.item) : "") + reasons_.begin()->second);
+}
+
+Json SkippedItems::report(io::ResultFile& file, const Names& names, const std::function<Index(Index)>& row_of) const {
+  std::vector<Index> rows;
   std::vector<std::string> reasons;
   std::vector<std::string> warnings;
-  for (const auto& [item, is_error, text] : all) {
-    warnings.push_back((is_error ? "skipped " : "") + text);
-    if (!is_error) continue;
-    skipped.push_back(item);
-    reasons.push_back(text);
+  for (const auto& [item, reason] : reasons_) {
+    rows.push_back(row_of(item));
+    reasons.push_back(reason);
+    if (rows.size() <= most_warnings) warnings.push_back("skipped " + reason);
   }
-  if (skipped.size() == paths.size()) throw InputError(reasons.front());
-  if (warnings.size() > most_warnings) {
-    warnings[most_warnings] = fmt::format("and {} more warnings", warnings.size() - most_warnings);
-    warnings.resize(most_warnings + 1);
+  if (rows.size() > most_warnings)
+    warnings.push_back(fmt::format("skipped {} more; /skipped lists them all", rows.size() - most_warnings));
+  std::size_t others = 0;
+  for (const auto& [item, own] : warnings_) {
+    for (const auto& warning : own) {
+      if (++others <= most_warnings) warnings.push_back(warning);
+    }
   }
+  if (others > most_warnings) warnings.push_back(fmt::format("and {} more warnings", others - most_warnings));
+  io::add_skipped(file, names.list, names.item, rows, reasons);
+  return {{"failed_items", rows.size()}, {"warnings", warnings}};
+}
 
+Json SkippedItems::record(io::ResultFile& file, Team& team, const Names& names, const std::vector<std::string>& paths) {
+  pool(team);
+  refuse_if_all(std::ssize(paths), names);
   file.add_names(names.list, paths, "path of the " + names.item);
-  io::add_skipped(file, names.list, names.item, skipped, reasons);
-  return {{names.list, paths.size()}, {"failed_items", skipped.size()}, {"warnings", warnings}};
+  Json summary{{names.list, paths.size()}};
+  summary.update(report(file, names));
+  return summary;
 }
 
 }  // namespace tessera

@@ -6,6 +6,7 @@
 #include "jobs/detect/evaluation.hpp"
 #include "jobs/detect/parameters.hpp"
 #include "jobs/detect/search.hpp"
+#include "jobs/summary_fields.hpp"
 #include "team/team.hpp"
 
 namespace tessera::detect {
@@ -132,14 +133,14 @@ class DetectRunner : public Runner {
       Recorder recorder(file, parameters, detector.targets(), truth ? &*truth : nullptr);
       const auto report = search.for_each_scan(
           own, "detect", detector, [&](Index image, const dpm::Scan& scan) { recorder.record(image, scan); });
-      const double rate = static_cast<double>(images.size() - std::ssize(report.skipped)) / detecting.seconds();
+      const double rate = static_cast<double>(images.size() - report.skipped.count()) / detecting.seconds();
 
       timers.begin_stage("finish");
-      auto summary = io::record_images(file, images, report);
-      for (const auto& warning : warnings) summary["warnings"].push_back(warning);
+      auto summary = record_images(file, images, report);
+      add_warnings(summary, warnings);
       summary["images_per_second"] = rate;
       summary.update(recorder.finish(file, team_, pool_tallies(team_, detector)));
-      summary.update(machine_fields(search.device, parameters));
+      summary.update(search.machine_fields(parameters, team_));
       return summary;
     });
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "team/gather.hpp"
 
 namespace tessera::detect {
 
@@ -65,7 +66,7 @@ std::vector<learn::PrecisionRecall> pool_judgements(Team& team, std::span<const 
     auto& all = pooled.emplace_back();
     all.objects = objects;
     team.sum(std::span(&all.objects, 1));
-    all.hits = gather_values<float>(team, hits);
+    all.hits = gather_values(team, hits);
     std::ranges::sort(all.hits, std::greater());
     all.misses = learn::count_misses(all.hits, misses);
     team.sum(std::span(all.misses));

@@ -43,16 +43,6 @@ struct Judged {
   void add(const Judged& other);
 };
 
-/// Collective. The values of all ranks, in rank order.
-template <class T>
-std::vector<T> gather_values(Team& team, std::span<const T> own) {
-  std::string bytes;
-  for (const auto& part : team.gather({reinterpret_cast<const char*>(own.data()), own.size_bytes()})) bytes += part;
-  std::vector<T> all(bytes.size() / sizeof(T));
-  std::ranges::copy(bytes, reinterpret_cast<char*>(all.data()));
-  return all;
-}
-
 /// Collective. Each entry over the images of all ranks.
 std::vector<learn::PrecisionRecall> pool_judgements(Team& team, std::span<const Judged> own);
 

@@ -7,7 +7,6 @@
 #include "io/annotations/annotations.hpp"
 #include "io/image_sets/image_set.hpp"
 #include "io/models/dpm_files.hpp"
-#include "jobs/one_match.hpp"
 
 namespace tessera::detect {
 namespace {
@@ -129,12 +128,6 @@ std::vector<Parameter> tune_parameters() {
   });
 }
 
-Path file_in(const Task& task, const std::string& parameter) {
-  return task.parameters.find<std::string>(parameter).value_or("");
-}
-
-Path prefilter_file(const Task& task) { return one_match(file_in(task, "prefilter"), "--prefilter"); }
-
 std::vector<Path> model_files(const Task& task) {
   return io::dpm_model_files(task.parameters.get<std::vector<std::string>>("model"));
 }
@@ -146,7 +139,7 @@ Job on_images_and_models(Job job, std::vector<std::string> required) {
   job.files_read = [takes_prefilter](const Task& task) {
     auto files = io::image_set_files(task.inputs);
     if (is_set(task, "model")) std::ranges::copy(model_files(task), std::back_inserter(files));
-    if (takes_prefilter && is_set(task, "prefilter")) files.push_back(prefilter_file(task));
+    if (takes_prefilter && is_set(task, "prefilter")) files.push_back(result_in(task, "prefilter"));
     if (is_set(task, "annotations")) {
       std::ranges::copy(io::Annotations::files(file_in(task, "annotations")), std::back_inserter(files));
     }
@@ -160,7 +153,7 @@ Job on_images_and_models(Job job, std::vector<std::string> required) {
         throw InputError(fmt::format("{0} needs --{1}; see tessera {0} --help", name, parameter));
     }
     model_files(task);
-    if (takes_prefilter && is_set(task, "prefilter")) File::open_input(prefilter_file(task));
+    if (takes_prefilter && is_set(task, "prefilter")) File::open_input(result_in(task, "prefilter"));
     if (own_check) own_check(task);
   };
   return job;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/job.hpp"
+#include "jobs/named_files.hpp"
 
 namespace tessera::detect {
 
@@ -10,9 +11,6 @@ std::vector<Parameter> detect_parameters();
 std::vector<Parameter> training_parameters();
 std::vector<Parameter> tune_parameters();
 
-/// Empty if the parameter is unset.
-Path file_in(const Task& task, const std::string& parameter);
-Path prefilter_file(const Task& task);
 std::vector<Path> model_files(const Task& task);
 
 /// Completes what the three jobs have in common: their inputs, files and checks. `required` names parameters.

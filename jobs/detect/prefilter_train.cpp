@@ -13,6 +13,8 @@
 #include "jobs/detect/evaluation.hpp"
 #include "jobs/detect/parameters.hpp"
 #include "jobs/detect/search.hpp"
+#include "jobs/summary_fields.hpp"
+#include "team/gather.hpp"
 #include "team/team.hpp"
 
 namespace tessera::detect {
@@ -36,7 +38,7 @@ std::vector<Index> spread_images(Index count, Index most, Index turn, Index turn
 class Batch {
  public:
   Batch(const Search& search, const Parameters& parameters, const Truth* truth, std::vector<dpm::Target> targets,
-        io::StreamReport& report)
+        StreamReport& report)
       : search_(search), parameters_(parameters), truth_(truth), targets_(std::move(targets)), report_(report) {
     for (int index = 0; const auto& target : targets_) trainers_.emplace_back(target.model, index++);
   }
@@ -73,8 +75,9 @@ class Batch {
     Index views = 0;
     for (auto target = targets_.begin(); const auto& trainer : trainers_) {
       if (trainer.examples() == 0) {
-        throw InputError(fmt::format("no image is readable and large enough for '{}'{}", target->model.name,
-                                     report_.skipped.empty() ? "" : "; " + report_.skipped.front().reason));
+        throw InputError(
+            fmt::format("no image is readable and large enough for '{}'{}", target->model.name,
+                        report_.skipped.count() == 0 ? "" : "; " + report_.skipped.reasons().begin()->second));
       }
       bytes_each = std::max(bytes_each, trainer.fitting_bytes(parameters_.get<Index>("examples")));
       views += trainer.views();
@@ -142,12 +145,9 @@ class Batch {
     return {static_cast<std::uint32_t>(one_in), dpm::lottery_ticket(static_cast<std::uint32_t>(seed), 1, words)};
   }
 
-  void note(const io::StreamReport& pass) {
+  void note(const StreamReport& pass) {
     report_.input_bytes = std::max(report_.input_bytes, pass.input_bytes);
-    std::vector<io::SkippedImage> skipped;
-    std::ranges::set_union(report_.skipped, pass.skipped, std::back_inserter(skipped), {}, &io::SkippedImage::image,
-                           &io::SkippedImage::image);
-    report_.skipped = std::move(skipped);
+    for (const auto& [image, reason] : pass.skipped.reasons()) report_.skipped.skip(image, reason);
   }
 
   const Search& search_;
@@ -155,7 +155,7 @@ class Batch {
   const Truth* truth_;
   std::vector<dpm::Target> targets_;
   std::deque<dpm::PrefilterTrainer> trainers_;
-  io::StreamReport& report_;
+  StreamReport& report_;
 };
 
 /// This rank's models, in runs whose examples take at most `bytes`.
@@ -183,7 +183,8 @@ std::vector<std::vector<Index>> plan_batches(std::span<const dpm::Target> target
 /// Collective. Gives every rank the pre-filter and the report of the rank that trained them.
 void share(Team& team, bool is_own, dpm::Prefilter& prefilter, Report& report) {
   const auto take = [&]<class T>(std::span<T> values) {
-    std::ranges::copy(gather_values<T>(team, values.first(is_own ? values.size() : 0)), values.begin());
+    std::ranges::copy(gather_values(team, std::vector(values.begin(), is_own ? values.end() : values.begin())),
+                      values.begin());
   };
   for (auto& [filter, constant] : prefilter.components) {
     take(std::span<float>(filter.weights));
@@ -224,7 +225,7 @@ class TrainingRunner : public Runner {
     const Search search{images, alone_, timers, progress, *device_, half_memory};
 
     timers.begin_stage("train");
-    io::StreamReport stream_report;
+    StreamReport stream_report;
     std::vector<Report> reports(targets.size());
     for (const auto& members : batches) {
       Batch batch(search, parameters, truth ? &*truth : nullptr, select(targets, members), stream_report);
@@ -239,8 +240,8 @@ class TrainingRunner : public Runner {
       }
     }
 
-    auto summary = io::record_images(file, images, stream_report);
-    for (const auto& warning : warnings) summary["warnings"].push_back(warning);
+    auto summary = record_images(file, images, stream_report);
+    add_warnings(summary, warnings);
     summary["annotated_images"] = truth ? truth->annotated_images() : 0;
     std::vector<double> kept;
     for (int i = 0; i < std::ssize(targets); ++i) {
@@ -252,7 +253,7 @@ class TrainingRunner : public Runner {
     }
     summary["candidates_kept"] = mean_of_known(kept);
     io::add_prefilters(file, file.add_names("classes", class_names(targets), "class of a model"), targets);
-    summary.update(machine_fields(*device_, parameters));
+    summary.update(search.machine_fields(parameters, team_));
     return summary;
   }
 

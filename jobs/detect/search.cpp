@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
 #include "base/workers.hpp"
-#include "io/images/image_file.hpp"
 #include "io/models/dpm_files.hpp"
 #include "io/models/prefilter_file.hpp"
 #include "jobs/detect/parameters.hpp"
+#include "jobs/summary_fields.hpp"
 #include "team/team.hpp"
 
 namespace tessera::detect {
@@ -22,17 +21,20 @@ dpm::ScanSettings Search::settings(const Parameters& parameters) const {
           .candidate_bytes = memory_bytes / 8};
 }
 
-io::StreamReport Search::for_each_picture(std::span<const Index> own, const std::string& label,
-                                          const std::function<void(Index, const dpm::Picture&)>& use) const {
+Json Search::machine_fields(const Parameters& parameters, const Team& all) const {
+  auto fields = tessera::machine_fields(device, all);
+  fields["precision"] = parameters.get<std::string>("precision");
+  return fields;
+}
+
+StreamReport Search::for_each_picture(std::span<const Index> own, const std::string& label,
+                                      const std::function<void(Index, const dpm::Picture&)>& use) const {
   // Cores take far longer to score an image than to decode it. A GPU does not.
   const int decoders =
       engine::Device::is_gpu() ? std::clamp(device.threads() - 2, 1, 8) : divide_up(device.threads(), 8);
   const Index allowed = memory_bytes / (engine::Device::is_gpu() ? 2 : 6);
-  const auto bytes_held = [allowed](const ImageLayout& layout) {
-    const Index bytes = layout.bytes() + std::max(layout.bytes(), 3 * layout.size.pixels());
-    if (bytes <= allowed) return bytes;
-    throw InputError(fmt::format("{} pixels need {} to be decoded, but --memory leaves {}", io::to_text(layout.size),
-                                 format_bytes(static_cast<double>(bytes)), format_bytes(static_cast<double>(allowed))));
+  const auto bytes_held = [](const ImageLayout& layout) {
+    return layout.bytes() + std::max(layout.bytes(), 3 * layout.size.pixels());
   };
   const auto prepare = [&](Index index, const Image& image) {
     return [&, index, picture = dpm::to_picture(image)] {
@@ -40,11 +42,11 @@ io::StreamReport Search::for_each_picture(std::span<const Index> own, const std:
       timers.add(Activity::compute, device.take_timed_seconds());
     };
   };
-  return io::stream_images(images, own, {team, timers, progress, label, decoders, allowed, bytes_held}, prepare);
+  return stream_images(images, own, {team, timers, progress, label, decoders, allowed, bytes_held}, prepare);
 }
 
-io::StreamReport Search::for_each_scan(std::span<const Index> own, const std::string& label, dpm::Detector& detector,
-                                       const std::function<void(Index, const dpm::Scan&)>& use) const {
+StreamReport Search::for_each_scan(std::span<const Index> own, const std::string& label, dpm::Detector& detector,
+                                   const std::function<void(Index, const dpm::Scan&)>& use) const {
   std::shared_future<void> last_use;
   Workers user(engine::Device::is_gpu() ? 1 : 0);
   auto report = for_each_picture(own, label, [&](Index image, const dpm::Picture& picture) {
@@ -58,17 +60,17 @@ io::StreamReport Search::for_each_scan(std::span<const Index> own, const std::st
 
 std::vector<dpm::Target> SearchTools::targets(const Task& task) {
   const auto files = model_files(task);
-  const auto prefilter_path = prefilter_file(task);
-  std::vector<std::pair<Path, FileStamp>> stamps{{prefilter_path, stamp_of(prefilter_path)}};
-  for (const auto& file : files) stamps.emplace_back(file, stamp_of(file));
-  if (stamps != read_files_) {
+  const auto prefilter_path = result_in(task, "prefilter");
+  auto versions = versions_of(files);
+  versions.emplace_back(prefilter_path, stamp_of(prefilter_path));
+  if (versions != read_files_) {
     auto models = io::read_dpm_models(files);
     auto prefilters = prefilter_path.empty() ? std::vector<std::optional<dpm::Prefilter>>(models.size())
                                              : io::read_prefilters(prefilter_path, models);
     read_targets_.clear();
     for (std::size_t i = 0; i < models.size(); ++i)
       read_targets_.push_back({std::move(models[i]), 0, std::move(prefilters[i])});
-    read_files_ = std::move(stamps);
+    read_files_ = std::move(versions);
     detector_.reset();
   }
   auto targets = read_targets_;
@@ -107,13 +109,6 @@ void keep_mixtures(std::vector<dpm::Target>& targets, std::vector<std::string>& 
   if (targets.empty()) throw InputError(warnings.back());
 }
 
-Json machine_fields(const engine::Device& device, const Parameters& parameters) {
-  return {{"backend", engine::Device::backend()},
-          {"device", device.name()},
-          {"reduce", "mpi"},
-          {"precision", parameters.get<std::string>("precision")}};
-}
-
 std::vector<dpm::PruningTally> pool_tallies(Team& team, dpm::Detector& detector) {
   auto tallies = detector.take_tallies();
   for (auto& tally : tallies) {
@@ -133,11 +128,6 @@ std::vector<std::string> class_names(std::span<const dpm::Target> targets) {
   std::vector<std::string> names;
   for (const auto& target : targets) names.push_back(target.model.name);
   return names;
-}
-
-std::string figure_text(const Json& figures, const std::string& key, int decimals, double factor) {
-  if (!figures.contains(key) || !figures[key].is_number()) return "-";
-  return fmt::format("{:.{}f}", factor * figures[key].get<double>(), decimals);
 }
 
 }  // namespace tessera::detect

@@ -8,7 +8,8 @@
 
 #include "base/job.hpp"
 #include "dpm/detector.hpp"
-#include "io/image_sets/image_stream.hpp"
+#include "jobs/image_stream.hpp"
+#include "jobs/named_files.hpp"
 
 namespace tessera::detect {
 
@@ -24,13 +25,16 @@ struct Search {
   /// Sets the precision, and shares out the memory.
   [[nodiscard]] dpm::ScanSettings settings(const Parameters& parameters) const;
 
+  /// The summary's `backend`, `device`, `reduce` and `precision`, where `all` is the task's whole team.
+  [[nodiscard]] Json machine_fields(const Parameters& parameters, const Team& all) const;
+
   /// Collective. Calls `use` for the images `own`, in order, while later ones are decoded.
-  io::StreamReport for_each_picture(std::span<const Index> own, const std::string& label,
-                                    const std::function<void(Index image, const dpm::Picture&)>& use) const;
+  StreamReport for_each_picture(std::span<const Index> own, const std::string& label,
+                                const std::function<void(Index image, const dpm::Picture&)>& use) const;
 
   /// Collective. As above, for their scans. Beside a GPU, `use` has a thread of its own, and the next scan goes ahead.
-  io::StreamReport for_each_scan(std::span<const Index> own, const std::string& label, dpm::Detector& detector,
-                                 const std::function<void(Index image, const dpm::Scan&)>& use) const;
+  StreamReport for_each_scan(std::span<const Index> own, const std::string& label, dpm::Detector& detector,
+                             const std::function<void(Index image, const dpm::Scan&)>& use) const;
 };
 
 /// What the runner of detect or tune keeps from task to task.
@@ -46,7 +50,7 @@ class SearchTools {
 
  private:
   Team& team_;
-  std::vector<std::pair<Path, FileStamp>> read_files_;
+  FileVersions read_files_;
   std::vector<dpm::Target> read_targets_;
   std::optional<engine::Device> device_;
   std::optional<dpm::Detector> detector_;
@@ -55,9 +59,6 @@ class SearchTools {
 /// Leaves out the models that can have no pre-filter, with a warning each. Refuses to leave none.
 void keep_mixtures(std::vector<dpm::Target>& targets, std::vector<std::string>& warnings);
 
-/// The summary's `backend`, `device`, `reduce` and `precision`.
-Json machine_fields(const engine::Device& device, const Parameters& parameters);
-
 /// Collective. Sums each model's tally over the ranks.
 std::vector<dpm::PruningTally> pool_tallies(Team& team, dpm::Detector& detector);
 
@@ -65,8 +66,5 @@ std::vector<dpm::PruningTally> pool_tallies(Team& team, dpm::Detector& detector)
 double pruned_share(const dpm::PruningTally& tally, Index threshold = 0);
 
 std::vector<std::string> class_names(std::span<const dpm::Target> targets);
-
-/// For the summary in words: the number at `key` with so many decimals, or "-" if there is none.
-std::string figure_text(const Json& figures, const std::string& key, int decimals, double factor = 1);
 
 }  // namespace tessera::detect

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/workers.hpp"
+#include "team/gather.hpp"
 #include "team/team.hpp"
 
 namespace tessera::detect {
@@ -40,7 +41,7 @@ void Survey::add(Index image, const dpm::Scan& scan) {
 }
 
 std::vector<dpm::ObjectScores> Survey::object_scores(Team& team, Index model) const {
-  return gather_values<dpm::ObjectScores>(team, object_scores_[model]);
+  return gather_values(team, object_scores_[model]);
 }
 
 void Survey::judge(const Entry& entry, std::span<const float> thresholds, std::span<Judged> judged) const {

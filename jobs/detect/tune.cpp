@@ -9,6 +9,7 @@
 #include "jobs/detect/parameters.hpp"
 #include "jobs/detect/search.hpp"
 #include "jobs/detect/survey.hpp"
+#include "jobs/summary_fields.hpp"
 #include "team/team.hpp"
 
 namespace tessera::detect {
@@ -199,7 +200,7 @@ class TuneRunner : public Runner {
     timers.begin_stage("grid");
     std::array seconds{detector.times().pyramid_seconds, detector.times().scoring_seconds};
     team_.sum(std::span<double>(seconds));
-    const auto scanned = static_cast<double>(std::max<Index>(1, images.size() - std::ssize(report.skipped)));
+    const auto scanned = static_cast<double>(std::max<Index>(1, images.size() - report.skipped.count()));
     const auto tallies = pool_tallies(team_, detector);
     std::vector<std::vector<Index>> grids;
     for (const auto& target : targets) {
@@ -211,14 +212,14 @@ class TuneRunner : public Runner {
                                   {tallies, seconds[0] / scanned, seconds[1] / scanned});
     for (std::size_t i = 0; i < targets.size(); ++i) choose(tunings[i], targets[i], parameters, warnings);
 
-    auto summary = io::record_images(file, images, report);
+    auto summary = record_images(file, images, report);
     const auto classes = file.add_names("classes", class_names(targets), "class of a model");
     add_grid(file, classes, tunings);
     io::add_prefilters(file, classes, targets);
-    for (const auto& warning : warnings) summary["warnings"].push_back(warning);
+    add_warnings(summary, warnings);
     summary["annotated_images"] = truth.annotated_images();
     summary.update(summarise(targets, tunings));
-    summary.update(machine_fields(search.device, parameters));
+    summary.update(search.machine_fields(parameters, team_));
     return summary;
   }
 

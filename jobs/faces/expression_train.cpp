@@ -1,14 +1,16 @@
+#include <fmt/core.h>
 #include "base/matrix.hpp"
 #include "faces/training/expressions.hpp"
 #include "io/faces/model_file.hpp"
 #include "jobs/class_folders.hpp"
-#include "jobs/faces/common.hpp"
+#include "jobs/faces/first_rank_runner.hpp"
+#include "jobs/named_files.hpp"
 
 namespace tessera::landmarks {
 namespace {
 
 Json train(const Task& task, FirstRankRunner::Means& means) {
-  const auto model = io::read_face_model(model_file(task));
+  const auto model = io::read_face_model(model_path(task));
   const ClassFolders folders(task.inputs.front());
   const io::ImageSet images(folders.images);
   if (const Index needed = 2 * faces::ExpressionTrainer::bytes(images.size()); needed > means.context.memory_bytes)
@@ -17,13 +19,13 @@ Json train(const Task& task, FirstRankRunner::Means& means) {
   means.timers.begin_stage("fit");
   faces::ExpressionTrainer trainer(means.context, model, std::ssize(folders.names));
   std::vector<Index> faceless;
-  const auto report = io::stream_images(images, first_indices(images.size()), means.stream("fit", 1),
-                                        [&](Index index, const Image& image) {
-                                          return [&, index, grey = faces::to_grey_image(image)] {
-                                            if (!trainer.add(grey, folders.classes[index])) faceless.push_back(index);
-                                          };
-                                        });
-  auto summary = io::record_images(means.file, images, report);
+  const auto report =
+      stream_images(images, first_indices(images.size()), means.stream("fit", 1), [&](Index index, const Image& image) {
+        return [&, index, grey = faces::to_grey_image(image)] {
+          if (!trainer.add(grey, folders.classes[index])) faceless.push_back(index);
+        };
+      });
+  auto summary = record_images(means.file, images, report);
   if (!faceless.empty()) {
     summary["warnings"].push_back(
         fmt::format("no face was found in {} image(s), such as {}", faceless.size(), images.name(faceless.front())));
@@ -41,7 +43,7 @@ Json train(const Task& task, FirstRankRunner::Means& means) {
   const Timers::Busy busy(means.timers, Activity::compute);
   const auto [weights, cost, accuracy] = trainer.train();
   io::add_expression_model(means.file, {folders.names, weights}, model);
-  summary.update({{"faces", images.size() - std::ssize(faceless) - std::ssize(report.skipped)},
+  summary.update({{"faces", images.size() - std::ssize(faceless) - report.skipped.count()},
                   {"cost", cost},
                   {"cross_validated_accuracy", accuracy}});
   return summary;
@@ -67,11 +69,11 @@ Job expression_train_job() {
   job.figures = {"faces", "cross_validated_accuracy"};
   job.files_read = [](const Task& task) {
     auto files = ClassFolders(task.inputs.front()).images;
-    files.push_back(landmarks::model_file(task));
+    files.push_back(model_path(task));
     return files;
   };
   job.files_written = [](const Task& task) { return std::vector{task.output}; };
-  job.check = [](const Task& task) { File::open_input(landmarks::model_file(task)); };
+  job.check = [](const Task& task) { File::open_input(model_path(task)); };
   job.make_runner = [](Team& team) {
     return std::make_unique<landmarks::FirstRankRunner>(team, "expression-train", landmarks::train);
   };

@@ -1,8 +1,12 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
 #include "io/faces/box_table.hpp"
 #include "io/faces/labels.hpp"
 #include "io/faces/model_file.hpp"
-#include "jobs/faces/common.hpp"
 #include "jobs/faces/pipeline.hpp"
+#include "jobs/image_stream.hpp"
+#include "jobs/named_files.hpp"
+#include "jobs/summary_fields.hpp"
 
 namespace tessera::landmarks {
 namespace {
@@ -71,17 +75,17 @@ class LandmarksRunner : public Runner {
  private:
   /// Files that the last task read are not read again.
   void load_models(const Task& task) {
-    const auto face = model_file(task);
-    const auto expression = one_match(file_in(task, "expressions"), "--expressions");
-    std::vector<std::pair<Path, FileStamp>> stamps{{face, stamp_of(face)}, {expression, stamp_of(expression)}};
-    if (stamps == read_files_) return;
+    const auto face = model_path(task);
+    const auto expression = result_in(task, "expressions");
+    auto versions = versions_of({face, expression});
+    if (versions == read_files_) return;
     read_files_.clear();
     models_.face = io::read_face_model(face);
     models_.expression =
         expression.empty() ? faces::ExpressionModel{} : io::read_expression_model(expression, models_.face);
     if (!device_) device_.emplace(team_.placement());
     models_.fitter.emplace(*device_, models_.face);
-    read_files_ = std::move(stamps);
+    read_files_ = std::move(versions);
   }
 
   Json fit(const Task& task, io::ResultFile& file, Timers& timers, Progress& progress) {
@@ -105,27 +109,27 @@ class LandmarksRunner : public Runner {
         pipeline.add_frame(std::move(sighting), item - inputs.frame_of(item), boxes);
       };
     };
-    const auto stream = grey_stream(team_, timers, progress, "fit", std::min(device_->threads(), 16), memory_bytes / 4);
-    const auto report = io::stream_images(inputs.images(), inputs.own(), stream, prepare);
+    const ImageStream stream{team_, timers, progress, "fit", std::min(device_->threads(), 16), memory_bytes / 4};
+    const auto report = stream_images(inputs.images(), inputs.own(), stream, prepare);
     pipeline.flush();
     timers.add(Activity::compute, pipeline.seconds());
     std::array seconds{running.seconds(), pipeline.seconds()};
     team_.max(std::span<double>(seconds));
 
     timers.begin_stage("finish");
-    auto summary = io::record_images(file, inputs.images(), report, io::Listing::by_file);
-    for (const auto& warning : inputs.warnings()) summary["warnings"].push_back(warning);
+    auto summary = record_images(file, inputs.images(), report, Listing::by_file);
+    add_warnings(summary, inputs.warnings());
     summary.update(table.finish(team_));
     summary["faces_per_second"] = summary["faces"].get<double>() / seconds[0];
     summary["fits_per_second"] = summary["faces"].get<double>() / seconds[1];
     summary["method"] = parameters.get<std::string>("method");
-    summary.update(machine_fields(*device_));
+    summary.update(machine_fields(*device_, team_));
     return summary;
   }
 
   Team& team_;
   std::optional<engine::Device> device_;
-  std::vector<std::pair<Path, FileStamp>> read_files_;
+  FileVersions read_files_;
   Models models_;
   io::ResultWriter writer_;
 };
@@ -174,17 +178,15 @@ std::vector<Path> files_read(const Task& task) {
   auto files = io::image_set_files(task.inputs);
   for (std::size_t i = 0, images = files.size(); task.parameters.get<bool>("truth") && i < images; ++i)
     files.push_back(io::pts_beside(files[i]));
-  files.insert(files.end(),
-               {model_file(task), file_in(task, "boxes"), one_match(file_in(task, "expressions"), "--expressions")});
+  files.insert(files.end(), {model_path(task), file_in(task, "boxes"), result_in(task, "expressions")});
   std::erase(files, Path());
   return files;
 }
 
 std::string describe(const Json& summary) {
-  const auto& rate = summary["faces_per_second"];
-  auto text = fmt::format("{} face(s) in {} image(s) or frame(s), {:.0f} faces a second on {}\n",
+  auto text = fmt::format("{} face(s) in {} image(s) or frame(s), {} faces a second on {}\n",
                           summary["faces"].get<Index>(), summary["images"].get<Index>() - failed_items(summary),
-                          rate.is_number() ? rate.get<double>() : 0.0, summary["device"].get<std::string>());
+                          figure_text(summary, "faces_per_second", 0), summary["device"].get<std::string>());
   if (!summary.contains("true_faces")) return text;
   text += fmt::format("{} of {} true face(s) were missed", summary["missed_faces"].get<Index>(),
                       summary["true_faces"].get<Index>());
@@ -209,7 +211,7 @@ Job landmarks_job() {
                  "fits_per_second", "seconds.fit"};
   job.files_read = landmarks::files_read;
   job.files_written = [](const Task& task) { return std::vector{task.output}; };
-  job.check = [](const Task& task) { File::open_input(landmarks::model_file(task)); };
+  job.check = [](const Task& task) { File::open_input(model_path(task)); };
   job.make_runner = [](Team& team) { return std::make_unique<landmarks::LandmarksRunner>(team); };
   job.describe = landmarks::describe;
   return job;

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include "base/matrix.hpp"
 #include "base/resample.hpp"
 #include "faces/training/training.hpp"
@@ -5,7 +6,8 @@
 #include "io/faces/model_file.hpp"
 #include "io/faces/shape_files.hpp"
 #include "jobs/class_folders.hpp"
-#include "jobs/faces/common.hpp"
+#include "jobs/faces/first_rank_runner.hpp"
+#include "jobs/named_files.hpp"
 
 namespace tessera::landmarks {
 namespace {
@@ -76,21 +78,22 @@ Json train(const Task& task, FirstRankRunner::Means& means) {
   means.timers.begin_stage("read");
   const io::ImageSet images(files);
   const auto report =
-      io::stream_images(images, first_indices(images.size()), means.stream("read", means.context.device.threads()),
-                        [&](Index index, const Image& image) -> std::function<void()> {
-                          auto grey = faces::to_grey_image(image);
-                          if (index >= std::ssize(labelled))
-                            return [&set, small = as_background(std::move(grey))] { set.backgrounds.push_back(small); };
-                          return [&set, found = cut_out_faces(grey, labelled[index])] {
-                            set.faces.insert(set.faces.end(), found.begin(), found.end());
-                          };
-                        });
-  check_enough(std::ssize(set.faces), report.skipped.empty() ? "" : "; skipped " + report.skipped.front().reason);
+      stream_images(images, first_indices(images.size()), means.stream("read", means.context.device.threads()),
+                    [&](Index index, const Image& image) -> std::function<void()> {
+                      auto grey = faces::to_grey_image(image);
+                      if (index >= std::ssize(labelled))
+                        return [&set, small = as_background(std::move(grey))] { set.backgrounds.push_back(small); };
+                      return [&set, found = cut_out_faces(grey, labelled[index])] {
+                        set.faces.insert(set.faces.end(), found.begin(), found.end());
+                      };
+                    });
+  check_enough(std::ssize(set.faces),
+               report.skipped.count() == 0 ? "" : "; skipped " + report.skipped.reasons().begin()->second);
 
   means.context.memory_bytes -= kept;
   const Timers::Busy busy(means.timers, Activity::compute);
   const auto [model, error] = train_model(means.context, set, starts, means.timers);
-  auto summary = io::record_images(means.file, images, report);
+  auto summary = record_images(means.file, images, report);
   io::add_face_model(means.file, model);
   summary.update({{"faces", set.faces.size()},
                   {"backgrounds", set.backgrounds.size()},
@@ -146,7 +149,7 @@ Job landmarks_train_job() {
   job.files_read = landmarks::files_read;
   job.files_written = [](const Task& task) { return std::vector{task.output}; };
   job.check = [](const Task& task) {
-    if (const auto folder = landmarks::file_in(task, "shape_model"); !folder.empty()) io::read_shape_model(folder);
+    if (const auto folder = file_in(task, "shape_model"); !folder.empty()) io::read_shape_model(folder);
   };
   job.make_runner = [](Team& team) {
     return std::make_unique<landmarks::FirstRankRunner>(team, "landmarks-train", landmarks::train);

@@ -7,8 +7,9 @@
 #include "io/cores/core_file.hpp"
 #include "io/images/image_file.hpp"
 #include "jobs/ipu/summary.hpp"
+#include "jobs/skipped_items.hpp"
 #include "jobs/stereo/datasets.hpp"
-#include "jobs/stereo/failed_frames.hpp"
+#include "jobs/summary_fields.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -118,14 +119,14 @@ class IpuRunner : public Runner {
     timers.begin_stage("emulate");
     ipu::Machine machine(design.core);
     PairReader reader(recording, 0, 1);
-    FailedFrames failures;
+    SkippedItems skipped;
     std::vector<std::uint8_t> left(recorded.pixels());
     std::vector<std::uint8_t> right(recorded.pixels());
     progress.begin("frames", recording.frames());
     for (Index frame = 0; frame < recording.frames(); ++frame, progress.advance()) {
       team_.checkpoint();
       std::vector<float> map(size.pixels(), NAN);
-      if (team_.is_first() && failures.attempt(frame, [&] { reader.read(frame, left, right); })) {
+      if (team_.is_first() && skipped.attempt(frame, [&] { reader.read(frame, left, right); })) {
         const Timers::Busy busy(timers, Activity::compute);
         std::ranges::copy(
             design.program->run(machine, resized(left, recorded, size), resized(right, recorded, size)).values,
@@ -134,18 +135,11 @@ class IpuRunner : public Runner {
       write({frame, team_.is_first() ? 1 : 0}, map.data()).wait();
     }
 
-    auto warnings = recording.warnings();
-    Json summary = {{"frames", recording.frames()},
-                    {"width", size.columns},
-                    {"height", size.rows},
-                    {"disparities", design.workload.disparities},
-                    {"input_bytes", recording.bytes()},
-                    {"backend", "emulator"},
-                    {"reduce", "mpi"}};
-    summary.update(failures.conclude(team_, recording.frames(), file, warnings));
-    summary["warnings"] = warnings;
+    auto summary = record_frames(file, team_, recording, skipped);
+    summary.update({{"width", size.columns}, {"height", size.rows}, {"disparities", design.workload.disparities}});
+    summary.update(machine_fields("emulator", team_));
     if (!team_.is_first()) return summary;
-    summary.update(report_machine(file, machine, design.core, design.workload, recording.frames() - failures.count()));
+    summary.update(report_machine(file, machine, design.core, design.workload, recording.frames() - skipped.count()));
     if (task.parameters.get<bool>("schedule")) summary["schedule"] = ipu::listing(machine.busiest_loop(), design.core);
     return summary;
   }

@@ -16,8 +16,7 @@ Json report_kernels(io::ResultFile& file, const ipu::Counters& counters) {
   }
   names.emplace_back("dma");
   cycles.push_back(counters.dma_cycles);
-  const io::Dimension kernel{"kernels", std::ssize(names)};
-  file.add({"kernels", {kernel}, "kernel; dma stands for the stalls while vectors move", ""}, names);
+  const auto kernel = file.add_names("kernels", names, "kernel; dma stands for the stalls while vectors move");
   file.add({"kernel_cycles", {kernel}, "cycles of the whole run", "cycle"}, cycles);
   return counters.kernel_cycles;
 }
@@ -33,9 +32,8 @@ Json report_units(io::ResultFile& file, const ipu::Counters& counters, const ipu
     percents.push_back(count == 0 ? 0 : 100 * busy / static_cast<double>(count * counters.cycles()));
     if (count > 0) fields[ipu::unit_names.at(kind)] = percents.back();
   }
-  const io::Dimension unit{"units", std::ssize(counts)};
-  file.add({"units", {unit}, "kind of functional unit", ""},
-           std::vector<std::string>(ipu::unit_names.begin(), ipu::unit_names.end()));
+  const auto unit =
+      file.add_names("units", {ipu::unit_names.begin(), ipu::unit_names.end()}, "kind of functional unit");
   file.add({"unit_count", {unit}, "how many the core has"}, counts);
   file.add({"unit_operations", {unit}, "operations that they issued"}, std::span<const Index>(counters.operations));
   file.add({"unit_use", {unit}, "share of the cycles in which one is busy", "percent"}, percents);

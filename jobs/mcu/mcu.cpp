@@ -9,7 +9,10 @@
 #include "emulate/mcu/estimates.hpp"
 #include "io/networks/model_file.hpp"
 #include "io/targets/target_file.hpp"
+#include "jobs/named_files.hpp"
 #include "jobs/neural/recordings.hpp"
+#include "jobs/summary_fields.hpp"
+#include "team/checkpoints.hpp"
 #include "team/stop.hpp"
 #include "team/team.hpp"
 
@@ -55,22 +58,23 @@ Path target_path(const Task& task) {
   return *path;
 }
 
-nn::LstmModel model_of(const Parameters& parameters) {
-  const auto path = parameters.find<std::string>("model");
+nn::LstmModel model_of(const Task& task) {
+  const auto path = result_in(task, "model");
   nn::LstmShape shape;
   for (const auto& [name, size] :
        {std::pair{"units", &shape.units}, {"layers", &shape.layers}, {"window", &shape.window}}) {
-    const auto given = parameters.find<Index>(name);
-    if (given && path) throw InputError(fmt::format("--{}: the model has its own; leave out one of the two", name));
+    const auto given = task.parameters.find<Index>(name);
+    if (given && !path.empty())
+      throw InputError(fmt::format("--{}: the model has its own; leave out one of the two", name));
     *size = given.value_or(*size);
   }
-  return path ? io::read_lstm(*path) : nn::random_lstm(shape, parameters.get<Index>("seed"));
+  return path.empty() ? nn::random_lstm(shape, task.parameters.get<Index>("seed")) : io::read_lstm(path);
 }
 
 /// The board of a task, and what its windows have cost so far.
 class Bench {
  public:
-  explicit Bench(const Task& task) : Bench(task, model_of(task.parameters)) {}
+  explicit Bench(const Task& task) : Bench(task, model_of(task)) {}
 
   nn::Findings examine(const nn::Recording& recording, Index stride, Progress& progress) {
     nn::Findings findings{nn::slide_window(recording, shape_.window, stride), {}, {}};
@@ -184,12 +188,12 @@ class McuRunner : public Runner {
     return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
       timers.begin_stage("startup");
       Bench bench(task);
-      timers.begin_stage("windows");
+      timers.begin_stage("emulate");
       auto summary =
           task.inputs.empty() ? Json{{"warnings", Json::array()}} : examine(task, bench, file, timers, progress);
       summary.update(bench.record(file, team_));
-      summary.update(
-          {{"firmware", task.parameters.get<std::string>("firmware")}, {"backend", "serial"}, {"reduce", "none"}});
+      summary["firmware"] = task.parameters.get<std::string>("firmware");
+      summary.update(machine_fields("emulator", team_));
       return summary;
     });
   }
@@ -198,8 +202,8 @@ class McuRunner : public Runner {
   Json examine(const Task& task, Bench& bench, io::ResultFile& file, Timers& timers, Progress& progress) {
     RecordingReader reader(io::find_recordings(task.inputs), task.parameters, 1, timers);
     auto windows = add_window_table(file);
-    for (const auto& numbers : deal_recordings(reader.sources(), 1, team_)) {
-      team_.checkpoint();
+    for (Checkpoints checkpoints(team_); const auto& numbers : deal_recordings(reader.sources(), 1, team_)) {
+      checkpoints.pass();
       const auto recordings = reader.read(numbers);
       const Timers::Busy busy(timers, Activity::compute);
       for (std::size_t i = 0; i < numbers.size(); ++i)
@@ -215,16 +219,16 @@ class McuRunner : public Runner {
 
 std::string describe(const Json& summary) {
   const auto& estimates = summary.at("thesis_estimates");
-  const auto number = [](const Json& fields, const char* name) { return fields.at(name).get<double>(); };
+
   auto text = fmt::format(
       "The {} firmware takes {:.0f} cycles or {:.4f} s a window, which is {}real time (the thesis estimates {:.3f} s)\n"
       "It uses {} bytes of RAM (estimate: {}) and {} of flash\n"
       "The battery lasts {:.1f} h awake, or {:.1f} h asleep between windows at the assumed current\n",
-      summary.at("firmware").get<std::string>(), number(summary, "cycles_per_window"),
-      number(summary, "seconds_per_window"), summary.at("real_time").get<bool>() ? "" : "not ",
-      number(estimates, "seconds_per_window"), number(summary, "ram_bytes"), number(estimates, "ram_bytes"),
-      number(summary, "flash_bytes"), number(summary, "battery_hours_awake"),
-      number(summary, "battery_hours_sleeping"));
+      summary.at("firmware").get<std::string>(), figure_of(summary, "cycles_per_window"),
+      figure_of(summary, "seconds_per_window"), summary.at("real_time").get<bool>() ? "" : "not ",
+      figure_of(estimates, "seconds_per_window"), figure_of(summary, "ram_bytes"), figure_of(estimates, "ram_bytes"),
+      figure_of(summary, "flash_bytes"), figure_of(summary, "battery_hours_awake"),
+      figure_of(summary, "battery_hours_sleeping"));
   for (const auto& [name, cycles] : summary.at("cycles_by_function").items())
     text += fmt::format("  {:<22}{:>12.0f}\n", name, cycles.get<double>());
   return text;
@@ -233,7 +237,7 @@ std::string describe(const Json& summary) {
 std::vector<Path> files_read(const Task& task) {
   auto files = io::files_of(io::find_recordings(task.inputs));
   files.push_back(target_path(task));
-  if (const auto model = task.parameters.find<std::string>("model")) files.emplace_back(*model);
+  if (const auto model = result_in(task, "model"); !model.empty()) files.push_back(model);
   return files;
 }
 
@@ -254,7 +258,7 @@ Job mcu_job() {
               [](const Task& task) {
                 recording_options(task.parameters);
                 io::read_target(target_path(task));
-                model_of(task.parameters);
+                model_of(task);
               },
           .make_runner = [](Team& team) { return std::make_unique<McuRunner>(team); },
           .describe = describe};

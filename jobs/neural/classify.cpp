@@ -3,13 +3,14 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "io/image_sets/image_stream.hpp"
 #include "io/networks/model_file.hpp"
 #include "io/result/result_file.hpp"
 #include "jobs/class_folders.hpp"
-#include "jobs/model_path.hpp"
+#include "jobs/image_stream.hpp"
+#include "jobs/named_files.hpp"
 #include "jobs/neural/open_set_tally.hpp"
 #include "jobs/neural/pictures.hpp"
+#include "jobs/summary_fields.hpp"
 #include "nn/cnn.hpp"
 #include "team/team.hpp"
 
@@ -105,8 +106,8 @@ class Batcher {
     pixels_.clear();
   }
 
-  /// Collective. Returns how many images were rejected.
-  Index record(io::ResultFile& file, Team& team) {
+  /// Collective. Adds the datasets, and returns the summary's `classes` and `rejected`.
+  Json record(io::ResultFile& file, Team& team) {
     team.sum(std::span(rows_));
     std::vector<Index> predicted;
     std::vector<Index> labels;
@@ -126,7 +127,12 @@ class Batcher {
              predicted);
     file.add({"known_score", {image}, "higher is more surely of a known class"}, scores);
     file.add({"label", {image}, "as /predicted, or -1 if the image is rejected", ""}, labels);
-    return std::ranges::count(labels, -1) - std::ranges::count(predicted, -1);
+    std::map<Index, Index> counts;
+    for (const Index label : labels) ++counts[label];
+    Json fields{{"rejected", counts[-1] - std::ranges::count(predicted, -1)}};
+    for (Index label = 0; const auto& name : classifier.classes)
+      fields["classes"].push_back({{"name", name}, {"images", counts[label++]}});
+    return fields;
   }
 
   nn::Classifier classifier;
@@ -164,10 +170,10 @@ class ClassifyRunner : public Runner {
       const io::ImageSet set(team_.is_first() ? inputs_of(task) : task.inputs, team_);
       Batcher batcher(task, set, io::read_classifier(model_path(task)), *device_, *cnn_, memory_bytes);
 
-      timers.begin_stage("images");
+      timers.begin_stage("classify");
       const Index side = batcher.classifier.network.shape.side;
       const auto report = stream_images(set, set.share(team_.rank(), team_.size()),
-                                        {team_, timers, progress, "images", device_->threads(), memory_bytes / 4},
+                                        {team_, timers, progress, "classify", device_->threads(), memory_bytes / 4},
                                         [&](Index image, const Image& decoded) {
                                           return [&, image, picture = square_picture(decoded, side)] {
                                             batcher.add(image, picture, timers);
@@ -176,14 +182,12 @@ class ClassifyRunner : public Runner {
       batcher.flush(timers);
       team_.max(std::span(&batcher.network_seconds, 1));
       auto summary = record_images(file, set, report);
+      summary.update(batcher.record(file, team_));
       const auto& score = task.parameters.get<std::string>("score");
-      summary.update({{"classes", batcher.classifier.classes.size()},
-                      {"score", score},
-                      {"rejected", batcher.record(file, team_)},
-                      {"network_seconds", batcher.network_seconds},
-                      {"backend", engine::Device::backend()},
-                      {"device", device_->name()},
-                      {"reduce", "none"}});
+      summary.update({{"score", score},
+
+                      {"network_seconds", batcher.network_seconds}});
+      summary.update(machine_fields(*device_, team_));
       if (!task.parameters.get<bool>("truth")) return summary;
       summary.update(batcher.tally.record(file, team_, std::ssize(batcher.classifier.classes), score));
       if (summary["known_images"] == 0)

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "io/image_sets/image_stream.hpp"
 #include "io/networks/model_file.hpp"
 #include "jobs/class_folders.hpp"
+#include "jobs/image_stream.hpp"
 #include "jobs/neural/pictures.hpp"
 #include "jobs/neural/training_run.hpp"
 #include "nn/picture_training.hpp"
@@ -86,7 +86,7 @@ Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::R
   const double share = parameters.get<double>("validation");
   const auto report = stream_images(
       set, set.share(0, 1),
-      {alone, session.timers, session.progress, "reading", trainer.device.threads(), session.memory_bytes / 4},
+      {alone, session.timers, session.progress, "read", trainer.device.threads(), session.memory_bytes / 4},
       [&](Index image, const Image& decoded) {
         return [&, own = folders.classes[image], picture = square_picture(decoded, settings.shape.side)] {
           // Evenly spread, from the second image of a class on.
@@ -98,25 +98,25 @@ Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::R
       });
   if (const auto fewest = std::ranges::min_element(counts); *fewest < 2) {
     const Index own = fewest - counts.begin();
-    const auto& bad =
-        *std::ranges::find(report.skipped, own, [&](const auto& skipped) { return folders.classes[skipped.image]; });
+    const auto& bad = *std::ranges::find(report.skipped.reasons(), own,
+                                         [&](const auto& skipped) { return folders.classes[skipped.first]; });
     throw InputError(
-        fmt::format("the class {} has fewer than 2 images that can be read; {}", folders.names[own], bad.reason));
+        fmt::format("the class {} has fewer than 2 images that can be read; {}", folders.names[own], bad.second));
   }
   auto summary = record_images(file, set, report);
 
-  session.timers.begin_stage("training");
+  session.timers.begin_stage("train");
   io::add_classifier(file, train_classifier(trainer, folders.names, training, held_out, settings, session));
-  summary.update({{"classes", folders.names.size()},
-                  {"training_images", training.classes.size()},
-                  {"validation_images", held_out.classes.size()}});
-  summary.update(run.record(file, settings.shape.classes, summary["warnings"]));
+  for (auto count = counts.begin(); const auto& name : folders.names)
+    summary["classes"].push_back({{"name", name}, {"images", *count++}});
+  summary.update({{"training_images", training.classes.size()}, {"validation_images", held_out.classes.size()}});
+  run.record(file, settings.shape.classes, summary);
   return summary;
 }
 
 std::string describe(const Json& summary) {
   return fmt::format("Trained on {} images of {} classes, with {} held out\n{}",
-                     summary.at("training_images").get<Index>(), summary.at("classes").get<Index>(),
+                     summary.at("training_images").get<Index>(), summary.at("classes").size(),
                      summary.at("validation_images").get<Index>(), describe_training(summary));
 }
 

@@ -3,9 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include "io/networks/model_file.hpp"
-#include "jobs/model_path.hpp"
+#include "jobs/named_files.hpp"
+#include "jobs/neural/fall_summary.hpp"
 #include "jobs/neural/recordings.hpp"
+#include "jobs/summary_fields.hpp"
 #include "nn/fall_detector.hpp"
+#include "team/checkpoints.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -73,7 +76,7 @@ class FallsRunner : public Runner {
       timers.begin_stage("startup");
       if (!detector_) detector_.emplace(device_.emplace(team_.placement()));
       detector_->load(io::read_lstm(model_path(task)));
-      timers.begin_stage("windows");
+      timers.begin_stage("detect");
       return examine(task, file, timers, progress);
     });
   }
@@ -91,8 +94,8 @@ class FallsRunner : public Runner {
     // A text takes a few times its size while it is read.
     const auto groups = deal_recordings(reader.sources(), std::min(memory_bytes / 8, 256 * mebibyte), team_);
     progress.begin("recordings", std::ssize(groups));
-    for (const auto& numbers : groups) {
-      team_.checkpoint();
+    for (Checkpoints checkpoints(team_); const auto& numbers : groups) {
+      checkpoints.pass();
       const auto recordings = reader.read(numbers);
       const Timers::Busy busy(timers, Activity::compute);
       const Stopwatch network;
@@ -108,12 +111,8 @@ class FallsRunner : public Runner {
     team_.sum(tally.values());
     team_.max(std::span(&network_seconds, 1));
     auto summary = reader.record(file, team_);
-    summary.update({{"windows", tables.counts[0]},
-                    {"events", tables.counts[1]},
-                    {"network_seconds", network_seconds},
-                    {"backend", engine::Device::backend()},
-                    {"device", device_->name()},
-                    {"reduce", "none"}});
+    summary.update({{"windows", tables.counts[0]}, {"events", tables.counts[1]}, {"network_seconds", network_seconds}});
+    summary.update(machine_fields(*device_, team_));
     if (has_labels) summary.update(tally_fields(tally));
     return summary;
   }

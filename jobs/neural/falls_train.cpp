@@ -7,6 +7,7 @@
 #include "base/matrix.hpp"
 #include "base/text.hpp"
 #include "io/networks/model_file.hpp"
+#include "jobs/neural/fall_summary.hpp"
 #include "jobs/neural/recordings.hpp"
 #include "jobs/neural/training_run.hpp"
 #include "nn/fall_detector.hpp"
@@ -177,7 +178,7 @@ Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::R
   auto summary = reader.record(file, alone);
   const Splits splits(task, reader, std::move(recordings));
 
-  session.timers.begin_stage("training");
+  session.timers.begin_stage("train");
   const auto& weights = parameters.get<std::vector<double>>("class_weights");
   const nn::FallTraining settings{
       {parameters.get<Index>("units"), parameters.get<Index>("layers"), parameters.get<Index>("window")},
@@ -190,10 +191,10 @@ Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::R
       task.inputs.front(), [&] { return train_lstm(trainer, splits.training, splits.validation, settings, session); });
   io::add_lstm(file, model);
 
-  session.timers.begin_stage("testing");
+  session.timers.begin_stage("test");
   nn::FallDetector detector(trainer.device);
   detector.load(model);
-  summary.update(run.record(file, nn::label_names.size(), summary["warnings"]));
+  run.record(file, nn::label_names.size(), summary);
   summary.update({{"validation_subjects", splits.validation_subjects}, {"test_subjects", splits.test_subjects}});
   const Index memory_bytes = trainer.device_bytes(session.memory_bytes);
   summary["validation"] = figures_on(detector, splits.validation, memory_bytes);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "jobs/summary_fields.hpp"
 #include "team/gather.hpp"
 
 namespace tessera {
@@ -56,9 +57,7 @@ std::string describe_open_set(const Json& summary) {
       fmt::format("On {} known and {} unknown images:\n  score     accuracy     AUROC  known kept  unknown rejected\n",
                   summary.at("known_images").get<Index>(), summary.at("unknown_images").get<Index>());
   for (const auto& [name, figures] : summary.at("scores").items()) {
-    const auto number = [&figures = figures](const char* key) {
-      return figures.at(key).is_number() ? figures.at(key).get<double>() : NAN;
-    };
+    const auto number = [&figures = figures](const char* key) { return figure_of(figures, key); };
     text += fmt::format("  {:<9}{:>9.3f}{:>10.3f}{:>12.3f}{:>18.3f}\n", name, number("accuracy"), number("auroc"),
                         number("known_kept"), number("unknown_rejected"));
   }

@@ -4,9 +4,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
-#include "base/text.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -85,7 +83,7 @@ std::vector<nn::Recording> RecordingReader::read(std::span<const Index> numbers)
   return recordings;
 }
 
-Json RecordingReader::record(io::ResultFile& file, Team& team) const {
+Json RecordingReader::record(io::ResultFile& file, Team& team) {
   std::vector<std::string> paths;
   for (const auto& source : sources_) paths.push_back(source.path);
   auto summary = skipped_.record(file, team, {"recordings", "recording"}, paths);
@@ -128,44 +126,6 @@ void append_windows(io::Table& table, Index recording, const nn::Findings& findi
   for (const auto& window : findings.windows)
     starts.push_back(static_cast<double>(window.start) / nn::samples_per_second);
   table.append(recording, std::vector(starts.size(), recording), starts, findings.probabilities);
-}
-
-Json tally_fields(const nn::FallTally& tally) {
-  Json fields;
-  for (const auto label : {nn::background, nn::alert, nn::fall}) {
-    const auto& row = tally.confusion[label];
-    fields["confusion"].push_back(std::vector<Index>(row.begin(), row.end()));
-    fields["recall"][lower_case(nn::label_names[label])] = row[label] / std::reduce(row.begin(), row.end());
-  }
-  fields.update({{"falls", std::llround(tally.falls)},
-                 {"falls_caught", std::llround(tally.falls_caught)},
-                 {"caught_share", tally.falls_caught / tally.falls},
-                 {"false_events", std::llround(tally.false_events)},
-                 {"false_events_per_recording", tally.false_events / tally.recordings},
-                 {"false_alarms_per_hour", tally.false_events / tally.seconds * 3600}});
-  return fields;
-}
-
-std::vector<std::string> tally_figures(const std::string& prefix) {
-  std::vector<std::string> names;
-  for (const char* name : {"recall.bkg", "recall.alert", "recall.fall", "falls_caught", "caught_share", "false_events",
-                           "false_events_per_recording", "false_alarms_per_hour"})
-    names.push_back(prefix + name);
-  return names;
-}
-
-std::string describe_tally(const Json& fields) {
-  const auto number = [](const Json& value) { return value.is_number() ? value.get<double>() : NAN; };
-  auto text = fmt::format("{:<16}{:>8}{:>9}\n", "Windows seen as", fmt::join(nn::label_names, ""), "recall");
-  for (const auto label : {nn::background, nn::alert, nn::fall}) {
-    text += fmt::format("  {:<14}{:>8}{:>9.3f}\n", nn::label_names[label],
-                        fmt::join(fields.at("confusion")[label].get<std::vector<Index>>(), ""),
-                        number(fields.at("recall").at(lower_case(nn::label_names[label]))));
-  }
-  return text + fmt::format("Caught {} of {} falls, with {} false alarms ({:.3g} a recording, {:.3g} an hour)\n",
-                            number(fields.at("falls_caught")), number(fields.at("falls")),
-                            number(fields.at("false_events")), number(fields.at("false_events_per_recording")),
-                            number(fields.at("false_alarms_per_hour")));
 }
 
 }  // namespace tessera

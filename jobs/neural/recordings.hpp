@@ -37,7 +37,7 @@ class RecordingReader {
 
   /// Collective. Adds /recordings and /skipped, and returns the summary's `recordings`, `failed_items`, `input_bytes`
   /// and `warnings`. If none could be read, throws the first one's error.
-  Json record(io::ResultFile& file, Team& team) const;
+  Json record(io::ResultFile& file, Team& team);
 
  private:
   nn::Recording read_one(Index number);
@@ -57,10 +57,5 @@ std::vector<std::vector<Index>> deal_recordings(std::span<const io::RecordingSou
 /// Adds /classes and the table /windows.
 io::Table add_window_table(io::ResultFile& file);
 void append_windows(io::Table& table, Index recording, const nn::Findings& findings);
-
-/// The summary's figures of a comparison with labels, and the same in words.
-Json tally_fields(const nn::FallTally& tally);
-std::string describe_tally(const Json& fields);
-std::vector<std::string> tally_figures(const std::string& prefix);
 
 }  // namespace tessera

@@ -61,7 +61,7 @@ class TrainingRunner : public Runner {
       trainer_->reducer.choose(reduce == "nccl"  ? engine::Reduce::nccl
                                : reduce == "mpi" ? engine::Reduce::mpi
                                                  : engine::Reduce::automatic);
-      timers.begin_stage("reading");
+      timers.begin_stage("read");
       return train_(task, *trainer_, TrainingRun(job_, task, *trainer_, timers, progress), file);
     });
     // The checkpoint may go only once the model is safe.
@@ -187,7 +187,7 @@ void TrainingRun::save() const {
   file.publish();
 }
 
-Json TrainingRun::record(io::ResultFile& file, Index classes, std::vector<std::string> warnings) const {
+void TrainingRun::record(io::ResultFile& file, Index classes, Json& summary) const {
   std::vector<double> training;
   std::vector<double> losses;
   std::vector<double> accuracies;
@@ -202,19 +202,19 @@ Json TrainingRun::record(io::ResultFile& file, Index classes, std::vector<std::s
   file.add({"epochs/validation_accuracy", {epoch}, "share that is right after the epoch"}, accuracies);
   const Index best = state_.best_epoch();
   if (std::ranges::min(losses) > 0.98 * std::log(classes)) {
-    warnings.emplace_back("the network does no better than guessing; give more --epochs, or another --learning-rate");
+    summary["warnings"].push_back(
+        "the network does no better than guessing; give more --epochs, or another --learning-rate");
   }
-  return {{"epochs", epoch.size},
-          {"best_epoch", best},
-          {"resumed_steps", resumed_steps_},
-          {"training_loss", training[best]},
-          {"validation_loss", losses[best]},
-          {"validation_accuracy", accuracies[best]},
-          {"backend", engine::Device::backend()},
-          {"device", trainer_.device.name()},
-          {"shared_gpu", trainer_.reducer.shares_gpu()},
-          {"reduce", trainer_.reducer.name()},
-          {"warnings", warnings}};
+  summary.update({{"epochs", epoch.size},
+                  {"best_epoch", best},
+                  {"resumed_steps", resumed_steps_},
+                  {"training_loss", training[best]},
+                  {"validation_loss", losses[best]},
+                  {"validation_accuracy", accuracies[best]},
+                  {"backend", engine::Device::backend()},
+                  {"device", trainer_.device.name()},
+                  {"shared_gpu", trainer_.reducer.shares_gpu()},
+                  {"reduce", trainer_.reducer.name()}});
 }
 
 std::unique_ptr<Runner> training_runner(Team& team, Job job, Train train) {

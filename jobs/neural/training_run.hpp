@@ -29,8 +29,8 @@ class TrainingRun {
   TrainingRun(const Job& job, const Task& task, nn::Trainer& trainer, Timers& timers, Progress& progress);
 
   [[nodiscard]] const nn::Session& session() const { return session_; }
-  /// Adds /epochs, and returns the summary's fields. `warnings` go into those.
-  Json record(io::ResultFile& file, Index classes, std::vector<std::string> warnings) const;
+  /// Adds /epochs to the file, and the training's fields to the summary.
+  void record(io::ResultFile& file, Index classes, Json& summary) const;
 
  private:
   [[nodiscard]] std::string load() const;

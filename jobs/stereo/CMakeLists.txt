@@ -1,4 +1,4 @@
-tessera_library(recording SOURCES datasets.cpp failed_frames.cpp recording.cpp PUBLIC tessera_images tessera_io)
+tessera_library(recording SOURCES datasets.cpp recording.cpp PUBLIC tessera_job_support)
 
 tessera_jobs(stereo
   JOBS stereo

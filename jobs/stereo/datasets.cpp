@@ -1,4 +1,6 @@
 #include "jobs/stereo/datasets.hpp"
+#include <nlohmann/json.hpp>
+#include "jobs/summary_fields.hpp"
 
 namespace tessera {
 
@@ -21,6 +23,16 @@ std::vector<io::Dimension> add_frame_dimensions(io::ResultFile& file, const Reco
 
 io::ArraySpec disparity_spec(const std::vector<io::Dimension>& dimensions) {
   return {"disparity", dimensions, "x in the left image less x in the right", "pixel"};
+}
+
+Json record_frames(io::ResultFile& file, Team& team, const Recording& recording, SkippedItems& skipped) {
+  const SkippedItems::Names names{"frame", "frame"};
+  skipped.pool(team);
+  skipped.refuse_if_all(recording.frames(), names);
+  Json summary{{"frames", recording.frames()}, {"input_bytes", recording.bytes()}};
+  summary.update(skipped.report(file, names));
+  add_warnings(summary, recording.warnings());
+  return summary;
 }
 
 }  // namespace tessera

@@ -5,6 +5,7 @@
 #include "jobs/stereo/datasets.hpp"
 #include "jobs/stereo/request.hpp"
 #include "jobs/stereo/summary.hpp"
+#include "jobs/summary_fields.hpp"
 #include "stereo/sequence.hpp"
 
 namespace tessera {
@@ -49,12 +50,10 @@ void add_camera(io::ResultFile& file, const stereo::Rig& rig) {
   file.set_attribute("baseline_m", rig.baseline_m);
 }
 
-Json describe_work(const Task& task, const Recording& recording, const stereo::Work& work,
-                   std::vector<std::string>& warnings) {
-  Json fields = {{"frames", recording.frames()},
-                 {"width", work.size().columns},
+Json describe_work(const Task& task, const stereo::Work& work, std::vector<std::string>& warnings) {
+  Json fields = {{"width", work.size().columns},
                  {"height", work.size().rows},
-                 {"input_bytes", recording.bytes()},
+
                  {"method", task.parameters.get<std::string>("method")},
                  {"min_disparity", work.settings.search.least},
                  {"disparities", work.settings.search.count}};
@@ -101,12 +100,12 @@ class StereoRunner : public Runner {
 
     timers.begin_stage("match");
     const Stopwatch matching;
-    FailedFrames failures;
-    StereoTally tally(work, truth, failures, recording.frames());
+    SkippedItems skipped;
+    StereoTally tally(work, truth, skipped, recording.frames());
     std::shared_future<void> last_write;
     matcher_->run(
         [&](Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
-          return failures.attempt(frame, [&] { reader.read(frame, left, right); });
+          return skipped.attempt(frame, [&] { reader.read(frame, left, right); });
         },
         [&](LineRange frames, const stereo::Maps& maps) {
           tally.add_maps(frames, maps);
@@ -116,19 +115,17 @@ class StereoRunner : public Runner {
     // The rate is from files to result, so it includes the last write.
     last_write.wait();
 
-    auto warnings = recording.warnings();
-    auto summary = describe_work(task, recording, work, warnings);
-    summary.update(failures.conclude(team_, recording.frames(), file, warnings));
+    auto summary = record_frames(file, team_, recording, skipped);
+    std::vector<std::string> warnings;
+    summary.update(describe_work(task, work, warnings));
     summary.update(tally.conclude(team_, file, warnings));
     const double rate = static_cast<double>(recording.frames()) / matching.seconds();
     summary.update(
         {{"frames_per_second", rate},
          {"mde_per_second", rate * static_cast<double>(work.size().pixels() * work.settings.search.count) / 1e6},
-         {"batch_frames", matcher_->batch_frames()},
-         {"backend", engine::Device::backend()},
-         {"device", matcher_->device().name()},
-         {"reduce", "mpi"},
-         {"warnings", warnings}});
+         {"batch_frames", matcher_->batch_frames()}});
+    summary.update(machine_fields(matcher_->device(), team_));
+    add_warnings(summary, warnings);
     return summary;
   }
 

@@ -6,17 +6,18 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "jobs/summary_fields.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
 
-StereoTally::StereoTally(const stereo::Work& work, const Truth& truth, const FailedFrames& failures, Index frames)
-    : work_(work), truth_(truth), failures_(failures), frames_(frames), scores_(truth.is_given() ? frames : 0) {}
+StereoTally::StereoTally(const stereo::Work& work, const Truth& truth, const SkippedItems& skipped, Index frames)
+    : work_(work), truth_(truth), skipped_(skipped), frames_(frames), scores_(truth.is_given() ? frames : 0) {}
 
 void StereoTally::add_maps(LineRange frames, const stereo::Maps& maps) {
   const Index pixels = work_.size().pixels();
   for (Index own = 0; own < frames.count; ++own) {
-    if (failures_.contains(frames.first + own)) continue;
+    if (skipped_.is_skipped(frames.first + own)) continue;
     counts_[0] += maps.range_ends[2 * own];
     counts_[1] += maps.range_ends[2 * own + 1];
     counts_[2] += std::accumulate(maps.valid + own * pixels, maps.valid + (own + 1) * pixels, 0);
@@ -26,7 +27,7 @@ void StereoTally::add_maps(LineRange frames, const stereo::Maps& maps) {
 }
 
 Json StereoTally::report_counts(std::vector<std::string>& warnings) const {
-  const auto pixels = static_cast<double>((frames_ - failures_.count()) * work_.size().pixels());
+  const auto pixels = static_cast<double>((frames_ - skipped_.count()) * work_.size().pixels());
   const auto percent = [&](int count) { return 100 * static_cast<double>(counts_.at(count)) / pixels; };
   const auto& search = work_.settings.search;
   // Far scenery belongs at the first disparity, so it takes more winners there to suggest a fault.
@@ -80,7 +81,7 @@ Json StereoTally::conclude(Team& team, io::ResultFile& file, std::vector<std::st
 
 std::string describe_stereo(const Json& summary) {
   const auto count = [&](const char* key) { return summary.at(key).get<Index>(); };
-  const auto real = [&](const char* key) { return summary.at(key).is_null() ? NAN : summary.at(key).get<double>(); };
+  const auto real = [&](const char* key) { return figure_of(summary, key); };
   auto text = fmt::format(
       "Matched {} of {} pair(s) of {}x{} by {}, at disparities {} to {}; {:.1f}% of the pixels are measured\n",
       count("frames") - count("failed_items"), count("frames"), count("width"), count("height"),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/stereo/failed_frames.hpp"
+#include "jobs/skipped_items.hpp"
 #include "jobs/stereo/truth.hpp"
 #include "stereo/matcher.hpp"
 
@@ -9,12 +9,12 @@ namespace tessera {
 /// What a rank learns of its frames as they pass, and then the whole team's figures.
 class StereoTally {
  public:
-  StereoTally(const stereo::Work& work, const Truth& truth, const FailedFrames& failures, Index frames);
+  StereoTally(const stereo::Work& work, const Truth& truth, const SkippedItems& skipped, Index frames);
 
   /// `maps` are in host memory.
   void add_maps(LineRange frames, const stereo::Maps& maps);
 
-  /// Collective, once the failures are concluded. Stores each frame's score, and returns the summary's fields.
+  /// Collective, once the skipped frames are pooled. Stores each frame's score, and returns the summary's fields.
   Json conclude(Team& team, io::ResultFile& file, std::vector<std::string>& warnings);
 
  private:
@@ -23,7 +23,7 @@ class StereoTally {
 
   const stereo::Work& work_;
   const Truth& truth_;
-  const FailedFrames& failures_;
+  const SkippedItems& skipped_;
   Index frames_;
 
   std::array<Index, 3> counts_{};      ///< of winners at the first disparity, of those at the last, and of valid pixels

@@ -3,19 +3,13 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "team/checkpoints.hpp"
 
 namespace tessera::stereo {
 namespace {
 
 /// One batch is read, or written, while another is matched.
 constexpr Index batches_in_flight = 2;
-
-/// Ranks that met after every batch would all wait for the slowest, and then all write at once. So they meet about as
-/// often as a core finishes a second of SGM.
-Index rounds_between_checkpoints(const Work& work, Index batch_frames) {
-  constexpr Index costs = Index{1} << 30;
-  return divide_up(costs, batch_frames * work.size().pixels() * round_up(work.settings.search.count, 64));
-}
 
 }  // namespace
 
@@ -118,10 +112,9 @@ void SequenceMatcher::run(const ReadPair& read, const WriteMaps& write, Timers& 
 
   progress.begin("frames", share_.lines.count);
   device_.take_timed_seconds();
-  const Index rounds_apart = team_.size() == 1 ? 1 : rounds_between_checkpoints(work, share_.tile_lines);
-  Index round = 0;
+  Checkpoints checkpoints(team_);
   stream_->for_each([&](LineRange frames, std::byte* grey) {
-    if (round++ % rounds_apart == 0) team_.checkpoint();
+    checkpoints.pass();
     const auto maps = maps_in(sink_.begin_tile(), frames.count);
     if (frames.count > 0) matcher_.match(pairs_in(grey, frames.count), maps);
     sink_.end_tile(frames);

@@ -1,4 +1,4 @@
-#include "io/image_sets/image_stream.hpp"
+#include "jobs/image_stream.hpp"
 #include "team/team.hpp"
 #include "tests/support/folder.hpp"
 #include "tests/support/images.hpp"
@@ -49,17 +49,17 @@ TEST_F(ImageSets, AStreamUsesImagesInOrderAndSkipsBadOnes) {
   std::vector<Path> images;
   for (std::uint8_t level = 0; level < 9; ++level) images.emplace_back(add_image(std::to_string(level), level));
   write("2", "P5 1");
+  write("7", as_pnm(grey_image({1, 2}, {7, 7})));
   const io::ImageSet set(images);
   std::vector<int> levels;
   const auto prepare = [&](Index index, const Image& image) {
     if (index == 4) throw InputError("too plain");
     return [&levels, level = image.samples<std::uint8_t>()[0]] { levels.push_back(level); };
   };
-  const auto report = io::stream_images(set, set.share(0, 1), {team, timers, progress, "test", 3, 1}, prepare);
-  EXPECT_THAT(levels, ElementsAre(0, 1, 3, 5, 6, 7, 8));
-  ASSERT_EQ(report.skipped.size(), 2);
-  EXPECT_EQ(report.skipped[0].image, 2);
-  EXPECT_EQ(report.skipped[1].reason, at("4") + ": too plain");
+  const auto report = stream_images(set, set.share(0, 1), {team, timers, progress, "test", 3, 2}, prepare);
+  EXPECT_THAT(levels, ElementsAre(0, 1, 3, 5, 6, 8));
+  EXPECT_THAT(report.skipped.reasons(), ElementsAre(testing::Key(2), testing::Pair(4, at("4") + ": too plain"),
+                                                    testing::Pair(7, HasSubstr("--memory leaves"))));
 }
 
 }  // namespace

@@ -168,8 +168,8 @@ TEST_F(StereoRun, ACorruptFrameIsRecordedAndShiftsNoOther) {
   write("right/4.pgm", as_pnm(random_image({{5, 5}}, 1)));
   for (const int ranks : {1, 3}) {
     EXPECT_EQ(stereo(inputs, ranks, 3).at("failed_items"), 3);
-    EXPECT_THAT(Result(result).indices("failure_frame"), ElementsAre(0, 3, 4));
-    EXPECT_THAT(Result(result).read_texts("failure_cause"), Contains(HasSubstr("4.pgm: is 5x5")));
+    EXPECT_THAT(Result(result).indices("skipped/frame"), ElementsAre(0, 3, 4));
+    EXPECT_THAT(Result(result).read_texts("skipped/reason"), Contains(HasSubstr("4.pgm: is 5x5")));
     const auto maps = map_in(result);
     for (const Index frame : {1, 2, 5, 6}) EXPECT_TRUE(frame_of(maps, frame) == frame_of(whole, frame)) << frame;
     for (const Index frame : {0, 3, 4}) {

@@ -1,0 +1,36 @@
+#include "jobs/named_files.hpp"
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "io/images/frame_files.hpp"
+
+namespace tessera {
+
+Path file_in(const Task& task, const std::string& parameter) {
+  return task.parameters.find<std::string>(parameter).value_or("");
+}
+
+Path result_in(const Task& task, const std::string& parameter) {
+  auto named = file_in(task, parameter);
+  std::error_code ignored;
+  if (!io::names_a_set(named) || is_directory(named, ignored)) return named;
+  const auto matches = io::frame_files(named);
+  if (matches.size() == 1) return matches.front();
+  throw InputError(fmt::format("{}: matches {} files, but {} takes one", named.string(), matches.size(),
+                               Parameter{parameter}.flag()));
+}
+
+Path model_path(const Task& task) {
+  auto path = result_in(task, "model");
+  if (path.empty()) throw InputError("--model is missing; give the file that the training wrote");
+  return path;
+}
+
+FileVersions versions_of(const std::vector<Path>& files) {
+  FileVersions versions;
+  for (const auto& file : files) versions.emplace_back(file, stamp_of(file));
+  return versions;
+}
+
+}  // namespace tessera

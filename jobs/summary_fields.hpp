@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "engine/device.hpp"
+#include "team/team.hpp"
+
+// What the summaries of all jobs have in common.
+namespace tessera {
+
+/// `backend`, `device` and `reduce`, for a job whose ranks pool only a few figures.
+Json machine_fields(const engine::Device& device, const Team& team);
+/// `backend` and `reduce`, for such a job that takes no device.
+Json machine_fields(const std::string& backend, const Team& team);
+
+void add_warnings(Json& summary, const std::vector<std::string>& warnings);
+
+/// NaN if there is no such number. JSON stores NaN as null.
+double figure_of(const Json& fields, const std::string& key);
+/// `factor` times that number, with so many decimals, or "-" if there is none.
+std::string figure_text(const Json& fields, const std::string& key, int decimals, double factor = 1);
+
+}  // namespace tessera
