@@ -18,6 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include(cmake/dependencies.cmake)
+include(cmake/install.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(src)
@@ -29,3 +30,4 @@ if(TESSERA_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()
+include(cmake/package.cmake)

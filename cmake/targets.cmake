@@ -24,6 +24,7 @@ function(tessera_module name)
   target_compile_options(tessera-${name} PRIVATE -fno-semantic-interposition)
   set_target_properties(tessera-${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   add_dependencies(${arg_FOR} tessera-${name})
+  install(TARGETS tessera-${name} DESTINATION ${program_folder})
 endfunction()
 
 # What a library of Highway kernels links. Of Highway's targets, those with vectors of no fixed size cannot be class

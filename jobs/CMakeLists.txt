@@ -23,3 +23,4 @@ target_include_directories(tessera_jobs PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(tessera main.cpp)
 target_link_libraries(tessera PRIVATE tessera_commands)
+install(TARGETS tessera DESTINATION ${program_folder})

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/file.hpp"
-#include "faces/expression.hpp"
+#include "faces/expression_model.hpp"
 #include "io/result/array_spec.hpp"
 
 namespace tessera::io {

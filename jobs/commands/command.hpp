@@ -34,6 +34,7 @@ Command job_command(const Job& job);
 Command info_command();
 Command export_command();
 Command report_command();
+Command doctor_command();
 
 std::vector<Command> all_commands();
 

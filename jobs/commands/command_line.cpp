@@ -8,6 +8,7 @@
 #include "jobs/commands/campaign/commands.hpp"
 #include "jobs/commands/command.hpp"
 #include "jobs/jobs.hpp"
+#include "team/launcher.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -92,8 +93,9 @@ Invocation checked(const CLI::App& app, const Command& command, Typed& typed) {
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
   for (const auto& job : all_jobs()) commands.push_back(job_command(job));
-  commands.insert(commands.end(), {plan_command(), run_command(), submit_command(), status_command(),
-                                   summarize_command(), info_command(), export_command(), report_command()});
+  commands.insert(commands.end(),
+                  {plan_command(), run_command(), submit_command(), status_command(), summarize_command(),
+                   info_command(), export_command(), report_command(), doctor_command()});
   return commands;
 }
 
@@ -120,7 +122,12 @@ ExitCode run_command_line(const std::vector<Command>& commands, int argc, const 
   }
   for (std::size_t i = 0; i < commands.size(); ++i) {
     const auto& subcommand = *app.get_subcommand(commands[i].name);
-    if (subcommand.parsed()) return commands[i].run(checked(subcommand, commands[i], typed[i]), world);
+    if (!subcommand.parsed()) continue;
+    // The doctor puts this mistake into its report.
+    if (const auto mistake = launcher_mistake(world.size()); mistake && commands[i].name != "doctor") {
+      throw InputError(*mistake);
+    }
+    return commands[i].run(checked(subcommand, commands[i], typed[i]), world);
   }
   throw InputError("name a command\n\n" + app.help());
 }

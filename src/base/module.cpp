@@ -7,14 +7,37 @@
 #include "base/process.hpp"
 
 namespace tessera {
+namespace {
+
+constexpr std::string_view prefix = "tessera-";
+
+Path module_file(const std::string& name) {
+  return this_program().replace_filename(fmt::format("{}{}.so", prefix, name));
+}
+
+void* load(const std::string& name) { return ::dlopen(module_file(name).c_str(), RTLD_LAZY | RTLD_LOCAL); }
+
+}  // namespace
 
 void* module_symbol(const std::string& name, const char* symbol, const std::string& needs) {
-  const auto path = this_program().replace_filename("tessera-" + name + ".so");
-  void* const library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (!exists(module_file(name))) {
+    throw InputError(fmt::format("this build has no {} module; install {}, and build again", name, needs));
+  }
+  void* const library = load(name);
   void* const entry = library == nullptr ? nullptr : ::dlsym(library, symbol);
   if (entry != nullptr) return entry;
   throw InputError(
       fmt::format("the {} module does not load ({}); install {}, and build again", name, ::dlerror(), needs));
+}
+
+std::map<std::string, std::string> try_modules() {
+  std::map<std::string, std::string> errors;
+  for (const Path file : names_in(this_program().parent_path())) {
+    if (!file.native().starts_with(prefix) || file.extension() != ".so") continue;
+    const auto name = file.stem().native().substr(prefix.size());
+    errors[name] = load(name) == nullptr ? ::dlerror() : "";
+  }
+  return errors;
 }
 
 }  // namespace tessera

@@ -4,8 +4,6 @@
 #include <csignal>
 #include <initializer_list>
 
-#include "base/error.hpp"
-
 namespace tessera {
 namespace {
 
@@ -26,8 +24,10 @@ void catch_stop_signals() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
+Error stop_error() { return {ExitCode::stopped, "stopped by a signal, with work left"}; }
+
 void stop_if_asked() {
-  if (stop_signal() != 0) throw Error(ExitCode::stopped, "stopped by a signal, with work left");
+  if (stop_signal() != 0) throw stop_error();
 }
 
 int stop_signal() { return received; }

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/text.hpp"
+#include "team/launcher.hpp"
 #include "team/stop.hpp"
 
 // MPI's default error handler aborts the job, so no status needs checking here.
@@ -54,10 +54,6 @@ std::vector<std::vector<T>> gather_all(MPI_Comm comm, std::span<const T> own, MP
   return parts;
 }
 
-bool under_launcher() {
-  return !(environment("OMPI_COMM_WORLD_SIZE") + environment("PMIX_RANK") + environment("PMI_RANK")).empty();
-}
-
 Placement place_among_launched() {
   MPI_Comm node = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
@@ -87,9 +83,6 @@ struct Team::Communicator {
 
 Team Team::launch() {
   if (!under_launcher()) {
-    if (parse_integer(environment("SLURM_STEP_NUM_TASKS")).value_or(1) > 1) {
-      throw InputError("srun started several tasks without MPI; add --mpi=pmix, or launch with mpirun");
-    }
     Team team(place_rank(0, {allowed_cores()}));
     omp_set_num_threads(team.placement().threads);
     return team;
@@ -125,7 +118,7 @@ void Team::settle(const Error* own_failure, bool stop_asked) {
   if (own_failure != nullptr) verdict = rank_;
   if (size_ > 1) MPI_Allreduce(MPI_IN_PLACE, &verdict, 1, MPI_INT, MPI_MIN, communicator_->comm);
   if (verdict == all_well) return;
-  if (verdict == stopped) throw AgreedError(Error(ExitCode::stopped, "stopped by a signal, with work left"), this);
+  if (verdict == stopped) throw AgreedError(stop_error(), this);
 
   std::string report;
   if (verdict == rank_) report = static_cast<char>(own_failure->code()) + std::string(own_failure->what());

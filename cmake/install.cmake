@@ -1,0 +1,28 @@
+# The tree is relocatable: the program, its modules and any Kokkos of the checkout lie together in one folder, and
+# bin/ holds a relative link.
+include(GNUInstallDirs)
+set(program_folder lib/tessera)
+# The folders of a site's MPI, HDF5, BLAS and Kokkos are kept, so that batch jobs need no LD_LIBRARY_PATH. CMake leaves
+# out those inside the checkout.
+set(CMAKE_INSTALL_RPATH $ORIGIN)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+set(link ${PROJECT_BINARY_DIR}/links/tessera)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
+file(CREATE_LINK ../${program_folder}/tessera ${link} SYMBOLIC)
+install(FILES ${link} DESTINATION bin)
+
+cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${Kokkos_DIR} NORMALIZE kokkos_is_in_checkout)
+if(kokkos_is_in_checkout)
+  file(GLOB kokkos_libraries ${Kokkos_DIR}/../../libkokkos*.so.* ${Kokkos_DIR}/../../libkokkos-compat.so)
+  install(FILES ${kokkos_libraries} DESTINATION ${program_folder})
+  install(FILES ${Kokkos_DIR}/../../../../share/doc/libkokkos-dev/copyright
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tessera RENAME kokkos-copyright OPTIONAL)
+endif()
+
+install(DIRECTORY configs slurm/profiles DESTINATION ${CMAKE_INSTALL_DATADIR}/tessera PATTERN results EXCLUDE)
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tessera)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tessera FILES_MATCHING PATTERN *.md PATTERN *.png)
+# These two are committed, since a CUDA build cannot run on a build node to write them. `ninja manual` renews them.
+install(FILES docs/tessera.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES docs/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME tessera)
