@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "io/cubes/hdf5_places.hpp"
 #include "io/cubes/subsets.hpp"
+#include "io/result/format_version.hpp"
 
 namespace tessera::io {
 namespace {
@@ -112,6 +113,7 @@ ReadLines line_reader(std::shared_ptr<const Hdf5Reader> reader, const ArrayInfo&
 
 CubeFile open_hdf5_cube(const CubeRequest& request) {
   const auto reader = std::make_shared<const Hdf5Reader>(request.path);
+  refuse_newer_format(*reader, request.path);
   auto candidates = reader->datasets();
   std::erase_if(candidates, [](const ArrayInfo& array) { return !array.type || array.shape.size() != 3; });
   // The missions' files hold quality layers too.

@@ -10,6 +10,7 @@
 #include "io/file_format.hpp"
 #include "io/hdf5/reader.hpp"
 #include "io/matlab/reader.hpp"
+#include "io/result/format_version.hpp"
 
 namespace tessera::io {
 namespace {
@@ -120,6 +121,7 @@ Cube open_mask(const Path& path, const std::string& variable) {
     mask = mask_in_matrix(reader.read_numbers(array), array, true);
   } else if (format == FileFormat::hdf5) {
     const Hdf5Reader reader(path);
+    refuse_newer_format(reader, path);
     const auto array = choose_mask(path, reader.datasets(), variable);
     mask = mask_in_matrix(reader.read_numbers(array.name), array, false);
   } else {

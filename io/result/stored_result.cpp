@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "io/result/result_file.hpp"
+#include "io/result/format_version.hpp"
 
 namespace tessera::io {
 namespace {
@@ -29,14 +29,11 @@ const Path& checked_as_hdf5(const Path& path, const std::vector<std::string>& jo
 
 StoredResult::StoredResult(const Path& path, const std::vector<std::string>& jobs, const std::string& role)
     : path_(path), file_(checked_as_hdf5(path, jobs, role)) {
+  refuse_newer_format(file_, path);
   const auto version = file_.number_attribute("/", "format_version");
   const auto job = file_.text_attribute("/", "job");
   if (version.empty() || job.empty()) {
     throw InputError(fmt::format("{}: is not {}, nor any result of Tessera; {}", path.string(), role, makers(jobs)));
-  }
-  if (version.front() > result_format_version) {
-    throw InputError(fmt::format("{}: has format version {}, but this build reads up to {}; use a newer Tessera",
-                                 path.string(), version.front(), result_format_version));
   }
   job_ = job.front();
   if (!jobs.empty() && std::ranges::count(jobs, job_) == 0) {

@@ -11,6 +11,7 @@
 #include "io/file_format.hpp"
 #include "io/hdf5/reader.hpp"
 #include "io/matlab/reader.hpp"
+#include "io/result/format_version.hpp"
 #include "io/spectra/text_table.hpp"
 
 namespace tessera::io {
@@ -111,6 +112,7 @@ Spectra from_matlab(const SpectraSource& source, const SpectraHints& hints) {
 
 Spectra from_hdf5(const SpectraSource& source, const SpectraHints& hints) {
   const Hdf5Reader reader(source.path);
+  refuse_newer_format(reader, source.path);
   const auto array = with_prefix(source.path, [&] { return choose_matrix(reader.datasets(), source, hints); });
   const auto values = reader.read_numbers(array.name);
   Spectra spectra{with_prefix(source.path, [&] { return oriented(values, array.shape.front(), hints); }), {}, {}};

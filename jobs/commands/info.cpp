@@ -13,7 +13,7 @@
 #include "io/images/frames.hpp"
 #include "io/images/image_file.hpp"
 #include "io/matlab/reader.hpp"
-#include "io/result/result_file.hpp"
+#include "io/result/format_version.hpp"
 #include "io/spectra/spectra.hpp"
 #include "jobs/commands/command.hpp"
 #include "jobs/jobs.hpp"
@@ -125,10 +125,7 @@ Description describe_frames(const Path& path) {
 std::optional<Description> describe_result(const Path& path, const io::Hdf5Reader& reader) {
   const auto version = reader.number_attribute("/", "format_version");
   if (version.empty() || reader.text_attribute("/", "tessera_version").empty()) return std::nullopt;
-  if (version.front() > io::result_format_version) {
-    throw InputError(fmt::format("{}: has format version {}, and this tessera reads up to {}", path.string(),
-                                 version.front(), io::result_format_version));
-  }
+  io::refuse_newer_format(reader, path);
   try {
     const auto text_of = [&](const char* name) { return reader.text_attribute("/", name).at(0); };
     Description description{{{"kind", "result"},
