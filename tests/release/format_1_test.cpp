@@ -135,8 +135,9 @@ TEST_F(Format1, NewerResultsAndModelsAreRefusedByTheirVersion) {
     EXPECT_THAT(refusal(line), AllOf(HasSubstr(file), HasSubstr(fmt::format("format version {}", newer)))) << line;
   };
   auto lines = std::vector(std::begin(uses), std::end(uses));
-  for (const auto* line : {"unmix unmix.h5 --variable cube", "unmix scene.hdr --library unmix.h5",
-                           "unmix scene.hdr --truth unmix.h5", "synth --library unmix.h5"}) {
+  for (const auto* line :
+       {"unmix unmix.h5 --variable cube", "unmix scene.hdr --library unmix.h5", "unmix scene.hdr --truth unmix.h5",
+        "unmix scene.hdr --mask unmix.h5:residual", "synth --library unmix.h5"}) {
     lines.push_back({"unmix.h5", line, "", "", 0});
   }
   for (const auto& use : lines) {

@@ -61,7 +61,9 @@ class MovedTree(InFolder):
             ("unmix --constraint n", "nnls"),
             ("unmix sce", ""),
         ]:
-            self.assertEqual(self.output_of("bash", "-c", script, completion, "tessera", *typed.split()).strip(), offered)
+            self.assertEqual(
+                self.output_of("bash", "-c", script, completion, "tessera", *typed.split()).strip(), offered
+            )
 
 
 if __name__ == "__main__":
