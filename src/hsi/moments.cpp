@@ -87,12 +87,22 @@ Moments MomentMeter::accumulate(Scene& scene, const std::vector<Index>& bands, c
           : flush_rounded(device, parts, part_count, entries, totals_.data());
     unflushed = 0;
   };
+  const auto make_room = [&](Index pixels) {
+    if (unflushed + pixels > most_pixels_between_flushes) flush();
+    unflushed += pixels;
+  };
   scene.select(bands, centre);
-  scene.for_each_chunk("statistics", [&](const Chunk& chunk, Index /*first*/) {
-    if (unflushed + chunk.pixels > most_pixels_between_flushes) flush();
-    scene.blas.add_gram({chunk.values, rows, chunk.pixels, chunk.stride}, parts);
-    unflushed += chunk.pixels;
-  });
+  if (exact && IntegerGram::suits(device, scene.cube().layout.type)) {
+    scene.for_each_stored("statistics", most_pixels_between_flushes, [&](const StoredPixels& pixels) {
+      make_room(pixels.count);
+      integer_gram_.add(pixels, parts, device.threads());
+    });
+  } else {
+    scene.for_each_chunk("statistics", [&](const Chunk& chunk, Index /*first*/) {
+      make_room(chunk.pixels);
+      scene.blas.add_gram({chunk.values, rows, chunk.pixels, chunk.stride}, parts);
+    });
+  }
   flush();
 
   const double scale = scene.cube().scale;

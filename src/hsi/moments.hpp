@@ -1,6 +1,7 @@
 #pragma once
 
 #include "hsi/band_survey.hpp"
+#include "hsi/kernels/integer_gram.hpp"
 #include "hsi/scene.hpp"
 
 namespace tessera::hsi {
@@ -16,6 +17,7 @@ class MomentMeter {
  private:
   Moments accumulate(Scene& scene, const std::vector<Index>& bands, const std::vector<double>& centre);
 
+  IntegerGram integer_gram_;
   engine::Buffer<double> parts_{"hsi::gram_parts"};
   engine::Buffer<std::int64_t> limbs_{"hsi::exact_moments"};
   engine::Buffer<double> totals_{"hsi::rounded_moments"};

@@ -51,22 +51,41 @@ void Scene::select(const std::vector<Index>& bands, const std::vector<double>& c
   centre_.upload(device, centre);
 }
 
-void Scene::for_each_tile(const std::string& label, const std::function<void(LineRange, const EachChunk&)>& visit) {
+void Scene::stream_tiles(const std::string& label, const std::function<void(LineRange, const std::byte*)>& visit) {
   auto& progress = surroundings_->progress;
   progress.begin(label, plan_.stream.strip.rounds);
   Index round = 0;
   stream_.for_each([&](LineRange lines, const std::byte* tile) {
     if (round++ % rounds_between_checkpoints == 0) team.checkpoint();
-    visit(lines, [&](const VisitChunk& visit_chunk) {
-      const engine::TimedWork timed(device);
-      const Index pixels = lines.count * cube_.layout.samples;
-      for (Index first = 0; first < pixels; first += plan_.chunk_pixels) {
-        const Chunk chunk{chunk_.data(), centre_.size(), std::min(plan_.chunk_pixels, pixels - first), chunk_stride()};
-        widen(device, {cube_.layout, tile, first, bands_.data(), bands_.size(), centre_.data(), cube_.no_data, chunk});
-        visit_chunk(chunk, first);
-      }
-    });
+    visit(lines, tile);
     progress.advance();
+  });
+}
+
+void Scene::split_tile(LineRange lines, const std::byte* tile, Index most_pixels,
+                       const std::function<void(const StoredPixels&)>& visit) {
+  const engine::TimedWork timed(device);
+  const Index pixels = lines.count * cube_.layout.samples;
+  for (Index first = 0; first < pixels; first += most_pixels) {
+    visit({cube_.layout, tile, first, std::min(most_pixels, pixels - first), bands_.data(), centre_.size(),
+           bands_.size(), cube_.no_data});
+  }
+}
+
+void Scene::for_each_stored(const std::string& label, Index most_pixels,
+                            const std::function<void(const StoredPixels&)>& visit) {
+  stream_tiles(label, [&](LineRange lines, const std::byte* tile) { split_tile(lines, tile, most_pixels, visit); });
+}
+
+void Scene::for_each_tile(const std::string& label, const std::function<void(LineRange, const EachChunk&)>& visit) {
+  stream_tiles(label, [&](LineRange lines, const std::byte* tile) {
+    visit(lines, [&](const VisitChunk& visit_chunk) {
+      split_tile(lines, tile, plan_.chunk_pixels, [&](const StoredPixels& stored) {
+        const Chunk chunk{chunk_.data(), stored.selected_bands, stored.count, chunk_stride()};
+        widen(device, {stored, centre_.data(), chunk});
+        visit_chunk(chunk, stored.first);
+      });
+    });
   });
 }
 

@@ -7,6 +7,7 @@
 
 #include "engine/tile_sink.hpp"
 #include "hsi/kernels/solve.hpp"
+#include "hsi/kernels/stored_pixels.hpp"
 #include "hsi/memory_plan.hpp"
 #include "hsi/unmixer.hpp"
 #include "linalg/blas.hpp"
@@ -36,6 +37,9 @@ class Scene {
   void for_each_tile(const std::string& label, const std::function<void(LineRange, const EachChunk&)>& visit);
   /// Collective.
   void for_each_chunk(const std::string& label, const VisitChunk& visit);
+  /// Collective. Visits runs of at most `most_pixels`, without widening them.
+  void for_each_stored(const std::string& label, Index most_pixels,
+                       const std::function<void(const StoredPixels&)>& visit);
   /// Collective. `fill` computes `planes` values for each pixel of a chunk; they go to `write` a tile at a time.
   void write_maps(const std::string& label, Index planes, const WriteLines& write,
                   const std::function<void(const Chunk&, const Maps&)>& fill);
@@ -56,6 +60,10 @@ class Scene {
   Workers readers;
 
  private:
+  void stream_tiles(const std::string& label, const std::function<void(LineRange, const std::byte*)>& visit);
+  void split_tile(LineRange lines, const std::byte* tile, Index most_pixels,
+                  const std::function<void(const StoredPixels&)>& visit);
+
   Cube cube_;
   std::optional<Surroundings> surroundings_;
   MemoryPlan plan_{};

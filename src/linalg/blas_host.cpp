@@ -9,6 +9,8 @@ namespace tessera::linalg {
 namespace {
 constexpr double one = 1;
 constexpr double zero = 0;
+/// OpenBLAS multiplies small matrices where they lie, without the copy that takes a quarter of a larger call's time.
+constexpr Index small_product_columns = 64;
 }  // namespace
 
 struct Blas::State {
@@ -34,9 +36,11 @@ void Blas::multiply(const double* left, Index left_rows, const WideMatrix& wide,
   const auto inner = static_cast<int>(wide.rows);
   const auto stride = static_cast<int>(wide.stride);
   share_among_threads(wide.columns, state_->threads, [&](Index /*thread*/, Index begin, Index end) {
-    const auto columns = static_cast<int>(end - begin);
-    dgemm_("N", "N", &columns, &rows, &inner, &one, wide.values + begin, &stride, left, &inner, &zero, product + begin,
-           &stride);
+    for (Index first = begin; first < end; first += small_product_columns) {
+      const auto columns = static_cast<int>(std::min(small_product_columns, end - first));
+      dgemm_("N", "N", &columns, &rows, &inner, &one, wide.values + first, &stride, left, &inner, &zero,
+             product + first, &stride);
+    }
   });
 }
 

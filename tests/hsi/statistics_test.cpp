@@ -58,6 +58,32 @@ TEST(Moments, StayExactPastWhatADoubleHolds) {
             reference::exact_covariance(pixels.values, 1));
 }
 
+TEST(Moments, AreExactAtBothEndsOfEachSmallType) {
+  struct Range {
+    SampleType type;
+    double least;
+    double greatest;
+  };
+  for (const auto& range : {Range{int8, -128, 127}, {uint8, 0, 255}, {int16, -32768, 32767}, {uint16, 0, 65535}}) {
+    // More bands than one tile of the integer kernel has; all but a few pixels give the largest products.
+    Pixels pixels{3, 701, Matrix(Index{3} * 701, 37)};
+    for (Index pixel = 0; pixel < pixels.values.rows(); ++pixel) {
+      for (Index band = 0; band < 37; ++band) {
+        pixels.values(pixel, band) = (band % 2 == 0) == (pixel % 701 == band) ? range.least : range.greatest;
+      }
+    }
+    pixels.values(300, 36) = 5;
+    const auto expected = reference::exact_covariance(without(pixels.values, {300}, {}), 1);
+    for_each_kernel_variant([&](engine::Kernels kernels) {
+      for (const bool bands_last : {false, true}) {
+        auto cube = cube_in_memory(pixels, range.type, 1, bands_last);
+        cube.no_data = 5;
+        EXPECT_EQ(Bench(cube, {.kernels = kernels}).statistics.moments.covariance, expected) << name_of(range.type);
+      }
+    });
+  }
+}
+
 TEST(Moments, AreRightForEverySampleType) {
   auto pixels = mixed_pixels({.scale = 100});
   for (double& value : pixels.values.values()) value = std::abs(value);

@@ -31,8 +31,6 @@ struct ThreadLanes {
   }
   template <class Score>
   [[nodiscard]] TESSERA_PORTABLE int greatest(int count, const Score& score_of) const {
-    // Positive doubles order as their bits do. The index takes the place of the last ones, which are rounding noise.
-    constexpr std::int64_t index_mask = 0x1FFF;
     std::int64_t best = 0;
     Kokkos::parallel_reduce(
         Kokkos::ThreadVectorRange(team, count),
@@ -41,7 +39,7 @@ struct ThreadLanes {
           if (score > 0) key = Kokkos::max(key, (Kokkos::bit_cast<std::int64_t>(score) | index_mask) - i);
         },
         Kokkos::Max<std::int64_t>(best));
-    return best > 0 ? static_cast<int>(index_mask - (best & index_mask)) : -1;
+    return index_of_key(best);
   }
 
   static TESSERA_PORTABLE double load(const double* from) { return *from; }

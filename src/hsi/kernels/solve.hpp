@@ -38,6 +38,13 @@ struct MixingModel {
   [[nodiscard]] TESSERA_PORTABLE Index workspace_size() const { return Index{2 * endmembers + 10} * width; }
 };
 
+/// The solver's searches take the greatest key `(bits of score | index_mask) - index`. Positive doubles order as their
+/// bits do, and the index takes the place of the last ones, which are rounding noise.
+constexpr std::int64_t index_mask = 0x1FFF;
+TESSERA_PORTABLE int index_of_key(std::int64_t key) {
+  return key > 0 ? static_cast<int>(index_mask - (key & index_mask)) : -1;
+}
+
 /// Writes each endmember's abundance, then the residual. `products` is (endmember, pixel) with the chunk's stride, and
 /// holds each endmember's dot product with each pixel.
 void solve_nonnegative(engine::Device& device, const MixingModel& model, const Chunk& chunk, const double* products,

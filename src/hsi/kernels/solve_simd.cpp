@@ -36,18 +36,15 @@ struct VectorLanes {
   }
   template <class Score>
   [[nodiscard]] HWY_INLINE int greatest(int count, const Score& score_of) const {
-    Pack best = splat(0);
-    Pack best_offsets = splat(0);
-    for (int offset = 0; offset < count; offset += lanes) {
+    const hn::RebindToSigned<Tag> keys;
+    auto best = hn::Zero(keys);
+    auto indices = hn::Iota(keys, 0);
+    for (int offset = 0; offset < count; offset += lanes, indices += hn::Set(keys, lanes)) {
       const Pack score = score_of(offset);
-      const auto better = score > best;
-      best = hn::IfThenElse(better, score, best);
-      best_offsets = hn::IfThenElse(better, splat(offset), best_offsets);
+      const auto key = (hn::BitCast(keys, score) | hn::Set(keys, index_mask)) - indices;
+      best = hn::Max(best, hn::IfThenElseZero(hn::RebindMask(keys, score > splat(0)), key));
     }
-    if (hn::AllFalse(Tag(), best > splat(0))) return -1;
-    const auto on_top = best == hn::MaxOfLanes(Tag(), best);
-    const Pack indices = hn::IfThenElse(on_top, best_offsets + hn::Iota(Tag(), 0), splat(count));
-    return static_cast<int>(hn::GetLane(hn::MinOfLanes(Tag(), indices)));
+    return index_of_key(hn::GetLane(hn::MaxOfLanes(keys, best)));
   }
 
   static HWY_INLINE Pack load(const double* from) { return hn::LoadU(Tag(), from); }

@@ -23,7 +23,7 @@ void widen(const engine::Exec& exec, const Widening& job) {
 
 void widen(engine::Device& device, const Widening& widening) {
   if (engine::runs_simd_twin(device)) return simd::widen(widening, device.threads());
-  with_sample_type(widening.layout.type,
+  with_sample_type(widening.stored.layout.type,
                    [&](auto sample) { portable::widen<decltype(sample)>(engine::exec_of(device), widening); });
 }
 

@@ -1,22 +1,15 @@
 #pragma once
 
-#include <cstddef>
-
-#include "base/cube.hpp"
 #include "engine/device.hpp"
 #include "hsi/kernels/chunk.hpp"
+#include "hsi/kernels/stored_pixels.hpp"
 
 namespace tessera::hsi {
 
 /// All pointers are to device memory.
 struct Widening {
-  CubeLayout layout;
-  const std::byte* tile;
-  Index first_pixel;     ///< counted from the start of the tile
-  const Index* bands;    ///< positions in the file: the chunk's bands, then those that only decide if a pixel is used
-  Index checked_bands;   ///< the length of `bands`
+  StoredPixels stored;
   const double* centre;  ///< subtracted from each of the chunk's bands
-  double no_data;
   Chunk chunk;
 };
 

@@ -5,32 +5,32 @@
 template <int Most, int Step, class Sample>
 TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ origin, Index first, int count) {
   const Chunk& chunk = job.chunk;
-  const Index step = Step == 1 ? 1 : job.layout.bands;
-  const Index band_step = Step == 1 ? job.layout.samples : 1;
+  const Index step = Step == 1 ? 1 : job.stored.layout.bands;
+  const Index band_step = Step == 1 ? job.stored.layout.samples : 1;
   double squares[Most];
   for (int i = 0; i < count; ++i) squares[i] = 0;
 
   for (Index band = 0; band < chunk.bands; ++band) {
-    const Sample* __restrict__ stored = origin + job.bands[band] * band_step;
+    const Sample* __restrict__ stored = origin + job.stored.bands[band] * band_step;
     double* __restrict__ widened = chunk.row(band) + first;
     const double centre = job.centre[band];
     if constexpr (Most > 1 && Step == 1) {
       // A run is too short for the processor to see the next one coming.
-      const Sample* ahead = origin + job.bands[band + 4 < chunk.bands ? band + 4 : band] * band_step;
+      const Sample* ahead = origin + job.stored.bands[band + 4 < chunk.bands ? band + 4 : band] * band_step;
       for (int i = 0; i < count; i += 64 / sizeof(Sample)) __builtin_prefetch(ahead + i);
     }
     for (int i = 0; i < count; ++i) {
       const auto value = static_cast<double>(stored[i * step]);
       const double centred = value - centre;
       widened[i] = centred;
-      squares[i] += value == job.no_data ? HUGE_VAL : centred * centred;
+      squares[i] += value == job.stored.no_data ? HUGE_VAL : centred * centred;
     }
   }
-  for (Index band = chunk.bands; band < job.checked_bands; ++band) {
-    const Sample* __restrict__ stored = origin + job.bands[band] * band_step;
+  for (Index band = chunk.bands; band < job.stored.checked_bands; ++band) {
+    const Sample* __restrict__ stored = origin + job.stored.bands[band] * band_step;
     for (int i = 0; i < count; ++i) {
       const auto value = static_cast<double>(stored[i * step]);
-      if (value == job.no_data || !(value * value < HUGE_VAL)) squares[i] = HUGE_VAL;
+      if (value == job.stored.no_data || !(value * value < HUGE_VAL)) squares[i] = HUGE_VAL;
     }
   }
 
@@ -46,18 +46,11 @@ TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ 
 /// Widens the chunk's pixels [begin, end), at most `Most` at a time.
 template <int Most, class Sample>
 TESSERA_PORTABLE void widen_pixels(const Widening& job, Index begin, Index end) {
-  const CubeLayout& layout = job.layout;
-  while (begin < end) {
-    const Index line = (job.first_pixel + begin) / layout.samples;
-    const Index sample = job.first_pixel + begin - line * layout.samples;
-    const Index left = end - begin < layout.samples - sample ? end - begin : layout.samples - sample;
-    const int count = Most == 1 || left > Most ? Most : static_cast<int>(left);
-    const Sample* origin = reinterpret_cast<const Sample*>(job.tile) + layout.offset(line, sample, 0);
-    if (layout.bands_last) {
-      widen_run<Most, 0>(job, origin, begin, count);
+  job.stored.for_each_run<Sample>(begin, end, Most, [&](const Sample* origin, Index first, int count) {
+    if (job.stored.layout.bands_last) {
+      widen_run<Most, 0>(job, origin, first, count);
     } else {
-      widen_run<Most, 1>(job, origin, begin, count);
+      widen_run<Most, 1>(job, origin, first, count);
     }
-    begin += count;
-  }
+  });
 }

@@ -15,7 +15,7 @@ namespace tessera::hsi::simd::HWY_NAMESPACE {
 #include "hsi/kernels/widen_pixels.inl"
 
 void widen_share(const Widening& job, Index begin, Index end) {
-  with_sample_type(job.layout.type,
+  with_sample_type(job.stored.layout.type,
                    [&](auto sample) HWY_ATTR { widen_pixels<256, decltype(sample)>(job, begin, end); });
 }
 

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+
+#include "base/cube.hpp"
+
+namespace tessera::hsi {
+
+/// Consecutive pixels of a tile, as the file stores them. All pointers are to device memory.
+struct StoredPixels {
+  CubeLayout layout;
+  const std::byte* tile;
+  Index first;  ///< counted from the start of the tile
+  Index count;
+  const Index* bands;  ///< positions in the file: the selected bands, then those that only decide if a pixel is used
+  Index selected_bands;
+  Index checked_bands;  ///< the length of `bands`
+  double no_data;
+
+  /// Calls `visit(origin, pixel, run)` for runs of at most `most` of the pixels [begin, end), each within one line.
+  /// `origin` is the run's first sample of the file's first band.
+  template <class Sample, class Visit>
+  TESSERA_PORTABLE void for_each_run(Index begin, Index end, int most, const Visit& visit) const {
+    while (begin < end) {
+      const Index line = (first + begin) / layout.samples;
+      const Index sample = first + begin - line * layout.samples;
+      const Index left = end - begin < layout.samples - sample ? end - begin : layout.samples - sample;
+      const int run = most == 1 || left > most ? most : static_cast<int>(left);
+      visit(reinterpret_cast<const Sample*>(tile) + layout.offset(line, sample, 0), begin, run);
+      begin += run;
+    }
+  }
+};
+
+}  // namespace tessera::hsi
