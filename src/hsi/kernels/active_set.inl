@@ -40,37 +40,24 @@ class ActiveSet {
     const double square = chunk.squared_lengths()[pixel] / (model_.scale * model_.scale);
     solve(square);
 
-    const double excess = ones_pixel_ - 1;
-    const double misfit = square - pixel_pixel_ + (model_.sum_to_one ? excess * excess / ones_ones_ - model_.lift : 0);
-    const auto residual = static_cast<float>(std::sqrt((misfit > 0 ? misfit : 0) / model_.bands));
+    const float residual = model_.residual(square, sums_);
     lanes_.for_each(endmembers + 1,
                     [&](int plane) { planes[plane * maps.stride] = plane < endmembers ? 0 : residual; });
     lanes_.for_each(size_, [&](int k) { planes[members_[k] * maps.stride] = static_cast<float>(feasible_[k]); });
   }
 
  private:
-  /// An endmember this near the members' span, in relative squared distance, has nothing to add but rounding error.
-  static constexpr double least_unexplained = 1e-12;
-  /// A step that removes no more than this share of the pixel's squared length is rounding error.
-  static constexpr double least_gain = 1e-26;
-
   TESSERA_PORTABLE void solve(double square) {
     cut_back(0);
     if (model_.sum_to_one) enter(nearest_endmember(square));
     accept_solution();
-    // Each step lowers the misfit, so only rounding errors at the minimum could go round in circles.
-    for (int step = 0; step < 30 * model_.endmembers; ++step) {
-      const int entering = most_useful_endmember(least_gain * (square + model_.lift));
+    for (int step = 0; step < MixingModel::steps_per_endmember * model_.endmembers; ++step) {
+      const int entering = most_useful_endmember(MixingModel::least_gain * (square + model_.lift));
       if (entering < 0) return;
       enter(entering);
       for (int leaving = first_blocking_member(); leaving >= 0; leaving = first_blocking_member()) leave(leaving);
       accept_solution();
     }
-  }
-
-  /// The Lagrange multiplier of sum-to-one.
-  [[nodiscard]] TESSERA_PORTABLE double multiplier() const {
-    return model_.sum_to_one ? (ones_pixel_ - 1) / ones_ones_ : 0;
   }
 
   /// In the first half, the downhill gradient; in the second, minus the best solution on the members.
@@ -91,11 +78,11 @@ class ActiveSet {
 
   /// Choosing by the fall in misfit, not by the gradient, makes fewer endmembers enter only to leave again.
   [[nodiscard]] TESSERA_PORTABLE int most_useful_endmember(double least) const {
-    const double lagrange = multiplier();
+    const double lagrange = model_.multiplier(sums_);
     return lanes_.greatest(width_, [&](int offset) {
       const auto gradient = state(offset, lagrange);
       const auto unexplained = Lanes::load(unexplained_ + offset);
-      const auto floor = Lanes::splat(least_unexplained) * Lanes::load(model_.diagonal() + offset);
+      const auto floor = Lanes::splat(MixingModel::least_unexplained) * Lanes::load(model_.diagonal() + offset);
       const auto gain = Lanes::where_greater(gradient, Lanes::splat(0), gradient * gradient) / unexplained;
       return Lanes::where_greater(unexplained, floor, gain - Lanes::splat(least));
     });
@@ -103,7 +90,7 @@ class ActiveSet {
 
   /// The member that first reaches zero on the way from the last feasible point to the members' best solution.
   [[nodiscard]] TESSERA_PORTABLE int first_blocking_member() const {
-    const double lagrange = multiplier();
+    const double lagrange = model_.multiplier(sums_);
     return lanes_.greatest(padded(size_), [&](int offset) {
       const auto overshoot = state(width_ + offset, lagrange);
       return Lanes::where_greater(overshoot, Lanes::splat(0),
@@ -112,7 +99,7 @@ class ActiveSet {
   }
 
   TESSERA_PORTABLE void accept_solution() {
-    const double lagrange = multiplier();
+    const double lagrange = model_.multiplier(sums_);
     lanes_.for_packs(width_, [&](int offset) {
       Lanes::store(Lanes::splat(0) - state(width_ + offset, lagrange), feasible_ + offset);
     });
@@ -144,13 +131,13 @@ class ActiveSet {
       pixel_steps_[k] = pixel_step;
       ones_steps_[k] = ones_step;
     });
-    count_steps(pixel_step, ones_step);
+    sums_.add(pixel_step, ones_step);
     ++size_;
   }
 
   /// Moves the feasible point until the member at `position` is zero, and drops that member.
   TESSERA_PORTABLE void leave(int position) {
-    const double lagrange = multiplier();
+    const double lagrange = model_.multiplier(sums_);
     const double* const from_pixel = from_pixel_ + width_;
     const double* const from_ones = from_ones_ + width_;
     const double way = feasible_[position] + from_pixel[position] - lagrange * from_ones[position];
@@ -184,15 +171,9 @@ class ActiveSet {
       Lanes::store(from_ones, from_ones_ + offset);
       if (gradient) Lanes::store(unexplained, unexplained_ + offset);
     });
-    pixel_pixel_ = ones_pixel_ = ones_ones_ = 0;
-    for (int i = 0; i < size; ++i) count_steps(pixel_steps_[i], ones_steps_[i]);
+    sums_ = {};
+    for (int i = 0; i < size; ++i) sums_.add(pixel_steps_[i], ones_steps_[i]);
     size_ = size;
-  }
-
-  TESSERA_PORTABLE void count_steps(double pixel_step, double ones_step) {
-    pixel_pixel_ += pixel_step * pixel_step;
-    ones_pixel_ += ones_step * pixel_step;
-    ones_ones_ += ones_step * ones_step;
   }
 
   /// The inverse is triangular: earlier rows are zero at `offset`, and are not stored there.
@@ -220,7 +201,5 @@ class ActiveSet {
   int* const members_;
   double* const factor_;
   int size_ = 0;
-  double pixel_pixel_ = 0;  ///< dot products of the two lists of steps
-  double ones_pixel_ = 0;
-  double ones_ones_ = 0;
+  StepSums sums_;
 };

@@ -20,7 +20,10 @@ struct ExtremeSearch {
     const double weight = rows[among.dimensions * Coordinates::block];
     if (weight == 0) return;
     double sums[directions_per_search] = {};
-    for (Index dimension = 0; dimension < among.dimensions; ++dimension) {
+#ifdef __CUDA_ARCH__
+#pragma unroll 8
+#endif
+    for (int dimension = 0; dimension < among.dimensions; ++dimension) {
       const double coordinate = rows[dimension * Coordinates::block];
       for (int d = 0; d < directions_per_search; ++d) {
         sums[d] += coordinate * directions[dimension * directions_per_search + d];
@@ -37,6 +40,13 @@ struct ExtremeSearch {
 };
 
 }  // namespace portable
+}  // namespace tessera::hsi
+
+#ifdef KOKKOS_ENABLE_CUDA
+#include "hsi/kernels/extremes_cuda.inl"
+#endif
+
+namespace tessera::hsi {
 
 using engine::exec_of;
 using engine::Range;
@@ -81,6 +91,9 @@ void gather_coordinates(engine::Device& device, const Coordinates& from, const I
 
 void find_extremes(engine::Device& device, const Coordinates& among, const double* directions, std::int64_t* keys) {
   if (engine::runs_simd_twin(device)) return simd::find_extremes(among, directions, keys, device.threads());
+#ifdef KOKKOS_ENABLE_CUDA
+  if (device.kernels() == engine::Kernels::tuned) return cuda::find_extremes(device, {among, directions}, keys);
+#endif
   using Keys = portable::ExtremeSearch::Keys;
   const Kokkos::View<Keys, engine::Exec::memory_space, Kokkos::MemoryTraits<Kokkos::Unmanaged>> result(
       reinterpret_cast<Keys*>(keys));

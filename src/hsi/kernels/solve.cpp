@@ -5,6 +5,10 @@
 
 #include "engine/exec.hpp"
 
+#ifdef KOKKOS_ENABLE_CUDA
+#include "hsi/kernels/solve_cuda.inl"
+#endif
+
 namespace tessera::hsi {
 namespace portable {
 
@@ -82,6 +86,10 @@ using engine::Range;
 void solve_nonnegative(engine::Device& device, const MixingModel& model, const Chunk& chunk, const double* products,
                        const Maps& maps) {
   if (engine::runs_simd_twin(device)) return simd::solve_nonnegative(model, chunk, products, maps, device.threads());
+#ifdef KOKKOS_ENABLE_CUDA
+  if (device.kernels() == engine::Kernels::tuned && model.endmembers <= cuda::warp_size)
+    return cuda::solve_nonnegative(device, model, chunk, products, maps);
+#endif
   if (bytes_of<double>(model.workspace_size()) <= portable::Policy::scratch_size_max(0)) {
     portable::solve_nonnegative<0>(exec_of(device), model, chunk, products, maps);
   } else {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "engine/device.hpp"
 #include "hsi/kernels/chunk.hpp"
 
@@ -12,9 +14,29 @@ struct Maps {
   Index stride;
 };
 
+/// With L the Cholesky factor on the endmembers in use, the dot products of inverse(L) b and inverse(L) 1, where b
+/// holds their products with the pixel.
+struct StepSums {
+  double pixel_pixel = 0;
+  double ones_pixel = 0;
+  double ones_ones = 0;
+
+  TESSERA_PORTABLE void add(double pixel_step, double ones_step) {
+    pixel_pixel += pixel_step * pixel_step;
+    ones_pixel += ones_step * pixel_step;
+    ones_ones += ones_step * ones_step;
+  }
+};
+
 /// The least-squares problem that all pixels share.
 struct MixingModel {
   static constexpr int padding = 8;
+  /// An endmember this near the members' span, in relative squared distance, has nothing to add but rounding error.
+  static constexpr double least_unexplained = 1e-12;
+  /// A step that removes no more than this share of the pixel's squared length is rounding error.
+  static constexpr double least_gain = 1e-26;
+  /// Each step lowers the misfit, so only rounding errors at the minimum could go round in circles.
+  static constexpr int steps_per_endmember = 30;
 
   int endmembers;
   int width;        ///< `endmembers`, rounded up to a multiple of `padding`
@@ -32,6 +54,17 @@ struct MixingModel {
   [[nodiscard]] TESSERA_PORTABLE const double* ones() const { return gram_row(endmembers + 1); }
   [[nodiscard]] TESSERA_PORTABLE const double* unit_vector(int position) const {
     return gram_row(endmembers + 3) - position;
+  }
+
+  /// The Lagrange multiplier of sum-to-one.
+  [[nodiscard]] TESSERA_PORTABLE double multiplier(const StepSums& sums) const {
+    return sum_to_one ? (sums.ones_pixel - 1) / sums.ones_ones : 0;
+  }
+  /// `square` is the pixel's squared length.
+  [[nodiscard]] TESSERA_PORTABLE float residual(double square, const StepSums& sums) const {
+    const double excess = sums.ones_pixel - 1;
+    const double misfit = square - sums.pixel_pixel + (sum_to_one ? excess * excess / sums.ones_ones - lift : 0);
+    return static_cast<float>(std::sqrt((misfit > 0 ? misfit : 0) / bands));
   }
 
   /// The doubles that one solver works in.

@@ -1,5 +1,13 @@
 // The body of `widen`. Its Kokkos kernel and each target of its Highway twin include it in a namespace of their own.
 
+template <class Sample>
+TESSERA_PORTABLE void widen_value(double no_data, Sample stored, double centre, double& widened, double& square) {
+  const auto value = static_cast<double>(stored);
+  const double centred = value - centre;
+  widened = centred;
+  square += value == no_data ? HUGE_VAL : centred * centred;
+}
+
 /// Widens `count` <= Most pixels of one line, from the chunk's pixel `first`. `Step` is the distance between
 /// neighbouring pixels if it is known to be 1, which lets the loops over pixels vectorise, else 0.
 template <int Most, int Step, class Sample>
@@ -7,10 +15,26 @@ TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ 
   const Chunk& chunk = job.chunk;
   const Index step = Step == 1 ? 1 : job.stored.layout.bands;
   const Index band_step = Step == 1 ? job.stored.layout.samples : 1;
+  const double no_data = job.stored.no_data;
   double squares[Most];
   for (int i = 0; i < count; ++i) squares[i] = 0;
 
-  for (Index band = 0; band < chunk.bands; ++band) {
+  Index band = 0;
+  if constexpr (Most == 1) {
+    // A GPU thread that stored each value before loading the next would wait for memory at every band.
+    constexpr int batch = 16;
+    for (; band + batch <= chunk.bands; band += batch) {
+      Sample values[batch];
+      double centres[batch];
+      for (int i = 0; i < batch; ++i) {
+        values[i] = origin[job.stored.bands[band + i] * band_step];
+        centres[i] = job.centre[band + i];
+      }
+      for (int i = 0; i < batch; ++i)
+        widen_value(no_data, values[i], centres[i], chunk.row(band + i)[first], squares[0]);
+    }
+  }
+  for (; band < chunk.bands; ++band) {
     const Sample* __restrict__ stored = origin + job.stored.bands[band] * band_step;
     double* __restrict__ widened = chunk.row(band) + first;
     const double centre = job.centre[band];
@@ -19,18 +43,13 @@ TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ 
       const Sample* ahead = origin + job.stored.bands[band + 4 < chunk.bands ? band + 4 : band] * band_step;
       for (int i = 0; i < count; i += 64 / sizeof(Sample)) __builtin_prefetch(ahead + i);
     }
-    for (int i = 0; i < count; ++i) {
-      const auto value = static_cast<double>(stored[i * step]);
-      const double centred = value - centre;
-      widened[i] = centred;
-      squares[i] += value == job.stored.no_data ? HUGE_VAL : centred * centred;
-    }
+    for (int i = 0; i < count; ++i) widen_value(no_data, stored[i * step], centre, widened[i], squares[i]);
   }
-  for (Index band = chunk.bands; band < job.stored.checked_bands; ++band) {
+  for (; band < job.stored.checked_bands; ++band) {
     const Sample* __restrict__ stored = origin + job.stored.bands[band] * band_step;
     for (int i = 0; i < count; ++i) {
       const auto value = static_cast<double>(stored[i * step]);
-      if (value == job.stored.no_data || !(value * value < HUGE_VAL)) squares[i] = HUGE_VAL;
+      if (value == no_data || !(value * value < HUGE_VAL)) squares[i] = HUGE_VAL;
     }
   }
 
@@ -39,7 +58,7 @@ TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ 
     const bool used = squares[i] < HUGE_VAL;
     chunk.used()[first + i] = used ? 1 : 0;
     chunk.squared_lengths()[first + i] = used ? squares[i] : 0;
-    for (Index band = 0; !used && band < chunk.bands; ++band) chunk.row(band)[first + i] = 0;
+    for (band = 0; !used && band < chunk.bands; ++band) chunk.row(band)[first + i] = 0;
   }
 }
 
