@@ -9,11 +9,12 @@
 #include "io/cubes/raw_cube.hpp"
 #include "jobs/pool/scenes.hpp"
 #include "jobs/skipped_items.hpp"
+#include "jobs/summary_fields.hpp"
 #include "jobs/unmix/datasets.hpp"
 #include "jobs/unmix/given_spectra.hpp"
 #include "jobs/unmix/request.hpp"
 #include "jobs/unmix/summary.hpp"
-#include "team/stop.hpp"
+#include "team/checkpoints.hpp"
 
 namespace tessera {
 namespace {
@@ -108,11 +109,9 @@ class Pooling {
     std::ranges::set_difference(first_indices(grid_.layout.bands), moments.bands,
                                 std::back_inserter(grid_.flagged_bands = {}));
     summary.update(statistics_fields(grid_, statistics, task_.parameters));
-    summary.update({{"dropped_bands", grid_.flagged_bands},
-                    {"exact", !moments.exact_sums.empty()},
-                    {"warnings", warnings},
-                    {"backend", engine::Device::backend()},
-                    {"reduce", team_.size() > 1 ? "mpi" : "none"}});
+    summary.update(
+        {{"dropped_bands", grid_.flagged_bands}, {"exact", !moments.exact_sums.empty()}, {"warnings", warnings}});
+    summary.update(machine_fields(engine::Device::backend(), team_));
     if (endmembers_ && team_.is_first()) summary.update(find_materials(std::ssize(scenes), moments.bands, band, file));
     return summary;
   }
@@ -223,9 +222,10 @@ class PoolRunner : public Runner {
                                            team_.memory_budget_bytes(task.parameters)};
       Pooling pooling(task, team_, reader_, surroundings);
       progress.begin("scenes", divide_up(std::ssize(scenes), team_.size()));
-      for (Index number = team_.rank(); number < std::ssize(scenes); number += team_.size(), progress.advance()) {
-        stop_if_asked();
-        pooling.add(number, scenes[number]);
+      Checkpoints checkpoints(team_);
+      for (Index first = 0; first < std::ssize(scenes); first += team_.size(), progress.advance()) {
+        checkpoints.pass();
+        if (const Index number = first + team_.rank(); number < std::ssize(scenes)) pooling.add(number, scenes[number]);
       }
       auto summary = pooling.finish(scenes, file);
       // No rank may remove the extremes while the first still reads them.
@@ -245,7 +245,8 @@ std::vector<Path> files_read(const Task& task) {
   for (const auto& scene : find_scenes(task.inputs, task.output))
     std::ranges::copy(io::cube_files(scene), std::back_inserter(files));
   for (const char* name : {"mask", "library"}) {
-    if (const auto path = task.parameters.find<std::string>(name)) files.push_back(io::SpectraSource(*path).path);
+    if (const auto path = task.parameters.find<std::string>(name))
+      std::ranges::copy(io::cube_files(io::SpectraSource(*path).path), std::back_inserter(files));
   }
   return files;
 }

@@ -10,6 +10,7 @@
 #include "io/cubes/envi.hpp"
 #include "io/cubes/envi_writer.hpp"
 #include "io/spectra/spectra.hpp"
+#include "jobs/summary_fields.hpp"
 #include "jobs/unmix/datasets.hpp"
 
 namespace tessera {
@@ -260,13 +261,14 @@ class SynthRunner : public Runner {
       warnings.push_back(fmt::format("{} samples did not fit {} and were clipped; try another --scale or --type",
                                      clipped, name_of(layout.type)));
     }
-    return {{"cube", files.header.string()}, {"data", files.data.string()},
-            {"lines", layout.lines},         {"samples", layout.samples},
-            {"bands", layout.bands},         {"materials", materials},
-            {"scale", recipe.cube.scale},    {"noise_deviation", scene.noise_deviation()},
-            {"clipped_samples", clipped},    {"input_bytes", 0},
-            {"backend", "openmp"},           {"reduce", team_.size() > 1 ? "mpi" : "none"},
-            {"warnings", warnings}};
+    Json summary = {{"cube", files.header.string()}, {"data", files.data.string()},
+                    {"lines", layout.lines},         {"samples", layout.samples},
+                    {"bands", layout.bands},         {"materials", materials},
+                    {"scale", recipe.cube.scale},    {"noise_deviation", scene.noise_deviation()},
+                    {"clipped_samples", clipped},    {"input_bytes", 0},
+                    {"warnings", warnings}};
+    summary.update(machine_fields("openmp", team_));
+    return summary;
   }
 
   Team& team_;
