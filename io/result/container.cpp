@@ -92,8 +92,8 @@ void Container::make_group_of(const std::string& dataset) {
   Id(H5Gcreate2(file_, group.c_str(), H5P_DEFAULT, group_creation(H5P_GROUP_CREATE), H5P_DEFAULT)).close();
 }
 
-void Container::create_map(const std::string& name, const std::vector<Index>& shape, SampleType type,
-                           const std::vector<Index>& chunk) {
+std::optional<Index> Container::create_map(const std::string& name, const std::vector<Index>& shape, SampleType type,
+                                           const std::vector<Index>& chunk) {
   make_group_of(name);
   const auto creation = dataset_creation();
   const float missing = NAN;
@@ -107,10 +107,14 @@ void Container::create_map(const std::string& name, const std::vector<Index>& sh
     check(H5Pset_deflate(creation, gzip_level));
   } else {
     check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+    check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
   }
   Id dataset(H5Dcreate2(file_, name.c_str(), stored, space_of(shape), H5P_DEFAULT, creation, H5P_DEFAULT));
   if (may_lack_values) write_attribute(dataset, "_FillValue", stored, {1}, &missing);
+  // Ranks on several nodes need MPI-IO's care for the pages that they share.
+  const haddr_t offset = parallel_ ? HADDR_UNDEF : H5Dget_offset(dataset);
   maps_.emplace(name, OpenMap{std::move(dataset), stored, parallel_ && !chunk.empty()});
+  return offset == HADDR_UNDEF ? std::nullopt : std::optional(static_cast<Index>(offset));
 }
 
 void Container::write_map(const std::string& name, int axis_from_last, LineRange range, const void* values) {

@@ -22,9 +22,10 @@ class Container {
   [[nodiscard]] bool is_open() const { return file_.is_open(); }
   void close();
 
-  /// Chunks are compressed; without a `chunk` shape the map is stored plainly.
-  void create_map(const std::string& name, const std::vector<Index>& shape, SampleType type,
-                  const std::vector<Index>& chunk);
+  /// Chunks are compressed; without a `chunk` shape the map is stored plainly. Returns its offset in the file if the
+  /// caller may write it there without HDF5.
+  std::optional<Index> create_map(const std::string& name, const std::vector<Index>& shape, SampleType type,
+                                  const std::vector<Index>& chunk);
   /// Writes a range of one axis, counted from the last, and all of the others. Compressed maps need the call on every
   /// rank.
   void write_map(const std::string& name, int axis_from_last, LineRange range, const void* values);

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/matrix.hpp"
 #include "base/version.hpp"
 #include "io/result/container.hpp"
+#include "io/result/plain_map.hpp"
 #include "io/result/spool.hpp"
 #include "team/team.hpp"
 
@@ -34,16 +36,13 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
   }
 
   /// A failure on the writer's thread is thrown by the next call, or by `finish`.
-  std::shared_future<void> on_every_rank(Step step, bool collective) {
+  std::shared_future<void> on_every_rank(std::function<void(State&)> work, bool collective) {
     if (failed) std::rethrow_exception(failure);
     if (collective) team.agree();
-    auto done = writer.post([self = shared_from_this(), step = std::move(step)] {
+    auto done = writer.post([self = shared_from_this(), work = std::move(work)] {
       if (self->failed) return;
       try {
-        self->perform([&](Container& container) {
-          self->open(self->team.size() > 1);
-          step(container);
-        });
+        work(*self);
       } catch (...) {
         self->failure = std::current_exception();
         self->failed = true;
@@ -53,9 +52,40 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
     return done;
   }
 
+  void open_and_perform(const Step& step) {
+    perform([&](Container& container) {
+      open(team.size() > 1);
+      step(container);
+    });
+  }
+
+  void write_map(const std::string& name, int axis_from_last, LineRange range, const void* values) {
+    const auto& [map, is_plain] = maps.at(name);
+    if (!is_plain) perform([&](Container& container) { container.write_map(name, axis_from_last, range, values); });
+    const Timers::Busy busy(timers, Activity::write);
+    under_final_name([&, &map = map, is_plain = is_plain] {
+      if (is_plain) map.write(write_back->file(), axis_from_last, range, values);
+      write_back->count(map.bytes(axis_from_last, range.count));
+    });
+  }
+
+  void end_write_back() {
+    if (write_back) under_final_name([&] { write_back->wait(); });
+    write_back.reset();
+  }
+
+  /// The temporary name means nothing to users.
+  void under_final_name(const std::function<void()>& work) const {
+    try {
+      work();
+    } catch (const SystemError& error) {
+      throw SystemError(task.output.string() + std::string(error.what()).substr(partial.native().size()));
+    }
+  }
+
   void on_first_rank(Step step) {
     if (team.size() == 1) {
-      on_every_rank(std::move(step), false);
+      on_every_rank([step = std::move(step)](State& self) { self.open_and_perform(step); }, false);
     } else if (team.is_first()) {
       postponed.push_back(std::move(step));
     }
@@ -68,7 +98,16 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
       chunk.assign(map.dimensions.size() - 2, 1);
       chunk.insert(chunk.end(), {chunk_lines, map.dimensions.back().size});
     }
-    on_every_rank([=](Container& container) { container.create_map(map.name, map.shape(), type, chunk); }, true);
+    const auto create = [=](State& self) {
+      self.open_and_perform([&](Container& container) {
+        const auto offset = container.create_map(map.name, map.shape(), type, chunk);
+        self.maps[map.name] = {{offset.value_or(0), map.shape(), sample_bytes(type)}, offset.has_value()};
+      });
+      if (self.write_back) return;
+      const Index step_bytes = std::max(8 * mebibyte, 64 * mebibyte / self.team.size());
+      self.under_final_name([&] { self.write_back.emplace(self.partial, step_bytes); });
+    };
+    on_every_rank(create, true);
     on_first_rank([map](Container& container) { container.label(map); });
   }
 
@@ -118,6 +157,7 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
       discard();
       return outcome;
     }
+    end_write_back();
     const bool overwrite = task.parameters.get<bool>("overwrite");
     for (const auto& path : companions) publish_file(partial_path(path, task.owner), path, overwrite);
     publish_file(partial, task.output, overwrite);
@@ -144,6 +184,8 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
   const Path partial = partial_path(task.output, task.owner);
   Timers timers;
   Container container;
+  std::map<std::string, std::pair<PlainMap, bool>> maps;  ///< and whether each is written without HDF5
+  std::optional<WriteBack> write_back;
   bool created = false;
   bool is_placed = false;
   std::vector<Step> postponed;
@@ -180,6 +222,7 @@ void ResultFile::add(const ArraySpec& spec, std::span<const Index> values) {
 }
 
 void ResultFile::add(const ArraySpec& spec, const std::vector<std::string>& texts) {
+  if (!state_->team.is_first()) return;
   // The trip through JSON replaces what is not valid UTF-8.
   const auto valid = Json::parse(to_text(Json(texts))).get<std::vector<std::string>>();
   state_->on_first_rank([spec, valid](Container& container) { container.add_texts(spec, valid); });
@@ -256,8 +299,7 @@ WriteLines ResultFile::add_maps(const std::vector<ArraySpec>& maps, Index tile_l
     std::shared_future<void> done;
     for (const auto& map : maps) {
       done = state->on_every_rank(
-          [name = map.name, lines, values](Container& container) { container.write_map(name, 1, lines, values); },
-          compress);
+          [name = map.name, lines, values](State& self) { self.write_map(name, 1, lines, values); }, compress);
       values +=
           (map.dimensions.size() == 3 ? map.dimensions.front().size : 1) * lines.count * map.dimensions.back().size;
     }
@@ -271,7 +313,7 @@ WriteFrames ResultFile::add_frames(const ArraySpec& spec, SampleType type) {
   const Index chunks = divide_up(lines * spec.dimensions.at(2).size * sample_bytes(type), 4 * mebibyte);
   state_->add_map(spec, type, compress ? divide_up(lines, chunks) : 0);
   return [state = state_, name = spec.name, compress](LineRange frames, const void* values) {
-    return state->on_every_rank([=](Container& container) { container.write_map(name, 2, frames, values); }, compress);
+    return state->on_every_rank([=](State& self) { self.write_map(name, 2, frames, values); }, compress);
   };
 }
 
@@ -301,11 +343,14 @@ Path ResultFile::add_companion(const Path& final_path) {
 }
 
 ResultWriter::ResultWriter(Team& team, std::string job)
-    : team_(team), job_(std::move(job)), writer_(team.size() == 1 ? 1 : 0) {}
+    : team_(team),
+      job_(std::move(job)),
+      writers_{Workers(team.size() == 1 ? 1 : 0), Workers(team.size() == 1 ? 1 : 0)} {}
 
 std::shared_future<Outcome> ResultWriter::write(const Task& task,
                                                 const std::function<Json(ResultFile&, Timers&)>& fill) {
-  const auto state = std::make_shared<ResultFile::State>(team_, writer_, task);
+  auto& writer = writers_[tasks_++ % writers_.size()];
+  const auto state = std::make_shared<ResultFile::State>(team_, writer, task);
   Json summary = {{"job", job_},
                   {"inputs", std::vector<std::string>(task.inputs.begin(), task.inputs.end())},
                   {"result", task.output.string()},
@@ -323,17 +368,18 @@ std::shared_future<Outcome> ResultWriter::write(const Task& task,
       summary["shared_cores"] = shares_cores == 1;
       if (team_.size() == 1) return;
       state->perform(&Container::close);
+      state->end_write_back();
       busy = state->timers.busy_seconds();
       team_.max(std::span<double>(busy));
     });
   } catch (...) {
-    writer_.post([state] { state->discard(); }).wait();
+    writer.post([state] { state->discard(); }).wait();
     throw;
   }
 
   const auto outcome = std::make_shared<std::promise<Outcome>>();
   auto future = outcome->get_future().share();
-  writer_.post([=, this] {
+  writer.post([=, this] {
     try {
       outcome->set_value(team_.is_first() ? state->finish(job_, summary, busy) : Outcome{});
     } catch (...) {

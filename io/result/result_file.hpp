@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <span>
@@ -65,7 +66,7 @@ class ResultFile {
   std::shared_ptr<State> state_;
 };
 
-/// Writes the results of one runner. A team of one writes on a thread of its own, while its next task computes.
+/// Writes the results of one runner. A team of one writes on threads of its own, while its next task computes.
 class ResultWriter {
  public:
   ResultWriter(Team& team, std::string job);
@@ -77,7 +78,9 @@ class ResultWriter {
  private:
   Team& team_;
   std::string job_;
-  Workers writer_;
+  /// Tasks take turns, so that one result goes to the disk while the next is written.
+  std::array<Workers, 2> writers_;
+  std::size_t tasks_ = 0;
 };
 
 }  // namespace tessera::io

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "engine/uploader.hpp"
 #include "io/file_format.hpp"
 
 namespace tessera {
@@ -17,9 +18,9 @@ std::vector<FileStamp> stamps_of(const Path& cube) {
 
 }  // namespace
 
-bool Preloader::start(const io::CubeRequest& request, Index most_bytes) {
+bool Preloader::start(const io::CubeRequest& request, Index most_bytes, Index most_gpu_bytes) {
   require(!load_, "a cube is preloaded before the last one was taken");
-  Load load{request.path, {}, {}};
+  Load load{request.path, {}, {}, {}};
   Cube cube;
   try {
     // Other formats are read under the lock that the writer of the last result needs.
@@ -32,30 +33,38 @@ bool Preloader::start(const io::CubeRequest& request, Index most_bytes) {
   const auto& layout = cube.layout;
   const Index bytes = layout.lines * layout.line_bytes();
   if (bytes > most_bytes) return false;
-  // Pinning memory takes longer than reading into it, so a smaller cube keeps the larger buffer.
-  auto& buffer = buffers_[filling_];
-  std::byte* const lines = buffer.reserve(std::clamp(buffer.size(), bytes, most_bytes));
+  // Allocating takes longer than filling, so a smaller cube keeps the larger buffers.
+  auto& [pinned, on_gpu] = slots_[filling_];
+  load.lines = {pinned.reserve(std::clamp(pinned.size(), bytes, most_bytes)),
+                on_gpu.reserve(bytes > most_gpu_bytes ? 0 : std::clamp(on_gpu.size(), bytes, most_gpu_bytes))};
+  if (on_gpu.size() == 0) load.lines.on_gpu = nullptr;
   const Index height = std::max({cube.lines_per_read, 4 * mebibyte / layout.line_bytes(), Index{1}});
+  const engine::Uploader uploader;
   for (Index first = 0; first < layout.lines; first += height) {
     const LineRange piece{first, std::min(height, layout.lines - first)};
-    load.reads.push_back(
-        readers_.post([read = cube.read, piece, place = lines + first * layout.line_bytes()] { read(piece, place); }));
+    load.reads.push_back(readers_.post([=, read = cube.read, to = load.lines] {
+      const Index offset = first * layout.line_bytes();
+      read(piece, to.pinned + offset);
+      if (to.on_gpu != nullptr)
+        uploader.upload(to.on_gpu + offset, to.pinned + offset, piece.count * layout.line_bytes());
+    }));
   }
   load_ = std::move(load);
   return true;
 }
 
-std::byte* Preloader::take(const Path& path) {
+engine::Preloaded Preloader::take(const Path& path) {
   const auto load = std::exchange(load_, std::nullopt);
-  if (!load) return nullptr;
+  if (!load) return {};
   for (const auto& read : load->reads) read.wait();
   try {
     for (const auto& read : load->reads) read.get();
-    if (load->path != path || load->stamps != stamps_of(path)) return nullptr;
+    if (load->path != path || load->stamps != stamps_of(path)) return {};
   } catch (const Error&) {
-    return nullptr;  // The task reads the file itself, and reports the failure if it is still there.
+    return {};  // The task reads the file itself, and reports the failure if it is still there.
   }
-  return buffers_[std::exchange(filling_, 1 - filling_)].data();
+  filling_ = 1 - filling_;
+  return load->lines;
 }
 
 }  // namespace tessera

@@ -64,20 +64,25 @@ class UnmixRunner : public Runner {
 
       timers.begin_stage("statistics");
       Index& memory_bytes = request.input.request.memory_bytes = team_.memory_budget_bytes(task.parameters);
+      const Index spare_bytes = unmixer_->device().spare_bytes();
+      const Index gpu_bytes = std::min(spare_bytes, task.parameters.find<Index>("gpu_memory").value_or(spare_bytes));
+      engine::Preloaded preloaded;
       const auto input = [&] {
         const Timers::Busy busy(timers, Activity::read);
-        auto opened = request.input.open(preloader_.take(task.inputs.front()));
+        preloaded = preloader_.take(task.inputs.front());
+        auto opened = request.input.open(preloaded.pinned);
         stack_copies(opened.cube, task.parameters.get<Index>("repeat"));
         return opened;
       }();
-      if (const auto next = std::exchange(next_, std::nullopt)) look_ahead(*next, memory_bytes);
+      if (const auto next = std::exchange(next_, std::nullopt)) look_ahead(*next, memory_bytes, gpu_bytes);
       memory_bytes -= std::min(preloader_.bytes_held(), memory_bytes / 4);
       unmixer_->open(input.cube, {.timers = timers,
                                   .progress = progress,
                                   .make_scratch = [&] { return File::scratch(folder_of(task.output)); },
                                   .memory_bytes = memory_bytes,
-                                  .device_bytes = task.parameters.find<Index>("gpu_memory").value_or(0),
-                                  .tile_lines = task.parameters.find<Index>("tile_lines").value_or(0)});
+                                  .device_bytes = gpu_bytes - std::min(preloader_.gpu_bytes_held(), gpu_bytes / 4),
+                                  .tile_lines = task.parameters.find<Index>("tile_lines").value_or(0),
+                                  .preloaded_on_gpu = preloaded.on_gpu});
       file.set_attribute("source", absolute(task.inputs.front()).string());
       Chain chain(task, request, input, *unmixer_, file);
       chain.find_statistics();
@@ -98,10 +103,11 @@ class UnmixRunner : public Runner {
   }
 
  private:
-  void look_ahead(const Task& next, Index memory_bytes) {
+  void look_ahead(const Task& next, Index memory_bytes, Index gpu_bytes) {
     // Past this much, memory and the page cache are better spent on the present task.
     constexpr Index most_bytes = 1024 * mebibyte;
-    if (team_.size() == 1 && preloader_.start(UnmixRequest(next).input.request, std::min(most_bytes, memory_bytes / 8)))
+    if (team_.size() == 1 &&
+        preloader_.start(UnmixRequest(next).input.request, std::min(most_bytes, memory_bytes / 8), gpu_bytes / 8))
       return;
     prefetcher_.post([next, rank = team_.rank(), ranks = team_.size()] {
       for (const auto& path : files_read(next)) {

@@ -123,8 +123,8 @@ void Worker::run(const Entry& entry, const Entry* next) {
   if (!team_.is_first()) return;
   unsettled_.push_back(settler_.post(
       [this, entry, result = task.output, started_ns, outcome] { settle(entry, result, started_ns, outcome); }));
-  // One result may be on its way to the disk while the next task computes.
-  wait_until_unsettled(has_failed || rules_.timed ? 0 : 1);
+  // Two results may be on their way to the disk while the next task computes.
+  wait_until_unsettled(has_failed || rules_.timed ? 0 : 2);
 }
 
 std::shared_future<Outcome> Worker::start(const Entry& entry, const Task& task, const Entry* next) {

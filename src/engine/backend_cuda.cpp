@@ -6,6 +6,7 @@
 
 #include "engine/backend.hpp"
 #include "engine/cuda_status.hpp"
+#include "engine/uploader.hpp"
 
 namespace tessera::engine::detail {
 
@@ -77,3 +78,17 @@ double StreamClock::take_seconds() {
 }
 
 }  // namespace tessera::engine::detail
+
+namespace tessera::engine {
+
+using detail::check_cuda;
+
+Uploader::Uploader() { check_cuda(cudaGetDevice(&card_), "cudaGetDevice"); }
+
+void Uploader::upload(void* on_device, const void* pinned, Index bytes) const {
+  check_cuda(cudaSetDevice(card_), "cudaSetDevice");
+  check_cuda(cudaMemcpyAsync(on_device, pinned, bytes, cudaMemcpyHostToDevice, cudaStreamPerThread), "cudaMemcpyAsync");
+  check_cuda(cudaStreamSynchronize(cudaStreamPerThread), "cudaStreamSynchronize");
+}
+
+}  // namespace tessera::engine

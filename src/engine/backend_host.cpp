@@ -1,7 +1,9 @@
+#include <cstring>
 #include <utility>
 
 #include "base/timers.hpp"
 #include "engine/backend.hpp"
+#include "engine/uploader.hpp"
 
 namespace tessera::engine::detail {
 
@@ -19,3 +21,10 @@ void StreamClock::stop() { state_->seconds += state_->running.seconds(); }
 double StreamClock::take_seconds() { return std::exchange(state_->seconds, 0); }
 
 }  // namespace tessera::engine::detail
+
+namespace tessera::engine {
+
+Uploader::Uploader() = default;
+void Uploader::upload(void* on_device, const void* pinned, Index bytes) const { std::memcpy(on_device, pinned, bytes); }
+
+}  // namespace tessera::engine

@@ -11,16 +11,20 @@ constexpr Index device_slots = 2;
 }  // namespace
 
 void TileSink::open(const Strip& strip, Index values_per_line, Index budget_bytes, WriteLines write, Timers& timers) {
-  wait_for_writes();
+  const Index tile_values = strip.tile_lines * values_per_line;
+  const Index most_slots = std::max<Index>(1, budget_bytes / bytes_of<float>(tile_values));
+  // Once there is a second task, its tiles need room beside those of the first.
+  const Index host_slots = std::min(most_slots, (writes_.empty() ? 1 : 2) * strip.rounds);
+  if (tile_values != tile_values_ || std::ssize(writes_) < host_slots || std::ssize(writes_) > most_slots) {
+    wait_for_writes();
+    writes_.assign(host_slots, {});
+    staged_.reserve(host_slots * tile_values);
+  }
   write_ = std::move(write);
   timers_ = &timers;
   values_per_line_ = values_per_line;
-  tile_values_ = strip.tile_lines * values_per_line;
-  round_ = 0;
+  tile_values_ = tile_values;
   waiting_on_device_.reset();
-  const Index host_slots = std::clamp<Index>(budget_bytes / bytes_of<float>(tile_values_), 1, strip.rounds);
-  writes_.assign(host_slots, {});
-  staged_.reserve(host_slots * tile_values_);
   if (Device::is_gpu()) computed_.reserve(device_slots * tile_values_);
 }
 

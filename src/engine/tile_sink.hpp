@@ -39,7 +39,7 @@ class TileSink {
   Timers* timers_ = nullptr;
   Index values_per_line_ = 0;
   Index tile_values_ = 0;
-  Index round_ = 0;
+  Index round_ = 0;  ///< counts on from task to task
   std::optional<LineRange> waiting_on_device_;
   std::vector<std::shared_future<void>> writes_;  ///< one for each host slot
   Buffer<float> computed_{"engine::computed_tiles"};

@@ -10,15 +10,16 @@ constexpr Index passing_slots = 2;
 
 }  // namespace
 
-void TileStream::open(const StreamPlan& plan, ReadLines read, Timers& timers, std::byte* preloaded) {
+void TileStream::open(const StreamPlan& plan, ReadLines read, Timers& timers, Preloaded preloaded) {
   plan_ = plan;
   read_ = std::move(read);
   preloaded_ = preloaded;
   inspect_ = nullptr;
   timers_ = &timers;
   kept_are_loaded_ = false;
-  const bool keeps_all = plan.kept_tiles >= plan.strip.rounds;
-  kept_.reserve(plan.kept_tiles * plan.tile_bytes());
+  if (preloaded.on_gpu != nullptr) plan_.kept_tiles = plan.strip.rounds;
+  const bool keeps_all = plan_.kept_tiles >= plan.strip.rounds;
+  kept_.reserve(preloaded.on_gpu != nullptr ? 0 : plan.kept_tiles * plan.tile_bytes());
   staged_.reserve(keeps_all && !Device::is_gpu() ? 0 : plan.tiles_in_flight * plan.tile_bytes());
   passing_.reserve(keeps_all || !Device::is_gpu() ? 0 : passing_slots * plan.tile_bytes());
 }
@@ -33,23 +34,25 @@ std::byte* TileStream::host_slot(Index round) const {
 }
 
 std::byte* TileStream::on_host(Index round) const {
-  return preloaded_ == nullptr ? host_slot(round) : preloaded_ + plan_.strip.tile(round).first * plan_.line_bytes;
+  if (preloaded_.pinned == nullptr) return host_slot(round);
+  return preloaded_.pinned + plan_.strip.tile(round).first * plan_.line_bytes;
 }
 
 std::byte* TileStream::device_slot(Index round) const {
+  if (preloaded_.on_gpu != nullptr) return preloaded_.on_gpu + plan_.strip.tile(round).first * plan_.line_bytes;
   if (round < plan_.kept_tiles) return kept_.data() + round * plan_.tile_bytes();
   return passing_.data() + round % passing_slots * plan_.tile_bytes();
 }
 
 TileStream::Reads TileStream::start_reading(Index round) {
   Reads reads;
-  if (!needs_reading(round) || (preloaded_ != nullptr && !inspect_)) return reads;
+  if (!needs_reading(round) || (preloaded_.pinned != nullptr && !inspect_)) return reads;
   const auto tile = plan_.strip.tile(round);
   for (Index line = 0; line < tile.count; line += plan_.lines_per_read) {
     const LineRange piece{tile.first + line, std::min(plan_.lines_per_read, tile.count - line)};
     reads.push_back(readers_.post([this, piece, round, offset = line * plan_.line_bytes] {
       const Timers::Busy busy(*timers_, Activity::read);
-      if (preloaded_ == nullptr) read_(piece, host_slot(round) + offset);
+      if (preloaded_.pinned == nullptr) read_(piece, host_slot(round) + offset);
       if (inspect_) inspect_(on_host(round) + offset, piece.count);
     }));
   }
@@ -72,7 +75,7 @@ void TileStream::for_each(const Visit& visit) {
     for (Index round = 0; round < plan_.strip.rounds; ++round) {
       for (const auto& read : in_flight.front()) read.get();
       in_flight.pop_front();
-      if (Device::is_gpu() && needs_reading(round)) transfer(round);
+      if (Device::is_gpu() && preloaded_.on_gpu == nullptr && needs_reading(round)) transfer(round);
       visit(plan_.strip.tile(round), Device::is_gpu() ? device_slot(round) : on_host(round));
       in_flight.push_back(start_reading(round + plan_.tiles_in_flight));
     }

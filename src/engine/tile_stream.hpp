@@ -21,6 +21,12 @@ struct StreamPlan {
   [[nodiscard]] Index tile_bytes() const { return round_up(strip.tile_lines * line_bytes, 256); }
 };
 
+/// All lines of an image, where they were read ahead of their task.
+struct Preloaded {
+  std::byte* pinned = nullptr;
+  std::byte* on_gpu = nullptr;  ///< a copy, if there was room
+};
+
 /// Brings a strip to the device tile by tile: file -> pinned buffer -> device, with the readers ahead of the copy and
 /// the copy ahead of the kernels. On a CPU the readers fill the buffers that the kernels use.
 class TileStream {
@@ -31,9 +37,8 @@ class TileStream {
 
   TileStream(Device& device, Workers& readers) : device_(device), readers_(readers) {}
 
-  /// Forgets the kept tiles. `timers` must outlive the passes. If all lines of the image are `preloaded` in pinned
-  /// memory, `read` is never called.
-  void open(const StreamPlan& plan, ReadLines read, Timers& timers, std::byte* preloaded = nullptr);
+  /// Forgets the kept tiles. `timers` must outlive the passes. If the image is `preloaded`, `read` is never called.
+  void open(const StreamPlan& plan, ReadLines read, Timers& timers, Preloaded preloaded = {});
   void inspect_reads(Inspect inspect) { inspect_ = std::move(inspect); }
 
   /// One pass. Calls `visit` once a round, in order, with the tile in device memory; `visit` queues its kernels.
@@ -53,7 +58,7 @@ class TileStream {
   Workers& readers_;
   StreamPlan plan_;
   ReadLines read_;
-  std::byte* preloaded_ = nullptr;
+  Preloaded preloaded_;
   Inspect inspect_;
   Timers* timers_ = nullptr;
   bool kept_are_loaded_ = false;

@@ -14,15 +14,6 @@ constexpr Index most_pixels_between_flushes = Index{1} << 21;
 /// A centre this many variances from the mean, squared, costs three digits of the covariance.
 constexpr double most_squared_offset = 1e3;
 
-template <class Sum>
-std::vector<Sum> lower_triangle(const std::vector<Sum>& square, Index rows) {
-  std::vector<Sum> triangle;
-  triangle.reserve(triangle_index(rows, 0));
-  for (Index row = 0; row < rows; ++row)
-    triangle.insert(triangle.end(), square.begin() + row * rows, square.begin() + row * rows + row + 1);
-  return triangle;
-}
-
 /// Reads a few lines, the same on every rank, to learn which bands vary and roughly where their means lie.
 void probe(Scene& scene, BandSurvey& survey) {
   const Timers::Busy busy(scene.timers(), Activity::read);
@@ -44,7 +35,7 @@ bool is_far_from_mean(const std::vector<double>& centre, const Moments& moments,
 }
 
 /// A band may vary only in pixels that are left out.
-Moments without_constant_bands(const Moments& moments, DroppedBands& dropped) {
+void drop_constant_bands(Moments& moments, DroppedBands& dropped) {
   std::vector<Index> kept;
   for (Index band = 0; band < std::ssize(moments.bands); ++band) {
     const double rounding = 1e-15 * moments.mean[band];
@@ -55,7 +46,7 @@ Moments without_constant_bands(const Moments& moments, DroppedBands& dropped) {
     }
   }
   std::ranges::sort(dropped.constant);
-  return on_bands(moments, kept);
+  if (kept.size() < moments.bands.size()) moments = on_bands(moments, kept);
 }
 
 void refuse_if_no_band(const Cube& cube, const std::vector<Index>& bands, const DroppedBands& dropped) {
@@ -74,17 +65,17 @@ Moments MomentMeter::accumulate(Scene& scene, const std::vector<Index>& bands, c
   auto& device = scene.device;
   const bool exact = scene.cube().has_small_integers;
   const Index rows = std::ssize(bands) + 1;
-  const Index entries = rows * rows;
+  const Index entries = triangle_index(rows, 0);
   const Index part_count = scene.blas.gram_parts();
-  double* const parts = parts_.reserve_zeroed(device, part_count * entries);
+  double* const parts = parts_.reserve_zeroed(device, part_count * rows * rows);
   exact ? void(limbs_.reserve_zeroed(device, 2 * entries)) : void(totals_.reserve_zeroed(device, entries));
 
   reduced_bytes_ = exact ? bytes_of<std::int64_t>(2 * entries) : bytes_of<double>(entries);
 
   Index unflushed = 0;
   const auto flush = [&] {
-    exact ? flush_exact(device, parts, part_count, entries, limbs_.data())
-          : flush_rounded(device, parts, part_count, entries, totals_.data());
+    exact ? flush_exact(device, parts, part_count, rows, limbs_.data())
+          : flush_rounded(device, parts, part_count, rows, totals_.data());
     unflushed = 0;
   };
   const auto make_room = [&](Index pixels) {
@@ -106,9 +97,8 @@ Moments MomentMeter::accumulate(Scene& scene, const std::vector<Index>& bands, c
   flush();
 
   const double scale = scene.cube().scale;
-  if (exact)
-    return from_sums(bands, centre, scale, lower_triangle(from_limbs(scene.reducer.sum(limbs_, scene.timers())), rows));
-  return from_sums(bands, centre, scale, lower_triangle(scene.reducer.sum(totals_, scene.timers()), rows));
+  if (exact) return from_sums(bands, centre, scale, from_limbs(scene.reducer.sum(limbs_, scene.timers())));
+  return from_sums(bands, centre, scale, scene.reducer.sum(totals_, scene.timers()));
 }
 
 Moments MomentMeter::measure(Scene& scene, BandSurvey& survey, bool needs_ranges, DroppedBands& dropped) {
@@ -123,7 +113,8 @@ Moments MomentMeter::measure(Scene& scene, BandSurvey& survey, bool needs_ranges
   }
 
   // The first pass takes the probe's word, while the readers look for a band that it judged wrongly.
-  scene.observe_reads([&](const std::byte* samples, Index lines) { survey.add(samples, lines, surveyed); });
+  if (!surveyed.empty())
+    scene.observe_reads([&](const std::byte* samples, Index lines) { survey.add(samples, lines, surveyed); });
   auto moments = accumulate(scene, bands, centre);
   scene.observe_reads(nullptr);
   survey.merge_ranges(scene.team);
@@ -155,7 +146,7 @@ Moments MomentMeter::measure(Scene& scene, BandSurvey& survey, bool needs_ranges
   }
 
   if (moments.pixels < cube.layout.pixels()) scene.require_bands(bands);
-  moments = without_constant_bands(moments, dropped);
+  drop_constant_bands(moments, dropped);
   refuse_if_no_band(cube, moments.bands, dropped);
   return moments;
 }

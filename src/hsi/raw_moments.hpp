@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/matrix.hpp"
+#include "hsi/triangle.hpp"
 
 namespace tessera::hsi {
 
@@ -19,30 +20,24 @@ struct Moments {
   std::vector<Int128> exact_sums{};
 };
 
-/// The place of an entry of a symmetric matrix in its lower triangle, row after row.
-constexpr Index triangle_index(Index row, Index column) {
-  return row < column ? column * (column + 1) / 2 + row : row * (row + 1) / 2 + column;
-}
-
 /// `sums` are laid out as `Moments::exact_sums`, and are of stored values less `centre`.
 template <class Sum>
 Moments from_sums(const std::vector<Index>& bands, const std::vector<double>& centre, double scale,
-                  const std::vector<Sum>& sums) {
+                  std::vector<Sum> sums) {
   const Index size = std::ssize(bands);
   const Sum* const plain = &sums[triangle_index(size, 0)];
   const auto count = plain[size];
   const auto pixels = static_cast<double>(count);
   Moments moments{bands, static_cast<Index>(count), std::vector<double>(size), Matrix(size, size)};
-  if constexpr (std::is_same_v<Sum, Int128>) moments.exact_sums = sums;
-  if (moments.pixels < 2) return moments;
   const double divisor = pixels * (pixels - 1) * scale * scale;
-  for (Index i = 0; i < size; ++i) {
+  for (Index i = 0; i < size && moments.pixels >= 2; ++i) {
     moments.mean[i] = (centre[i] + static_cast<double>(plain[i]) / pixels) / scale;
     for (Index j = 0; j <= i; ++j) {
       const auto spread = static_cast<double>(count * sums[triangle_index(i, j)] - plain[i] * plain[j]);
       moments.covariance(i, j) = moments.covariance(j, i) = spread / divisor;
     }
   }
+  if constexpr (std::is_same_v<Sum, Int128>) moments.exact_sums = std::move(sums);
   return moments;
 }
 

@@ -37,7 +37,8 @@ void Scene::open(const Cube& cube, const Surroundings& surroundings) {
                             .ranks = team.size()};
   plan_ = plan_memory(cube, resources, surroundings.tile_lines);
   chunk_.reserve((cube.layout.bands + Chunk::extra_rows) * chunk_stride());
-  stream_.open(plan_.stream, cube.read, timers(), cube.preloaded);
+  stream_.open(plan_.stream, cube.read, timers(),
+               {cube.preloaded, cube.preloaded == nullptr ? nullptr : surroundings.preloaded_on_gpu});
 }
 
 /// An odd number of cache lines, so that the rows of a chunk do not compete for the same cache sets.

@@ -28,10 +28,11 @@ enum class Method { refined, vca, atgp, nfindr };
 struct Surroundings {
   Timers& timers;
   Progress& progress;
-  std::function<File()> make_scratch;  ///< for what does not fit in memory
-  Index memory_bytes;                  ///< the same on all ranks
-  Index device_bytes = 0;              ///< most memory to take on a GPU; 0 for the rank's share of what is free
-  Index tile_lines = 0;                ///< 0 to choose from the memory
+  std::function<File()> make_scratch;     ///< for what does not fit in memory
+  Index memory_bytes;                     ///< the same on all ranks
+  Index device_bytes = 0;                 ///< most memory to take on a GPU; 0 for the rank's share of what is free
+  Index tile_lines = 0;                   ///< 0 to choose from the memory
+  std::byte* preloaded_on_gpu = nullptr;  ///< a copy of `Cube::preloaded`
 };
 
 struct StatisticsSettings {

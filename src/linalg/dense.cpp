@@ -87,7 +87,8 @@ SymmetricEigen::SymmetricEigen(Matrix symmetric)
       off_diagonal_(reflectors_.rows()) {
   const OneThread one_thread;
   const auto order = static_cast<int>(reflectors_.rows());
-  const int work_size = workspace_size(order);
+  // The workspace sets the block size. A matrix that fits in a core's cache is reduced fastest in thin blocks.
+  const int work_size = order < 400 ? 4 * order + 1 : workspace_size(order);
   std::vector<double> work(work_size);
   int info = 0;
   dsytrd_("L", &order, reflectors_.values().data(), &order, diagonal_.data(), off_diagonal_.data(),

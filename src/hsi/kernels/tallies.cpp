@@ -1,32 +1,40 @@
 #include "hsi/kernels/tallies.hpp"
 
 #include "engine/exec.hpp"
+#include "hsi/triangle.hpp"
 
 namespace tessera::hsi {
 
 using engine::exec_of;
 using engine::Range;
 
-void flush_exact(engine::Device& device, double* parts, Index part_count, Index entries, std::int64_t* limbs) {
+/// Zeroes one entry of every part, and returns their sum.
+template <class Sum>
+TESSERA_PORTABLE Sum take_sum(double* entry, Index part_count, Index rows) {
+  Sum sum = 0;
+  for (Index part = 0; part < part_count; ++part, entry += rows * rows) {
+    sum += static_cast<Sum>(*entry);
+    *entry = 0;
+  }
+  return sum;
+}
+
+void flush_exact(engine::Device& device, double* parts, Index part_count, Index rows, std::int64_t* limbs) {
   Kokkos::parallel_for(
-      "hsi::flush_exact", Range(exec_of(device), 0, entries), KOKKOS_LAMBDA(Index entry) {
-        std::int64_t sum = 0;
-        for (Index part = 0; part < part_count; ++part) {
-          sum += static_cast<std::int64_t>(parts[part * entries + entry]);
-          parts[part * entries + entry] = 0;
-        }
-        limbs[2 * entry] += sum & ((std::int64_t{1} << limb_bits) - 1);
-        limbs[2 * entry + 1] += sum >> limb_bits;
+      "hsi::flush_exact", Range(exec_of(device), 0, rows * rows), KOKKOS_LAMBDA(Index entry) {
+        const auto sum = take_sum<std::int64_t>(parts + entry, part_count, rows);
+        if (entry % rows > entry / rows) return;
+        std::int64_t* const limb = limbs + 2 * triangle_index(entry / rows, entry % rows);
+        limb[0] += sum & ((std::int64_t{1} << limb_bits) - 1);
+        limb[1] += sum >> limb_bits;
       });
 }
 
-void flush_rounded(engine::Device& device, double* parts, Index part_count, Index entries, double* totals) {
+void flush_rounded(engine::Device& device, double* parts, Index part_count, Index rows, double* totals) {
   Kokkos::parallel_for(
-      "hsi::flush_rounded", Range(exec_of(device), 0, entries), KOKKOS_LAMBDA(Index entry) {
-        for (Index part = 0; part < part_count; ++part) {
-          totals[entry] += parts[part * entries + entry];
-          parts[part * entries + entry] = 0;
-        }
+      "hsi::flush_rounded", Range(exec_of(device), 0, rows * rows), KOKKOS_LAMBDA(Index entry) {
+        const auto sum = take_sum<double>(parts + entry, part_count, rows);
+        if (entry % rows <= entry / rows) totals[triangle_index(entry / rows, entry % rows)] += sum;
       });
 }
 

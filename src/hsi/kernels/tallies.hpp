@@ -11,11 +11,12 @@ namespace tessera::hsi {
 /// An exact sum is `high * 2^limb_bits + low`.
 constexpr int limb_bits = 32;
 
-/// Adds the (part, entry) whole numbers in `parts` to the (entry, {low, high}) `limbs`, and zeroes them.
-void flush_exact(engine::Device& device, double* parts, Index part_count, Index entries, std::int64_t* limbs);
+/// Zeroes the (part, row, row) whole numbers in `parts`, and adds their lower triangles to the (entry, {low, high})
+/// `limbs`, row after row.
+void flush_exact(engine::Device& device, double* parts, Index part_count, Index rows, std::int64_t* limbs);
 
-/// Adds the (part, entry) values in `parts` to `totals`, and zeroes them.
-void flush_rounded(engine::Device& device, double* parts, Index part_count, Index entries, double* totals);
+/// The same for any values, whose `totals` are doubles.
+void flush_rounded(engine::Device& device, double* parts, Index part_count, Index rows, double* totals);
 
 /// The information divergence criterion's bin for a scaled value: MATLAB's `uint16(255 * value)`, less its top value.
 TESSERA_PORTABLE Index divergence_bin(double value) {
