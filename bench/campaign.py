@@ -19,6 +19,8 @@ from unmix import LIBRARY, LINES, MATERIALS, Bench
 
 TASKS = 100_000
 SCENES, WARM_UP_SCENES = 50, 5
+MOST_MS = 15
+TMPFS = Path("/dev/shm")
 
 
 def timed(bench: Bench, command: str, campaign: Path) -> tuple[Figures, Figures]:
@@ -92,9 +94,11 @@ def pool(bench: Bench, in_memory: Path) -> Figures:
     return {"resident_mb": resident, "target": "grows by under a quarter", "met": resident[1000] < 1.25 * resident[100]}
 
 
-def steady_ms_a_scene(bench: Bench, output: Path) -> float:
+def steady_ms_a_scene(bench: Bench, output: Path, workers: int = 1) -> float:
     """From the end of the warm-up's last result to the end of the campaign's."""
-    timed(bench, "run", write_campaign(bench.folder, output, f'endmembers = {MATERIALS}\nextractor = "vca"'))
+    campaign = write_campaign(bench.folder, output, f'endmembers = {MATERIALS}\nextractor = "vca"')
+    launcher = ["mpirun", "-n", str(workers), "--bind-to", "none"] if workers > 1 else []
+    run_timed([*launcher, bench.programs / "tessera", "run", campaign, "--quiet"])
     ends = sorted(result.stat().st_mtime for result in output.glob("*/*.h5"))
     assert len(ends) == SCENES
     return round(1e3 * (ends[-1] - ends[WARM_UP_SCENES - 1]) / (SCENES - WARM_UP_SCENES), 1)
@@ -104,8 +108,12 @@ def scenes(bench: Bench, in_memory: Path) -> Figures:
     copy_scene(bench.synthesise("scene", LINES), bench.folder / "archive", SCENES)
     # The copies must not still be on their way to the disk while the results are.
     os.sync()
+    by_two = steady_ms_a_scene(bench, in_memory / "by-two", 2)
+    shutil.rmtree(in_memory / "by-two")
     to_memory = steady_ms_a_scene(bench, in_memory / "results")
     to_disk = steady_ms_a_scene(bench, bench.folder / "results")
+    shutil.rmtree(bench.folder / "results")
+    shutil.rmtree(bench.folder / "archive")
     with (in_memory / "results/summary.csv").open() as table:
         rows = list(csv.DictReader(table))
     summary = rows[0]
@@ -113,10 +121,11 @@ def scenes(bench: Bench, in_memory: Path) -> Figures:
     return {
         "device": summary["device"],
         "ms_a_scene_to_tmpfs": to_memory,
+        "ms_a_scene_to_tmpfs_by_two_workers": by_two,
         "ms_a_scene_to_disk": to_disk,
         "median_ms_of_a_scene": {name: round(1e3 * median(float(row[name]) for row in rows), 1) for name in stages},
-        "target": "ms_a_scene_to_tmpfs <= 30 on a GPU",
-        "met": to_memory <= 30 if summary["backend"] == "cuda" else None,
+        "target": f"ms_a_scene_to_tmpfs <= {MOST_MS} on a GPU",
+        "met": to_memory <= MOST_MS if summary["backend"] == "cuda" else None,
     }
 
 
@@ -124,7 +133,7 @@ def main() -> int:
     benchmarks = {"scale": scale, "pool": pool, "scenes": scenes}
     parser = argument_parser(__doc__, list(benchmarks))
     parser.add_argument("--library", type=Path, default=LIBRARY)
-    parser.add_argument("--tmpfs", type=Path, default=Path("/dev/shm"), help="a folder in memory; it needs 3 GB")
+    parser.add_argument("--tmpfs", type=Path, default=TMPFS, help="a folder in memory; it needs 3 GB")
     arguments = parser.parse_args()
 
     with (

@@ -9,7 +9,6 @@ memory    all classes on a 24-megapixel mosaic of photographs, and a small set b
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -24,11 +23,17 @@ from statistics import mean, median
 import cv2
 import h5py
 import numpy as np
-from harness import DATA, Figures, argument_parser, on_cores, report, run_timed
+from harness import DATA, Figures, argument_parser, cores, on_cores, report, run_timed
 
 VOC, STREETS, MODELS = DATA / "dpm/voc", DATA / "dpm/pennfudan", DATA / "dpm/models"
 XML_MODEL = MODELS / "opencv/inriaperson.xml"
 
+CLASSES = [
+    path.stem.removesuffix("_final") for path in sorted(MODELS.glob("VOC2007/*.mat")) if "grammar" not in path.stem
+]
+
+LEAST_RATIOS = {"unpruned": 3, "pruned": 10}
+MOST_GPU_MS = 3
 DEFAULT_ENOUGH = "0.97"
 PRUNING_TARGET = "person and car, by default: pruned >= 0.95 and ap_loss <= 0.01"
 
@@ -38,6 +43,10 @@ Words = Sequence[str | Path]
 def voc_images(list_name: str) -> list[Path]:
     names = (VOC / f"ImageSets/Main/{list_name}.txt").read_text().split()
     return [VOC / f"JPEGImages/{name}.jpg" for name in names]
+
+
+def street_images() -> list[Path]:
+    return sorted((STREETS / "images").glob("*.jpg"))
 
 
 @dataclass
@@ -78,6 +87,14 @@ class Bench:
         }
 
     @cached_property
+    def images_of_one_size(self) -> list[Path]:
+        def size_of(image: Path) -> list[str | None]:
+            root = ElementTree.parse(VOC / f"Annotations/{image.stem}.xml").getroot()
+            return [root.findtext("size/width"), root.findtext("size/height")]
+
+        return [image for image in self.parts["held_out"] if size_of(image) == ["500", "375"]]
+
+    @cached_property
     def trained(self) -> Path:
         if not (self.folder / "voc-trained.h5").exists():
             self.run("prefilter-train", self.parts["train"], *self.annotated)
@@ -113,7 +130,7 @@ def milliseconds_an_image(summary: Figures) -> float:
 
 def beside_peer(bench: Bench) -> Figures:
     """Our time includes decoding, and the peer's does not."""
-    images = sorted((STREETS / "images").glob("*.jpg"))
+    images = street_images()
     annotated: Words = ["--model", XML_MODEL, "--annotations", STREETS]
     bench.run("prefilter-train", images[0::4] + images[1::4], *annotated)
     bench.run(
@@ -123,7 +140,7 @@ def beside_peer(bench: Bench) -> Figures:
     held_out = images[3::4]
 
     figures: Figures = {}
-    for threads in sorted({1, 2, len(os.sched_getaffinity(0))}):
+    for threads in sorted({1, 2, cores()}):
         times: dict[str, list[float]] = {name: [] for name in ["opencv", *modes]}
         with on_cores(threads):
             for _ in range(bench.runs):
@@ -139,8 +156,8 @@ def beside_peer(bench: Bench) -> Figures:
         ms = {name: round(median(values), 1) for name, values in times.items()}
         figures[f"threads_{threads}"] = {"ms": ms, "ratio": {mode: round(ms["opencv"] / ms[mode], 1) for mode in modes}}
     ratios = [entry["ratio"] for entry in figures.values() if "ratio" in entry]
-    met = all(ratio["unpruned"] >= 3 and ratio["pruned"] >= 10 for ratio in ratios)
-    return {"opencv": peer["version"], **figures, "target": "ratio >= 3 unpruned and >= 10 pruned", "met": met}
+    met = all(ratio[mode] >= least for ratio in ratios for mode, least in LEAST_RATIOS.items())
+    return {"opencv": peer["version"], **figures, "target": f"ratio >= {LEAST_RATIOS}", "met": met}
 
 
 def is_well_pruned(row: Figures) -> bool:
@@ -168,7 +185,7 @@ def rotations(bench: Bench) -> Figures:
         own = Bench(bench.programs, bench.folder / f"rotation-{rotation}", ["person", "car"], 1, rotation)
         return own.losses(["0.95", "0.97", "0.99"])
 
-    with ThreadPoolExecutor(max(1, len(os.sched_getaffinity(0)) // 3)) as pool:
+    with ThreadPoolExecutor(max(1, cores() // 3)) as pool:
         tables = list(pool.map(measure, range(5)))
     figures: Figures = {}
     for name in ["person", "car"]:
@@ -218,14 +235,8 @@ def tuning(bench: Bench) -> Figures:
 
 def steady_state(bench: Bench) -> Figures:
     """From JPEG files to rows of the result. The rate of the process includes its start and the reading of models."""
-
-    def size_of(image: Path) -> list[str | None]:
-        root = ElementTree.parse(VOC / f"Annotations/{image.stem}.xml").getroot()
-        return [root.findtext("size/width"), root.findtext("size/height")]
-
     on_gpu = bench.run("detect", voc_images("test")[:1], *bench.models)["backend"] == "cuda"
-    same_size = [image for image in bench.parts["held_out"] if size_of(image) == ["500", "375"]]
-    same_size = same_size * 8 if on_gpu else same_size[:8]
+    same_size = bench.images_of_one_size * 8 if on_gpu else bench.images_of_one_size[:8]
     figures: Figures = {}
     for precision in ["exact", "fast"] if on_gpu else ["exact"]:
         for mode, flags in [("unpruned", []), ("pruned", ["--prefilter", str(bench.tuned("0.99"))])]:
@@ -237,8 +248,8 @@ def steady_state(bench: Bench) -> Figures:
                     "mixed_sizes_images_per_second": round(mixed["images_per_second"]),
                     "whole_process_images_per_second": round(mixed["images"] / mixed["process"]["seconds"]),
                 }
-    met = min(mode["ms"] for mode in figures.values()) <= 3 if on_gpu else None
-    return {"device": summary["device"], **figures, "target": "ms <= 3 on a GPU, in some mode", "met": met}
+    met = min(mode["ms"] for mode in figures.values()) <= MOST_GPU_MS if on_gpu else None
+    return {"device": summary["device"], **figures, "target": f"ms <= {MOST_GPU_MS} on a GPU, in some mode", "met": met}
 
 
 def bounded_memory(bench: Bench) -> Figures:
@@ -268,11 +279,8 @@ BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
 
 
 def main() -> int:
-    classes = [
-        path.stem.removesuffix("_final") for path in sorted(MODELS.glob("VOC2007/*.mat")) if "grammar" not in path.stem
-    ]
     parser = argument_parser(__doc__, list(BENCHMARKS), ["peer"])
-    parser.add_argument("--classes", nargs="+", choices=classes, default=classes)
+    parser.add_argument("--classes", nargs="+", choices=CLASSES, default=CLASSES)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument(
         "--keep", action="store_true", help="work in --folder itself, and use the pre-filters left there"

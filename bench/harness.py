@@ -38,6 +38,10 @@ def run_timed(command: Sequence[str | Path], with_memory: bool = False) -> tuple
     return json.loads(output), cost
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
 @contextmanager
 def on_cores(count: int) -> Iterator[None]:
     allowed = os.sched_getaffinity(0)
@@ -48,13 +52,16 @@ def on_cores(count: int) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def report(programs: Path, figures: dict[str, Figures]) -> int:
-    """Prints the figures with the machine's. Returns the exit code: 1 if a target was missed."""
+def machine(programs: Path) -> Figures:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
-    machine = {
+    return {
         "version": subprocess.check_output([programs / "tessera", "--version"], text=True).strip(),
         "cpu": next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), "unknown"),
-        "cores": len(os.sched_getaffinity(0)),
+        "cores": cores(),
     }
-    print(json.dumps({**machine, **figures}, indent=2))
+
+
+def report(programs: Path, figures: dict[str, Figures]) -> int:
+    """Prints the figures with the machine's. Returns the exit code: 1 if a target was missed."""
+    print(json.dumps({**machine(programs), **figures}, indent=2))
     return 1 if any(result["met"] is False for result in figures.values()) else 0

@@ -11,7 +11,6 @@ speed        batches of faces in given boxes; the target is for a GPU
 
 import csv
 import json
-import os
 import subprocess
 import sys
 import tarfile
@@ -26,12 +25,16 @@ from statistics import median
 import cv2
 import h5py
 import numpy as np
-from harness import DATA, Figures, argument_parser, on_cores, report, run_timed
+from harness import DATA, Figures, argument_parser, cores, on_cores, report, run_timed
 from numpy.typing import NDArray
 
 FACES = DATA / "faces"
 BOX_COLUMNS = ["box_x0", "box_y0", "box_x1", "box_y1"]
 SHIPPED_DLIB_MODEL = Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
+
+MOST_ERROR = 4.5
+LEAST_RATIO = 2
+LEAST_GPU_RATE = 50_000
 
 Array = NDArray[np.float64]
 Words = Sequence[str | Path]
@@ -139,7 +142,7 @@ class Bench:
     @property
     def dlib_model(self) -> Path:
         if not (self.folder / "dlib.dat").exists():
-            self.dlib("train", self.split("train"), self.folder / "dlib.dat", len(os.sched_getaffinity(0)))
+            self.dlib("train", self.split("train"), self.folder / "dlib.dat", cores())
         return self.folder / "dlib.dat"
 
 
@@ -199,8 +202,8 @@ def accuracy(bench: Bench) -> Figures:
         "worse_boxes": worse,
         **colour,
         "test_by_detection": {"error": round(100 * detected["mean_error"], 2), "missed": detected["missed_faces"]},
-        "target": "test: drmf <= 4.5 and rlms <= 5.5; worse boxes and originals cost at most 0.5",
-        "met": base <= 4.5
+        "target": f"test: drmf <= {MOST_ERROR} and rlms <= 5.5; worse boxes and originals cost at most 0.5",
+        "met": base <= MOST_ERROR
         and errors["test"]["rlms"] <= 5.5
         and max(worse.values()) <= base + 0.5
         and colour["originals"] <= colour["crops"] + 0.5,
@@ -218,7 +221,7 @@ def beside_peer(bench: Bench) -> Figures:
             "dlib": error_percent(np.reshape(peer["points"], split.truth.shape), split.truth),
         }
     test, times, ratios = bench.split("test"), 8, []
-    for threads in sorted({1, 2, len(os.sched_getaffinity(0))}):
+    for threads in sorted({1, 2, cores()}):
         rates: dict[str, list[float]] = {"drmf": [], "rlms": [], "dlib": [], "dlib_as_shipped": []}
         with on_cores(threads):
             for _ in range(bench.runs):
@@ -231,7 +234,7 @@ def beside_peer(bench: Bench) -> Figures:
         rate = {name: round(median(values)) for name, values in rates.items()}
         ratios.append(round(rate["drmf"] / rate["dlib"], 2))
         figures[f"threads_{threads}"] = {"faces_per_second": rate, "ratio": ratios[-1]}
-    return {"dlib": peer["version"], **figures, "target": "ratio >= 2", "met": min(ratios) >= 2}
+    return {"dlib": peer["version"], **figures, "target": f"ratio >= {LEAST_RATIO}", "met": min(ratios) >= LEAST_RATIO}
 
 
 def detection(bench: Bench) -> Figures:
@@ -366,11 +369,11 @@ def speed(bench: Bench) -> Figures:
             "decoding_aside": round(result["fits_per_second"]),
             "from_files": round(result["faces_per_second"]),
         }
-    met = figures["drmf"]["decoding_aside"] >= 50000 if on_gpu else None
+    met = figures["drmf"]["decoding_aside"] >= LEAST_GPU_RATE if on_gpu else None
     return {
         "device": result["device"],
         **figures,
-        "target": "drmf: 50,000 faces a second on a GPU, decoding aside",
+        "target": f"drmf: {LEAST_GPU_RATE} faces a second on a GPU, decoding aside",
         "met": met,
     }
 

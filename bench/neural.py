@@ -7,7 +7,6 @@ networks are trained for one epoch on noise.
 
 import importlib
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -19,7 +18,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from harness import Figures, argument_parser, report, run_timed
+from harness import Figures, argument_parser, cores, report, run_timed
 from numpy.typing import NDArray
 
 RUNS = 3
@@ -73,7 +72,7 @@ class Bench:
         exported = model.with_suffix(".onnx")
         subprocess.run([self.programs / "tessera", "export", model, "-o", exported, "--quiet"], check=True)
         options = runtime.SessionOptions()
-        options.intra_op_num_threads = len(os.sched_getaffinity(0))
+        options.intra_op_num_threads = cores()
         session = runtime.InferenceSession(exported, options)
         return lambda items: session.run(["probability"], {name: items.astype(np.float32, copy=False)})[0]
 

@@ -7,6 +7,7 @@ warm     one process that repeats the task, as a campaign's worker does; the tar
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,8 @@ from harness import DATA, Figures, argument_parser, report, run_timed
 LIBRARY = DATA / "hsi/USGS_pruned_10_deg.mat"
 LINES, SAMPLES, BANDS, MATERIALS = 512, 614, 224, 23
 CHAIN = ["--endmembers", str(MATERIALS), "--extractor", "vca"]
+LEAST_RATIOS = {"statistics": 2.5, "total": 16}
+MOST_GPU_SECONDS = {"statistics": 0.012, "total": 0.035}
 STAGES = ["statistics", "endmembers", "abundances", "total"]
 
 
@@ -61,14 +64,17 @@ def beside_peer(bench: Bench) -> Figures:
     ours, theirs = [], []
     for _ in range(bench.runs):
         theirs.append(numpy_chain.unmix(scene, MATERIALS, bench.folder / "peer.h5"))
+        # The peer does not sync its result, and our sync must not pay for it.
+        os.sync()
         ours.append(bench.run_process(header))
     with h5py.File(bench.folder / "peer.h5") as peer, h5py.File(bench.folder / "tessera.h5") as tessera:
         np.testing.assert_allclose(tessera["covariance"], peer["covariance"], atol=1e-12)
         np.testing.assert_array_equal(tessera["virtual_dimensionality"], peer["virtual_dimensionality"])
         np.testing.assert_array_equal(tessera["selected_bands"][:10], peer["selected_bands"][:10])
     figures = {"tessera": medians(ours, STAGES), "numpy": medians(theirs, STAGES)}
-    ratio = figures["numpy"]["total"] / figures["tessera"]["total"]
-    return {**figures, "ratio": round(ratio, 2), "target": "ratio >= 8", "met": ratio >= 8}
+    ratios = {key: round(figures["numpy"][key] / figures["tessera"][key], 2) for key in LEAST_RATIOS}
+    met = all(ratios[key] >= least for key, least in LEAST_RATIOS.items())
+    return {**figures, "ratios": ratios, "target": f"ratios >= {LEAST_RATIOS}", "met": met}
 
 
 def bounded_memory(bench: Bench) -> Figures:
@@ -105,14 +111,17 @@ def warm(bench: Bench) -> Figures:
     output = subprocess.check_output([*command, *CHAIN, "--overwrite", "--runs", str(2 + 4 * bench.runs)])
     runs = [json.loads(line) for line in output.splitlines()][2:]
     figures = medians(runs, ["seconds_to_close", "seconds_to_sync"])
+    stages = medians([run["seconds"] for run in runs], STAGES)
+    judged = {"statistics": stages["statistics"], "total": figures["seconds_to_close"]}
+    met = all(judged[key] <= most for key, most in MOST_GPU_SECONDS.items())
     return {
         "device": runs[0]["device"],
         **figures,
-        "seconds": medians([run["seconds"] for run in runs], STAGES),
+        "seconds": stages,
         "busy_seconds": medians([run["busy_seconds"] for run in runs], list(runs[0]["busy_seconds"])),
         "cold_process": medians([bench.run_process(header) for _ in range(bench.runs)], ["startup", *STAGES]),
-        "target": "seconds_to_close <= 0.060 on a GPU",
-        "met": figures["seconds_to_close"] <= 0.060 if runs[0]["backend"] == "cuda" else None,
+        "target": f"on a GPU, to the closed result: seconds <= {MOST_GPU_SECONDS}",
+        "met": met if runs[0]["backend"] == "cuda" else None,
     }
 
 
