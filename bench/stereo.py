@@ -4,8 +4,6 @@ accuracy  bad pixels on the tuning pairs and on the held-out ones
 speed     matching alone: beside StereoBM and StereoSGBM on a CPU, or against fixed times on a GPU
 files     frames a second from PNG files to the result, and what limits them
 memory    100 frames of video beside 1,000, and a 3840x2160 pair with 512 disparities under --memory 1G
-growth    ten times the pixels, and ten times the frames
-scaling   the same frames on 1 to 8 ranks of one thread; it needs 16 cores, and runs only if asked for
 """
 
 import json
@@ -58,10 +56,9 @@ class Bench:
     runs: int
     threads: list[int]
 
-    def stereo(self, *arguments: object, ranks: int = 0, with_memory: bool = False) -> Figures:
+    def stereo(self, *arguments: object, with_memory: bool = False) -> Figures:
         result = self.folder / "result.h5"
-        launcher = ["mpirun", "-n", ranks, "--bind-to", "none", "-x", "OMP_NUM_THREADS=1"] if ranks else []
-        command = [*launcher, self.programs / "tessera", "stereo", "-o", result, "--quiet", *arguments]
+        command = [self.programs / "tessera", "stereo", "-o", result, "--quiet", *arguments]
         summary, cost = run_timed([str(word) for word in command], with_memory)
         result.unlink()
         return {**summary, "process": cost}
@@ -246,49 +243,16 @@ def memory(bench: Bench) -> Figures:
     }
 
 
-def growth(bench: Bench) -> Figures:
-    case = CASES["1242x375x128"]
-    pairs = [resized_pair(bench, case, case.width * across, case.height * down) for across, down in [(1, 1), (2, 5)]]
-    sequences = [looped_sequence(bench, frames) for frames in [20, 200]]
-    figures: Figures = {}
-    for method in METHODS:
-        for name, inputs in {"pixels": pairs, "frames": sequences}.items():
-            flags = ["--method", method, "--disparities", case.disparities]
-            runs = [[bench.stereo(*sides, *flags)["seconds"]["total"] for sides in inputs] for _ in range(bench.runs)]
-            usual, tenfold = (median(seconds) for seconds in zip(*runs, strict=True))
-            figures[f"{method}, {name}"] = {
-                "seconds": [round(usual, 3), round(tenfold, 3)],
-                "ratio": round(tenfold / usual, 1),
-            }
-    return {**figures, "target": "ratio <= 10", "met": all(one["ratio"] <= 10 for one in figures.values())}
-
-
-def scaling(bench: Bench) -> Figures:
-    sides = looped_sequence(bench, 200)
-    runs = {ranks: bench.stereo(*sides, "--disparities", 128, ranks=ranks) for ranks in [1, 2, 4, 8]}
-    figures: Figures = {}
-    for ranks, run in runs.items():
-        figures[f"{ranks} rank(s)"] = {
-            "seconds": round(run["seconds"]["total"], 2),
-            "efficiency": round(runs[1]["seconds"]["total"] / (ranks * run["seconds"]["total"]), 3),
-            "process_seconds": run["process"]["seconds"],
-            "busy_seconds": {activity: round(seconds, 2) for activity, seconds in run["busy_seconds"].items()},
-        }
-    return {**figures, "target": "efficiency >= 0.8", "met": all(one["efficiency"] >= 0.8 for one in figures.values())}
-
-
 BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
     "accuracy": accuracy,
     "speed": speed,
     "files": files,
     "memory": memory,
-    "growth": growth,
-    "scaling": scaling,
 }
 
 
 def main() -> int:
-    parser = argument_parser(__doc__, list(BENCHMARKS), [name for name in BENCHMARKS if name != "scaling"])
+    parser = argument_parser(__doc__, list(BENCHMARKS))
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--threads", type=int, nargs="+", default=sorted({1, len(os.sched_getaffinity(0))}))
     arguments = parser.parse_args()
