@@ -62,9 +62,7 @@ dpm::Model read_dpm_model(const Path& path) {
   return model;
 }
 
-std::vector<dpm::Model> read_dpm_models(std::span<const Path> files) {
-  std::vector<dpm::Model> models;
-  for (const auto& file : files) models.push_back(read_dpm_model(file));
+void name_apart(std::span<dpm::Model> models, std::span<const Path> files) {
   const auto rename_namesakes = [&](const auto& name_of) {
     std::map<std::string, int> counts;
     for (const auto& model : models) ++counts[model.name];
@@ -75,7 +73,6 @@ std::vector<dpm::Model> read_dpm_models(std::span<const Path> files) {
   rename_namesakes([](const Path& file) { return file.stem(); });
   rename_namesakes([](const Path& file) { return absolute(file).parent_path().filename() / file.stem(); });
   rename_namesakes([](const Path& file) { return file; });
-  return models;
 }
 
 }  // namespace tessera::io

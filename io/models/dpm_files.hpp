@@ -16,7 +16,7 @@ std::vector<Path> dpm_model_files(std::span<const std::string> arguments);
 dpm::Model read_dpm_model(const Path& path);
 
 /// Models of the same class are named by file stem; if that is shared too, by folder and stem.
-std::vector<dpm::Model> read_dpm_models(std::span<const Path> files);
+void name_apart(std::span<dpm::Model> models, std::span<const Path> files);
 
 namespace detail {
 constexpr Index most_model_bytes = 256 * mebibyte;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/workers.hpp"
+#include "dpm/model_bytes.hpp"
 #include "io/models/dpm_files.hpp"
 #include "io/models/prefilter_file.hpp"
 #include "jobs/detect/parameters.hpp"
@@ -58,13 +59,27 @@ StreamReport Search::for_each_scan(std::span<const Index> own, const std::string
   return report;
 }
 
+std::vector<dpm::Model> read_models(Team& team, std::span<const Path> files) {
+  const auto first_of = [&](Index rank) { return divide_up(std::ssize(files) * rank, team.size()); };
+  std::vector<dpm::Model> models;
+  for (Index i = first_of(team.rank()); i < first_of(team.rank() + 1); ++i)
+    models.push_back(io::read_dpm_model(files[i]));
+  if (team.size() > 1) {
+    for (const auto& bytes : team.gather(dpm::to_bytes(std::exchange(models, {}))))
+      std::ranges::move(dpm::models_in(bytes), std::back_inserter(models));
+  }
+  require(models.size() == files.size(), "the ranks see different model files");
+  io::name_apart(models, files);
+  return models;
+}
+
 std::vector<dpm::Target> SearchTools::targets(const Task& task) {
   const auto files = model_files(task);
   const auto prefilter_path = result_in(task, "prefilter");
   auto versions = versions_of(files);
   versions.emplace_back(prefilter_path, stamp_of(prefilter_path));
-  if (versions != read_files_) {
-    auto models = io::read_dpm_models(files);
+  if (team_.min(versions == read_files_ ? 1 : 0) == 0) {
+    auto models = read_models(team_, files);
     auto prefilters = prefilter_path.empty() ? std::vector<std::optional<dpm::Prefilter>>(models.size())
                                              : io::read_prefilters(prefilter_path, models);
     read_targets_.clear();

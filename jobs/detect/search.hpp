@@ -37,12 +37,16 @@ struct Search {
                              const std::function<void(Index image, const dpm::Scan&)>& use) const;
 };
 
+/// Collective. Each rank reads a share of the files, since a model takes as long to read as a small image to search.
+std::vector<dpm::Model> read_models(Team& team, std::span<const Path> files);
+
 /// What the runner of detect or tune keeps from task to task.
 class SearchTools {
  public:
   explicit SearchTools(Team& team) : team_(team) {}
 
-  /// The task's models with their thresholds and pre-filters. Files that the last task read are not read again.
+  /// Collective. The task's models with their thresholds and pre-filters. Files that the last task read are not read
+  /// again.
   std::vector<dpm::Target> targets(const Task& task);
   engine::Device& device();
   /// With no tallies. It is the last task's, unless that searched for something else.

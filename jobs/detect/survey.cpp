@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/workers.hpp"
+#include "base/parallel.hpp"
 #include "team/gather.hpp"
 #include "team/team.hpp"
 
@@ -61,13 +61,9 @@ std::vector<learn::PrecisionRecall> Survey::evaluate(Team& team, std::span<const
   const int threads = team.placement().threads;
   std::vector shares(threads, std::vector<Judged>(thresholds.size()));
   Workers workers(threads);
-  std::vector<std::shared_future<void>> done;
-  for (int thread = 0; thread < threads; ++thread) {
-    done.push_back(workers.post([&, thread] {
-      for (std::size_t i = thread; i < entries_.size(); i += threads) judge(entries_[i], thresholds, shares[thread]);
-    }));
-  }
-  for (const auto& share : done) share.get();
+  run_each(workers, threads, [&](Index thread) {
+    for (std::size_t i = thread; i < entries_.size(); i += threads) judge(entries_[i], thresholds, shares[thread]);
+  });
   for (auto& share : std::span(shares).subspan(1)) {
     for (std::size_t point = 0; point < share.size(); ++point)
       shares.front()[point].add(std::exchange(share[point], {}));

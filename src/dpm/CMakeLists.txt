@@ -1,4 +1,4 @@
-tessera_library(dpm_model SOURCES model.cpp PUBLIC tessera_base PRIVATE PkgConfig::xxhash)
+tessera_library(dpm_model SOURCES model.cpp model_bytes.cpp PUBLIC tessera_base PRIVATE PkgConfig::xxhash)
 
 tessera_library(dpm_simd
   SOURCES kernels/features_simd.cpp kernels/responses_simd.cpp kernels/rules_simd.cpp

@@ -15,14 +15,47 @@ Box box_at(const Model& model, Position corner, Extent size) {
   return {x1, y1, x1 + size.columns * cell_px - 1, y1 + size.rows * cell_px - 1};
 }
 
-void keep_unless_covered(const Detection& detection, double overlap, std::vector<Detection>& kept) {
-  if (detection.box.is_empty()) return;
-  const auto covers = [&](const Detection& better) {
-    const double shared = learn::intersection(better.box, detection.box);
-    return shared > 0 && shared / detection.box.area() > overlap;
-  };
-  if (std::ranges::none_of(kept, covers)) kept.push_back(detection);
-}
+/// Takes detections from the best down, and keeps those that no better one covers. Each is held only against those in
+/// the squares that it touches, so that the time grows with an image's area and not with its square.
+class Suppression {
+ public:
+  Suppression(ImageSize size, double overlap)
+      : overlap_(overlap), columns_(size.columns / square_px + 1), squares_((size.rows / square_px + 1) * columns_) {}
+
+  void offer(const Detection& detection) {
+    const auto& box = detection.box;
+    if (box.is_empty()) return;
+    const auto covers = [&](const Box& better) {
+      const double shared = learn::intersection(better, box);
+      return shared > 0 && shared / box.area() > overlap_;
+    };
+    bool is_covered = false;
+    for_each_square(
+        box, [&](const std::vector<Box>& boxes) { is_covered = is_covered || std::ranges::any_of(boxes, covers); });
+    if (is_covered) return;
+    for_each_square(box, [&](std::vector<Box>& boxes) { boxes.push_back(box); });
+    kept.push_back(detection);
+  }
+
+  std::vector<Detection> kept;
+
+ private:
+  static constexpr Index square_px = 512;
+
+  /// A clipped box runs from x1 - 1 to x2, between the image's edges.
+  template <class Visit>
+  void for_each_square(const Box& box, const Visit& visit) {
+    const auto square = [](double place) { return static_cast<Index>(place) / square_px; };
+    for (Index row = square(box.y1 - 1); row <= square(box.y2); ++row) {
+      for (Index column = square(box.x1 - 1); column <= square(box.x2); ++column)
+        visit(squares_[row * columns_ + column]);
+    }
+  }
+
+  double overlap_;
+  Index columns_;
+  std::vector<std::vector<Box>> squares_;
+};
 
 }  // namespace
 
@@ -56,7 +89,7 @@ Box regressed_box(const Model& model, int component, const Box& window, std::spa
           window.y2 + move(3) * height};
 }
 
-Ranking::Ranking(const Model& model, const Scan& scan, std::vector<Index> own) {
+Ranking::Ranking(const Model& model, const Scan& scan, std::vector<Index> own) : size_(scan.size) {
   const auto& all = scan.candidates;
   std::ranges::sort(own, {}, [&](Index i) { return std::tie(all[i].position, all[i].component); });
   entries_.reserve(own.size());
@@ -71,14 +104,14 @@ Ranking::Ranking(const Model& model, const Scan& scan, std::vector<Index> own) {
 }
 
 std::vector<Detection> Ranking::suppress(double overlap, float prefilter_threshold) const {
-  std::vector<Detection> kept;
+  Suppression suppression(size_, overlap);
   std::vector<bool> taken(entries_.size());
   for (const auto& [detection, position, prefilter_score] : entries_) {
     if (!(prefilter_score > prefilter_threshold) || taken[position]) continue;
     taken[position] = true;
-    keep_unless_covered(detection, overlap, kept);
+    suppression.offer(detection);
   }
-  return kept;
+  return std::move(suppression.kept);
 }
 
 std::vector<Ranking> rank_candidates(std::span<const Target> targets, const Scan& scan) {
@@ -91,12 +124,12 @@ std::vector<Ranking> rank_candidates(std::span<const Target> targets, const Scan
 
 std::vector<Detection> regress_boxes(const Model& model, const Scan& scan, std::span<const Detection> detections,
                                      double overlap) {
-  std::vector<Detection> kept;
+  Suppression suppression(scan.size, overlap);
   for (const auto& [candidate, window] : detections) {
     const auto box = regressed_box(model, scan.candidates[candidate].component, window, scan.placements_of(candidate));
-    keep_unless_covered({candidate, box.clipped(scan.size)}, overlap, kept);
+    suppression.offer({candidate, box.clipped(scan.size)});
   }
-  return kept;
+  return std::move(suppression.kept);
 }
 
 }  // namespace tessera::dpm

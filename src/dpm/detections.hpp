@@ -40,6 +40,7 @@ class Ranking {
     float prefilter_score;
   };
 
+  ImageSize size_;
   std::vector<Entry> entries_;
 };
 

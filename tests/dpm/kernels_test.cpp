@@ -1,6 +1,7 @@
 #include <numeric>
 #include <random>
 
+#include "dpm/detections.hpp"
 #include "dpm/threshold_grid.hpp"
 #include "tests/dpm/reference.hpp"
 #include "tests/dpm/scanning.hpp"
@@ -235,6 +236,30 @@ TEST_F(Kernels, AWindowTimesThePrefilterIsItsScore) {
                                             double{constant[std::min(2, candidate->position.level / 2)]});
     ASSERT_NEAR(score, candidate++->prefilter_score, score_tolerance);
   }
+}
+
+TEST(Suppression, OverALargeImageEqualsThatOfAllPairs) {
+  Model model;
+  model.symbols.push_back({.rules = {{.terms = {}, .window = {9, 5}}}});
+  dpm::Scan scan{{1536, 2100}, {}, 0, {}};
+  std::mt19937 random(1);
+  std::vector<dpm::Box> expected;
+  for (int i = 0; i < 3000; ++i) {
+    const int level = static_cast<int>(random() % 4 == 0 ? random() % 40 : 0);
+    const auto cell = [&](Index px) { return static_cast<int>(random() % (px / 4 >> level / 10)) - 5; };
+    scan.candidates.push_back(
+        {.position = {level, cell(scan.size.rows), cell(scan.size.columns)}, .score = static_cast<float>(-i)});
+    const auto box = window_box(model, scan.candidates.back()).clipped(scan.size);
+    const auto covers = [&](const dpm::Box& better) { return intersection(better, box) / box.area() > 0.3; };
+    if (!box.is_empty() && std::ranges::none_of(expected, covers)) expected.push_back(box);
+  }
+  std::vector<dpm::Box> found;
+  const std::vector<Target> targets{{model}};
+  for (const auto& detection : dpm::rank_candidates(targets, scan).front().suppress(0.3))
+    found.push_back(detection.box);
+  EXPECT_TRUE(found == expected);
+  EXPECT_GT(expected.size(), 50);
+  EXPECT_LT(expected.size(), 2000);
 }
 
 TEST(ThresholdGrid, TheChoiceIsTheFastestWithinTheLossUntilEnoughIsPruned) {

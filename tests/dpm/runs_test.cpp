@@ -30,6 +30,16 @@ TEST_F(DetectRuns, ResultsAreOrderedAndTheSameOnOneAndThreeRanks) {
   EXPECT_EQ(result.summary()["mean_ap"], result.read_numbers("average_precision").at(0));
 }
 
+TEST_F(DetectRuns, ModelsThatAnotherRankReadKeepTheirRulesAndRegressions) {
+  ffmpeg({"-i", streets(0, 1)[0], "-vf", "scale=200:-1", at("small.png")});
+  const Words arguments{at("small.png"), "--parts",   "--regress-boxes",           "--threshold",      "-1",
+                        "--model",       xml_model(), voc_model("person_grammar"), voc_model("person")};
+  const auto one = run("detect", "one.h5", arguments);
+  EXPECT_THAT(Result(one).indices("detections/class"), ::testing::IsSupersetOf({0, 1, 2}));
+  expect_same_arrays(one, run("detect", "three.h5", arguments, 3));
+  EXPECT_THAT(refusal("detect", arguments + Words{write("last.xml", "<a/>")}, 2), HasSubstr("last.xml"));
+}
+
 TEST_F(DetectRuns, AVideoGivesWhatItsFramesGive) {
   ffmpeg({"-loop", "1", "-i", streets(0, 1)[0], "-vf", "crop=240:320:100+8*n:150", "-frames:v", "4", "-pix_fmt",
           "rgb24", at("%d.png")});
