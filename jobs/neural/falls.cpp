@@ -87,12 +87,12 @@ class FallsRunner : public Runner {
     const nn::Sliding sliding{task.parameters.get<Index>("stride"), task.parameters.get<double>("threshold"),
                               (engine::Device::is_gpu() ? device_->spare_bytes() : memory_bytes) / 2};
     const bool has_labels = task.parameters.find<std::string>("labels").has_value();
-    RecordingReader reader(sources_of(task), task.parameters, device_->threads(), timers);
+    RecordingReader reader(sources_of(task), task.parameters, device_->threads(), memory_bytes, timers);
     Tables tables(file);
     nn::FallTally tally;
     double network_seconds = 0;
-    // A text takes a few times its size while it is read.
-    const auto groups = deal_recordings(reader.sources(), std::min(memory_bytes / 8, 256 * mebibyte), team_);
+
+    const auto groups = deal_recordings(reader.sources(), memory_bytes, team_);
     progress.begin("recordings", std::ssize(groups));
     for (Checkpoints checkpoints(team_); const auto& numbers : groups) {
       checkpoints.pass();

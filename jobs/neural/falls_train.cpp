@@ -1,14 +1,12 @@
 #include <fmt/format.h>
 
-#include <map>
 #include <nlohmann/json.hpp>
-#include <set>
 
-#include "base/matrix.hpp"
 #include "base/text.hpp"
 #include "io/networks/model_file.hpp"
 #include "jobs/neural/fall_summary.hpp"
 #include "jobs/neural/recordings.hpp"
+#include "jobs/neural/subject_splits.hpp"
 #include "jobs/neural/training_run.hpp"
 #include "nn/fall_detector.hpp"
 #include "nn/fall_training.hpp"
@@ -18,8 +16,6 @@ namespace tessera {
 Job falls_train_job();
 
 namespace {
-
-using Subjects = std::set<std::string>;
 
 std::vector<Parameter> falls_train_parameters() {
   using enum Parameter::Kind;
@@ -81,22 +77,6 @@ std::vector<io::RecordingSource> sources_of(const Task& task) {
   return sources;
 }
 
-Subjects subjects_named(const Task& task, const std::string& parameter,
-                        const std::vector<io::RecordingSource>& sources) {
-  std::vector<std::string> known;
-  for (const auto& source : sources) known.push_back(io::subject_of(source.path, task.inputs.front()));
-  Subjects named;
-  for (const auto& typed : task.parameters.listed(parameter)) {
-    const auto found = std::ranges::find(known, lower_case(typed), lower_case);
-    if (found == known.end()) {
-      throw InputError(fmt::format("{}: '{}' is not a subject in {}; did you mean '{}'?", Parameter{parameter}.flag(),
-                                   typed, task.inputs.front().string(), nearest_word(typed, known)));
-    }
-    named.insert(*found);
-  }
-  return named;
-}
-
 void check(const Task& task) {
   recording_options(task.parameters);
   if (task.parameters.get<std::vector<double>>("class_weights").size() != nn::label_names.size()) {
@@ -109,55 +89,6 @@ void check(const Task& task) {
       throw InputError(fmt::format("{} is both a test subject and a validation subject", subject));
   }
 }
-
-/// Every sixth of those who fell and of those who did not, so that both splits have falls.
-Subjects usual_validation(const std::map<std::string, bool>& fell) {
-  constexpr std::size_t every = 6;
-  Subjects chosen;
-  for (const bool kind : {true, false}) {
-    std::vector<std::string> alike;
-    for (const auto& [subject, has_falls] : fell) {
-      if (has_falls == kind) alike.push_back(subject);
-    }
-    if (alike.size() < (kind || !chosen.empty() ? 2 : 1)) continue;
-    for (auto i = std::min(alike.size(), every) / 2; i < alike.size(); i += every) chosen.insert(alike[i]);
-  }
-  return chosen;
-}
-
-struct Splits {
-  Splits(const Task& task, const RecordingReader& reader, std::vector<nn::Recording> recordings) {
-    const auto& sources = reader.sources();
-    test_subjects = subjects_named(task, "test_subjects", sources);
-    std::vector<std::string> subjects;
-    std::map<std::string, bool> fell;
-    for (Index i = 0; i < std::ssize(sources); ++i) {
-      const auto& subject = subjects.emplace_back(io::subject_of(sources[i].path, task.inputs.front()));
-      if (!reader.is_skipped(i) && !test_subjects.contains(subject))
-        fell[subject] |= std::ranges::count(recordings[i].labels, nn::fall) > 0;
-    }
-    validation_subjects = subjects_named(task, "validation_subjects", sources);
-    if (validation_subjects.empty()) validation_subjects = usual_validation(fell);
-    for (Index i = 0; i < std::ssize(sources); ++i) {
-      if (reader.is_skipped(i)) continue;
-      auto& split = test_subjects.contains(subjects[i])         ? test
-                    : validation_subjects.contains(subjects[i]) ? validation
-                                                                : training;
-      split.push_back(std::move(recordings[i]));
-    }
-    if (training.empty() || validation.empty()) {
-      throw InputError(fmt::format(
-          "{}: training and validation need a subject each, besides those for testing; give each subject a folder",
-          task.inputs.front().string()));
-    }
-  }
-
-  Subjects test_subjects;
-  Subjects validation_subjects;
-  std::vector<nn::Recording> training;
-  std::vector<nn::Recording> validation;
-  std::vector<nn::Recording> test;
-};
 
 /// As `falls` gives it with its defaults.
 Json figures_on(nn::FallDetector& detector, const std::vector<nn::Recording>& recordings, Index memory_bytes) {
@@ -172,9 +103,9 @@ Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::R
   const auto& parameters = task.parameters;
   const auto& session = run.session();
   // Every rank draws its windows from all the recordings.
-  RecordingReader reader(sources_of(task), parameters, trainer.device.threads(), session.timers);
-  auto recordings = reader.read(first_indices(std::ssize(reader.sources())));
+  RecordingReader reader(sources_of(task), parameters, trainer.device.threads(), session.memory_bytes, session.timers);
   Team alone(trainer.team.placement());
+  auto recordings = reader.read_all(alone);
   auto summary = reader.record(file, alone);
   const Splits splits(task, reader, std::move(recordings));
 

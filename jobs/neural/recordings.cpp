@@ -5,9 +5,19 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include "base/parallel.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
+namespace {
+
+/// While it is read, a text takes a few times its size.
+constexpr Index bytes_per_text_byte = 4;
+/// A sample is kept in its recording, in the signal of a batch, and on the device.
+constexpr Index bytes_per_sample = 48;
+
+}  // namespace
 
 Parameter stride_parameter() {
   return {.name = "stride",
@@ -48,17 +58,32 @@ io::RecordingOptions recording_options(const Parameters& parameters) {
 }
 
 RecordingReader::RecordingReader(std::vector<io::RecordingSource> sources, const Parameters& parameters, int threads,
-                                 Timers& timers)
-    : sources_(std::move(sources)), options_(recording_options(parameters)), timers_(timers), workers_(threads) {}
+                                 Index memory_bytes, Timers& timers)
+    : sources_(std::move(sources)),
+      options_(recording_options(parameters)),
+      memory_bytes_(memory_bytes),
+      timers_(timers),
+      workers_(threads) {}
+
+void RecordingReader::check_memory(const Path& path, Index needed_bytes) const {
+  if (needed_bytes <= memory_bytes_) return;
+  throw InputError(fmt::format("{}: needs --memory {}M; give that, or split the recording", path.string(),
+                               divide_up(needed_bytes, mebibyte)));
+}
 
 nn::Recording RecordingReader::read_one(Index number) {
   const Timers::Busy busy(timers_, Activity::read);
   const auto& source = sources_[number];
   try {
+    const Index text_bytes = stamp_of(source.path).bytes;
+    check_memory(source.path, bytes_per_text_byte * text_bytes);
     auto file = io::read_recording(source.path, source.labels, options_);
+    // Gaps are filled, so a few rows may span many samples. Past the limit, `resample` has the better advice.
+    if (const double samples = file.times.back() * nn::samples_per_second; samples <= nn::most_samples)
+      check_memory(source.path, bytes_per_sample * std::llround(samples));
     auto recording =
         with_prefix(source.path, [&] { return nn::resample(file.times, file.step, file.accelerations, file.labels); });
-    bytes_ += stamp_of(source.path).bytes;
+    bytes_ += text_bytes;
     for (const auto& warning : file.warnings) skipped_.warn(number, warning);
     if (const double typical = nn::typical_acceleration(recording); typical < 0.5 || typical > 2) {
       skipped_.warn(
@@ -75,12 +100,21 @@ nn::Recording RecordingReader::read_one(Index number) {
 
 std::vector<nn::Recording> RecordingReader::read(std::span<const Index> numbers) {
   std::vector<nn::Recording> recordings(numbers.size());
-  std::vector<std::shared_future<void>> reads;
-  for (std::size_t i = 0; i < numbers.size(); ++i)
-    reads.push_back(workers_.post([&, i] { recordings[i] = read_one(numbers[i]); }));
-  for (const auto& read : reads) read.wait();
-  for (const auto& read : reads) read.get();
+  run_each(workers_, std::ssize(numbers), [&](Index i) { recordings[i] = read_one(numbers[i]); });
   return recordings;
+}
+
+std::vector<nn::Recording> RecordingReader::read_all(Team& alone) {
+  std::vector<nn::Recording> all;
+  Index bytes = 0;
+  for (const auto& numbers : deal_recordings(sources_, memory_bytes_, alone)) {
+    alone.checkpoint();
+    for (auto& recording : read(numbers)) bytes += bytes_per_sample * all.emplace_back(std::move(recording)).samples();
+    if (bytes <= memory_bytes_) continue;
+    throw InputError(fmt::format("training on {} recordings needs about --memory {}M", sources_.size(),
+                                 divide_up(bytes / std::ssize(all) * std::ssize(sources_), mebibyte)));
+  }
+  return all;
 }
 
 Json RecordingReader::record(io::ResultFile& file, Team& team) {
@@ -93,8 +127,9 @@ Json RecordingReader::record(io::ResultFile& file, Team& team) {
   return summary;
 }
 
-std::vector<std::vector<Index>> deal_recordings(std::span<const io::RecordingSource> sources, Index group_bytes,
+std::vector<std::vector<Index>> deal_recordings(std::span<const io::RecordingSource> sources, Index memory_bytes,
                                                 Team& team) {
+  const Index group_bytes = std::clamp<Index>(memory_bytes / 2 / bytes_per_text_byte, 1, 256 * mebibyte);
   std::vector<std::vector<Index>> groups;
   Index bytes = 0;
   for (Index number = 0; number < std::ssize(sources); ++number) {

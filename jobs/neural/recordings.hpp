@@ -27,12 +27,15 @@ io::RecordingOptions recording_options(const Parameters& parameters);
 /// Reads recordings on several threads, and keeps account of those that are bad or doubtful.
 class RecordingReader {
  public:
-  RecordingReader(std::vector<io::RecordingSource> sources, const Parameters& parameters, int threads, Timers& timers);
+  RecordingReader(std::vector<io::RecordingSource> sources, const Parameters& parameters, int threads,
+                  Index memory_bytes, Timers& timers);
 
   [[nodiscard]] const std::vector<io::RecordingSource>& sources() const { return sources_; }
 
-  /// At the network's rate. A bad one is noted, and comes back with no samples.
+  /// At the network's rate. One that is bad or too long for the memory is noted, and comes back with no samples.
   std::vector<nn::Recording> read(std::span<const Index> numbers);
+  /// Every one, for a training. Refuses a set that is too large for the memory.
+  std::vector<nn::Recording> read_all(Team& alone);
   [[nodiscard]] bool is_skipped(Index number) const { return skipped_.is_skipped(number); }
 
   /// Collective. Adds /recordings and /skipped, and returns the summary's `recordings`, `failed_items`, `input_bytes`
@@ -40,18 +43,21 @@ class RecordingReader {
   Json record(io::ResultFile& file, Team& team);
 
  private:
+  void check_memory(const Path& path, Index needed_bytes) const;
   nn::Recording read_one(Index number);
 
   std::vector<io::RecordingSource> sources_;
   io::RecordingOptions options_;
+  Index memory_bytes_;
   Timers& timers_;
   SkippedItems skipped_;
   std::atomic<Index> bytes_ = 0;
   Workers workers_;
 };
 
-/// This rank's recordings, in groups of about `group_bytes` of text. Every rank gets equally many groups.
-std::vector<std::vector<Index>> deal_recordings(std::span<const io::RecordingSource> sources, Index group_bytes,
+/// Collective. This rank's recordings, in groups that can be read together in `memory_bytes`, or else singly. Every
+/// rank gets equally many groups.
+std::vector<std::vector<Index>> deal_recordings(std::span<const io::RecordingSource> sources, Index memory_bytes,
                                                 Team& team);
 
 /// Adds /classes and the table /windows.

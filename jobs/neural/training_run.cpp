@@ -5,48 +5,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "campaign/hash.hpp"
-
 namespace tessera {
 namespace {
-
-/// A checkpoint is this, the history, four arrays of weights, and a hash of all those.
-struct CheckpointHead {
-  std::uint64_t fingerprint;
-  Index steps;
-  double epoch_loss;
-  Index epochs;
-  Index weights;
-};
-
-Path checkpoint_of(const Task& task) {
-  return folder_of(task.output) / ("." + task.output.filename().string() + ".checkpoint");
-}
-
-template <class T>
-std::string_view bytes_in(const T* values, std::size_t count = 1) {
-  return {reinterpret_cast<const char*>(values), count * sizeof(T)};
-}
-
-template <class T>
-void take(std::string_view& bytes, T* values, std::size_t count = 1) {
-  require(bytes.size() >= count * sizeof(T), "a checkpoint is shorter than its head says");
-  std::copy_n(bytes.begin(), count * sizeof(T), reinterpret_cast<char*>(values));
-  bytes.remove_prefix(count * sizeof(T));
-}
-
-std::uint64_t fingerprint_of(const Job& job, const Task& task) {
-  auto text = job.name;
-  for (const auto& parameter : job.parameters) {
-    if (parameter.changes_result) text += '\0' + parameter.name + '=' + to_text(task.parameters.value(parameter.name));
-  }
-  for (const auto& file : job.files_read(task)) {
-    const auto stamp = stamp_of(file);
-    text += '\0' + fmt::format("{} {} {}", file.lexically_relative(task.inputs.front()).string(), stamp.bytes,
-                               stamp.changed_ns);
-  }
-  return campaign::hash_of(text);
-}
 
 class TrainingRunner : public Runner {
  public:
@@ -66,7 +26,7 @@ class TrainingRunner : public Runner {
     });
     // The checkpoint may go only once the model is safe.
     outcome.get();
-    if (std::error_code ignored; team_.is_first()) remove(checkpoint_of(task), ignored);
+    if (team_.is_first()) Checkpoint::discard(task);
     return outcome;
   }
 
@@ -136,56 +96,15 @@ std::string describe_training(const Json& summary) {
 }
 
 TrainingRun::TrainingRun(const Job& job, const Task& task, nn::Trainer& trainer, Timers& timers, Progress& progress)
-    : task_(task), trainer_(trainer), session_{timers,
-                                               progress,
-                                               trainer.team.memory_budget_bytes(task.parameters),
-                                               state_,
-                                               [this] { save(); },
-                                               task.parameters.get<double>("checkpoint_seconds")} {
-  std::string saved;
-  if (trainer.team.is_first()) {
-    fingerprint_ = fingerprint_of(job, task);
-    saved = load();
-  }
-  trainer.team.broadcast_resized(saved);
-  if (saved.empty()) return;
-  std::string_view bytes = saved;
-  CheckpointHead head{};
-  take(bytes, &head);
-  state_.steps = resumed_steps_ = head.steps;
-  state_.epoch_loss = head.epoch_loss;
-  state_.history.resize(head.epochs);
-  take(bytes, state_.history.data(), head.epochs);
-  for (auto* array : {&state_.weights, &state_.means, &state_.squares, &state_.best_weights}) {
-    array->resize(head.weights);
-    take(bytes, array->data(), head.weights);
-  }
-}
-
-std::string TrainingRun::load() const {
-  const auto path = checkpoint_of(task_);
-  if (!is_file(path)) return {};
-  const auto file = File::open_input(path);
-  std::string bytes(file.size(), '\0');
-  file.read(0, std::as_writable_bytes(std::span(bytes)));
-  if (!bytes.starts_with(bytes_in(&fingerprint_))) return {};
-  const auto hash = campaign::hash_of(std::string_view(bytes).substr(0, bytes.size() - sizeof(campaign::Hash)));
-  return bytes.ends_with(bytes_in(&hash)) ? bytes : std::string();
-}
-
-void TrainingRun::save() const {
-  const CheckpointHead head{fingerprint_, state_.steps, state_.epoch_loss, std::ssize(state_.history),
-                            std::ssize(state_.weights)};
-  std::string bytes(bytes_in(&head));
-  bytes += bytes_in(state_.history.data(), state_.history.size());
-  for (const auto* array : {&state_.weights, &state_.means, &state_.squares, &state_.best_weights})
-    bytes += bytes_in(array->data(), array->size());
-  const auto hash = campaign::hash_of(bytes);
-  WholeFile file(checkpoint_of(task_), task_.owner);
-  file.append(bytes);
-  file.append(bytes_in(&hash));
-  file.publish();
-}
+    : trainer_(trainer),
+      checkpoint_(job, task, trainer.team, state_),
+      resumed_steps_(state_.steps),
+      session_{timers,
+               progress,
+               trainer.team.memory_budget_bytes(task.parameters),
+               state_,
+               [this] { checkpoint_.save(state_); },
+               task.parameters.get<double>("checkpoint_seconds")} {}
 
 void TrainingRun::record(io::ResultFile& file, Index classes, Json& summary) const {
   std::vector<double> training;

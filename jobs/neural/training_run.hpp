@@ -6,6 +6,7 @@
 
 #include "base/job.hpp"
 #include "io/result/result_file.hpp"
+#include "jobs/neural/checkpoint.hpp"
 #include "nn/trainer.hpp"
 
 namespace tessera {
@@ -22,7 +23,7 @@ std::vector<Parameter> with_training_parameters(std::vector<Parameter> own, cons
 nn::Schedule schedule_of(const Parameters& parameters);
 std::string describe_training(const Json& summary);
 
-/// A task's training state, and the hidden checkpoint beside its result that outlives a kill.
+/// A task's training state, with its checkpoint.
 class TrainingRun {
  public:
   /// Collective. Takes up a checkpoint that the same job, parameters and input files left.
@@ -33,14 +34,10 @@ class TrainingRun {
   void record(io::ResultFile& file, Index classes, Json& summary) const;
 
  private:
-  [[nodiscard]] std::string load() const;
-  void save() const;
-
-  const Task& task_;
   nn::Trainer& trainer_;
-  std::uint64_t fingerprint_ = 0;
-  Index resumed_steps_ = 0;
   nn::TrainingState state_;
+  Checkpoint checkpoint_;
+  Index resumed_steps_;
   nn::Session session_;
 };
 

@@ -1,6 +1,6 @@
 #include "nn/events.hpp"
 
-#include "nn/softmax.hpp"
+#include "learn/softmax.hpp"
 
 namespace tessera::nn {
 namespace {
@@ -44,7 +44,8 @@ std::vector<Event> find_events(const Findings& findings, Index length, Index str
 void FallTally::add(const Recording& recording, const Findings& findings) {
   for (std::size_t i = 0; i < findings.windows.size(); ++i) {
     if (!findings.windows[i].is_whole) continue;
-    ++confusion[findings.windows[i].label][best_of(std::span(findings.probabilities).subspan(i * classes, classes))];
+    ++confusion[findings.windows[i].label]
+               [learn::best_of(std::span(findings.probabilities).subspan(i * classes, classes))];
   }
   const auto labelled = labelled_falls(recording);
   for (const auto& real : labelled) {

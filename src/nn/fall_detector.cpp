@@ -1,6 +1,6 @@
 #include "nn/fall_detector.hpp"
 
-#include "nn/softmax.hpp"
+#include "learn/softmax.hpp"
 
 namespace tessera::nn {
 
@@ -29,7 +29,7 @@ std::vector<Findings> FallDetector::examine(std::span<const Recording> recording
     findings.probabilities.assign(findings.windows.size() * classes, NAN);
     for (std::size_t i = 0; i < findings.windows.size(); ++i) {
       if (!findings.windows[i].is_whole) continue;
-      softmax({next, classes});
+      learn::softmax({next, classes});
       std::copy_n(std::exchange(next, next + classes), classes, &findings.probabilities[i * classes]);
     }
     findings.events = find_events(findings, length_, sliding.stride, sliding.threshold);

@@ -3,8 +3,8 @@
 #include <numbers>
 
 #include "base/random.hpp"
+#include "learn/softmax.hpp"
 #include "nn/lstm.hpp"
-#include "nn/softmax.hpp"
 
 namespace tessera::nn {
 namespace {
@@ -119,7 +119,7 @@ LstmModel train_lstm(Trainer& trainer, std::span<const Recording> training, std:
   engine::Buffer<float> held_out_signal("nn::validation_signal");
   held_out_signal.upload(device, held_out.signal);
 
-  const auto learn = [&](Index epoch, LineRange positions, const float* weights, float* gradient) {
+  const auto descend = [&](Index epoch, LineRange positions, const float* weights, float* gradient) {
     std::vector<float> signal;
     std::vector<Index> starts;
     std::vector<Target> targets;
@@ -145,15 +145,15 @@ LstmModel train_lstm(Trainer& trainer, std::span<const Recording> training, std:
       const double share = 1 / static_cast<double>(starts.size() * held_out.present.size());
       for (Index i = 0; i < own.count; ++i) {
         const auto window = std::span(logits).subspan(i * classes, classes);
-        softmax(window);
-        sums[0] += share * held_out.weight_of(label, settings) * loss_of(window[label]);
-        sums[1] += best_of(window) == label ? share : 0;
+        learn::softmax(window);
+        sums[0] += share * held_out.weight_of(label, settings) * learn::loss_of(window[label]);
+        sums[1] += learn::best_of(window) == label ? share : 0;
       }
     }
     trainer.team.sum(std::span<double>(sums));
     return Validation{sums[0], sums[1]};
   };
-  trainer.train({std::ssize(pool.signal) / axes / length, classes, lstm.training_bytes(), learn, validate}, schedule,
+  trainer.train({std::ssize(pool.signal) / axes / length, classes, lstm.training_bytes(), descend, validate}, schedule,
                 first_weights, session);
   return lstm.unpack(session.state.best_weights);
 }

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/random.hpp"
-#include "nn/softmax.hpp"
+#include "learn/softmax.hpp"
 
 namespace tessera::nn {
 namespace {
@@ -65,9 +65,9 @@ Verdict Judge::judge_one(std::span<const float> hidden) const {
   Verdict verdict{.probabilities = std::vector<float>(classes)};
   auto& measures = verdict.measures;
   apply(layer, hidden.data(), verdict.probabilities);
-  verdict.best = best_of(verdict.probabilities);
+  verdict.best = learn::best_of(verdict.probabilities);
   measures[Measure::logit] = verdict.probabilities[verdict.best];
-  softmax(verdict.probabilities);
+  learn::softmax(verdict.probabilities);
   measures[Measure::softmax] = verdict.probabilities[verdict.best];
 
   std::vector<float> inputs(units);
@@ -79,8 +79,8 @@ Verdict Judge::judge_one(std::span<const float> hidden) const {
   for (Index pass = 0; pass < passes_; ++pass) {
     for (Index unit = 0; unit < units; ++unit) inputs[unit] = hidden[unit] * masks_[pass * units + unit];
     apply(layer, inputs.data(), outputs);
-    softmax(outputs);
-    ++votes[best_of(outputs)];
+    learn::softmax(outputs);
+    ++votes[learn::best_of(outputs)];
     for (Index c = 0; c < classes; ++c) {
       sums[c] += outputs[c];
       squares[c] += double{outputs[c]} * outputs[c];
@@ -88,7 +88,7 @@ Verdict Judge::judge_one(std::span<const float> hidden) const {
   }
   // The mean probability, which is less than one vote, settles a tie.
   for (Index c = 0; c < classes; ++c) votes[c] += sums[c] / (passes + 1);
-  verdict.voted = best_of(votes);
+  verdict.voted = learn::best_of(votes);
   const double mean = sums[verdict.voted] / passes;
   measures[Measure::dropout_mean] = static_cast<float>(mean);
   measures[Measure::dropout_steadiness] =

@@ -4,9 +4,9 @@
 
 #include "base/matrix.hpp"
 #include "base/random.hpp"
+#include "learn/softmax.hpp"
 #include "nn/cnn.hpp"
 #include "nn/open_set.hpp"
-#include "nn/softmax.hpp"
 
 namespace tessera::nn {
 namespace {
@@ -63,7 +63,7 @@ Classifier train_classifier(Trainer& trainer, std::vector<std::string> classes, 
   };
 
   std::pair<Index, std::vector<Index>> order{-1, {}};  // of an epoch
-  const auto learn = [&](Index epoch, LineRange positions, const float* weights, float* gradient) {
+  const auto descend = [&](Index epoch, LineRange positions, const float* weights, float* gradient) {
     if (order.first != epoch) order = {epoch, shuffled(count, schedule.seed, epoch)};
     std::vector<View> views;
     std::vector<float> dropout;
@@ -87,14 +87,14 @@ Classifier train_classifier(Trainer& trainer, std::vector<std::string> classes, 
     Validation mean;
     const double share = 1 / static_cast<double>(verdicts.size());
     for (std::size_t i = 0; i < verdicts.size(); ++i) {
-      mean.loss += share * loss_of(verdicts[i].probabilities[held_out.classes[i]]);
+      mean.loss += share * learn::loss_of(verdicts[i].probabilities[held_out.classes[i]]);
       mean.accuracy += verdicts[i].best == held_out.classes[i] ? share : 0;
     }
     // Ranks on different processors must still agree on the best epoch.
     trainer.team.broadcast(std::span(&mean, 1));
     return mean;
   };
-  trainer.train({count, shape.classes, cnn.training_bytes(), learn, validate}, schedule, first_weights, session);
+  trainer.train({count, shape.classes, cnn.training_bytes(), descend, validate}, schedule, first_weights, session);
 
   engine::Buffer<float> best("nn::best_weights");
   best.upload(device, session.state.best_weights);

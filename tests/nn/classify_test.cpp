@@ -23,6 +23,8 @@ TEST_F(Classify, NamesKnownImagesAndRejectsOthersOnAnyRanks) {
   const auto label = labels().indices("label");
   EXPECT_THAT(std::vector(label.begin() + 6, label.end()), ElementsAre(-1, -1, -1));
   const auto summary = labels().summary();
+  EXPECT_EQ(summary["classes"][1], Json({{"name", "columns"}, {"images", 0}}));
+  EXPECT_EQ(summary["classes"][2], Json({{"name", "rows"}, {"images", std::ranges::count(label, 2)}}));
   EXPECT_EQ(summary["accuracy"], 1);
   EXPECT_EQ(summary["auroc"], 1);
   ASSERT_EQ(summary["scores"].size(), 4);
@@ -41,6 +43,10 @@ TEST_F(Classify, NamesKnownImagesAndRejectsOthersOnAnyRanks) {
   EXPECT_EQ(run({}).code, 3);
   EXPECT_EQ(labels().indices("predicted")[1], -1);
   EXPECT_EQ(labels().indices("predicted")[4], 2);
+
+  write("new/rows/large.pgm", "P5 2000 2000 255 " + std::string(4'000'000, 'a'));
+  EXPECT_THAT(run({"--memory", "16M"}).err, HasSubstr("large.pgm: 2000x2000 pixels need"));
+  EXPECT_THAT(run({"--memory", "2K"}, 2).err, HasSubstr("11 images of 3 classes need --memory"));
 }
 
 TEST_F(Classify, RefusesAnEmptyClass) {

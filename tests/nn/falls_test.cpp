@@ -102,6 +102,26 @@ TEST_F(Falls, WarnsOfOtherUnitsAndSkipsWhatItCannotRead) {
   EXPECT_THAT(found().indices("events/recording"), ElementsAre(1, 3));
 }
 
+TEST_F(Falls, KeepsToItsMemory) {
+  const auto day_later = write("paused.csv", clean + "86400,0,1,0,0\n");
+  const auto finished = run({write("good.csv", clean), day_later, "--memory", "64M"});
+  EXPECT_EQ(finished.code, 3);
+  EXPECT_THAT(finished.err, HasSubstr("paused.csv: needs --memory 396M"));
+  EXPECT_THAT(run({at("good.csv"), "--memory", "60K"}).err, HasSubstr("good.csv: needs --memory"));
+
+  const auto training = tessera(falls_training() + Words{"--memory", "300K", "-o", at("other.h5")}, 2);
+  EXPECT_EQ(training.code, 2);
+  EXPECT_THAT(training.err, HasSubstr("recordings needs about --memory"));
+}
+
+TEST_F(Falls, APatternMayNameTheModel) {
+  const Words words{"falls", write("one.csv", clean), "--model", at("mod*.h5"), "-o", at("found.h5"), "--overwrite"};
+  succeed(words);
+  EXPECT_EQ(found().summary()["recordings"], 1);
+  write("model-2.h5", "");
+  EXPECT_THAT(tessera(words).err, HasSubstr("matches 2 files, but --model takes one"));
+}
+
 TEST_F(Falls, RefusesAModelOfAnotherKindAndAnUnknownSubject) {
   const auto other = tessera({"classify", at("wearers"), "--model", at("model.h5"), "-o", at("labels.h5")});
   EXPECT_EQ(other.code, 2);

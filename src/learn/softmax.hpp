@@ -6,7 +6,7 @@
 
 #include "base/portable.hpp"
 
-namespace tessera::nn {
+namespace tessera::learn {
 
 /// Replaces logits by probabilities.
 inline void softmax(std::span<float> values) {
@@ -25,4 +25,4 @@ Index best_of(const Values& values) {
 /// The cross-entropy of a probability that may have underflowed.
 inline double loss_of(float probability) { return -std::log(std::max(probability, 1e-30F)); }
 
-}  // namespace tessera::nn
+}  // namespace tessera::learn

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <vector>
+#include "base/job.hpp"
+#include "emulate/mcu/board.hpp"
+#include "io/result/result_file.hpp"
+#include "nn/events.hpp"
+
+namespace tessera {
+
+Path target_path(const Task& task);
+/// The one that `--model` names, or else a random one of the given shape.
+nn::LstmModel model_of(const Task& task);
+
+/// The board of a task, and what its windows have cost so far.
+class Bench {
+ public:
+  explicit Bench(const Task& task) : Bench(task, model_of(task)) {}
+
+  nn::Findings examine(const nn::Recording& recording, Index stride, Progress& progress);
+
+  /// Collective. Adds /functions and /cycles, and returns the summary's figures.
+  Json record(io::ResultFile& file, Team& team);
+
+ private:
+  Bench(const Task& task, nn::LstmModel model);
+  void classify(std::span<const float> samples, std::span<float> probabilities);
+
+  /// For a task with no whole window: a wearer who stands and sways.
+  std::array<Index, 2> time_a_made_up_window();
+  [[nodiscard]] Json figures(double cycles) const;
+
+  mcu::Target target_;
+  nn::LstmShape shape_;
+  Index weights_;
+  mcu::Board board_;
+  std::vector<Index> cycles_;  ///< of each function
+  Index most_cycles_ = 0;
+  Index instructions_ = 0;
+  Index windows_ = 0;
+};
+
+}  // namespace tessera
