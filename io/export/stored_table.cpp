@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/text.hpp"
 
 namespace tessera::io {
 
@@ -53,13 +52,6 @@ const std::string& name_at(const StoredResult& result, const std::vector<std::st
   if (!(index >= 0 && index < static_cast<double>(names.size())))
     result.refuse_as_damaged("an index lies outside its list of names");
   return names[static_cast<std::size_t>(index)];
-}
-
-std::pair<Path, std::optional<Index>> file_and_frame(const std::string& image) {
-  constexpr std::string_view mark = ": frame ";
-  const auto at = image.rfind(mark);
-  const auto frame = at == std::string::npos ? std::nullopt : parse_integer(image.substr(at + mark.size()));
-  return {frame ? image.substr(0, at) : image, frame};
 }
 
 }  // namespace tessera::io

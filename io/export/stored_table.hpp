@@ -32,7 +32,4 @@ class StoredTable {
 /// The entry of `names` that a column of indices points to.
 const std::string& name_at(const StoredResult& result, const std::vector<std::string>& names, double index);
 
-/// The file and the frame behind an entry of /images, such as "left.mkv: frame 7".
-std::pair<Path, std::optional<Index>> file_and_frame(const std::string& image);
-
 }  // namespace tessera::io

@@ -32,6 +32,18 @@ std::vector<Path> image_set_files(std::span<const Path> inputs) {
   return files;
 }
 
+std::pair<Path, std::optional<Index>> file_and_frame(const std::string& image) {
+  constexpr std::string_view mark = ": frame ";
+  const auto at = image.rfind(mark);
+  const auto frame = at == std::string::npos ? std::nullopt : parse_integer(image.substr(at + mark.size()));
+  return {frame ? image.substr(0, at) : image, frame};
+}
+
+std::string stem_of(const std::string& name) {
+  const auto [file, frame] = file_and_frame(name);
+  return file.stem().string() + (frame ? fmt::format("_{:06}", *frame) : "");
+}
+
 ImageSet::ImageSet(std::span<const Path> inputs, Team& team) {
   std::string joined;
   if (team.is_first()) {
@@ -73,17 +85,7 @@ std::string ImageSet::name(Index image) const {
   return frames.name(image - first);
 }
 
-std::vector<std::string> ImageSet::names() const {
-  std::vector<std::string> names;
-  for (Index image = 0; image < size(); ++image) names.push_back(name(image));
-  return names;
-}
-
-std::string ImageSet::stem(Index image) const {
-  const auto& [frames, first, first_file] = part_of(image);
-  if (frames.is_video()) return fmt::format("{}_{:06}", frames.input.stem().string(), image - first);
-  return frames.images[image - first].stem();
-}
+std::string ImageSet::stem(Index image) const { return stem_of(name(image)); }
 
 const Path& ImageSet::file(Index image) const {
   const auto& [frames, first, first_file] = part_of(image);

@@ -12,6 +12,12 @@ namespace tessera::io {
 /// are among the files. Refuses an input that does not exist, and a folder, pattern or list that gives nothing.
 std::vector<Path> image_set_files(std::span<const Path> inputs);
 
+/// The file and the frame behind an entry of /images, such as "left.mkv: frame 7".
+std::pair<Path, std::optional<Index>> file_and_frame(const std::string& image);
+
+/// What annotations know an image by, given its name: "0007", or "left_000007" for a frame.
+std::string stem_of(const std::string& name);
+
 /// The images of some inputs, in the order given. Each frame of a video is an image.
 class ImageSet {
  public:
@@ -31,8 +37,6 @@ class ImageSet {
   [[nodiscard]] const Part& part_of(Index image) const;
   /// "left/0007.png", or "left.mkv: frame 7".
   [[nodiscard]] std::string name(Index image) const;
-  [[nodiscard]] std::vector<std::string> names() const;
-  /// What annotations know the image by: "0007", or "left_000007" for a frame.
   [[nodiscard]] std::string stem(Index image) const;
   [[nodiscard]] std::vector<std::string> warnings() const;
   /// The file that holds an image, and its number among the files; a video counts once.

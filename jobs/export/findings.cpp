@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "io/export/stored_table.hpp"
+#include "io/image_sets/image_set.hpp"
 #include "io/video/video.hpp"
 #include "jobs/export/export.hpp"
 
@@ -21,8 +22,7 @@ std::vector<std::string> stems_of(const Export& run) {
   auto stems = run.result.texts("images");
   std::map<std::string, std::string> images;
   for (auto& name : stems) {
-    const auto [file, frame] = io::file_and_frame(name);
-    const auto stem = file.stem().string() + (frame ? fmt::format("_{:06}", *frame) : "");
+    const auto stem = io::stem_of(name);
     if (const auto [other, is_new] = images.emplace(stem, name); !is_new) {
       throw InputError(fmt::format("this format names an image by its stem, which {} and {} share; export a .csv",
                                    other->second, name));

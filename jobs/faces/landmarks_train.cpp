@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 #include "base/matrix.hpp"
-#include "base/resample.hpp"
 #include "faces/training/training.hpp"
 #include "io/faces/labels.hpp"
 #include "io/faces/model_file.hpp"
@@ -26,11 +25,7 @@ std::vector<Path> background_files(const Task& task) {
 faces::GreyImage as_background(faces::GreyImage image) {
   const double factor = std::sqrt(most_background_pixels / static_cast<double>(image.size.pixels()));
   if (factor >= 1) return image;
-  const auto shrunk = [&](Index length) {
-    return std::max<Index>(1, std::llround(static_cast<double>(length) * factor));
-  };
-  const ImageSize size{shrunk(image.size.rows), shrunk(image.size.columns)};
-  return {size, resize(image.pixels, image.size, size)};
+  return scaled(image, factor);
 }
 
 std::vector<faces::LabelledFace> cut_out_faces(const faces::GreyImage& image, const io::LabelledImage& labelled) {

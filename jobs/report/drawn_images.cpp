@@ -5,7 +5,7 @@
 
 #include "base/resample.hpp"
 #include "io/export/stored_table.hpp"
-#include "io/images/frames.hpp"
+#include "io/image_sets/image_set.hpp"
 #include "jobs/report/sections.hpp"
 
 namespace tessera::report {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include "learn/softmax.hpp"
 
 namespace tessera::faces {
 
@@ -34,11 +35,7 @@ std::vector<float> expression_probabilities(const ExpressionModel& model, std::s
     for (auto weights = model.weights.begin(); weights != model.weights.end(); weights += expression_features + 1)
       probabilities.push_back(
           std::transform_reduce(row, row + expression_features, weights, weights[expression_features]));
-    const auto own = std::span(probabilities).last(model.classes.size());
-    const float most = std::ranges::max(own);
-    float sum = 0;
-    for (float& value : own) sum += value = std::exp(value - most);
-    for (float& value : own) value /= sum;
+    learn::softmax(std::span(probabilities).last(model.classes.size()));
   }
   return probabilities;
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/resample.hpp"
 #include "dpm/detections.hpp"
 
 namespace tessera::faces {
@@ -37,12 +36,7 @@ Finder::Finder(engine::Device& device, const Model& model, Fitter& fitter, Finde
 
 std::vector<Box> Finder::propose(const GreyImage& image) {
   const double factor = least_face_px / settings_.least_face_px;
-  const auto shrunk = [&](Index length) {
-    return std::max<Index>(1, std::llround(static_cast<double>(length) * factor));
-  };
-  const ImageSize size{shrunk(image.size.rows), shrunk(image.size.columns)};
-  const auto scan = detector_.scan(size == image.size ? to_picture(image)
-                                                      : to_picture({size, resize(image.pixels, image.size, size)}));
+  const auto scan = detector_.scan(factor == 1 ? to_picture(image) : to_picture(scaled(image, factor)));
 
   auto candidates = scan.candidates;
   std::ranges::sort(candidates, {},

@@ -179,6 +179,15 @@ TEST_F(StereoRun, ACorruptFrameIsRecordedAndShiftsNoOther) {
   }
 }
 
+TEST_F(StereoRun, ManySkippedFramesAreAllStoredButNotAllWarnedOf) {
+  const auto inputs = write_sequence(26);
+  for (int frame = 1; frame < 26; ++frame) write("left/" + std::to_string(frame) + ".pgm", "junk");
+  const auto warnings = stereo(inputs, 2, 3).at("warnings").get<Words>();
+  EXPECT_EQ(Result(result).indices("skipped/frame").size(), 25);
+  EXPECT_THAT(warnings, Contains(::testing::StartsWith("skipped ")).Times(21));
+  EXPECT_EQ(warnings.at(20), "skipped 5 more; /skipped lists them all");
+}
+
 TEST_F(StereoRun, InfoDescribesImagesVideosAndResults) {
   stereo(write_sequence(3));
   ffmpeg({"-i", at("left/%d.pgm"), "-c:v", "ffv1", at("left.mkv")});

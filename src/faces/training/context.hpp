@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "base/parallel.hpp"
 #include "base/progress.hpp"
 #include "base/random.hpp"
-#include "base/workers.hpp"
 #include "engine/device.hpp"
 
 namespace tessera::faces {
@@ -36,9 +36,7 @@ struct TrainingContext {
   void share(Index count, Index bytes_each, const std::function<void(Index)>& work) const {
     const Index threads = std::clamp<Index>(memory_bytes / std::max<Index>(1, bytes_each), 1, device.threads());
     Workers workers(static_cast<int>(threads));
-    std::vector<std::shared_future<void>> done;
-    for (Index i = 0; i < count; ++i) done.push_back(workers.post([&work, i] { work(i); }));
-    for (const auto& one : done) one.get();
+    run_each(workers, count, work);
     if (checkpoint) checkpoint();
   }
 };

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "base/resample.hpp"
 #include "faces/crop.hpp"
 #include "faces/training/shape_model.hpp"
 
@@ -32,9 +31,8 @@ LabelledFace mirrored(const LabelledFace& face) {
 
 LabelledFace scaled(const LabelledFace& face, double factor) {
   const auto from = face.image.size;
-  const auto length = [&](Index own) { return std::max<Index>(1, std::llround(static_cast<double>(own) * factor)); };
-  const ImageSize to{length(from.rows), length(from.columns)};
-  LabelledFace result{{to, resize(face.image.pixels, from, to)}, face.points};
+  LabelledFace result{scaled(face.image, factor), face.points};
+  const auto to = result.image.size;
   const auto moved = [](float at, Index before, Index after) {
     return (at + 0.5F) * static_cast<float>(after) / static_cast<float>(before) - 0.5F;
   };
