@@ -1,4 +1,8 @@
-set(CPACK_GENERATOR TGZ DEB)
+# Debian's packages cannot supply what a CUDA build links.
+set(CPACK_GENERATOR TGZ)
+if(backend STREQUAL cpu)
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
 set(CPACK_PACKAGE_NAME tessera)
 set(CPACK_PACKAGE_FILE_NAME tessera-${PROJECT_VERSION}-${backend}-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)

@@ -13,11 +13,11 @@
 namespace tessera::test {
 namespace {
 
-/// Runs of every job, with the options that add datasets or fields. `broken/` holds a good and a bad item.
+/// Runs of every job, with the options that add datasets or fields.
 constexpr std::string_view job_lines[] = {
     "synth -o scene.hdr --lines 12 --samples 16 --bands 24 --materials 3",
-    "unmix scene.hdr -o unmix.h5 --endmembers 3 --truth scene.truth.h5 --library scene.truth.h5 --criterion id "
-    "--keep-bands 12 --write-cube --constraint scaled",
+    ("unmix scene.hdr -o unmix.h5 --endmembers 3 --truth scene.truth.h5 --library scene.truth.h5 --criterion id "
+     "--keep-bands 12 --write-cube --constraint scaled"),
     "unmix scene.hdr -o unmix-given.h5 --endmembers scene.truth.h5",
     "pool archive/north/scene.hdr archive/south/scene.hdr -o pool.h5 --endmembers 3 --library scene.truth.h5",
     "stereo left right -o stereo.h5 --calibration calib.txt --write-rectified",
