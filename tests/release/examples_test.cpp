@@ -31,7 +31,8 @@ sed -i 's/^\(lines\|samples\) = .*/\1 = 24/' configs/scenes.toml
 
 constexpr std::string_view one_scene = "tessera synth -o scene.hdr\n";
 constexpr std::string_view one_campaign =
-    "for name in archive campaign next sweep; do sed s,results/scenes,archive, configs/archive.toml >$name.toml; "
+    "for name in archive campaign next sweep; do\n"
+    "  sed \"s,results/archive,results/$name,; s,results/scenes,archive,\" configs/archive.toml >$name.toml\n"
     "done\n";
 
 constexpr std::string_view listed_pairs =
