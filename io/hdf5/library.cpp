@@ -6,17 +6,15 @@ namespace tessera::io {
 
 std::unique_lock<std::recursive_mutex> lock_format_libraries() {
   static std::recursive_mutex mutex;
-  std::unique_lock lock(mutex);
-  [[maybe_unused]] static const bool configured = [] {
-    // After a close that failed, as on a full disk, HDF5's exit handler crashes.
-    H5dont_atexit();
-    return H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr) >= 0;
-  }();
-  return lock;
+  return std::unique_lock(mutex);
 }
 
 namespace hdf5 {
 namespace {
+
+// After a close that failed, as on a full disk, HDF5 crashes as it shuts down. It would do that at exit, and also
+// within MPI_Finalize unless it starts before MPI does.
+[[maybe_unused]] const bool is_started = H5dont_atexit() >= 0 && H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr) >= 0;
 
 struct LibraryError : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -24,6 +22,8 @@ struct LibraryError : std::runtime_error {
 
 /// A failed system call is described at length, with "error message = 'No space left on device'" in the middle.
 std::string plain_cause(const std::string& description) {
+  // MPI-IO does not say why.
+  if (description == "file write failed") return "only a part was written; is the disk full?";
   constexpr std::string_view marker = "error message = '";
   const auto found = description.find(marker);
   if (found == std::string::npos) return description;
