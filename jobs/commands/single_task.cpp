@@ -25,7 +25,9 @@ void report(const Job& job, const Parameters& parameters, const Outcome& outcome
 
 ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   catch_stop_signals();
-  Task task{invocation.inputs, invocation.output, invocation.parameters, unique_owner()};
+  // Every run towards this result shares the start of its owner, by which the next finds what a killed one left.
+  const auto any_run = fmt::format("{:016x}", hash_value(invocation.output.filename()));
+  Task task{invocation.inputs, invocation.output, invocation.parameters, any_run + "-" + unique_owner()};
   team.broadcast_resized(task.owner);
   if (team.is_first()) {
     job.check(task);
@@ -38,6 +40,7 @@ ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   progress.clear();
   Index skipped = 0;
   if (team.is_first()) {
+    remove_temporary_files(folder_of(task.output), any_run);
     report(job, task.parameters, outcome);
     skipped = failed_items(Json::parse(outcome.summary));
   }

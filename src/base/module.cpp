@@ -26,8 +26,9 @@ void* module_symbol(const std::string& name, const char* symbol, const std::stri
   void* const library = load(name);
   void* const entry = library == nullptr ? nullptr : ::dlsym(library, symbol);
   if (entry != nullptr) return entry;
-  throw InputError(
-      fmt::format("the {} module does not load ({}); install {}, and build again", name, ::dlerror(), needs));
+  const auto failure = fmt::format("the {} module does not load ({})", name, ::dlerror());
+  if (failure.find(std::generic_category().message(EMFILE)) != std::string::npos) throw SystemError(failure);
+  throw InputError(fmt::format("{}; install {}, and build again", failure, needs));
 }
 
 std::map<std::string, std::string> try_modules() {
