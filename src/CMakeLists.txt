@@ -10,7 +10,7 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS TESS
 
 tessera_library(base
   SOURCES base/file.cpp base/folders.cpp base/image.cpp base/job.cpp base/json.cpp base/matrix.cpp
-          base/module.cpp base/parameters.cpp base/process.cpp base/progress.cpp base/resample.cpp
+          base/module.cpp base/parameters.cpp base/paths.cpp base/process.cpp base/progress.cpp base/resample.cpp
           base/text.cpp base/timers.cpp base/version.cpp base/workers.cpp
   PUBLIC Threads::Threads nlohmann_json::nlohmann_json fmt::fmt
   PRIVATE PkgConfig::xxhash ${CMAKE_DL_LIBS})

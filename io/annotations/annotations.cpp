@@ -6,20 +6,17 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/folders.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 
 namespace tessera::io {
 namespace {
 
-std::string extension_of(const Path& path) { return lower_case(path.extension().string()); }
-
 std::vector<Path> files_in(const Path& folder) {
-  std::vector<Path> files;
-  for (const auto& name : names_in(folder)) {
-    const auto extension = extension_of(name);
-    if ((extension == ".xml" || extension == ".txt") && !name.starts_with('.')) files.push_back(folder / name);
-  }
-  std::ranges::sort(files);
+  std::error_code ignored;
+  auto files = is_directory(folder, ignored) ? paths_in(folder) : std::vector<Path>();
+  std::erase_if(files, [](const Path& file) { return !has_extension(file, {".xml", ".txt"}); });
   return files;
 }
 
@@ -50,7 +47,7 @@ std::vector<Path> Annotations::files(const Path& path) {
   std::error_code ignored;
   if (!is_directory(path, ignored)) {
     File::open_input(path);
-    if (const auto extension = extension_of(path); extension != ".json" && extension != ".xml" && extension != ".txt") {
+    if (!has_extension(path, {".json", ".xml", ".txt"})) {
       throw InputError(fmt::format("{}: annotations are a .json, .xml or .txt file, or a folder", path.string()));
     }
     return {path};

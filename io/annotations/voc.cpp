@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
-#include <pugixml.hpp>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/annotations/annotations.hpp"
+#include "io/xml/document.hpp"
 
 namespace tessera::io {
 namespace {
@@ -37,12 +36,7 @@ LabelledObject object_in(pugi::xml_node object) {
 }  // namespace
 
 std::vector<LabelledObject> detail::read_voc_xml(const Path& path) {
-  const auto text = read_text(path, most_annotation_bytes);
-  pugi::xml_document document;
-  if (const auto parsed = document.load_buffer(text.data(), text.size()); !parsed) {
-    throw InputError(
-        fmt::format("{}: is not valid XML: {} at byte {}", path.string(), parsed.description(), parsed.offset));
-  }
+  const auto document = read_xml(path, most_annotation_bytes);
   const auto root = document.child("annotation");
   if (!root) throw InputError(fmt::format("{}: is no VOC annotation: it has no <annotation>", path.string()));
   std::vector<LabelledObject> objects;

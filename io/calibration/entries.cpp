@@ -5,10 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <pugixml.hpp>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/xml/document.hpp"
 
 namespace tessera::io {
 namespace {
@@ -32,7 +33,12 @@ std::vector<std::string> words_in(std::string text) {
 /// A scalar, a list, a list of rows, or the `data` of a matrix.
 std::string text_of(const YAML::Node& node, int depth = 0) {
   if (node.IsScalar()) return node.Scalar();
-  if (node.IsMap()) return node["data"] && depth == 0 ? text_of(node["data"], 1) : "";
+  if (node.IsMap()) {
+    for (const auto& entry : node) {
+      if (depth == 0 && key_of(entry.first.Scalar()) == "data") return text_of(entry.second, 1);
+    }
+    return "";
+  }
   // Aliases can nest lists without end, and no matrix is this deep or long.
   constexpr std::size_t most_items = 32;
   if (depth > 2 || node.size() > most_items) return "...";
@@ -61,31 +67,37 @@ void CalibrationEntries::add(const std::string& name, const std::string& text) {
 }
 
 void CalibrationEntries::read_xml(const std::string& text) {
-  pugi::xml_document document;
-  if (const auto parsed = document.load_string(text.c_str()); !parsed) {
-    throw InputError(fmt::format("line {}: is not XML: {}",
-                                 split(std::string_view(text).substr(0, parsed.offset), '\n').size(),
-                                 parsed.description()));
-  }
+  const auto document = parse_xml(text);
   for (const auto& node : document.document_element().children()) {
     add(node.name(), (node.child("data") ? node.child("data") : node).child_value());
   }
 }
 
 void CalibrationEntries::read_yaml(const std::string& text) {
-  // OpenCV's first line, "%YAML:1.0", is not YAML. Files that were joined have several.
-  std::string plain;
-  for (const auto line : split_lines(text)) plain += fmt::format("{}\n", trim(line).starts_with("%YAML") ? "" : line);
-  try {
-    for (const auto& document : YAML::LoadAll(plain)) {
-      if (!document.IsMap()) continue;
-      for (const auto& entry : document) add(entry.first.Scalar(), text_of(entry.second));
-    }
-  } catch (const YAML::Exception& error) {
-    const bool has_tabs = plain.find("\n\t") != std::string::npos;
-    throw InputError(fmt::format("line {}: is not YAML: {}{}", error.mark.line + 1, error.msg,
-                                 has_tabs ? "; indent with spaces, not tabs" : ""));
+  // Files that were joined hold several documents. They are parted here, since LoadAll never ends on a stray comma.
+  std::string document;
+  Index first_line = 1;
+  for (Index number = 1; const auto line : split_lines(text)) {
+    // OpenCV's first line, "%YAML:1.0", is not YAML.
+    const bool is_directive = trim(line).starts_with("%YAML");
+    if (is_directive || line.starts_with("---"))
+      read_yaml_document(std::exchange(document, {}), std::exchange(first_line, number));
+    document.append(is_directive ? "" : line).push_back('\n');
+    ++number;
   }
+  read_yaml_document(document, first_line);
+}
+
+void CalibrationEntries::read_yaml_document(const std::string& text, Index first_line) try {
+  const auto document = YAML::Load(text);
+  if (!document.IsMap()) return;
+  for (const auto& entry : document) add(entry.first.Scalar(), text_of(entry.second));
+} catch (const YAML::Exception& error) {
+  // These are the library's words for passing its own limit.
+  if (error.msg == YAML::ErrorMsg::BAD_FILE) throw InputError("its lists and maps are nested too deep");
+  const bool has_tabs = text.find("\n\t") != std::string::npos;
+  throw InputError(fmt::format("line {}: is not YAML: {}{}", first_line + error.mark.line, error.msg,
+                               has_tabs ? "; indent with spaces, not tabs" : ""));
 }
 
 void CalibrationEntries::read_lines(const std::string& text) {

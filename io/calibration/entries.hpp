@@ -33,6 +33,7 @@ class CalibrationEntries {
   void add(const std::string& name, const std::string& text);
   void read_xml(const std::string& text);
   void read_yaml(const std::string& text);
+  void read_yaml_document(const std::string& text, Index first_line);
   void read_lines(const std::string& text);
   [[nodiscard]] const Entry* find(const Names& names) const;
 

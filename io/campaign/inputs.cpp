@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/paths.hpp"
 #include "base/text.hpp"
-#include "campaign/glob.hpp"
 #include "io/campaign/values.hpp"
 #include "io/tables/delimited.hpp"
 
@@ -162,9 +162,7 @@ class InputsTable {
 };
 
 bool names_table(const std::string& pattern, const Campaign& campaign) {
-  const auto extension = lower_case(Path(pattern).extension().native());
-  return (extension == ".csv" || extension == ".tsv") &&
-         (!campaign::has_wildcards(pattern) || is_file(campaign.folder / pattern));
+  return has_extension(pattern, {".csv", ".tsv"}) && (!has_wildcards(pattern) || is_file(campaign.folder / pattern));
 }
 
 std::vector<Source> read_table(const TomlNode& node, const std::string& name, const Campaign& campaign,
@@ -174,7 +172,7 @@ std::vector<Source> read_table(const TomlNode& node, const std::string& name, co
   auto sources = with_prefix(path, [&] { return InputsTable(campaign, Path(name).parent_path()).read(text); });
   // One missing file fails its own task. If all are missing, the table is at fault.
   const auto is_there = [&](const Source& source) {
-    return campaign::has_wildcards(source.inputs.front()) || stamp_of(campaign.folder / source.inputs.front()).exists();
+    return has_wildcards(source.inputs.front()) || stamp_of(campaign.folder / source.inputs.front()).exists();
   };
   if (!come_later && std::ranges::none_of(sources, is_there)) {
     throw InputError(

@@ -113,7 +113,7 @@ void read_growth(const TomlNode& table, const Campaign& campaign, Study& study) 
 std::optional<double> bandwidth(const TomlNode& table, const char* key) {
   const auto* node = table.find(key);
   if (node == nullptr) return std::nullopt;
-  return 1e9 * std::get<double>(node->value({.name = key, .kind = Parameter::Kind::real, .least = 1e-6, .most = 1e9}));
+  return 1e9 * node->real(1e-6, 1e9);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-#include "campaign/glob.hpp"
+#include "base/paths.hpp"
 #include "team/node.hpp"
 
 namespace tessera::io {
@@ -54,7 +54,7 @@ std::vector<double> numbers_of_range(const TomlNode& range, bool are_whole) {
 bool may_exist(const Path& folder, const std::string& file) {
   // A variable may follow the name: FILE:VARIABLE.
   return stamp_of(folder / file).exists() || stamp_of(folder / file.substr(0, file.rfind(':'))).exists() ||
-         campaign::has_wildcards(file);
+         has_wildcards(file);
 }
 
 }  // namespace
@@ -73,6 +73,7 @@ std::vector<Value> read_values(const TomlNode& node, const Parameter& parameter)
   std::set<Value> seen;
   const auto add = [&](Value value) {
     if (seen.insert(value).second) values.push_back(std::move(value));
+    check_task_count(node, static_cast<double>(values.size()));
   };
   for (const auto& item : node.items()) {
     if (item.kind != TomlNode::Kind::table) {

@@ -18,10 +18,6 @@ Enum choice(const TomlNode& node, std::span<const char* const> names) {
   return static_cast<Enum>(std::ranges::find(row.words, std::get<std::string>(node.value(row))) - row.words.begin());
 }
 
-double real_within(const TomlNode& node, double least, double most) {
-  return std::get<double>(node.value({.name = node.key, .kind = Parameter::Kind::real, .least = least, .most = most}));
-}
-
 Index count_or(const TomlNode& table, const char* key, Index fallback, Index least, Index most) {
   const auto* node = table.find(key);
   return node == nullptr ? fallback : node->count(least, most);
@@ -53,7 +49,7 @@ ipu::UnitSpec read_unit(const TomlNode& table, Unit unit) {
   const auto* area = table.find("area_percent");
   ipu::UnitSpec spec{.latency = static_cast<int>(table.at("latency").count(1, ipu::most_latency)),
                      .interval = static_cast<int>(count_or(table, "interval", 1, 1, ipu::most_latency)),
-                     .area_percent = area == nullptr ? 0 : real_within(*area, 0, 1e6)};
+                     .area_percent = area == nullptr ? 0 : area->real(0, 1e6)};
   if (!ipu::is_memory(unit)) return spec;
   spec.store_latency = static_cast<int>(table.at("store_latency").count(1, ipu::most_latency));
   spec.vectors = table.at("vectors").count(1, Index{1} << 20);
@@ -76,12 +72,11 @@ ipu::Core read_core(const Path& path, const CoreOverrides& overrides) {
   for (const auto& [key, only] : {std::pair{"lanes", ipu::lanes}, {"lane_bits", ipu::lane_bits}}) {
     if (count_or(root, key, only, 1, INT32_MAX) != only) root.at(key).refuse(fmt::format("only {} is emulated", only));
   }
-  ipu::Core core{
-      .variant = choice<ipu::Variant>(root.at("variant"), ipu::variant_names),
-      .pattern = choice<stereo::Pattern>(root.at("pattern"), stereo::pattern_names),
-      .clock_mhz = overrides.clock_mhz.value_or(real_within(root.at("clock_mhz"), least_clock_mhz, most_clock_mhz)),
-      .registers = static_cast<int>(root.at("registers").count(1, 1024)),
-      .dma = read_dma(root.at("dma"))};
+  ipu::Core core{.variant = choice<ipu::Variant>(root.at("variant"), ipu::variant_names),
+                 .pattern = choice<stereo::Pattern>(root.at("pattern"), stereo::pattern_names),
+                 .clock_mhz = overrides.clock_mhz.value_or(root.at("clock_mhz").real(least_clock_mhz, most_clock_mhz)),
+                 .registers = static_cast<int>(root.at("registers").count(1, 1024)),
+                 .dma = read_dma(root.at("dma"))};
   read_slots(root.at("slots"), core);
   const Index accelerators =
       overrides.accelerators.value_or(count_or(root, "accelerators", 0, 0, ipu::most_accelerators));

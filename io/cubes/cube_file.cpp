@@ -65,12 +65,7 @@ CubeFile open_cube(const CubeRequest& request) {
 }
 
 std::vector<Path> cube_files(const Path& path) {
-  const auto extension = lower_case(path.extension().string());
-  if (std::ranges::count(
-          std::array{".mat", ".h5", ".hdf5", ".he5", ".nc", ".csv", ".tsv", ".txt", ".tif", ".tiff", ".png"},
-          extension) > 0) {
-    return {path};
-  }
+  if (format_by_extension(path)) return {path};
   auto files = envi_companions(path);
   files.insert(files.begin(), path);
   return files;

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "io/cubes/raw_cube.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 constexpr Index most_header_bytes = 16 * mebibyte;
 constexpr std::array data_extensions = {"", ".img", ".dat", ".raw", ".bil", ".bsq", ".bip", ".sli"};
 
-bool is_header(const Path& path) { return lower_case(path.extension().string()) == ".hdr"; }
+bool is_header(const Path& path) { return has_extension(path, {".hdr"}); }
 
 /// Adds the file `stem` + `extension` if it exists, with the extension in lower or upper case.
 void add_if_present(std::vector<Path>& found, const std::string& stem, std::string extension) {

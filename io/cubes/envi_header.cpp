@@ -102,7 +102,9 @@ std::vector<std::string> EnviHeader::list(const std::string& key) const {
 
 std::vector<double> EnviHeader::reals(const std::string& key) const {
   auto value = text(key).value_or("");
-  std::ranges::replace(value, ',', ' ');
+  // Where semicolons part the numbers, a comma is a decimal mark.
+  std::ranges::replace(value, ',', value.find(';') == std::string::npos ? ' ' : '.');
+  std::ranges::replace(value, ';', ' ');
   std::istringstream words(value);
   std::vector<double> numbers;
   for (std::string word; words >> word;) numbers.push_back(number_in(key, word));

@@ -66,7 +66,9 @@ void read_place(const std::shared_ptr<const Hdf5Reader>& reader, CubeFile& file)
   for (const auto& mapping : reader->text_attribute(file.variable, "grid_mapping")) {
     if (dataset_named(*reader, group + mapping) != nullptr) file.place = georeference_of(*reader, group + mapping);
   }
-  if (file.place && dataset_named(*reader, group + "y") != nullptr && file.place->transform[5] < 0) {
+  const auto* axis = dataset_named(*reader, group + "y");
+  if (file.place && axis != nullptr && axis->shape == std::vector{file.cube.layout.lines} &&
+      file.place->transform[5] < 0) {
     // GDAL stores netCDF from the bottom up, and gives the transform of the image turned over.
     const auto y = reader->read_numbers(group + "y");
     if (y.size() > 1 && y.front() < y.back() && !file.place->is_rotated()) {

@@ -55,10 +55,7 @@ void BoxTable::read_rows(std::string_view text) {
 faces::Box BoxTable::box_in(const TableRow& row) const {
   const auto side = [&](std::size_t i) {
     const auto cell = columns_[i] < row.cells.size() ? row.cells[columns_[i]] : "";
-    auto text = cell;
-    // Where a comma does not part the cells, it is a decimal one.
-    if (separator_ != ',') std::ranges::replace(text, ',', '.');
-    const auto number = parse_real(trim(text));
+    const auto number = separator_ == ',' ? parse_real(cell) : number_in(cell);
     if (number && std::abs(*number) < 2 * most_image_side) return static_cast<float>(*number - 1);
     throw InputError(fmt::format("{} is '{:.40}', which is no place in an image", column_names[i], cell));
   };

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <pugixml.hpp>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/faces/labels.hpp"
+#include "io/xml/document.hpp"
 
 namespace tessera::io {
 namespace {
@@ -37,13 +37,8 @@ faces::Points points_in(pugi::xml_node box) {
 }  // namespace
 
 std::vector<LabelledImage> detail::read_dlib_xml(const Path& path) {
-  const auto text = read_text(path, 256 * mebibyte);
-  pugi::xml_document document;
   // dlib declares ISO-8859-1, but writes and opens the bytes of file names as they are.
-  if (const auto parsed = document.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
-      !parsed)
-    throw InputError(
-        fmt::format("{}: is not valid XML: {} at byte {}", path.string(), parsed.description(), parsed.offset));
+  const auto document = read_xml(path, 256 * mebibyte, pugi::encoding_utf8);
   const auto list = document.child("dataset").child("images");
   if (!list) throw InputError(fmt::format("{}: is not dlib's XML: it has no <dataset> with <images>", path.string()));
 

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/folders.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "io/images/image_file.hpp"
 #include "io/tables/delimited.hpp"
@@ -15,12 +16,8 @@
 namespace tessera::io {
 namespace {
 
-bool has_extension(const Path& path, std::string_view extension) {
-  return lower_case(path.extension().native()) == extension;
-}
-
 faces::Point point_in(std::string_view line, Index number) {
-  const auto rows = parse_delimited(line, ' ');
+  const auto rows = parse_delimited(line, separator_in(line, ' '));
   if (rows.size() == 1 && rows.front().cells.size() == 2) {
     const auto x = parse_real(rows.front().cells[0]);
     const auto y = parse_real(rows.front().cells[1]);
@@ -115,8 +112,8 @@ std::vector<Path> label_files(std::span<const Path> inputs) {
     std::error_code ignored;
     if (!is_directory(input, ignored)) File::open_input(input);
     auto found = is_directory(input, ignored) ? files_below(input) : std::vector{input};
-    const bool has_pts = std::ranges::any_of(found, [](const Path& file) { return has_extension(file, ".pts"); });
-    std::erase_if(found, [&](const Path& file) { return !has_extension(file, has_pts ? ".pts" : ".xml"); });
+    const bool has_pts = std::ranges::any_of(found, [](const Path& file) { return has_extension(file, {".pts"}); });
+    std::erase_if(found, [&](const Path& file) { return !has_extension(file, {has_pts ? ".pts" : ".xml"}); });
     if (found.empty()) throw InputError(fmt::format("{}: has neither .pts files nor dlib's XML", input.string()));
     std::ranges::move(found, std::back_inserter(files));
   }
@@ -127,7 +124,7 @@ std::vector<LabelledImage> read_labels(std::span<const Path> files) {
   Neighbours neighbours;
   std::vector<LabelledImage> images;
   for (const auto& file : files) {
-    if (has_extension(file, ".pts")) {
+    if (has_extension(file, {".pts"})) {
       images.push_back({neighbours.image_of(file), file, {read_pts(file)}});
     } else {
       std::ranges::move(detail::read_dlib_xml(file), std::back_inserter(images));

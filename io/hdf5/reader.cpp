@@ -1,5 +1,6 @@
 #include "io/hdf5/reader.hpp"
 
+#include <fmt/core.h>
 #include <hdf5_hl.h>
 
 #include <array>
@@ -16,6 +17,15 @@ std::vector<Index> shape_of(hid_t space) {
   std::vector<hsize_t> extents(check(H5Sget_simple_extent_ndims(space)));
   check(H5Sget_simple_extent_dims(space, extents.data(), nullptr));
   return {extents.begin(), extents.end()};
+}
+
+/// How many values an array has that is to be read whole. A small file can claim any number.
+Index checked_count(hid_t space, std::size_t value_bytes) {
+  constexpr double most_bytes = 2048.0 * mebibyte;
+  const Index count = check(H5Sget_simple_extent_npoints(space));
+  if (static_cast<double>(count) * static_cast<double>(value_bytes) <= most_bytes) return count;
+  throw InputError(
+      fmt::format("an array of {} values is over the limit of 2 GiB for those that are read whole", count));
 }
 
 std::optional<SampleType> sample_type_of(hid_t type) {
@@ -45,7 +55,7 @@ ArrayInfo describe_dataset(hid_t file, const std::string& name) {
 std::vector<std::string> read_strings(hid_t type, hid_t space, const std::function<herr_t(hid_t, void*)>& read) {
   std::vector<std::string> texts;
   if (H5Tget_class(type) != H5T_STRING) return texts;
-  const auto count = check(H5Sget_simple_extent_npoints(space));
+  const auto count = checked_count(space, H5Tget_size(type) + sizeof(std::string));
   if (check(H5Tis_variable_str(type)) > 0) {
     std::vector<char*> pointers(count);
     check(read(type, pointers.data()));
@@ -66,7 +76,7 @@ std::vector<std::string> read_strings(hid_t type, hid_t space, const std::functi
 
 struct Hdf5Reader::State {
   void guarded(const std::function<void()>& work) const {
-    hdf5::on_file(path, ExitCode::bad_input, "cannot read as HDF5", work);
+    hdf5::on_file(path, ExitCode::bad_input, "cannot read as HDF5", [&] { with_prefix(path, work); });
   }
   [[nodiscard]] Id open(const std::string& dataset) const { return Id(H5Dopen2(file, dataset.c_str(), H5P_DEFAULT)); }
 
@@ -110,7 +120,7 @@ std::vector<double> Hdf5Reader::read_numbers(const std::string& dataset) const {
   std::vector<double> values;
   state_->guarded([&] {
     const auto opened = state_->open(dataset);
-    values.resize(check(H5Sget_simple_extent_npoints(Id(H5Dget_space(opened)))));
+    values.resize(checked_count(Id(H5Dget_space(opened)), sizeof(double)));
     if (!values.empty()) check(H5Dread(opened, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
   });
   return values;

@@ -63,6 +63,8 @@ ImageSet::ImageSet(std::span<const Path> inputs, Team& team) {
     add(find_frames(file, team));
   }
   add(std::move(stills));
+  // A bad image of a set is skipped. One that is the whole input is refused.
+  if (size() == 1 && !parts_.front().frames.is_video()) read_image_layout(file(0));
 }
 
 ImageSet::ImageSet(std::vector<Path> images) {

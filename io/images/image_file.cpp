@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/paths.hpp"
 #include "io/images/decoders.hpp"
 
 namespace tessera::io {
@@ -20,9 +19,7 @@ struct Format {
 
 std::optional<Format> find_format(const Path& path) {
   using namespace std::string_view_literals;
-  const auto file = File::open_input(path);
-  std::string start(std::min<Index>(file.size(), 4), '\0');
-  file.read(0, std::as_writable_bytes(std::span(start)));
+  const auto start = first_bytes(path, 4);
   if (start == "\x89PNG") return Format{"PNG", detail::decode_png};
   if (start.starts_with("\xFF\xD8\xFF")) return Format{"JPEG", detail::decode_jpeg};
   if (start == "II*\0"sv || start == "MM\0*"sv || start == "II+\0"sv || start == "MM\0+"sv) {
@@ -50,8 +47,10 @@ Image decode(const Path& path, bool header_only) {
 
 }  // namespace
 
-bool detail::Decoding::begin(Image& image) const {
+bool detail::Decoding::begin(Image& image, double least_bits_a_pixel) const {
   check_image_size(image.layout.size);
+  if (least_bits_a_pixel * static_cast<double>(image.layout.size.pixels()) > 8 * static_cast<double>(file_size(path)))
+    throw InputError("the file ends early");
   if (!header_only) image.allocate();
   return !header_only;
 }
@@ -62,8 +61,7 @@ std::optional<std::string_view> image_format_of(const Path& path) {
 }
 
 bool has_image_extension(const Path& path) {
-  constexpr std::array extensions = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm"};
-  return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
+  return has_extension(path, {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm"});
 }
 
 Image read_image(const Path& path) { return decode(path, false); }

@@ -76,7 +76,8 @@ Image decode_jpeg(const Decoding& decoding) {
   const auto orientation = exif_orientation(jpeg);
 
   Image image{{.size = {jpeg.image_height, jpeg.image_width}, .channels = jpeg.num_components == 1 ? 1 : 3}, {}};
-  if (decoding.begin(image)) {
+  // Huffman codes spend a bit or more on each block.
+  if (decoding.begin(image, jpeg.arith_code != 0 ? 0 : 1.0 / DCTSIZE2)) {
     jpeg_start_decompress(&jpeg);
     std::vector<JSAMPLE> inks(jpeg.out_color_space == JCS_CMYK ? 4 * jpeg.output_width : 0);
     while (jpeg.output_scanline < jpeg.output_height) {

@@ -98,7 +98,7 @@ Image decode_pnm(const Decoding& decoding) {
   const auto size = next_size(decoding.file);
   const Index white = is_bitmap ? 1 : next_integer(decoding.file, "its greatest value", 1, UINT16_MAX);
   Image image{{size, kind % 3 == 0 ? 3 : 1, white > 255 ? SampleType::uint16 : SampleType::uint8}, {}};
-  if (!decoding.begin(image)) return image;
+  if (!decoding.begin(image, is_bitmap ? 1 : 8 * image.layout.channels)) return image;
   if (kind <= 3) {
     read_typed_samples(decoding.file, white, is_bitmap, image);
   } else if (is_bitmap) {
@@ -120,7 +120,8 @@ Image decode_pfm(const Decoding& decoding) {
   // Middlebury's scale is 1/255 while its samples are pixels, so only the sign is used.
   const auto scale = parse_real(next_word(decoding.file));
   if (!scale || *scale == 0) throw InputError("its third line is not a scale, whose sign gives the byte order");
-  if (decoding.begin(image)) read_samples(decoding, *scale < 0 ? std::endian::little : std::endian::big, image);
+  if (decoding.begin(image, 32 * channels))
+    read_samples(decoding, *scale < 0 ? std::endian::little : std::endian::big, image);
   return turn_upright(std::move(image), Orientation::flipped);
 }
 

@@ -34,6 +34,8 @@ Image decode_png(const Decoding& decoding) {
   const Reader reader(decoding.file);
   const auto& [png, info] = reader;
   png_read_info(png, info);
+  constexpr double tightest_deflation = 1032;
+  const double stored_bits = png_get_channels(png, info) * png_get_bit_depth(png, info);
   png_set_expand(png);
   png_set_strip_alpha(png);
   if (std::endian::native == std::endian::little) png_set_swap(png);
@@ -44,7 +46,7 @@ Image decode_png(const Decoding& decoding) {
                .channels = png_get_channels(png, info),
                .type = png_get_bit_depth(png, info) == 16 ? SampleType::uint16 : SampleType::uint8},
               {}};
-  if (!decoding.begin(image)) return image;
+  if (!decoding.begin(image, stored_bits / tightest_deflation)) return image;
   for (int pass = 0; pass < passes; ++pass) {
     for (Index y = 0; y < image.layout.size.rows; ++y) {
       png_read_row(png, reinterpret_cast<png_bytep>(image.row(y)), nullptr);

@@ -58,14 +58,10 @@ class Reader {
     return bits == 8 ? SampleType::uint8 : SampleType::uint16;
   }
 
-  /// Strips count as tiles of the image's width.
   void copy_samples(Image& image) {
     const auto [rows, columns] = image.layout.size;
     const bool tiled = TIFFIsTiled(tiff_.get()) != 0;
-    const ImageSize tile{tiled ? tag<std::uint32_t>(TIFFTAG_TILELENGTH)
-                               : std::min<Index>(rows, tag<std::uint32_t>(TIFFTAG_ROWSPERSTRIP)),
-                         tiled ? tag<std::uint32_t>(TIFFTAG_TILEWIDTH) : columns};
-    check_image_size(tile);
+    const auto tile = checked_tile(image.layout.size);
     const Index stored_channels = tag(TIFFTAG_SAMPLESPERPIXEL);
     if (stored_channels < image.layout.channels || stored_channels > image.layout.channels + 1) {
       throw InputError("it has " + std::to_string(stored_channels) + " bands, and so is neither grey nor RGB");
@@ -95,6 +91,7 @@ class Reader {
   /// The library renders palettes, inks, YCbCr and packed bits in 8-bit RGB.
   void render(Image& image) {
     const auto [rows, columns] = image.layout.size;
+    checked_tile(image.layout.size);
     std::vector<std::uint32_t> rendered(rows * columns);
     // Asking for the file's own orientation keeps the rows as they are stored.
     check(TIFFReadRGBAImageOriented(tiff_.get(), columns, rows, rendered.data(), tag(TIFFTAG_ORIENTATION), 1) != 0);
@@ -105,6 +102,17 @@ class Reader {
   }
 
  private:
+  /// Strips count as tiles of the image's width.
+  ImageSize checked_tile(ImageSize image) const {
+    ImageSize tile{std::min<Index>(image.rows, tag<std::uint32_t>(TIFFTAG_ROWSPERSTRIP)), image.columns};
+    if (TIFFIsTiled(tiff_.get()) != 0)
+      tile = {tag<std::uint32_t>(TIFFTAG_TILELENGTH), tag<std::uint32_t>(TIFFTAG_TILEWIDTH)};
+    check_image_size(tile);
+    constexpr Index largest_usual_tile = Index{4096} * 4096;
+    if (tile.pixels() <= std::max(4 * image.pixels(), largest_usual_tile)) return tile;
+    throw InputError("its tiles of " + to_text(tile) + " are far larger than the image");
+  }
+
   static void copy_pixels(const std::byte* from, Index from_step, Index bytes, Index count, std::byte* to,
                           Index to_step) {
     if (from_step == to_step && bytes == to_step) bytes *= std::exchange(count, 1);
@@ -128,7 +136,9 @@ Image decode_tiff(const Decoding& decoding) {
                .channels = reader.tag(TIFFTAG_PHOTOMETRIC) <= PHOTOMETRIC_MINISBLACK ? 1 : 3,
                .type = type.value_or(SampleType::uint8)},
               {}};
-  if (decoding.begin(image)) type ? reader.copy_samples(image) : reader.render(image);
+  const bool is_packed = reader.tag(TIFFTAG_COMPRESSION) != COMPRESSION_NONE;
+  if (decoding.begin(image, is_packed ? 0 : reader.tag(TIFFTAG_BITSPERSAMPLE)))
+    type ? reader.copy_samples(image) : reader.render(image);
   return turn_upright(std::move(image), orientation_of(reader.tag(TIFFTAG_ORIENTATION)));
 }
 

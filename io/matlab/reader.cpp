@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 #include <matio.h>
-#include <zlib.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <map>
 
 #include "io/hdf5/library.hpp"
+#include "io/matlab/version5.hpp"
 
 namespace tessera::io {
 namespace {
@@ -43,56 +42,6 @@ ArrayInfo describe_variable(const matvar_t& variable) {
     info.type_name = name_of(type->second);
   }
   return info;
-}
-
-struct Element {
-  bool is_compressed;
-  Index offset;
-  Index bytes;
-};
-
-/// matio fills what a cut file lacks with zeros, so the elements' own lengths are checked against the file's.
-std::vector<Element> checked_elements_of_version_5(const Path& path) {
-  constexpr Index header_bytes = 128;
-  const auto file = File::open_input(path);
-  std::array<char, 2> order{};
-  file.read(header_bytes - 2, std::as_writable_bytes(std::span(order)));
-  Index end = header_bytes;
-  std::array<std::uint32_t, 2> tag{};
-  std::vector<Element> elements;
-  while (end + Index{sizeof(tag)} <= file.size()) {
-    file.read(end, std::as_writable_bytes(std::span(tag)));
-    if (order[0] != 'I') tag = {__builtin_bswap32(tag[0]), __builtin_bswap32(tag[1])};
-    elements.push_back({tag[0] == MAT_T_COMPRESSED, end + Index{sizeof(tag)}, tag[1]});
-    end += Index{sizeof(tag)} + tag[1];
-  }
-  if (end <= file.size()) return elements;
-  throw InputError(fmt::format("{}: its arrays need {} bytes, but it holds {}; is the copy complete?", path.string(),
-                               end, file.size()));
-}
-
-/// matio stops inflating before the checksum, so it would take damaged values for good ones.
-void check_contents_of_version_5(const Path& path, Index most_bytes) {
-  const auto file = File::open_input(path);
-  std::vector<Bytef> inflated(mebibyte / 16);
-  for (const auto& [is_compressed, offset, bytes] : checked_elements_of_version_5(path)) {
-    if (!is_compressed) continue;
-    std::vector<Bytef> stored(bytes);
-    file.read(offset, std::as_writable_bytes(std::span(stored)));
-    z_stream stream{};
-    stream.next_in = stored.data();
-    stream.avail_in = static_cast<uInt>(bytes);
-    int status = inflateInit(&stream);
-    while (status == Z_OK && static_cast<Index>(stream.total_out) <= most_bytes) {
-      stream.next_out = inflated.data();
-      stream.avail_out = static_cast<uInt>(inflated.size());
-      status = inflate(&stream, Z_NO_FLUSH);
-    }
-    inflateEnd(&stream);
-    if (status == Z_OK)
-      throw InputError(fmt::format("{}: unpacks to over {} MiB", path.string(), most_bytes / mebibyte));
-    if (status != Z_STREAM_END) throw InputError(fmt::format("{}: is damaged: its checksum is wrong", path.string()));
-  }
 }
 
 /// `work` returns whether matio said that it succeeded.
@@ -129,7 +78,7 @@ MatlabReader::MatlabReader(const Path& path) : state_(std::make_unique<State>(pa
   guarded(path, [&] {
     state.file = Mat_Open(path.c_str(), MAT_ACC_RDONLY);
     if (state.file == nullptr) return false;
-    if (Mat_GetVersion(state.file) == MAT_FT_MAT5) checked_elements_of_version_5(path);
+    if (Mat_GetVersion(state.file) == MAT_FT_MAT5) check_version_5(path);
     while (matvar_t* variable = Mat_VarReadNextInfo(state.file)) {
       state.arrays.push_back(describe_variable(*variable));
       state.variables.emplace(state.arrays.back().name, variable);
@@ -175,7 +124,7 @@ std::optional<MatlabValue> read_matlab_variable(const Path& path, const std::str
   guarded(path, [&] {
     const std::unique_ptr<mat_t, int (*)(mat_t*)> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY), Mat_Close);
     if (!file) return false;
-    if (Mat_GetVersion(file.get()) == MAT_FT_MAT5) check_contents_of_version_5(path, most_bytes);
+    if (Mat_GetVersion(file.get()) == MAT_FT_MAT5) check_version_5(path, most_bytes);
     const auto release = [](matvar_t* variable) {
       const auto lock = lock_format_libraries();
       Mat_VarFree(variable);

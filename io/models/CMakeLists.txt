@@ -1,4 +1,4 @@
 tessera_library(dpm_files
   SOURCES dpm_files.cpp opencv_dpm.cpp prefilter_file.cpp release5.cpp
   PUBLIC tessera_io tessera_dpm_model
-  PRIVATE pugixml::pugixml)
+  PRIVATE tessera_xml)

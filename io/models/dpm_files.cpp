@@ -1,31 +1,21 @@
 #include "io/models/dpm_files.hpp"
 
 #include <fmt/core.h>
-#include <glob.h>
 
-#include <algorithm>
 #include <map>
-#include <memory>
 #include <set>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/folders.hpp"
+#include "base/paths.hpp"
 
 namespace tessera::io {
 namespace {
 
-bool has_extension(const Path& path, std::string_view extension) {
-  return lower_case(path.extension().string()) == extension;
-}
-
 std::vector<Path> models_in(const Path& folder) {
-  std::vector<Path> files;
-  for (const auto& name : names_in(folder)) {
-    const bool is_model = has_extension(name, ".mat") || has_extension(name, ".xml");
-    if (is_model && !name.starts_with('.')) files.push_back(folder / name);
-  }
+  auto files = paths_in(folder);
+  std::erase_if(files, [](const Path& file) { return !has_extension(file, {".mat", ".xml"}); });
   if (files.empty()) throw InputError(fmt::format("{}: holds no .mat or .xml models", folder.string()));
-  std::ranges::sort(files);
   return files;
 }
 
@@ -33,10 +23,8 @@ std::vector<Path> files_behind(const std::string& argument) {
   std::error_code ignored;
   if (std::filesystem::is_directory(argument, ignored)) return models_in(argument);
   if (is_file(argument)) return {argument};
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, ::globfree);
-  ::glob(argument.c_str(), GLOB_NOCHECK, nullptr, &found);
-  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
+  auto matches = files_matching(argument);
+  return matches.empty() ? std::vector<Path>{argument} : matches;
 }
 
 }  // namespace
@@ -54,7 +42,7 @@ std::vector<Path> dpm_model_files(std::span<const std::string> arguments) {
 }
 
 dpm::Model read_dpm_model(const Path& path) {
-  auto model = has_extension(path, ".xml") ? detail::read_opencv_model(path) : detail::read_release5_model(path);
+  auto model = has_extension(path, {".xml"}) ? detail::read_opencv_model(path) : detail::read_release5_model(path);
   with_prefix(path.string() + ": is a damaged model", [&] { dpm::check(model); });
   dpm::inline_deformations(model);
   if (model.object_class.empty()) model.object_class = path.stem();

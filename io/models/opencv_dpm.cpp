@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <pugixml.hpp>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/models/dpm_files.hpp"
+#include "io/xml/document.hpp"
 
 namespace tessera::io {
 namespace {
@@ -106,12 +106,7 @@ dpm::Model model_in(Node storage) {
 }  // namespace
 
 dpm::Model detail::read_opencv_model(const Path& path) {
-  const auto text = read_text(path, most_model_bytes);
-  pugi::xml_document document;
-  if (const auto parsed = document.load_buffer(text.data(), text.size()); !parsed) {
-    throw InputError(fmt::format("{}: is damaged, or is not XML: {} at byte {}", path.string(), parsed.description(),
-                                 parsed.offset));
-  }
+  const auto document = read_xml(path, most_model_bytes);
   const auto storage = document.child("opencv_storage");
   if (!storage.child("RootFilters")) {
     throw InputError(fmt::format("{}: is no DPM model: it has no <RootFilters> in <opencv_storage>", path.string()));

@@ -105,6 +105,10 @@ nn::Classifier read_classifier(const Path& path) {
   const Index count = std::ssize(classes);
   const nn::CnnShape shape{count, size_within(file, "side", nn::least_side, nn::most_side),
                            size_within(file, "hidden", 1, nn::most_hidden)};
+  // The two large layers must be in the file before room is made for them.
+  if (file.shape("layers/3/weights") != std::vector{shape.hidden, shape.values_at(3)} ||
+      file.shape("layers/4/weights") != std::vector{shape.classes, shape.hidden})
+    file.refuse_as_damaged("its layers do not have the sizes that its attributes give");
   nn::Classifier classifier{nn::CnnModel(shape), std::move(classes),
                             attribute_within(file, "dropout", 0, nn::most_dropout),
                             finite_floats(file, "features", {any_extent, shape.hidden})};

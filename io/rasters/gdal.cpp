@@ -2,7 +2,9 @@
 #include <gdal.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
+#include <cstring>
 #include <map>
 #include <memory>
 
@@ -74,7 +76,11 @@ void read_bands(GDALDatasetH dataset, Raster& raster) {
 }
 
 void check_written(bool succeeded) {
-  if (!succeeded) throw SystemError(std::string("cannot write the GeoTIFF: ") + CPLGetLastErrorMsg());
+  if (succeeded) return;
+  // libtiff does not say why a write failed.
+  const bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+  throw SystemError(std::string("cannot write the GeoTIFF: ") +
+                    (is_full ? std::strerror(errno) : CPLGetLastErrorMsg()));
 }
 
 }  // namespace

@@ -19,14 +19,6 @@ constexpr std::size_t sisfall_columns = 9;
 constexpr double sisfall_rate = 200;
 constexpr double sisfall_units_per_g = 256;
 
-/// A comma that is still inside a cell is a decimal comma.
-std::optional<double> number_in(std::string cell) {
-  std::ranges::replace(cell, ',', '.');
-  if (constexpr std::string_view minus_sign = "−"; cell.starts_with(minus_sign))
-    cell.erase(0, minus_sign.size() - 1).front() = '-';
-  return parse_real(cell);
-}
-
 /// A number, or the seconds of the day in "12:30:05.25", which may follow a date.
 std::optional<double> time_in(const std::string& cell) {
   const auto colon = cell.find(':');

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/folders.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 
 namespace tessera::io {
@@ -19,7 +20,7 @@ bool is_among_labels(const Path& path) { return std::ranges::find(path, sisfall_
 std::vector<Path> tables_below(const Path& folder) {
   auto files = files_below(folder);
   std::erase_if(files, [](const Path& path) {
-    return std::ranges::count(std::array{".txt", ".csv", ".tsv"}, lower_case(path.extension().string())) == 0 ||
+    return !has_extension(path, {".txt", ".csv", ".tsv"}) ||
            lower_case(path.stem().string()).find("readme") != std::string::npos;
   });
   return files;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "io/cubes/envi.hpp"
 #include "io/file_format.hpp"
@@ -182,7 +183,7 @@ SpectraSource::SpectraSource(const std::string& text) : path(text) {
 
 Spectra read_spectra(const SpectraSource& source, const SpectraHints& hints) {
   auto format = format_of(source.path);
-  if (format == FileFormat::raster) format = source.path.extension() == ".sli" ? FileFormat::envi : FileFormat::text;
+  if (format == FileFormat::raster) format = has_extension(source.path, {".sli"}) ? FileFormat::envi : FileFormat::text;
   if (!source.variable.empty() && (format == FileFormat::envi || format == FileFormat::text)) {
     throw InputError(fmt::format("{}: only MATLAB and HDF5 files have variables such as '{}'", source.path.string(),
                                  source.variable));

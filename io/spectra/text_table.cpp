@@ -16,12 +16,6 @@ namespace {
 
 bool is_comment(std::string_view line) { return trim(line).starts_with('#') || trim(line).starts_with('%'); }
 
-/// A comma that is still inside a cell is a decimal comma.
-std::optional<double> number_in(std::string cell) {
-  std::ranges::replace(cell, ',', '.');
-  return parse_real(cell);
-}
-
 /// The first cell may be a name.
 bool holds_numbers(const TableRow& row) {
   const auto is_number = [](const std::string& cell) { return number_in(cell).has_value(); };
@@ -76,6 +70,10 @@ void refuse_doubtful_commas(std::span<const TableRow> body, char separator) {
 
 TextTable numbers_of(std::span<const TableRow> body, const TableRow* heading) {
   const Index width = std::ssize(body.front().cells);
+  for (const auto& [line, cells] : body) {
+    if (std::ssize(cells) == width) continue;
+    throw InputError(fmt::format("line {} has {} values, but line {} has {}", line, cells.size(), body[0].line, width));
+  }
   const auto is_named = [](const TableRow& row) { return !number_in(row.cells.front()); };
   // One name among many numbers is a typing error, unless it is the corner of a row of wavelengths.
   const bool has_names = width > 1 && 2 * std::ranges::count_if(body, is_named) > std::ssize(body);
@@ -83,10 +81,6 @@ TextTable numbers_of(std::span<const TableRow> body, const TableRow* heading) {
   TextTable table{Matrix(std::ssize(body), width - first), {}, {}, {}, std::nullopt};
   for (Index r = 0; r < std::ssize(body); ++r) {
     const auto& [line, cells] = body[r];
-    if (std::ssize(cells) != width) {
-      throw InputError(
-          fmt::format("line {} has {} values, but line {} has {}", line, cells.size(), body[0].line, width));
-    }
     if (has_names) table.row_names.push_back(cells.front());
     for (Index c = first; c < width; ++c) {
       const auto number = number_in(cells[c]);

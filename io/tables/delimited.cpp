@@ -71,7 +71,7 @@ class CellReader {
 
 char separator_in(std::string_view line, char fallback) {
   std::string unquoted;
-  const auto parts = split(line, '"');
+  const auto parts = split(line.substr(0, line.find_last_not_of(" \t") + 1), '"');
   for (std::size_t i = 0; i < parts.size(); i += 2) unquoted.append(parts[i]).append("_");
   for (const char separator : {'\t', ';', ','}) {
     if (unquoted.find(separator) != std::string::npos) return separator;
@@ -85,6 +85,13 @@ std::vector<TableRow> parse_delimited(std::string_view text, char separator) {
     if (auto row = reader.next_row(); !row.cells.empty()) rows.push_back(std::move(row));
   }
   return rows;
+}
+
+std::optional<double> number_in(std::string cell) {
+  std::ranges::replace(cell, ',', '.');
+  if (constexpr std::string_view minus_sign = "−"; cell.starts_with(minus_sign))
+    cell.erase(0, minus_sign.size() - 1).front() = '-';
+  return parse_real(cell);
 }
 
 }  // namespace tessera::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,5 +20,8 @@ char separator_in(std::string_view line, char fallback);
 /// Cells as RFC 4180 quotes them; unquoted ones are trimmed. A space as the separator stands for any run of blanks.
 /// Rows with no text are left out, as are empty cells at the end of a row. Errors do not name the file.
 std::vector<TableRow> parse_delimited(std::string_view text, char separator);
+
+/// A number as a spreadsheet writes it. A comma that is still inside a cell is a decimal comma.
+std::optional<double> number_in(std::string cell);
 
 }  // namespace tessera::io

@@ -11,9 +11,7 @@ constexpr Index kibibyte = 1024;
 constexpr Index most_kib = 64 * kibibyte;
 constexpr Index most_cache_bytes = 64 * kibibyte;
 
-double positive(const TomlNode& node) {
-  return std::get<double>(node.value({.name = node.key, .kind = Parameter::Kind::real, .least = 1e-9, .most = 1e9}));
-}
+double positive(const TomlNode& node) { return node.real(1e-9, 1e9); }
 
 }  // namespace
 

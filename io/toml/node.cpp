@@ -49,6 +49,20 @@ TomlNode convert(const toml::node& source, const std::string& key, const std::st
   return node;
 }
 
+/// toml++ bounds the nesting of values, but follows a dotted key to any depth, and overflows the stack.
+void refuse_endless_keys(std::string_view text, const std::string& name) {
+  constexpr int most_parts = 256;
+  Index line = 1;
+  int parts = 0;
+  for (char before = 0; const char letter : text) {
+    if (letter == '\n') ++line;
+    if (letter == '\n' || letter == ',' || letter == '/' || letter == '=') parts = 0;
+    if (letter == '.' && before != '.' && ++parts > most_parts)
+      throw InputError(fmt::format("{}: line {}: is nested more than {} deep", name, line, most_depth));
+    before = letter;
+  }
+}
+
 }  // namespace
 
 void TomlNode::refuse(const std::string& cause) const {
@@ -93,7 +107,9 @@ Value TomlNode::value(const Parameter& parameter) const {
   return blame([&] { return parse_value(parameter, typed); });
 }
 
-double TomlNode::real() const { return std::get<double>(value({.name = key, .kind = Parameter::Kind::real})); }
+double TomlNode::real(double least, double most) const {
+  return std::get<double>(value({.name = key, .kind = Parameter::Kind::real, .least = least, .most = most}));
+}
 
 Index TomlNode::count(Index least, Index most) const {
   return std::get<Index>(value({.name = key,
@@ -123,6 +139,7 @@ std::string as_key(std::string_view typed) {
 }
 
 TomlNode parse_toml(std::string_view text, const std::string& name) {
+  refuse_endless_keys(text, name);
   try {
     return convert(toml::parse(text), "", name, 0);
   } catch (const toml::parse_error& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cfloat>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,7 +42,7 @@ struct TomlNode {
   [[nodiscard]] const std::string& scalar() const;
   /// Checked as the command line checks it.
   [[nodiscard]] Value value(const Parameter& parameter) const;
-  [[nodiscard]] double real() const;
+  [[nodiscard]] double real(double least = -DBL_MAX, double most = DBL_MAX) const;
   [[nodiscard]] Index count(Index least, Index most) const;
 
   /// Sets each parameter that the table names, and refuses any other key.

@@ -1,11 +1,8 @@
 #include "io/video/video.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "base/error.hpp"
 #include "base/module.hpp"
-#include "base/text.hpp"
+#include "base/paths.hpp"
 #include "io/images/image_file.hpp"
 
 namespace tessera::io {
@@ -21,10 +18,9 @@ std::unique_ptr<Video> open_video(const Path& path, int threads) {
 }
 
 bool has_video_extension(const Path& path) {
-  constexpr std::array extensions = {".avi",   ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v",
-                                     ".mjpeg", ".mkv", ".mov",  ".mp4",  ".mpeg", ".mpg",  ".mts",
-                                     ".mxf",   ".nut", ".ogv",  ".ts",   ".webm", ".wmv",  ".y4m"};
-  return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
+  return has_extension(path,
+                       {".avi",  ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4",
+                        ".mpeg", ".mpg", ".mts",  ".mxf",  ".nut",  ".ogv",  ".ts",  ".webm",  ".wmv", ".y4m"});
 }
 
 }  // namespace tessera::io

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/folders.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "campaign/glob.hpp"
 #include "io/file_format.hpp"
@@ -46,7 +47,7 @@ std::vector<Path> find_scenes(const std::vector<Path>& inputs, const Path& outpu
     if (std::error_code ignored; is_directory(input, ignored)) {
       found = files_below(input);
       std::erase_if(found, std::not_fn(names_a_scene));
-    } else if (!is_file(input) && campaign::has_wildcards(input)) {
+    } else if (!is_file(input) && has_wildcards(input.native())) {
       const auto matches = campaign::glob(".", input, output);
       found.assign(matches.begin(), matches.end());
     } else {

@@ -42,7 +42,9 @@ File File::open_input(const Path& path) {
 }
 
 File File::open_output(const Path& path) {
-  File file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666), path);
+  // The name of a temporary file would mean nothing to a user.
+  auto name = path.extension() == ".partial" ? "a temporary file in " + folder_of(path).native() : path.native();
+  File file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666), std::move(name));
   if (file.descriptor_ < 0) file.fail("open");
   return file;
 }
@@ -144,6 +146,9 @@ Path partial_path(const Path& final_path, const std::string& owner) {
 }
 
 void publish_file(const Path& partial, const Path& final_path, bool overwrite) {
+  // Opening would make an empty one in its place.
+  if (!stamp_of(partial).exists())
+    throw SystemError(fmt::format("{}: its temporary file was removed while it was written", final_path.string()));
   File::open_output(partial).sync();
   const unsigned flags = overwrite ? 0 : RENAME_NOREPLACE;
   int status = ::renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, final_path.c_str(), flags);
@@ -181,6 +186,7 @@ void WholeFile::publish() {
 }
 
 void remove_temporary_files(const Path& folder, const std::string& owner) {
+  if (::access(folder.c_str(), R_OK) != 0) return;
   for (const auto& name : names_in(folder)) {
     // A scratch file needs no name, so a living process does not miss it.
     if (name.starts_with("." + owner + "-") || name.starts_with(".scratch-")) ::unlink((folder / name).c_str());

@@ -1,8 +1,10 @@
 #include "base/folders.hpp"
 
 #include <fmt/core.h>
+#include <glob.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -13,6 +15,8 @@ namespace {
 /// Links that lead in a circle end here.
 constexpr int most_depth = 32;
 
+bool comes_before(const Path& one, const Path& other) { return in_natural_order(one.native(), other.native()); }
+
 std::vector<std::filesystem::directory_entry> entries_of(const Path& folder) {
   std::error_code failure;
   const std::filesystem::directory_iterator listing(folder, failure);
@@ -22,7 +26,7 @@ std::vector<std::filesystem::directory_entry> entries_of(const Path& folder) {
   std::erase_if(entries, [](const Path& path) {
     return path.filename().native().starts_with('.') || path.filename() == "__MACOSX";
   });
-  std::ranges::sort(entries, [](const Path& a, const Path& b) { return in_natural_order(a.native(), b.native()); });
+  std::ranges::sort(entries, comes_before);
   return entries;
 }
 
@@ -45,12 +49,27 @@ std::vector<Path> files_below(const Path& folder) {
   return files;
 }
 
+std::vector<Path> paths_in(const Path& folder) {
+  const auto entries = entries_of(folder);
+  return {entries.begin(), entries.end()};
+}
+
 std::vector<Path> folders_in(const Path& folder) {
   std::vector<Path> folders;
   for (const auto& entry : entries_of(folder)) {
     if (std::error_code ignored; entry.is_directory(ignored)) folders.push_back(entry);
   }
   return folders;
+}
+
+std::vector<Path> files_matching(const Path& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, ::globfree);
+  ::glob(pattern.c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found);
+  std::vector<Path> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  std::erase_if(files, [](const Path& path) { return !path.has_filename(); });
+  std::ranges::sort(files, comes_before);
+  return files;
 }
 
 }  // namespace tessera

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "campaign/model.hpp"
 
@@ -83,8 +84,6 @@ class Matcher {
 };
 
 }  // namespace
-
-bool has_wildcards(const std::string& pattern) { return pattern.find_first_of("*?[") != std::string::npos; }
 
 std::vector<std::string> glob(const Path& folder, const std::string& pattern, const Path& output) {
   std::vector<std::string> parts;

@@ -7,8 +7,6 @@
 
 namespace tessera::campaign {
 
-bool has_wildcards(const std::string& pattern);
-
 /// The files and folders that `pattern` matches, sorted, and relative to `folder` unless the pattern is absolute.
 /// `*`, `?` and `[...]` are the shell's; `**` stands for any number of folders. Wildcards match no hidden names, and
 /// nothing that a campaign wrote into `output`.

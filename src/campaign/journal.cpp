@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <fstream>
 
@@ -13,6 +14,7 @@ namespace tessera::campaign {
 namespace {
 
 constexpr std::size_t checksum_bytes = 17;
+constexpr std::size_t field_count = 9;
 
 Index number_in(std::string_view field) {
   Index number = 0;
@@ -54,14 +56,15 @@ void Journal::read(const Path& path) {
     const auto checked = std::string_view(text).substr(checksum_bytes);
     if (parse_hex(text.substr(0, checksum_bytes - 1)) != hash_of(checked)) continue;
     const auto fields = split(checked, '\t');
-    const Record record{parse_hex(fields.at(0)).value(), parse_hex(fields.at(1)).value(),
-                        parse_hex(fields.at(2)).value(), {number_in(fields.at(3)), number_in(fields.at(4))},
-                        number_in(fields.at(5)),         number_in(fields.at(6)),
-                        number_in(fields.at(7))};
+    if (fields.size() != field_count || !std::all_of(fields.begin(), fields.begin() + 3, parse_hex)) continue;
+    const Record record{*parse_hex(fields[0]), *parse_hex(fields[1]),
+                        *parse_hex(fields[2]), {number_in(fields[3]), number_in(fields[4])},
+                        number_in(fields[5]),  number_in(fields[6]),
+                        number_in(fields[7])};
     slots_.insert(record.slot);
-    auto& line = lines_[record.name];
-    if (record.finished_ns < line.record.finished_ns) continue;
-    line = {record, files_.size() - 1, start + (fields.back().data() - text.data()), std::ssize(fields.back())};
+    if (const auto* known = find(record.name); known != nullptr && record.finished_ns < known->finished_ns) continue;
+    lines_[record.name] = {record, files_.size() - 1, start + (fields.back().data() - text.data()),
+                           std::ssize(fields.back())};
   }
 }
 

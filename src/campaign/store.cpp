@@ -17,6 +17,18 @@ std::string label_text(const Campaign& campaign) {
 
 Path label_file(const Store& store) { return store.root / "campaign"; }
 
+/// Of campaigns that start at one moment, only the first may label the folder.
+void write_first_label(const Path& label, const std::string& owner, const std::string& text) {
+  const auto partial = partial_path(label, owner);
+  try {
+    File::open_output(partial).write(0, std::as_bytes(std::span(text)));
+    publish_file(partial, label, false);
+  } catch (const SystemError&) {
+    remove(partial);
+    if (!stamp_of(label).exists()) throw;
+  }
+}
+
 }  // namespace
 
 Store open_store(const Campaign& campaign) {
@@ -25,14 +37,20 @@ Store open_store(const Campaign& campaign) {
   const auto text = read_text(label_file(store), mebibyte);
   const auto line_end = text.find('\n');
   const auto version = parse_integer(text.substr(0, line_end));
-  if (!version || *version > store_format_version) {
-    throw InputError(fmt::format("{}: has campaign format {:.20}, but this tessera reads up to {}; use a newer one",
-                                 campaign.output.native(), text.substr(0, line_end), store_format_version));
+  if (!version || line_end == std::string::npos) {
+    throw InputError(fmt::format("{}: is damaged; delete it, which loses no result", label_file(store).native()));
   }
-  // Results are named by relative paths, so a campaign in another folder could replace them with other inputs'.
+  if (*version > store_format_version) {
+    throw InputError(fmt::format("{}: has campaign format {}, but this tessera reads up to {}; use a newer one",
+                                 campaign.output.native(), *version, store_format_version));
+  }
+  // Another campaign would replace the tables. From another folder it could also replace results, which are named by
+  // relative paths.
   const auto other = (campaign.output / text.substr(line_end + 1)).lexically_normal();
   std::error_code ignored;
-  if (is_regular_file(other, ignored) && !equivalent(other.parent_path(), campaign.folder, ignored)) {
+  const bool is_this =
+      equivalent(other, campaign.file, ignored) && equivalent(other.parent_path(), campaign.folder, ignored);
+  if (is_regular_file(other, ignored) && !is_this) {
     throw InputError(
         fmt::format("{}: {} holds the results of {}; give this campaign an output of its own, or, if it takes that "
                     "one's place, delete {}",
@@ -57,9 +75,11 @@ void create_store(const Campaign& campaign, const std::string& owner) {
   const Store store(campaign.output);
   for (const auto& folder : {store.claims, store.journals, store.failures}) create_directories(folder);
   const auto label = label_file(store);
-  if (!stamp_of(label).exists() || read_text(label, mebibyte) != label_text(campaign)) {
-    replace_file(label, owner, label_text(campaign));
-  }
+  const auto text = label_text(campaign);
+  if (!stamp_of(label).exists()) write_first_label(label, owner, text);
+  if (read_text(label, mebibyte) == text) return;
+  open_store(campaign);
+  replace_file(label, owner, text);
 }
 
 void replace_file(const Path& path, const std::string& owner, const std::string& text) {

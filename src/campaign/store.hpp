@@ -22,7 +22,7 @@ struct Store {
   Path latest_failure = root / "latest-failure";  ///< touched at each failure
 };
 
-/// Refuses an output folder of a newer format, or one that a campaign in another folder is using. Changes nothing.
+/// Refuses an output folder of a newer format, or one that another campaign is using. Changes nothing.
 Store open_store(const Campaign& campaign);
 
 /// Refuses an output folder that cannot be made or written. Leaves nothing behind.

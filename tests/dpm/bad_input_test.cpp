@@ -117,7 +117,7 @@ TEST_F(DetectInput, DamagedModelsAreRefused) {
     EXPECT_THAT(model_refusal(write("m.mat", flipped)), HasSubstr("m.mat: is damaged"));
   }
   const auto xml = contents_of(xml_model());
-  EXPECT_THAT(model_refusal(write("m.xml", xml.substr(0, xml.size() / 2))), HasSubstr("m.xml: is damaged"));
+  EXPECT_THAT(model_refusal(write("m.xml", xml.substr(0, xml.size() / 2))), HasSubstr("is not valid XML"));
   EXPECT_THAT(model_refusal(write("m.xml", replaced(xml, "<SBin>8", "<SBin>0"))), HasSubstr("the cell side is 0"));
   EXPECT_THAT(
       refusal("detect",

@@ -124,7 +124,7 @@ TEST_F(Calibration, FaultsAreNamed) {
   EXPECT_THAT(refusal("calib.txt", middlebury + "baseline=1"), HasSubstr("baseline is given twice"));
   EXPECT_THAT(refusal("calib.txt", kitti, {{240, 320}}), HasSubstr("about 620x460, but these images are 320x240"));
   EXPECT_THAT(refusal("notes.txt", "hello"), HasSubstr("is not a stereo calibration"));
-  EXPECT_THAT(refusal("rig.xml", "<a>\n<b></a>"), HasSubstr("line 2: is not XML"));
+  EXPECT_THAT(refusal("rig.xml", "<a>\n<b></a>"), HasSubstr("line 2: is not valid XML"));
   EXPECT_THAT(refusal("rig.yml", " \n"), HasSubstr("is empty"));
 }
 

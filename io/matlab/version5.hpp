@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "base/file.hpp"
+
+namespace tessera::io {
+
+/// Checks in a MATLAB file of version 5 to 7 what matio takes on trust: it fills what a cut file lacks with zeros,
+/// allocates whatever an array claims, recurses as deep as arrays nest, and stops inflating before the checksum.
+/// Checksums are verified only if `most_unpacked_bytes` is given, since that reads the whole file.
+void check_version_5(const Path& path, std::optional<Index> most_unpacked_bytes = std::nullopt);
+
+}  // namespace tessera::io

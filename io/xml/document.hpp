@@ -1,0 +1,15 @@
+#pragma once
+
+#include <pugixml.hpp>
+#include <string_view>
+
+#include "base/file.hpp"
+
+namespace tessera::io {
+
+/// Errors name the line, but not the file.
+pugi::xml_document parse_xml(std::string_view text, pugi::xml_encoding encoding = pugi::encoding_auto);
+
+pugi::xml_document read_xml(const Path& path, Index most_bytes, pugi::xml_encoding encoding = pugi::encoding_auto);
+
+}  // namespace tessera::io
