@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+include(sanitize/plain_tests.cmake)
 
 tessera_library(test_support
   SOURCES support/folder.cpp support/images.cpp support/program.cpp support/result.cpp

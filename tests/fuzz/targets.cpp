@@ -1,0 +1,186 @@
+#include "tests/fuzz/targets.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/annotations/annotations.hpp"
+#include "io/calibration/calibration.hpp"
+#include "io/cores/core_file.hpp"
+#include "io/cubes/envi.hpp"
+#include "io/cubes/map_info.hpp"
+#include "io/faces/box_table.hpp"
+#include "io/faces/labels.hpp"
+#include "io/faces/shape_files.hpp"
+#include "io/image_sets/image_list.hpp"
+#include "io/images/image_file.hpp"
+#include "io/matlab/version5.hpp"
+#include "io/models/dpm_files.hpp"
+#include "io/recordings/recording_file.hpp"
+#include "io/spectra/spectra.hpp"
+#include "io/spectra/text_table.hpp"
+#include "io/tables/csv_writer.hpp"
+#include "io/tables/delimited.hpp"
+#include "io/targets/target_file.hpp"
+
+namespace tessera::fuzz {
+namespace {
+
+/// A target of several files takes them from one input, with form feeds between.
+std::string_view part_of(const std::string& input, std::size_t number) {
+  const auto parts = split(input, '\f');
+  return number < parts.size() ? parts[number] : "";
+}
+
+void provide(const Path& path, std::string_view bytes) {
+  if (!exists(path)) saved(path, bytes);
+}
+
+void envi_header(const std::string& input, const Path& folder) {
+  provide(folder / "cube.img", std::string(4096, 1));
+  const auto path = saved(folder / "cube.hdr", input);
+  const auto file = io::open_envi(path);
+  const auto& layout = file.cube.layout;
+  require(layout.lines * layout.line_bytes() <= 4096, "the cube is larger than its file");
+  require(file.cube.wavelengths.empty() || std::ssize(file.cube.wavelengths) == layout.bands, "wavelengths are amiss");
+  // Other formats are known by their first bytes, which an ENVI header cannot have.
+  const auto spectra = io::read_spectra(io::SpectraSource(path), {});
+  require(std::ssize(spectra.values.values()) == layout.pixels() * layout.bands, "values are lost");
+}
+
+void map_info(const std::string& input, const Path& /*folder*/) {
+  const auto place = io::parse_map_info(input, "");
+  require(std::ranges::all_of(place.transform, [](double term) { return std::isfinite(term); }), "not finite");
+  io::map_info_lines(place);
+}
+
+void spectra_table(const std::string& input, const Path& /*folder*/) {
+  const auto table = io::parse_text_table(input, {400, 500, 600});
+  require(table.values.rows() > 0 && table.values.columns() > 0, "the table is empty");
+  require(table.row_names.empty() || std::ssize(table.row_names) == table.values.rows(), "row names are amiss");
+  require(table.column_names.empty() || std::ssize(table.column_names) == table.values.columns(), "names are amiss");
+}
+
+void delimited_table(const std::string& input, const Path& /*folder*/) {
+  for (const auto& [line, cells] : io::parse_delimited(input, io::separator_in(input, ' '))) {
+    const auto again = io::parse_delimited(io::csv_row(cells), ',');
+    const auto is_same = [](const std::string& read, const std::string& cell) {
+      return read == cell || read == "'" + cell;
+    };
+    require(again.size() == 1 && std::ranges::equal(again.front().cells, cells, is_same), "a row does not read back");
+  }
+}
+
+void image(const std::string& input, const Path& folder) {
+  const auto path = saved(folder / "image", input);
+  const auto layout = io::read_image_layout(path);
+  // A packed format may truly hold so many, and they only take time.
+  if (layout.size.pixels() > 100'000 && !input.starts_with('P')) return;
+  const auto read = io::read_image(path);
+  require(read.layout.size == layout.size && std::ssize(read.bytes) == layout.bytes(), "the header said otherwise");
+}
+
+void check_points(const faces::Points& points) {
+  for (const auto& point : points) require(std::isfinite(point.x + point.y), "a point is not finite");
+}
+
+void pts(const std::string& input, const Path& folder) { check_points(io::read_pts(saved(folder / "a.pts", input))); }
+
+void dlib_xml(const std::string& input, const Path& folder) {
+  provide(folder / "a.png", "");
+  for (const auto& labelled : io::read_labels(std::array{saved(folder / "faces.xml", input)})) {
+    std::ranges::for_each(labelled.faces, check_points);
+  }
+}
+
+void box_table(const std::string& input, const Path& folder) {
+  for (const auto& box : io::BoxTable(saved(folder / "boxes.csv", input)).boxes_of("photos/a.png")) {
+    require(box.x1 > box.x0 && box.y1 > box.y0, "a box is inside out");
+  }
+}
+
+void shape_model(const std::string& input, const Path& folder) {
+  for (std::size_t part = 0; const auto& file : io::shape_model_files(folder)) saved(file, part_of(input, part++));
+  const auto model = io::read_shape_model(folder);
+  require(std::ssize(model.variances) == model.basis.columns(), "a mode has no variance");
+}
+
+void calibration(const std::string& input, const Path& folder) {
+  const auto rig = io::read_calibration(saved(folder / "calib.txt", input), {{480, 640}}).rig;
+  require(rig.baseline_m > 0 && rig.focal_px > 0, "the rig has no depth");
+  const auto [scale, offset] = rig.depth_scale();
+  require(std::isfinite(scale) && std::isfinite(offset), "depth is not finite");
+}
+
+void annotations(const Path& path) {
+  const auto objects = io::Annotations(path).objects_of("a");
+  for (const auto& [name, object] : objects.value_or(std::vector<io::LabelledObject>())) {
+    require(std::isfinite(object.box.area()) && object.box.area() >= 0, "a box has no area");
+  }
+}
+
+void recording(const std::string& input, const Path& folder) {
+  const auto path = saved(folder / "walk.csv", part_of(input, 0));
+  Path labels = input.find("label") == std::string::npos ? "" : path;
+  if (!part_of(input, 1).empty()) labels = saved(folder / "labels.txt", part_of(input, 1));
+  const auto file = io::read_recording(path, labels, {});
+  require(file.accelerations.size() == 3 * file.times.size(), "a sample has no time");
+  require(file.labels.empty() || file.labels.size() == file.times.size(), "a sample has no label");
+  require(file.step > 0 && std::isfinite(file.step) && std::isfinite(file.times.back()), "times are not finite");
+  require(std::ranges::is_sorted(file.times), "time runs backwards");
+}
+
+void image_list(const std::string& input, const Path& folder) {
+  provide(folder / "a.png", "");
+  require(!io::read_image_list(saved(folder / "list.txt", input)).empty(), "the list is empty");
+}
+
+void dpm_model(const Path& path) {
+  const auto model = io::read_dpm_model(path);
+  require(!model.components().empty() && !model.filters.empty(), "the model is empty");
+}
+
+constexpr Target table[] = {
+    {"envi_header", envi_header},
+    {"map_info", map_info},
+    {"spectra_table", spectra_table},
+    {"delimited_table", delimited_table},
+    {"netpbm", image},
+    {"tiff", image},
+    {"pts", pts},
+    {"dlib_xml", dlib_xml},
+    {"box_table", box_table},
+    {"shape_model", shape_model},
+    {"calibration", calibration},
+    {"voc", [](const std::string& input, const Path& folder) { annotations(saved(folder / "a.xml", input)); }},
+    {"pascal_text", [](const std::string& input, const Path& folder) { annotations(saved(folder / "a.txt", input)); }},
+    {"coco", [](const std::string& input, const Path& folder) { annotations(saved(folder / "a.json", input)); }},
+    {"recording", recording},
+    {"image_list", image_list},
+    {"opencv_dpm", [](const std::string& input, const Path& folder) { dpm_model(saved(folder / "m.xml", input)); }},
+    {"release5_dpm", [](const std::string& input, const Path& folder) { dpm_model(saved(folder / "m.mat", input)); }},
+    {"matlab_elements", [](const std::string& input,
+                           const Path& folder) { io::check_version_5(saved(folder / "m.mat", input), mebibyte); }},
+    {"ipu_core", [](const std::string& input, const Path& folder) { io::read_core(saved(folder / "a.toml", input)); }},
+    {"mcu_target",
+     [](const std::string& input, const Path& folder) { io::read_target(saved(folder / "a.toml", input)); }},
+    {"campaign_file", campaign_file},
+    {"inputs_table", inputs_table},
+    {"glob_pattern", glob_pattern},
+    {"typed_values", typed_values},
+    {"journal", journal},
+    {"queue_state", queue_state}};
+
+}  // namespace
+
+std::span<const Target> targets() { return table; }
+
+Path saved(const Path& path, std::string_view bytes) {
+  create_directories(path.parent_path());
+  remove(path);
+  File::open_output(path).write(0, std::as_bytes(std::span(bytes)));
+  return path;
+}
+
+}  // namespace tessera::fuzz

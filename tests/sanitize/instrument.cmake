@@ -1,0 +1,32 @@
+# The `sanitize` preset includes this. It is applied once every target exists.
+
+function(tessera_instrument folder)
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  file(RELATIVE_PATH place ${PROJECT_SOURCE_DIR} ${folder})
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(NOT type STREQUAL STATIC_LIBRARY OR target STREQUAL tessera_coverage OR place MATCHES "^tests")
+      continue()
+    endif()
+    # With sanitizers, -Og compiles in half the time of -O1, but leaves kernels too slow to test.
+    if(target MATCHES "_(simd|kernels)$")
+      target_compile_options(${target} PRIVATE -O1)
+    else()
+      target_compile_options(${target} PRIVATE -Og)
+    endif()
+    # The fuzzer steers by the branches and comparisons of the code that reads files.
+    if(place MATCHES "^(io|slurm|src/campaign)" OR target MATCHES "^tessera_(base|dpm_model)$")
+      target_compile_options(${target} PRIVATE -fsanitize-coverage=trace-pc,trace-cmp)
+      set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES tessera_coverage)
+    endif()
+  endforeach()
+  get_directory_property(folders DIRECTORY ${folder} SUBDIRECTORIES)
+  foreach(below IN LISTS folders)
+    tessera_instrument(${below})
+  endforeach()
+endfunction()
+
+add_library(tessera_coverage STATIC ${CMAKE_CURRENT_LIST_DIR}/coverage.cpp)
+target_compile_options(tessera_coverage PRIVATE -O2 -fno-sanitize=all)
+target_link_options(tessera_coverage INTERFACE LINKER:--wrap=__sanitizer_cov_trace_pc)
+cmake_language(DEFER CALL tessera_instrument ${PROJECT_SOURCE_DIR})
