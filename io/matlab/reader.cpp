@@ -4,9 +4,11 @@
 #include <matio.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <map>
 
+#include "base/paths.hpp"
 #include "io/hdf5/library.hpp"
 #include "io/matlab/version5.hpp"
 
@@ -120,6 +122,12 @@ std::optional<MatlabValue> read_matlab_variable(const Path& path, const std::str
   if (File::open_input(path).size() > most_bytes) {
     throw InputError(fmt::format("{}: is over the limit of {} MiB", path.string(), most_bytes / mebibyte));
   }
+  // matio takes any other file for version 4, which has no structs, and allocates what its first bytes seem to claim.
+  using namespace std::string_view_literals;
+  const auto header = first_bytes(path, 128);
+  const auto ends_header = [&](std::string_view version) { return header.size() == 128 && header.ends_with(version); };
+  if (std::ranges::none_of(std::array{"\0\1IM"sv, "\1\0MI"sv, "\0\2IM"sv, "\2\0MI"sv}, ends_header))
+    throw InputError(fmt::format("{}: is damaged, or is no MATLAB file of version 5 or later", path.string()));
   std::optional<MatlabValue> value;
   guarded(path, [&] {
     const std::unique_ptr<mat_t, int (*)(mat_t*)> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY), Mat_Close);

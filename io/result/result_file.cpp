@@ -79,7 +79,8 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
     try {
       work();
     } catch (const SystemError& error) {
-      throw SystemError(task.output.string() + std::string(error.what()).substr(partial.native().size()));
+      const std::string message = error.what();
+      throw SystemError(task.output.string() + message.substr(message.rfind(": cannot ")));
     }
   }
 

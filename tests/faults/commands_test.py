@@ -83,32 +83,40 @@ class Inputs(WithWorkloads):
                 self.assert_ends(run, 2, "scene.img.*(ends early|too short)")
 
     def frames_under_way(self, name, ranks):
+        """Holds the run once the frames are listed, and an early one has been opened."""
         frames = self.folder / "in/some"
         shutil.rmtree(frames, ignore_errors=True)
         frames.mkdir()
-        for number in range(400):
-            shutil.copy(self.folder / "in/few/0.pgm", frames / f"{number}.pgm")
-        return frames, self.under_way([*(str(word).replace("many", "some") for word in ENDLESS[name]), "--json"], ranks)
+        for number in range(1000):
+            (shutil.copy if number in [20, 998] else os.link)(self.folder / "in/few/0.pgm", frames / f"{number}.pgm")
+        libc, on_open = ctypes.CDLL(None), 0x20
+        with open(libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC), "rb") as events:
+            libc.inotify_add_watch(events.fileno(), bytes(frames / "20.pgm"), on_open)
+            run = self.start([*(str(word).replace("many", "some") for word in ENDLESS[name]), "--json"], ranks)
+            run.wait_until(events.read)
+            # Closing the watch is slow.
+            run.signal(signal.SIGSTOP)
+        return frames, run
 
     def test_frames_that_shrink_or_vanish_are_skipped(self):
         for name, ranks in itertools.product(["stereo", "detect"], [1, 2]):
             with self.case(command=name, ranks=ranks):
                 frames, run = self.frames_under_way(name, ranks)
-                with run.held():
-                    os.truncate(frames / "398.pgm", 1000)
-                    os.unlink(frames / "399.pgm")
+                os.truncate(frames / "998.pgm", 1000)
+                os.unlink(frames / "999.pgm")
+                run.signal(signal.SIGCONT)
                 self.assertEqual(run.end().code, 3, run.err)
                 self.assertEqual(json.loads(run.out)["failed_items"], 2)
-                self.assertRegex(run.err, r"398\.pgm.*ends early")
-                self.assertRegex(run.err, r"399\.pgm.*No such file")
+                self.assertRegex(run.err, r"998\.pgm.*ends early")
+                self.assertRegex(run.err, r"999\.pgm.*No such file")
                 self.assertEqual(self.new_files(), ["new.h5"])
 
     def test_a_temporary_file_that_vanishes_gives_no_empty_result(self):
         with self.case():
             _, run = self.frames_under_way("stereo", 1)
-            with run.held():
-                (partial,) = self.new_files()
-                os.unlink(self.out / partial)
+            run.signal(signal.SIGCONT)
+            run.wait_until(lambda: any(path.stat().st_blocks > 400 for path in self.out.glob(".*.partial")))
+            os.unlink(self.out / self.new_files()[0])
             self.assert_ends(run, 1, "(No such file|was removed)")
 
 

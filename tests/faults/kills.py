@@ -38,6 +38,13 @@ def stamps(output):
     return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in output.glob("*/*.h5")}
 
 
+def arrays_in(result):
+    with h5py.File(result) as file:
+        names = []
+        file.visit(names.append)
+        return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
+
+
 def kill_workers(folder):
     """Returns the finished results, and how many kills left a claim and a temporary file."""
     output = folder / "killed"
@@ -76,10 +83,8 @@ def main(folder):
     write_campaign(folder, "undisturbed", len(results))
     tessera(folder, "run", "undisturbed.toml")
     for path in results:
-        with h5py.File(path) as one, h5py.File(folder / "undisturbed" / path.parent.name / path.name) as other:
-            assert list(one) == list(other), path
-            for name in one:
-                np.testing.assert_array_equal(one[name][()], other[name][()], f"{path}: {name}")
+        twin = folder / "undisturbed" / path.parent.name / path.name
+        np.testing.assert_equal(arrays_in(path), arrays_in(twin), str(path))
     print(f"{KILLS} kills, of which {claims} left a claim and {partials} a temporary file.")
     print(f"{len(finished)} tasks finished between them. All {len(results)} results equal an undisturbed run's.")
 

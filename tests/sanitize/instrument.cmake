@@ -26,7 +26,7 @@ function(tessera_instrument folder)
   endforeach()
 endfunction()
 
-add_library(tessera_coverage STATIC ${CMAKE_CURRENT_LIST_DIR}/coverage.cpp)
+add_library(tessera_coverage STATIC ${CMAKE_CURRENT_LIST_DIR}/hooks.cpp)
 target_compile_options(tessera_coverage PRIVATE -O2 -fno-sanitize=all)
 target_link_options(tessera_coverage INTERFACE LINKER:--wrap=__sanitizer_cov_trace_pc)
 cmake_language(DEFER CALL tessera_instrument ${PROJECT_SOURCE_DIR})

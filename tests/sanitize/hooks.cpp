@@ -1,4 +1,4 @@
-// What GCC's -fsanitize-coverage calls, in the form that libFuzzer reads.
+// What the instruments need: GCC's coverage in the form that libFuzzer reads, and libraries that stay loaded.
 #include <array>
 #include <cstdint>
 
@@ -20,5 +20,8 @@ void __wrap___sanitizer_cov_trace_pc() {
 // libFuzzer learns from comparisons of integers only.
 void __sanitizer_cov_trace_cmpf(float /*first*/, float /*second*/) {}
 void __sanitizer_cov_trace_cmpd(double /*first*/, double /*second*/) {}
+
+// A leak in a library that has been unloaded cannot be told from ours.
+int dlclose(void* /*library*/) { return 0; }
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
