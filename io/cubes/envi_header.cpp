@@ -14,7 +14,9 @@ namespace {
 /// "Header  Offset" and "header_offset" are both "header offset".
 std::string plain_key(std::string_view key) {
   auto spaced = lower_case(key);
-  std::ranges::replace(spaced, '_', ' ');
+  // The last two make a no-break space, as text that was copied from a page has.
+  std::ranges::replace_if(
+      spaced, [](char letter) { return letter == '_' || letter == '\xC2' || letter == '\xA0'; }, ' ');
   std::istringstream words(spaced);
   std::string plain;
   for (std::string word; words >> word;) plain += (plain.empty() ? "" : " ") + word;

@@ -93,10 +93,11 @@ Tag next_tag(Stream& stream, Index most_bytes) {
   const Index start = stream.position();
   const Index type = stream.word();
   // Up to four bytes of contents may share the tag.
-  if (type > 0xFFFF) return {type & 0xFFFF, type >> 16, start + tag_bytes};
-  const Index bytes = stream.word();
-  if (bytes > most_bytes) throw InputError(fmt::format("is damaged: a part of it claims {} bytes", bytes));
-  return {type, bytes, start + tag_bytes + divide_up(bytes, tag_bytes) * tag_bytes};
+  const bool is_small = type > 0xFFFF;
+  const Index bytes = is_small ? type >> 16 : stream.word();
+  if (bytes > (is_small ? 4 : most_bytes))
+    throw InputError(fmt::format("is damaged: a part of it claims {} bytes", bytes));
+  return {type & 0xFFFF, bytes, start + tag_bytes + (is_small ? 0 : divide_up(bytes, tag_bytes) * tag_bytes)};
 }
 
 /// The product of an array's extents.
@@ -107,32 +108,48 @@ double next_size(Stream& stream, const Tag& array) {
   for (Index axis = 0; axis < std::min(extents.bytes / 4, most_axes); ++axis)
     size *= static_cast<double>(stream.word());
   stream.skip_to(extents.end);
+  if (extents.type != MAT_T_INT32 && extents.type != MAT_T_UINT32)
+    throw InputError("is damaged: an array has no extents");
   return size;
 }
 
-/// Lengths that are possible but do not add up are left to matio, since not every writer gets them right.
-void check_array(Stream& stream, const Tag& array, int depth) {
+/// Takes the two parts that name a struct's fields.
+Index next_field_count(Stream& stream, const Tag& array) {
+  const auto length = next_tag(stream, array.bytes);
+  const Index name_bytes = stream.word();
+  stream.skip_to(length.end);
+  const auto names = next_tag(stream, array.bytes);
+  stream.skip_to(names.end);
+  return name_bytes == 0 ? 0 : names.bytes / name_bytes;
+}
+
+/// Not every writer gets its lengths right, so those that are possible need add up only if `is_read_whole`.
+void check_array(Stream& stream, const Tag& array, int depth, bool is_read_whole) {
   if (array.type != MAT_T_MATRIX || array.bytes == 0) return;
   if (depth > most_depth) throw InputError(fmt::format("its cells and structs nest more than {} deep", most_depth));
-  const auto flags = next_tag(stream, array.bytes);
-  const Index kind = stream.word() & 0xFF;
-  if (kind == MAT_C_SPARSE || !stream.skip_to(flags.end)) return;
-  const double size = kind == MAT_C_OPAQUE ? 0 : next_size(stream, array);
-  const auto check_size = [&] {
-    if (size <= static_cast<double>(array.bytes)) return;
-    throw InputError(fmt::format("is damaged: an array of {} bytes claims {:.0f} values", array.bytes, size));
+  const auto expect = [&](bool holds) {
+    if (is_read_whole && !holds) throw InputError("is damaged: the parts of an array do not add up");
   };
-  // A struct with no fields takes no room, however many entries it has.
-  if (kind != MAT_C_STRUCT && kind != MAT_C_OBJECT) check_size();
-  if (!stream.skip_to(next_tag(stream, array.bytes).end)) return;
+  const auto flags = next_tag(stream, array.bytes);
+  expect(flags.type == MAT_T_UINT32 && flags.bytes == 8);
+  const Index kind = stream.word() & 0xFF;
+  if (!stream.skip_to(flags.end)) return expect(false);
+  double size = kind == MAT_C_OPAQUE ? 0 : next_size(stream, array);
+  if (!stream.skip_to(next_tag(stream, array.bytes).end)) return expect(false);
+  if (kind == MAT_C_STRUCT) size *= static_cast<double>(next_field_count(stream, array));
+  if (kind != MAT_C_SPARSE && kind != MAT_C_OBJECT && size > static_cast<double>(array.bytes))
+    throw InputError(fmt::format("is damaged: an array of {} bytes claims {:.0f} values", array.bytes, size));
   // The values may be a whole cube, which is not unpacked for this.
-  if (depth == 1 && kind >= MAT_C_DOUBLE && kind <= MAT_C_UINT64) return;
-  for (bool goes_on = true; goes_on && stream.position() + tag_bytes <= array.end;) {
+  if (!is_read_whole && depth == 1 && kind >= MAT_C_SPARSE && kind <= MAT_C_UINT64) return;
+  const bool holds_arrays = kind == MAT_C_CELL || kind == MAT_C_STRUCT;
+  double parts = 0;
+  for (bool goes_on = true; goes_on && stream.position() + tag_bytes <= array.end; ++parts) {
     const auto part = next_tag(stream, array.bytes);
-    if (part.type == MAT_T_MATRIX) check_size();
-    check_array(stream, part, depth + 1);
+    expect(part.end <= array.end && (!holds_arrays || (part.type == MAT_T_MATRIX && part.bytes % tag_bytes == 0)));
+    check_array(stream, part, depth + 1, is_read_whole);
     goes_on = stream.skip_to(part.end);
   }
+  expect(stream.position() <= array.end && (!holds_arrays || parts == size));
 }
 
 }  // namespace
@@ -153,7 +170,7 @@ void check_version_5(const Path& path, std::optional<Index> most_unpacked_bytes)
       }
       Stream stream(file, is_packed ? start + tag_bytes : start, end, is_swapped, is_packed);
       constexpr Index tightest_deflation = 1032;
-      check_array(stream, next_tag(stream, (end - start) * tightest_deflation), 1);
+      check_array(stream, next_tag(stream, (end - start) * tightest_deflation), 1, most_unpacked_bytes.has_value());
       if (is_packed && most_unpacked_bytes && stream.skip_to(*most_unpacked_bytes + 1))
         throw InputError(fmt::format("unpacks to over {} MiB", *most_unpacked_bytes / mebibyte));
     }

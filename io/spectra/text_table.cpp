@@ -68,7 +68,18 @@ void refuse_doubtful_commas(std::span<const TableRow> body, char separator) {
   }
 }
 
-TextTable numbers_of(std::span<const TableRow> body, const TableRow* heading) {
+/// The last row above the numbers, unless that gives units below a row that names the wavelengths.
+std::vector<std::string> heading_in(std::span<const TableRow> above) {
+  if (above.empty()) return {};
+  const auto& last = above.back().cells;
+  const auto& upper = above[above.size() - std::min<std::size_t>(2, above.size())].cells;
+  const bool last_has_units = upper.size() > 1 && upper.size() >= last.size() &&
+                              std::ranges::any_of(upper, names_wavelengths) &&
+                              std::ranges::none_of(last, names_wavelengths);
+  return last_has_units ? upper : last;
+}
+
+TextTable numbers_of(std::span<const TableRow> body, const std::vector<std::string>& heading) {
   const Index width = std::ssize(body.front().cells);
   for (const auto& [line, cells] : body) {
     if (std::ssize(cells) == width) continue;
@@ -88,9 +99,7 @@ TextTable numbers_of(std::span<const TableRow> body, const TableRow* heading) {
       table.values(r, c - first) = *number;
     }
   }
-  if (heading != nullptr && std::ssize(heading->cells) == width) {
-    table.column_names.assign(heading->cells.begin() + first, heading->cells.end());
-  }
+  if (std::ssize(heading) == width) table.column_names.assign(heading.begin() + first, heading.end());
   return table;
 }
 
@@ -177,7 +186,10 @@ TextTable parse_text_table(std::string_view text, const std::vector<double>& kno
   const std::span body(start, rows.end());
   refuse_doubtful_commas(body, separator);
 
-  auto table = numbers_of(body, start == rows.begin() ? nullptr : &*(start - 1));
+  auto heading = heading_in({rows.begin(), start});
+  // Columns at the right may have a name and no values. With blanks between them, a name may be several words.
+  if (separator != ' ' && heading.size() > body.front().cells.size()) heading.resize(body.front().cells.size());
+  auto table = numbers_of(body, heading);
   for (const char* kind_of_line : {"row", "column"}) {
     // At most a running number and the wavelengths.
     if (take_label_row(table, known_wavelengths, kind_of_line)) take_label_row(table, known_wavelengths, kind_of_line);

@@ -71,6 +71,18 @@ TEST_F(SavedFiles, EnviHeader) {
   check("cube.hdr", seed("envi_header/cube"), read);
 }
 
+TEST_F(SavedFiles, AnEnviKeyMayHoldNoBreakSpaces) {
+  EXPECT_EQ(io::EnviHeader("ENVI\nreflectance\u00A0scale factor\u00A0= 100").real("reflectance scale factor"), 100);
+}
+
+TEST_F(SavedFiles, WavelengthsAreNoSpectrumBelowUnitsOrBesideAnEmptyColumn) {
+  for (const std::string heading : {"wavelength,sand\n(nm),-\n", "wavelength,sand,soil\n"}) {
+    const auto spectra = io::read_spectra(io::SpectraSource(write("a.csv", heading + "400,0.1\n500,0.5\n600,0.4")), {});
+    EXPECT_THAT(spectra.wavelengths, ElementsAre(400, 500, 600));
+    EXPECT_THAT(spectra.names, ElementsAre("sand"));
+  }
+}
+
 TEST_F(SavedFiles, Calibrations) {
   const auto read = [](const Path& path) {
     const auto rig = io::read_calibration(path, {{480, 640}}).rig;
