@@ -121,6 +121,13 @@ class Bench:
     def face_model(self) -> Path:
         return self.make("landmarks-train", [self.labelled_faces(60), "--perturbations", 5])
 
+    def expressions(self, count: int) -> Path:
+        folder = self.new_folder()
+        for own in (self.unpack("expressions.tar.xz") / "expressions").iterdir():
+            if own.is_dir():
+                link(folder / own.name, sorted(own.glob("*.jpg"))[:count])
+        return folder
+
     def two_classes(self, count: int) -> Path:
         """Faces, parted by nothing that a model could learn."""
         folder = self.new_folder()
@@ -170,8 +177,8 @@ def cases(bench: Bench) -> list[Case]:
         Case("prefilter-train", "16 images", 512, lambda n: [*streets(n), *PEDESTRIANS, "--examples", 400 * n]),
         Case("tune", "16 images", 512, lambda n: [*streets(n), *annotated, "--prefilter", bench.prefilter]),
         Case("landmarks", "50 images", 256, lambda n: [bench.two_classes(25 * n) / "*/*", "--model", bench.face_model]),
-        Case("landmarks-train", "20 faces", 512, lambda n: [bench.labelled_faces(20 * n), "--perturbations", 5]),
-        Case("expression-train", "30 faces", 256, lambda n: [bench.two_classes(15 * n), "--model", bench.face_model]),
+        Case("landmarks-train", "20 faces", 768, lambda n: [bench.labelled_faces(20 * n), "--perturbations", 5]),
+        Case("expression-train", "25 faces", 256, lambda n: [bench.expressions(5 * n), "--model", bench.face_model]),
         Case("classify", "500 images", 256, lambda n: [bench.two_classes(250 * n), "--model", bench.classifier]),
         Case("classify-train", "200 images", 512, lambda n: [bench.two_classes(100 * n), "--epochs", 2]),
         Case("falls", "12 recordings", 256, lambda n: [bench.subjects(12 * n), "--model", bench.lstm]),

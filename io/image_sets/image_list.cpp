@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "io/images/image_file.hpp"
 
@@ -47,10 +48,7 @@ Path find_image(std::string_view line, const Path& beside, const Path& voc) {
 
 }  // namespace
 
-bool is_image_list(const Path& path) {
-  const auto extension = lower_case(path.extension().string());
-  return extension == ".txt" || extension == ".lst" || extension == ".list";
-}
+bool is_image_list(const Path& path) { return has_extension(path, {".txt", ".lst", ".list"}); }
 
 std::vector<Path> read_image_list(const Path& list) {
   const auto text = read_text(list, most_list_bytes);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "base/paths.hpp"
 #include "jobs/export/export.hpp"
 #include "team/team.hpp"
 
@@ -27,7 +27,7 @@ Exporter exporter_for(const Path& source, const std::string& job, const Path& ou
        {map_exporters(), spectra_exporters(), finding_exporters(), table_exporters(), network_exporters()}) {
     for (const auto& exporter : family) {
       if (std::ranges::count(exporter.jobs, job) == 0) continue;
-      if (std::ranges::count(exporter.extensions, lower_case(output.extension().string())) > 0) return exporter;
+      if (std::ranges::count(exporter.extensions, extension_of(output)) > 0) return exporter;
       offered.insert(offered.end(), exporter.extensions.begin(), exporter.extensions.end());
     }
   }
@@ -49,7 +49,7 @@ ExitCode run_export(const Invocation& invocation, Team& team) {
 
 }  // namespace
 
-std::string Export::extension() const { return lower_case(output.extension().string()); }
+std::string Export::extension() const { return extension_of(output); }
 
 std::optional<std::string> Export::dataset() const {
   const auto name = parameters.find<std::string>("dataset");

@@ -113,7 +113,7 @@ class DetectorTrainer {
       *std::ranges::copy(filter.weights, roots.begin() + own_view * root_size).out = constant;
     };
     const Index bytes = learn::linear_training_bytes(std::ssize(positives_) + std::ssize(negatives_), window_features);
-    context_.share(2, bytes * 3 / 2, [&](Index i) {
+    context_.share(2, 2 * bytes, [&](Index i) {
       const Index own_view = view::frontal + i;
       auto svm = fit_view(own_view);
       const dpm::Filter filter{{detector_cells, detector_cells}, std::move(svm.weights)};
@@ -133,6 +133,7 @@ class DetectorTrainer {
   [[nodiscard]] learn::LinearModel fit_view(Index own_view) const {
     std::vector<float> rows;
     std::vector<double> targets;
+    rows.reserve((positives_.size() + negatives_.size()) * window_features);
     const auto add = [&](const dpm::Filter& window, double target) {
       rows.insert(rows.end(), window.weights.begin(), window.weights.end());
       targets.push_back(target);
@@ -166,6 +167,13 @@ Scenery scenery_of(const LabelledFace& face, Index number) {
   if (number % 2 == 0)
     return {to_grey_image(turn_upright(upright, Orientation::flipped)), {x0, bottom - y1, x1, bottom - y0}};
   return {to_grey_image(turn_upright(upright, Orientation::transposed)), {y0, x0, y1, x1}};
+}
+
+Index detector_training_bytes(Index faces) {
+  // The windows are kept, and copied into the rows that the solver then widens.
+  const Index windows = std::min(2 * faces, most_positives) + most_negatives;
+  return bytes_of<float>((2 * windows + negatives_in_round) * window_features) +
+         learn::linear_training_bytes(windows, window_features);
 }
 
 dpm::Model train_detector(const TrainingContext& context, const Examples& examples,

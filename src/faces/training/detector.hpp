@@ -15,6 +15,9 @@ Scenery scenery_of(const LabelledFace& face, Index number);
 
 constexpr int detector_rounds = 3;
 
+/// What `train_detector` takes for so many faces, on one thread.
+Index detector_training_bytes(Index faces);
+
 /// A linear SVM on HOG windows for each view, with hard negatives from `backgrounds`, from turned training images and
 /// from parts of faces.
 dpm::Model train_detector(const TrainingContext& context, const Examples& examples,

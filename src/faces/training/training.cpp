@@ -20,8 +20,9 @@ constexpr LevelPlan plans[] = {{{80, 44}, 4}, {{120, 80}, 3}, {{160, 116}, 3}};
 }  // namespace
 
 Index training_bytes(Index faces, Index starts_each) {
-  const Index for_detector = std::min<Index>(faces, 2000) * mebibyte / 4 + 256 * mebibyte;
-  return std::max(Cascade::bytes(faces * starts_each), for_detector);
+  // The model, and the buffers that the device and the algebra keep from one part to the next.
+  constexpr Index throughout = 96 * mebibyte;
+  return throughout + std::max(Cascade::bytes(faces * starts_each), detector_training_bytes(faces));
 }
 
 TrainedModel train_model(const TrainingContext& context, const TrainingSet& set, Index starts_each, Timers& timers) {
