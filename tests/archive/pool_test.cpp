@@ -102,6 +102,13 @@ TEST_F(Pool, RefusesOtherWavelengthsByNameAndSkipsADamagedScene) {
   EXPECT_EQ(Result(at("pool.h5")).summary()["pixels_used"], 25 * 41);
 }
 
+TEST_F(Pool, TakesTheDataFileOfAMaskForAnInput) {
+  const auto mask = write_int16_envi(at("mask"), {1, pixels.samples, Matrix(pixels.samples, 1)});
+  const auto refused = tessera({"pool", cut().front(), "--mask", mask, "-o", at("mask.img"), "--overwrite"});
+  EXPECT_EQ(refused.code, 2);
+  EXPECT_THAT(refused.err, HasSubstr("is also an input"));
+}
+
 TEST_F(Pool, FindsMaterialsThatNoOneSceneHoldsAndMapsThem) {
   succeed({"synth", "-o", at("all.hdr"), "--lines", "8", "--samples", "8", "--bands", "40", "--materials", "6"});
   const auto truth = Result(at("all.truth.h5")).matrix("endmembers");

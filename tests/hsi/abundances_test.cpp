@@ -57,8 +57,8 @@ TEST(Abundances, AreTheBestOverAllSubsets) {
 }
 
 TEST(Abundances, AreTheMinimiserForManyEndmembers) {
-  // 8, 9 and 33 straddle vector and warp widths; 70 outgrows a GPU's shared memory.
-  for (const Index materials : {8, 9, 23, 33, 70}) {
+  // 8, 9, 32 and 33 straddle vector and warp widths; 70 outgrows a GPU's shared memory.
+  for (const Index materials : {8, 9, 23, 32, 33, 70}) {
     const Mixture mixture{.lines = 4, .samples = 41, .bands = 150, .materials = materials, .snr_db = 40, .scale = 1};
     const auto pixels = mixed_pixels(mixture);
     const auto spectra = spectra_of(mixture);
