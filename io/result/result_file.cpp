@@ -105,6 +105,9 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
         self.maps[map.name] = {{offset.value_or(0), map.shape(), sample_bytes(type)}, offset.has_value()};
       });
       if (self.write_back) return;
+      // Opening would make an empty one in its place.
+      if (self.team.is_first() && !stamp_of(self.partial).exists())
+        throw SystemError(self.task.output.string() + ": its temporary file was removed while it was written");
       const Index step_bytes = std::max(8 * mebibyte, 64 * mebibyte / self.team.size());
       self.under_final_name([&] { self.write_back.emplace(self.partial, step_bytes); });
     };

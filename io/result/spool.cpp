@@ -145,7 +145,10 @@ void Spool::append(Index item, std::span<const Table::Values> columns) {
 }
 
 void Spool::flush() {
-  File::open_output(path_of_(rank_)).write(flushed_bytes_, pending_);
+  const auto file = File::open_output(path_of_(rank_));
+  // As happens to a worker that was taken for dead. The earlier rows would read as zeros.
+  if (file.size() < flushed_bytes_) throw SystemError("a table's temporary file was removed while it was written");
+  file.write(flushed_bytes_, pending_);
   flushed_bytes_ += std::ssize(pending_);
   pending_.clear();
 }

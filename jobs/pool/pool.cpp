@@ -63,7 +63,9 @@ class Pooling {
         surroundings_(surroundings),
         endmembers_(task.parameters.find<Index>("endmembers")),
         extremes_per_scene_(std::max(endmembers_.value_or(0), least_extremes_per_scene)),
-        extremes_path_(partial_path(task.output.string() + ".extremes", task.owner)) {}
+        extremes_path_(partial_path(task.output.string() + ".extremes", task.owner)) {
+    if (endmembers_) extremes_file_.emplace(File::open_output(extremes_path_));
+  }
   Pooling(const Pooling&) = delete;
   Pooling& operator=(const Pooling&) = delete;
   ~Pooling() {
@@ -91,6 +93,8 @@ class Pooling {
 
   /// Collective.
   Json finish(const std::vector<Path>& scenes, io::ResultFile& file) {
+    // NFS shows one node's writes to another once the file is closed.
+    extremes_file_.reset();
     auto summary = skipped_.record(file, team_, {"scenes", "scene"}, {scenes.begin(), scenes.end()});
     agree_on_scenes();
     pool_->merge(team_);
@@ -133,8 +137,7 @@ class Pooling {
             scene.extremes(pixel, band) == 0 ? 1e-300 : scene.extremes(pixel, band);
       }
     }
-    File::open_output(extremes_path_)
-        .write(bytes_of<double>(number * extremes_per_scene_ * bands), std::as_bytes(std::span(line)));
+    extremes_file_->write(bytes_of<double>(number * extremes_per_scene_ * bands), std::as_bytes(std::span(line)));
   }
 
   /// Collective. Holds the ranks' grids against one another, and refuses a scene that would count twice.
@@ -203,6 +206,7 @@ class Pooling {
   std::optional<Index> endmembers_;
   Index extremes_per_scene_;
   Path extremes_path_;
+  std::optional<File> extremes_file_;
   Cube grid_;
   std::optional<hsi::Pool> pool_;
   std::vector<std::pair<std::string, std::string>> sources_;  ///< with the input that each came from

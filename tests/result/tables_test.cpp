@@ -71,6 +71,18 @@ TEST_F(Results, AFailureLeavesNoSpool) {
   EXPECT_THAT(files(), IsEmpty());
 }
 
+TEST_F(Results, AreNotPublishedWithoutTheRowsOfARemovedSpool) {
+  const auto fill = [&](io::ResultFile& file) {
+    auto table = file.add_table({"point", "point", {{"points/image", SampleType::int64, "image"}}});
+    const std::vector<Index> rows(1'000'000, 7);
+    table.append(0, std::span(rows));
+    remove_temporary_files(folder, "owner");
+    table.append(1, std::span(rows).first(1));
+  };
+  EXPECT_THAT([&] { write_result(fill); }, ::testing::ThrowsMessage<SystemError>(HasSubstr("was removed")));
+  EXPECT_THAT(names_in(folder), IsEmpty());
+}
+
 TEST_F(Results, ArraysAndAttributesAreReadBackOrRefusedByName) {
   write_result([](io::ResultFile& file) {
     file.add({"layer/weights", {file.add_names("inputs", {"a", "b"}, "input")}, "weights"}, std::vector{0.5F, -2.F});
