@@ -1,3 +1,4 @@
+#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "io/result/result_file.hpp"
