@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+set(test_seconds 600)
 include(sanitize/plain_tests.cmake)
 
 tessera_library(test_support
@@ -17,7 +18,7 @@ function(tessera_tests program)
   set_source_files_properties(${arg_REFERENCES} PROPERTIES COMPILE_OPTIONS -O2)
   add_dependencies(${program} tessera)
   # Tests run side by side, and OpenMP threads that spin would starve one another.
-  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
+  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT ${test_seconds} ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
 tessera_library(test_cubes SOURCES support/cubes.cpp reference/reference.cpp PUBLIC tessera_hsi tessera_test_support)
@@ -38,7 +39,7 @@ find_program(TESSERA_PYTHON python3 HINTS /usr/bin)
 function(tessera_python_test name script)
   add_test(NAME ${name} COMMAND ${TESSERA_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
   set_tests_properties(${name} PROPERTIES
-    TIMEOUT 600 ENVIRONMENT "TESSERA_PROGRAM=$<TARGET_FILE:tessera>;OMP_WAIT_POLICY=passive;PYTHONPATH=${PROJECT_SOURCE_DIR}/.deps/test-python:${PROJECT_SOURCE_DIR}/tests/support")
+    TIMEOUT ${test_seconds} ENVIRONMENT "TESSERA_PROGRAM=$<TARGET_FILE:tessera>;OMP_WAIT_POLICY=passive;PYTHONPATH=${PROJECT_SOURCE_DIR}/.deps/test-python:${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
 tessera_python_test(Interop.OtherToolsReadAndWriteOurFiles interop/other_tools_test.py)

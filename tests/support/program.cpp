@@ -3,10 +3,12 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "team/node.hpp"
 
 namespace tessera::test {
 
 Finished Process::wait(double most_seconds) {
+  if (!environment("ASAN_OPTIONS").empty()) most_seconds *= 10;
   if (auto finished = wait_for(most_seconds)) return *finished;
   signal(SIGTERM);
   throw SystemError("a process hung, after printing: " + wait_for(3).value_or(Finished{}).err);
