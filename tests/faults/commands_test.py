@@ -87,8 +87,8 @@ class Inputs(WithWorkloads):
         frames = self.folder / "in/some"
         shutil.rmtree(frames, ignore_errors=True)
         frames.mkdir()
-        for number in range(1000):
-            (shutil.copy if number in [20, 998] else os.link)(self.folder / "in/few/0.pgm", frames / f"{number}.pgm")
+        for number in range(3000):
+            (shutil.copy if number in [20, 2996] else os.link)(self.folder / "in/few/0.pgm", frames / f"{number}.pgm")
         libc, on_open = ctypes.CDLL(None), 0x20
         with open(libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC), "rb") as events:
             libc.inotify_add_watch(events.fileno(), bytes(frames / "20.pgm"), on_open)
@@ -102,20 +102,19 @@ class Inputs(WithWorkloads):
         for name, ranks in itertools.product(["stereo", "detect"], [1, 2]):
             with self.case(command=name, ranks=ranks):
                 frames, run = self.frames_under_way(name, ranks)
-                os.truncate(frames / "998.pgm", 1000)
-                os.unlink(frames / "999.pgm")
+                # Where ranks take frames in turn, these go to the one that opened the early frame.
+                os.truncate(frames / "2996.pgm", 1000)
+                os.unlink(frames / "2998.pgm")
                 run.signal(signal.SIGCONT)
                 self.assertEqual(run.end().code, 3, run.err)
                 self.assertEqual(json.loads(run.out)["failed_items"], 2)
-                self.assertRegex(run.err, r"998\.pgm.*ends early")
-                self.assertRegex(run.err, r"999\.pgm.*No such file")
+                self.assertRegex(run.err, r"2996\.pgm.*ends early")
+                self.assertRegex(run.err, r"2998\.pgm.*No such file")
                 self.assertEqual(self.new_files(), ["new.h5"])
 
     def test_a_temporary_file_that_vanishes_gives_no_empty_result(self):
         with self.case():
-            _, run = self.frames_under_way("stereo", 1)
-            run.signal(signal.SIGCONT)
-            run.wait_until(lambda: any(path.stat().st_blocks > 400 for path in self.out.glob(".*.partial")))
+            run = self.under_way(ENDLESS["stereo"])
             os.unlink(self.out / self.new_files()[0])
             self.assert_ends(run, 1, "(No such file|was removed)")
 
