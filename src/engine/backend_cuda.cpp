@@ -17,12 +17,20 @@ Card choose_card(const Placement& placement) {
                                   host_name(), cudaGetErrorString(status)));
   }
   const int number = placement.local_rank % cards;
-  check_cuda(cudaSetDevice(number), "cudaSetDevice");
-  cudaDeviceProp properties{};
-  check_cuda(cudaGetDeviceProperties(&properties, number), "cudaGetDeviceProperties");
   std::size_t free_bytes = 0;
   std::size_t all_bytes = 0;
-  check_cuda(cudaMemGetInfo(&free_bytes, &all_bytes), "cudaMemGetInfo");
+  if (const auto status = cudaSetDevice(number); status != cudaErrorMemoryAllocation) {
+    check_cuda(status, "cudaSetDevice");
+    check_cuda(cudaMemGetInfo(&free_bytes, &all_bytes), "cudaMemGetInfo");
+  }
+  // With less, Kokkos or cuBLAS would fail as it loads a kernel, and not say why.
+  constexpr Index least_bytes = 256 * mebibyte;
+  if (free_bytes < least_bytes) {
+    throw SystemError(fmt::format("GPU {} of {} has under {} MiB of free memory; is another program using it?", number,
+                                  host_name(), least_bytes / mebibyte));
+  }
+  cudaDeviceProp properties{};
+  check_cuda(cudaGetDeviceProperties(&properties, number), "cudaGetDeviceProperties");
   // A fifth is left to cuBLAS, NCCL and the kernels' own scratch space.
   const Index usable_bytes = static_cast<Index>(free_bytes) / 5 * 4;
   return {.number = number,

@@ -111,7 +111,7 @@ void* detail::allocate(Memory memory, const char* label, Index bytes) {
   } catch (const std::exception&) {
     const bool on_gpu = !on_host && memory == Memory::device;
     throw SystemError("cannot allocate " + format_bytes(static_cast<double>(bytes)) + " for " + label +
-                      (on_gpu ? "; is another program using the GPU?" : "; give a smaller --memory"));
+                      (on_gpu ? " in the GPU's memory; is another program using it?" : "; give a smaller --memory"));
   }
   if (on_host) ask_for_huge_pages(data, bytes);
   return data;

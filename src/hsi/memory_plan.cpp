@@ -51,7 +51,7 @@ MemoryPlan plan_memory(const Cube& cube, const Resources& resources, Index tile_
                                  divide_up(least_bytes + counted_bytes, mebibyte)));
   }
   if (device_bytes < least_bytes) {
-    throw SystemError(fmt::format("{}: needs {} MiB on the GPU, but {} MiB are free; is another program using it?",
+    throw SystemError(fmt::format("{}: needs {} MiB of GPU memory, but {} MiB are free; is another program using it?",
                                   cube.name, divide_up(least_bytes, mebibyte), device_bytes / mebibyte));
   }
   stream.tiles_in_flight = std::min(stream.strip.rounds, std::clamp<Index>(host_bytes / 4 / tile_bytes, 2, 4));

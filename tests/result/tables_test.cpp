@@ -79,7 +79,7 @@ TEST_F(Results, AreNotPublishedWithoutTheRowsOfARemovedSpool) {
     remove_temporary_files(folder, "owner");
     table.append(1, std::span(rows).first(1));
   };
-  EXPECT_THAT([&] { write_result(fill); }, ::testing::ThrowsMessage<SystemError>(HasSubstr("was removed")));
+  EXPECT_THAT([&] { write_result(fill); }, ::testing::ThrowsMessage<Error>(HasSubstr("was removed")));
   EXPECT_THAT(names_in(folder), IsEmpty());
 }
 
