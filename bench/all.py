@@ -40,6 +40,7 @@ def measure(names: list[str], programs: Path, folder: Path, runs: int) -> dict[s
     if not on_gpu and cores() >= ranks.LEAST_CORES:
         parts["ranks"] = lambda: ranks.measure(programs, folder)
     figures = {}
+    tables.FIGURES.mkdir(exist_ok=True)
     for name in names:
         if name not in parts:
             print(f"{name}: left out, since it does not suit this build or machine", file=sys.stderr)

@@ -17,15 +17,14 @@ LEAST_EFFICIENCY = 0.8
 
 def tasks(programs: Path, folder: Path) -> dict[str, tuple[str, list[str | Path]]]:
     """For each job, its input in words and its arguments."""
-    cube = unmix.Bench(programs, unmix.LIBRARY, folder, 1).synthesise("long", 24 * unmix.LINES)
-    frames = stereo.looped_sequence(stereo.Bench(programs, DATA / "stereo", folder, 1, [1]), 240)
+    cube = unmix.Bench(programs, unmix.LIBRARY, folder, 1).synthesise("scene", unmix.LINES)
+    frames = stereo.looped_sequence(stereo.Bench(programs, DATA / "stereo", folder, 1, [1]), 200)
     images = folder / "images.txt"
     images.write_text("".join(f"{image.absolute()}\n" for image in detect.voc_images("trainval")[:240]))
-    models = [detect.MODELS / f"VOC2007/{name}_final.mat" for name in ["person"]]
     return {
-        "unmix": ("24 scenes' worth in one cube", [cube, *unmix.CHAIN]),
-        "stereo": ("SGM on 240 PNG pairs of 1226x370", [*frames, "--disparities", "128"]),
-        "detect": ("one class on 240 VOC images", [images, "--model", *models]),
+        "unmix": ("20 copies of the scene as one cube", [cube, *unmix.CHAIN, "--repeat", "20"]),
+        "stereo": ("SGM on 200 PNG pairs of 1226x370", [*frames, "--disparities", "128"]),
+        "detect": ("one class on 240 VOC images", [images, "--model", detect.MODELS / "VOC2007/person_final.mat"]),
     }
 
 

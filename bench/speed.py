@@ -1,6 +1,8 @@
 """The headline figures: each job's time beside its peer's, its floor and its target."""
 
+import json
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -75,6 +77,7 @@ def unmixing(setup: Setup) -> list[Figures]:
         warm = unmix.warm(setup.scene)
         with tempfile.TemporaryDirectory(dir=campaign.TMPFS) as in_memory:
             steady = campaign.scenes(setup.scene, Path(in_memory))
+        print(json.dumps({"warm": warm, "scenes": steady}), file=sys.stderr)
         return [
             alone("Scene: statistics", warm["seconds"]["statistics"], read, unmix.MOST_GPU_SECONDS["statistics"]),
             alone("Scene: whole chain", warm["seconds_to_close"], read + write, unmix.MOST_GPU_SECONDS["total"]),

@@ -65,7 +65,10 @@ KINDS: dict[str, Callable[[Figures], Table]] = {"speed": speed, "deadline": dead
 
 
 def section(name: str) -> str:
-    figures = json.loads((FIGURES / f"{name}.json").read_text())
+    path = FIGURES / f"{name}.json"
+    if not path.exists():
+        return f"<!-- {name} -->\nNot measured.\n<!-- end -->"
+    figures = json.loads(path.read_text())
     head, *rows = KINDS[name.partition("-")[0]](figures)
     card = "" if figures["device"] == "CPU" else f"{figures['device']}, with "
     lines = [f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *rows]]

@@ -24,6 +24,7 @@ struct LibraryError : std::runtime_error {
 std::string plain_cause(const std::string& description) {
   // MPI-IO does not say why.
   if (description == "file write failed") return "only a part was written; is the disk full?";
+  if (description == "can't retrieve stat info for file") return "it was removed as it was opened";
   constexpr std::string_view marker = "error message = '";
   const auto found = description.find(marker);
   if (found == std::string::npos) return description;

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <sys/resource.h>
 
 #include <span>
 #include <utility>
@@ -11,6 +12,11 @@
 namespace tessera::engine::detail {
 
 Card choose_card(const Placement& placement) {
+  // The driver opens dozens of files, and does not say so when it cannot.
+  constexpr rlim_t least_files = 128;
+  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < least_files) {
+    throw SystemError(fmt::format("cannot start CUDA: Too many open files; give ulimit -n at least {}", least_files));
+  }
   int cards = 0;
   if (const auto status = cudaGetDeviceCount(&cards); status != cudaSuccess) {
     throw SystemError(fmt::format("this is the CUDA build, and {} has no usable GPU ({}); use the cpu build there",

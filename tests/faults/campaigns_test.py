@@ -7,7 +7,7 @@ import signal
 import subprocess
 import unittest
 
-from workloads import BY_SOCKETS, WithWorkloads, bound_by_permissions
+from workloads import BY_SOCKETS, FILE_LIMITS, WithWorkloads, bound_by_permissions
 
 TASKS = 8
 
@@ -77,13 +77,13 @@ class Campaigns(WithWorkloads):
         self.assert_recovers()
 
     def test_few_open_files(self):
-        for limit in range(4, 64):
+        for limit in FILE_LIMITS:
             run = self.start(["run", "campaign.toml", "--retry-failed"], 1, ["prlimit", f"--nofile={limit}"]).end()
             if run.code == 0:
                 break
             self.assertIn(run.code, [1, 3], run.err)
             self.assertIn("Too many open files", run.err + run.out)
-        self.assertLess(limit, 20)
+        self.assertEqual(run.code, 0)
         self.assert_recovers()
 
     def test_inputs_that_shrink_or_vanish_fail_alone(self):

@@ -10,7 +10,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from workloads import BY_SOCKETS, ENDLESS, JOBS, WRITERS, WithWorkloads, bound_by_permissions
+from workloads import BY_SOCKETS, ENDLESS, FILE_LIMITS, JOBS, WRITERS, WithWorkloads, bound_by_permissions
 
 # A training goes on from this.
 CHECKPOINT = (".checkpoint",)
@@ -63,7 +63,7 @@ class Disk(WithWorkloads):
         """Each limit below the least that will do is named as the cause, and is not blamed on an input."""
         for name, arguments in {**JOBS, **WRITERS}.items():
             with self.case(command=name):
-                for limit in range(4, 64):
+                for limit in FILE_LIMITS:
                     run = self.start(arguments, 1, ["prlimit", f"--nofile={limit}"]).end()
                     if run.code == 0:
                         break
