@@ -21,7 +21,7 @@ LAUNCHER += ["--mca", "odls_base_sigkill_timeout", "0"]
 # A limit on the size of files would also hit the one through which ranks share memory.
 BY_SOCKETS = ["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
 HANG_SECONDS = 120
-# Limits on open files. A CPU build needs fewer than 20, and CUDA the last.
+# Limits on open files. CUDA needs the last.
 FILE_LIMITS = [*range(4, 20), 128]
 
 MODEL = ["--model", "in/model.xml"]
