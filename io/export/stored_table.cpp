@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-
 namespace tessera::io {
 
 StoredTable::StoredTable(const StoredResult& result, std::vector<std::string> columns)
