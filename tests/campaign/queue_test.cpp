@@ -23,8 +23,7 @@ class Queue : public InCampaign {
   }
   /// A task that lasts until it is stopped.
   void write_endless_task() const {
-    // Under this criterion the host looks at every sample, so no GPU finishes early.
-    write_campaign("[parameters]\nrepeat = 1000000\ncriterion = 'id'\nmemory = '64M'\ngpu_memory = '64M'");
+    write_campaign("[parameters]\nrepeat = 1000000\nstop_after = 'statistics'\nmemory = '64M'\ngpu_memory = '64M'");
   }
 
   /// Fails if a result is not whole, or if one that was seen before has been written again.
