@@ -7,7 +7,7 @@ import signal
 import subprocess
 import unittest
 
-from workloads import BY_SOCKETS, FILE_LIMITS, WithWorkloads, bound_by_permissions
+from workloads import BY_SOCKETS, FILE_LIMITS, HDF5_LEAKS, WithWorkloads, bound_by_permissions, starves_of_files
 
 TASKS = 8
 
@@ -52,7 +52,7 @@ class Campaigns(WithWorkloads):
         for ranks in [1, 2]:
             with self.subTest(ranks=ranks):
                 arguments = ["run", "campaign.toml", "--retry-failed"]
-                run = self.start(arguments, ranks, ["prlimit", "--fsize=100000"], BY_SOCKETS).end()
+                run = self.start(arguments, ranks, [*HDF5_LEAKS, "prlimit", "--fsize=100000"], BY_SOCKETS).end()
                 self.assertEqual(run.code, 1, run.err)
                 self.assertRegex(run.err, "3 tasks in a row failed.*(File too large|is the disk full)")
                 self.assertEqual((self.stamps(), self.partial_files()), (self.earlier, []))
@@ -76,6 +76,7 @@ class Campaigns(WithWorkloads):
         self.assertEqual(json.loads(status.out)["done"], 2)
         self.assert_recovers()
 
+    @starves_of_files
     def test_few_open_files(self):
         for limit in FILE_LIMITS:
             run = self.start(["run", "campaign.toml", "--retry-failed"], 1, ["prlimit", f"--nofile={limit}"]).end()

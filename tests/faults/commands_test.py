@@ -10,7 +10,16 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from workloads import BY_SOCKETS, ENDLESS, FILE_LIMITS, JOBS, WRITERS, WithWorkloads, bound_by_permissions
+from workloads import (
+    BY_SOCKETS,
+    ENDLESS,
+    FILE_LIMITS,
+    JOBS,
+    WRITERS,
+    WithWorkloads,
+    bound_by_permissions,
+    starves_of_files,
+)
 
 # A training goes on from this.
 CHECKPOINT = (".checkpoint",)
@@ -59,6 +68,7 @@ class Disk(WithWorkloads):
                 run = self.start(arguments, ranks, bound_by_permissions())
                 self.assert_ends(run, 2, "cannot write in the folder out: Permission denied")
 
+    @starves_of_files
     def test_few_open_files(self):
         """Each limit below the least that will do is named as the cause, and is not blamed on an input."""
         for name, arguments in {**JOBS, **WRITERS}.items():

@@ -23,6 +23,9 @@ BY_SOCKETS = ["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
 HANG_SECONDS = 120
 # Limits on open files. CUDA needs the last.
 FILE_LIMITS = [*range(4, 20), 128]
+starves_of_files = unittest.skipIf("UBSAN_OPTIONS" in os.environ, "UBSan needs a pipe of its own to check a pointer")
+# HDF5 never frees a file that it could not close.
+HDF5_LEAKS = ["env", f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:detect_leaks=0"]
 
 MODEL = ["--model", "in/model.xml"]
 TRAINING = ["falls-train", "in/wearers", "--units", 8, "--window", 40, "--batch", 24]
