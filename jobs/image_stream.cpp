@@ -120,6 +120,7 @@ StreamReport stream_images(const io::ImageSet& set, std::span<const Index> own, 
   }
   stream.team.sum(std::span(&report.input_bytes, 1));
   report.skipped.pool(stream.team);
+  report.skipped.refuse_if_all(set.size(), {"images", "image"});
   return report;
 }
 

@@ -52,8 +52,8 @@ void SkippedItems::pool(Team& team) {
 }
 
 void SkippedItems::refuse_if_all(Index items, const Names& names) const {
-  if (count() < items) return;
-  throw InputError((items > 1 ? fmt::format("no {} can be read: ", names.item) : "") + reasons_.begin()->second);
+  if (count() == 0 || count() < items) return;
+  throw InputError((items > 1 ? fmt::format("no {} can be used: ", names.item) : "") + reasons_.begin()->second);
 }
 
 Json SkippedItems::report(io::ResultFile& file, const Names& names, const std::function<Index(Index)>& row_of) const {

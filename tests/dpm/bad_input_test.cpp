@@ -88,11 +88,12 @@ TEST_F(DetectInput, CorruptImagesAreRecordedAndSkipped) {
   }
 }
 
-TEST_F(DetectInput, WhatExceedsTheMemoryIsSkippedWithItsRemedy) {
+TEST_F(DetectInput, WhatExceedsTheMemoryIsRefusedWithItsRemedy) {
   const auto message = [&](const Words& flags) {
     const auto finished = tessera(Words{"detect", "-o", at("r.h5"), "--overwrite"} + streets(0, 1) + flags +
                                   Words{"--model", xml_model()});
-    EXPECT_EQ(finished.code, 3);
+    EXPECT_EQ(finished.code, 2);
+    EXPECT_FALSE(exists(folder / "r.h5"));
     return finished.err;
   };
   EXPECT_THAT(message({"--memory", "1M"}), HasSubstr("--memory leaves"));

@@ -174,12 +174,7 @@ class Memory(WithWorkloads):
     def test_too_little_is_refused(self):
         for name, arguments, ranks in on_one_rank_and_two(JOBS):
             with self.case(command=name, ranks=ranks):
-                run = self.start([*arguments, "--memory", "1K"], ranks)
-                if name == "detect":
-                    # Images differ in size, so each is judged alone.
-                    self.assertEqual((run.end().code, run.err.count("but --memory leaves")), (3, 4), run.err)
-                else:
-                    self.assert_ends(run, 2, "--memory")
+                self.assert_ends(self.start([*arguments, "--memory", "1K"], ranks), 2, "--memory")
 
 
 class Gpu(WithWorkloads):
