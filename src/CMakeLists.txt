@@ -17,7 +17,7 @@ tessera_library(base
 target_include_directories(tessera_base SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 
 tessera_library(team
-  SOURCES team/launcher.cpp team/node.cpp team/stop.cpp team/team.cpp
+  SOURCES team/launcher.cpp team/node.cpp team/stop.cpp team/system_files.cpp team/team.cpp
   PUBLIC tessera_base
   PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX)
 

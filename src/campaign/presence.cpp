@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "campaign/hash.hpp"
 #include "team/node.hpp"
+#include "team/system_files.hpp"
 
 namespace tessera::campaign {
 namespace {
@@ -36,19 +37,8 @@ const std::string& this_machine() {
   return machine;
 }
 
-struct ProcessState {
-  bool ended;
-  Index started;
-};
-
-/// Fields 3 and 22 of proc(5)'s `stat`, which follow a name that may hold anything.
 std::optional<ProcessState> state_of(Index process) {
-  const auto line = first_line_of(fmt::format("/proc/{}/stat", process));
-  const auto fields = split(trim(std::string_view(line).substr(line.rfind(')') + 1)), ' ');
-  if (fields.size() < 20) return std::nullopt;
-  // A process counts as a zombie as soon as its first thread has gone, while another may be in a last system call.
-  const bool ended = (fields[0] == "Z" || fields[0] == "X") && parse_integer(fields[17]).value_or(1) <= 1;
-  return ProcessState{ended, parse_integer(fields[19]).value_or(0)};
+  return parse_process_state(first_line_of(fmt::format("/proc/{}/stat", process)));
 }
 
 bool has_ended_here(const WorkerId& worker) {

@@ -7,34 +7,11 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <fstream>
 
-#include "base/file.hpp"
 #include "base/text.hpp"
+#include "team/system_files.hpp"
 
 namespace tessera {
-namespace {
-
-/// The tightest memory limit on this process's cgroup and its ancestors, under cgroups version 1 or 2.
-Index cgroup_memory_bytes(Index limit) {
-  std::ifstream memberships("/proc/self/cgroup");
-  for (std::string line; std::getline(memberships, line);) {
-    const auto fields = split(line, ':');
-    if (fields.size() < 3 || !(fields[1].empty() || fields[1] == "memory")) continue;
-    const bool unified = fields[1].empty();
-    const Path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (Path group = Path(fields[2]).relative_path();; group = group.parent_path()) {
-      Index bytes = 0;
-      if (std::ifstream(root / group / (unified ? "memory.max" : "memory.limit_in_bytes")) >> bytes) {
-        limit = std::min(limit, bytes);
-      }
-      if (group.empty()) break;
-    }
-  }
-  return limit;
-}
-
-}  // namespace
 
 std::vector<int> allowed_cores() {
   std::vector<int> cores;
@@ -74,7 +51,8 @@ Placement place_rank(int local_rank, const std::vector<std::vector<int>>& cores_
 
 Index node_memory_bytes() {
   static const Index bytes = [] {
-    const Index limit = cgroup_memory_bytes(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+    const Index installed = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
+    const Index limit = std::min(installed, cgroup_memory_bytes("/").value_or(installed));
     const auto slurm = [](const char* name) { return parse_integer(environment(name)).value_or(0); };
     const Index granted =
         mebibyte * std::max(slurm("SLURM_MEM_PER_NODE"), slurm("SLURM_MEM_PER_CPU") * slurm("SLURM_CPUS_ON_NODE"));

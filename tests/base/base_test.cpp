@@ -3,6 +3,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "team/node.hpp"
+#include "team/system_files.hpp"
 #include "tests/support/folder.hpp"
 
 namespace tessera::test {
@@ -65,6 +66,21 @@ TEST(Placement, RanksDivideOnlyTheCoresThatTheyShare) {
   EXPECT_EQ(place_rank(2, {socket, socket, {4, 5, 6}}).threads, 3);
   EXPECT_FALSE(place_rank(0, {socket, socket}).shares_cores);
   EXPECT_TRUE(place_rank(0, {{0}, {0}}).shares_cores);
+}
+
+using Cgroups = InFolder;
+
+TEST_F(Cgroups, TheTightestLimitOfAnyAncestorCounts) {
+  write("proc/self/cgroup", "0::/pods/a.slice:runtime:7/step\n");
+  EXPECT_EQ(cgroup_memory_bytes(folder), std::nullopt);
+  write("sys/fs/cgroup/pods/memory.max", "9000\n");
+  write("sys/fs/cgroup/pods/a.slice:runtime:7/memory.max", "5000\n");
+  write("sys/fs/cgroup/pods/a.slice:runtime:7/step/memory.max", "max\n");
+  EXPECT_EQ(cgroup_memory_bytes(folder), 5000);
+  write("proc/self/cgroup", "5:cpuset:/other\n4:cpu,memory:/job\n");
+  write("sys/fs/cgroup/memory/other/memory.limit_in_bytes", "1000\n");
+  write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "3000\n");
+  EXPECT_EQ(cgroup_memory_bytes(folder), 3000);
 }
 
 TEST(Random, HasTheMomentsOfItsDistributions) {
