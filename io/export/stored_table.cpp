@@ -4,6 +4,11 @@
 #include <numeric>
 
 namespace tessera::io {
+namespace {
+
+bool has_empty_rows(const std::vector<Index>& shape) { return std::count(shape.begin() + 1, shape.end(), 0) > 0; }
+
+}  // namespace
 
 StoredTable::StoredTable(const StoredResult& result, std::vector<std::string> columns)
     : result_(result), columns_(std::move(columns)), rows_(0) {
@@ -11,6 +16,7 @@ StoredTable::StoredTable(const StoredResult& result, std::vector<std::string> co
     const auto& shape = result.shape(column);
     if (shape.empty() || (&column != columns_.data() && shape.front() != rows_))
       result.refuse_as_damaged("/" + column + " does not have the rows of its table");
+    if (has_empty_rows(shape)) result.refuse_as_damaged("/" + column + " has empty rows");
     rows_ = shape.front();
   }
 }
@@ -18,8 +24,8 @@ StoredTable::StoredTable(const StoredResult& result, std::vector<std::string> co
 std::vector<std::string> StoredTable::columns_along(const StoredResult& result, const std::string& dimension) {
   std::vector<std::string> columns;
   for (const auto& array : result.file().datasets()) {
-    if (array.type && !array.shape.empty() && result.file().axis_names(array.name).front() == dimension)
-      columns.push_back(array.name.substr(1));
+    if (!array.type || array.shape.empty() || has_empty_rows(array.shape)) continue;
+    if (result.file().axis_names(array.name).front() == dimension) columns.push_back(array.name.substr(1));
   }
   return columns;
 }

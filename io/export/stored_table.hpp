@@ -10,7 +10,7 @@ namespace tessera::io {
 /// Datasets of a result that share their first dimension, read a block of rows at a time.
 class StoredTable {
  public:
-  /// Each column's values in one row.
+  /// Each column's values in one row: at least one.
   using Row = std::vector<std::span<const double>>;
 
   /// `result` must outlive the table.

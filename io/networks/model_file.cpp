@@ -112,6 +112,7 @@ nn::Classifier read_classifier(const Path& path) {
   nn::Classifier classifier{nn::CnnModel(shape), std::move(classes),
                             attribute_within(file, "dropout", 0, nn::most_dropout),
                             finite_floats(file, "features", {any_extent, shape.hidden})};
+  if (classifier.exemplars.empty()) file.refuse_as_damaged("/features is empty");
   read_layers(file, classifier.network.layers());
   classifier.thresholds = read_measures(file, "threshold", count);
   const auto& predicted = classifier.held_out_classes = file.indices("held_out/class", {any_extent});

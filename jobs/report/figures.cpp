@@ -73,9 +73,10 @@ void add_precision(Page& page, const StoredResult& result) {
   if (!result.has("curve/recall")) return;
   page.add_heading("Against the annotations");
   Chart chart{"Precision against recall", "recall", "precision"};
-  for (const auto& name : result.texts("classes")) chart.series.push_back({name, {}, {}});
+  const auto classes = result.texts("classes");
+  for (const auto& name : classes) chart.series.push_back({name, {}, {}});
   io::StoredTable(result, {"curve/class", "curve/recall", "curve/precision"}).for_each_row([&](const Row& row) {
-    auto& series = chart.series.at(std::llround(row[0][0]));
+    auto& series = chart.series[&name_at(result, classes, row[0][0]) - classes.data()];
     series.x.push_back(row[1][0]);
     series.y.push_back(row[2][0]);
     return true;
@@ -112,7 +113,9 @@ void add_timelines(Page& page, const StoredResult& result) {
   constexpr std::size_t most_recordings = 6;
   if (!result.has("recordings") || !result.has("windows/probability")) return;
   const auto recordings = result.texts("recordings");
-  const auto classes = result.texts("classes", result.shape("windows/probability").back());
+  const auto& shape = result.shape("windows/probability");
+  if (shape.size() != 2) result.refuse_as_damaged("/windows/probability should have two axes");
+  const auto classes = result.texts("classes", shape.back());
   std::map<double, io::Series> events;
   if (result.has("events/start")) {
     io::StoredTable(result, {"events/recording", "events/start", "events/end"}).for_each_row([&](const Row& row) {
