@@ -7,5 +7,5 @@ foreach(name default cpu-node gpu-node multi-gpu-node)
 endforeach()
 file(CONFIGURE OUTPUT built_in_profiles.inc CONTENT "@profiles@" @ONLY)
 
-tessera_library(slurm SOURCES scheduler.cpp script.cpp settings.cpp submission.cpp PUBLIC tessera_team)
+tessera_library(slurm SOURCES answers.cpp scheduler.cpp script.cpp settings.cpp submission.cpp PUBLIC tessera_team)
 target_include_directories(tessera_slurm PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/timers.hpp"
+#include "slurm/answers.hpp"
 
 namespace tessera::slurm {
 namespace {
@@ -37,20 +37,11 @@ std::optional<std::string> queue_lines(const std::string& job) {
   return std::nullopt;
 }
 
-std::optional<Index> number_after(std::string_view text, std::string_view key) {
-  const auto place = text.find(key);
-  if (place == std::string_view::npos) return std::nullopt;
-  text = trim(text.substr(text.find('=', place) + 1));
-  return parse_integer(text.substr(0, text.find_first_not_of("0123456789")));
-}
-
 }  // namespace
 
 std::optional<Index> array_limit() {
   const auto answer = ask({"scontrol", "show", "config"});
-  const auto limit = answer ? number_after(answer->out, "MaxArraySize") : std::nullopt;
-  if (!limit) return std::nullopt;
-  return std::min(*limit, number_after(answer->out, "max_array_tasks").value_or(*limit));
+  return answer ? array_limit_in(answer->out) : std::nullopt;
 }
 
 std::string submit_script(const Path& script, const std::vector<std::string>& options) {
@@ -62,11 +53,8 @@ std::string submit_script(const Path& script, const std::vector<std::string>& op
     throw InputError(fmt::format("sbatch refused {}:\n{}", script.native(), trim(answer.err + answer.out)));
   }
   fmt::print(stderr, "{}", answer.err);
-  // A site's wrapper may print before it, and a cluster's name may follow it.
-  const auto lines = split_lines(trim(answer.out));
-  const auto job = lines.empty() ? "" : std::string(split(lines.back(), ';').front());
-  if (!parse_integer(job)) throw SystemError(fmt::format("sbatch gave no job number, but said: {}", answer.out));
-  return job;
+  if (const auto job = job_number_in(answer.out)) return *job;
+  throw SystemError(fmt::format("sbatch gave no job number, but said: {}", answer.out));
 }
 
 void cancel(const std::vector<std::string>& jobs) {
@@ -87,9 +75,7 @@ bool has_stopped(const std::string& job) {
   const auto known = answers.find(job);
   if (known != answers.end() && known->second.first.seconds() < answer_lasts_seconds) return known->second.second;
   const auto lines = queue_lines(job);
-  const bool stopped = lines && std::ranges::none_of(split_lines(*lines), [&](std::string_view line) {
-                         return line.starts_with(job + " ") && !line.ends_with(" PENDING");
-                       });
+  const bool stopped = lines && !may_have_processes(*lines, job);
   answers[job] = {Stopwatch(), stopped};
   return stopped;
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/image.hpp"
+#include "base/text.hpp"
 #include "io/file_format.hpp"
 #include "io/hdf5/reader.hpp"
 #include "io/matlab/reader.hpp"
@@ -60,6 +61,32 @@ void widen_type(Cube& cube) {
 }
 
 }  // namespace
+
+std::optional<PixelWindow> parse_window(const std::vector<std::string>& words) {
+  if (words.empty()) return std::nullopt;
+  std::vector<Index> numbers;
+  for (const auto& word : words) {
+    for (const auto part : split(word, ' ')) numbers.push_back(parse_integer(part).value_or(-1));
+  }
+  if (numbers.size() != 4 || std::min(numbers[0], numbers[1]) < 0 || std::min(numbers[2], numbers[3]) < 1) {
+    throw InputError("--window: takes X,Y,WIDTH,HEIGHT: the first sample and line, from 0, and how many of each");
+  }
+  return PixelWindow{numbers[0], numbers[1], numbers[2], numbers[3]};
+}
+
+std::pair<double, double> parse_wavelength_range(std::string word) {
+  // A range that was copied from a paper has an en dash.
+  if (const auto dash = word.find("–"); dash != std::string::npos)
+    word = fmt::format("{}-{}", word.substr(0, dash), word.substr(dash + std::string_view("–").size()));
+  const auto ends = split(word, '-');
+  const auto least = parse_real(trim(ends.front()));
+  const auto most = parse_real(trim(ends.back()));
+  if (ends.size() != 2 || !least || !most || !(*least <= *most)) {
+    throw InputError(fmt::format("--exclude-wavelengths: '{}' is not a range of nanometres, such as 1340-1460", word));
+  }
+  const auto range = in_nanometres({*least, *most});
+  return {range[0], range[1]};
+}
 
 std::vector<double> read_band(const Cube& cube, LineRange lines, Index band) {
   const auto& layout = cube.layout;

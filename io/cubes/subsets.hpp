@@ -16,6 +16,9 @@ struct PixelWindow {
   Index lines;
 };
 
+/// From the words of --window; nothing if there are none.
+std::optional<PixelWindow> parse_window(const std::vector<std::string>& words);
+
 void cut_window(CubeFile& file, const PixelWindow& window);
 
 /// Makes no-data of each pixel where `mask`, a single band of the same size, is 0 or no-data.
@@ -23,6 +26,9 @@ void apply_mask(Cube& cube, const Cube& mask);
 
 /// A single band of any raster, or a MATLAB or HDF5 matrix.
 Cube open_mask(const Path& path, const std::string& variable);
+
+/// The ends of "1340-1460" or "1.34-1.46", in nanometres.
+std::pair<double, double> parse_wavelength_range(std::string word);
 
 /// Flags the bands from `least_nm` to `most_nm`.
 void flag_wavelengths(Cube& cube, double least_nm, double most_nm);

@@ -2,37 +2,24 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include "jobs/neural/checkpoint_format.hpp"
 
 namespace tessera {
 namespace {
-
-/// A checkpoint is this, the history, four arrays of weights, and a hash of all those.
-struct CheckpointHead {
-  std::uint64_t fingerprint;
-  Index steps;
-  double epoch_loss;
-  Index epochs;
-  Index weights;
-};
 
 Path checkpoint_of(const Task& task) {
   return folder_of(task.output) / ("." + task.output.filename().string() + ".checkpoint");
 }
 
-template <class T>
-std::string_view bytes_in(const T* values, std::size_t count = 1) {
-  return {reinterpret_cast<const char*>(values), count * sizeof(T)};
+std::string bytes_at(const Path& path) {
+  if (!is_file(path)) return {};
+  const auto file = File::open_input(path);
+  std::string bytes(file.size(), '\0');
+  file.read(0, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
 }
 
-template <class T>
-void take(std::string_view& bytes, T* values, std::size_t count = 1) {
-  require(bytes.size() >= count * sizeof(T), "a checkpoint is shorter than its head says");
-  std::copy_n(bytes.begin(), count * sizeof(T), reinterpret_cast<char*>(values));
-  bytes.remove_prefix(count * sizeof(T));
-}
-
-std::uint64_t fingerprint_of(const Job& job, const Task& task) {
+campaign::Hash fingerprint_of(const Job& job, const Task& task) {
   auto text = job.name;
   for (const auto& parameter : job.parameters) {
     if (parameter.changes_result) text += '\0' + parameter.name + '=' + to_text(task.parameters.value(parameter.name));
@@ -51,45 +38,16 @@ Checkpoint::Checkpoint(const Job& job, const Task& task, Team& team, nn::Trainin
   std::string saved;
   if (team.is_first()) {
     fingerprint_ = fingerprint_of(job, task);
-    saved = load();
+    saved = bytes_at(checkpoint_of(task));
   }
+  team.broadcast(std::span(&fingerprint_, 1));
   team.broadcast_resized(saved);
-  if (saved.empty()) return;
-  std::string_view bytes = saved;
-  CheckpointHead head{};
-  take(bytes, &head);
-  state.steps = head.steps;
-  state.epoch_loss = head.epoch_loss;
-  state.history.resize(head.epochs);
-  take(bytes, state.history.data(), head.epochs);
-  for (auto* array : {&state.weights, &state.means, &state.squares, &state.best_weights}) {
-    array->resize(head.weights);
-    take(bytes, array->data(), head.weights);
-  }
-}
-
-std::string Checkpoint::load() const {
-  const auto path = checkpoint_of(task_);
-  if (!is_file(path)) return {};
-  const auto file = File::open_input(path);
-  std::string bytes(file.size(), '\0');
-  file.read(0, std::as_writable_bytes(std::span(bytes)));
-  if (!bytes.starts_with(bytes_in(&fingerprint_))) return {};
-  const auto hash = campaign::hash_of(std::string_view(bytes).substr(0, bytes.size() - sizeof(campaign::Hash)));
-  return bytes.ends_with(bytes_in(&hash)) ? bytes : std::string();
+  if (auto found = decode_checkpoint(fingerprint_, saved)) state = std::move(*found);
 }
 
 void Checkpoint::save(const nn::TrainingState& state) const {
-  const CheckpointHead head{fingerprint_, state.steps, state.epoch_loss, std::ssize(state.history),
-                            std::ssize(state.weights)};
-  std::string bytes(bytes_in(&head));
-  bytes += bytes_in(state.history.data(), state.history.size());
-  for (const auto* array : {&state.weights, &state.means, &state.squares, &state.best_weights})
-    bytes += bytes_in(array->data(), array->size());
-  const auto hash = campaign::hash_of(bytes);
   WholeFile file(checkpoint_of(task_), task_.owner);
-  file.append(bytes);
-  file.append(bytes_in(&hash));
+  file.append(encode_checkpoint(fingerprint_, state));
   file.publish();
 }
 

@@ -17,8 +17,6 @@ class Checkpoint {
   static void discard(const Task& task);
 
  private:
-  [[nodiscard]] std::string load() const;
-
   const Task& task_;
   campaign::Hash fingerprint_ = 0;
 };

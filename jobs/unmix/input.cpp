@@ -3,39 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "io/spectra/spectra.hpp"
 
 namespace tessera {
-namespace {
-
-std::optional<io::PixelWindow> window_in(const std::vector<std::string>& words) {
-  if (words.empty()) return std::nullopt;
-  std::vector<Index> numbers;
-  for (const auto& word : words) {
-    for (const auto part : split(word, ' ')) numbers.push_back(parse_integer(part).value_or(-1));
-  }
-  if (numbers.size() != 4 || std::min(numbers[0], numbers[1]) < 0 || std::min(numbers[2], numbers[3]) < 1) {
-    throw InputError("--window: takes X,Y,WIDTH,HEIGHT: the first sample and line, from 0, and how many of each");
-  }
-  return io::PixelWindow{numbers[0], numbers[1], numbers[2], numbers[3]};
-}
-
-std::pair<double, double> range_in(std::string word) {
-  // A range that was copied from a paper has an en dash.
-  if (const auto dash = word.find("–"); dash != std::string::npos)
-    word = fmt::format("{}-{}", word.substr(0, dash), word.substr(dash + std::string_view("–").size()));
-  const auto ends = split(word, '-');
-  const auto least = parse_real(trim(ends.front()));
-  const auto most = parse_real(trim(ends.back()));
-  if (ends.size() != 2 || !least || !most || !(*least <= *most)) {
-    throw InputError(fmt::format("--exclude-wavelengths: '{}' is not a range of nanometres, such as 1340-1460", word));
-  }
-  const auto range = io::in_nanometres({*least, *most});
-  return {range[0], range[1]};
-}
-
-}  // namespace
 
 CubeInput::CubeInput(const Path& path, const Parameters& parameters, const Path& scratch_folder)
     : request{.path = path,
@@ -43,9 +13,10 @@ CubeInput::CubeInput(const Path& path, const Parameters& parameters, const Path&
               .scale = parameters.find<double>("scale"),
               .band_axis = parameters.get<std::string>("band_axis"),
               .scratch_folder = scratch_folder},
-      window(window_in(parameters.listed("window"))),
+      window(io::parse_window(parameters.listed("window"))),
       mask(parameters.find<std::string>("mask")) {
-  for (const auto& word : parameters.listed("exclude_wavelengths")) excluded_nm.push_back(range_in(word));
+  for (const auto& word : parameters.listed("exclude_wavelengths"))
+    excluded_nm.push_back(io::parse_wavelength_range(word));
 }
 
 io::CubeFile CubeInput::open(std::byte* preloaded) const {

@@ -1,7 +1,9 @@
 tessera_library(fuzz_targets
-  SOURCES campaign_targets.cpp targets.cpp
-  PUBLIC tessera_annotations tessera_calibration tessera_campaign_file tessera_cores tessera_dpm_files tessera_face_files
-         tessera_image_sets tessera_recordings tessera_slurm tessera_targets)
+  SOURCES campaign_targets.cpp hdf5_sketch.cpp hdf5_targets.cpp system_targets.cpp targets.cpp
+  PUBLIC tessera_annotations tessera_calibration tessera_campaign_file tessera_checkpoint_format tessera_cores
+         tessera_dpm_files tessera_export_formats tessera_face_files tessera_image_sets tessera_networks tessera_recordings
+         tessera_slurm tessera_targets
+  PRIVATE hdf5::hdf5 MPI::MPI_CXX)
 target_compile_options(tessera_fuzz_targets PRIVATE -O0)
 
 tessera_tests(tessera-parser-tests SOURCES properties_test.cpp saved_files_test.cpp LIBRARIES tessera_fuzz_targets)

@@ -10,6 +10,7 @@
 #include "io/cores/core_file.hpp"
 #include "io/cubes/envi.hpp"
 #include "io/cubes/map_info.hpp"
+#include "io/cubes/subsets.hpp"
 #include "io/faces/box_table.hpp"
 #include "io/faces/labels.hpp"
 #include "io/faces/shape_files.hpp"
@@ -27,12 +28,6 @@
 namespace tessera::fuzz {
 namespace {
 
-/// A target of several files takes them from one input, with form feeds between.
-std::string_view part_of(const std::string& input, std::size_t number) {
-  const auto parts = split(input, '\f');
-  return number < parts.size() ? parts[number] : "";
-}
-
 void provide(const Path& path, std::string_view bytes) {
   if (!exists(path)) saved(path, bytes);
 }
@@ -47,6 +42,20 @@ void envi_header(const std::string& input, const Path& folder) {
   // Other formats are known by their first bytes, which an ENVI header cannot have.
   const auto spectra = io::read_spectra(io::SpectraSource(path), {});
   require(std::ssize(spectra.values.values()) == layout.pixels() * layout.bands, "values are lost");
+}
+
+/// --window, and then --exclude-wavelengths.
+void cube_parts(const std::string& input, const Path& folder) {
+  provide(folder / "cube.img", std::string(60, 1));
+  provide(folder / "cube.hdr",
+          "ENVI\nsamples = 5\nlines = 4\nbands = 3\ndata type = 1\ninterleave = bil\nwavelength = {400, 500, 600}");
+  auto file = io::open_cube({.path = folder / "cube.hdr"});
+  const auto words = split(part_of(input, 0), ',');
+  io::cut_window(file, io::parse_window({words.begin(), words.end()}).value());
+  require(io::read_band(file.cube, {0, file.cube.layout.lines}, 2) == std::vector(file.cube.layout.pixels(), 1.0),
+          "the window shows what the cube does not hold");
+  const auto [least, most] = io::parse_wavelength_range(std::string(part_of(input, 1)));
+  require(least <= most, "a range is inside out");
 }
 
 void map_info(const std::string& input, const Path& /*folder*/) {
@@ -143,6 +152,7 @@ void dpm_model(const Path& path) {
 
 constexpr Target table[] = {
     {"envi_header", envi_header},
+    {"cube_parts", cube_parts},
     {"map_info", map_info},
     {"spectra_table", spectra_table},
     {"delimited_table", delimited_table},
@@ -170,11 +180,25 @@ constexpr Target table[] = {
     {"glob_pattern", glob_pattern},
     {"typed_values", typed_values},
     {"journal", journal},
-    {"queue_state", queue_state}};
+    {"queue_state", queue_state},
+    {"slurm_answers", slurm_answers},
+    {"system_files", system_files},
+    {"checkpoint", checkpoint},
+    {"hdf5_cube", hdf5_cube},
+    {"lstm_model", lstm_model},
+    {"cnn_model", cnn_model},
+    {"face_models", face_models},
+    {"prefilter", prefilter},
+    {"result_table", result_table}};
 
 }  // namespace
 
 std::span<const Target> targets() { return table; }
+
+std::string_view part_of(const std::string& input, std::size_t number) {
+  const auto parts = split(input, '\f');
+  return number < parts.size() ? parts[number] : "";
+}
 
 Path saved(const Path& path, std::string_view bytes) {
   create_directories(path.parent_path());

@@ -18,6 +18,9 @@ struct Target {
 
 std::span<const Target> targets();
 
+/// A target of several files takes them from one input, with form feeds between.
+std::string_view part_of(const std::string& input, std::size_t number);
+
 /// Writes a file, and returns its path.
 Path saved(const Path& path, std::string_view bytes);
 
@@ -30,5 +33,16 @@ void glob_pattern(const std::string& input, const Path& folder);
 void typed_values(const std::string& input, const Path& folder);
 void journal(const std::string& input, const Path& folder);
 void queue_state(const std::string& input, const Path& folder);
+
+void slurm_answers(const std::string& input, const Path& folder);
+void system_files(const std::string& input, const Path& folder);
+void checkpoint(const std::string& input, const Path& folder);
+
+void hdf5_cube(const std::string& input, const Path& folder);
+void lstm_model(const std::string& input, const Path& folder);
+void cnn_model(const std::string& input, const Path& folder);
+void face_models(const std::string& input, const Path& folder);
+void prefilter(const std::string& input, const Path& folder);
+void result_table(const std::string& input, const Path& folder);
 
 }  // namespace tessera::fuzz
