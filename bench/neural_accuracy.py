@@ -1,0 +1,80 @@
+"""Trains both networks with their defaults, tests them, and prints one JSON object. Exits 1 if a target is missed.
+
+falls      SisFall, with eight subjects held out
+coil20     known and unknown objects, as the data's index.csv splits them
+caltech25  the same for web pictures
+"""
+
+import csv
+import sys
+import tarfile
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from harness import DATA, Figures, argument_parser, report, run_timed
+
+TEST_SUBJECTS = ["SA03", "SA08", "SA13", "SA18", "SA23", "SE03", "SE08", "SE13"]
+LEAST_RECALL = {"bkg": 0.92, "alert": 0.80, "fall": 0.95}
+
+
+def unpack(pattern: str, folder: Path) -> None:
+    for archive in sorted(DATA.glob(pattern)):
+        with tarfile.open(archive) as files:
+            files.extractall(folder)
+
+
+def falls(program: Path, folder: Path) -> Figures:
+    unpack("falls/sisfall_*.tar.xz", folder / "sisfall")
+    flags = ["--quiet", "--test-subjects", *TEST_SUBJECTS]
+    summary, cost = run_timed([program, "falls-train", folder / "sisfall", "-o", folder / "falls.h5", *flags])
+    test = summary["test"]
+    return {
+        "device": summary["device"],
+        "training_seconds": cost["seconds"],
+        **test,
+        "target": f"recall >= {LEAST_RECALL}, caught_share >= 0.97, false_events_per_recording <= 0.15",
+        "met": all(test["recall"][label] >= least for label, least in LEAST_RECALL.items())
+        and test["caught_share"] >= 0.97
+        and test["false_events_per_recording"] <= 0.15,
+    }
+
+
+def open_set(name: str, least_accuracy: float, least_auroc: float, program: Path, folder: Path) -> Figures:
+    unpack(f"classify/{name}.tar.xz", folder)
+    for row in csv.DictReader((DATA / "classify/index.csv").read_text().splitlines()):
+        if row["set"] == name:
+            place = folder / row["split"] / row["file"]
+            place.parent.mkdir(parents=True, exist_ok=True)
+            (folder / row["file"]).rename(place)
+    model, labels = folder / f"{name}.h5", folder / f"{name}-labels.h5"
+    trained, cost = run_timed([program, "classify-train", folder / "train" / name, "-o", model, "--quiet"])
+    test, _ = run_timed(
+        [program, "classify", folder / "test" / name, "--model", model, "-o", labels, "--truth", "--quiet"]
+    )
+    return {
+        "device": trained["device"],
+        "training_seconds": cost["seconds"],
+        **{key: test[key] for key in ["known_images", "unknown_images", "scores"]},
+        "target": f"by the default score, accuracy >= {least_accuracy} and auroc >= {least_auroc}",
+        "met": test["accuracy"] >= least_accuracy and test["auroc"] >= least_auroc,
+    }
+
+
+BENCHMARKS: dict[str, Callable[[Path, Path], Figures]] = {
+    "falls": falls,
+    "coil20": partial(open_set, "coil20", 0.96, 0.95),
+    "caltech25": partial(open_set, "caltech25", 0.65, 0.70),
+}
+
+
+def main() -> int:
+    arguments = argument_parser(__doc__, list(BENCHMARKS)).parse_args()
+    program = arguments.programs / "tessera"
+    with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
+        return report(arguments.programs, {name: BENCHMARKS[name](program, Path(folder)) for name in arguments.only})
+
+
+if __name__ == "__main__":
+    sys.exit(main())
