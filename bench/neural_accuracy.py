@@ -11,6 +11,7 @@ import tarfile
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from harness import DATA, Figures, argument_parser, report, run_timed
@@ -25,9 +26,9 @@ def unpack(pattern: str, folder: Path) -> None:
             files.extractall(folder)
 
 
-def falls(program: Path, folder: Path) -> Figures:
+def falls(program: Path, folder: Path, seed: int) -> Figures:
     unpack("falls/sisfall_*.tar.xz", folder / "sisfall")
-    flags = ["--quiet", "--test-subjects", *TEST_SUBJECTS]
+    flags = ["--quiet", f"--seed={seed}", "--test-subjects", *TEST_SUBJECTS]
     summary, cost = run_timed([program, "falls-train", folder / "sisfall", "-o", folder / "falls.h5", *flags])
     test = summary["test"]
     return {
@@ -41,7 +42,7 @@ def falls(program: Path, folder: Path) -> Figures:
     }
 
 
-def open_set(name: str, least_accuracy: float, least_auroc: float, program: Path, folder: Path) -> Figures:
+def open_set(name: str, least_accuracy: float, least_auroc: float, program: Path, folder: Path, seed: int) -> Figures:
     unpack(f"classify/{name}.tar.xz", folder)
     for row in csv.DictReader((DATA / "classify/index.csv").read_text().splitlines()):
         if row["set"] == name:
@@ -49,7 +50,9 @@ def open_set(name: str, least_accuracy: float, least_auroc: float, program: Path
             place.parent.mkdir(parents=True, exist_ok=True)
             (folder / row["file"]).rename(place)
     model, labels = folder / f"{name}.h5", folder / f"{name}-labels.h5"
-    trained, cost = run_timed([program, "classify-train", folder / "train" / name, "-o", model, "--quiet"])
+    trained, cost = run_timed(
+        [program, "classify-train", folder / "train" / name, "-o", model, "--quiet", f"--seed={seed}"]
+    )
     test, _ = run_timed(
         [program, "classify", folder / "test" / name, "--model", model, "-o", labels, "--truth", "--quiet"]
     )
@@ -62,7 +65,7 @@ def open_set(name: str, least_accuracy: float, least_auroc: float, program: Path
     }
 
 
-BENCHMARKS: dict[str, Callable[[Path, Path], Figures]] = {
+BENCHMARKS: dict[str, Callable[[Path, Path, int], Figures]] = {
     "falls": falls,
     "coil20": partial(open_set, "coil20", 0.96, 0.95),
     "caltech25": partial(open_set, "caltech25", 0.65, 0.70),
@@ -70,10 +73,14 @@ BENCHMARKS: dict[str, Callable[[Path, Path], Figures]] = {
 
 
 def main() -> int:
-    arguments = argument_parser(__doc__, list(BENCHMARKS)).parse_args()
-    program = arguments.programs / "tessera"
-    with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
-        return report(arguments.programs, {name: BENCHMARKS[name](program, Path(folder)) for name in arguments.only})
+    parser = argument_parser(__doc__, list(BENCHMARKS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="one training for each")
+    arguments = parser.parse_args()
+    figures = {}
+    for name, seed in product(arguments.only, arguments.seeds):
+        with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
+            figures[f"{name}, seed {seed}"] = BENCHMARKS[name](arguments.programs / "tessera", Path(folder), seed)
+    return report(arguments.programs, figures)
 
 
 if __name__ == "__main__":
