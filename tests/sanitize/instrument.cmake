@@ -9,7 +9,10 @@ function(tessera_instrument folder)
       continue()
     endif()
     # With sanitizers, -Og compiles in half the time of -O1, but leaves kernels too slow to test.
-    if(target MATCHES "_(simd|kernels)$")
+    if(target MATCHES "_simd$")
+      # A check of scopes keeps every vector in memory, which takes ten times as long.
+      target_compile_options(${target} PRIVATE -O2 -fno-sanitize-address-use-after-scope)
+    elseif(target MATCHES "_kernels$")
       target_compile_options(${target} PRIVATE -O1)
     else()
       target_compile_options(${target} PRIVATE -Og)
