@@ -5,7 +5,6 @@ Trainings get small sets and few epochs, since only the ratio counts.
 """
 
 import shutil
-import tarfile
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import DATA, ROOT, Figures, run_timed
+from harness import DATA, ROOT, Figures, run_timed, unpack_data
 
 TIMES = 10
 PEDESTRIANS = ["--model", DATA / "dpm/models/opencv/inriaperson.xml"]
@@ -103,15 +102,9 @@ class Bench:
     def prefilter(self) -> Path:
         return self.make("prefilter-train", [*self.streets, *PEDESTRIANS, "--examples", 400])
 
-    def unpack(self, archive: str) -> Path:
-        folder = self.new_folder()
-        with tarfile.open(DATA / "faces" / archive) as files:
-            files.extractall(folder)
-        return folder
-
     @cached_property
     def faces(self) -> list[Path]:
-        return sorted(self.unpack("train_afw.tar.xz").rglob("*.jpg"))
+        return sorted(unpack_data("faces/train_afw.tar.xz", self.new_folder()).rglob("*.jpg"))
 
     def labelled_faces(self, count: int) -> Path:
         images = self.faces[:count]
@@ -123,7 +116,7 @@ class Bench:
 
     def expressions(self, count: int) -> Path:
         folder = self.new_folder()
-        for own in (self.unpack("expressions.tar.xz") / "expressions").iterdir():
+        for own in (unpack_data("faces/expressions.tar.xz", self.new_folder()) / "expressions").iterdir():
             if own.is_dir():
                 link(folder / own.name, sorted(own.glob("*.jpg"))[:count])
         return folder

@@ -1,9 +1,10 @@
-"""What the benchmarks share: their options, timed processes, and the report."""
+"""What the benchmarks share: their options, their data, timed processes, and the report."""
 
 import argparse
 import json
 import os
 import subprocess
+import tarfile
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,16 @@ def argument_parser(about: str | None, names: list[str], default: list[str] | No
     parser.add_argument("--programs", type=Path, default=ROOT / "build", help="the folder that holds tessera")
     parser.add_argument("--folder", type=Path, help="where inputs and results go")
     return parser
+
+
+def unpack_data(pattern: str, folder: Path) -> Path:
+    archives = sorted(DATA.glob(pattern))
+    if not archives:
+        raise FileNotFoundError(DATA / pattern)
+    for archive in archives:
+        with tarfile.open(archive) as files:
+            files.extractall(folder)
+    return folder
 
 
 def run_timed(command: Sequence[str | Path], with_memory: bool = False) -> tuple[Figures, Figures]:

@@ -13,7 +13,6 @@ import csv
 import json
 import subprocess
 import sys
-import tarfile
 import tempfile
 import xml.etree.ElementTree as ElementTree
 from collections.abc import Callable, Sequence
@@ -25,7 +24,7 @@ from statistics import median
 import cv2
 import h5py
 import numpy as np
-from harness import DATA, Figures, argument_parser, cores, on_cores, report, run_timed
+from harness import DATA, Figures, argument_parser, cores, on_cores, report, run_timed, unpack_data
 from numpy.typing import NDArray
 
 FACES = DATA / "faces"
@@ -72,10 +71,8 @@ class Bench:
     runs: int
 
     def unpack(self, pattern: str, name: str) -> Path:
-        for archive in [] if (self.folder / name).exists() else sorted(FACES.glob(pattern)):
-            with tarfile.open(archive) as files:
-                files.extractall(self.folder / name)
-        return self.folder / name
+        folder = self.folder / name
+        return folder if folder.exists() else unpack_data(f"faces/{pattern}", folder)
 
     @cached_property
     def index(self) -> dict[str, dict[str, str]]:

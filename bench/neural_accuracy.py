@@ -7,27 +7,20 @@ caltech25  the same for web pictures
 
 import csv
 import sys
-import tarfile
 import tempfile
 from collections.abc import Callable
 from functools import partial
 from itertools import product
 from pathlib import Path
 
-from harness import DATA, Figures, argument_parser, report, run_timed
+from harness import DATA, Figures, argument_parser, report, run_timed, unpack_data
 
 TEST_SUBJECTS = ["SA03", "SA08", "SA13", "SA18", "SA23", "SE03", "SE08", "SE13"]
 LEAST_RECALL = {"bkg": 0.92, "alert": 0.80, "fall": 0.95}
 
 
-def unpack(pattern: str, folder: Path) -> None:
-    for archive in sorted(DATA.glob(pattern)):
-        with tarfile.open(archive) as files:
-            files.extractall(folder)
-
-
 def falls(program: Path, folder: Path, seed: int) -> Figures:
-    unpack("falls/sisfall_*.tar.xz", folder / "sisfall")
+    unpack_data("falls/sisfall_*.tar.xz", folder / "sisfall")
     flags = ["--quiet", f"--seed={seed}", "--test-subjects", *TEST_SUBJECTS]
     summary, cost = run_timed([program, "falls-train", folder / "sisfall", "-o", folder / "falls.h5", *flags])
     test = summary["test"]
@@ -43,7 +36,7 @@ def falls(program: Path, folder: Path, seed: int) -> Figures:
 
 
 def open_set(name: str, least_accuracy: float, least_auroc: float, program: Path, folder: Path, seed: int) -> Figures:
-    unpack(f"classify/{name}.tar.xz", folder)
+    unpack_data(f"classify/{name}.tar.xz", folder)
     for row in csv.DictReader((DATA / "classify/index.csv").read_text().splitlines()):
         if row["set"] == name:
             place = folder / row["split"] / row["file"]
