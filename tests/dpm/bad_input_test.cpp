@@ -100,6 +100,17 @@ TEST_F(DetectInput, WhatExceedsTheMemoryIsRefusedWithItsRemedy) {
   EXPECT_THAT(message({"--memory", "24M", "--threshold", "-50"}), HasSubstr("give a higher --threshold"));
 }
 
+TEST_F(DetectInput, AnImageThatExceedsTheMemoryIsSkippedWhileOthersFit) {
+  const Words images{write("large.pgm", as_pnm(random_image({{4000, 4000}}, 1))), streets(0, 1)[0]};
+  const auto finished =
+      tessera(Words{"detect", "-o", at("r.h5")} + images + Words{"--memory", "24M", "--model", xml_model()});
+  EXPECT_EQ(finished.code, 3);
+  EXPECT_THAT(finished.err, AllOf(HasSubstr("skipped " + images[0]), HasSubstr("--memory leaves")));
+  const Result result(at("r.h5"));
+  EXPECT_THAT(result.indices("skipped/image"), ElementsAre(0));
+  EXPECT_THAT(result.indices("detections/image"), AllOf(::testing::Not(IsEmpty()), ::testing::Each(1)));
+}
+
 TEST_F(DetectInput, FilesThatAreNoModelsAreRefused) {
   EXPECT_THAT(model_refusal(data("hsi/Samson_GT.mat")), HasSubstr("Samson_GT.mat: is no DPM model"));
   EXPECT_THAT(model_refusal(dpm_data("voc/Annotations/000005.xml")), HasSubstr("000005.xml: is no DPM model"));
