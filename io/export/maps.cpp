@@ -13,6 +13,8 @@
 namespace tessera::io {
 namespace {
 
+bool is_map_shape(const std::vector<Index>& shape) { return shape.size() == 2 || shape.size() == 3; }
+
 void name_planes(const StoredResult& result, const std::string& dataset, MapStack& maps) {
   const auto axes = result.file().axis_names("/" + dataset);
   if (axes.size() == 2) {
@@ -22,6 +24,8 @@ void name_planes(const StoredResult& result, const std::string& dataset, MapStac
   const Index planes = result.shape(dataset).front();
   for (Index plane = 0; plane < planes; ++plane) maps.names.push_back(fmt::format("{} {}", axes.front(), plane));
   if (axes.front() == "endmember") maps.names = endmember_names(result);
+  if (std::ssize(maps.names) != planes)
+    result.refuse_as_damaged("/" + dataset + " should have a plane for each endmember");
   if (axes.front() != "selected_band") return;
   const auto bands = result.indices("band");
   const auto wavelengths = in_nanometres(result.doubles("wavelength", {std::ssize(bands)}));
@@ -37,7 +41,7 @@ void name_planes(const StoredResult& result, const std::string& dataset, MapStac
 }  // namespace
 
 std::vector<std::string> endmember_names(const StoredResult& result) {
-  const Index count = result.shape("endmembers").front();
+  const Index count = result.shape("endmembers", {any_extent, any_extent}).front();
   if (result.has("endmember_name")) return result.texts("endmember_name", count);
   const auto nearest =
       result.has("library/name") ? result.file().read_texts("/library/name") : std::vector<std::string>{};
@@ -52,8 +56,7 @@ std::vector<std::string> endmember_names(const StoredResult& result) {
 std::vector<std::string> map_names(const StoredResult& result) {
   std::vector<std::string> names;
   for (const auto& array : result.file().datasets()) {
-    const auto axes = array.shape.size() == 2 || array.shape.size() == 3 ? result.file().axis_names(array.name)
-                                                                         : std::vector<std::string>{""};
+    const auto axes = is_map_shape(array.shape) ? result.file().axis_names(array.name) : std::vector<std::string>{""};
     if (axes.back() == "x" && array.size() > 0) names.push_back(array.name.substr(1));
   }
   return names;
@@ -61,6 +64,7 @@ std::vector<std::string> map_names(const StoredResult& result) {
 
 MapStack stored_maps(const StoredResult& result, const std::string& dataset) {
   const auto shape = result.shape(dataset);
+  if (!is_map_shape(shape)) result.refuse_as_damaged("/" + dataset + " should have two or three axes");
   MapStack maps;
   maps.lines = shape[shape.size() - 2];
   maps.samples = shape.back();

@@ -53,10 +53,14 @@ void StoredTable::for_each_row(const std::function<bool(const Row&)>& visit) con
   }
 }
 
-const std::string& name_at(const StoredResult& result, const std::vector<std::string>& names, double index) {
-  if (!(index >= 0 && index < static_cast<double>(names.size())))
+std::size_t checked_index(const StoredResult& result, std::size_t count, double index) {
+  if (!(index >= 0 && index < static_cast<double>(count)))
     result.refuse_as_damaged("an index lies outside its list of names");
-  return names[static_cast<std::size_t>(index)];
+  return static_cast<std::size_t>(index);
+}
+
+const std::string& name_at(const StoredResult& result, const std::vector<std::string>& names, double index) {
+  return names[checked_index(result, names.size(), index)];
 }
 
 }  // namespace tessera::io

@@ -29,6 +29,9 @@ class StoredTable {
   Index rows_;
 };
 
+/// A stored index into a list of `count` names. Refuses one that lies outside.
+std::size_t checked_index(const StoredResult& result, std::size_t count, double index);
+
 /// The entry of `names` that a column of indices points to.
 const std::string& name_at(const StoredResult& result, const std::vector<std::string>& names, double index);
 

@@ -66,7 +66,9 @@ const ArrayInfo& StoredResult::info(const std::string& dataset, const std::vecto
   return *found;
 }
 
-const std::vector<Index>& StoredResult::shape(const std::string& dataset) const { return info(dataset, {}).shape; }
+const std::vector<Index>& StoredResult::shape(const std::string& dataset, const std::vector<Index>& expected) const {
+  return info(dataset, expected).shape;
+}
 
 template <class T>
 std::vector<T> StoredResult::read(const std::string& dataset, const std::vector<Index>& expected,
@@ -119,7 +121,7 @@ double StoredResult::number_attribute(const std::string& name) const {
 
 Json StoredResult::json_attribute(const std::string& name) const {
   auto json = Json::parse(text_attribute(name), nullptr, false);
-  if (json.is_discarded()) refuse_as_damaged(fmt::format("its attribute {} is not JSON", name));
+  if (!json.is_object()) refuse_as_damaged(fmt::format("its attribute {} is not a JSON object", name));
   return json;
 }
 

@@ -23,9 +23,11 @@ class StoredResult {
 
   [[nodiscard]] const std::string& job() const { return job_; }
   [[nodiscard]] bool has(const std::string& dataset) const;
-  [[nodiscard]] const std::vector<Index>& shape(const std::string& dataset) const;
+  /// This and the readers below refuse another shape than `expected`, unless that is empty.
+  [[nodiscard]] const std::vector<Index>& shape(const std::string& dataset,
+                                                const std::vector<Index>& expected = {}) const;
 
-  /// All values, the last axis fastest. Refuses another shape than `expected`, unless that is empty.
+  /// All values, the last axis fastest.
   [[nodiscard]] std::vector<float> floats(const std::string& dataset, const std::vector<Index>& expected = {}) const;
   [[nodiscard]] std::vector<double> doubles(const std::string& dataset, const std::vector<Index>& expected = {}) const;
   [[nodiscard]] std::vector<Index> indices(const std::string& dataset, const std::vector<Index>& expected = {}) const;

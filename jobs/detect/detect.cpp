@@ -152,17 +152,18 @@ class DetectRunner : public Runner {
 };
 
 std::string describe(const Json& summary) {
-  auto text = fmt::format("{} detection(s) in {} image(s), {} images a second on {}\n",
-                          summary["detections"].get<Index>(), summary["images"].get<Index>() - failed_items(summary),
-                          figure_text(summary, "images_per_second", 1), summary["device"].get<std::string>());
+  auto text =
+      fmt::format("{} detection(s) in {} image(s), {} images a second on {}\n", summary.at("detections").get<Index>(),
+                  summary.at("images").get<Index>() - failed_items(summary),
+                  figure_text(summary, "images_per_second", 1), summary.at("device").get<std::string>());
   const bool evaluated = summary.contains("mean_ap");
   const auto add_row = [&](const std::array<std::string, 7>& cells) {
     text += fmt::format("{:<22}{:>11}{:>10}", cells[0], cells[1], cells[2]);
     text += evaluated ? fmt::format("{:>9}{:>11}{:>8}{:>8}\n", cells[3], cells[4], cells[5], cells[6]) : "\n";
   };
   add_row({"class", "detections", "pruned %", "objects", "precision", "recall", "AP"});
-  for (const auto& own : summary["classes"]) {
-    add_row({own["name"].get<std::string>(), figure_text(own, "detections", 0), figure_text(own, "pruned", 2, 100),
+  for (const auto& own : summary.at("classes")) {
+    add_row({own.at("name").get<std::string>(), figure_text(own, "detections", 0), figure_text(own, "pruned", 2, 100),
              figure_text(own, "objects", 0), figure_text(own, "precision", 3), figure_text(own, "recall", 3),
              figure_text(own, "ap", 4)});
   }

@@ -125,8 +125,8 @@ class TrainingRunner : public Runner {
 std::string describe(const Json& summary) {
   constexpr auto row = "{:<22}{:>9}{:>11}{:>19}\n";
   auto text = fmt::format(row, "class", "examples", "threshold", "candidates kept %");
-  for (const auto& own : summary["classes"]) {
-    text += fmt::format(row, own["name"].get<std::string>(), figure_text(own, "examples", 0),
+  for (const auto& own : summary.at("classes")) {
+    text += fmt::format(row, own.at("name").get<std::string>(), figure_text(own, "examples", 0),
                         figure_text(own, "threshold", 4), figure_text(own, "candidates_kept", 1, 100));
   }
   return text;

@@ -230,11 +230,12 @@ class TuneRunner : public Runner {
 
 std::string describe(const Json& summary) {
   constexpr auto row = "{:<22}{:>8}{:>11}{:>10}{:>13}{:>8}{:>10}\n";
-  auto text = fmt::format("{} threshold(s) for each class, from one pass over {} image(s)\n",
-                          summary["thresholds"].get<Index>(), summary["images"].get<Index>() - failed_items(summary));
+  auto text =
+      fmt::format("{} threshold(s) for each class, from one pass over {} image(s)\n",
+                  summary.at("thresholds").get<Index>(), summary.at("images").get<Index>() - failed_items(summary));
   text += fmt::format(row, "class", "objects", "threshold", "pruned %", "unpruned AP", "AP", "speed-up");
-  for (const auto& own : summary["classes"]) {
-    text += fmt::format(row, own["name"].get<std::string>(), figure_text(own, "objects", 0),
+  for (const auto& own : summary.at("classes")) {
+    text += fmt::format(row, own.at("name").get<std::string>(), figure_text(own, "objects", 0),
                         figure_text(own, "threshold", 4), figure_text(own, "pruned", 2, 100),
                         figure_text(own, "unpruned_ap", 4), figure_text(own, "ap", 4),
                         figure_text(own, "estimated_speedup", 1));

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <set>
@@ -33,7 +32,7 @@ std::vector<std::string> stems_of(const Export& run) {
 }
 
 io::StoredTable detections_of(const Export& run) {
-  if (run.result.shape("detections/box").back() != 4)
+  if (run.result.shape("detections/box", {io::any_extent, io::any_extent}).back() != 4)
     run.result.refuse_as_damaged("/detections/box should have four sides");
   return {run.result, {"detections/image", "detections/class", "detections/score", "detections/box"}};
 }
@@ -49,6 +48,7 @@ std::vector<Index> coco_ids(const std::vector<std::string>& images) {
 
 void write_coco(const Export& run) {
   const auto images = run.result.texts("images");
+  const auto classes = run.result.texts("classes");
   const auto ids = coco_ids(images);
   auto text = run.files.start(run.output);
   const char* separator = "";
@@ -61,7 +61,7 @@ void write_coco(const Export& run) {
   for (std::size_t i = 0; i < images.size(); ++i) add({{"id", ids[i]}, {"file_name", images[i]}});
   begin_list(R"(], "categories": [)");
   Index id = 0;
-  for (const auto& name : run.result.texts("classes")) add({{"id", ++id}, {"name", name}});
+  for (const auto& name : classes) add({{"id", ++id}, {"name", name}});
   begin_list(R"(], "annotations": [)");
   id = 0;
   detections_of(run).for_each_row([&](const Row& row) {
@@ -69,8 +69,8 @@ void write_coco(const Export& run) {
     const double width = box[2] - box[0] + 1;
     const double height = box[3] - box[1] + 1;
     add({{"id", ++id},
-         {"image_id", ids[&name_at(run.result, images, row[0][0]) - images.data()]},
-         {"category_id", std::llround(row[1][0]) + 1},
+         {"image_id", ids[checked_index(run.result, images.size(), row[0][0])]},
+         {"category_id", checked_index(run.result, classes.size(), row[1][0]) + 1},
          {"score", row[2][0]},
          {"bbox", {box[0] - 1, box[1] - 1, width, height}},
          {"area", width * height},
@@ -93,7 +93,7 @@ void write_voc(const Export& run) {
   for (const auto& name : classes)
     texts.push_back(run.files.start(classes.size() == 1 ? run.output : run.output_named(name)));
   detections_of(run).for_each_row([&](const Row& row) {
-    texts[&name_at(run.result, classes, row[1][0]) - classes.data()].append(fmt::format(
+    texts[checked_index(run.result, classes.size(), row[1][0])].append(fmt::format(
         "{} {} {}\n", name_at(run.result, stems, row[0][0]), static_cast<float>(row[2][0]), fmt::join(row[3], " ")));
     return true;
   });

@@ -29,6 +29,9 @@ OutputFiles::~OutputFiles() {
 Path OutputFiles::add(const Path& path) {
   stop_if_asked();
   check_output(path, {source_}, flags_.get<bool>("overwrite"));
+  if (!taken_.insert(path).second)
+    throw InputError(
+        fmt::format("{}: two parts of {} would both get this name; export a .csv", path.string(), source_.string()));
   return partial_path(paths_.emplace_back(path), owner_);
 }
 

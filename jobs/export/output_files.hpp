@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +22,7 @@ class OutputFiles {
   OutputFiles& operator=(const OutputFiles&) = delete;
   ~OutputFiles();
 
-  /// Refuses a name that cannot be written, and returns the temporary one to write to.
+  /// Refuses a name that cannot be written or was added before, and returns the temporary one to write to.
   Path add(const Path& path);
   BufferedFile start(const Path& path) { return BufferedFile(add(path)); }
   void write(const Path& path, std::string_view bytes);
@@ -33,6 +34,7 @@ class OutputFiles {
   const Parameters& flags_;
   std::string owner_;
   std::vector<Path> paths_;
+  std::set<Path> taken_;
 };
 
 }  // namespace tessera

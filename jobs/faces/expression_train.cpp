@@ -50,8 +50,9 @@ Json train(const Task& task, FirstRankRunner::Means& means) {
 }
 
 std::string describe(const Json& summary) {
-  return fmt::format("{} expressions from {} faces; {:.1f}% are right in cross-validation\n", summary["classes"].size(),
-                     summary["faces"].get<Index>(), 100 * summary["cross_validated_accuracy"].get<double>());
+  return fmt::format("{} expressions from {} faces; {:.1f}% are right in cross-validation\n",
+                     summary.at("classes").size(), summary.at("faces").get<Index>(),
+                     100 * summary.at("cross_validated_accuracy").get<double>());
 }
 
 }  // namespace

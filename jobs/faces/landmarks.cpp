@@ -185,14 +185,15 @@ std::vector<Path> files_read(const Task& task) {
 
 std::string describe(const Json& summary) {
   auto text = fmt::format("{} face(s) in {} image(s) or frame(s), {} faces a second on {}\n",
-                          summary["faces"].get<Index>(), summary["images"].get<Index>() - failed_items(summary),
-                          figure_text(summary, "faces_per_second", 0), summary["device"].get<std::string>());
+                          summary.at("faces").get<Index>(), summary.at("images").get<Index>() - failed_items(summary),
+                          figure_text(summary, "faces_per_second", 0), summary.at("device").get<std::string>());
   if (!summary.contains("true_faces")) return text;
-  text += fmt::format("{} of {} true face(s) were missed", summary["missed_faces"].get<Index>(),
-                      summary["true_faces"].get<Index>());
-  if (!summary["mean_error"].is_number()) return text + "\n";
+  text += fmt::format("{} of {} true face(s) were missed", summary.at("missed_faces").get<Index>(),
+                      summary.at("true_faces").get<Index>());
+  if (!summary.at("mean_error").is_number()) return text + "\n";
   return text + fmt::format("; the others' error is {:.2f}% (median {:.2f}%)\n",
-                            100 * summary["mean_error"].get<double>(), 100 * summary["median_error"].get<double>());
+                            100 * summary.at("mean_error").get<double>(),
+                            100 * summary.at("median_error").get<double>());
 }
 
 }  // namespace

@@ -108,8 +108,8 @@ std::vector<Path> files_read(const Task& task) {
 
 std::string describe(const Json& summary) {
   return fmt::format("A {}D model of {} faces. From perturbed starts, its cross-validated error is {:.2f}%\n",
-                     summary["dimensions"].get<int>(), summary["faces"].get<Index>(),
-                     100 * summary["cross_validated_error"].get<double>());
+                     summary.at("dimensions").get<int>(), summary.at("faces").get<Index>(),
+                     100 * summary.at("cross_validated_error").get<double>());
 }
 
 }  // namespace

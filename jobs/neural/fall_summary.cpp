@@ -39,7 +39,7 @@ std::string describe_tally(const Json& fields) {
   auto text = fmt::format("{:<16}{:>8}{:>9}\n", "Windows seen as", fmt::join(nn::label_names, ""), "recall");
   for (const auto label : {nn::background, nn::alert, nn::fall}) {
     text += fmt::format("  {:<14}{:>8}{:>9.3f}\n", nn::label_names[label],
-                        fmt::join(fields.at("confusion")[label].get<std::vector<Index>>(), ""),
+                        fmt::join(fields.at("confusion").at(label).get<std::vector<Index>>(), ""),
                         figure_of(fields.at("recall"), lower_case(nn::label_names[label])));
   }
   return text + fmt::format("Caught {} of {} falls, with {} false alarms ({:.3g} a recording, {:.3g} an hour)\n",

@@ -76,7 +76,7 @@ void add_precision(Page& page, const StoredResult& result) {
   const auto classes = result.texts("classes");
   for (const auto& name : classes) chart.series.push_back({name, {}, {}});
   io::StoredTable(result, {"curve/class", "curve/recall", "curve/precision"}).for_each_row([&](const Row& row) {
-    auto& series = chart.series[&name_at(result, classes, row[0][0]) - classes.data()];
+    auto& series = chart.series[checked_index(result, classes.size(), row[0][0])];
     series.x.push_back(row[1][0]);
     series.y.push_back(row[2][0]);
     return true;
@@ -100,8 +100,9 @@ void add_tuning(Page& page, const StoredResult& result) {
     for (Index c = 0; c < std::min(most_series, std::ssize(classes)); ++c) {
       chart.series.push_back({classes[c], row_of(thresholds, c, steps), row_of(values, c, steps)});
       if (chosen[c] < 0) continue;
-      marks.x.push_back(thresholds.at(c * steps + chosen[c]));
-      marks.y.push_back(values.at(c * steps + chosen[c]));
+      if (chosen[c] >= steps) result.refuse_as_damaged("/chosen lies outside /thresholds");
+      marks.x.push_back(thresholds[c * steps + chosen[c]]);
+      marks.y.push_back(values[c * steps + chosen[c]]);
     }
     chart.series.push_back(marks);
     page.add(chart);
@@ -113,9 +114,7 @@ void add_timelines(Page& page, const StoredResult& result) {
   constexpr std::size_t most_recordings = 6;
   if (!result.has("recordings") || !result.has("windows/probability")) return;
   const auto recordings = result.texts("recordings");
-  const auto& shape = result.shape("windows/probability");
-  if (shape.size() != 2) result.refuse_as_damaged("/windows/probability should have two axes");
-  const auto classes = result.texts("classes", shape.back());
+  const auto classes = result.texts("classes", result.shape("windows/probability", {any_extent, any_extent}).back());
   std::map<double, io::Series> events;
   if (result.has("events/start")) {
     io::StoredTable(result, {"events/recording", "events/start", "events/end"}).for_each_row([&](const Row& row) {
@@ -172,7 +171,7 @@ void add_confusion(Page& page, const StoredResult& result) {
   if (summary.contains("confusion")) {
     add_matrix(page, "Confusion matrix", classes, summary["confusion"]);
   } else if (result.has("confusion")) {
-    const Index size = result.shape("confusion").front();
+    const Index size = result.shape("confusion", {any_extent, any_extent}).front();
     const auto counts = result.indices("confusion", {size, size});
     auto rows = Json::array();
     for (Index row = 0; row < size; ++row)

@@ -55,7 +55,7 @@ std::string describe_findings(const Json& summary) {
     text += "  That count is an upper estimate of the materials; if you know their number, give --endmembers N\n";
   Index endmember = 0;
   for (const auto& matches : summary.value("library", Json::array())) {
-    const auto& nearest = matches.front();
+    const auto& nearest = matches.at(0);
     if (nearest.at("angle").is_number())
       text += fmt::format("  {:>3}  {} ({:.3f} rad)\n", endmember, nearest.at("name").get<std::string>(),
                           nearest.at("angle").get<double>());

@@ -7,3 +7,4 @@ set_property(SOURCE examples_test.cpp PROPERTY COMPILE_DEFINITIONS TESSERA_PYTHO
 tessera_python_test(Install.AMovedTreeWorksAndNeedsNoCheckout install_test.py)
 set_property(TEST Install.AMovedTreeWorksAndNeedsNoCheckout APPEND PROPERTY ENVIRONMENT CMAKE=${CMAKE_COMMAND})
 tessera_python_test(Lint.FindsIncludesThatRunTheWrongWay includes_test.py)
+tessera_python_test(Faults.AlteredResultsAreRefusedWithTheCause altered_results_test.py)
