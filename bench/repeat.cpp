@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "jobs/commands/command.hpp"
+#include "app/commands/command.hpp"
 #include "jobs/jobs.hpp"
 #include "team/team.hpp"
 
@@ -39,7 +39,7 @@ int main(int argc, char** argv) try {
   std::vector<Command> commands;
   for (const auto& job : all_jobs()) {
     auto& command = commands.emplace_back(job_command(job));
-    command.parameters.push_back({.name = "runs", .kind = Parameter::Kind::integer, .fallback = "10", .least = 1});
+    command.parameters.push_back({.name = "runs", .kind = Parameter::Kind::integer, .default_value = "10", .min = 1});
     command.run = [&job](const Invocation& invocation, Team& world) { return repeat(job, invocation, world); };
   }
   team.together([&] { run_command_line(commands, argc, argv, team); });

@@ -1,9 +1,59 @@
-tessera_library(io
-  SOURCES array_info.cpp file_format.cpp
-          cubes/cube_file.cpp cubes/envi.cpp cubes/envi_header.cpp cubes/envi_writer.cpp cubes/hdf5_cube.cpp
-          cubes/hdf5_places.cpp cubes/map_info.cpp cubes/matlab_cube.cpp cubes/raw_cube.cpp cubes/subsets.cpp
-          spectra/spectra.cpp spectra/text_table.cpp tables/csv_writer.cpp tables/delimited.cpp
-  PUBLIC tessera_team
-  PRIVATE hdf5::hdf5 hdf5::hdf5_hl MPI::MPI_CXX PkgConfig::matio)
+find_package(ZLIB REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
+find_file(TESSERA_CHART_JS NAMES chart.umd.min.js chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 
-tessera_add_folders()
+tessera_library(io
+  PUBLIC tessera_campaign tessera_core
+  PRIVATE hdf5::hdf5 hdf5::hdf5_hl MPI::MPI_CXX PkgConfig::matio ZLIB::ZLIB PNG::PNG JPEG::JPEG TIFF::TIFF PkgConfig::exif
+          PkgConfig::yaml pugixml::pugixml tomlplusplus::tomlplusplus onnx_proto)
+
+tessera_unit(tessera_io arrays
+  FILES array_info.cpp file_format.cpp hdf5/library.cpp hdf5/reader.cpp matlab/reader.cpp matlab/value.cpp
+        matlab/version5.cpp)
+tessera_unit(tessera_io cubes
+  FILES cubes/cube_file.cpp cubes/envi.cpp cubes/envi_header.cpp cubes/envi_writer.cpp cubes/hdf5_cube.cpp
+        cubes/hdf5_places.cpp cubes/map_info.cpp cubes/matlab_cube.cpp cubes/raw_cube.cpp cubes/subsets.cpp
+        rasters/raster.cpp)
+tessera_unit(tessera_io spectra FILES spectra/spectra.cpp spectra/text_table.cpp OPTIONS ${glue})
+tessera_unit(tessera_io results
+  FILES result/container.cpp result/format_version.cpp result/plain_map.cpp result/result_file.cpp result/spool.cpp
+        result/stored_result.cpp)
+tessera_unit(tessera_io images
+  FILES images/frame_files.cpp images/frames.cpp images/image_file.cpp images/jpeg.cpp images/netpbm.cpp images/png.cpp
+        images/tiff.cpp image_sets/image_list.cpp image_sets/image_set.cpp video/video.cpp)
+tessera_unit(tessera_io calibration FILES calibration/calibration.cpp calibration/entries.cpp OPTIONS ${glue})
+tessera_unit(tessera_io annotations OPTIONS ${glue}
+  FILES annotations/annotations.cpp annotations/coco.cpp annotations/pascal_text.cpp annotations/voc.cpp xml/document.cpp)
+tessera_unit(tessera_io models OPTIONS ${glue}
+  FILES models/dpm_files.cpp models/opencv_dpm.cpp models/prefilter_file.cpp models/release5.cpp
+        faces/box_table.cpp faces/dlib_xml.cpp faces/labels.cpp faces/model_file.cpp faces/shape_files.cpp)
+tessera_unit(tessera_io networks FILES networks/c_header.cpp networks/model_file.cpp networks/onnx.cpp OPTIONS ${glue})
+tessera_unit(tessera_io tables
+  FILES tables/csv_writer.cpp tables/delimited.cpp recordings/columns.cpp recordings/recording_file.cpp
+        recordings/recording_set.cpp)
+tessera_unit(tessera_io settings FILES toml/node.cpp cores/core_file.cpp targets/target_file.cpp OPTIONS ${glue})
+tessera_unit(tessera_io campaign OPTIONS ${glue}
+  FILES campaign/campaign_file.cpp campaign/inputs.cpp campaign/study.cpp campaign/values.cpp)
+tessera_unit(tessera_io export FILES export/maps.cpp export/pictures.cpp export/stored_table.cpp OPTIONS ${glue})
+tessera_unit(tessera_io page FILES report/page.cpp OPTIONS ${glue}
+  DEFINITIONS TESSERA_CHART_JS="${TESSERA_CHART_JS}" TESSERA_PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/report"
+  DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/report/page.js ${CMAKE_CURRENT_SOURCE_DIR}/report/page.css)
+
+if(TESSERA_WITH_GDAL)
+  pkg_check_modules(gdal IMPORTED_TARGET gdal>=3)
+  if(gdal_FOUND)
+    tessera_module(gdal FOR tessera_io FILES rasters/gdal.cpp LIBRARIES PkgConfig::gdal)
+  else()
+    message(WARNING "GDAL was not found, so this build neither reads nor writes GeoTIFF")
+  endif()
+endif()
+
+if(TESSERA_WITH_VIDEO)
+  pkg_check_modules(ffmpeg IMPORTED_TARGET libavformat>=59 libavcodec libavutil libswscale)
+  if(ffmpeg_FOUND)
+    tessera_module(video FOR tessera_io FILES video/decoder.cpp video/demuxer.cpp LIBRARIES PkgConfig::ffmpeg)
+  else()
+    message(WARNING "FFmpeg's libraries (5.0 or later) were not found, so this build reads no video")
+  endif()
+endif()

@@ -19,12 +19,12 @@ std::string ArrayInfo::describe() const {
 }
 
 std::string describe(const std::vector<ArrayInfo>& arrays) {
-  constexpr std::size_t most_listed = 30;
+  constexpr std::size_t max_listed = 30;
   std::vector<std::string> texts;
   for (const auto& array : arrays) texts.push_back(array.describe());
-  if (texts.size() > most_listed) {
-    texts.resize(most_listed);
-    texts.push_back(fmt::format("and {} more", arrays.size() - most_listed));
+  if (texts.size() > max_listed) {
+    texts.resize(max_listed);
+    texts.push_back(fmt::format("and {} more", arrays.size() - max_listed));
   }
   return texts.empty() ? "no arrays" : fmt::format("{}", fmt::join(texts, ", "));
 }

@@ -1,26 +1,21 @@
-tessera_library(job_support
-  SOURCES image_stream.cpp named_files.cpp skipped_items.cpp summary_fields.cpp
-  PUBLIC tessera_device tessera_image_sets)
-target_compile_options(tessera_job_support PRIVATE -O1)
-tessera_library(jobs SOURCES jobs.cpp PUBLIC tessera_images tessera_io)
-
-# tessera_jobs(NAME JOBS job... SOURCES file... LIBRARIES target...) builds jobs into the program. The sources define
-# `Job <job>_job()` for each.
-function(tessera_jobs name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "JOBS;SOURCES;LIBRARIES")
-  tessera_library(${name}_jobs SOURCES ${arg_SOURCES} PUBLIC tessera_job_support ${arg_LIBRARIES})
-  target_link_libraries(tessera_jobs PRIVATE tessera_${name}_jobs)
-  set_property(GLOBAL APPEND PROPERTY tessera_job_names ${arg_JOBS})
-endfunction()
-
-tessera_add_folders()
-
-get_property(names GLOBAL PROPERTY tessera_job_names)
-list(TRANSFORM names REPLACE "^.+$" "TESSERA_JOB(\\0_job)\n")
-list(JOIN names "" job_list)
-file(CONFIGURE OUTPUT job_list.inc CONTENT "@job_list@" @ONLY)
-target_include_directories(tessera_jobs PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-
-add_executable(tessera main.cpp)
-target_link_libraries(tessera PRIVATE tessera_commands)
-install(TARGETS tessera DESTINATION ${program_folder})
+tessera_library(jobs PUBLIC tessera_io PRIVATE OpenMP::OpenMP_CXX)
+tessera_unit(tessera_jobs support OPTIONS ${glue}
+  FILES image_stream.cpp jobs.cpp named_files.cpp skipped_items.cpp summary_fields.cpp)
+tessera_unit(tessera_jobs unmix OPTIONS ${glue}
+  FILES unmix/chain.cpp unmix/datasets.cpp unmix/given_spectra.cpp unmix/input.cpp unmix/preloader.cpp unmix/request.cpp
+        unmix/stored_moments.cpp unmix/summary.cpp unmix/truth.cpp unmix/unmix.cpp)
+tessera_unit(tessera_jobs pool FILES pool/pool.cpp pool/scenes.cpp OPTIONS ${glue})
+tessera_unit(tessera_jobs synth FILES unmix/synth.cpp)
+tessera_unit(tessera_jobs stereo OPTIONS ${glue}
+  FILES stereo/datasets.cpp stereo/recording.cpp stereo/request.cpp stereo/stereo.cpp stereo/summary.cpp stereo/truth.cpp)
+tessera_unit(tessera_jobs detect OPTIONS ${glue}
+  FILES detect/detect.cpp detect/detection_table.cpp detect/evaluation.cpp detect/parameters.cpp
+        detect/prefilter_batch.cpp detect/prefilter_train.cpp detect/search.cpp detect/survey.cpp detect/tune.cpp)
+tessera_unit(tessera_jobs faces OPTIONS ${glue}
+  FILES faces/expression_train.cpp faces/face_table.cpp faces/landmarks.cpp faces/landmarks_train.cpp faces/pipeline.cpp)
+tessera_unit(tessera_jobs classify OPTIONS ${glue}
+  FILES neural/batcher.cpp neural/checkpoint.cpp neural/checkpoint_format.cpp neural/classify.cpp
+        neural/classify_train.cpp neural/open_set_tally.cpp neural/pictures.cpp neural/training_run.cpp)
+tessera_unit(tessera_jobs falls OPTIONS ${glue}
+  FILES neural/fall_summary.cpp neural/falls.cpp neural/falls_train.cpp neural/recordings.cpp neural/subject_splits.cpp)
+tessera_unit(tessera_jobs emulators FILES ipu/ipu.cpp ipu/summary.cpp mcu/bench.cpp mcu/mcu.cpp OPTIONS ${glue})

@@ -11,7 +11,7 @@
 #include "io/images/image_file.hpp"
 #include "jobs/memory_gate.hpp"
 #include "jobs/summary_fields.hpp"
-#include "team/checkpoints.hpp"
+#include "team/stop_poll.hpp"
 
 namespace tessera {
 namespace {
@@ -32,8 +32,8 @@ class Prefetcher {
   ~Prefetcher() { gate_.close(); }
 
   void use_next(StreamReport& report) {
-    const Index most_ahead = 2 * stream_.threads + 1;
-    while (posted_ < std::ssize(own_) && std::ssize(slots_) < most_ahead) post();
+    const Index max_ahead = 2 * stream_.threads + 1;
+    while (posted_ < std::ssize(own_) && std::ssize(slots_) < max_ahead) post();
     auto& slot = slots_.front();
     report.skipped.attempt(slot.image, [&] {
       slot.ready.get();
@@ -112,9 +112,9 @@ StreamReport stream_images(const io::ImageSet& set, std::span<const Index> own, 
   stream.progress.begin(stream.label, rounds);
   StreamReport report;
   Prefetcher prefetcher(set, own, stream, prepare);
-  Checkpoints checkpoints(stream.team);
+  StopPoll stop_poll(stream.team);
   for (Index round = 0; round < rounds; ++round) {
-    checkpoints.pass();
+    stop_poll.poll();
     if (round < std::ssize(own)) prefetcher.use_next(report);
     stream.progress.advance();
   }

@@ -2,15 +2,23 @@
 
 namespace tessera {
 
-#define TESSERA_JOB(make) Job make();
-#include "job_list.inc"
-#undef TESSERA_JOB
-
 const std::vector<Job>& all_jobs() {
-#define TESSERA_JOB(make) make(),
-  static const std::vector<Job> jobs = {
-#include "job_list.inc"
-  };
+  static const std::vector<Job> jobs = {detect_job(),
+                                        prefilter_train_job(),
+                                        tune_job(),
+                                        landmarks_job(),
+                                        landmarks_train_job(),
+                                        expression_train_job(),
+                                        ipu_job(),
+                                        mcu_job(),
+                                        falls_train_job(),
+                                        falls_job(),
+                                        classify_train_job(),
+                                        classify_job(),
+                                        pool_job(),
+                                        stereo_job(),
+                                        unmix_job(),
+                                        synth_job()};
   return jobs;
 }
 

@@ -11,7 +11,7 @@
 namespace tessera {
 namespace {
 
-constexpr std::size_t most_warnings = 20;
+constexpr std::size_t max_warnings = 20;
 
 /// One for all sets, which can then be moved.
 std::mutex mutex;
@@ -63,17 +63,17 @@ Json SkippedItems::report(io::ResultFile& file, const Names& names, const std::f
   for (const auto& [item, reason] : reasons_) {
     rows.push_back(row_of(item));
     reasons.push_back(reason);
-    if (rows.size() <= most_warnings) warnings.push_back("skipped " + reason);
+    if (rows.size() <= max_warnings) warnings.push_back("skipped " + reason);
   }
-  if (rows.size() > most_warnings)
-    warnings.push_back(fmt::format("skipped {} more; /skipped lists them all", rows.size() - most_warnings));
+  if (rows.size() > max_warnings)
+    warnings.push_back(fmt::format("skipped {} more; /skipped lists them all", rows.size() - max_warnings));
   std::size_t others = 0;
   for (const auto& [item, own] : warnings_) {
     for (const auto& warning : own) {
-      if (++others <= most_warnings) warnings.push_back(warning);
+      if (++others <= max_warnings) warnings.push_back(warning);
     }
   }
-  if (others > most_warnings) warnings.push_back(fmt::format("and {} more warnings", others - most_warnings));
+  if (others > max_warnings) warnings.push_back(fmt::format("and {} more warnings", others - max_warnings));
   io::add_skipped(file, names.list, names.item, rows, reasons);
   return {{"failed_items", rows.size()}, {"warnings", warnings}};
 }

@@ -7,5 +7,6 @@ foreach(name default cpu-node gpu-node multi-gpu-node)
 endforeach()
 file(CONFIGURE OUTPUT built_in_profiles.inc CONTENT "@profiles@" @ONLY)
 
-tessera_library(slurm SOURCES answers.cpp scheduler.cpp script.cpp settings.cpp submission.cpp PUBLIC tessera_team)
+tessera_library(slurm PUBLIC tessera_base)
+tessera_unit(tessera_slurm slurm FILES answers.cpp scheduler.cpp script.cpp settings.cpp submission.cpp OPTIONS ${glue})
 target_include_directories(tessera_slurm PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

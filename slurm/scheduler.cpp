@@ -14,7 +14,7 @@ namespace tessera::slurm {
 namespace {
 
 std::optional<Finished> ask(const std::vector<std::string>& command) {
-  constexpr double most_seconds = 30;
+  constexpr double max_seconds = 30;
   try {
     // A user's own filters for squeue would hide jobs.
     std::vector<std::string> unfiltered = {"env"};
@@ -22,7 +22,7 @@ std::optional<Finished> ask(const std::vector<std::string>& command) {
       unfiltered.push_back(fmt::format("--unset=SQUEUE_{}", filter));
     }
     unfiltered.insert(unfiltered.end(), command.begin(), command.end());
-    return Process(unfiltered).wait_for(most_seconds);
+    return Process(unfiltered).wait_for(max_seconds);
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -6,37 +6,113 @@ endif()
 if(EXISTS ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
 endif()
-set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS TESSERA_VERSION="${PROJECT_VERSION}${commit}")
 
 tessera_library(base
-  SOURCES base/file.cpp base/folders.cpp base/image.cpp base/job.cpp base/json.cpp base/matrix.cpp
-          base/module.cpp base/parameters.cpp base/paths.cpp base/process.cpp base/progress.cpp base/resample.cpp
-          base/text.cpp base/timers.cpp base/version.cpp base/workers.cpp
   PUBLIC Threads::Threads nlohmann_json::nlohmann_json fmt::fmt
-  PRIVATE PkgConfig::xxhash ${CMAKE_DL_LIBS})
+  PRIVATE PkgConfig::xxhash MPI::MPI_CXX OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 target_include_directories(tessera_base SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
+tessera_unit(tessera_base version FILES base/version.cpp DEFINITIONS TESSERA_VERSION="${PROJECT_VERSION}${commit}")
+tessera_unit(tessera_base base
+  FILES base/file.cpp base/folders.cpp base/image.cpp base/matrix.cpp base/module.cpp base/paths.cpp base/process.cpp
+        base/progress.cpp base/resample.cpp base/text.cpp base/timers.cpp base/workers.cpp)
+tessera_unit(tessera_base parameters FILES base/job.cpp base/json.cpp base/parameters.cpp OPTIONS ${glue})
+tessera_unit(tessera_base team OPTIONS ${glue}
+  FILES team/launcher.cpp team/node.cpp team/stop.cpp team/system_files.cpp team/team.cpp)
 
-tessera_library(team
-  SOURCES team/launcher.cpp team/node.cpp team/stop.cpp team/system_files.cpp team/team.cpp
-  PUBLIC tessera_base
-  PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX)
+tessera_library(campaign PUBLIC tessera_base PRIVATE PkgConfig::xxhash)
+tessera_unit(tessera_campaign campaign OPTIONS ${glue}
+  FILES campaign/claims.cpp campaign/figures.cpp campaign/glob.cpp campaign/hash.cpp campaign/journal.cpp
+        campaign/model.cpp campaign/presence.cpp campaign/queue.cpp campaign/scaling.cpp campaign/select.cpp
+        campaign/store.cpp campaign/survey.cpp campaign/tasks.cpp campaign/worker.cpp)
 
-tessera_library(linalg SOURCES linalg/assignment.cpp linalg/dense.cpp linalg/openblas_kernels.cpp PUBLIC tessera_base PRIVATE tessera_lapack OpenMP::OpenMP_CXX)
-tessera_library(backend PUBLIC tessera_team)
-tessera_library(device SOURCES engine/device.cpp PUBLIC tessera_backend PRIVATE Kokkos::kokkos)
-tessera_library(engine SOURCES engine/reducer.cpp engine/tile_sink.cpp engine/tile_stream.cpp PUBLIC tessera_device)
+# The files of one vendor. Only this library and the two that link Kokkos differ between the CPU and CUDA builds.
+tessera_library(backend PUBLIC tessera_base PRIVATE tessera_lapack OpenMP::OpenMP_CXX)
+tessera_unit(tessera_backend openblas FILES linalg/openblas_kernels.cpp)
 if(Kokkos_ENABLE_CUDA)
-  target_sources(tessera_linalg PRIVATE linalg/blas_cuda.cpp)
-  target_link_libraries(tessera_linalg PRIVATE CUDA::cublas)
-  target_sources(tessera_backend PRIVATE engine/backend_cuda.cpp)
-  target_link_libraries(tessera_backend PRIVATE CUDA::cudart)
-  target_sources(tessera_engine PRIVATE engine/nccl_cuda.cpp)
-  target_include_directories(tessera_engine SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
-  target_link_libraries(tessera_engine PRIVATE CUDA::cudart ${NCCL_LIBRARY})
+  tessera_unit(tessera_backend backend FILES engine/backend_cuda.cpp engine/nccl_cuda.cpp linalg/blas_cuda.cpp)
+  target_include_directories(tessera_backend SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+  target_link_libraries(tessera_backend PRIVATE CUDA::cudart CUDA::cublas ${NCCL_LIBRARY})
 else()
-  target_sources(tessera_linalg PRIVATE linalg/blas_host.cpp)
-  target_sources(tessera_backend PRIVATE engine/backend_host.cpp)
-  target_sources(tessera_engine PRIVATE engine/nccl_host.cpp)
+  tessera_unit(tessera_backend backend FILES engine/backend_host.cpp engine/nccl_host.cpp linalg/blas_host.cpp)
 endif()
 
-tessera_add_folders()
+tessera_library(device PUBLIC tessera_backend PRIVATE Kokkos::kokkos)
+tessera_unit(tessera_device device FILES engine/device.cpp)
+
+# Highway includes each of these files again for each instruction set, so they are compiled one by one.
+tessera_library(simd PUBLIC PkgConfig::highway PRIVATE tessera_device OpenMP::OpenMP_CXX)
+# AVX3_DL counts the bits of 64 bytes, and multiplies and adds 16-bit pairs, in one instruction.
+set(wants_avx3_dl
+  hsi/kernels/integer_gram_simd.cpp
+  stereo/kernels/census_simd.cpp stereo/kernels/median_simd.cpp stereo/kernels/runs_simd.cpp stereo/kernels/sgm_simd.cpp)
+# These need several lanes. With GCC 12, Highway's fallback has one, for fear of a fault in alias analysis.
+set(needs_lanes
+  dpm/kernels/features_simd.cpp dpm/kernels/responses_simd.cpp dpm/kernels/rules_simd.cpp faces/kernels/stages_simd.cpp)
+target_sources(tessera_simd PRIVATE ${wants_avx3_dl} ${needs_lanes}
+  hsi/kernels/extremes_simd.cpp hsi/kernels/solve_simd.cpp hsi/kernels/widen_simd.cpp
+  nn/kernels/convolution_simd.cpp nn/kernels/recurrent_simd.cpp)
+set_property(SOURCE ${wants_avx3_dl} APPEND PROPERTY COMPILE_DEFINITIONS HWY_WANT_AVX3_DL)
+set_property(SOURCE ${wants_avx3_dl} ${needs_lanes} APPEND PROPERTY COMPILE_DEFINITIONS HWY_BROKEN_EMU128=0)
+set_property(SOURCE ${needs_lanes} APPEND PROPERTY COMPILE_OPTIONS -fno-strict-aliasing)
+# The last bit of a shrunk pixel decides between orientations; see dpm/kernels/features.hpp.
+set_property(SOURCE dpm/kernels/features_simd.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=off)
+target_compile_options(tessera_simd PRIVATE -fno-trapping-math)
+# Vectors of no fixed size cannot be class members, and the oldest targets only cost build time.
+target_compile_definitions(tessera_simd PUBLIC
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+
+tessera_library(kernels PUBLIC tessera_device PRIVATE tessera_simd Kokkos::kokkos)
+tessera_unit(tessera_kernels dpm_kernels OPTIONS -ffp-contract=off
+  FILES dpm/kernels/features.cpp dpm/kernels/responses.cpp dpm/kernels/rules.cpp)
+tessera_unit(tessera_kernels faces_kernels FILES faces/kernels/stages.cpp)
+tessera_unit(tessera_kernels hsi_kernels
+  FILES hsi/kernels/extremes.cpp hsi/kernels/purity.cpp hsi/kernels/solve.cpp hsi/kernels/tallies.cpp
+        hsi/kernels/widen.cpp)
+tessera_unit(tessera_kernels nn_kernels OPTIONS -fno-trapping-math
+  FILES nn/kernels/adam.cpp nn/kernels/convolution.cpp nn/kernels/dense.cpp nn/kernels/recurrent.cpp
+        nn/kernels/views.cpp)
+tessera_unit(tessera_kernels stereo_kernels OPTIONS -fno-trapping-math
+  FILES stereo/kernels/census.cpp stereo/kernels/maps.cpp stereo/kernels/refine.cpp stereo/kernels/sgm.cpp)
+
+# The shared LIBLINEAR brings a second BLAS, which takes 3 ms of every start.
+find_library(LIBLINEAR_LIBRARY NAMES liblinear.a linear REQUIRED)
+find_path(LIBLINEAR_INCLUDE_DIR linear.h PATH_SUFFIXES liblinear REQUIRED)
+
+# The engine and the subjects.
+tessera_library(core
+  PUBLIC tessera_kernels
+  PRIVATE tessera_simd ${LIBLINEAR_LIBRARY} tessera_lapack PkgConfig::xxhash OpenMP::OpenMP_CXX)
+target_include_directories(tessera_core SYSTEM PRIVATE ${LIBLINEAR_INCLUDE_DIR})
+tessera_unit(tessera_core engine FILES engine/reducer.cpp engine/tile_sink.cpp engine/tile_stream.cpp)
+tessera_unit(tessera_core algebra
+  FILES learn/average_precision.cpp learn/linear.cpp linalg/assignment.cpp linalg/dense.cpp)
+tessera_unit(tessera_core hsi_statistics
+  FILES hsi/band_survey.cpp hsi/dimensionality.cpp hsi/divergence.cpp hsi/memory_plan.cpp hsi/moments.cpp hsi/noise.cpp
+        hsi/raw_moments.cpp hsi/scene.cpp hsi/subspace.cpp)
+tessera_unit(tessera_core hsi_unmixing
+  FILES hsi/analysis.cpp hsi/extractor.cpp hsi/mixture.cpp hsi/pool.cpp hsi/projected_pixels.cpp hsi/refiner.cpp
+        hsi/simplex.cpp hsi/spectral_match.cpp hsi/synthetic.cpp hsi/unmixer.cpp)
+# Without fused multiply-adds, every processor rounds the rectification maps alike.
+tessera_unit(tessera_core stereo OPTIONS -ffp-contract=off
+  FILES stereo/cameras.cpp stereo/matcher.cpp stereo/score.cpp stereo/sequence.cpp)
+tessera_unit(tessera_core dpm
+  FILES dpm/detections.cpp dpm/detector.cpp dpm/layout.cpp dpm/model.cpp dpm/model_bytes.cpp dpm/picture.cpp
+        dpm/prefilter_trainer.cpp dpm/program.cpp dpm/pyramid.cpp dpm/pyramid_plan.cpp dpm/scorer.cpp
+        dpm/threshold_grid.cpp)
+tessera_unit(tessera_core faces
+  FILES faces/crop.cpp faces/expression.cpp faces/finder.cpp faces/fitter.cpp faces/model.cpp faces/points.cpp
+        faces/tracker.cpp faces/workspace.cpp faces/training/cascade.cpp faces/training/check.cpp
+        faces/training/detector.cpp faces/training/examples.cpp faces/training/experts.cpp
+        faces/training/expressions.cpp faces/training/regression.cpp faces/training/shape_model.cpp
+        faces/training/training.cpp)
+tessera_unit(tessera_core nn
+  FILES nn/cnn.cpp nn/lstm.cpp nn/model.cpp nn/open_set.cpp nn/packing.cpp nn/picture_training.cpp nn/trainer.cpp)
+tessera_unit(tessera_core falls FILES nn/events.cpp nn/fall_detector.cpp nn/fall_training.cpp nn/recording.cpp)
+tessera_unit(tessera_core ipu
+  FILES emulate/ipu/core.cpp emulate/ipu/dma.cpp emulate/ipu/fragments.cpp emulate/ipu/lanes.cpp emulate/ipu/listing.cpp
+        emulate/ipu/loop.cpp emulate/ipu/machine.cpp emulate/ipu/merged_kernels.cpp emulate/ipu/program.cpp
+        emulate/ipu/registers.cpp emulate/ipu/scheduler.cpp emulate/ipu/separate_kernels.cpp)
+
+include(emulate/mcu/firmware.cmake)
+tessera_unit(tessera_core mcu OPTIONS ${glue} DEFINITIONS ${firmware_definitions} DEPENDS ${firmware_files}
+  FILES emulate/mcu/board.cpp emulate/mcu/built_in.cpp emulate/mcu/program.cpp)

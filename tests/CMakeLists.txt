@@ -3,34 +3,30 @@ include(GoogleTest)
 set(test_seconds 600)
 include(sanitize/plain_tests.cmake)
 
-tessera_library(test_support
-  SOURCES support/folder.cpp support/images.cpp support/program.cpp support/result.cpp
-  PUBLIC tessera_images tessera_io GTest::gmock_main PkgConfig::highway)
+tessera_library(test_support PUBLIC tessera_app tessera_simd GTest::gmock_main)
 # The tests' own code only has to compile quickly; the references have to run quickly.
 target_compile_options(tessera_test_support PUBLIC -O0)
-set_source_files_properties(support/folder.cpp PROPERTIES COMPILE_DEFINITIONS TESSERA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+tessera_unit(tessera_test_support source_folder FILES support/source_folder.cpp
+  DEFINITIONS TESSERA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+tessera_unit(tessera_test_support support
+  FILES support/cubes.cpp support/folder.cpp support/images.cpp support/program.cpp support/result.cpp
+        campaign/campaign.cpp nn/training_data.cpp)
+tessera_unit(tessera_test_support references OPTIONS -O2
+  FILES reference/reference.cpp dpm/reference.cpp faces/reference.cpp nn/reference.cpp stereo/reference.cpp
+        stereo/scene.cpp)
 
-# tessera_tests(PROGRAM SOURCES file... [REFERENCES file...] [LIBRARIES target...]) makes a program of tests.
-function(tessera_tests program)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;REFERENCES;LIBRARIES")
-  add_executable(${program} ${arg_SOURCES} ${arg_REFERENCES})
+# tessera_tests(SUBJECT FILES file... [LIBRARIES target...] [DEFINITIONS macro...]) makes tessera-SUBJECT-tests.
+function(tessera_tests subject)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FILES;LIBRARIES;DEFINITIONS")
+  set(program tessera-${subject}-tests)
+  add_executable(${program})
+  tessera_unit(${program} ${subject}_tests FILES ${arg_FILES} DEFINITIONS ${arg_DEFINITIONS})
   target_link_libraries(${program} PRIVATE tessera_test_support ${arg_LIBRARIES})
-  set_source_files_properties(${arg_REFERENCES} PROPERTIES COMPILE_OPTIONS -O2)
   add_dependencies(${program} tessera)
   # Tests run side by side, and OpenMP threads that spin would starve one another.
-  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT ${test_seconds} ENVIRONMENT OMP_WAIT_POLICY=passive)
+  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT ${test_seconds} ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
-
-tessera_library(test_cubes SOURCES support/cubes.cpp reference/reference.cpp PUBLIC tessera_hsi tessera_test_support)
-set_source_files_properties(reference/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
-
-tessera_tests(tessera-tests
-  SOURCES base/base_test.cpp
-          hsi/abundances_test.cpp hsi/endmembers_test.cpp hsi/statistics_test.cpp
-          io/cubes_test.cpp io/spectra_test.cpp
-          linalg/dense_test.cpp
-          runs/bad_input_test.cpp runs/commands_test.cpp runs/machine_shape_test.cpp runs/real_scenes_test.cpp
-  LIBRARIES tessera_test_cubes PkgConfig::matio)
 
 # Debian's h5py, xarray and GDAL belong to the system's interpreter, which bootstrap extends by tests/requirements.txt.
 find_program(TESSERA_PYTHON python3 HINTS /usr/bin)
@@ -42,6 +38,89 @@ function(tessera_python_test name script)
     TIMEOUT ${test_seconds} ENVIRONMENT "TESSERA_PROGRAM=$<TARGET_FILE:tessera>;OMP_WAIT_POLICY=passive;PYTHONPATH=${PROJECT_SOURCE_DIR}/.deps/test-python:${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
-tessera_python_test(Interop.OtherToolsReadAndWriteOurFiles interop/other_tools_test.py)
+tessera_tests(base
+  FILES base/base_test.cpp learn/learn_test.cpp linalg/dense_test.cpp result/image_sets_test.cpp result/maps_test.cpp
+        result/tables_test.cpp)
 
-tessera_add_folders()
+# Cubes and spectra
+tessera_tests(cube FILES io/cubes_test.cpp io/spectra_test.cpp archive/spectra_test.cpp LIBRARIES PkgConfig::matio)
+tessera_python_test(Interop.OtherToolsReadAndWriteOurFiles interop/other_tools_test.py)
+tessera_python_test(Interop.MissionFormatsAndExportsLieInTheRightPlace archive/places_test.py)
+
+# Unmixing
+tessera_tests(hsi FILES hsi/abundances_test.cpp hsi/endmembers_test.cpp hsi/statistics_test.cpp)
+tessera_tests(unmix
+  FILES archive/extractors_test.cpp archive/pool_test.cpp runs/bad_input_test.cpp runs/commands_test.cpp
+        runs/machine_shape_test.cpp runs/real_scenes_test.cpp)
+
+# Images and stereo
+tessera_tests(image FILES images/images_test.cpp images/video_test.cpp LIBRARIES JPEG::JPEG TIFF::TIFF)
+# The tests try each instruction set that the kernels were built for.
+tessera_tests(stereo DEFINITIONS HWY_BROKEN_EMU128=0 HWY_WANT_AVX3_DL
+  FILES stereo/calibration_test.cpp stereo/kernels_test.cpp stereo/real_pairs_test.cpp stereo/runs_test.cpp)
+
+# Detection and faces
+tessera_tests(detect LIBRARIES JPEG::JPEG
+  FILES dpm/annotations_test.cpp dpm/bad_input_test.cpp dpm/expected_test.cpp dpm/kernels_test.cpp dpm/pruning_test.cpp
+        dpm/runs.cpp dpm/runs_test.cpp)
+tessera_python_test(Interop.DetectReadsSciPyModelsAndXarrayReadsItsResults dpm/other_tools_test.py)
+tessera_tests(faces
+  FILES faces/bad_input_test.cpp faces/files_test.cpp faces/kernels_test.cpp faces/runs.cpp faces/runs_test.cpp
+        faces/training_test.cpp)
+
+# Networks
+tessera_tests(neural
+  FILES nn/classify_test.cpp nn/falls_test.cpp nn/networks_test.cpp nn/rules_test.cpp nn/training_test.cpp)
+tessera_python_test(Interop.OnnxRuntimeAndACompilerReadExportedNetworks nn/export_test.py)
+
+# Emulators
+tessera_tests(ipu FILES ipu/machine_test.cpp ipu/program_test.cpp ipu/runs_test.cpp)
+tessera_python_test(Ipu.Table72IsTheSameOnOneRankOnTwoAndThroughSlurm ipu/campaigns_test.py)
+if(TARGET tessera-mcu)
+  tessera_tests(mcu FILES mcu/firmware_test.cpp mcu/timing_test.cpp)
+endif()
+
+# Campaigns
+tessera_tests(campaign
+  FILES campaign/examples_test.cpp campaign/file_test.cpp campaign/queue_test.cpp campaign/runs_test.cpp
+        campaign/scripts_test.cpp campaign/studies_test.cpp)
+
+# These share one private Slurm, so CTest sees them as one test.
+add_executable(tessera-slurm-tests campaign/slurm_test.cpp)
+target_link_libraries(tessera-slurm-tests PRIVATE tessera_test_support)
+add_test(NAME Slurm.RunsCampaigns COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/campaign/with-slurm $<TARGET_FILE:tessera-slurm-tests>)
+set_tests_properties(Slurm.RunsCampaigns PROPERTIES
+  TIMEOUT 900 SKIP_RETURN_CODE 77 COST 1000 ENVIRONMENT "MAX_ARRAY_SIZE=3;OMP_WAIT_POLICY=passive")
+
+# Faults
+foreach(kind Disk Inputs Processes Memory Gpu)
+  tessera_python_test(Faults.${kind} faults/commands_test.py)
+  set_property(TEST Faults.${kind} APPEND PROPERTY ENVIRONMENT FAULTS=${kind})
+endforeach()
+# It takes all of the card's memory.
+set_tests_properties(Faults.Gpu PROPERTIES RUN_SERIAL ON SKIP_REGULAR_EXPRESSION "skipped=")
+tessera_python_test(Faults.Campaigns faults/campaigns_test.py)
+tessera_python_test(Limits.RefusalsAreQuick faults/limits_test.py)
+
+# Parsers
+tessera_library(fuzz_targets PUBLIC tessera_jobs tessera_slurm PRIVATE hdf5::hdf5 MPI::MPI_CXX)
+tessera_unit(tessera_fuzz_targets fuzz_targets OPTIONS -O0
+  FILES fuzz/campaign_targets.cpp fuzz/hdf5_sketch.cpp fuzz/hdf5_targets.cpp fuzz/system_targets.cpp fuzz/targets.cpp)
+tessera_tests(parser FILES fuzz/properties_test.cpp fuzz/saved_files_test.cpp LIBRARIES tessera_fuzz_targets)
+# The fuzzer needs the instruments of the `sanitize` preset, and Clang's runtime, but not Clang.
+if(TARGET tessera_coverage)
+  file(GLOB clang_runtimes /usr/lib/llvm-*/lib/clang/*/lib/linux)
+  find_library(TESSERA_LIBFUZZER clang_rt.fuzzer-${CMAKE_SYSTEM_PROCESSOR} HINTS ${clang_runtimes} REQUIRED)
+  add_executable(tessera-fuzz fuzz/fuzzer.cpp)
+  target_link_libraries(tessera-fuzz PRIVATE tessera_fuzz_targets "$<LINK_LIBRARY:WHOLE_ARCHIVE,${TESSERA_LIBFUZZER}>")
+endif()
+
+# The release
+tessera_tests(release LIBRARIES tessera_manual hdf5::hdf5 MPI::MPI_CXX DEFINITIONS TESSERA_PYTHON="${TESSERA_PYTHON}"
+  FILES release/attributes.cpp release/doctor_test.cpp release/drawings.cpp release/examples_test.cpp
+        release/format_1_test.cpp release/names_test.cpp release/sample_inputs.cpp)
+tessera_python_test(Install.AMovedTreeWorksAndNeedsNoCheckout release/install_test.py)
+set_property(TEST Install.AMovedTreeWorksAndNeedsNoCheckout APPEND PROPERTY ENVIRONMENT CMAKE=${CMAKE_COMMAND})
+tessera_python_test(Lint.FindsIncludesThatRunTheWrongWay release/includes_test.py)
+tessera_python_test(Faults.AlteredResultsAreRefusedWithTheCause release/altered_results_test.py)
+tessera_python_test(Interop.ReportsShowInABrowserAndExportsAreReadBack report/jobs_test.py)

@@ -44,10 +44,10 @@ void time_batches(const std::vector<std::string>& arguments) {
   engine::Buffer<std::uint8_t> pairs("bench::pairs");
   engine::Buffer<std::byte> results("bench::maps");
   pairs.upload(device, grey);
-  stereo::Carver sizes(nullptr);
+  stereo::Arena sizes(nullptr);
   work.carve_maps(sizes, frames);
-  stereo::Carver carver(results.reserve(sizes.bytes()));
-  const auto maps = work.carve_maps(carver, frames);
+  stereo::Arena arena(results.reserve(sizes.bytes()));
+  const auto maps = work.carve_maps(arena, frames);
   stereo::Matcher matcher(device);
   matcher.prepare(work, frames, device.threads());
 

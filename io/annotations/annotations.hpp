@@ -40,7 +40,7 @@ class Annotations {
 };
 
 namespace detail {
-constexpr Index most_annotation_bytes = 16 * mebibyte;
+constexpr Index max_annotation_bytes = 16 * mebibyte;
 /// Refuses a box that is not finite or is inside out.
 LabelledObject labelled(std::string_view name, const learn::Box& box, bool difficult);
 std::vector<LabelledObject> read_voc_xml(const Path& path);

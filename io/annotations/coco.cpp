@@ -12,8 +12,8 @@ namespace {
 
 using nlohmann::json;
 
-constexpr Index most_coco_bytes = 2048 * mebibyte;
-constexpr int most_depth = 64;
+constexpr Index max_coco_bytes = 2048 * mebibyte;
+constexpr int max_depth = 64;
 
 /// Takes the entries of the three lists as they are parsed, so that outlines, most of a file, are never all in memory.
 class Coco {
@@ -102,12 +102,12 @@ class Coco {
 }  // namespace
 
 std::map<std::string, std::vector<LabelledObject>> detail::read_coco(const Path& path) {
-  const auto text = read_text(path, most_coco_bytes);
+  const auto text = read_text(path, max_coco_bytes);
   return with_prefix(path, [&] {
     Coco coco;
     std::string list;
     const auto take_entries = [&](int depth, json::parse_event_t event, const json& parsed) {
-      if (depth > most_depth) throw InputError(fmt::format("is nested more than {} deep", most_depth));
+      if (depth > max_depth) throw InputError(fmt::format("is nested more than {} deep", max_depth));
       if (depth == 1 && event == json::parse_event_t::key) list = parsed;
       if (depth != 2 || event != json::parse_event_t::object_end) return true;
       coco.take(list, parsed);

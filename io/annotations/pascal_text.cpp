@@ -47,7 +47,7 @@ LabelledObject object_in(std::string_view line) {
 
 std::vector<LabelledObject> detail::read_pascal_text(const Path& path) {
   constexpr std::string_view count_key = "objectswithgroundtruth:";
-  const auto text = read_text(path, most_annotation_bytes);
+  const auto text = read_text(path, max_annotation_bytes);
   std::vector<LabelledObject> objects;
   std::optional<Index> announced;
   bool names_an_image = false;

@@ -36,7 +36,7 @@ LabelledObject object_in(pugi::xml_node object) {
 }  // namespace
 
 std::vector<LabelledObject> detail::read_voc_xml(const Path& path) {
-  const auto document = read_xml(path, most_annotation_bytes);
+  const auto document = read_xml(path, max_annotation_bytes);
   const auto root = document.child("annotation");
   if (!root) throw InputError(fmt::format("{}: is no VOC annotation: it has no <annotation>", path.string()));
   std::vector<LabelledObject> objects;

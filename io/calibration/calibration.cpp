@@ -113,7 +113,7 @@ class RigReader {
 
   [[nodiscard]] Index count(const Names& names, std::size_t place, std::size_t length) const {
     const double value = entries_.numbers(names, {length})[place];
-    if (value < 1 || value > most_image_side || value != std::trunc(value)) {
+    if (value < 1 || value > max_image_side || value != std::trunc(value)) {
       throw InputError(fmt::format("{}: {} is not a number of pixels", names.front(), value));
     }
     return static_cast<Index>(value);

@@ -40,8 +40,8 @@ std::string text_of(const YAML::Node& node, int depth = 0) {
     return "";
   }
   // Aliases can nest lists without end, and no matrix is this deep or long.
-  constexpr std::size_t most_items = 32;
-  if (depth > 2 || node.size() > most_items) return "...";
+  constexpr std::size_t max_items = 32;
+  if (depth > 2 || node.size() > max_items) return "...";
   std::string text;
   for (const auto& item : node) text += text_of(item, depth + 1) + ' ';
   return text;

@@ -107,7 +107,7 @@ CampaignFile read_campaign(const Path& path, const CampaignContext& context) {
   if (failure) output.refuse(fmt::format("cannot reach {}: {}", output.scalar(), failure.message()));
   if (!campaign.output.has_filename()) campaign.output = campaign.output.parent_path();
   campaign.output_place = output.place;
-  if (const auto* ranks = root.find("ranks_per_task")) campaign.ranks_per_task = ranks->count(1, most_ranks);
+  if (const auto* ranks = root.find("ranks_per_task")) campaign.ranks_per_task = ranks->count(1, max_ranks);
 
   const ValueReader values(campaign, context.inputs_come_later);
   campaign.parameters = Parameters(campaign.job->parameters);

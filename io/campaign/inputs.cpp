@@ -16,7 +16,7 @@ namespace {
 using campaign::Campaign;
 using campaign::Source;
 
-constexpr Index most_table_bytes = 256 * mebibyte;
+constexpr Index max_table_bytes = 256 * mebibyte;
 
 bool is_utf8(const std::string& text) { return Json::parse(to_text(Json(text))) == text; }
 
@@ -168,7 +168,7 @@ bool names_table(const std::string& pattern, const Campaign& campaign) {
 std::vector<Source> read_table(const TomlNode& node, const std::string& name, const Campaign& campaign,
                                bool come_later) {
   const auto path = campaign.folder / name;
-  const auto text = node.blame([&] { return read_text(path, most_table_bytes); });
+  const auto text = node.blame([&] { return read_text(path, max_table_bytes); });
   auto sources = with_prefix(path, [&] { return InputsTable(campaign, Path(name).parent_path()).read(text); });
   // One missing file fails its own task. If all are missing, the table is at fault.
   const auto is_there = [&](const Source& source) {

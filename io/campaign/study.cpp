@@ -14,7 +14,7 @@ using campaign::Campaign;
 using campaign::Point;
 using campaign::Study;
 
-constexpr std::size_t most_points = 1000;
+constexpr std::size_t max_points = 1000;
 
 /// Each point once for each value of the key, if the table has it.
 template <class Field>
@@ -22,8 +22,8 @@ void vary(std::vector<Point>& points, const TomlNode& table, const Parameter& pa
   const auto* node = table.find(parameter.name);
   if (node == nullptr) return;
   const auto values = read_values(*node, parameter);
-  if (points.size() * values.size() > most_points)
-    node->refuse(fmt::format("makes over {} points, the limit", most_points));
+  if (points.size() * values.size() > max_points)
+    node->refuse(fmt::format("makes over {} points, the limit", max_points));
   std::vector<Point> varied;
   for (const auto& point : points) {
     for (const auto& value : values) varied.emplace_back(point).*field = std::get<Field>(value);
@@ -37,7 +37,7 @@ std::vector<Point> points_of(const TomlNode& table, const Campaign& campaign) {
   const std::pair<const char*, Index Point::*> counts[] = {
       {"nodes", &Point::nodes}, {"gpus", &Point::gpus}, {"ranks", &Point::ranks}, {"threads", &Point::threads}};
   for (const auto& [name, field] : counts) {
-    vary(points, table, {.name = name, .kind = Parameter::Kind::integer, .least = 1, .most = most_ranks}, field);
+    vary(points, table, {.name = name, .kind = Parameter::Kind::integer, .min = 1, .max = max_ranks}, field);
   }
   if (const auto* reduce = table.find("reduce")) {
     const auto parameter = std::ranges::find(campaign.job->parameters, "reduce", &Parameter::name);
@@ -51,7 +51,7 @@ std::vector<Point> points_of(const TomlNode& table, const Campaign& campaign) {
     per_node->refuse("goes with nodes, in place of ranks");
   }
   for (auto& point : points) {
-    if (per_node != nullptr) point.ranks = point.nodes * per_node->count(1, most_ranks);
+    if (per_node != nullptr) point.ranks = point.nodes * per_node->count(1, max_ranks);
     if (point.ranks == 0) point.ranks = point.gpus > 0 ? point.gpus : std::max(point.nodes, campaign.ranks_per_task);
     // Left to itself, a rank would take all free cores, and every point would use the whole machine.
     if (point.threads == 0 && point.gpus == 0 && point.nodes == 0) point.threads = 1;

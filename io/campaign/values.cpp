@@ -64,8 +64,8 @@ std::string with_home(const std::string& path) {
 }
 
 void check_task_count(const TomlNode& node, double tasks) {
-  if (tasks <= campaign::most_tasks) return;
-  node.refuse(fmt::format("makes {:.0f} tasks, and the limit is {}; split the campaign", tasks, campaign::most_tasks));
+  if (tasks <= campaign::max_tasks) return;
+  node.refuse(fmt::format("makes {:.0f} tasks, and the limit is {}; split the campaign", tasks, campaign::max_tasks));
 }
 
 std::vector<Value> read_values(const TomlNode& node, const Parameter& parameter) {

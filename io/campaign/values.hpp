@@ -8,7 +8,7 @@
 
 namespace tessera::io {
 
-constexpr Index most_ranks = 1 << 20;
+constexpr Index max_ranks = 1 << 20;
 
 /// `path`, with the user's home for a leading `~/`.
 std::string with_home(const std::string& path);

@@ -18,14 +18,14 @@ Enum choice(const TomlNode& node, std::span<const char* const> names) {
   return static_cast<Enum>(std::ranges::find(row.words, std::get<std::string>(node.value(row))) - row.words.begin());
 }
 
-Index count_or(const TomlNode& table, const char* key, Index fallback, Index least, Index most) {
+Index count_or(const TomlNode& table, const char* key, Index default_value, Index least, Index most) {
   const auto* node = table.find(key);
-  return node == nullptr ? fallback : node->count(least, most);
+  return node == nullptr ? default_value : node->count(least, most);
 }
 
 void read_slots(const TomlNode& list, ipu::Core& core) {
-  constexpr std::size_t most_slots = 16;
-  if (list.items().size() > most_slots) list.refuse(fmt::format("has more than {} issue slots", most_slots));
+  constexpr std::size_t max_slots = 16;
+  if (list.items().size() > max_slots) list.refuse(fmt::format("has more than {} issue slots", max_slots));
   for (const auto& units : list.items()) {
     if (units.kind != TomlNode::Kind::list) units.refuse(R"(needs a list for each slot: [["alu", "vmem"], ["alu"]])");
     auto& slot = core.slots.emplace_back(ipu::Slot{});
@@ -47,20 +47,20 @@ ipu::UnitSpec read_unit(const TomlNode& table, Unit unit) {
   if (ipu::is_memory(unit)) keys.insert(keys.end(), {"store_latency", "vectors"});
   table.allow_only(keys);
   const auto* area = table.find("area_percent");
-  ipu::UnitSpec spec{.latency = static_cast<int>(table.at("latency").count(1, ipu::most_latency)),
-                     .interval = static_cast<int>(count_or(table, "interval", 1, 1, ipu::most_latency)),
+  ipu::UnitSpec spec{.latency = static_cast<int>(table.at("latency").count(1, ipu::max_latency)),
+                     .interval = static_cast<int>(count_or(table, "interval", 1, 1, ipu::max_latency)),
                      .area_percent = area == nullptr ? 0 : area->real(0, 1e6)};
   if (!ipu::is_memory(unit)) return spec;
-  spec.store_latency = static_cast<int>(table.at("store_latency").count(1, ipu::most_latency));
+  spec.store_latency = static_cast<int>(table.at("store_latency").count(1, ipu::max_latency));
   spec.vectors = table.at("vectors").count(1, Index{1} << 20);
   return spec;
 }
 
 ipu::DmaSpec read_dma(const TomlNode& table) {
-  constexpr Index most_cycles = 1000000;
+  constexpr Index max_cycles = 1000000;
   table.allow_only({"read_startup", "write_startup", "cycles_per_vector"});
-  return {table.at("read_startup").count(0, most_cycles), table.at("write_startup").count(0, most_cycles),
-          count_or(table, "cycles_per_vector", 1, 1, most_cycles)};
+  return {table.at("read_startup").count(0, max_cycles), table.at("write_startup").count(0, max_cycles),
+          count_or(table, "cycles_per_vector", 1, 1, max_cycles)};
 }
 
 }  // namespace
@@ -74,14 +74,14 @@ ipu::Core read_core(const Path& path, const CoreOverrides& overrides) {
   }
   ipu::Core core{.variant = choice<ipu::Variant>(root.at("variant"), ipu::variant_names),
                  .pattern = choice<stereo::Pattern>(root.at("pattern"), stereo::pattern_names),
-                 .clock_mhz = overrides.clock_mhz.value_or(root.at("clock_mhz").real(least_clock_mhz, most_clock_mhz)),
+                 .clock_mhz = overrides.clock_mhz.value_or(root.at("clock_mhz").real(min_clock_mhz, max_clock_mhz)),
                  .registers = static_cast<int>(root.at("registers").count(1, 1024)),
                  .dma = read_dma(root.at("dma"))};
   read_slots(root.at("slots"), core);
   const Index accelerators =
-      overrides.accelerators.value_or(count_or(root, "accelerators", 0, 0, ipu::most_accelerators));
+      overrides.accelerators.value_or(count_or(root, "accelerators", 0, 0, ipu::max_accelerators));
   const Index hamming_units =
-      overrides.hamming_units.value_or(count_or(root, "hamming_units", 0, 0, most_hamming_units));
+      overrides.hamming_units.value_or(count_or(root, "hamming_units", 0, 0, max_hamming_units));
   root.blame([&] { core.add_units(static_cast<int>(accelerators), static_cast<int>(hamming_units)); });
 
   const auto& units = root.at("units");

@@ -7,9 +7,9 @@
 
 namespace tessera::io {
 
-constexpr Index most_hamming_units = 32;
-constexpr double least_clock_mhz = 1e-3;
-constexpr double most_clock_mhz = 1e6;
+constexpr Index max_hamming_units = 32;
+constexpr double min_clock_mhz = 1e-3;
+constexpr double max_clock_mhz = 1e6;
 
 /// What takes the place of a core file's own values.
 struct CoreOverrides {

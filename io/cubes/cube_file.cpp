@@ -77,9 +77,9 @@ void check_limits(const CubeLayout& layout) {
   const auto too_large = [&](const std::string& limit) {
     return InputError(fmt::format("{} is too large a size: the limit is {}", size, limit));
   };
-  if (layout.bands > most_bands) throw too_large(fmt::format("{} bands", most_bands));
-  if (layout.lines > most_pixels / layout.samples) throw too_large(fmt::format("{} pixels", most_pixels));
-  if (layout.line_bytes() > most_line_bytes) throw too_large("1 GiB a line");
+  if (layout.bands > max_bands) throw too_large(fmt::format("{} bands", max_bands));
+  if (layout.lines > max_pixels / layout.samples) throw too_large(fmt::format("{} pixels", max_pixels));
+  if (layout.line_bytes() > max_line_bytes) throw too_large("1 GiB a line");
 }
 
 void set_wavelengths(CubeFile& file, std::vector<double> values, const std::string& units) {

@@ -10,10 +10,10 @@
 
 namespace tessera::io {
 
-constexpr Index most_bands = 8192;
+constexpr Index max_bands = 8192;
 /// VCA packs a pixel's index into 32 bits.
-constexpr Index most_pixels = Index{1} << 32;
-constexpr Index most_line_bytes = Index{1} << 30;
+constexpr Index max_pixels = Index{1} << 32;
+constexpr Index max_line_bytes = Index{1} << 30;
 
 struct CubeRequest {
   Path path;

@@ -13,7 +13,7 @@
 namespace tessera::io {
 namespace {
 
-constexpr Index most_header_bytes = 16 * mebibyte;
+constexpr Index max_header_bytes = 16 * mebibyte;
 constexpr std::array data_extensions = {"", ".img", ".dat", ".raw", ".bil", ".bsq", ".bip", ".sli"};
 
 bool is_header(const Path& path) { return has_extension(path, {".hdr"}); }
@@ -139,7 +139,7 @@ std::vector<Path> envi_companions(const Path& path) {
 
 EnviHeader read_envi_header(const Path& path) {
   const auto header_path = header_of(path);
-  const auto text = read_text(header_path, most_header_bytes);
+  const auto text = read_text(header_path, max_header_bytes);
   return with_prefix(header_path, [&] { return EnviHeader(text); });
 }
 

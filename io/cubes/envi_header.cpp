@@ -79,8 +79,8 @@ std::string EnviHeader::required_text(const std::string& key) const {
   return *value;
 }
 
-Index EnviHeader::integer(const std::string& key, std::optional<Index> fallback) const {
-  if (fallback && !text(key)) return *fallback;
+Index EnviHeader::integer(const std::string& key, std::optional<Index> default_value) const {
+  if (default_value && !text(key)) return *default_value;
   const auto value = required_text(key);
   const auto number = parse_integer(value);
   if (!number || *number < 0) {

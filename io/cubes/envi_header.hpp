@@ -18,7 +18,7 @@ class EnviHeader {
   [[nodiscard]] std::optional<std::string> text(const std::string& key) const;
   [[nodiscard]] std::string required_text(const std::string& key) const;
   /// The key is required unless there is a fallback.
-  [[nodiscard]] Index integer(const std::string& key, std::optional<Index> fallback = std::nullopt) const;
+  [[nodiscard]] Index integer(const std::string& key, std::optional<Index> default_value = std::nullopt) const;
   [[nodiscard]] std::optional<double> real(const std::string& key) const;
   /// Empty if the key is absent.
   [[nodiscard]] std::vector<std::string> list(const std::string& key) const;

@@ -27,7 +27,7 @@ void read_lookup(const std::shared_ptr<const Hdf5Reader>& reader, CubeFile& file
   if (!grid) return;
   // The transform is that of the table's grid, and would misplace the swath.
   if (lines == nullptr || samples == nullptr || lines->shape != samples->shape || lines->shape.size() != 2 ||
-      lines->size() > most_image_pixels) {
+      lines->size() > max_image_pixels) {
     file.warnings.emplace_back(
         "the cube is a swath and its file has no /location/glt_x and glt_y, so it has no place on a map");
     return;

@@ -6,7 +6,7 @@ namespace tessera::io {
 namespace {
 
 /// Below this, a read costs more in the call than in the bytes.
-constexpr Index least_run_bytes = 16384;
+constexpr Index min_run_bytes = 16384;
 
 template <class Word, class Swap>
 void swap_words(std::span<std::byte> bytes, const Swap& swap) {
@@ -24,7 +24,7 @@ void swap_byte_order(std::span<std::byte> bytes, Index sample_bytes) {
 void attach_raw_storage(Cube& cube, const RawStorage& storage) {
   cube.layout.bands_last = storage.interleave == Interleave::bip;
   const Index row_bytes = cube.layout.samples * sample_bytes(cube.layout.type);
-  if (storage.interleave == Interleave::bsq) cube.lines_per_read = divide_up(least_run_bytes, row_bytes);
+  if (storage.interleave == Interleave::bsq) cube.lines_per_read = divide_up(min_run_bytes, row_bytes);
   cube.read = [storage, layout = cube.layout, row_bytes](LineRange lines, std::byte* samples) {
     const std::span bytes(samples, lines.count * layout.line_bytes());
     if (storage.interleave == Interleave::bsq) {

@@ -20,7 +20,7 @@ ArrayInfo choose_mask(const Path& path, const std::vector<ArrayInfo>& arrays, co
   auto candidates = arrays;
   std::erase_if(candidates, [](const ArrayInfo& array) {
     return !array.type || array.shape.size() != 2 || std::ranges::min(array.shape) < 2 ||
-           array.size() > most_image_pixels;
+           array.size() > max_image_pixels;
   });
   return with_prefix(
       path, [&] { return choose_array(arrays, candidates, variable, "the mask", "choose one as FILE:VARIABLE"); });
@@ -184,10 +184,10 @@ void apply_mask(Cube& cube, const Cube& mask) {
   };
 }
 
-void flag_wavelengths(Cube& cube, double least_nm, double most_nm) {
+void flag_wavelengths(Cube& cube, double min_nm, double max_nm) {
   const auto wavelengths = in_nanometres(cube.wavelengths);
   for (Index band = 0; band < std::ssize(wavelengths); ++band) {
-    if (wavelengths[band] < least_nm || wavelengths[band] > most_nm) continue;
+    if (wavelengths[band] < min_nm || wavelengths[band] > max_nm) continue;
     const auto place = std::ranges::lower_bound(cube.flagged_bands, band);
     if (place == cube.flagged_bands.end() || *place != band) cube.flagged_bands.insert(place, band);
   }

@@ -30,8 +30,8 @@ Cube open_mask(const Path& path, const std::string& variable);
 /// The ends of "1340-1460" or "1.34-1.46", in nanometres.
 std::pair<double, double> parse_wavelength_range(std::string word);
 
-/// Flags the bands from `least_nm` to `most_nm`.
-void flag_wavelengths(Cube& cube, double least_nm, double most_nm);
+/// Flags the bands from `min_nm` to `max_nm`.
+void flag_wavelengths(Cube& cube, double min_nm, double max_nm);
 
 /// One band of some lines, with NaN for no-data.
 std::vector<double> read_band(const Cube& cube, LineRange lines, Index band);

@@ -34,7 +34,7 @@ std::string to_pfm(std::span<const float> values, ImageSize size) {
   return bytes;
 }
 
-ValueRange usual_range(std::span<const float> values) {
+ValueRange display_range(std::span<const float> values) {
   std::vector<float> finite;
   std::ranges::copy_if(values, std::back_inserter(finite), [](float value) { return std::isfinite(value); });
   if (finite.empty()) return {0, 1};

@@ -18,7 +18,7 @@ struct ValueRange {
 };
 
 /// From the first to the 99th percentile of the finite values, so that outliers do not wash a picture out.
-ValueRange usual_range(std::span<const float> values);
+ValueRange display_range(std::span<const float> values);
 
 /// Dark purple through green to yellow, with lightness rising all the way. NaN is grey.
 Image in_colours(std::span<const float> values, ImageSize size, ValueRange range);

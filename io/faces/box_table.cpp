@@ -56,7 +56,7 @@ faces::Box BoxTable::box_in(const TableRow& row) const {
   const auto side = [&](std::size_t i) {
     const auto cell = columns_[i] < row.cells.size() ? row.cells[columns_[i]] : "";
     const auto number = separator_ == ',' ? parse_real(cell) : number_in(cell);
-    if (number && std::abs(*number) < 2 * most_image_side) return static_cast<float>(*number - 1);
+    if (number && std::abs(*number) < 2 * max_image_side) return static_cast<float>(*number - 1);
     throw InputError(fmt::format("{} is '{:.40}', which is no place in an image", column_names[i], cell));
   };
   const faces::Box box{side(1), side(2), side(3), side(4)};

@@ -85,7 +85,7 @@ faces::Points detail::checked_points(std::vector<faces::Point> points) {
     throw InputError(fmt::format("has {} points, but a face has 68 or 66", points.size()));
   faces::Points checked;
   std::ranges::copy(points, checked.begin());
-  constexpr float farthest = 2 * most_image_side;
+  constexpr float farthest = 2 * max_image_side;
   if (!std::ranges::all_of(checked,
                            [](faces::Point own) { return std::abs(own.x) < farthest && std::abs(own.y) < farthest; }))
     throw InputError("has a point that lies in no image");

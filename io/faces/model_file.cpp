@@ -14,8 +14,8 @@ namespace {
 using namespace faces;
 
 constexpr Index basis_rows = 1 + mode_count;
-constexpr Index most_levels = 8;
-constexpr Index most_iterations = 64;
+constexpr Index max_levels = 8;
+constexpr Index max_iterations = 64;
 
 std::vector<float> joined(const Model& model, std::vector<float> Level::*part) {
   std::vector<float> values;
@@ -42,14 +42,14 @@ ShapeModel read_shape(const StoredResult& file) {
 std::vector<Level> read_levels(const StoredResult& file) {
   const auto sides = file.indices("levels/side", {any_extent});
   const Index count = std::ssize(sides);
-  if (count < 1 || count > most_levels) file.refuse_as_damaged(fmt::format("it has {} levels", count));
+  if (count < 1 || count > max_levels) file.refuse_as_damaged(fmt::format("it has {} levels", count));
   const auto sizes = finite_floats(file, "levels/face_size", {count});
   const auto iterations = file.indices("levels/iterations", {count});
   Index all_iterations = 0;
   for (Index i = 0; i < count; ++i) {
-    const bool has_side = sides[i] >= 40 && sides[i] <= most_registered_px && sides[i] % 40 == 0;
-    if (!has_side || sizes[i] < 8 || sizes[i] > most_registered_px || iterations[i] < 1 ||
-        iterations[i] > most_iterations)
+    const bool has_side = sides[i] >= 40 && sides[i] <= max_registered_px && sides[i] % 40 == 0;
+    if (!has_side || sizes[i] < 8 || sizes[i] > max_registered_px || iterations[i] < 1 ||
+        iterations[i] > max_iterations)
       file.refuse_as_damaged(fmt::format("level {} has impossible sizes", i));
     all_iterations += iterations[i];
   }

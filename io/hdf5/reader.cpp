@@ -21,9 +21,9 @@ std::vector<Index> shape_of(hid_t space) {
 
 /// How many values an array has that is to be read whole. A small file can claim any number.
 Index checked_count(hid_t space, std::size_t value_bytes) {
-  constexpr double most_bytes = 2048.0 * mebibyte;
+  constexpr double max_bytes = 2048.0 * mebibyte;
   const Index count = check(H5Sget_simple_extent_npoints(space));
-  if (static_cast<double>(count) * static_cast<double>(value_bytes) <= most_bytes) return count;
+  if (static_cast<double>(count) * static_cast<double>(value_bytes) <= max_bytes) return count;
   throw InputError(
       fmt::format("an array of {} values is over the limit of 2 GiB for those that are read whole", count));
 }

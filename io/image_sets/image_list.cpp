@@ -12,7 +12,7 @@
 namespace tessera::io {
 namespace {
 
-constexpr Index most_list_bytes = 1024 * mebibyte;
+constexpr Index max_list_bytes = 1024 * mebibyte;
 
 std::string_view unquoted(std::string_view text) {
   const bool is_quoted = text.size() >= 2 && text.front() == '"' && text.back() == '"';
@@ -51,7 +51,7 @@ Path find_image(std::string_view line, const Path& beside, const Path& voc) {
 bool is_image_list(const Path& path) { return has_extension(path, {".txt", ".lst", ".list"}); }
 
 std::vector<Path> read_image_list(const Path& list) {
-  const auto text = read_text(list, most_list_bytes);
+  const auto text = read_text(list, max_list_bytes);
   const auto voc = voc_folder(list);
   const FolderListings listings;
   std::vector<Path> images;

@@ -14,8 +14,8 @@ struct Decoding {
   bool header_only;  ///< leaves the image's bytes empty
 
   /// Refuses a layout past the limits. Unless only the header is wanted, allocates the image and returns true.
-  /// `least_bits_a_pixel` is the tightest that the format can pack this image; a file too short for that is refused.
-  bool begin(Image& image, double least_bits_a_pixel) const;
+  /// `min_bits_a_pixel` is the tightest that the format can pack this image; a file too short for that is refused.
+  bool begin(Image& image, double min_bits_a_pixel) const;
 };
 
 Image decode_png(const Decoding& decoding);

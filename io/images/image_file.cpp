@@ -47,9 +47,9 @@ Image decode(const Path& path, bool header_only) {
 
 }  // namespace
 
-bool detail::Decoding::begin(Image& image, double least_bits_a_pixel) const {
+bool detail::Decoding::begin(Image& image, double min_bits_a_pixel) const {
   check_image_size(image.layout.size);
-  if (least_bits_a_pixel * static_cast<double>(image.layout.size.pixels()) > 8 * static_cast<double>(file_size(path)))
+  if (min_bits_a_pixel * static_cast<double>(image.layout.size.pixels()) > 8 * static_cast<double>(file_size(path)))
     throw InputError("the file ends early");
   if (!header_only) image.allocate();
   return !header_only;
@@ -70,9 +70,9 @@ ImageLayout read_image_layout(const Path& path) { return decode(path, true).layo
 
 void check_image_size(ImageSize size) {
   if (size.rows < 1 || size.columns < 1) throw InputError(fmt::format("its size is {}", to_text(size)));
-  if (std::max(size.rows, size.columns) > most_image_side || size.pixels() > most_image_pixels) {
+  if (std::max(size.rows, size.columns) > max_image_side || size.pixels() > max_image_pixels) {
     throw InputError(fmt::format("{} is over the limit of {} pixels a side and {} in all", to_text(size),
-                                 most_image_side, most_image_pixels));
+                                 max_image_side, max_image_pixels));
   }
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int exif_marker = JPEG_APP0 + 1;
 
-[[noreturn]] void refuse(j_common_ptr jpeg) {
+[[noreturn]] void refuse_jpeg(j_common_ptr jpeg) {
   std::array<char, JMSG_LENGTH_MAX> cause{};
   jpeg->err->format_message(jpeg, cause.data());
   throw InputError(cause.data());
@@ -25,20 +25,20 @@ constexpr int exif_marker = JPEG_APP0 + 1;
 /// The library only warns of lost data, and fills in grey.
 void refuse_lost_data(j_common_ptr jpeg, int /*level*/) {
   for (const int code : {JWRN_JPEG_EOF, JWRN_HIT_MARKER, JWRN_HUFF_BAD_CODE, JWRN_MUST_RESYNC}) {
-    if (jpeg->err->msg_code == code) refuse(jpeg);
+    if (jpeg->err->msg_code == code) refuse_jpeg(jpeg);
   }
 }
 
-struct Reader {
-  Reader() {
+struct JpegReader {
+  JpegReader() {
     jpeg.err = jpeg_std_error(&errors);
-    errors.error_exit = refuse;
+    errors.error_exit = refuse_jpeg;
     errors.emit_message = refuse_lost_data;
     jpeg_create_decompress(&jpeg);
   }
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
-  ~Reader() { jpeg_destroy_decompress(&jpeg); }
+  JpegReader(const JpegReader&) = delete;
+  JpegReader& operator=(const JpegReader&) = delete;
+  ~JpegReader() { jpeg_destroy_decompress(&jpeg); }
 
   jpeg_error_mgr errors{};
   jpeg_decompress_struct jpeg{};
@@ -67,7 +67,7 @@ void inks_to_rgb(std::span<const JSAMPLE> inks, bool inverted, JSAMPLE* rgb) {
 }  // namespace
 
 Image decode_jpeg(const Decoding& decoding) {
-  Reader reader;
+  JpegReader reader;
   auto& jpeg = reader.jpeg;
   jpeg_stdio_src(&jpeg, decoding.file);
   jpeg_save_markers(&jpeg, exif_marker, 0xFFFF);

@@ -23,9 +23,9 @@ int next_character(std::FILE* file) {
 }
 
 /// Also takes the one blank that follows the word.
-std::string next_word(std::FILE* file, std::size_t most_letters = 64) {
+std::string next_word(std::FILE* file, std::size_t max_letters = 64) {
   std::string word;
-  while (word.size() < most_letters) {
+  while (word.size() < max_letters) {
     const int character = next_character(file);
     if (character == EOF && word.empty()) ends_early();
     if (character != EOF && std::isspace(character) == 0) {
@@ -37,8 +37,8 @@ std::string next_word(std::FILE* file, std::size_t most_letters = 64) {
   return word;
 }
 
-Index next_integer(std::FILE* file, const char* what, Index least, Index most, std::size_t most_digits = 64) {
-  const auto number = parse_integer(next_word(file, most_digits));
+Index next_integer(std::FILE* file, const char* what, Index least, Index most, std::size_t max_digits = 64) {
+  const auto number = parse_integer(next_word(file, max_digits));
   if (!number || *number < least || *number > most) {
     throw InputError(fmt::format("{} is not a whole number from {} to {}", what, least, most));
   }

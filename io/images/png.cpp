@@ -8,21 +8,22 @@
 namespace tessera::io::detail {
 namespace {
 
-[[noreturn]] void refuse(png_structp png, png_const_charp cause) {
+[[noreturn]] void refuse_png(png_structp png, png_const_charp cause) {
   const bool at_end = std::feof(static_cast<std::FILE*>(png_get_error_ptr(png))) != 0;
   throw InputError(at_end ? "the file ends early" : cause);
 }
 
-void ignore_warning(png_structp /*png*/, png_const_charp /*warning*/) {}
+void ignore_png_warning(png_structp /*png*/, png_const_charp /*warning*/) {}
 
-struct Reader {
-  explicit Reader(std::FILE* file) : png(png_create_read_struct(PNG_LIBPNG_VER_STRING, file, refuse, ignore_warning)) {
+struct PngReader {
+  explicit PngReader(std::FILE* file)
+      : png(png_create_read_struct(PNG_LIBPNG_VER_STRING, file, refuse_png, ignore_png_warning)) {
     if (info == nullptr) throw std::bad_alloc();
     png_init_io(png, file);
   }
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
-  ~Reader() { png_destroy_read_struct(&png, &info, nullptr); }
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&png, &info, nullptr); }
 
   png_structp png;
   png_infop info = png_create_info_struct(png);
@@ -31,7 +32,7 @@ struct Reader {
 }  // namespace
 
 Image decode_png(const Decoding& decoding) {
-  const Reader reader(decoding.file);
+  const PngReader reader(decoding.file);
   const auto& [png, info] = reader;
   png_read_info(png, info);
   constexpr double tightest_deflation = 1032;

@@ -25,9 +25,9 @@ int ignore_warning(TIFF* /*tiff*/, void* /*data*/, const char* /*module*/, const
   return 1;
 }
 
-class Reader {
+class TiffReader {
  public:
-  explicit Reader(const Path& path) {
+  explicit TiffReader(const Path& path) {
     const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
                                                                                TIFFOpenOptionsFree);
     TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_first_error, &cause_);
@@ -130,7 +130,7 @@ class Reader {
 }  // namespace
 
 Image decode_tiff(const Decoding& decoding) {
-  Reader reader(decoding.path);
+  TiffReader reader(decoding.path);
   const auto type = reader.plain_type();
   Image image{{.size = {reader.tag<std::uint32_t>(TIFFTAG_IMAGELENGTH), reader.tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH)},
                .channels = reader.tag(TIFFTAG_PHOTOMETRIC) <= PHOTOMETRIC_MINISBLACK ? 1 : 3,

@@ -118,9 +118,9 @@ std::vector<double> MatlabReader::read_numbers(const ArrayInfo& array) const {
   });
 }
 
-std::optional<MatlabValue> read_matlab_variable(const Path& path, const std::string& name, Index most_bytes) {
-  if (File::open_input(path).size() > most_bytes) {
-    throw InputError(fmt::format("{}: is over the limit of {} MiB", path.string(), most_bytes / mebibyte));
+std::optional<MatlabValue> read_matlab_variable(const Path& path, const std::string& name, Index max_bytes) {
+  if (File::open_input(path).size() > max_bytes) {
+    throw InputError(fmt::format("{}: is over the limit of {} MiB", path.string(), max_bytes / mebibyte));
   }
   // matio takes any other file for version 4, which has no structs, and allocates what its first bytes seem to claim.
   using namespace std::string_view_literals;
@@ -132,7 +132,7 @@ std::optional<MatlabValue> read_matlab_variable(const Path& path, const std::str
   guarded(path, [&] {
     const std::unique_ptr<mat_t, int (*)(mat_t*)> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY), Mat_Close);
     if (!file) return false;
-    if (Mat_GetVersion(file.get()) == MAT_FT_MAT5) check_version_5(path, most_bytes);
+    if (Mat_GetVersion(file.get()) == MAT_FT_MAT5) check_version_5(path, max_bytes);
     const auto release = [](matvar_t* variable) {
       const auto lock = lock_format_libraries();
       Mat_VarFree(variable);

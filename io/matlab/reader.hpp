@@ -28,8 +28,8 @@ class MatlabReader {
   std::unique_ptr<State> state_;
 };
 
-/// One whole variable, or nothing if the file has none of that name. Refuses a file that holds more than `most_bytes`,
+/// One whole variable, or nothing if the file has none of that name. Refuses a file that holds more than `max_bytes`,
 /// or whose checksums are wrong.
-std::optional<MatlabValue> read_matlab_variable(const Path& path, const std::string& name, Index most_bytes);
+std::optional<MatlabValue> read_matlab_variable(const Path& path, const std::string& name, Index max_bytes);
 
 }  // namespace tessera::io

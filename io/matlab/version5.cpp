@@ -18,7 +18,7 @@ namespace {
 
 constexpr Index header_bytes = 128;
 constexpr Index tag_bytes = 8;
-constexpr int most_depth = 64;
+constexpr int max_depth = 64;
 
 /// A part of the file, read forwards and unpacked on the way if it is compressed.
 class Stream {
@@ -89,24 +89,23 @@ struct Tag {
   Index end;
 };
 
-Tag next_tag(Stream& stream, Index most_bytes) {
+Tag next_tag(Stream& stream, Index max_bytes) {
   const Index start = stream.position();
   const Index type = stream.word();
   // Up to four bytes of contents may share the tag.
   const bool is_small = type > 0xFFFF;
   const Index bytes = is_small ? type >> 16 : stream.word();
-  if (bytes > (is_small ? 4 : most_bytes))
+  if (bytes > (is_small ? 4 : max_bytes))
     throw InputError(fmt::format("is damaged: a part of it claims {} bytes", bytes));
   return {type & 0xFFFF, bytes, start + tag_bytes + (is_small ? 0 : divide_up(bytes, tag_bytes) * tag_bytes)};
 }
 
 /// The product of an array's extents.
 double next_size(Stream& stream, const Tag& array) {
-  constexpr Index most_axes = 64;
+  constexpr Index max_axes = 64;
   const auto extents = next_tag(stream, array.bytes);
   double size = 1;
-  for (Index axis = 0; axis < std::min(extents.bytes / 4, most_axes); ++axis)
-    size *= static_cast<double>(stream.word());
+  for (Index axis = 0; axis < std::min(extents.bytes / 4, max_axes); ++axis) size *= static_cast<double>(stream.word());
   stream.skip_to(extents.end);
   if (extents.type != MAT_T_INT32 && extents.type != MAT_T_UINT32)
     throw InputError("is damaged: an array has no extents");
@@ -126,7 +125,7 @@ Index next_field_count(Stream& stream, const Tag& array) {
 /// Not every writer gets its lengths right, so those that are possible need add up only if `is_read_whole`.
 void check_array(Stream& stream, const Tag& array, int depth, bool is_read_whole) {
   if (array.type != MAT_T_MATRIX || array.bytes == 0) return;
-  if (depth > most_depth) throw InputError(fmt::format("its cells and structs nest more than {} deep", most_depth));
+  if (depth > max_depth) throw InputError(fmt::format("its cells and structs nest more than {} deep", max_depth));
   const auto expect = [&](bool holds) {
     if (is_read_whole && !holds) throw InputError("is damaged: the parts of an array do not add up");
   };
@@ -154,7 +153,7 @@ void check_array(Stream& stream, const Tag& array, int depth, bool is_read_whole
 
 }  // namespace
 
-void check_version_5(const Path& path, std::optional<Index> most_unpacked_bytes) {
+void check_version_5(const Path& path, std::optional<Index> max_unpacked_bytes) {
   const auto file = File::open_input(path);
   const Index size = file.size();
   char order = 0;
@@ -170,9 +169,9 @@ void check_version_5(const Path& path, std::optional<Index> most_unpacked_bytes)
       }
       Stream stream(file, is_packed ? start + tag_bytes : start, end, is_swapped, is_packed);
       constexpr Index tightest_deflation = 1032;
-      check_array(stream, next_tag(stream, (end - start) * tightest_deflation), 1, most_unpacked_bytes.has_value());
-      if (is_packed && most_unpacked_bytes && stream.skip_to(*most_unpacked_bytes + 1))
-        throw InputError(fmt::format("unpacks to over {} MiB", *most_unpacked_bytes / mebibyte));
+      check_array(stream, next_tag(stream, (end - start) * tightest_deflation), 1, max_unpacked_bytes.has_value());
+      if (is_packed && max_unpacked_bytes && stream.skip_to(*max_unpacked_bytes + 1))
+        throw InputError(fmt::format("unpacks to over {} MiB", *max_unpacked_bytes / mebibyte));
     }
   });
 }

@@ -8,7 +8,7 @@ namespace tessera::io {
 
 /// Checks in a MATLAB file of version 5 to 7 what matio takes on trust: it fills what a cut file lacks with zeros,
 /// allocates whatever an array claims, recurses as deep as arrays nest, and stops inflating before the checksum.
-/// `most_unpacked_bytes` is for a file that is read whole: only then are its checksums and all its lengths verified.
-void check_version_5(const Path& path, std::optional<Index> most_unpacked_bytes = std::nullopt);
+/// `max_unpacked_bytes` is for a file that is read whole: only then are its checksums and all its lengths verified.
+void check_version_5(const Path& path, std::optional<Index> max_unpacked_bytes = std::nullopt);
 
 }  // namespace tessera::io

@@ -19,7 +19,7 @@ dpm::Model read_dpm_model(const Path& path);
 void name_apart(std::span<dpm::Model> models, std::span<const Path> files);
 
 namespace detail {
-constexpr Index most_model_bytes = 256 * mebibyte;
+constexpr Index max_model_bytes = 256 * mebibyte;
 dpm::Model read_release5_model(const Path& path);
 dpm::Model read_opencv_model(const Path& path);
 }  // namespace detail

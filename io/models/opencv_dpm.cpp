@@ -106,7 +106,7 @@ dpm::Model model_in(Node storage) {
 }  // namespace
 
 dpm::Model detail::read_opencv_model(const Path& path) {
-  const auto document = read_xml(path, most_model_bytes);
+  const auto document = read_xml(path, max_model_bytes);
   const auto storage = document.child("opencv_storage");
   if (!storage.child("RootFilters")) {
     throw InputError(fmt::format("{}: is no DPM model: it has no <RootFilters> in <opencv_storage>", path.string()));

@@ -27,7 +27,7 @@ Roots read_roots(const StoredResult& file) {
   roots.owners = file.indices("prefilter/class", {any_extent});
   roots.sizes = file.indices("prefilter/size", {std::ssize(roots.owners), 2});
   roots.constants = file.floats("prefilter/constant", {std::ssize(roots.owners), slots});
-  if (!std::ranges::all_of(roots.sizes, [](Index cells) { return cells >= 1 && cells <= dpm::most_filter_side; })) {
+  if (!std::ranges::all_of(roots.sizes, [](Index cells) { return cells >= 1 && cells <= dpm::max_filter_side; })) {
     file.refuse_as_damaged("/prefilter/size holds an impossible size");
   }
   Index cells = 0;

@@ -50,9 +50,9 @@ class Release5 {
 
   [[nodiscard]] dpm::Filter filter(const MatlabValue& entry) const {
     const auto size = extent_of(entry["size"]);
-    if (std::min(size.rows, size.columns) < 1 || std::max(size.rows, size.columns) > dpm::most_filter_side) {
+    if (std::min(size.rows, size.columns) < 1 || std::max(size.rows, size.columns) > dpm::max_filter_side) {
       throw InputError(fmt::format("{} has {} x {} cells; a side may be 1 to {}", entry.name(), size.rows, size.columns,
-                                   dpm::most_filter_side));
+                                   dpm::max_filter_side));
     }
     const auto stored = block(entry, Index{size.cells()} * dpm::cell_features);
     dpm::Filter filter{size, {}};
@@ -123,7 +123,7 @@ class Release5 {
 }  // namespace
 
 dpm::Model detail::read_release5_model(const Path& path) {
-  const auto model = read_matlab_variable(path, "model", most_model_bytes);
+  const auto model = read_matlab_variable(path, "model", max_model_bytes);
   if (!model || !(model->has("rules") || model->has("rootfilters"))) {
     throw InputError(
         fmt::format("{}: is no DPM model: it has no struct 'model' with a grammar's rules", path.string()));

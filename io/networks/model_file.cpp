@@ -72,9 +72,9 @@ void add_lstm(ResultFile& file, nn::LstmModel model) {
 
 nn::LstmModel read_lstm(const Path& path) {
   const StoredResult file(path, {"falls-train"}, "a model of falls");
-  nn::LstmModel model({size_within(file, "lstm_units", 1, nn::most_units),
-                       size_within(file, "lstm_layers", 1, nn::most_layers),
-                       size_within(file, "window", 1, nn::most_window)});
+  nn::LstmModel model({size_within(file, "lstm_units", 1, nn::max_units),
+                       size_within(file, "lstm_layers", 1, nn::max_layers),
+                       size_within(file, "window", 1, nn::max_window)});
   read_layers(file, model.layers());
   return model;
 }
@@ -103,14 +103,14 @@ nn::Classifier read_classifier(const Path& path) {
   const StoredResult file(path, {"classify-train"}, "an image classifier");
   auto classes = file.texts("classes");
   const Index count = std::ssize(classes);
-  const nn::CnnShape shape{count, size_within(file, "side", nn::least_side, nn::most_side),
-                           size_within(file, "hidden", 1, nn::most_hidden)};
+  const nn::CnnShape shape{count, size_within(file, "side", nn::min_side, nn::max_side),
+                           size_within(file, "hidden", 1, nn::max_hidden)};
   // The two large layers must be in the file before room is made for them.
   if (file.shape("layers/3/weights") != std::vector{shape.hidden, shape.values_at(3)} ||
       file.shape("layers/4/weights") != std::vector{shape.classes, shape.hidden})
     file.refuse_as_damaged("its layers do not have the sizes that its attributes give");
   nn::Classifier classifier{nn::CnnModel(shape), std::move(classes),
-                            attribute_within(file, "dropout", 0, nn::most_dropout),
+                            attribute_within(file, "dropout", 0, nn::max_dropout),
                             finite_floats(file, "features", {any_extent, shape.hidden})};
   if (classifier.exemplars.empty()) file.refuse_as_damaged("/features is empty");
   read_layers(file, classifier.network.layers());

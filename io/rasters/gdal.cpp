@@ -106,7 +106,7 @@ void tessera_open_raster(const char* path, tessera::io::Raster& raster) {
   int block_lines = 0;
   GDALGetBlockSize(first, &block_samples, &block_lines);
   cube.lines_per_read = std::max(1, block_lines);
-  if (bands <= io::most_bands) io::read_bands(dataset.get(), raster);
+  if (bands <= io::max_bands) io::read_bands(dataset.get(), raster);
   if (Georeference place; GDALGetGeoTransform(dataset.get(), place.transform.data()) == CE_None) {
     place.wkt = GDALGetProjectionRef(dataset.get());
     file.place = place;

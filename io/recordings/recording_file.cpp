@@ -174,11 +174,11 @@ void scale_times(RecordingFile& file, const std::string& heading) {
   if (!per_second && median == 1)
     throw InputError("its times go up in ones, so they may only count the rows; give --rate");
   // Rates of 5 to 2,000 a second differ by less than the units do.
-  if (!per_second) per_second = std::pow(1e3, std::ceil(std::log(median * least_rate * 0.999) / std::log(1e3)));
+  if (!per_second) per_second = std::pow(1e3, std::ceil(std::log(median * min_rate * 0.999) / std::log(1e3)));
   file.step = median / *per_second;
-  if (file.step > 1.01 / least_rate || file.step < 1 / most_rate || *per_second < 1) {
+  if (file.step > 1.01 / min_rate || file.step < 1 / max_rate || *per_second < 1) {
     throw InputError(fmt::format("its times are {:.3g} apart, which is not {} to {} samples a second; give --rate",
-                                 median, least_rate, most_rate));
+                                 median, min_rate, max_rate));
   }
   const double first = times.front();
   for (double& time : times) time = (time - first) / *per_second;
@@ -214,7 +214,7 @@ RecordingFile read_table(std::string_view text, bool needs_labels, const Recordi
 
 std::vector<nn::Label> read_labels(const Path& path) {
   std::vector<nn::Label> labels;
-  const auto text = read_text(path, most_recording_bytes);
+  const auto text = read_text(path, max_recording_bytes);
   Index number = 0;
   for (const auto line : split_lines(text)) {
     ++number;
@@ -231,7 +231,7 @@ std::vector<nn::Label> read_labels(const Path& path) {
 }  // namespace
 
 RecordingFile read_recording(const Path& path, const Path& labels, const RecordingOptions& options) {
-  const auto text = read_text(path, most_recording_bytes);
+  const auto text = read_text(path, max_recording_bytes);
   auto file = with_prefix(path, [&] { return read_table(text, labels == path, options); });
   if (labels.empty() || labels == path) return file;
   file.labels = read_labels(labels);

@@ -9,9 +9,9 @@
 
 namespace tessera::io {
 
-constexpr Index most_recording_bytes = 1024 * mebibyte;
-constexpr double least_rate = 5;
-constexpr double most_rate = 10'000;
+constexpr Index max_recording_bytes = 1024 * mebibyte;
+constexpr double min_rate = 5;
+constexpr double max_rate = 10'000;
 
 /// What the user says of a table. Each overrides what the file shows.
 struct RecordingOptions {

@@ -18,9 +18,9 @@ TESSERA_EMBED(page_css, TESSERA_PAGE_FOLDER "/page.css")
 namespace tessera::io {
 namespace {
 
-constexpr std::size_t most_block_bytes = 9'000'000;
-constexpr std::size_t most_points = 1000;
-constexpr std::size_t most_cell_bytes = 1000;
+constexpr std::size_t max_block_bytes = 9'000'000;
+constexpr std::size_t max_points = 1000;
+constexpr std::size_t max_cell_bytes = 1000;
 
 /// JSON with no "<", which could end its script element.
 std::string safe_json(const Json& value) {
@@ -38,7 +38,7 @@ Json points_of(const Series& series) {
     const Index i = y - series.y.begin();
     points.push_back(series.x.empty() ? rounded(*y) : Json{{"x", series.x[i]}, {"y", rounded(*y)}});
   };
-  const Index step = series.x.empty() ? 1 : divide_up(std::ssize(series.y), most_points);
+  const Index step = series.x.empty() ? 1 : divide_up(std::ssize(series.y), max_points);
   for (auto first = series.y.begin(); first < series.y.end(); first += std::min(step, series.y.end() - first)) {
     const auto [least, most] = std::minmax_element(first, first + std::min(step, series.y.end() - first));
     add(std::min(least, most));
@@ -52,7 +52,7 @@ Json points_of(const Series& series) {
 Page::Page(std::string title) : title_(std::move(title)) {}
 
 void Page::add_block(const std::string& json) {
-  if (blocks_.size() + json.size() > most_block_bytes) {
+  if (blocks_.size() + json.size() > max_block_bytes) {
     ++left_out_;
   } else {
     blocks_ += json + ",\n";
@@ -66,7 +66,7 @@ void Page::add_table(const std::vector<std::string>& columns, const std::vector<
                      bool is_shaded) {
   auto cells = rows;
   for (auto& row : cells) {
-    for (auto& cell : row) cell = cell.size() > most_cell_bytes ? cell.substr(0, most_cell_bytes) + "..." : cell;
+    for (auto& cell : row) cell = cell.size() > max_cell_bytes ? cell.substr(0, max_cell_bytes) + "..." : cell;
   }
   add_block(safe_json({{"kind", "table"}, {"columns", columns}, {"rows", cells}, {"shaded", is_shaded}}));
 }

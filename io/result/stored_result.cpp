@@ -59,8 +59,8 @@ const ArrayInfo& StoredResult::info(const std::string& dataset, const std::vecto
     refuse_as_damaged(fmt::format("{} should be {}", found->describe(), fmt::join(extents, " x ")));
   }
   // A little over the most that deflate can pack, so that a damaged header cannot ask for all memory.
-  constexpr double most_values_per_byte = 1100;
-  if (found->size() > most_values_per_byte * static_cast<double>(file_size(path_))) {
+  constexpr double max_values_per_byte = 1100;
+  if (found->size() > max_values_per_byte * static_cast<double>(file_size(path_))) {
     refuse_as_damaged(fmt::format("{} is larger than the file", found->describe()));
   }
   return *found;

@@ -18,8 +18,8 @@
 namespace tessera::io {
 namespace {
 
-constexpr Index most_values = Index{1} << 24;
-constexpr Index most_table_bytes = 64 * mebibyte;
+constexpr Index max_values = Index{1} << 24;
+constexpr Index max_table_bytes = 64 * mebibyte;
 /// The USGS libraries mark a deleted channel with -1.23e34.
 constexpr double deleted_below = -1e30;
 
@@ -51,7 +51,7 @@ ArrayInfo choose_matrix(const std::vector<ArrayInfo>& arrays, const SpectraSourc
   auto candidates = arrays;
   std::erase_if(candidates, [](const ArrayInfo& array) {
     return !array.type || array.shape.empty() || array.shape.size() > 2 || array.size() < 1 ||
-           array.size() > most_values;
+           array.size() > max_values;
   });
   const auto narrow = [&](const auto& keeps) {
     if (source.variable.empty() && std::ranges::any_of(candidates, keeps))
@@ -105,7 +105,7 @@ Spectra from_matlab(const SpectraSource& source, const SpectraHints& hints) {
   for (const auto& other : reader.arrays()) {
     if (other.type && names_wavelengths(other.name) && other.size() == static_cast<double>(spectra.values.columns()))
       spectra.wavelengths = reader.read_numbers(other);
-    if (other.type && other.name.starts_with("names") && other.shape.size() == 2 && other.size() <= most_values)
+    if (other.type && other.name.starts_with("names") && other.shape.size() == 2 && other.size() <= max_values)
       spectra.names = names_in_codes(reader.read_numbers(other), other.shape.front(), spectra.values.rows());
   }
   return spectra;
@@ -119,7 +119,7 @@ Spectra from_hdf5(const SpectraSource& source, const SpectraHints& hints) {
   Spectra spectra{with_prefix(source.path, [&] { return oriented(values, array.shape.front(), hints); }), {}, {}};
   const std::vector bands = {spectra.values.columns()};
   for (const auto& other : reader.datasets()) {
-    if (other.name == "/endmember_name" && other.size() <= most_values) spectra.names = reader.read_texts(other.name);
+    if (other.name == "/endmember_name" && other.size() <= max_values) spectra.names = reader.read_texts(other.name);
     if (other.name == "/file_band" && other.shape.size() == 1) spectra.bands_in_file = other.shape.front();
     if (!other.type || other.shape != bands) continue;
     const auto numbers = reader.read_numbers(other.name);
@@ -133,8 +133,8 @@ Spectra from_hdf5(const SpectraSource& source, const SpectraHints& hints) {
 Spectra from_envi(const Path& path, const SpectraHints& hints) {
   const auto file = open_cube({.path = path});
   const auto& layout = file.cube.layout;
-  if (layout.pixels() * layout.bands > most_values) {
-    throw InputError(fmt::format("{}: holds more than the {} values that a library may", path.string(), most_values));
+  if (layout.pixels() * layout.bands > max_values) {
+    throw InputError(fmt::format("{}: holds more than the {} values that a library may", path.string(), max_values));
   }
   std::vector<std::byte> stored(layout.lines * layout.line_bytes());
   file.cube.read({0, layout.lines}, stored.data());
@@ -161,7 +161,7 @@ Spectra from_envi(const Path& path, const SpectraHints& hints) {
 }
 
 Spectra from_text(const Path& path, const SpectraHints& hints) {
-  const auto text = read_text(path, most_table_bytes);
+  const auto text = read_text(path, max_table_bytes);
   return with_prefix(path, [&]() -> Spectra {
     auto table = parse_text_table(text, hints.wavelengths);
     if (spectra_are_rows(table.values.rows(), table.values.columns(), hints, table.spectra_are_rows)) {

@@ -69,14 +69,14 @@ class CellReader {
 
 }  // namespace
 
-char separator_in(std::string_view line, char fallback) {
+char separator_in(std::string_view line, char default_value) {
   std::string unquoted;
   const auto parts = split(line.substr(0, line.find_last_not_of(" \t") + 1), '"');
   for (std::size_t i = 0; i < parts.size(); i += 2) unquoted.append(parts[i]).append("_");
   for (const char separator : {'\t', ';', ','}) {
     if (unquoted.find(separator) != std::string::npos) return separator;
   }
-  return fallback;
+  return default_value;
 }
 
 std::vector<TableRow> parse_delimited(std::string_view text, char separator) {

@@ -15,7 +15,7 @@ struct TableRow {
 };
 
 /// A tab, semicolon or comma, whichever `line` first holds outside quotes in that order; else `fallback`.
-char separator_in(std::string_view line, char fallback);
+char separator_in(std::string_view line, char default_value);
 
 /// Cells as RFC 4180 quotes them; unquoted ones are trimmed. A space as the separator stands for any run of blanks.
 /// Rows with no text are left out, as are empty cells at the end of a row. Errors do not name the file.

@@ -12,8 +12,8 @@
 namespace tessera::io {
 namespace {
 
-constexpr Index most_file_bytes = 16 * mebibyte;
-constexpr int most_depth = 16;
+constexpr Index max_file_bytes = 16 * mebibyte;
+constexpr int max_depth = 16;
 
 std::string text_of(const toml::node& scalar) {
   if (const auto* text = scalar.as_string()) return text->get();
@@ -27,7 +27,7 @@ std::string text_of(const toml::node& scalar) {
 TomlNode convert(const toml::node& source, const std::string& key, const std::string& file, int depth) {
   TomlNode node{TomlNode::Kind::table, key, file, {}, {}};
   if (depth > 0) node.place += fmt::format(": line {}", source.source().begin.line);
-  if (depth > most_depth) node.refuse(fmt::format("is nested more than {} deep", most_depth));
+  if (depth > max_depth) node.refuse(fmt::format("is nested more than {} deep", max_depth));
   if (const auto* list = source.as_array()) {
     node.kind = TomlNode::Kind::list;
     for (const auto& item : *list) node.children.push_back(convert(item, key, file, depth + 1));
@@ -51,14 +51,14 @@ TomlNode convert(const toml::node& source, const std::string& key, const std::st
 
 /// toml++ bounds the nesting of values, but follows a dotted key to any depth, and overflows the stack.
 void refuse_endless_keys(std::string_view text, const std::string& name) {
-  constexpr int most_parts = 256;
+  constexpr int max_parts = 256;
   Index line = 1;
   int parts = 0;
   for (char before = 0; const char letter : text) {
     if (letter == '\n') ++line;
     if (letter == '\n' || letter == ',' || letter == '/' || letter == '=') parts = 0;
-    if (letter == '.' && before != '.' && ++parts > most_parts)
-      throw InputError(fmt::format("{}: line {}: is nested more than {} deep", name, line, most_depth));
+    if (letter == '.' && before != '.' && ++parts > max_parts)
+      throw InputError(fmt::format("{}: line {}: is nested more than {} deep", name, line, max_depth));
     before = letter;
   }
 }
@@ -108,14 +108,14 @@ Value TomlNode::value(const Parameter& parameter) const {
 }
 
 double TomlNode::real(double least, double most) const {
-  return std::get<double>(value({.name = key, .kind = Parameter::Kind::real, .least = least, .most = most}));
+  return std::get<double>(value({.name = key, .kind = Parameter::Kind::real, .min = least, .max = most}));
 }
 
 Index TomlNode::count(Index least, Index most) const {
   return std::get<Index>(value({.name = key,
                                 .kind = Parameter::Kind::integer,
-                                .least = static_cast<double>(least),
-                                .most = static_cast<double>(most)}));
+                                .min = static_cast<double>(least),
+                                .max = static_cast<double>(most)}));
 }
 
 void TomlNode::read_into(Parameters& parameters, const std::vector<Parameter>& table) const {
@@ -150,6 +150,6 @@ TomlNode parse_toml(std::string_view text, const std::string& name) {
   }
 }
 
-TomlNode read_toml(const Path& path) { return parse_toml(read_text(path, most_file_bytes), path); }
+TomlNode read_toml(const Path& path) { return parse_toml(read_text(path, max_file_bytes), path); }
 
 }  // namespace tessera::io

@@ -33,14 +33,14 @@ Orientation orientation_of(const AVStream& stream) {
 /// A demuxer skips what it cannot parse, and a camera drops frames; either would shift every later frame. So where the
 /// frames keep a steady beat, each beat without a frame becomes a lost one.
 std::vector<Frame> with_lost_frames(const std::vector<Frame>& found, double ticks_per_frame) {
-  constexpr double most_jitter = 0.25;
+  constexpr double max_jitter = 0.25;
   std::vector<Frame> frames;
   std::size_t gaps = 0;
   for (const auto& frame : found) {
     if (!frames.empty()) {
       const auto last = frames.back().timestamp;
       const double beats = (static_cast<double>(frame.timestamp) - static_cast<double>(last)) / ticks_per_frame;
-      const bool is_steady = beats > 0.5 && std::abs(beats - std::round(beats)) <= most_jitter;
+      const bool is_steady = beats > 0.5 && std::abs(beats - std::round(beats)) <= max_jitter;
       if (!is_steady || static_cast<double>(frames.size()) + beats > 2.0 * static_cast<double>(found.size()))
         return found;
       gaps += beats > 1.5 ? 1 : 0;

@@ -16,8 +16,8 @@ pugi::xml_document parse_xml(std::string_view text, pugi::xml_encoding encoding)
   throw InputError(fmt::format("line {}: is not valid XML: {}", line, parsed.description()));
 }
 
-pugi::xml_document read_xml(const Path& path, Index most_bytes, pugi::xml_encoding encoding) {
-  const auto text = read_text(path, most_bytes);
+pugi::xml_document read_xml(const Path& path, Index max_bytes, pugi::xml_encoding encoding) {
+  const auto text = read_text(path, max_bytes);
   return with_prefix(path, [&] { return parse_xml(text, encoding); });
 }
 

@@ -10,6 +10,6 @@ namespace tessera::io {
 /// Errors name the line, but not the file.
 pugi::xml_document parse_xml(std::string_view text, pugi::xml_encoding encoding = pugi::encoding_auto);
 
-pugi::xml_document read_xml(const Path& path, Index most_bytes, pugi::xml_encoding encoding = pugi::encoding_auto);
+pugi::xml_document read_xml(const Path& path, Index max_bytes, pugi::xml_encoding encoding = pugi::encoding_auto);
 
 }  // namespace tessera::io

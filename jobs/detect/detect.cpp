@@ -151,7 +151,7 @@ class DetectRunner : public Runner {
   io::ResultWriter writer_;
 };
 
-std::string describe(const Json& summary) {
+std::string describe_detect(const Json& summary) {
   auto text =
       fmt::format("{} detection(s) in {} image(s), {} images a second on {}\n", summary.at("detections").get<Index>(),
                   summary.at("images").get<Index>() - failed_items(summary),
@@ -189,7 +189,7 @@ Job detect_job() {
   job.figures = {"detections", "pruned", "mean_ap", "images_per_second", "seconds.detect"};
   job.check = detect::check;
   job.make_runner = [](Team& team) { return std::make_unique<detect::DetectRunner>(team); };
-  job.describe = detect::describe;
+  job.describe = detect::describe_detect;
   return detect::on_images_and_models(std::move(job), {"model"});
 }
 

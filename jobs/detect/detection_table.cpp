@@ -31,9 +31,9 @@ DetectionTable::DetectionTable(io::ResultFile& file, std::span<const dpm::Target
   if (has_parts) {
     for (const auto& target : targets) {
       roots_.push_back(dpm::is_mixture_of_stars(target.model) ? 1 : 0);
-      most_parts_ = std::max<Index>({most_parts_, 1, dpm::count_placements(target.model) - roots_.back()});
+      max_parts_ = std::max<Index>({max_parts_, 1, dpm::count_placements(target.model) - roots_.back()});
     }
-    const auto part = file.add_counting_dimension("part", most_parts_, "part, in the order of the model's rules");
+    const auto part = file.add_counting_dimension("part", max_parts_, "part, in the order of the model's rules");
     columns.push_back({"detections/parts",
                        float64,
                        "boxes of the parts, not clipped; NaN after the last",
@@ -64,7 +64,7 @@ void DetectionTable::append(Index image, const dpm::Scan& scan, std::span<const 
     for (const auto& placed : scan.placements_of(index).subspan(roots_[candidate.model])) {
       push_box(parts, dpm::filter_box(targets_[candidate.model].model, placed));
     }
-    parts.resize(scores.size() * most_parts_ * sides, NAN);
+    parts.resize(scores.size() * max_parts_ * sides, NAN);
   }
   std::vector<learn::Verdict> matches(verdicts.begin(), verdicts.end());
   matches.resize(detections.size(), learn::Verdict::ignored);

@@ -22,7 +22,7 @@ class DetectionTable {
   /// Of each model: 1 where the first filter is the root, which is no part.
   std::vector<int> roots_;
   std::span<const dpm::Target> targets_;
-  Index most_parts_ = 0;
+  Index max_parts_ = 0;
   bool has_parts_;
   bool has_verdicts_;
   io::Table table_{nullptr};

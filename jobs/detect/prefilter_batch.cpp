@@ -26,10 +26,10 @@ Batch::Batch(const Search& search, const Parameters& parameters, const Truth* tr
 
 void Batch::mine(Index round) {
   // Fewer than this from an image would leave no room for some kinds of example.
-  constexpr Index least_quota = 10;
+  constexpr Index min_quota = 10;
   const Index rounds = parameters_.get<Index>("rounds");
   const Index examples = parameters_.get<Index>("examples") / rounds;
-  const auto images = spread_images(search_.images.size(), examples / least_quota, round, rounds);
+  const auto images = spread_images(search_.images.size(), examples / min_quota, round, rounds);
   const Index quota = examples / std::ssize(images);
   auto detector = make_detector();
   note(search_.for_each_picture(
@@ -83,12 +83,12 @@ void Batch::fit() {
 }
 
 std::vector<Report> Batch::calibrate() {
-  constexpr Index most_images = 32;
+  constexpr Index max_images = 32;
   constexpr Index one_in = 32;
   std::vector<std::vector<float>> sampled(targets_.size());
   std::vector<std::vector<float>> of_candidates(targets_.size());
   auto detector = make_detector();
-  const auto images = spread_images(search_.images.size(), most_images, 0, 1);
+  const auto images = spread_images(search_.images.size(), max_images, 0, 1);
   note(search_.for_each_picture(images, "threshold", [&](Index image, const dpm::Picture& picture) {
     const auto sampling = sampling_of(image, parameters_.get<Index>("rounds"), one_in);
     for (const auto& [model, component, position, score, prefilter_score] :
@@ -119,7 +119,7 @@ dpm::Detector Batch::make_detector() {
 dpm::Sampling Batch::sampling_of(Index image, Index round, Index one_in) const {
   const Index seed = parameters_.get<Index>("seed");
   const dpm::Position words{static_cast<int>(seed >> 32), static_cast<int>(image), static_cast<int>(round)};
-  return {static_cast<std::uint32_t>(one_in), dpm::lottery_ticket(static_cast<std::uint32_t>(seed), 1, words)};
+  return {static_cast<std::uint32_t>(one_in), dpm::position_hash(static_cast<std::uint32_t>(seed), 1, words)};
 }
 
 void Batch::note(const StreamReport& pass) {

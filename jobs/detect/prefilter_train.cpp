@@ -122,7 +122,7 @@ class TrainingRunner : public Runner {
   io::ResultWriter writer_;
 };
 
-std::string describe(const Json& summary) {
+std::string describe_prefilter_train(const Json& summary) {
   constexpr auto row = "{:<22}{:>9}{:>11}{:>19}\n";
   auto text = fmt::format(row, "class", "examples", "threshold", "candidates kept %");
   for (const auto& own : summary.at("classes")) {
@@ -144,7 +144,7 @@ Job prefilter_train_job() {
   job.parameters = detect::training_parameters();
   job.figures = {"candidates_kept", "seconds.train"};
   job.make_runner = [](Team& team) { return std::make_unique<detect::TrainingRunner>(team); };
-  job.describe = detect::describe;
+  job.describe = detect::describe_prefilter_train;
   return detect::on_images_and_models(std::move(job), {"model"});
 }
 

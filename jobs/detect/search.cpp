@@ -91,7 +91,7 @@ std::vector<dpm::Target> SearchTools::targets(const Task& task) {
   auto targets = read_targets_;
   for (auto& [model, threshold, prefilter] : targets) {
     const double asked = task.parameters.find<double>("threshold").value_or(model.threshold);
-    threshold = static_cast<float>(std::max<double>(asked, dpm::least_score));
+    threshold = static_cast<float>(std::max<double>(asked, dpm::min_score));
   }
   return targets;
 }

@@ -30,7 +30,7 @@ void Survey::add(Index image, const dpm::Scan& scan) {
       for (const auto& candidate : scan.candidates) {
         if (candidate.model != index) continue;
         if (learn::intersection_over_union(dpm::window_box(model, candidate).clipped(scan.size), box) <
-            learn::least_overlap)
+            learn::min_overlap)
           continue;
         best_detection = std::max(best_detection, {candidate.score, candidate.prefilter_score});
         best = std::max(best, candidate.prefilter_score);

@@ -15,13 +15,13 @@
 namespace tessera::detect {
 namespace {
 
-constexpr Index most_thresholds = 1000;
+constexpr Index max_thresholds = 1000;
 
 /// Ascending; none if the grid is to be the default.
 std::vector<float> given_thresholds(const Parameters& parameters) {
   const auto typed = parameters.find<std::vector<double>>("thresholds").value_or(std::vector<double>{});
-  if (std::ssize(typed) > most_thresholds) {
-    throw InputError(fmt::format("--thresholds has {} values, and the limit is {}", typed.size(), most_thresholds));
+  if (std::ssize(typed) > max_thresholds) {
+    throw InputError(fmt::format("--thresholds has {} values, and the limit is {}", typed.size(), max_thresholds));
   }
   std::vector<float> thresholds(typed.begin(), typed.end());
   std::ranges::sort(thresholds);
@@ -228,7 +228,7 @@ class TuneRunner : public Runner {
   io::ResultWriter writer_;
 };
 
-std::string describe(const Json& summary) {
+std::string describe_tune(const Json& summary) {
   constexpr auto row = "{:<22}{:>8}{:>11}{:>10}{:>13}{:>8}{:>10}\n";
   auto text =
       fmt::format("{} threshold(s) for each class, from one pass over {} image(s)\n",
@@ -256,7 +256,7 @@ Job tune_job() {
   job.figures = {"pruned", "mean_ap", "unpruned_mean_ap", "seconds.survey", "seconds.grid"};
   job.check = [](const Task& task) { detect::given_thresholds(task.parameters); };
   job.make_runner = [](Team& team) { return std::make_unique<detect::TuneRunner>(team); };
-  job.describe = detect::describe;
+  job.describe = detect::describe_tune;
   return detect::on_images_and_models(std::move(job), {"model", "prefilter", "annotations"});
 }
 

@@ -9,23 +9,23 @@
 namespace tessera::landmarks {
 namespace {
 
-Json train(const Task& task, FirstRankRunner::Means& means) {
+Json train_expressions(const Task& task, FirstRankRunner::Session& session) {
   const auto model = io::read_face_model(model_path(task));
   const ClassFolders folders(task.inputs.front());
   const io::ImageSet images(folders.images);
-  if (const Index needed = 2 * faces::ExpressionTrainer::bytes(images.size()); needed > means.context.memory_bytes)
+  if (const Index needed = 2 * faces::ExpressionTrainer::bytes(images.size()); needed > session.context.memory_bytes)
     throw InputError(fmt::format("{} images need --memory {}M", images.size(), divide_up(needed, mebibyte)));
 
-  means.timers.begin_stage("fit");
-  faces::ExpressionTrainer trainer(means.context, model, std::ssize(folders.names));
+  session.timers.begin_stage("fit");
+  faces::ExpressionTrainer trainer(session.context, model, std::ssize(folders.names));
   std::vector<Index> faceless;
-  const auto report =
-      stream_images(images, first_indices(images.size()), means.stream("fit", 1), [&](Index index, const Image& image) {
-        return [&, index, grey = faces::to_grey_image(image)] {
-          if (!trainer.add(grey, folders.classes[index])) faceless.push_back(index);
-        };
-      });
-  auto summary = record_images(means.file, images, report);
+  const auto report = stream_images(images, first_indices(images.size()), session.stream("fit", 1),
+                                    [&](Index index, const Image& image) {
+                                      return [&, index, grey = faces::to_grey_image(image)] {
+                                        if (!trainer.add(grey, folders.classes[index])) faceless.push_back(index);
+                                      };
+                                    });
+  auto summary = record_images(session.file, images, report);
   if (!faceless.empty()) {
     summary["warnings"].push_back(
         fmt::format("no face was found in {} image(s), such as {}", faceless.size(), images.name(faceless.front())));
@@ -39,17 +39,17 @@ Json train(const Task& task, FirstRankRunner::Means& means) {
     summary["classes"].push_back({{"name", name}, {"faces", count}});
   }
 
-  means.timers.begin_stage("train");
-  const Timers::Busy busy(means.timers, Activity::compute);
+  session.timers.begin_stage("train");
+  const Timers::Busy busy(session.timers, Activity::compute);
   const auto [weights, cost, accuracy] = trainer.train();
-  io::add_expression_model(means.file, {folders.names, weights}, model);
+  io::add_expression_model(session.file, {folders.names, weights}, model);
   summary.update({{"faces", images.size() - std::ssize(faceless) - report.skipped.count()},
                   {"cost", cost},
                   {"cross_validated_accuracy", accuracy}});
   return summary;
 }
 
-std::string describe(const Json& summary) {
+std::string describe_expression_train(const Json& summary) {
   return fmt::format("{} expressions from {} faces; {:.1f}% are right in cross-validation\n",
                      summary.at("classes").size(), summary.at("faces").get<Index>(),
                      100 * summary.at("cross_validated_accuracy").get<double>());
@@ -76,9 +76,9 @@ Job expression_train_job() {
   job.files_written = [](const Task& task) { return std::vector{task.output}; };
   job.check = [](const Task& task) { File::open_input(model_path(task)); };
   job.make_runner = [](Team& team) {
-    return std::make_unique<landmarks::FirstRankRunner>(team, "expression-train", landmarks::train);
+    return std::make_unique<landmarks::FirstRankRunner>(team, "expression-train", landmarks::train_expressions);
   };
-  job.describe = landmarks::describe;
+  job.describe = landmarks::describe_expression_train;
   return job;
 }
 

@@ -9,8 +9,8 @@
 
 namespace tessera::landmarks {
 
-FaceTable::FaceTable(io::ResultFile& file, Columns columns, double least_overlap)
-    : columns_(std::move(columns)), least_overlap_(least_overlap) {
+FaceTable::FaceTable(io::ResultFile& file, Columns columns, double min_overlap)
+    : columns_(std::move(columns)), min_overlap_(min_overlap) {
   using enum SampleType;
   const std::pair<std::string, std::string> origin{"convention", "the centre of the top-left pixel is (0, 0)"};
   const auto side = file.add_names("side", {"x0", "y0", "x1", "y1"}, "side of a box");
@@ -56,7 +56,7 @@ std::vector<float> FaceTable::judge(const Sighting& sighting) {
     return overlap(box_of(own.face.points), truth);
   };
   const auto nearest = std::ranges::max_element(sighting.faces, {}, nearness);
-  if (nearest == sighting.faces.end() || nearness(*nearest) < least_overlap_) {
+  if (nearest == sighting.faces.end() || nearness(*nearest) < min_overlap_) {
     ++missed_;
   } else {
     errors[nearest - sighting.faces.begin()] = errors_.emplace_back(fit_error(nearest->face.points, *sighting.truth));

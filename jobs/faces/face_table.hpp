@@ -28,8 +28,8 @@ class FaceTable {
     std::vector<std::string> expressions;
   };
 
-  /// A face answers a truth only if their boxes overlap by at least `least_overlap`.
-  FaceTable(io::ResultFile& file, Columns columns, double least_overlap);
+  /// A face answers a truth only if their boxes overlap by at least `min_overlap`.
+  FaceTable(io::ResultFile& file, Columns columns, double min_overlap);
 
   /// `probabilities` are (face, expression).
   void append(const Sighting& sighting, std::span<const float> probabilities);
@@ -41,7 +41,7 @@ class FaceTable {
   std::vector<float> judge(const Sighting& sighting);
 
   Columns columns_;
-  double least_overlap_;
+  double min_overlap_;
   std::optional<io::Table> table_;
   Index faces_ = 0;
   Index missed_ = 0;

@@ -16,7 +16,7 @@ namespace tessera::landmarks {
 class FirstRankRunner : public Runner {
  public:
   /// What a training has to work with.
-  struct Means {
+  struct Session {
     io::ResultFile& file;
     Timers& timers;
     Team& alone;
@@ -26,7 +26,7 @@ class FirstRankRunner : public Runner {
       return {alone, timers, context.progress, std::move(label), threads, context.memory_bytes / 4};
     }
   };
-  using Train = Json (*)(const Task&, Means&);
+  using Train = Json (*)(const Task&, Session&);
 
   FirstRankRunner(Team& team, std::string job, Train train)
       : team_(team), alone_(team.placement()), writer_(team, std::move(job)), train_(train) {}
@@ -38,10 +38,10 @@ class FirstRankRunner : public Runner {
       if (!device_) device_.emplace(team_.placement());
       auto summary = machine_fields(*device_, team_);
       if (!team_.is_first()) return summary;
-      Means means{file, timers, alone_, {*device_, progress, task.parameters.get<Index>("seed"), bytes, [this] {
-                                           alone_.checkpoint();
-                                         }}};
-      summary.update(train_(task, means));
+      Session session{file, timers, alone_, {*device_, progress, task.parameters.get<Index>("seed"), bytes, [this] {
+                                               alone_.checkpoint();
+                                             }}};
+      summary.update(train_(task, session));
       return summary;
     });
   }

@@ -140,7 +140,7 @@ std::vector<Parameter> parameters() {
       {.name = "model", .kind = text, .help = "The result of landmarks-train", .takes_file = true},
       {.name = "method",
        .kind = word,
-       .fallback = "drmf",
+       .default_value = "drmf",
        .help = "Regression on the response maps, or regularised mean shift",
        .words = {"drmf", "rlms"}},
       {.name = "boxes",
@@ -154,22 +154,22 @@ std::vector<Parameter> parameters() {
       {.name = "truth", .kind = flag, .help = "Read the .pts files beside the images, and report the error"},
       {.name = "min_face",
        .kind = real,
-       .fallback = std::to_string(faces::least_face_px),
+       .default_value = std::to_string(faces::min_face_px),
        .help = "Smallest face that is detected, in pixels. Twice the size takes a quarter of the time",
-       .least = faces::least_face_px,
-       .most = most_image_side},
+       .min = faces::min_face_px,
+       .max = max_image_side},
       {.name = "min_confidence",
        .kind = real,
-       .fallback = "0.5",
+       .default_value = "0.5",
        .help = "A detected face needs this confidence, and a tracked one half of it",
-       .least = 0,
-       .most = 1},
+       .min = 0,
+       .max = 1},
       {.name = "sequence", .kind = flag, .help = "The images are the frames of one video"},
       {.name = "detect_every",
        .kind = integer,
-       .fallback = "10",
+       .default_value = "10",
        .help = "Frames between searches for new faces, while none is lost",
-       .least = 1},
+       .min = 1},
       {.name = "no_smoothing", .kind = flag, .help = "Store each frame's own fit"},
   });
 }
@@ -183,7 +183,7 @@ std::vector<Path> files_read(const Task& task) {
   return files;
 }
 
-std::string describe(const Json& summary) {
+std::string describe_landmarks(const Json& summary) {
   auto text = fmt::format("{} face(s) in {} image(s) or frame(s), {} faces a second on {}\n",
                           summary.at("faces").get<Index>(), summary.at("images").get<Index>() - failed_items(summary),
                           figure_text(summary, "faces_per_second", 0), summary.at("device").get<std::string>());
@@ -214,7 +214,7 @@ Job landmarks_job() {
   job.files_written = [](const Task& task) { return std::vector{task.output}; };
   job.check = [](const Task& task) { File::open_input(model_path(task)); };
   job.make_runner = [](Team& team) { return std::make_unique<landmarks::LandmarksRunner>(team); };
-  job.describe = landmarks::describe;
+  job.describe = landmarks::describe_landmarks;
   return job;
 }
 

@@ -11,19 +11,19 @@
 namespace tessera::landmarks {
 namespace {
 
-constexpr Index most_backgrounds = 500;
-constexpr Index most_background_pixels = Index{640} * 480;
+constexpr Index max_backgrounds = 500;
+constexpr Index max_background_pixels = Index{640} * 480;
 
 std::vector<Path> background_files(const Task& task) {
   const auto folder = file_in(task, "negatives");
   if (folder.empty()) return {};
   const auto files = images_below(folder);
   if (files.empty()) throw InputError(fmt::format("{}: holds no images", folder.string()));
-  return faces::thinned(files, most_backgrounds);
+  return faces::thinned(files, max_backgrounds);
 }
 
 faces::GreyImage as_background(faces::GreyImage image) {
-  const double factor = std::sqrt(most_background_pixels / static_cast<double>(image.size.pixels()));
+  const double factor = std::sqrt(max_background_pixels / static_cast<double>(image.size.pixels()));
   if (factor >= 1) return image;
   return scaled(image, factor);
 }
@@ -47,12 +47,12 @@ Index count_faces(const std::vector<io::LabelledImage>& images) {
 }
 
 void check_enough(Index count, const std::string& hint) {
-  if (count >= faces::least_training_faces) return;
+  if (count >= faces::min_training_faces) return;
   throw InputError(fmt::format("there are {} faces with points, and training needs at least {}{}", count,
-                               faces::least_training_faces, hint));
+                               faces::min_training_faces, hint));
 }
 
-Json train(const Task& task, FirstRankRunner::Means& means) {
+Json train(const Task& task, FirstRankRunner::Session& session) {
   faces::TrainingSet set;
   if (const auto folder = file_in(task, "shape_model"); !folder.empty()) set.shape_model = io::read_shape_model(folder);
   const auto labelled = io::read_labels(io::label_files(task.inputs));
@@ -63,17 +63,17 @@ Json train(const Task& task, FirstRankRunner::Means& means) {
 
   const Index starts = task.parameters.get<Index>("perturbations");
   const Index kept = count_faces(labelled) * faces::bytes_for_each_face +
-                     (std::ssize(files) - std::ssize(labelled)) * most_background_pixels;
+                     (std::ssize(files) - std::ssize(labelled)) * max_background_pixels;
   if (const Index needed = kept + faces::training_bytes(count_faces(labelled), starts);
-      needed > means.context.memory_bytes) {
+      needed > session.context.memory_bytes) {
     throw InputError(fmt::format("{} faces with {} perturbations each need --memory {}M", count_faces(labelled), starts,
                                  divide_up(needed, mebibyte)));
   }
 
-  means.timers.begin_stage("read");
+  session.timers.begin_stage("read");
   const io::ImageSet images(files);
   const auto report =
-      stream_images(images, first_indices(images.size()), means.stream("read", means.context.device.threads()),
+      stream_images(images, first_indices(images.size()), session.stream("read", session.context.device.threads()),
                     [&](Index index, const Image& image) -> std::function<void()> {
                       auto grey = faces::to_grey_image(image);
                       if (index >= std::ssize(labelled))
@@ -85,11 +85,11 @@ Json train(const Task& task, FirstRankRunner::Means& means) {
   check_enough(std::ssize(set.faces),
                report.skipped.count() == 0 ? "" : "; skipped " + report.skipped.reasons().begin()->second);
 
-  means.context.memory_bytes -= kept;
-  const Timers::Busy busy(means.timers, Activity::compute);
-  const auto [model, error] = train_model(means.context, set, starts, means.timers);
-  auto summary = record_images(means.file, images, report);
-  io::add_face_model(means.file, model);
+  session.context.memory_bytes -= kept;
+  const Timers::Busy busy(session.timers, Activity::compute);
+  const auto [model, error] = train_model(session.context, set, starts, session.timers);
+  auto summary = record_images(session.file, images, report);
+  io::add_face_model(session.file, model);
   summary.update({{"faces", set.faces.size()},
                   {"backgrounds", set.backgrounds.size()},
                   {"dimensions", model.shape.has_depth ? 3 : 2},
@@ -97,7 +97,7 @@ Json train(const Task& task, FirstRankRunner::Means& means) {
   return summary;
 }
 
-std::vector<Path> files_read(const Task& task) {
+std::vector<Path> training_files(const Task& task) {
   auto files = io::label_files(task.inputs);
   for (auto& labelled : io::read_labels(files)) files.push_back(std::move(labelled.image));
   std::ranges::move(background_files(task), std::back_inserter(files));
@@ -106,7 +106,7 @@ std::vector<Path> files_read(const Task& task) {
   return files;
 }
 
-std::string describe(const Json& summary) {
+std::string describe_landmarks_train(const Json& summary) {
   return fmt::format("A {}D model of {} faces. From perturbed starts, its cross-validated error is {:.2f}%\n",
                      summary.at("dimensions").get<int>(), summary.at("faces").get<Index>(),
                      100 * summary.at("cross_validated_error").get<double>());
@@ -135,13 +135,13 @@ Job landmarks_train_job() {
        .takes_file = true},
       {.name = "perturbations",
        .kind = integer,
-       .fallback = "20",
+       .default_value = "20",
        .help = "Starts on each face that the regressors learn from",
-       .least = 2,
-       .most = 1000},
+       .min = 2,
+       .max = 1000},
   });
   job.figures = {"faces", "cross_validated_error"};
-  job.files_read = landmarks::files_read;
+  job.files_read = landmarks::training_files;
   job.files_written = [](const Task& task) { return std::vector{task.output}; };
   job.check = [](const Task& task) {
     if (const auto folder = file_in(task, "shape_model"); !folder.empty()) io::read_shape_model(folder);
@@ -149,7 +149,7 @@ Job landmarks_train_job() {
   job.make_runner = [](Team& team) {
     return std::make_unique<landmarks::FirstRankRunner>(team, "landmarks-train", landmarks::train);
   };
-  job.describe = landmarks::describe;
+  job.describe = landmarks::describe_landmarks_train;
   return job;
 }
 

@@ -9,15 +9,15 @@ Pipeline::Pipeline(engine::Device& device, Models& models, const Parameters& par
     : device_(device),
       models_(models),
       finding_{.method = parameters.is("method", "rlms") ? faces::Method::rlms : faces::Method::drmf,
-               .least_face_px = parameters.get<double>("min_face"),
-               .least_confidence = parameters.get<double>("min_confidence"),
+               .min_face_px = parameters.get<double>("min_face"),
+               .min_confidence = parameters.get<double>("min_confidence"),
                .memory_bytes = memory_bytes / 2},
       tracking_{.method = finding_.method,
-                .least_confidence = finding_.least_confidence,
+                .min_confidence = finding_.min_confidence,
                 .detect_every = parameters.get<Index>("detect_every"),
                 .smooths = !parameters.get<bool>("no_smoothing")},
       table_(table),
-      most_waiting_bytes_(std::min(memory_bytes / 8, 256 * mebibyte)) {}
+      max_waiting_bytes_(std::min(memory_bytes / 8, 256 * mebibyte)) {}
 
 faces::Finder& Pipeline::finder() {
   if (!finder_) finder_.emplace(device_, models_.face, *models_.fitter, finding_);
@@ -36,7 +36,7 @@ void Pipeline::add_image(Sighting sighting, const std::optional<std::vector<face
   waiting_bytes_ += sighting.pixels.size.pixels() + bytes_of<Sighting>(1);
   waiting_.push_back(std::move(sighting));
   const Index batch = engine::Device::is_gpu() ? 1024 : 96 * device_.threads();
-  if (std::ssize(waiting_boxes_) >= batch || waiting_bytes_ >= most_waiting_bytes_) flush();
+  if (std::ssize(waiting_boxes_) >= batch || waiting_bytes_ >= max_waiting_bytes_) flush();
 }
 
 void Pipeline::add_frame(Sighting sighting, Index video, const std::optional<std::vector<faces::Box>>& boxes) {

@@ -44,7 +44,7 @@ class Pipeline {
   std::vector<Sighting> waiting_;
   std::vector<faces::Box> waiting_boxes_;
   Index waiting_bytes_ = 0;
-  Index most_waiting_bytes_;
+  Index max_waiting_bytes_;
   double seconds_ = 0;
 };
 

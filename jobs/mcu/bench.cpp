@@ -57,7 +57,7 @@ Json Bench::record(io::ResultFile& file, Team& team) {
   if (counts[0] == 0 && team.is_first()) counts = time_a_made_up_window();
   team.broadcast(std::span<Index>(counts));
   team.sum(std::span(cycles_));
-  team.max(std::span(&most_cycles_, 1));
+  team.max(std::span(&max_cycles_, 1));
   const auto mean = [&](Index total) { return static_cast<double>(total) / static_cast<double>(counts[0]); };
   std::vector<std::string> names;
   std::vector<double> means;
@@ -85,7 +85,7 @@ Bench::Bench(const Task& task, nn::LstmModel model)
 void Bench::classify(std::span<const float> samples, std::span<float> probabilities) {
   const auto call = board_.classify(samples, probabilities);
   std::ranges::transform(cycles_, call.cycles, cycles_.begin(), std::plus{});
-  most_cycles_ = std::max(most_cycles_, std::reduce(call.cycles.begin(), call.cycles.end()));
+  max_cycles_ = std::max(max_cycles_, std::reduce(call.cycles.begin(), call.cycles.end()));
   instructions_ += call.instructions;
   ++windows_;
 }
@@ -103,7 +103,7 @@ std::array<Index, 2> Bench::time_a_made_up_window() {
 Json Bench::figures(double cycles) const {
   const double period = static_cast<double>(shape_.window) / nn::samples_per_second;
   const double seconds = cycles / target_.clock_hz;
-  const double slowest = static_cast<double>(most_cycles_) / target_.clock_hz;
+  const double slowest = static_cast<double>(max_cycles_) / target_.clock_hz;
   const double awake = std::min(1.0, seconds / period);
   const Index operations = mcu::estimated_operations(shape_);
   const double estimated_seconds =
@@ -111,7 +111,7 @@ Json Bench::figures(double cycles) const {
   return {
       {"weights", weights_},
       {"cycles_per_window", cycles},
-      {"most_cycles_per_window", most_cycles_},
+      {"most_cycles_per_window", max_cycles_},
       {"seconds_per_window", seconds},
       {"startup_cycles", board_.startup_cycles()},
       {"ram_bytes", board_.ram_bytes()},

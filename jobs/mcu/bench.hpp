@@ -36,7 +36,7 @@ class Bench {
   Index weights_;
   mcu::Board board_;
   std::vector<Index> cycles_;  ///< of each function
-  Index most_cycles_ = 0;
+  Index max_cycles_ = 0;
   Index instructions_ = 0;
   Index windows_ = 0;
 };

@@ -7,7 +7,7 @@
 #include "jobs/named_files.hpp"
 #include "jobs/neural/recordings.hpp"
 #include "jobs/summary_fields.hpp"
-#include "team/checkpoints.hpp"
+#include "team/stop_poll.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -23,24 +23,24 @@ std::vector<Parameter> mcu_parameters() {
                                   .takes_file = true},
                                  {.name = "firmware",
                                   .kind = word,
-                                  .fallback = "tuned",
+                                  .default_value = "tuned",
                                   .help = "The thesis's firmware, or our fastest",
                                   .words = {"plain", "tuned"}},
                                  {.name = "units",
                                   .kind = integer,
                                   .help = "With no model: units of each LSTM cell. Default: 32",
-                                  .least = 1,
-                                  .most = nn::most_units},
+                                  .min = 1,
+                                  .max = nn::max_units},
                                  {.name = "layers",
                                   .kind = integer,
                                   .help = "With no model: LSTM cells. Default: 2",
-                                  .least = 1,
-                                  .most = nn::most_layers},
+                                  .min = 1,
+                                  .max = nn::max_layers},
                                  {.name = "window",
                                   .kind = integer,
                                   .help = "With no model: samples in a window. Default: 100",
-                                  .least = 1,
-                                  .most = nn::most_window},
+                                  .min = 1,
+                                  .max = nn::max_window},
                                  stride_parameter()}));
 }
 
@@ -67,8 +67,8 @@ class McuRunner : public Runner {
     RecordingReader reader(io::find_recordings(task.inputs), task.parameters, 1,
                            team_.memory_budget_bytes(task.parameters), timers);
     auto windows = add_window_table(file);
-    for (Checkpoints checkpoints(team_); const auto& numbers : deal_recordings(reader.sources(), 0, team_)) {
-      checkpoints.pass();
+    for (StopPoll stop_poll(team_); const auto& numbers : deal_recordings(reader.sources(), 0, team_)) {
+      stop_poll.poll();
       const auto recordings = reader.read(numbers);
       const Timers::Busy busy(timers, Activity::compute);
       for (std::size_t i = 0; i < numbers.size(); ++i)

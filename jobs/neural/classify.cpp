@@ -21,20 +21,20 @@ std::vector<Parameter> classify_parameters() {
       {{.name = "model", .kind = text, .help = "What classify-train wrote", .takes_file = true},
        {.name = "score",
         .kind = word,
-        .fallback = "distance",
+        .default_value = "distance",
         .help = "How an image of an unknown class is told",
         .words = {nn::score_names.begin(), nn::score_names.end()}},
        {.name = "passes",
         .kind = integer,
-        .fallback = std::to_string(nn::usual_passes),
+        .default_value = std::to_string(nn::default_passes),
         .help = "Runs of the last layer with dropout",
-        .least = 1,
-        .most = 10'000},
+        .min = 1,
+        .max = 10'000},
        {.name = "keep_known",
         .kind = real,
         .help = "Set the thresholds anew, to keep this share of the model's held-out images",
-        .least = 0,
-        .most = 1},
+        .min = 0,
+        .max = 1},
        {.name = "truth", .kind = flag, .help = "Take each image's folder as its class, and give accuracy and AUROC"}});
 }
 
@@ -95,7 +95,7 @@ class ClassifyRunner : public Runner {
   io::ResultWriter writer_;
 };
 
-std::string describe(const Json& summary) {
+std::string describe_classify(const Json& summary) {
   return fmt::format("Rejected {} of {} images as unknown, by {}\n{}", summary.at("rejected").get<Index>(),
                      summary.at("images").get<Index>(), summary.at("score").get<std::string>(),
                      summary.contains("scores") ? describe_open_set(summary) : "");
@@ -119,7 +119,7 @@ Job classify_job() {
           .files_written = [](const Task& task) { return std::vector{task.output}; },
           .check = [](const Task& task) { io::read_classifier(model_path(task)); },
           .make_runner = [](Team& team) { return std::make_unique<ClassifyRunner>(team); },
-          .describe = describe};
+          .describe = describe_classify};
 }
 
 }  // namespace tessera

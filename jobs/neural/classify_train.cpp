@@ -6,13 +6,12 @@
 #include "io/networks/model_file.hpp"
 #include "jobs/class_folders.hpp"
 #include "jobs/image_stream.hpp"
+#include "jobs/jobs.hpp"
 #include "jobs/neural/pictures.hpp"
 #include "jobs/neural/training_run.hpp"
 #include "nn/picture_training.hpp"
 
 namespace tessera {
-
-Job classify_train_job();
 
 namespace {
 
@@ -21,40 +20,40 @@ std::vector<Parameter> classify_train_parameters() {
   return with_training_parameters(
       {{.name = "keep_known",
         .kind = real,
-        .fallback = "0.99",
+        .default_value = "0.99",
         .help = "Share of held-out known images that the rejection thresholds keep",
-        .least = 0,
-        .most = 1},
+        .min = 0,
+        .max = 1},
        {.name = "validation",
         .kind = real,
-        .fallback = "0.1",
+        .default_value = "0.1",
         .help = "Share of each class that is held out, for the best epoch and the thresholds",
-        .least = 0.001,
-        .most = 0.5},
+        .min = 0.001,
+        .max = 0.5},
        {.name = "side",
         .kind = integer,
-        .fallback = "128",
+        .default_value = "128",
         .help = "Images are squeezed to a square of so many pixels",
-        .least = nn::least_side,
-        .most = nn::most_side},
+        .min = nn::min_side,
+        .max = nn::max_side},
        {.name = "hidden",
         .kind = integer,
-        .fallback = "64",
+        .default_value = "64",
         .help = "Units of the hidden layer",
-        .least = 1,
-        .most = nn::most_hidden},
+        .min = 1,
+        .max = nn::max_hidden},
        {.name = "dropout",
         .kind = real,
-        .fallback = "0.2",
+        .default_value = "0.2",
         .help = "Share of the hidden units that are dropped",
-        .least = 0,
-        .most = nn::most_dropout},
+        .min = 0,
+        .max = nn::max_dropout},
        {.name = "rotation",
         .kind = real,
-        .fallback = "15",
+        .default_value = "15",
         .help = "Most degrees by which a training image is turned",
-        .least = 0,
-        .most = 180},
+        .min = 0,
+        .max = 180},
        {.name = "no_mirror", .kind = flag, .help = "Never mirror a training image, as for letters"}},
       {.epochs = "100", .batch = "32", .learning_rate = "0.002", .weight_decay = "0.5"});
 }
@@ -114,7 +113,7 @@ Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::R
   return summary;
 }
 
-std::string describe(const Json& summary) {
+std::string describe_classify_train(const Json& summary) {
   return fmt::format("Trained on {} images of {} classes, with {} held out\n{}",
                      summary.at("training_images").get<Index>(), summary.at("classes").size(),
                      summary.at("validation_images").get<Index>(), describe_training(summary));
@@ -132,7 +131,7 @@ Job classify_train_job() {
           .files_written = [](const Task& task) { return std::vector{task.output}; },
           .check = [](const Task& task) { const ClassFolders checked(task.inputs.front()); },
           .make_runner = [](Team& team) { return training_runner(team, classify_train_job(), train); },
-          .describe = describe};
+          .describe = describe_classify_train};
 }
 
 }  // namespace tessera

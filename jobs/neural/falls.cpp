@@ -8,7 +8,7 @@
 #include "jobs/neural/recordings.hpp"
 #include "jobs/summary_fields.hpp"
 #include "nn/fall_detector.hpp"
-#include "team/checkpoints.hpp"
+#include "team/stop_poll.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -21,10 +21,10 @@ std::vector<Parameter> falls_parameters() {
        stride_parameter(),
        {.name = "threshold",
         .kind = real,
-        .fallback = usual_fall_threshold,
+        .default_value = default_fall_threshold,
         .help = "Least probability of FALL for a window to join an event",
-        .least = 0,
-        .most = 1},
+        .min = 0,
+        .max = 1},
        {.name = "labels",
         .kind = text,
         .help = "A folder with a label file for each recording, or with the recordings if they have a label column",
@@ -94,8 +94,8 @@ class FallsRunner : public Runner {
 
     const auto groups = deal_recordings(reader.sources(), memory_bytes, team_);
     progress.begin("recordings", std::ssize(groups));
-    for (Checkpoints checkpoints(team_); const auto& numbers : groups) {
-      checkpoints.pass();
+    for (StopPoll stop_poll(team_); const auto& numbers : groups) {
+      stop_poll.poll();
       const auto recordings = reader.read(numbers);
       const Timers::Busy busy(timers, Activity::compute);
       const Stopwatch network;
@@ -123,7 +123,7 @@ class FallsRunner : public Runner {
   io::ResultWriter writer_;
 };
 
-std::string describe(const Json& summary) {
+std::string describe_falls(const Json& summary) {
   return fmt::format("{} events in {} windows of {} recordings\n{}", summary.at("events").get<Index>(),
                      summary.at("windows").get<Index>(), summary.at("recordings").get<Index>(),
                      summary.contains("confusion") ? describe_tally(summary) : "");
@@ -153,7 +153,7 @@ Job falls_job() {
                 io::read_lstm(model_path(task));
               },
           .make_runner = [](Team& team) { return std::make_unique<FallsRunner>(team); },
-          .describe = describe};
+          .describe = describe_falls};
 }
 
 }  // namespace tessera

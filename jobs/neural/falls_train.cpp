@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "io/networks/model_file.hpp"
+#include "jobs/jobs.hpp"
 #include "jobs/neural/fall_summary.hpp"
 #include "jobs/neural/recordings.hpp"
 #include "jobs/neural/subject_splits.hpp"
@@ -13,8 +14,6 @@
 
 namespace tessera {
 
-Job falls_train_job();
-
 namespace {
 
 std::vector<Parameter> falls_train_parameters() {
@@ -23,22 +22,22 @@ std::vector<Parameter> falls_train_parameters() {
       with_recording_parameters(
           {{.name = "units",
             .kind = integer,
-            .fallback = "32",
+            .default_value = "32",
             .help = "Units of each LSTM cell",
-            .least = 1,
-            .most = nn::most_units},
+            .min = 1,
+            .max = nn::max_units},
            {.name = "layers",
             .kind = integer,
-            .fallback = "2",
+            .default_value = "2",
             .help = "LSTM cells, one above another",
-            .least = 1,
-            .most = nn::most_layers},
+            .min = 1,
+            .max = nn::max_layers},
            {.name = "window",
             .kind = integer,
-            .fallback = "100",
+            .default_value = "100",
             .help = "Samples at 100 Hz in a window",
-            .least = 1,
-            .most = nn::most_window},
+            .min = 1,
+            .max = nn::max_window},
            {.name = "test_subjects",
             .kind = texts,
             .help = "Subjects that take no part in training; the summary gives the figures on them"},
@@ -47,31 +46,31 @@ std::vector<Parameter> falls_train_parameters() {
             .help = "Subjects that choose the best epoch. Default: every sixth of the others"},
            {.name = "class_weights",
             .kind = reals,
-            .fallback = "1 1.7 5.5",
+            .default_value = "1 1.7 5.5",
             .help = "Weights of BKG, ALERT and FALL, after their rarity is made up for",
-            .least = 1e-6,
-            .most = 1e6},
+            .min = 1e-6,
+            .max = 1e6},
            {.name = "tilt",
             .kind = real,
-            .fallback = "35",
+            .default_value = "35",
             .help = "Most degrees by which a training window is turned",
-            .least = 0,
-            .most = 180},
+            .min = 0,
+            .max = 180},
            {.name = "stretch",
             .kind = real,
-            .fallback = "0.35",
+            .default_value = "0.35",
             .help = "Greatest share by which a training window is played faster or slower",
-            .least = 0,
-            .most = 1},
+            .min = 0,
+            .max = 1},
            {.name = "mirror_axis",
             .kind = word,
-            .fallback = "x",
+            .default_value = "x",
             .help = "The axis from the wearer's left to right, which is negated in half of the training windows",
             .words = {"x", "y", "z", "none"}}}),
       {.epochs = "120", .batch = "96", .learning_rate = "0.02", .weight_decay = "0.05"});
 }
 
-std::vector<io::RecordingSource> sources_of(const Task& task) {
+std::vector<io::RecordingSource> training_sources(const Task& task) {
   auto sources = io::find_recordings(task.inputs);
   io::find_labels(sources, task.inputs.front());
   return sources;
@@ -82,7 +81,7 @@ void check(const Task& task) {
   if (task.parameters.get<std::vector<double>>("class_weights").size() != nn::label_names.size()) {
     throw InputError("--class-weights: takes three values, for BKG, ALERT and FALL");
   }
-  const auto sources = sources_of(task);
+  const auto sources = training_sources(task);
   const auto test = subjects_named(task, "test_subjects", sources);
   for (const auto& subject : subjects_named(task, "validation_subjects", sources)) {
     if (test.contains(subject))
@@ -93,7 +92,7 @@ void check(const Task& task) {
 /// As `falls` gives it with its defaults.
 Json figures_on(nn::FallDetector& detector, const std::vector<nn::Recording>& recordings, Index memory_bytes) {
   const auto findings =
-      detector.examine(recordings, {*parse_integer(usual_stride), *parse_real(usual_fall_threshold), memory_bytes});
+      detector.examine(recordings, {*parse_integer(default_stride), *parse_real(default_fall_threshold), memory_bytes});
   nn::FallTally tally;
   for (std::size_t i = 0; i < recordings.size(); ++i) tally.add(recordings[i], findings[i]);
   return tally_fields(tally);
@@ -103,7 +102,8 @@ Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::R
   const auto& parameters = task.parameters;
   const auto& session = run.session();
   // Every rank draws its windows from all the recordings.
-  RecordingReader reader(sources_of(task), parameters, trainer.device.threads(), session.memory_bytes, session.timers);
+  RecordingReader reader(training_sources(task), parameters, trainer.device.threads(), session.memory_bytes,
+                         session.timers);
   Team alone(trainer.team.placement());
   auto recordings = reader.read_all(alone);
   auto summary = reader.record(file, alone);
@@ -133,7 +133,7 @@ Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::R
   return summary;
 }
 
-std::string describe(const Json& summary) {
+std::string describe_falls_train(const Json& summary) {
   auto text = describe_training(summary);
   for (const std::string split : {"validation", "test"}) {
     if (!summary.contains(split)) continue;
@@ -154,11 +154,11 @@ Job falls_train_job() {
           .input_names = {"DIR"},
           .parameters = falls_train_parameters(),
           .figures = figures,
-          .files_read = [](const Task& task) { return io::files_of(sources_of(task)); },
+          .files_read = [](const Task& task) { return io::files_of(training_sources(task)); },
           .files_written = [](const Task& task) { return std::vector{task.output}; },
           .check = check,
           .make_runner = [](Team& team) { return training_runner(team, falls_train_job(), train); },
-          .describe = describe};
+          .describe = describe_falls_train};
 }
 
 }  // namespace tessera

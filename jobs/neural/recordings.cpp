@@ -22,10 +22,10 @@ constexpr Index bytes_per_sample = 48;
 Parameter stride_parameter() {
   return {.name = "stride",
           .kind = Parameter::Kind::integer,
-          .fallback = usual_stride,
+          .default_value = default_stride,
           .help = "Samples at 100 Hz from one window to the next",
-          .least = 1,
-          .most = nn::most_samples};
+          .min = 1,
+          .max = nn::max_samples};
 }
 
 std::vector<Parameter> with_recording_parameters(std::vector<Parameter> own) {
@@ -34,16 +34,16 @@ std::vector<Parameter> with_recording_parameters(std::vector<Parameter> own) {
              {{.name = "rate",
                .kind = real,
                .help = "Samples a second. Default: from the time column, or 200 for SisFall",
-               .least = io::least_rate,
-               .most = io::most_rate},
+               .min = io::min_rate,
+               .max = io::max_rate},
               {.name = "columns",
                .kind = texts,
                .help = "The columns of x, y and z, by heading or by number from 1. Default: as the headings say"},
               {.name = "units_per_g",
                .kind = real,
                .help = "What 1 g reads as. Default: as the headings say, 256 for SisFall, else 1",
-               .least = 1e-9,
-               .most = 1e12},
+               .min = 1e-9,
+               .max = 1e12},
               {.name = "time_column", .kind = text, .help = "The column of times, if its heading does not say so"},
               {.name = "label_column", .kind = text, .help = "The column of labels, if its heading does not say so"}});
   return own;
@@ -79,7 +79,7 @@ nn::Recording RecordingReader::read_one(Index number) {
     check_memory(source.path, bytes_per_text_byte * text_bytes);
     auto file = io::read_recording(source.path, source.labels, options_);
     // Gaps are filled, so a few rows may span many samples. Past the limit, `resample` has the better advice.
-    if (const double samples = file.times.back() * nn::samples_per_second; samples <= nn::most_samples)
+    if (const double samples = file.times.back() * nn::samples_per_second; samples <= nn::max_samples)
       check_memory(source.path, bytes_per_sample * std::llround(samples));
     auto recording =
         with_prefix(source.path, [&] { return nn::resample(file.times, file.step, file.accelerations, file.labels); });

@@ -16,8 +16,8 @@
 // What the jobs on accelerometer recordings share.
 namespace tessera {
 
-constexpr auto usual_stride = "25";
-constexpr auto usual_fall_threshold = "0.9";
+constexpr auto default_stride = "25";
+constexpr auto default_fall_threshold = "0.9";
 
 Parameter stride_parameter();
 /// `own`, followed by the parameters that say how a table is read.

@@ -10,7 +10,7 @@ namespace tessera {
 namespace {
 
 /// Every sixth of those who fell and of those who did not, so that both splits have falls.
-Subjects usual_validation(const std::map<std::string, bool>& fell) {
+Subjects default_validation(const std::map<std::string, bool>& fell) {
   constexpr std::size_t every = 6;
   Subjects chosen;
   for (const bool kind : {true, false}) {
@@ -53,7 +53,7 @@ Splits::Splits(const Task& task, const RecordingReader& reader, std::vector<nn::
       fell[subject] |= std::ranges::count(recordings[i].labels, nn::fall) > 0;
   }
   validation_subjects = subjects_named(task, "validation_subjects", sources);
-  if (validation_subjects.empty()) validation_subjects = usual_validation(fell);
+  if (validation_subjects.empty()) validation_subjects = default_validation(fell);
   for (Index i = 0; i < std::ssize(sources); ++i) {
     if (reader.is_skipped(i)) continue;
     auto& split = test_subjects.contains(subjects[i])         ? test

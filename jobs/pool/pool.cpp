@@ -14,13 +14,13 @@
 #include "jobs/unmix/given_spectra.hpp"
 #include "jobs/unmix/request.hpp"
 #include "jobs/unmix/summary.hpp"
-#include "team/checkpoints.hpp"
+#include "team/stop_poll.hpp"
 
 namespace tessera {
 namespace {
 
 /// A result may have been made with more endmembers than the pool seeks.
-constexpr Index least_extremes_per_scene = 64;
+constexpr Index min_extremes_per_scene = 64;
 
 std::vector<Parameter> pool_parameters() {
   auto parameters = unmix_parameters();
@@ -32,8 +32,8 @@ std::vector<Parameter> pool_parameters() {
   parameters.insert(parameters.begin(), {.name = "endmembers",
                                          .kind = Parameter::Kind::integer,
                                          .help = "Find so many materials for the whole archive",
-                                         .least = 1,
-                                         .most = hsi::most_endmembers});
+                                         .min = 1,
+                                         .max = hsi::max_endmembers});
   return parameters;
 }
 
@@ -56,13 +56,13 @@ void refuse_other_grid(const Cube& first, const Cube& other) {
 /// One task's way from scenes to the summary.
 class Pooling {
  public:
-  Pooling(const Task& task, Team& team, SceneReader& reader, const hsi::Surroundings& surroundings)
+  Pooling(const Task& task, Team& team, SceneReader& reader, const hsi::Context& context)
       : task_(task),
         team_(team),
         reader_(reader),
-        surroundings_(surroundings),
+        context_(context),
         endmembers_(task.parameters.find<Index>("endmembers")),
-        extremes_per_scene_(std::max(endmembers_.value_or(0), least_extremes_per_scene)),
+        extremes_per_scene_(std::max(endmembers_.value_or(0), min_extremes_per_scene)),
         extremes_path_(partial_path(task.output.string() + ".extremes", task.owner)) {
     if (endmembers_) extremes_file_.emplace(File::open_output(extremes_path_));
   }
@@ -76,7 +76,7 @@ class Pooling {
   void add(Index number, const Path& path) {
     std::optional<PooledScene> scene;
     try {
-      scene = reader_.read(path, task_, surroundings_);
+      scene = reader_.read(path, task_, context_);
     } catch (const InputError& error) {
       return skipped_.skip(number, error.what());
     }
@@ -170,7 +170,7 @@ class Pooling {
   }
 
   Json find_materials(Index scenes, const std::vector<Index>& bands, const io::Dimension& band, io::ResultFile& file) {
-    surroundings_.timers.begin_stage("endmembers");
+    context_.timers.begin_stage("endmembers");
     Cube extremes = grid_;
     extremes.name = "the scenes' extreme pixels";
     extremes.layout = {scenes, extremes_per_scene_, grid_.layout.bands, SampleType::float64, true};
@@ -181,7 +181,7 @@ class Pooling {
     io::attach_raw_storage(extremes, {.file = std::make_shared<File>(File::open_input(extremes_path_)),
                                       .interleave = io::Interleave::bip});
     auto& unmixer = reader_.unmixer();
-    unmixer.open(extremes, surroundings_);
+    unmixer.open(extremes, context_);
     const auto used = unmixer.measure({.false_alarms = {}, .needs_full_rank = false}).moments.bands;
     if (used != bands) throw InputError(extremes.name + " are all alike in some band; ask for more --endmembers");
     const auto found =
@@ -202,7 +202,7 @@ class Pooling {
   const Task& task_;
   Team& team_;
   SceneReader& reader_;
-  const hsi::Surroundings& surroundings_;
+  const hsi::Context& context_;
   std::optional<Index> endmembers_;
   Index extremes_per_scene_;
   Path extremes_path_;
@@ -222,13 +222,13 @@ class PoolRunner : public Runner {
       timers.begin_stage("statistics");
       const auto scenes = find_scenes(task.inputs, task.output);
       Progress silent(false);
-      const hsi::Surroundings surroundings{timers, silent, [&] { return File::scratch(folder_of(task.output)); },
-                                           team_.memory_budget_bytes(task.parameters)};
-      Pooling pooling(task, team_, reader_, surroundings);
+      const hsi::Context context{timers, silent, [&] { return File::scratch(folder_of(task.output)); },
+                                 team_.memory_budget_bytes(task.parameters)};
+      Pooling pooling(task, team_, reader_, context);
       progress.begin("scenes", divide_up(std::ssize(scenes), team_.size()));
-      Checkpoints checkpoints(team_);
+      StopPoll stop_poll(team_);
       for (Index first = 0; first < std::ssize(scenes); first += team_.size(), progress.advance()) {
-        checkpoints.pass();
+        stop_poll.poll();
         if (const Index number = first + team_.rank(); number < std::ssize(scenes)) pooling.add(number, scenes[number]);
       }
       auto summary = pooling.finish(scenes, file);

@@ -64,11 +64,11 @@ std::vector<Path> find_scenes(const std::vector<Path>& inputs, const Path& outpu
 hsi::Unmixer& SceneReader::unmixer() { return unmixer_ ? *unmixer_ : unmixer_.emplace(alone_); }
 
 PooledScene SceneReader::read_cube(const Path& path, const Parameters& own, const Task& task,
-                                   const hsi::Surroundings& surroundings) {
+                                   const hsi::Context& context) {
   CubeInput input(path, own, folder_of(task.output));
-  input.request.memory_bytes = surroundings.memory_bytes;
+  input.request.memory_bytes = context.memory_bytes;
   auto cube = input.open().cube;
-  unmixer().open(cube, surroundings);
+  unmixer().open(cube, context);
   auto settings = statistics_settings(task.parameters);
   settings.needs_full_rank = false;
   const auto& statistics = unmixer().measure(settings);
@@ -85,8 +85,8 @@ PooledScene SceneReader::read_cube(const Path& path, const Parameters& own, cons
   return scene;
 }
 
-PooledScene SceneReader::read(const Path& path, const Task& task, const hsi::Surroundings& surroundings) {
-  if (!is_result(path)) return read_cube(path, task.parameters, task, surroundings);
+PooledScene SceneReader::read(const Path& path, const Task& task, const hsi::Context& context) {
+  if (!is_result(path)) return read_cube(path, task.parameters, task, context);
   const io::StoredResult result(path, {"unmix", "pool"}, "the statistics of a scene");
   const auto parameters = result.json_attribute("parameters");
   const Path cube = result.job() == "unmix" ? Path(result.text_attribute("source")) : path;
@@ -105,8 +105,7 @@ PooledScene SceneReader::read(const Path& path, const Task& task, const hsi::Sur
         "{}: has no endmembers, and no cube to find them in; make it with --endmembers and --stop-after endmembers",
         path.string()));
   }
-  return with_prefix(path,
-                     [&] { return read_cube(cube, Parameters(unmix_parameters(), parameters), task, surroundings); });
+  return with_prefix(path, [&] { return read_cube(cube, Parameters(unmix_parameters(), parameters), task, context); });
 }
 
 }  // namespace tessera

@@ -19,12 +19,11 @@ class SceneReader {
  public:
   explicit SceneReader(const Placement& placement) : alone_(placement) {}
 
-  PooledScene read(const Path& path, const Task& task, const hsi::Surroundings& surroundings);
+  PooledScene read(const Path& path, const Task& task, const hsi::Context& context);
   hsi::Unmixer& unmixer();
 
  private:
-  PooledScene read_cube(const Path& path, const Parameters& own, const Task& task,
-                        const hsi::Surroundings& surroundings);
+  PooledScene read_cube(const Path& path, const Parameters& own, const Task& task, const hsi::Context& context);
 
   Team alone_;
   std::optional<hsi::Unmixer> unmixer_;

@@ -26,7 +26,7 @@ void check_sides(const io::Frames& left, const io::Frames& right) {
 Parameter layout_parameter() {
   return {.name = "layout",
           .kind = Parameter::Kind::word,
-          .fallback = "separate",
+          .default_value = "separate",
           .help = "Two inputs, or one whose frames hold the left side and then the right",
           .words = {"separate", "side-by-side", "top-bottom"}};
 }

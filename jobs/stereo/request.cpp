@@ -9,33 +9,33 @@ namespace {
 
 using enum Parameter::Kind;
 
-constexpr Index usual_disparities = 64;
-constexpr Index usual_speckle_pixels = 30;
+constexpr Index default_disparities = 64;
+constexpr Index default_speckle_pixels = 30;
 
 Parameter refinement(const char* name, const std::string& help) {
   return {.name = name,
           .kind = word,
-          .fallback = "auto",
+          .default_value = "auto",
           .help = help + ". auto: on for sgm, off for census",
           .words = {"auto", "on", "off"}};
 }
 
 stereo::Search search_of(const Parameters& parameters, bool is_sgm, Index suggested_disparities) {
   const Index count = parameters.find<Index>("disparities").value_or(suggested_disparities);
-  if (count > stereo::most_disparities) {
+  if (count > stereo::max_disparities) {
     throw InputError(fmt::format("the calibration asks for {} disparities, over the limit of {}; give --disparities",
-                                 count, stereo::most_disparities));
+                                 count, stereo::max_disparities));
   }
   const Index window = parameters.find<Index>("window").value_or(is_sgm ? 1 : 7);
   if (window % 2 == 0) throw InputError(fmt::format("--window {} has no centre; give an odd number", window));
-  if (is_sgm && window > stereo::most_sgm_window) {
-    throw InputError(fmt::format("--window {} is over sgm's limit of {}", window, stereo::most_sgm_window));
+  if (is_sgm && window > stereo::max_sgm_window) {
+    throw InputError(fmt::format("--window {} is over sgm's limit of {}", window, stereo::max_sgm_window));
   }
-  return {.least = static_cast<int>(parameters.get<Index>("min_disparity")),
+  return {.min = static_cast<int>(parameters.get<Index>("min_disparity")),
           .count = static_cast<int>(count),
           .pattern = stereo::pattern_named(parameters.get<std::string>("pattern")),
           .window = static_cast<int>(window),
-          .clip = static_cast<int>(parameters.find<Index>("clip").value_or(stereo::most_hamming_cost))};
+          .clip = static_cast<int>(parameters.find<Index>("clip").value_or(stereo::max_hamming_cost))};
 }
 
 stereo::Settings settings_of(const Parameters& parameters, Index suggested_disparities) {
@@ -48,7 +48,7 @@ stereo::Settings settings_of(const Parameters& parameters, Index suggested_dispa
     throw InputError(fmt::format("--p1 {} exceeds --p2 {}; a small step must not cost more than a jump", number("p1"),
                                  number("p2")));
   }
-  const Index speckle = parameters.find<Index>("speckle").value_or(is_on("speckle") ? usual_speckle_pixels : 0);
+  const Index speckle = parameters.find<Index>("speckle").value_or(is_on("speckle") ? default_speckle_pixels : 0);
   return {.method = is_sgm ? stereo::Method::sgm : stereo::Method::census,
           .search = search_of(parameters, is_sgm, suggested_disparities),
           .smoothing = {parameters.is("paths", "8") ? 8 : 4, number("p1"), number("p2")},
@@ -64,78 +64,78 @@ std::vector<Parameter> stereo_parameters() {
       layout_parameter(),
       {.name = "method",
        .kind = word,
-       .fallback = "sgm",
+       .default_value = "sgm",
        .help = "Semi-global matching, or the plain census pipeline",
        .words = {"sgm", "census"}},
       {.name = "disparities",
        .kind = integer,
-       .fallback = "auto",
-       .help = fmt::format("How many to search. auto: a Middlebury calibration's ndisp, else {}", usual_disparities),
-       .least = 1,
-       .most = stereo::most_disparities,
+       .default_value = "auto",
+       .help = fmt::format("How many to search. auto: a Middlebury calibration's ndisp, else {}", default_disparities),
+       .min = 1,
+       .max = stereo::max_disparities,
        .words = {"auto"}},
       {.name = "min_disparity",
        .kind = integer,
-       .fallback = "0",
+       .default_value = "0",
        .help = "The first to search; it may be negative",
-       .least = -most_image_side,
-       .most = most_image_side},
+       .min = -max_image_side,
+       .max = max_image_side},
       {.name = "pattern",
        .kind = word,
-       .fallback = "checker24",
+       .default_value = "checker24",
        .help = "Which of a pixel's 7x7 neighbours the census transform compares",
        .words = {stereo::pattern_names.begin(), stereo::pattern_names.end()}},
       {.name = "window",
        .kind = integer,
-       .fallback = "auto",
+       .default_value = "auto",
        .help = "Side of the box over which costs are summed; odd. auto: 7 for census, 1 for sgm",
-       .least = 1,
-       .most = stereo::most_census_window,
+       .min = 1,
+       .max = stereo::max_census_window,
        .words = {"auto"}},
       {.name = "clip",
        .kind = integer,
-       .fallback = "off",
+       .default_value = "off",
        .help = "Hamming distances saturate at this",
-       .least = 1,
-       .most = stereo::most_hamming_cost,
+       .min = 1,
+       .max = stereo::max_hamming_cost,
        .words = {"off"}},
-      {.name = "paths", .kind = word, .fallback = "8", .help = "SGM's directions", .words = {"4", "8"}},
+      {.name = "paths", .kind = word, .default_value = "8", .help = "SGM's directions", .words = {"4", "8"}},
       {.name = "p1",
        .kind = integer,
-       .fallback = "30",
+       .default_value = "30",
        .help = "SGM's penalty for a step of one disparity; it falls at edges",
-       .least = 0,
-       .most = stereo::most_penalty},
+       .min = 0,
+       .max = stereo::max_penalty},
       {.name = "p2",
        .kind = integer,
-       .fallback = "100",
+       .default_value = "100",
        .help = "SGM's penalty for a greater step; it falls at edges",
-       .least = 0,
-       .most = stereo::most_penalty},
+       .min = 0,
+       .max = stereo::max_penalty},
       refinement("subpixel", "Interpolate to a sixteenth of a pixel"),
       refinement("left_right_check", "Drop a match if its right pixel has a cheaper one"),
       {.name = "speckle",
        .kind = integer,
-       .fallback = "auto",
-       .help =
-           fmt::format("Drop patches of fewer pixels. on: {}. auto: on for sgm, off for census", usual_speckle_pixels),
-       .least = 0,
-       .most = most_image_pixels,
+       .default_value = "auto",
+       .help = fmt::format("Drop patches of fewer pixels. on: {}. auto: on for sgm, off for census",
+                           default_speckle_pixels),
+       .min = 0,
+       .max = max_image_pixels,
        .words = {"auto", "on", "off"}},
       refinement("fill", "Give a hole the disparity of the farther of its two ends"),
       refinement("median", "Take a median that keeps edges"),
       {.name = "strip_rows",
        .kind = integer,
-       .fallback = "auto",
+       .default_value = "auto",
        .help = "Rows of SGM's strips, without their overlap. auto: from the width and the disparities",
-       .least = 1,
+       .min = 1,
        .words = {"auto"}},
       {.name = "calibration",
        .help = "OpenCV YAML or XML, or Middlebury's or KITTI's calib.txt; rectifies raw pairs, and adds /depth",
        .takes_file = true},
       {.name = "calibration_unit",
        .kind = word,
-       .fallback = "m",
+       .default_value = "m",
        .help = "The unit of length of an OpenCV calibration",
        .words = {"m", "cm", "mm"}},
       {.name = "write_rectified", .kind = flag, .help = "Store the grey images that were matched as /left and /right"},
@@ -144,27 +144,27 @@ std::vector<Parameter> stereo_parameters() {
        .takes_file = true},
       {.name = "truth_scale",
        .kind = real,
-       .fallback = "auto",
+       .default_value = "auto",
        .help = "The truth's values are divided by this. auto: 256 for 16 bits, else 1",
-       .least = 1e-6,
-       .most = 1e6,
+       .min = 1e-6,
+       .max = 1e6,
        .words = {"auto"}},
       {.name = "mask", .help = "Score only where this image, or each frame's, is white", .takes_file = true},
       {.name = "bad_error",
        .kind = real,
-       .fallback = "1",
+       .default_value = "1",
        .help = "A bad pixel is off by more than so many",
-       .least = 0},
+       .min = 0},
       {.name = "bad_error_percent",
        .kind = real,
-       .fallback = "0",
+       .default_value = "0",
        .help = "A bad pixel is also off by more than so many per cent of the truth",
-       .least = 0},
+       .min = 0},
       {.name = "gpu_memory",
        .kind = bytes,
-       .fallback = "auto",
+       .default_value = "auto",
        .help = "Most memory for a rank's batches on its GPU. auto: its share of what is free",
-       .least = 1,
+       .min = 1,
        .words = {"auto"},
        .changes_result = false},
   });
@@ -172,7 +172,7 @@ std::vector<Parameter> stereo_parameters() {
 
 stereo::Work stereo_work(const Parameters& parameters, const ImageLayout& side) {
   stereo::Work work{.raw_size = side.size, .keeps_images = parameters.get<bool>("write_rectified")};
-  Index disparities = usual_disparities;
+  Index disparities = default_disparities;
   if (const auto path = parameters.find<std::string>("calibration")) {
     const double metres = parameters.is("calibration_unit", "m")    ? 1
                           : parameters.is("calibration_unit", "cm") ? 1e-2

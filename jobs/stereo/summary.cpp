@@ -31,20 +31,20 @@ Json StereoTally::report_counts(std::vector<std::string>& warnings) const {
   const auto percent = [&](int count) { return 100 * static_cast<double>(counts_.at(count)) / pixels; };
   const auto& search = work_.settings.search;
   // Far scenery belongs at the first disparity, so it takes more winners there to suggest a fault.
-  constexpr double usual_percent_at_first = 25;
-  constexpr double usual_percent_at_last = 4;
-  if (percent(0) > usual_percent_at_first) {
+  constexpr double typical_percent_at_first = 25;
+  constexpr double typical_percent_at_last = 4;
+  if (percent(0) > typical_percent_at_first) {
     warnings.push_back(
         fmt::format("{:.0f}% of the winners are at the start of the range, {}; is --min-disparity too high?",
                     percent(0), search.least));
   }
-  if (percent(1) > usual_percent_at_last) {
+  if (percent(1) > typical_percent_at_last) {
     warnings.push_back(
         fmt::format("{:.0f}% of the winners are at the end of the range, {}; near objects may need more --disparities",
                     percent(1), search.least + search.count - 1));
   }
-  constexpr double least_usual_percent_valid = 30;
-  if (percent(2) < least_usual_percent_valid) {
+  constexpr double min_typical_percent_valid = 30;
+  if (percent(2) < min_typical_percent_valid) {
     warnings.push_back(
         fmt::format("only {:.0f}% of the pixels are measured; are the sides swapped, or not rectified?", percent(2)));
   }

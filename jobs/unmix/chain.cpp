@@ -14,8 +14,8 @@ void check_counts(const std::string& file, Index endmembers, Index bands, const 
   if (endmembers > bands) {
     throw InputError(fmt::format("{}: {} endmembers are more than the {} {}", file, endmembers, bands, kind_of_bands));
   }
-  if (endmembers > hsi::most_endmembers) {
-    throw InputError(fmt::format("{}: {} endmembers are over the limit of {}", file, endmembers, hsi::most_endmembers));
+  if (endmembers > hsi::max_endmembers) {
+    throw InputError(fmt::format("{}: {} endmembers are over the limit of {}", file, endmembers, hsi::max_endmembers));
   }
 }
 

@@ -18,7 +18,7 @@ std::vector<FileStamp> stamps_of(const Path& cube) {
 
 }  // namespace
 
-bool Preloader::start(const io::CubeRequest& request, Index most_bytes, Index most_gpu_bytes) {
+bool Preloader::start(const io::CubeRequest& request, Index max_bytes, Index max_gpu_bytes) {
   require(!load_, "a cube is preloaded before the last one was taken");
   Load load{request.path, {}, {}, {}};
   Cube cube;
@@ -32,11 +32,11 @@ bool Preloader::start(const io::CubeRequest& request, Index most_bytes, Index mo
   }
   const auto& layout = cube.layout;
   const Index bytes = layout.lines * layout.line_bytes();
-  if (bytes > most_bytes) return false;
+  if (bytes > max_bytes) return false;
   // Allocating takes longer than filling, so a smaller cube keeps the larger buffers.
   auto& [pinned, on_gpu] = slots_[filling_];
-  load.lines = {pinned.reserve(std::clamp(pinned.size(), bytes, most_bytes)),
-                on_gpu.reserve(bytes > most_gpu_bytes ? 0 : std::clamp(on_gpu.size(), bytes, most_gpu_bytes))};
+  load.lines = {pinned.reserve(std::clamp(pinned.size(), bytes, max_bytes)),
+                on_gpu.reserve(bytes > max_gpu_bytes ? 0 : std::clamp(on_gpu.size(), bytes, max_gpu_bytes))};
   if (on_gpu.size() == 0) load.lines.on_gpu = nullptr;
   const Index height = std::max({cube.lines_per_read, 4 * mebibyte / layout.line_bytes(), Index{1}});
   const engine::Uploader uploader;

@@ -16,9 +16,9 @@ class Preloader {
  public:
   explicit Preloader(int threads) : readers_(threads) {}
 
-  /// Starts on an ENVI cube of at most `most_bytes`, and says whether it did. One of at most `most_gpu_bytes`
+  /// Starts on an ENVI cube of at most `max_bytes`, and says whether it did. One of at most `max_gpu_bytes`
   /// goes on to the GPU. Leaves alone what `take` last gave.
-  bool start(const io::CubeRequest& request, Index most_bytes, Index most_gpu_bytes);
+  bool start(const io::CubeRequest& request, Index max_bytes, Index max_gpu_bytes);
 
   /// The lines that were read for the cube at `path`; null if none were, a read failed, or its files have changed.
   engine::Preloaded take(const Path& path);

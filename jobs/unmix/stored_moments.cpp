@@ -14,12 +14,12 @@ std::vector<hsi::Histogram> read_histograms(const io::StoredResult& result, Inde
   const auto first_bins = result.indices("histograms/first_bin", {bands});
   const auto sizes = result.indices("histograms/bins", {bands});
   const auto counts = result.indices("histograms/count", {io::any_extent});
-  const Index most_bins = hsi::divergence_bin(HUGE_VAL) + 1;
+  const Index max_bins = hsi::divergence_bin(HUGE_VAL) + 1;
   std::vector<hsi::Histogram> histograms;
   auto next = counts.begin();
   for (Index band = 0; band < bands; ++band) {
     if (sizes[band] < 1 || sizes[band] > counts.end() - next || first_bins[band] < 0 ||
-        first_bins[band] > most_bins - sizes[band]) {
+        first_bins[band] > max_bins - sizes[band]) {
       result.refuse_as_damaged("/histograms/bins does not fit /histograms/count");
     }
     histograms.push_back({first_bins[band], {next, next + sizes[band]}});
@@ -78,7 +78,7 @@ SceneMoments read_moments(const io::StoredResult& result) {
   moments.bands = result.indices("band", {io::any_extent});
   const double pixels = result.number("moments/pixels");
   const auto& bands = moments.bands;
-  if (bands.empty() || grid.layout.bands > io::most_bands || bands.front() < 0 || bands.back() >= grid.layout.bands ||
+  if (bands.empty() || grid.layout.bands > io::max_bands || bands.front() < 0 || bands.back() >= grid.layout.bands ||
       std::ranges::adjacent_find(bands, std::greater_equal{}) != bands.end() || !(pixels >= 2 && pixels < 0x1p53) ||
       !(grid.scale > 0)) {
     result.refuse_as_damaged("/band or /moments holds impossible values");

@@ -105,15 +105,15 @@ class UnmixRunner : public Runner {
  private:
   void look_ahead(const Task& next, Index memory_bytes, Index gpu_bytes) {
     // Past this much, memory and the page cache are better spent on the present task.
-    constexpr Index most_bytes = 1024 * mebibyte;
+    constexpr Index max_bytes = 1024 * mebibyte;
     if (team_.size() == 1 &&
-        preloader_.start(UnmixRequest(next).input.request, std::min(most_bytes, memory_bytes / 8), gpu_bytes / 8))
+        preloader_.start(UnmixRequest(next).input.request, std::min(max_bytes, memory_bytes / 8), gpu_bytes / 8))
       return;
     prefetcher_.post([next, rank = team_.rank(), ranks = team_.size()] {
       for (const auto& path : files_read(next)) {
         const auto file = File::open_input(path);
         const Index share = divide_up(file.size(), ranks);
-        file.read_ahead(rank * share, std::min(share, Index{most_bytes}));
+        file.read_ahead(rank * share, std::min(share, Index{max_bytes}));
       }
     });
   }

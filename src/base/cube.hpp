@@ -28,15 +28,24 @@ struct CubeLayout {
 struct Cube {
   std::string name;  ///< for messages
   CubeLayout layout;
-  double scale = 1;                                           ///< stored values are divided by this
+  /// A value is (stored sample * gain + offset) / scale. Where all bands have one gain and no offset, the gain is part
+  /// of `scale` and both lists are empty; otherwise each has an entry for every band.
+  double scale = 1;
+  std::vector<double> gains{};
+  std::vector<double> offsets{};
   double no_data = std::numeric_limits<double>::quiet_NaN();  ///< a stored value; NaN and infinities always count
   std::vector<Index> flagged_bands;                           ///< marked bad by the file, ascending
   std::vector<double> wavelengths;                            ///< one for each band, or none
-  std::string wavelength_units = "unknown";                   ///< "nm" where the file names any unit
-  bool has_small_integers = false;                            ///< every sample is an integer of magnitude below 2^16
-  Index lines_per_read = 1;                                   ///< reading fewer lines at a time wastes work
+  std::vector<double> widths{};              ///< full widths at half maximum, in the same unit, or none
+  std::string wavelength_units = "unknown";  ///< "nm" where the file names any unit
+  bool has_small_integers = false;           ///< every sample is an integer of magnitude below 2^16
+  Index lines_per_read = 1;                  ///< reading fewer lines at a time wastes work
   ReadLines read;
   std::byte* preloaded = nullptr;  ///< all lines, if they are in pinned memory already
+
+  /// The value of a stored sample is `stored * gain(band) + offset(band)`.
+  [[nodiscard]] double gain(Index band) const { return (gains.empty() ? 1 : gains[band]) / scale; }
+  [[nodiscard]] double offset(Index band) const { return offsets.empty() ? 0 : offsets[band] / scale; }
 };
 
 }  // namespace tessera

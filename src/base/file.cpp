@@ -121,11 +121,11 @@ void File::sync() const {
   if (::fsync(descriptor_) != 0) fail("sync");
 }
 
-std::string read_text(const Path& path, Index most_bytes) {
+std::string read_text(const Path& path, Index max_bytes) {
   const auto file = File::open_input(path);
-  if (file.size() > most_bytes) {
+  if (file.size() > max_bytes) {
     throw InputError(fmt::format("{}: holds {}, but a text file of this kind may hold at most {} MiB", path.string(),
-                                 format_bytes(static_cast<double>(file.size())), most_bytes / mebibyte));
+                                 format_bytes(static_cast<double>(file.size())), max_bytes / mebibyte));
   }
   std::string text(file.size(), '\0');
   file.read(0, std::as_writable_bytes(std::span(text)));
@@ -220,10 +220,10 @@ FolderListings::FolderListings() { active_listings = this; }
 FolderListings::~FolderListings() { active_listings = nullptr; }
 
 bool FolderListings::may_hold(const std::string& path) {
-  constexpr std::size_t most_listings = 4096;
+  constexpr std::size_t max_listings = 4096;
   const auto name_start = path.rfind('/') + 1;
   const auto folder = path.substr(0, name_start) + ".";
-  if (listings_.size() > most_listings) listings_.clear();
+  if (listings_.size() > max_listings) listings_.clear();
   const auto [listing, is_new] = listings_.try_emplace(folder);
   auto& names = listing->second;
   if (is_new && ::access(folder.c_str(), R_OK) == 0) {

@@ -48,8 +48,8 @@ class File {
   std::string name_;
 };
 
-/// The text of a UTF-8 file without its byte-order mark. A file over `most_bytes`, or one that is not text, is refused.
-std::string read_text(const Path& path, Index most_bytes);
+/// The text of a UTF-8 file without its byte-order mark. A file over `max_bytes`, or one that is not text, is refused.
+std::string read_text(const Path& path, Index max_bytes);
 
 /// The folder that holds `path`; "." for a bare name.
 Path folder_of(const Path& path);

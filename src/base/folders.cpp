@@ -13,7 +13,7 @@ namespace tessera {
 namespace {
 
 /// Links that lead in a circle end here.
-constexpr int most_depth = 32;
+constexpr int max_depth = 32;
 
 bool comes_before(const Path& one, const Path& other) { return in_natural_order(one.native(), other.native()); }
 
@@ -31,7 +31,7 @@ std::vector<std::filesystem::directory_entry> entries_of(const Path& folder) {
 }
 
 void add_files(const Path& folder, int depth, std::vector<Path>& files) {
-  if (depth > most_depth) throw InputError(fmt::format("{}: is over {} folders deep", folder.string(), most_depth));
+  if (depth > max_depth) throw InputError(fmt::format("{}: is over {} folders deep", folder.string(), max_depth));
   for (const auto& entry : entries_of(folder)) {
     if (std::error_code ignored; entry.is_directory(ignored)) {
       add_files(entry, depth + 1, files);

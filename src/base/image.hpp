@@ -9,8 +9,8 @@
 
 namespace tessera {
 
-constexpr Index most_image_side = 65535;
-constexpr Index most_image_pixels = Index{1} << 28;
+constexpr Index max_image_side = 65535;
+constexpr Index max_image_pixels = Index{1} << 28;
 
 struct ImageSize {
   Index rows = 0;

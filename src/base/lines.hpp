@@ -28,10 +28,10 @@ struct Strip {
   }
 };
 
-/// Deals `lines` evenly to `ranks`, in tiles of at most `most_tile_lines`. Tiles start at multiples of their height.
-inline Strip deal_lines(Index lines, Index most_tile_lines, int rank, int ranks) {
+/// Deals `lines` evenly to `ranks`, in tiles of at most `max_tile_lines`. Tiles start at multiples of their height.
+inline Strip deal_lines(Index lines, Index max_tile_lines, int rank, int ranks) {
   const Index share = divide_up(lines, ranks);
-  const Index rounds = divide_up(share, most_tile_lines);
+  const Index rounds = divide_up(share, max_tile_lines);
   const Index tile_lines = divide_up(share, rounds);
   const Index first = std::min(lines, rank * rounds * tile_lines);
   return {{first, std::min(rounds * tile_lines, lines - first)}, tile_lines, rounds};

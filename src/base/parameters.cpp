@@ -31,8 +31,8 @@ template <class Number>
 Number checked(const Parameter& parameter, const std::string& typed, std::optional<Number> number) {
   if (!number || !std::isfinite(*number)) refuse(parameter, typed);
   const auto real = static_cast<double>(*number);
-  if (real < parameter.least) throw InputError(fmt::format("{} is below the least value, {}", typed, parameter.least));
-  if (real > parameter.most) throw InputError(fmt::format("{} is above the greatest value, {}", typed, parameter.most));
+  if (real < parameter.min) throw InputError(fmt::format("{} is below the least value, {}", typed, parameter.min));
+  if (real > parameter.max) throw InputError(fmt::format("{} is above the greatest value, {}", typed, parameter.max));
   return *number;
 }
 
@@ -122,7 +122,7 @@ Parameters::Parameters(const std::vector<Parameter>& table) {
   for (const auto& parameter : table) {
     auto& value = values_[parameter.name];
     if (parameter.kind == Kind::flag) value = false;
-    if (!parameter.fallback.empty()) value = parse_value(parameter, {parameter.fallback});
+    if (!parameter.default_value.empty()) value = parse_value(parameter, {parameter.default_value});
   }
 }
 

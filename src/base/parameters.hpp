@@ -18,10 +18,10 @@ struct Parameter {
 
   std::string name;  ///< as a campaign key: `false_alarm`
   Kind kind = Kind::text;
-  std::string fallback{};  ///< the default, as a user would type it; empty for none
+  std::string default_value{};  ///< the default, as a user would type it; empty for none
   std::string help{};
-  double least = -std::numeric_limits<double>::max();
-  double most = std::numeric_limits<double>::max();
+  double min = -std::numeric_limits<double>::max();
+  double max = std::numeric_limits<double>::max();
   std::vector<std::string> words{};  ///< the choices of a `word`; for other kinds, words accepted besides
   bool takes_file = false;           ///< any other text names a file
   bool changes_result = true;

@@ -54,7 +54,7 @@ class Matcher {
 
   void descend(const std::string& path, std::span<const std::string> rest) {
     if (!rest.empty()) return match(path + "/", rest);
-    if (std::ssize(found) == most_tasks) throw InputError(fmt::format("matches over {} files, the limit", most_tasks));
+    if (std::ssize(found) == max_tasks) throw InputError(fmt::format("matches over {} files, the limit", max_tasks));
     found.push_back(path);
   }
 

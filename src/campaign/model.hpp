@@ -11,7 +11,7 @@
 
 namespace tessera::campaign {
 
-constexpr Index most_tasks = 1'000'000;
+constexpr Index max_tasks = 1'000'000;
 
 /// Values that replace the campaign's own for some tasks.
 using Setting = std::vector<std::pair<std::string, Value>>;

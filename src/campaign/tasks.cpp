@@ -11,9 +11,9 @@
 namespace tessera::campaign {
 namespace {
 
-constexpr std::size_t most_name_bytes = 60;
-constexpr std::size_t most_value_bytes = 24;
-constexpr std::size_t most_readable_bytes = 180;
+constexpr std::size_t max_name_bytes = 60;
+constexpr std::size_t max_value_bytes = 24;
+constexpr std::size_t max_readable_bytes = 180;
 
 /// What a task's name is made of, in an order that depends on nothing else.
 using Traits = std::map<std::string, std::string>;
@@ -73,11 +73,11 @@ Hash slot_of(const Campaign& campaign, const Entry& entry, Hash inputs) {
 }
 
 /// Letters of any script, digits and `.+-`, cut between characters; a run of anything else becomes one `-`.
-std::string readable(std::string_view text, std::size_t most_bytes) {
+std::string readable(std::string_view text, std::size_t max_bytes) {
   std::string name;
   for (const unsigned char byte : text) {
     const bool continues_character = (byte & 0xC0) == 0x80;
-    if (name.size() >= most_bytes + (continues_character ? 3 : 0)) break;
+    if (name.size() >= max_bytes + (continues_character ? 3 : 0)) break;
     if (std::isalnum(byte) != 0 || byte >= 0x80 || byte == '_' || byte == '.' || byte == '+' || byte == '-') {
       name += static_cast<char>(byte);
     } else if (!name.ends_with('-')) {
@@ -91,8 +91,8 @@ std::string readable(std::string_view text, std::size_t most_bytes) {
 std::string readable_input(const Campaign& campaign, const Source& source) {
   if (source.inputs.empty()) return campaign.job->name;
   const Path input = source.inputs.front();
-  const auto name = readable(input.parent_path().filename().native(), most_name_bytes) + "_" +
-                    readable(input.stem().native(), most_name_bytes);
+  const auto name = readable(input.parent_path().filename().native(), max_name_bytes) + "_" +
+                    readable(input.stem().native(), max_name_bytes);
   const auto start = name.find_first_not_of("_.+-");
   return start == std::string::npos ? campaign.job->name : name.substr(start);
 }
@@ -204,8 +204,8 @@ std::vector<Path> inputs_of(const Campaign& campaign, const Entry& entry) {
 Path result_of(const Campaign& campaign, const Entry& entry) {
   auto name = readable_input(campaign, campaign.sources[entry.source]);
   for (const auto& [key, value] : traits_of(campaign, entry, parameters_of(campaign, entry))) {
-    const auto part = "_" + key + "=" + readable(value.substr(value.rfind('/') + 1), most_value_bytes);
-    if (name.size() + part.size() <= most_readable_bytes) name += part;
+    const auto part = "_" + key + "=" + readable(value.substr(value.rfind('/') + 1), max_value_bytes);
+    if (name.size() + part.size() <= max_readable_bytes) name += part;
   }
   return fmt::format("{}/{}/{}_{}.h5", campaign.output.native(), shard_of(entry.name), name, to_hex(entry.name));
 }

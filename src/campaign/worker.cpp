@@ -11,9 +11,9 @@ namespace tessera::campaign {
 namespace {
 
 /// After so many, nearly all tasks are taken; one rank then finds the rest, which spares the file server.
-constexpr int most_misses_in_a_row = 32;
+constexpr int max_misses_in_a_row = 32;
 /// A full disk or a broken GPU would otherwise fail every task in the queue.
-constexpr int most_system_failures_in_a_row = 3;
+constexpr int max_system_failures_in_a_row = 3;
 constexpr Index no_task = -1;
 constexpr Index told_to_stop = -2;
 
@@ -69,7 +69,7 @@ bool Worker::must_stop() const {
 }
 
 std::optional<std::size_t> Worker::claim_next(std::span<const Offer> offers, Walk& walk) {
-  for (int misses = 0; misses < most_misses_in_a_row; ++misses) {
+  for (int misses = 0; misses < max_misses_in_a_row; ++misses) {
     const auto place = walk.next();
     if (!place) break;
     const auto& offer = offers[*place];
@@ -169,9 +169,9 @@ void Worker::settle(const Entry& entry, const Path& result, Index started_ns,
   if (!was_stopped) ++tasks_run_;
   queue_seconds_ += settling.seconds();
   system_failures_in_a_row_ = failure && failure->code() == ExitCode::failure ? system_failures_in_a_row_ + 1 : 0;
-  if (system_failures_in_a_row_ == most_system_failures_in_a_row) {
+  if (system_failures_in_a_row_ == max_system_failures_in_a_row) {
     throw SystemError(fmt::format("{} tasks in a row failed through no fault of their inputs, so this worker stops: {}",
-                                  most_system_failures_in_a_row, failure->what()));
+                                  max_system_failures_in_a_row, failure->what()));
   }
 }
 

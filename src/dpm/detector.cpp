@@ -137,11 +137,11 @@ struct Detector::State {
     held_score_bytes = pass.score_bytes;
   }
 
-  [[nodiscard]] Index most_candidates() const {
+  [[nodiscard]] Index max_candidates() const {
     // Each is on the device and on the host, and then in a ranking.
     constexpr Index ranking_bytes = 80;
     return settings.candidate_bytes /
-           (2 * (bytes_of<Candidate>(1) + bytes_of<PlacedFilter>(most_placements)) + ranking_bytes);
+           (2 * (bytes_of<Candidate>(1) + bytes_of<PlacedFilter>(max_placements)) + ranking_bytes);
   }
 
   [[nodiscard]] Index grades() const { return std::max<Index>(1, std::ssize(settings.surveyed_thresholds)) + 1; }
@@ -157,7 +157,7 @@ struct Detector::State {
   const std::vector<Target> targets;
   const ScanSettings settings;
   std::deque<Family> families;
-  int most_placements = 0;
+  int max_placements = 0;
   Pyramid pyramid{device};
   Workspace workspace;
   Index held_pyramid_bytes = 0;
@@ -175,7 +175,7 @@ Detector::Detector(engine::Device& device, std::vector<Target> targets, ScanSett
     auto& family = state.family_of(model, prefilter.has_value());
     family.shape.first_octave = std::min(family.shape.first_octave, first_octave(model));
     family.members.push_back(index++);
-    if (state.settings.traces_parts) state.most_placements = std::max(state.most_placements, count_placements(model));
+    if (state.settings.traces_parts) state.max_placements = std::max(state.max_placements, count_placements(model));
   }
   for (auto& family : state.families) state.scorers_of(family, engine::Device::is_gpu());
   state.workspace.thresholds.upload(device, state.settings.surveyed_thresholds);
@@ -191,7 +191,7 @@ const ScanTimes& Detector::times() const { return state_->times; }
 Scan Detector::scan(const Picture& picture, const Sampling& sampling) {
   auto& state = *state_;
   state.plan(picture.size);
-  Scan scan{picture.size, {}, state.most_placements, {}};
+  Scan scan{picture.size, {}, state.max_placements, {}};
   const bool surveys = !state.settings.surveyed_thresholds.empty();
   const engine::TimedWork timed(state.device);
   state.pyramid.load(picture);
@@ -205,7 +205,7 @@ Scan Detector::scan(const Picture& picture, const Sampling& sampling) {
     const Stopwatch scoring;
     for (auto scorer = pass.scorers->begin(); const auto& layout : pass.layouts) {
       std::ranges::transform(state.hypotheses, layout.hypotheses, state.hypotheses.begin(), std::plus());
-      scorer++->score(state.pyramid, pass.plan, layout, state.workspace, sampling, state.most_candidates(), scan);
+      scorer++->score(state.pyramid, pass.plan, layout, state.workspace, sampling, state.max_candidates(), scan);
     }
     if (surveys) state.times.scoring_seconds += scoring.seconds();
   }

@@ -5,16 +5,16 @@
 namespace tessera::dpm {
 namespace {
 
-bool runs_on(const Level& level, int least_octave, int octaves_above) {
-  return level.side_px > 0 && level.octave >= least_octave && level.octaves_above >= octaves_above;
+bool runs_on(const Level& level, int min_octave, int octaves_above) {
+  return level.side_px > 0 && level.octave >= min_octave && level.octaves_above >= octaves_above;
 }
 
 /// The positions of a symbol's map, as release 5 has them.
 Patch whole_map(const RuleCode& rule, const Level& level) {
   return {.top = -rule.border.rows,
           .left = -rule.border.columns,
-          .rows = std::max(0, level.rows + 2 * rule.border.rows - rule.least_filter.rows + 1),
-          .columns = std::max(0, level.columns + 2 * rule.border.columns - rule.least_filter.columns + 1)};
+          .rows = std::max(0, level.rows + 2 * rule.border.rows - rule.min_filter.rows + 1),
+          .columns = std::max(0, level.columns + 2 * rule.border.columns - rule.min_filter.columns + 1)};
 }
 
 /// Narrows a range of a rule's positions to those whose anchor lies in [first, last].
@@ -31,9 +31,9 @@ Patch hypotheses_of(const Program& program, const RuleCode& rule, const Level* l
   for (const auto& term : std::span(program.terms).subspan(rule.first_term, rule.terms)) {
     const auto [x, y, octaves] = term.anchor;
     const auto& below = *(level - octaves);
-    const int radius = term.moves ? most_displacement : 0;
-    const Extent spared{std::max(rule.least_filter.rows, term.size.rows - radius),
-                        std::max(rule.least_filter.columns, term.size.columns - radius)};
+    const int radius = term.moves ? max_displacement : 0;
+    const Extent spared{std::max(rule.min_filter.rows, term.size.rows - radius),
+                        std::max(rule.min_filter.columns, term.size.columns - radius)};
     narrow(patch.top, patch.rows, -rule.border.rows, below.rows + rule.border.rows - spared.rows, y, octaves);
     narrow(patch.left, patch.columns, -rule.border.columns, below.columns + rule.border.columns - spared.columns, x,
            octaves);
@@ -55,7 +55,7 @@ std::vector<Sheet> lay_out_sheets(const Program& program, const PyramidPlan& pla
   for (auto rule = rule_of_bank.begin(); const auto& bank : program.banks) {
     for (const auto& level : plan.levels) {
       auto& sheet = sheets.emplace_back(next);
-      if (!runs_on(level, bank.least_octave, bank.octaves_above)) continue;
+      if (!runs_on(level, bank.min_octave, bank.octaves_above)) continue;
       const auto area = *rule != nullptr ? whole_map(**rule, level)
                                          : Patch{.top = -bank.size.rows,
                                                  .left = -bank.size.columns,
@@ -85,9 +85,9 @@ Layout::Layout(const Program& program, const PyramidPlan& plan, const std::vecto
     for (const auto& [first_rule, rules, bank] : groups) {
       const auto& rule = program.rules[first_rule];
       if (!searched[rule.model]) continue;
-      const auto needed = bank < 0 ? Bank{.size = {}, .least_octave = rule.least_octave} : program.banks[bank];
+      const auto needed = bank < 0 ? Bank{.size = {}, .min_octave = rule.min_octave} : program.banks[bank];
       for (const auto& level : plan.levels) {
-        if (!runs_on(level, needed.least_octave, needed.octaves_above)) continue;
+        if (!runs_on(level, needed.min_octave, needed.octaves_above)) continue;
         auto patch = bank < 0 ? hypotheses_of(program, rule, &level) : whole_map(rule, level);
         if (patch.rows == 0 || patch.columns == 0) continue;
         patch.first_rule = first_rule;
@@ -107,7 +107,7 @@ Layout::Layout(const Program& program, const PyramidPlan& plan, const std::vecto
 bool can_hold_an_object(const Program& program, const Target& target, int index, ImageSize size) {
   const auto* code = &program.rules[program.first_rules[index]];
   return std::ranges::any_of(target.model.components(), [&](const Rule& rule) {
-    const double cell_px = std::ldexp(target.model.cell_side_px, code++->least_octave - whole_cell_octave);
+    const double cell_px = std::ldexp(target.model.cell_side_px, code++->min_octave - whole_cell_octave);
     return rule.window.rows * cell_px <= static_cast<double>(size.rows) &&
            rule.window.columns * cell_px <= static_cast<double>(size.columns);
   });

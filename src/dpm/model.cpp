@@ -23,15 +23,15 @@ void check_numbers(const char* what, std::span<const float> values) {
 }
 
 void check_rule(const Model& model, const Rule& rule) {
-  constexpr int most_offset = 1024;
-  check_range("the number of a rule's symbols", std::ssize(rule.terms), 1, most_placements);
+  constexpr int max_offset = 1024;
+  check_range("the number of a rule's symbols", std::ssize(rule.terms), 1, max_placements);
   check_numbers("a rule's constant", rule.constant);
   for (const int cells : {rule.shift.rows, rule.shift.columns}) {
-    check_range("a window's shift", cells, -most_offset, most_offset);
+    check_range("a window's shift", cells, -max_offset, max_offset);
   }
   for (const auto& [symbol, anchor, deformation] : rule.terms) {
     check_range("a symbol's number", symbol + 1, 1, std::ssize(model.symbols));
-    for (const int cells : {anchor.x, anchor.y}) check_range("an anchor", cells, -most_offset, most_offset);
+    for (const int cells : {anchor.x, anchor.y}) check_range("an anchor", cells, -max_offset, max_offset);
     check_range("an anchor's octave", anchor.octaves, 0, 4);
     const auto [x, y] = deformation.value_or(Deformation{});
     check_numbers("a deformation", std::array{x.quadratic, x.linear, y.quadratic, y.linear});
@@ -45,8 +45,8 @@ struct Derivation {
 
 Derivation largest_derivation(const Model& model, int symbol, int above, std::vector<Derivation>& known) {
   if (model.symbols[symbol].filter) return {.placements = 1};
-  if (above + std::max(known[symbol].depth, 1) > most_depth) {
-    throw InputError(fmt::format("its rules form a cycle, or nest more than {} deep", most_depth));
+  if (above + std::max(known[symbol].depth, 1) > max_depth) {
+    throw InputError(fmt::format("its rules form a cycle, or nest more than {} deep", max_depth));
   }
   if (known[symbol].depth > 0) return known[symbol];
   if (model.symbols[symbol].rules.empty()) throw InputError(fmt::format("symbol {} has no rule", symbol + 1));
@@ -58,7 +58,7 @@ Derivation largest_derivation(const Model& model, int symbol, int above, std::ve
       placements += below.placements;
       largest.depth = std::max(largest.depth, below.depth + 1);
     }
-    check_range("the number of filters in a detection", placements, 1, most_placements);
+    check_range("the number of filters in a detection", placements, 1, max_placements);
     largest.placements = std::max(largest.placements, placements);
   }
   return known[symbol] = largest;
@@ -73,10 +73,10 @@ bool only_deforms(const Symbol& symbol) {
          std::ranges::count(rule.constant, rule.constant.front()) == std::ssize(rule.constant);
 }
 
-/// Whether any move would take a score far below `least_score`.
+/// Whether any move would take a score far below `min_score`.
 bool is_rigid(const Deformation& deformation) {
   return std::ranges::all_of(std::array{deformation.x, deformation.y}, [](const Spring& spring) {
-    return spring.quadratic - std::abs(spring.linear) >= -5 * least_score;
+    return spring.quadratic - std::abs(spring.linear) >= -5 * min_score;
   });
 }
 
@@ -97,7 +97,7 @@ void check(const Model& model) {
   for (const int cells : {model.padding.rows, model.padding.columns}) check_range("the largest window", cells, 0, 256);
   if (std::isnan(model.threshold)) throw InputError("the threshold is not a number");
   for (const auto& [size, weights] : model.filters) {
-    for (const int cells : {size.rows, size.columns}) check_range("a filter's side", cells, 1, most_filter_side);
+    for (const int cells : {size.rows, size.columns}) check_range("a filter's side", cells, 1, max_filter_side);
     if (std::ssize(weights) != Index{size.cells()} * cell_features) {
       throw InputError(
           fmt::format("a filter of {} x {} cells has {} weights", size.rows, size.columns, weights.size()));

@@ -14,14 +14,14 @@ constexpr int cell_features = 32;
 /// Is 1 in the padding around a level, where all others are 0.
 constexpr int truncation_feature = 31;
 /// A part moves at most so many cells each way.
-constexpr int most_displacement = 4;
+constexpr int max_displacement = 4;
 
-constexpr int most_filter_side = 64;
+constexpr int max_filter_side = 64;
 /// Of the filters that one detection places, and of the rules between the start symbol and a filter.
-constexpr int most_placements = 256;
-constexpr int most_depth = 16;
+constexpr int max_placements = 256;
+constexpr int max_depth = 16;
 /// Release 5 forbids a move or a scale by a cost of 1000; a score below this is no hypothesis.
-constexpr float least_score = -100;
+constexpr float min_score = -100;
 
 /// In cells.
 struct Extent {

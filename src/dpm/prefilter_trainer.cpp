@@ -48,11 +48,11 @@ Filter flattened_parts(const Model& model, const Rule& rule, int radius) {
 
 /// The leading principal directions of the windows' cells, as (feature, component).
 std::vector<float> cell_basis(std::span<const Filter> windows) {
-  constexpr Index most_windows = 500;
+  constexpr Index max_windows = 500;
   Matrix products(cell_features, cell_features);
   std::array<double, cell_features> sums{};
   double cells = 0;
-  for (Index i = 0; i < std::ssize(windows); i += divide_up(std::ssize(windows), most_windows)) {
+  for (Index i = 0; i < std::ssize(windows); i += divide_up(std::ssize(windows), max_windows)) {
     const auto& features = windows[i].weights;
     for (auto cell = features.begin(); cell != features.end(); cell += cell_features, ++cells) {
       for (int k = 0; k < cell_features; ++k) {
@@ -82,7 +82,7 @@ std::vector<float> cell_basis(std::span<const Filter> windows) {
 void draw(std::vector<Candidate>& pool, Index among, Index count, std::uint32_t key, std::vector<Example>& examples) {
   const auto first = std::span(pool).first(std::min(std::ssize(pool), std::max(among, count)));
   std::ranges::stable_sort(first, {},
-                           [&](const Candidate& own) { return lottery_ticket(key, own.component, own.position); });
+                           [&](const Candidate& own) { return position_hash(key, own.component, own.position); });
   const auto drawn = first.first(std::min(count, std::ssize(first)));
   for (const auto& candidate : drawn) examples.push_back({candidate, candidate.score});
   pool.erase(pool.begin(), pool.begin() + std::ssize(drawn));
@@ -132,7 +132,7 @@ std::vector<Example> PrefilterTrainer::choose(const Scan& scan, const Sampling& 
                                               std::span<const learn::TrueObject> objects, Index quota) const {
   std::vector<std::vector<Candidate>> pools(views_.size());
   for (const auto& candidate : scan.candidates) {
-    if (candidate.model != index_ || candidate.score <= least_score) continue;
+    if (candidate.model != index_ || candidate.score <= min_score) continue;
     pools[view_of_component_[candidate.component]].push_back(candidate);
   }
   std::vector<Example> examples;
@@ -142,7 +142,7 @@ std::vector<Example> PrefilterTrainer::choose(const Scan& scan, const Sampling& 
     for (const auto& object : objects) {
       const auto best = std::ranges::find_if(pool, [&](const Candidate& own) {
         return learn::intersection_over_union(window_box(model_, own).clipped(scan.size), object.box) >=
-               learn::least_overlap;
+               learn::min_overlap;
       });
       if (object.difficult || best == pool.end()) continue;
       // A true object should outrank a false one that the full model likes as much.

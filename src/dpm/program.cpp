@@ -11,7 +11,7 @@ namespace {
 struct Use {
   int depth = -1;  ///< of the rules below it; -1 if it is not used
   int possible_from = 0;
-  int least_octave = INT_MAX;
+  int min_octave = INT_MAX;
   int octaves_above = INT_MAX;
   Plane plane;
   int first_rule = 0;
@@ -21,7 +21,7 @@ class Uses {
  public:
   explicit Uses(const Model& model) : model_(model), uses_(model.symbols.size()) {
     visit(model.start);
-    uses_[model.start].least_octave = uses_[model.start].possible_from;
+    uses_[model.start].min_octave = uses_[model.start].possible_from;
     uses_[model.start].octaves_above = 0;
     for (auto symbol = order_.rbegin(); symbol != order_.rend(); ++symbol) pass_down(*symbol);
   }
@@ -56,10 +56,10 @@ class Uses {
   void pass_down(int symbol) {
     const auto& own = uses_[symbol];
     for (const auto& rule : model_.symbols[symbol].rules) {
-      const int least = std::max(own.least_octave, possible_from(rule));
+      const int least = std::max(own.min_octave, possible_from(rule));
       for (const auto& term : rule.terms) {
         auto& below = uses_[term.symbol];
-        below.least_octave = std::min(below.least_octave, least - term.anchor.octaves);
+        below.min_octave = std::min(below.min_octave, least - term.anchor.octaves);
         below.octaves_above = std::min(below.octaves_above, own.octaves_above + term.anchor.octaves);
       }
     }
@@ -73,17 +73,17 @@ class Uses {
 struct Member {
   const Filter* filter;
   int model;
-  int least_octave;
+  int min_octave;
   int octaves_above;
   Plane* plane;
 
   /// A model has many parts, which are pruned together, but too few roots to fill a bank.
-  [[nodiscard]] auto kind() const { return std::tuple(octaves_above, least_octave, octaves_above > 0 ? model : -1); }
+  [[nodiscard]] auto kind() const { return std::tuple(octaves_above, min_octave, octaves_above > 0 ? model : -1); }
 };
 
 void add_bank(Program& program, std::span<const Member> members) {
   const auto& first = members.front();
-  Bank bank{{}, 0, first.least_octave, first.octaves_above, first.model, std::ssize(program.weights)};
+  Bank bank{{}, 0, first.min_octave, first.octaves_above, first.model, std::ssize(program.weights)};
   for (const auto& member : members) {
     bank.size = {std::max(bank.size.rows, member.filter->size.rows),
                  std::max(bank.size.columns, member.filter->size.columns)};
@@ -107,13 +107,13 @@ int add_banks(Program& program, std::vector<Member> members) {
   std::ranges::stable_sort(members, {},
                            [](const Member& member) { return std::pair(member.kind(), member.filter->size); });
   for (auto first = members.begin(), end = first; first != members.end(); first = end) {
-    while (end != members.end() && end - first < program.tile.most_planes && end->kind() == first->kind()) ++end;
+    while (end != members.end() && end - first < program.tile.max_planes && end->kind() == first->kind()) ++end;
     add_bank(program, {first, end});
   }
   return static_cast<int>(program.banks.size());
 }
 
-Extent least_filter(const Model& model) {
+Extent min_filter(const Model& model) {
   Extent least{INT_MAX, INT_MAX};
   for (const auto& filter : model.filters) {
     least = {std::min(least.rows, filter.size.rows), std::min(least.columns, filter.size.columns)};
@@ -125,17 +125,17 @@ RuleCode& add_rule(Program& program, const Model& model, int index, Uses& uses, 
   auto& code = program.rules.emplace_back();
   code.first_term = static_cast<int>(program.terms.size());
   code.terms = static_cast<int>(rule.terms.size());
-  code.least_octave = uses.possible_from(rule);
+  code.min_octave = uses.possible_from(rule);
   std::ranges::copy(rule.constant, code.constant);
   code.model = index;
   code.first_octave = first_octave(model);
   code.interval = model.interval;
   code.border = {model.padding.rows + 1, model.padding.columns + 1};
-  code.least_filter = least_filter(model);
+  code.min_filter = min_filter(model);
   for (const auto& term : rule.terms) {
     const auto& symbol = model.symbols[term.symbol];
     program.terms.push_back({.plane = uses[term.symbol].plane,
-                             .size = symbol.filter ? model.filters[*symbol.filter].size : code.least_filter,
+                             .size = symbol.filter ? model.filters[*symbol.filter].size : code.min_filter,
                              .anchor = term.anchor,
                              .moves = term.deformation.has_value(),
                              .deformation = term.deformation.value_or(Deformation{}),
@@ -153,7 +153,7 @@ void add_inner_symbols(Program& program, const Model& model, int index, Uses& us
     auto& use = uses[symbol];
     use.plane = {static_cast<int>(program.banks.size()), 0};
     use.first_rule = static_cast<int>(program.rules.size());
-    program.banks.push_back({{}, 1, use.least_octave, use.octaves_above, index});
+    program.banks.push_back({{}, 1, use.min_octave, use.octaves_above, index});
     program.stages[use.depth - 1].push_back({use.first_rule, static_cast<int>(rules.size()), use.plane.bank});
     for (const auto& rule : rules) add_rule(program, model, index, uses, rule);
   }
@@ -191,7 +191,7 @@ Program::Program(std::span<const Target> targets, std::span<const int> chosen, T
     for (const int symbol : own.order()) {
       if (const auto filter = model.symbols[symbol].filter) {
         auto& use = own[symbol];
-        filters.push_back({&model.filters[*filter], index, use.least_octave, use.octaves_above, &use.plane});
+        filters.push_back({&model.filters[*filter], index, use.min_octave, use.octaves_above, &use.plane});
       }
     }
     if (!prefilter) continue;

@@ -25,12 +25,12 @@ struct ScanSettings {
 struct Scan {
   ImageSize size;
   std::vector<Candidate> candidates;
-  int most_placements = 0;  ///< 0 unless parts are traced
+  int max_placements = 0;  ///< 0 unless parts are traced
   std::vector<PlacedFilter> placements;
 
   /// The root first, in the order of the rules.
   [[nodiscard]] std::span<const PlacedFilter> placements_of(Index candidate) const {
-    auto own = std::span(placements).subspan(candidate * most_placements, most_placements);
+    auto own = std::span(placements).subspan(candidate * max_placements, max_placements);
     while (!own.empty() && own.back().filter < 0) own = own.first(own.size() - 1);
     return own;
   }

@@ -57,7 +57,7 @@ Index Scorer::select(const Tables& tables, const Patches& components, Selection 
 }
 
 void Scorer::score(const Pyramid& pyramid, const PyramidPlan& plan, const Layout& layout, Workspace& workspace,
-                   const Sampling& sampling, Index most_candidates, Scan& scan) {
+                   const Sampling& sampling, Index max_candidates, Scan& scan) {
   if (layout.stages.back().patches == 0) return;
   const Tables tables{.levels = pyramid.levels(),
                       .level_count = static_cast<int>(plan.levels.size()),
@@ -80,19 +80,19 @@ void Scorer::score(const Pyramid& pyramid, const PyramidPlan& plan, const Layout
   for (const auto& stage : std::span(layout.stages).first(layout.stages.size() - 1)) {
     apply_rules(device_, tables, patches_of(stage), selection);
   }
-  const Index count = select(tables, components, selection, most_candidates - std::ssize(scan.candidates), workspace);
+  const Index count = select(tables, components, selection, max_candidates - std::ssize(scan.candidates), workspace);
 
   workspace.candidates.download(device_, count, scan.candidates);
-  if (scan.most_placements == 0) return;
+  if (scan.max_placements == 0) return;
   trace_placements(device_, tables,
                    {.candidates = workspace.candidates.data(),
                     .count = count,
                     .first_rules = first_rules_.data(),
                     .first_chain = plan.first_chain,
                     .octaves = plan.octaves,
-                    .most_placements = scan.most_placements,
-                    .placements = workspace.placements.reserve(count * scan.most_placements)});
-  workspace.placements.download(device_, count * scan.most_placements, scan.placements);
+                    .max_placements = scan.max_placements,
+                    .placements = workspace.placements.reserve(count * scan.max_placements)});
+  workspace.placements.download(device_, count * scan.max_placements, scan.placements);
 }
 
 }  // namespace tessera::dpm

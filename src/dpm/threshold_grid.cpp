@@ -30,12 +30,12 @@ std::vector<Index> default_grid(std::vector<ObjectScores> objects, float stored)
   if (objects.empty()) objects.push_back({stored, stored});
   std::ranges::sort(objects, {}, &ObjectScores::best);
   const Index centre = index_below(objects[objects.size() / 20].best);
-  constexpr float least_reach = 0.25F;
+  constexpr float min_reach = 0.25F;
   const float lowest = std::ranges::min(objects, {}, &ObjectScores::of_detection).of_detection;
   const Index first =
-      std::min(index_below(std::isfinite(stored) ? std::min(stored, lowest - least_reach) : lowest - least_reach),
+      std::min(index_below(std::isfinite(stored) ? std::min(stored, lowest - min_reach) : lowest - min_reach),
                centre - steps_each_way);
-  const Index last = std::max(index_below(objects.back().best + least_reach), centre + steps_each_way);
+  const Index last = std::max(index_below(objects.back().best + min_reach), centre + steps_each_way);
 
   // The best threshold is seldom far from the centre, so the steps grow away from it.
   const auto distance = [](Index step, Index whole) {
@@ -47,11 +47,11 @@ std::vector<Index> default_grid(std::vector<ObjectScores> objects, float stored)
   return grid;
 }
 
-std::optional<Index> fastest_point(std::span<const GridPoint> points, double least_ap, double enough) {
+std::optional<Index> fastest_point(std::span<const GridPoint> points, double min_ap, double enough) {
   const auto gain = [&](Index i) { return std::min(points[i].pruned, enough); };
   std::optional<Index> best;
   for (Index i = 0; i < std::ssize(points); ++i) {
-    if (points[i].average_precision >= least_ap && (!best || gain(i) > gain(*best))) best = i;
+    if (points[i].average_precision >= min_ap && (!best || gain(i) > gain(*best))) best = i;
   }
   return best;
 }

@@ -28,8 +28,8 @@ struct GridPoint {
   double pruned;
 };
 
-/// Of the points with at least `least_ap`, the one that prunes most, and so is fastest. Those that prune `enough` or
+/// Of the points with at least `min_ap`, the one that prunes most, and so is fastest. Those that prune `enough` or
 /// more are equally good; of equals, the first.
-std::optional<Index> fastest_point(std::span<const GridPoint> points, double least_ap, double enough);
+std::optional<Index> fastest_point(std::span<const GridPoint> points, double min_ap, double enough);
 
 }  // namespace tessera::dpm

@@ -13,9 +13,9 @@ namespace tessera::engine::detail {
 
 Card choose_card(const Placement& placement) {
   // The driver opens dozens of files, and does not say so when it cannot.
-  constexpr rlim_t least_files = 128;
-  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < least_files) {
-    throw SystemError(fmt::format("cannot start CUDA: Too many open files; give ulimit -n at least {}", least_files));
+  constexpr rlim_t min_files = 128;
+  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < min_files) {
+    throw SystemError(fmt::format("cannot start CUDA: Too many open files; give ulimit -n at least {}", min_files));
   }
   int cards = 0;
   if (const auto status = cudaGetDeviceCount(&cards); status != cudaSuccess) {
@@ -30,10 +30,10 @@ Card choose_card(const Placement& placement) {
     check_cuda(cudaMemGetInfo(&free_bytes, &all_bytes), "cudaMemGetInfo");
   }
   // With less, Kokkos or cuBLAS would fail as it loads a kernel, and not say why.
-  constexpr Index least_bytes = 256 * mebibyte;
-  if (free_bytes < least_bytes) {
+  constexpr Index min_bytes = 256 * mebibyte;
+  if (free_bytes < min_bytes) {
     throw SystemError(fmt::format("GPU {} of {} has under {} MiB of free memory; is another program using it?", number,
-                                  host_name(), least_bytes / mebibyte));
+                                  host_name(), min_bytes / mebibyte));
   }
   cudaDeviceProp properties{};
   check_cuda(cudaGetDeviceProperties(&properties, number), "cudaGetDeviceProperties");
@@ -46,7 +46,7 @@ Card choose_card(const Placement& placement) {
 }
 
 struct StreamClock::State {
-  static constexpr std::size_t most_events = 512;
+  static constexpr std::size_t max_events = 512;
 
   void collect() {
     for (std::size_t first = 0; first < recorded; first += 2) {
@@ -74,7 +74,7 @@ StreamClock::~StreamClock() {
 
 void StreamClock::start() {
   auto& state = *state_;
-  if (state.recorded == State::most_events) state.collect();
+  if (state.recorded == State::max_events) state.collect();
   while (state.events.size() < state.recorded + 2) {
     check_cuda(cudaEventCreate(&state.events.emplace_back()), "cudaEventCreate");
   }

@@ -4,6 +4,13 @@
 
 #include "engine/device.hpp"
 
+// Keeps an array that a long loop indexes in registers.
+#ifdef __CUDA_ARCH__
+#define TESSERA_UNROLL _Pragma("unroll")
+#else
+#define TESSERA_UNROLL
+#endif
+
 namespace tessera::engine {
 
 using Exec = Kokkos::DefaultExecutionSpace;

@@ -12,10 +12,10 @@ constexpr Index device_slots = 2;
 
 void TileSink::open(const Strip& strip, Index values_per_line, Index budget_bytes, WriteLines write, Timers& timers) {
   const Index tile_values = strip.tile_lines * values_per_line;
-  const Index most_slots = std::max<Index>(1, budget_bytes / bytes_of<float>(tile_values));
+  const Index max_slots = std::max<Index>(1, budget_bytes / bytes_of<float>(tile_values));
   // Once there is a second task, its tiles need room beside those of the first.
-  const Index host_slots = std::min(most_slots, (writes_.empty() ? 1 : 2) * strip.rounds);
-  if (tile_values != tile_values_ || std::ssize(writes_) < host_slots || std::ssize(writes_) > most_slots) {
+  const Index host_slots = std::min(max_slots, (writes_.empty() ? 1 : 2) * strip.rounds);
+  if (tile_values != tile_values_ || std::ssize(writes_) < host_slots || std::ssize(writes_) > max_slots) {
     wait_for_writes();
     writes_.assign(host_slots, {});
     staged_.reserve(host_slots * tile_values);

@@ -44,8 +44,8 @@ void reduce(const std::uint8_t* corner, Index pitch, const Crop& crop, std::uint
 Crop plan_crop(ImageSize size, const Frame& frame, const Registration& registration, float margin) {
   const float face = std::exp(frame.log_size);
   const float step = face / registration.face_px;
-  const auto most_factor = static_cast<float>(std::min(size.rows, size.columns));
-  Crop crop{.factor = static_cast<int>(std::fmin(std::fmax(std::round(step), 1.0F), most_factor))};
+  const auto max_factor = static_cast<float>(std::min(size.rows, size.columns));
+  Crop crop{.factor = static_cast<int>(std::fmin(std::fmax(std::round(step), 1.0F), max_factor))};
   const float turned = std::abs(std::cos(frame.roll)) + std::abs(std::sin(frame.roll));
   const float reach = turned * step * registration.middle_px() + margin * face + static_cast<float>(crop.factor);
   std::tie(crop.left, crop.columns) = plan_axis(size.columns, frame.centre.x, reach, crop.factor);

@@ -35,7 +35,7 @@ Finder::Finder(engine::Device& device, const Model& model, Fitter& fitter, Finde
       detector_(start_detector(device, model.detector, proposal_threshold, settings.memory_bytes)) {}
 
 std::vector<Box> Finder::propose(const GreyImage& image) {
-  const double factor = least_face_px / settings_.least_face_px;
+  const double factor = min_face_px / settings_.min_face_px;
   const auto scan = detector_.scan(factor == 1 ? to_picture(image) : to_picture(scaled(image, factor)));
 
   auto candidates = scan.candidates;
@@ -65,14 +65,14 @@ std::vector<FittedFace> Finder::find(const GreyImage& image, std::span<const Box
   auto fitted = fitter_.fit(starts, settings_.method);
   starts.clear();
   for (const auto& face : fitted) {
-    if (face.confidence >= settings_.least_confidence / 10) starts.push_back({&image, registered(face.shape)});
+    if (face.confidence >= settings_.min_confidence / 10) starts.push_back({&image, registered(face.shape)});
   }
   fitted = fitter_.fit(starts, settings_.method);
 
   std::ranges::stable_sort(fitted, std::greater(), &FittedFace::confidence);
   std::vector<FittedFace> found;
   for (const auto& face : fitted) {
-    if (face.confidence < settings_.least_confidence || is_taken(box_of(face.points))) continue;
+    if (face.confidence < settings_.min_confidence || is_taken(box_of(face.points))) continue;
     taken.push_back(box_of(face.points));
     found.push_back(face);
   }

@@ -6,7 +6,7 @@
 namespace tessera::faces {
 
 /// The size of the smallest face that the detector's window fits.
-constexpr int least_face_px = 30;
+constexpr int min_face_px = 30;
 
 dpm::Picture to_picture(const GreyImage& image);
 /// A detector of `model`'s windows that score more than `threshold`, in about so much memory.
@@ -16,8 +16,8 @@ Box face_in(const dpm::Model& detector, const dpm::Candidate& candidate);
 
 struct FinderSettings {
   Method method = Method::drmf;
-  double least_face_px = faces::least_face_px;
-  double least_confidence = 0.5;
+  double min_face_px = faces::min_face_px;
+  double min_confidence = 0.5;
   Index memory_bytes = 0;
 };
 

@@ -41,7 +41,7 @@ float confidence_of(const FittedFace& face, std::span<const float> check) {
   if (check.empty()) return 0;
   const auto evidence = evidence_of(face);
   const float log_odds = std::transform_reduce(evidence.begin(), evidence.end(), check.begin(), check.back());
-  return 1 / (1 + std::exp(-bounded(log_odds, -most_log_odds, most_log_odds)));
+  return 1 / (1 + std::exp(-bounded(log_odds, -max_log_odds, max_log_odds)));
 }
 
 }  // namespace

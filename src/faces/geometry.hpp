@@ -52,7 +52,7 @@ enum { left, frontal, right };
 constexpr int view_count = 3;
 constexpr float side_view_yaw = 15 * std::numbers::pi_v<float> / 180;
 
-constexpr int most_registered_px = 160;
+constexpr int max_registered_px = 160;
 
 struct Node {
   int x = 0;

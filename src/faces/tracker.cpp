@@ -28,9 +28,9 @@ float motion_between(const Points& before, const Points& after) {
 
 FittedFace smoothed(const ShapeModel& model, const FittedFace& shown, const FittedFace& fitted) {
   constexpr float real_motion = 0.02F;
-  constexpr float least_gain = 0.2F;
+  constexpr float min_gain = 0.2F;
   const float motion = motion_between(shown.points, fitted.points) / real_motion;
-  const float gain = std::min(1.0F, least_gain + (1 - least_gain) * motion * motion);
+  const float gain = std::min(1.0F, min_gain + (1 - min_gain) * motion * motion);
   if (gain == 1) return fitted;
   auto result = fitted;
   for (int i = 0; i < parameter_count; ++i) result.shape[i] = std::lerp(shown.shape[i], fitted.shape[i], gain);
@@ -59,7 +59,7 @@ void Tracker::follow(const GreyImage& frame) {
     const auto box = box_of(face.points);
     // Of two tracks that meet on one face, the older keeps it. A face that is held may look worse than a new one must.
     const auto is_same = [&](const Box& other) { return overlap(box, other) > 0.6; };
-    if (!(face.confidence >= settings_.least_confidence / 2) || std::ranges::any_of(held, is_same)) continue;
+    if (!(face.confidence >= settings_.min_confidence / 2) || std::ranges::any_of(held, is_same)) continue;
     held.push_back(box);
     track = {track.number, face.shape, settings_.smooths ? smoothed(model_, track.shown, face) : face};
   }

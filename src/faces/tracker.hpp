@@ -6,7 +6,7 @@ namespace tessera::faces {
 
 struct TrackerSettings {
   Method method = Method::drmf;
-  double least_confidence = 0.5;
+  double min_confidence = 0.5;
   Index detect_every = 10;  ///< frames, while every face is held
   bool smooths = true;
 };

@@ -2,16 +2,16 @@
 
 namespace tessera::faces {
 
-Workspace::Workspace(engine::Device& device, std::unique_ptr<Stages> stages, Index most_faces, int threads)
+Workspace::Workspace(engine::Device& device, std::unique_ptr<Stages> stages, Index max_faces, int threads)
     : device_(device), stages_(std::move(stages)), threads_(threads) {
-  const Index points = most_faces * point_count;
-  fits_.reserve(most_faces);
+  const Index points = max_faces * point_count;
+  fits_.reserve(max_faces);
   map_corners_.reserve(points);
   maps_.reserve_zeroed(device, points * map_size + map_slack);
   windows_.reserve(points * window_cells);
   confidences_.reserve(points);
   points_.reserve(points);
-  inputs_.reserve(most_faces * regressor_inputs);
+  inputs_.reserve(max_faces * regressor_inputs);
 }
 
 std::uint8_t* Workspace::reserve(Growing& memory, Index bytes) {

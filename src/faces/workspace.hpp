@@ -14,7 +14,7 @@ namespace tessera::faces {
 class Workspace {
  public:
   /// `threads` cut the crops.
-  Workspace(engine::Device& device, std::unique_ptr<Stages> stages, Index most_faces, int threads);
+  Workspace(engine::Device& device, std::unique_ptr<Stages> stages, Index max_faces, int threads);
 
   Stages& stages() { return *stages_; }
 

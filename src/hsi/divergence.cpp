@@ -38,8 +38,7 @@ double divergence_from_gaussian(const Histogram& histogram) {
 std::vector<Histogram> band_histograms(Scene& scene, const BandSurvey& survey, const std::vector<Index>& bands) {
   const double scale = scene.cube().scale;
   // The counts are on the device and, once summed, on the host.
-  const Index most_bins =
-      std::min(scene.plan().spare_bytes / 2, scene.surroundings().memory_bytes / 4) / bytes_of<Index>(1);
+  const Index max_bins = std::min(scene.plan().spare_bytes / 2, scene.context().memory_bytes / 4) / bytes_of<Index>(1);
   engine::Buffer<Index> device_origins("hsi::histogram_origins");
   engine::Buffer<std::int64_t> device_counts("hsi::histograms");
   std::vector<Histogram> histograms;
@@ -50,7 +49,7 @@ std::vector<Histogram> band_histograms(Scene& scene, const BandSurvey& survey, c
     for (const Index band : std::span(bands).subspan(histograms.size())) {
       const Index first_bin = divergence_bin(survey.of(band).least / scale);
       const Index end = starts.back() + divergence_bin(survey.of(band).greatest / scale) + 1 - first_bin;
-      if (end > most_bins && !group.empty()) break;
+      if (end > max_bins && !group.empty()) break;
       group.push_back(band);
       origins.push_back(starts.back() - first_bin);
       starts.push_back(end);

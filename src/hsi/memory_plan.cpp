@@ -13,7 +13,7 @@ namespace {
 /// A core's share of a chunk stays in its L2 cache from widening to the product.
 constexpr Index chunk_pixels_per_thread = 256;
 /// Enough to fill a GPU, and far below the 2^21 products whose sum a double holds exactly.
-constexpr Index most_chunk_pixels = Index{1} << 17;
+constexpr Index max_chunk_pixels = Index{1} << 17;
 /// Working copies of the band-by-band matrices, beside the one that each thread adds to.
 constexpr Index matrix_copies = 12;
 /// Up to this much, those matrices count as part of the program and not against a small budget.
@@ -44,22 +44,22 @@ MemoryPlan plan_memory(const Cube& cube, const Resources& resources, Index tile_
   stream.line_bytes = layout.line_bytes();
   stream.lines_per_read = std::max(cube.lines_per_read, mebibyte / stream.line_bytes);
   const Index tile_bytes = stream.tile_bytes();
-  const Index least_bytes = 4 * tile_bytes;
-  if (host_bytes < least_bytes) {
+  const Index min_bytes = 4 * tile_bytes;
+  if (host_bytes < min_bytes) {
     throw InputError(fmt::format("{}: --memory is too small for tiles of {} x {} x {}; give at least {}M", cube.name,
                                  stream.strip.tile_lines, layout.samples, layout.bands,
-                                 divide_up(least_bytes + counted_bytes, mebibyte)));
+                                 divide_up(min_bytes + counted_bytes, mebibyte)));
   }
-  if (device_bytes < least_bytes) {
+  if (device_bytes < min_bytes) {
     throw SystemError(fmt::format("{}: needs {} MiB of GPU memory, but {} MiB are free; is another program using it?",
-                                  cube.name, divide_up(least_bytes, mebibyte), device_bytes / mebibyte));
+                                  cube.name, divide_up(min_bytes, mebibyte), device_bytes / mebibyte));
   }
   stream.tiles_in_flight = std::min(stream.strip.rounds, std::clamp<Index>(host_bytes / 4 / tile_bytes, 2, 4));
   plan.output_bytes = std::min(host_bytes / 8, (on_gpu ? 64 : 8) * mebibyte);
 
   // A chunk's products may need as much room again as the chunk.
   const Index chunk_bytes_per_pixel = 2 * bytes_of<double>(layout.bands + Chunk::extra_rows);
-  const Index ideal_chunk_pixels = on_gpu ? most_chunk_pixels : chunk_pixels_per_thread * resources.threads;
+  const Index ideal_chunk_pixels = on_gpu ? max_chunk_pixels : chunk_pixels_per_thread * resources.threads;
   plan.chunk_pixels = std::max<Index>(1, std::min({ideal_chunk_pixels, stream.strip.tile_lines * layout.samples,
                                                    device_bytes / 8 / chunk_bytes_per_pixel}));
 

@@ -11,9 +11,9 @@ namespace tessera::hsi {
 namespace {
 
 /// Relative to the brightest endmember. Deep water is about 1/20 of bright soil.
-constexpr double least_length = 1e-3;
+constexpr double min_length = 1e-3;
 /// The least singular value of the unit-length spectra, by whose inverse noise is multiplied without constraints.
-constexpr double least_independence = 1e-5;
+constexpr double min_independence = 1e-5;
 constexpr double doubtful_independence = 1e-3;
 /// Spectra that are this much brighter or darker than the pixels are probably in other units.
 constexpr double doubtful_ratio = 20;
@@ -111,7 +111,7 @@ std::vector<std::string> check_endmembers(const Matrix& spectra, Constraint cons
   // Under sum-to-one, a black endmember is shade.
   auto bright = first_indices(spectra.rows());
   std::erase_if(bright, [&](Index endmember) {
-    if (lengths[endmember] >= least_length * greatest_length) return false;
+    if (lengths[endmember] >= min_length * greatest_length) return false;
     if (constraint == Constraint::fcls) return true;
     throw InputError(
         fmt::format("endmember {} is zero, or nearly so, and its abundance would have no bound; "
@@ -122,7 +122,7 @@ std::vector<std::string> check_endmembers(const Matrix& spectra, Constraint cons
   const linalg::SymmetricEigen eigen(gram_of(directions.select_rows(bright)));
   const double independence = std::sqrt(std::max(0.0, eigen.values().back()));
   const bool unconstrained = constraint == Constraint::ucls;
-  if (independence >= (unconstrained ? doubtful_independence : least_independence)) return warnings;
+  if (independence >= (unconstrained ? doubtful_independence : min_independence)) return warnings;
   const auto vectors = eigen.leading_vectors(std::ssize(bright));
   std::vector<Index> involved;
   for (Index i = 0; i < vectors.columns(); ++i) {
@@ -130,7 +130,7 @@ std::vector<std::string> check_endmembers(const Matrix& spectra, Constraint cons
   }
   const auto finding =
       fmt::format("endmembers {} are duplicates or linearly dependent, or nearly so", fmt::join(involved, ", "));
-  if (unconstrained && independence < least_independence) {
+  if (unconstrained && independence < min_independence) {
     throw InputError(finding + "; remove one, or use --constraint fcls or nnls");
   }
   warnings.push_back(finding + ", so the split between their abundances means little");

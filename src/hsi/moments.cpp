@@ -10,9 +10,9 @@ namespace tessera::hsi {
 namespace {
 
 /// A double holds the sum of this many products of 16-bit integers exactly.
-constexpr Index most_pixels_between_flushes = Index{1} << 21;
+constexpr Index max_pixels_between_flushes = Index{1} << 21;
 /// A centre this many variances from the mean, squared, costs three digits of the covariance.
-constexpr double most_squared_offset = 1e3;
+constexpr double max_squared_offset = 1e3;
 
 /// Reads a few lines, the same on every rank, to learn which bands vary and roughly where their means lie.
 void probe(Scene& scene, BandSurvey& survey) {
@@ -30,7 +30,7 @@ void probe(Scene& scene, BandSurvey& survey) {
 bool is_far_from_mean(const std::vector<double>& centre, const Moments& moments, double scale) {
   return std::ranges::any_of(first_indices(std::ssize(centre)), [&](Index band) {
     const double offset = centre[band] / scale - moments.mean[band];
-    return offset * offset > most_squared_offset * moments.covariance(band, band);
+    return offset * offset > max_squared_offset * moments.covariance(band, band);
   });
 }
 
@@ -79,12 +79,12 @@ Moments MomentMeter::accumulate(Scene& scene, const std::vector<Index>& bands, c
     unflushed = 0;
   };
   const auto make_room = [&](Index pixels) {
-    if (unflushed + pixels > most_pixels_between_flushes) flush();
+    if (unflushed + pixels > max_pixels_between_flushes) flush();
     unflushed += pixels;
   };
   scene.select(bands, centre);
   if (exact && IntegerGram::suits(device, scene.cube().layout.type)) {
-    scene.for_each_stored("statistics", most_pixels_between_flushes, [&](const StoredPixels& pixels) {
+    scene.for_each_stored("statistics", max_pixels_between_flushes, [&](const StoredPixels& pixels) {
       make_room(pixels.count);
       integer_gram_.add(pixels, parts, device.threads());
     });

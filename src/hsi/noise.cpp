@@ -10,7 +10,7 @@ namespace {
 
 /// A band with less than this share of its variance left is a combination of others, up to rounding.
 /// The real scene with the least noise in the tests has 3e-8.
-constexpr double least_noise_share = 1e-11;
+constexpr double min_noise_share = 1e-11;
 
 Matrix with_unit_diagonal(Matrix covariance) {
   std::vector<double> factors(covariance.rows());
@@ -35,8 +35,8 @@ std::vector<double> diagonal_of_inverse(Matrix symmetric) {
 BandNoise estimate_noise(const Matrix& covariance) {
   const auto normalised = with_unit_diagonal(covariance);
   BandNoise noise{first_indices(covariance.rows()), diagonal_of_inverse(normalised)};
-  if (!noise.snr.empty() && std::ranges::max(noise.snr) < 1 / least_noise_share) return noise;
-  noise.independent = linalg::independent_rows(normalised, least_noise_share);
+  if (!noise.snr.empty() && std::ranges::max(noise.snr) < 1 / min_noise_share) return noise;
+  noise.independent = linalg::independent_rows(normalised, min_noise_share);
   noise.snr = diagonal_of_inverse(normalised.select_rows(noise.independent).select_columns(noise.independent));
   require(!noise.snr.empty(), "the independent bands have a singular covariance");
   return noise;

@@ -17,7 +17,7 @@ void widen_to(Histogram& histogram, Index first_bin, Index end_bin) {
 }  // namespace
 
 Pool::Pool(Index bands)
-    : least_scale_(HUGE_VAL),
+    : min_scale_(HUGE_VAL),
       users_(bands),
       exact_sums_(triangle_index(bands + 1, 0)),
       mean_(bands),
@@ -28,7 +28,7 @@ void Pool::add(const Moments& moments, double scale, const std::vector<Histogram
   auto bands = moments.bands;
   const Index count = std::ssize(bands);
   ++scenes_;
-  least_scale_ = std::min(least_scale_, scale);
+  min_scale_ = std::min(min_scale_, scale);
   greatest_scale_ = std::max(greatest_scale_, scale);
 
   // Chan, Golub and LeVeque's update.
@@ -95,9 +95,9 @@ void Pool::merge(Team& team) {
   std::array counts = {scenes_, exact_scenes_};
   team.sum(std::span<Index>(counts));
   std::tie(scenes_, exact_scenes_) = std::tuple(counts[0], counts[1]);
-  std::array scales = {-least_scale_, greatest_scale_};
+  std::array scales = {-min_scale_, greatest_scale_};
   team.max(std::span<double>(scales));
-  std::tie(least_scale_, greatest_scale_) = std::tuple(-scales[0], scales[1]);
+  std::tie(min_scale_, greatest_scale_) = std::tuple(-scales[0], scales[1]);
   team.sum(std::span(users_));
   auto limbs = to_limbs(exact_sums_);
   team.sum(std::span(limbs));
@@ -115,8 +115,8 @@ std::vector<Index> Pool::common_bands() const {
 Moments Pool::moments() const {
   const auto all = first_indices(std::ssize(users_));
   // Beyond this the count times a sum of squares of 16-bit values no longer fits in 127 bits.
-  constexpr Index most_exact_pixels = Index{1} << 47;
-  if (exact_scenes_ == scenes_ && least_scale_ == greatest_scale_ && pixels_ < most_exact_pixels) {
+  constexpr Index max_exact_pixels = Index{1} << 47;
+  if (exact_scenes_ == scenes_ && min_scale_ == greatest_scale_ && pixels_ < max_exact_pixels) {
     return on_bands(from_sums(all, std::vector<double>(all.size()), scale(), exact_sums_), common_bands());
   }
   Moments moments{all, pixels_, mean_, scatter_};

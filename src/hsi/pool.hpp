@@ -20,7 +20,7 @@ class Pool {
   [[nodiscard]] Moments moments() const;
   [[nodiscard]] std::vector<Histogram> histograms() const;
   /// That of every scene, or else 1.
-  [[nodiscard]] double scale() const { return least_scale_ == greatest_scale_ ? least_scale_ : 1; }
+  [[nodiscard]] double scale() const { return min_scale_ == greatest_scale_ ? min_scale_ : 1; }
 
  private:
   [[nodiscard]] std::vector<Index> common_bands() const;
@@ -30,7 +30,7 @@ class Pool {
   Index scenes_ = 0;
   Index exact_scenes_ = 0;
   Index pixels_ = 0;
-  double least_scale_;
+  double min_scale_;
   double greatest_scale_ = 0;
   std::vector<Index> users_;  ///< scenes that use each band
   std::vector<Int128> exact_sums_;

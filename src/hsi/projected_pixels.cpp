@@ -34,7 +34,7 @@ void ProjectedPixels::plan_storage() {
   resident_.values = resident_values_.reserve(Coordinates::size(resident_.dimensions, resident_.pixels));
   spill_.reset();
   spilling_values_.reserve_zeroed(scene_.device, spilled_tiles_ > 0 ? spilled_tile_bytes() / bytes_of<float>(1) : 0);
-  if (spilled_tiles_ > 0) spill_.emplace(scene_.surroundings().make_scratch());
+  if (spilled_tiles_ > 0) spill_.emplace(scene_.context().make_scratch());
 }
 
 void ProjectedPixels::open_spill_stream() {

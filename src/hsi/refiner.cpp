@@ -13,9 +13,9 @@ namespace {
 constexpr int rounds = 10;
 /// Pixels are projected so many at a time.
 constexpr Index picks_per_product = 512;
-constexpr double most_residual_growth = 0.25;
+constexpr double max_residual_growth = 0.25;
 /// The largest eigenvalues of white noise stand a few hundredths above the next.
-constexpr double least_variation_share = 0.1;
+constexpr double min_variation_share = 0.1;
 
 }  // namespace
 
@@ -24,7 +24,7 @@ double allowed_residual_growth(const Eigensystems& eigen, Index endmembers, Inde
   const auto& values = eigen.correlation.values();
   const double power = std::reduce(values.begin() + endmembers, values.begin() + dimensions);
   const double variation_share = 1 - static_cast<double>(dimensions - endmembers) * values[dimensions - 1] / power;
-  return variation_share < least_variation_share ? 0 : most_residual_growth * variation_share;
+  return variation_share < min_variation_share ? 0 : max_residual_growth * variation_share;
 }
 
 void Refiner::sample(const std::vector<Index>& bands, const Matrix& axes, std::vector<Index> pixels,

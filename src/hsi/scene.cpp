@@ -10,7 +10,7 @@ namespace {
 /// Ranks meet this often to learn of a failure or a stop; in between, each goes at its own pace.
 constexpr Index rounds_between_checkpoints = 8;
 /// More threads than this add nothing to the page cache's bandwidth.
-constexpr int most_readers = 16;
+constexpr int max_readers = 16;
 
 }  // namespace
 
@@ -19,26 +19,26 @@ Scene::Scene(Team& team, engine::Kernels kernels)
       device(team.placement(), kernels),
       blas(device.stream(), device.threads()),
       reducer(team, device),
-      readers(std::min(device.threads(), most_readers)),
+      readers(std::min(device.threads(), max_readers)),
       stream_(device, readers),
       sink_(device) {}
 
-void Scene::open(const Cube& cube, const Surroundings& surroundings) {
+void Scene::open(const Cube& cube, const Context& context) {
   cube_ = cube;
-  surroundings_.emplace(surroundings);
+  context_.emplace(context);
   required_bands_.clear();
   device.take_timed_seconds();
-  const Index allowed_bytes = surroundings.device_bytes > 0 ? surroundings.device_bytes : device.spare_bytes();
+  const Index allowed_bytes = context.device_bytes > 0 ? context.device_bytes : device.spare_bytes();
   // All ranks must cut tiles of one height, so they plan with the poorest one's means.
-  const Resources resources{.host_bytes = surroundings.memory_bytes,
+  const Resources resources{.host_bytes = context.memory_bytes,
                             .device_bytes = team.min(std::min(allowed_bytes, device.spare_bytes())),
                             .threads = static_cast<int>(team.min(device.threads())),
                             .rank = team.rank(),
                             .ranks = team.size()};
-  plan_ = plan_memory(cube, resources, surroundings.tile_lines);
+  plan_ = plan_memory(cube, resources, context.tile_lines);
   chunk_.reserve((cube.layout.bands + Chunk::extra_rows) * chunk_stride());
   stream_.open(plan_.stream, cube.read, timers(),
-               {cube.preloaded, cube.preloaded == nullptr ? nullptr : surroundings.preloaded_on_gpu});
+               {cube.preloaded, cube.preloaded == nullptr ? nullptr : context.preloaded_on_gpu});
 }
 
 /// An odd number of cache lines, so that the rows of a chunk do not compete for the same cache sets.
@@ -53,7 +53,7 @@ void Scene::select(const std::vector<Index>& bands, const std::vector<double>& c
 }
 
 void Scene::stream_tiles(const std::string& label, const std::function<void(LineRange, const std::byte*)>& visit) {
-  auto& progress = surroundings_->progress;
+  auto& progress = context_->progress;
   progress.begin(label, plan_.stream.strip.rounds);
   Index round = 0;
   stream_.for_each([&](LineRange lines, const std::byte* tile) {
@@ -63,19 +63,19 @@ void Scene::stream_tiles(const std::string& label, const std::function<void(Line
   });
 }
 
-void Scene::split_tile(LineRange lines, const std::byte* tile, Index most_pixels,
+void Scene::split_tile(LineRange lines, const std::byte* tile, Index max_pixels,
                        const std::function<void(const StoredPixels&)>& visit) {
   const engine::TimedWork timed(device);
   const Index pixels = lines.count * cube_.layout.samples;
-  for (Index first = 0; first < pixels; first += most_pixels) {
-    visit({cube_.layout, tile, first, std::min(most_pixels, pixels - first), bands_.data(), centre_.size(),
+  for (Index first = 0; first < pixels; first += max_pixels) {
+    visit({cube_.layout, tile, first, std::min(max_pixels, pixels - first), bands_.data(), centre_.size(),
            bands_.size(), cube_.no_data});
   }
 }
 
-void Scene::for_each_stored(const std::string& label, Index most_pixels,
+void Scene::for_each_stored(const std::string& label, Index max_pixels,
                             const std::function<void(const StoredPixels&)>& visit) {
-  stream_tiles(label, [&](LineRange lines, const std::byte* tile) { split_tile(lines, tile, most_pixels, visit); });
+  stream_tiles(label, [&](LineRange lines, const std::byte* tile) { split_tile(lines, tile, max_pixels, visit); });
 }
 
 void Scene::for_each_tile(const std::string& label, const std::function<void(LineRange, const EachChunk&)>& visit) {

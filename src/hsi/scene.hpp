@@ -24,7 +24,7 @@ class Scene {
 
   Scene(Team& team, engine::Kernels kernels);
 
-  void open(const Cube& cube, const Surroundings& surroundings);
+  void open(const Cube& cube, const Context& context);
 
   /// While set, `observe(samples, lines)` sees each piece that is read, on the reader's thread.
   void observe_reads(engine::TileStream::Inspect observe) { stream_.inspect_reads(std::move(observe)); }
@@ -37,8 +37,8 @@ class Scene {
   void for_each_tile(const std::string& label, const std::function<void(LineRange, const EachChunk&)>& visit);
   /// Collective.
   void for_each_chunk(const std::string& label, const VisitChunk& visit);
-  /// Collective. Visits runs of at most `most_pixels`, without widening them.
-  void for_each_stored(const std::string& label, Index most_pixels,
+  /// Collective. Visits runs of at most `max_pixels`, without widening them.
+  void for_each_stored(const std::string& label, Index max_pixels,
                        const std::function<void(const StoredPixels&)>& visit);
   /// Collective. `fill` computes `planes` values for each pixel of a chunk; they go to `write` a tile at a time.
   void write_maps(const std::string& label, Index planes, const WriteLines& write,
@@ -49,8 +49,8 @@ class Scene {
 
   [[nodiscard]] const Cube& cube() const { return cube_; }
   [[nodiscard]] const MemoryPlan& plan() const { return plan_; }
-  [[nodiscard]] const Surroundings& surroundings() const { return *surroundings_; }
-  [[nodiscard]] Timers& timers() const { return surroundings_->timers; }
+  [[nodiscard]] const Context& context() const { return *context_; }
+  [[nodiscard]] Timers& timers() const { return context_->timers; }
   [[nodiscard]] Index chunk_stride() const;
 
   Team& team;
@@ -61,11 +61,11 @@ class Scene {
 
  private:
   void stream_tiles(const std::string& label, const std::function<void(LineRange, const std::byte*)>& visit);
-  void split_tile(LineRange lines, const std::byte* tile, Index most_pixels,
+  void split_tile(LineRange lines, const std::byte* tile, Index max_pixels,
                   const std::function<void(const StoredPixels&)>& visit);
 
   Cube cube_;
-  std::optional<Surroundings> surroundings_;
+  std::optional<Context> context_;
   MemoryPlan plan_{};
 
   std::vector<Index> required_bands_;

@@ -9,7 +9,7 @@ namespace tessera::hsi {
 namespace {
 
 /// A volume must grow by this share to count as greater; the coordinates are in single precision.
-constexpr double least_growth = 1e-5;
+constexpr double min_growth = 1e-5;
 
 /// An orthonormal basis that grows a vector at a time.
 class Basis {
@@ -69,14 +69,14 @@ std::vector<Simplex> search_by_vca(Scene& scene, ProjectedPixels& pixels, const 
   const double last_unit = subspace.projective || count == 1 ? 1 : pixels.greatest_length();
   std::vector<Simplex> found(restarts, {std::vector<Index>(count), Matrix(count, count)});
   std::vector<Basis> spanned(restarts);
-  auto& progress = scene.surroundings().progress;
+  auto& progress = scene.context().progress;
   progress.begin("endmembers", count);
 
   for (Index step = 0; step < count; ++step) {
     scene.team.checkpoint();
     Matrix directions(restarts, count);
     for (Index r = 0; r < restarts; ++r) {
-      Random random(seed, Purpose::vca_direction, r * most_endmembers + step);
+      Random random(seed, Purpose::vca_direction, r * max_endmembers + step);
       for (double& value : directions.row(r)) value = random.normal();
       // The method starts as if the last axis had been found already.
       if (step == 0 && count > 1) directions(r, last) = 0;
@@ -122,7 +122,7 @@ Simplex grow_by_nfindr(Scene& scene, ProjectedPixels& pixels, Simplex simplex) {
     const auto height_of = [&](std::span<const double> point) {
       return std::abs(dot(normal.row(0), point.first(count)));
     };
-    if (height_of(rows.row(0)) <= (1 + least_growth) * height_of(simplex.coordinates.row(corner)) + 1e-12) continue;
+    if (height_of(rows.row(0)) <= (1 + min_growth) * height_of(simplex.coordinates.row(corner)) + 1e-12) continue;
     set_corner(simplex, corner, pixel, rows.row(0));
     unchanged = 0;
   }
@@ -137,7 +137,7 @@ const Simplex& largest_of(const std::vector<Simplex>& simplices) {
     double log_volume = 0;
     for (Index corner = 0; corner < simplex.coordinates.rows(); ++corner)
       log_volume += std::log(spanned.add(simplex.coordinates.row(corner)));
-    if (log_volume <= greatest + least_growth) continue;
+    if (log_volume <= greatest + min_growth) continue;
     greatest = log_volume;
     largest = &simplex;
   }

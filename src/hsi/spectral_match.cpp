@@ -35,8 +35,8 @@ Weights weights_at(const std::vector<double>& sorted, double wavelength, double 
   if (above == 0 || above > last) return if_near(std::min(above, last));
   const double gap = sorted[above] - sorted[above - 1];
   const double along = (wavelength - sorted[above - 1]) / gap;
-  const double usual_gap = (sorted.back() - sorted.front()) / static_cast<double>(last);
-  const bool is_hole = gap > 5 * usual_gap && gap > 0.05 * wavelength;
+  const double mean_gap = (sorted.back() - sorted.front()) / static_cast<double>(last);
+  const bool is_hole = gap > 5 * mean_gap && gap > 0.05 * wavelength;
   if (is_hole || std::min(along, 1 - along) * gap < 1e-3) return if_near(along < 0.5 ? above - 1 : above);
   return {{above - 1, 1 - along}, {above, along}};
 }

@@ -8,7 +8,7 @@ namespace tessera::hsi {
 namespace {
 
 /// Keeps the estimate finite for a scene with no noise, or with no signal.
-constexpr double least_power_share = 1e-15;
+constexpr double min_power_share = 1e-15;
 
 double sum_from(const std::vector<double>& values, Index first) {
   return std::accumulate(values.begin() + first, values.end(), 0.0);
@@ -23,12 +23,12 @@ Subspace signal_subspace(const Moments& moments, const Eigensystems& eigen, Inde
     return sum_from(eigen.covariance.values(), count) * (pixels - 1) / pixels;
   };
   const double power = sum_from(eigen.correlation.values(), 0);
-  const double noise = std::max(lost_by_components(endmembers), least_power_share * power);
+  const double noise = std::max(lost_by_components(endmembers), min_power_share * power);
   const double signal = power - noise - power * static_cast<double>(endmembers) / static_cast<double>(bands);
 
   Subspace subspace;
   // With as many endmembers as bands nothing is left to measure the noise by, and the formula gives 0 / 0.
-  const double ratio = (endmembers == bands ? power : std::max(signal, least_power_share * power)) / noise;
+  const double ratio = (endmembers == bands ? power : std::max(signal, min_power_share * power)) / noise;
   subspace.snr_db = 10 * std::log10(ratio);
   // Pixels that have had their mean removed cannot be divided by their product with it.
   const bool has_mean = dot(moments.mean, moments.mean) > 1e-3 * power;

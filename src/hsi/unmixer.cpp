@@ -54,9 +54,9 @@ Unmixer::~Unmixer() = default;
 
 void Unmixer::choose_reduction(engine::Reduce reduce) { state_->scene.reducer.choose(reduce); }
 
-void Unmixer::open(const Cube& cube, const Surroundings& surroundings) {
+void Unmixer::open(const Cube& cube, const Context& context) {
   state_->warnings.clear();
-  state_->scene.open(cube, surroundings);
+  state_->scene.open(cube, context);
 }
 
 const Statistics& Unmixer::measure(const StatisticsSettings& settings) {

@@ -17,7 +17,7 @@
 namespace tessera::hsi {
 
 /// The solver's workspace grows with the square of this, and must fit in a Kokkos team's scratch memory.
-constexpr Index most_endmembers = 1024;
+constexpr Index max_endmembers = 1024;
 
 enum class Estimator { hfc, nwhfc, hysime };
 enum class Criterion { variance, snr, id };
@@ -25,7 +25,7 @@ enum class Constraint { fcls, nnls, ucls, scaled };
 enum class Method { refined, vca, atgp, nfindr };
 
 /// What a task lends to the unmixer. The references must outlive its use of the cube.
-struct Surroundings {
+struct Context {
   Timers& timers;
   Progress& progress;
   std::function<File()> make_scratch;     ///< for what does not fit in memory
@@ -83,7 +83,7 @@ class Unmixer {
 
   /// Holds for the cubes that follow.
   void choose_reduction(engine::Reduce reduce);
-  void open(const Cube& cube, const Surroundings& surroundings);
+  void open(const Cube& cube, const Context& context);
   /// Must come first after `open`. The result stays until the next `open`.
   const Statistics& measure(const StatisticsSettings& settings);
   Extraction extract(const ExtractionSettings& settings, const std::vector<Index>& kept);

@@ -15,7 +15,7 @@ double ratio(Index part, Index whole) {
 Verdict Matcher::judge(const Box& detection) {
   const auto overlap = [&](const TrueObject& object) { return intersection_over_union(object.box, detection); };
   const auto nearest = std::ranges::max_element(objects_, {}, overlap);
-  if (nearest == objects_.end() || overlap(*nearest) < least_overlap) return Verdict::false_positive;
+  if (nearest == objects_.end() || overlap(*nearest) < min_overlap) return Verdict::false_positive;
   if (nearest->difficult) return Verdict::ignored;
   if (taken_[nearest - objects_.begin()]) return Verdict::false_positive;
   taken_[nearest - objects_.begin()] = true;

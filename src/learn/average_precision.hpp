@@ -10,7 +10,7 @@
 namespace tessera::learn {
 
 /// The intersection over union with which a detection finds an object.
-constexpr double least_overlap = 0.5;
+constexpr double min_overlap = 0.5;
 
 enum class Verdict : std::int8_t { false_positive = 0, true_positive = 1, ignored = -1 };
 

@@ -85,11 +85,11 @@ double Cnn::gradient(const float* weights, const std::uint8_t* pictures, std::sp
   rectify(device, hidden, weights + first.biases(), dropout_.upload(device, dropout));
   const auto logits = layers_.forward(second, weights, hidden.values, count, logits_.reserve(count * shape_.classes));
   add_biases(device, logits, weights + second.biases());
-  layers_.judge(logits, targets);
+  layers_.loss(logits, targets);
 
   const auto of_hidden =
       layers_.backward(second, weights, hidden.values, logits, gradient, of_hidden_.reserve(hidden_.size()));
-  undo_rectify(device, of_hidden, hidden.values, dropout_.data());
+  relu_backward(device, of_hidden, hidden.values, dropout_.data());
   layers_.backward(first, weights, features, of_hidden, gradient, of_outputs);
   for (int number = 2; number >= 0; --number) {
     const auto& layer = convolved[number];

@@ -5,8 +5,6 @@
 namespace tessera::nn {
 namespace {
 
-constexpr Index classes = std::ssize(label_names);
-
 /// Runs of `fall` labels. Those less than a second apart are one fall.
 std::vector<Event> labelled_falls(const Recording& recording) {
   const double rate = samples_per_second * static_cast<double>(recording.labels_per_sample);
@@ -28,7 +26,7 @@ std::vector<Event> find_events(const Findings& findings, Index length, Index str
   std::vector<Event> events;
   Index last_start = 0;
   for (std::size_t i = 0; i < findings.windows.size(); ++i) {
-    const float probability = findings.probabilities[i * classes + fall];
+    const float probability = findings.probabilities[i * label_count + fall];
     if (!(probability >= threshold)) continue;
     const Index start = findings.windows[i].start;
     if (events.empty() || start > last_start + std::max(length, stride)) {
@@ -45,7 +43,7 @@ void FallTally::add(const Recording& recording, const Findings& findings) {
   for (std::size_t i = 0; i < findings.windows.size(); ++i) {
     if (!findings.windows[i].is_whole) continue;
     ++confusion[findings.windows[i].label]
-               [learn::best_of(std::span(findings.probabilities).subspan(i * classes, classes))];
+               [learn::best_of(std::span(findings.probabilities).subspan(i * label_count, label_count))];
   }
   const auto labelled = labelled_falls(recording);
   for (const auto& real : labelled) {

@@ -9,8 +9,6 @@
 namespace tessera::nn {
 namespace {
 
-constexpr Index classes = std::ssize(label_names);
-
 /// Recordings one after another with a gap between them, and the starts of their whole windows by class.
 struct WindowPool {
   WindowPool(std::span<const Recording> recordings, Index length, Index stride) {
@@ -42,7 +40,7 @@ struct WindowPool {
 
   std::vector<float> signal;
   std::vector<Label> labels;
-  std::array<std::vector<Index>, classes> starts;
+  std::array<std::vector<Index>, label_count> starts;
   std::vector<Label> present;
 };
 
@@ -144,7 +142,7 @@ LstmModel train_lstm(Trainer& trainer, std::span<const Recording> training, std:
                                 trainer.device_bytes(session.memory_bytes));
       const double share = 1 / static_cast<double>(starts.size() * held_out.present.size());
       for (Index i = 0; i < own.count; ++i) {
-        const auto window = std::span(logits).subspan(i * classes, classes);
+        const auto window = std::span(logits).subspan(i * label_count, label_count);
         learn::softmax(window);
         sums[0] += share * held_out.weight_of(label, settings) * learn::loss_of(window[label]);
         sums[1] += learn::best_of(window) == label ? share : 0;
@@ -153,8 +151,8 @@ LstmModel train_lstm(Trainer& trainer, std::span<const Recording> training, std:
     trainer.team.sum(std::span<double>(sums));
     return Validation{sums[0], sums[1]};
   };
-  trainer.train({std::ssize(pool.signal) / axes / length, classes, lstm.training_bytes(), descend, validate}, schedule,
-                first_weights, session);
+  trainer.train({std::ssize(pool.signal) / axes / length, label_count, lstm.training_bytes(), descend, validate},
+                schedule, first_weights, session);
   return lstm.unpack(session.state.best_weights);
 }
 

@@ -30,7 +30,7 @@ class Layers {
   }
 
   /// Replaces the logits by their gradient. `take_loss` then waits for the sum of the items' losses.
-  void judge(const Rows& logits, std::span<const Target> targets) {
+  void loss(const Rows& logits, std::span<const Target> targets) {
     cross_entropy(device, logits, targets_.upload(device, targets), losses_.reserve(logits.rows));
   }
   double take_loss() {

@@ -101,7 +101,7 @@ double Lstm::gradient(const float* weights, const float* signal, std::span<const
   const auto logits = classify(weights, top, logits_.reserve(windows.windows * classes));
   std::vector padded(targets.begin(), targets.end());
   padded.resize(windows.windows);
-  layers_.judge(logits, padded);
+  layers_.loss(logits, padded);
 
   float* const of_sequence = at_least(of_sequence_, values);
   const Index last_step = values - Index{windows.windows} * units_;
@@ -113,7 +113,7 @@ double Lstm::gradient(const float* weights, const float* signal, std::span<const
     const auto pass = pass_of(layer);
     float* const own = gradient + packing_.layers[layer + 1].offset;
     transpose(device, pass.weights + half, units_, gates, recurrent_.reserve(half));
-    undo_cell(device, pass, of_sequence, recurrent_.data());
+    cell_backward(device, pass, of_sequence, recurrent_.data());
     blas.gemm(units_, gates, rows, {pass.inputs, true}, {pass.gates}, own);
     // The first step has no output before it.
     blas.gemm(units_, gates, rows - windows.windows, {pass.outputs, true},
@@ -121,7 +121,7 @@ double Lstm::gradient(const float* weights, const float* signal, std::span<const
     sum_rows(device, {pass.gates, rows, gates}, own + 2 * half);
     blas.gemm(rows, units_, gates, {pass.gates}, {pass.weights, true}, of_sequence);
   }
-  undo_rectify(device, {of_sequence, rows, units_}, sequences, nullptr);
+  relu_backward(device, {of_sequence, rows, units_}, sequences, nullptr);
   gather(device, windows, tape);
   blas.gemm(axes + 1, units_, rows, {tape, true}, {of_sequence}, gradient);
   return layers_.take_loss();

@@ -30,11 +30,12 @@ constexpr Index axes = 3;
 constexpr double samples_per_second = 100;
 enum Label : std::uint8_t { background, alert, fall };
 constexpr std::array<const char*, 3> label_names = {"BKG", "ALERT", "FALL"};
+constexpr Index label_count = std::ssize(label_names);
 
 /// A GPU keeps the state of a few windows in one team's scratch memory.
-constexpr Index most_units = 256;
-constexpr Index most_layers = 16;
-constexpr Index most_window = 10'000;
+constexpr Index max_units = 256;
+constexpr Index max_layers = 16;
+constexpr Index max_window = 10'000;
 
 struct LstmShape {
   Index units = 32;
@@ -63,10 +64,10 @@ LstmModel random_lstm(LstmShape shape, Index seed);
 constexpr int channels = 32;
 constexpr int taps = 9;
 /// The kernels need four pooled pixels in a row after the last convolution.
-constexpr Index least_side = 46;
-constexpr Index most_side = 512;
-constexpr Index most_hidden = 4096;
-constexpr double most_dropout = 0.9;
+constexpr Index min_side = 46;
+constexpr Index max_side = 512;
+constexpr Index max_hidden = 4096;
+constexpr double max_dropout = 0.9;
 /// A network's input is (grey - grey_centre) / grey_spread.
 constexpr float grey_centre = 128;
 constexpr float grey_spread = 64;

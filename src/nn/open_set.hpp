@@ -9,7 +9,7 @@ namespace tessera::nn {
 
 enum class Score { dropout, softmax, logit, distance };
 constexpr std::array<const char*, 4> score_names = {"dropout", "softmax", "logit", "distance"};
-constexpr Index usual_passes = 32;
+constexpr Index default_passes = 32;
 
 struct Verdict {
   std::vector<float> probabilities;  ///< with no dropout

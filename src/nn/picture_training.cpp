@@ -102,7 +102,7 @@ Classifier train_classifier(Trainer& trainer, std::vector<std::string> classes, 
                         hidden_of(best.data(), training_pixels)};
   to_unit_length(classifier.exemplars, shape.hidden);
   for (const auto& verdict :
-       Judge(classifier, usual_passes, 0).judge(hidden_of(best.data(), held_out_pixels), device.threads())) {
+       Judge(classifier, default_passes, 0).judge(hidden_of(best.data(), held_out_pixels), device.threads())) {
     classifier.held_out.push_back(verdict.measures);
     classifier.held_out_classes.push_back(verdict.best);
   }

@@ -16,9 +16,9 @@ Recording resample(std::span<const double> times, double step, std::span<const f
   // Loggers jitter, and drop the odd sample.
   const double longest_step = std::max(2.5 * step, 0.05);
   const double samples = std::floor((times.back() + step + tolerance) * samples_per_second);
-  if (samples > most_samples) {
+  if (samples > max_samples) {
     throw InputError(fmt::format("spans {:.3g} days, over the limit of {:.1f}; split it, or check its times",
-                                 times.back() / 86400, most_samples / samples_per_second / 86400));
+                                 times.back() / 86400, max_samples / samples_per_second / 86400));
   }
   Recording recording{.signal = std::vector<float>(static_cast<Index>(samples) * axes),
                       .labels = {},

@@ -9,7 +9,7 @@
 namespace tessera::nn {
 
 /// About a week.
-constexpr Index most_samples = Index{1} << 26;
+constexpr Index max_samples = Index{1} << 26;
 
 /// Accelerations at the network's rate.
 struct Recording {

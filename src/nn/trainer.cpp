@@ -14,7 +14,7 @@ namespace {
 /// A longer gradient is scaled down to this, so that one odd batch cannot undo an epoch.
 constexpr double longest_gradient = 2;
 /// An epoch whose loss is this many times that of guessing has diverged.
-constexpr double most_loss_ratio = 3;
+constexpr double max_loss_ratio = 3;
 
 /// Accuracies this close say nothing on a validation split of a few subjects or a hundred images.
 constexpr double validation_noise = 0.02;
@@ -68,7 +68,7 @@ double Trainer::find_gradient(const Course& course, Index epoch, LineRange batch
 
 void Trainer::end_epoch(const Course& course, double loss, TrainingState& state) {
   const Index epoch = std::ssize(state.history);
-  if (loss > most_loss_ratio * std::log(course.classes)) fail_as_diverged(epoch, loss);
+  if (loss > max_loss_ratio * std::log(course.classes)) fail_as_diverged(epoch, loss);
   const auto validation = course.validate(weights_.data());
   if (!std::isfinite(validation.loss)) fail_as_diverged(epoch, validation.loss);
   state.history.push_back({loss, validation});

@@ -36,43 +36,43 @@ std::vector<RawPlace> raw_places(const Rig& rig, ImageSize raw_size) {
 
 }  // namespace
 
-Maps Work::carve_maps(Carver& carver, Index frames) const {
+Maps Work::carve_maps(Arena& arena, Index frames) const {
   const Index pixels = frames * size().pixels();
-  return {.disparity = carver.take<float>(pixels),
-          .depth = carver.take<float>(rig ? pixels : 0),
-          .range_ends = carver.take<std::uint32_t>(2 * frames),
-          .valid = carver.take<std::uint8_t>(pixels),
-          .left = carver.take<std::uint8_t>(keeps_images ? pixels : 0),
-          .right = carver.take<std::uint8_t>(keeps_images ? pixels : 0)};
+  return {.disparity = arena.take<float>(pixels),
+          .depth = arena.take<float>(rig ? pixels : 0),
+          .range_ends = arena.take<std::uint32_t>(2 * frames),
+          .valid = arena.take<std::uint8_t>(pixels),
+          .left = arena.take<std::uint8_t>(keeps_images ? pixels : 0),
+          .right = arena.take<std::uint8_t>(keeps_images ? pixels : 0)};
 }
 
 struct Matcher::Arrays {
   static constexpr int grey_levels = 256;
 
-  Arrays(std::byte* block, const Work& work, Index frames, int threads, bool for_twin) : carver(block) {
+  Arrays(std::byte* block, const Work& work, Index frames, int threads, bool for_twin) : arena(block) {
     const auto size = work.size();
     const Index pixels = frames * size.pixels();
     const auto& [method, search, smoothing, refinement, strip_rows] = work.settings;
     const bool finds_patches = refinement.speckle_pixels > 0;
-    places = carver.take<RawPlace>(work.rectifies() ? 2 * size.pixels() : 0);
-    penalties = carver.take<Penalties>(grey_levels);
-    rectified = carver.take<std::uint8_t>(work.rectifies() ? frames * Pairs::bytes_per_pair(size) : 0);
-    winners = {carver.take<Level>(pixels), carver.take<std::uint16_t>(pixels)};
-    links = carver.take<std::int32_t>(refinement.left_right_check || finds_patches ? pixels : 0);
-    patch_sizes = carver.take<std::int32_t>(finds_patches ? pixels : 0);
+    places = arena.take<RawPlace>(work.rectifies() ? 2 * size.pixels() : 0);
+    penalties = arena.take<Penalties>(grey_levels);
+    rectified = arena.take<std::uint8_t>(work.rectifies() ? frames * Pairs::bytes_per_pair(size) : 0);
+    winners = {arena.take<Level>(pixels), arena.take<std::uint16_t>(pixels)};
+    links = arena.take<std::int32_t>(refinement.left_right_check || finds_patches ? pixels : 0);
+    patch_sizes = arena.take<std::int32_t>(finds_patches ? pixels : 0);
     if (for_twin) {
-      scratch = carver.take<std::byte>(threads * (method == Method::sgm
-                                                      ? simd::strip_scratch_bytes(size, work.settings)
-                                                      : simd::block_scratch_bytes(size, search, refinement.subpixel)));
+      scratch = arena.take<std::byte>(threads * (method == Method::sgm
+                                                     ? simd::strip_scratch_bytes(size, work.settings)
+                                                     : simd::block_scratch_bytes(size, search, refinement.subpixel)));
       return;
     }
-    signatures = carver.take<std::uint32_t>(2 * pixels * Signatures::words_for(search.pattern));
+    signatures = arena.take<std::uint32_t>(2 * pixels * Signatures::words_for(search.pattern));
     if (method == Method::census) return;
-    volumes = carver.take<std::uint8_t>(frames * Strips(size, work.settings).most_crossed_rows() *
-                                        Volumes::bytes_per_row(size.columns, search.count, smoothing.paths));
+    volumes = arena.take<std::uint8_t>(frames * Strips(size, work.settings).max_crossed_rows() *
+                                       Volumes::bytes_per_row(size.columns, search.count, smoothing.paths));
   }
 
-  Carver carver;
+  Arena arena;
   RawPlace* places;
   Penalties* penalties;
   std::uint8_t* rectified;
@@ -85,16 +85,16 @@ struct Matcher::Arrays {
 };
 
 Index Matcher::bytes_for(const Work& work, Index frames, int threads) const {
-  return Arrays(nullptr, work, frames, threads, runs_simd_twin(device_)).carver.bytes();
+  return Arrays(nullptr, work, frames, threads, runs_simd_twin(device_)).arena.bytes();
 }
 
-void Matcher::prepare(const Work& work, Index most_frames, int threads) {
-  require(most_frames * work.size().pixels() < INT32_MAX / 2, "a batch has too many pixels");
+void Matcher::prepare(const Work& work, Index max_frames, int threads) {
+  require(max_frames * work.size().pixels() < INT32_MAX / 2, "a batch has too many pixels");
   device_.wait("stereo: the last task's kernels may still use the arrays");
   work_ = work;
-  most_frames_ = most_frames;
+  max_frames_ = max_frames;
   threads_ = threads;
-  const Arrays arrays(block_.reserve(bytes_for(work, most_frames, threads)), work, most_frames, threads,
+  const Arrays arrays(block_.reserve(bytes_for(work, max_frames, threads)), work, max_frames, threads,
                       runs_simd_twin(device_));
   std::array<Penalties, Arrays::grey_levels> penalties{};
   for (int step = 0; step < Arrays::grey_levels; ++step) penalties[step] = penalties_at(step, work.settings.smoothing);
@@ -143,9 +143,9 @@ Level* Matcher::refine(const Pairs& pairs, const Arrays& arrays, std::uint8_t* m
 }
 
 void Matcher::match(const Pairs& raw, const Maps& maps) {
-  require(raw.frames <= most_frames_, "a batch has more frames than were prepared for");
+  require(raw.frames <= max_frames_, "a batch has more frames than were prepared for");
   const engine::TimedWork timed(device_);
-  const Arrays arrays(block_.data(), work_, most_frames_, threads_, runs_simd_twin(device_));
+  const Arrays arrays(block_.data(), work_, max_frames_, threads_, runs_simd_twin(device_));
   const auto& search = work_.settings.search;
   const auto pairs = work_.rectifies() ? Pairs{arrays.rectified, work_.size(), raw.frames} : raw;
   if (work_.rectifies()) rectify(device_, raw, arrays.places, pairs);

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "engine/buffer.hpp"
-#include "stereo/carver.hpp"
+#include "stereo/arena.hpp"
 #include "stereo/kernels/maps.hpp"
 #include "stereo/kernels/sgm.hpp"
 
@@ -19,7 +19,7 @@ struct Work {
   [[nodiscard]] bool rectifies() const { return rig && rig->cameras; }
   [[nodiscard]] ImageSize size() const { return rig ? rig->size : raw_size; }
   /// Lays the results of `frames` pairs out in one block.
-  Maps carve_maps(Carver& carver, Index frames) const;
+  Maps carve_maps(Arena& arena, Index frames) const;
 };
 
 /// Turns batches of pairs into maps, and keeps its buffers from task to task.
@@ -29,7 +29,7 @@ class Matcher {
 
   /// The device memory that `prepare` takes. `threads` is how many cores match at once, each with memory of its own.
   [[nodiscard]] Index bytes_for(const Work& work, Index frames, int threads) const;
-  void prepare(const Work& work, Index most_frames, int threads);
+  void prepare(const Work& work, Index max_frames, int threads);
 
   /// Queued. `raw` and `maps` are in device memory.
   void match(const Pairs& raw, const Maps& maps);
@@ -42,7 +42,7 @@ class Matcher {
 
   engine::Device& device_;
   Work work_;
-  Index most_frames_ = 0;
+  Index max_frames_ = 0;
   int threads_ = 1;
   engine::Buffer<std::byte> block_{"stereo::arrays"};
 };

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "team/checkpoints.hpp"
+#include "team/stop_poll.hpp"
 
 namespace tessera::stereo {
 namespace {
@@ -16,9 +16,9 @@ constexpr Index batches_in_flight = 2;
 SequenceMatcher::SequenceMatcher(Team& team) : team_(team), device_(team.placement()) {}
 
 Index SequenceMatcher::maps_bytes_per_frame() const {
-  Carver carver(nullptr);
-  sequence_.work.carve_maps(carver, 1);
-  return carver.bytes();
+  Arena arena(nullptr);
+  sequence_.work.carve_maps(arena, 1);
+  return arena.bytes();
 }
 
 Index SequenceMatcher::device_bytes(const Plan& plan) const {
@@ -42,12 +42,12 @@ SequenceMatcher::Plan SequenceMatcher::plan_within_memory() const {
   // A GPU needs this many pixels to hide its launches. A core needs some 10 ms of work, since OpenMP's threads spin
   // between batches, on the cores that the readers want.
   const Index pixels = engine::Device::is_gpu() ? Index{8} << 20 : Index{cores} << (is_sgm ? 18 : 21);
-  constexpr Index most_frames = 256;
+  constexpr Index max_frames = 256;
   const Index for_cores = engine::Device::is_gpu() ? 1 : divide_up(cores, is_sgm ? strips : 1);
-  const Index wanted = std::max(for_cores, std::min(most_frames, pixels / work.size().pixels()));
+  const Index wanted = std::max(for_cores, std::min(max_frames, pixels / work.size().pixels()));
   const Index gpu_bytes = sequence_.device_bytes > 0 ? sequence_.device_bytes : device_.spare_bytes();
 
-  Plan plan{std::min({wanted, divide_up(sequence_.frames, team_.size()), most_image_pixels / work.size().pixels()}),
+  Plan plan{std::min({wanted, divide_up(sequence_.frames, team_.size()), max_image_pixels / work.size().pixels()}),
             cores, cores};
   while (true) {
     plan.readers =
@@ -92,8 +92,8 @@ void SequenceMatcher::run(const ReadPair& read, const WriteMaps& write, Timers& 
     return Pairs{reinterpret_cast<std::uint8_t*>(bytes), work.raw_size, frames};
   };
   const auto maps_in = [&](const float* tile, Index frames) {
-    Carver carver(reinterpret_cast<std::byte*>(const_cast<float*>(tile)));
-    return work.carve_maps(carver, frames);
+    Arena arena(reinterpret_cast<std::byte*>(const_cast<float*>(tile)));
+    return work.carve_maps(arena, frames);
   };
   const Index in_flight = std::min(batches_in_flight, share_.rounds);
   stream_->open(
@@ -112,9 +112,9 @@ void SequenceMatcher::run(const ReadPair& read, const WriteMaps& write, Timers& 
 
   progress.begin("frames", share_.lines.count);
   device_.take_timed_seconds();
-  Checkpoints checkpoints(team_);
+  StopPoll stop_poll(team_);
   stream_->for_each([&](LineRange frames, std::byte* grey) {
-    checkpoints.pass();
+    stop_poll.poll();
     const auto maps = maps_in(sink_.begin_tile(), frames.count);
     if (frames.count > 0) matcher_.match(pairs_in(grey, frames.count), maps);
     sink_.end_tile(frames);

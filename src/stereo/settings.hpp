@@ -18,16 +18,16 @@ inline Pattern pattern_named(std::string_view name) {
   return static_cast<Pattern>(place);
 }
 
-constexpr int most_disparities = 1024;
+constexpr int max_disparities = 1024;
 /// The widest box whose sums fit 15 bits.
-constexpr int most_census_window = 25;
-constexpr int most_sgm_window = 9;
+constexpr int max_census_window = 25;
+constexpr int max_sgm_window = 9;
 
 /// SGM's cost is a Hamming distance scaled to this range, plus the difference of grey levels up to its own limit.
-constexpr int most_hamming_cost = 48;
-constexpr int most_grey_cost = 7;
+constexpr int max_hamming_cost = 48;
+constexpr int max_grey_cost = 7;
 /// A path's cost exceeds the pixel's by at most P2, and fits a byte.
-constexpr int most_penalty = 255 - most_hamming_cost - most_grey_cost;
+constexpr int max_penalty = 255 - max_hamming_cost - max_grey_cost;
 
 /// Which pixels are compared, and how.
 struct Search {
@@ -35,7 +35,7 @@ struct Search {
   int count = 64;  ///< of disparities
   Pattern pattern = Pattern::checker24;
   int window = 1;
-  int clip = most_hamming_cost;  ///< the greatest Hamming distance that counts in full
+  int clip = max_hamming_cost;  ///< the greatest Hamming distance that counts in full
 
   [[nodiscard]] TESSERA_PORTABLE int radius() const { return window / 2; }
 };

@@ -29,7 +29,7 @@ class Strips {
 
   [[nodiscard]] int count() const { return static_cast<int>(divide_up(image_rows_, rows_)); }
   [[nodiscard]] int rows() const { return rows_; }
-  [[nodiscard]] int most_crossed_rows() const { return std::min(image_rows_, rows_ + 2 * overlap_rows); }
+  [[nodiscard]] int max_crossed_rows() const { return std::min(image_rows_, rows_ + 2 * overlap_rows); }
 
   StripRows operator[](int strip) const {
     const int first = strip * rows_;

@@ -22,12 +22,12 @@ class AgreedError : public Error {
 };
 
 /// MPI counts are `int`.
-constexpr std::size_t most_per_message = std::size_t{1} << 27;
+constexpr std::size_t max_per_message = std::size_t{1} << 27;
 
 template <class T, class Send>
 void in_messages(std::span<T> values, const Send& send) {
-  for (std::size_t first = 0; first < values.size(); first += most_per_message) {
-    send(values.data() + first, static_cast<int>(std::min(most_per_message, values.size() - first)));
+  for (std::size_t first = 0; first < values.size(); first += max_per_message) {
+    send(values.data() + first, static_cast<int>(std::min(max_per_message, values.size() - first)));
   }
 }
 

@@ -12,7 +12,7 @@ namespace {
 using Kind = Parameter::Kind;
 
 TEST(Parameters, SizesAreReadAsSlurmReadsThem) {
-  const Parameter memory{.name = "memory", .kind = Kind::bytes, .least = 1};
+  const Parameter memory{.name = "memory", .kind = Kind::bytes, .min = 1};
   for (const char* typed : {"256M", "256m", "256MB", "256 MiB", "0.25G", "268435456"}) {
     EXPECT_EQ(parse_value(memory, {typed}), Value(256 * mebibyte)) << typed;
   }
@@ -22,7 +22,7 @@ TEST(Parameters, SizesAreReadAsSlurmReadsThem) {
 }
 
 TEST(Parameters, ACountMayAlsoBeAWordOrAFile) {
-  const Parameter count{.name = "n", .kind = Kind::integer, .least = 1, .words = {"auto"}, .takes_file = true};
+  const Parameter count{.name = "n", .kind = Kind::integer, .min = 1, .words = {"auto"}, .takes_file = true};
   EXPECT_EQ(parse_value(count, {"12"}), Value(Index{12}));
   EXPECT_EQ(parse_value(count, {"AUTO"}), Value("auto"));
   EXPECT_EQ(parse_value(count, {"Rocks.csv"}), Value("Rocks.csv"));

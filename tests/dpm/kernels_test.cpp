@@ -14,7 +14,7 @@ using dpm::Model;
 using dpm::Target;
 
 /// Sums of a few thousand products in single precision.
-constexpr double score_tolerance = 2e-5;
+constexpr double kernel_tolerance = 2e-5;
 
 class Kernels : public ::testing::Test {
  public:
@@ -78,7 +78,7 @@ class Kernels : public ::testing::Test {
     dpm::Prefilter prefilter{{}, threshold};
     for (const auto& rule : model.components())
       prefilter.components.push_back({random_filter(rule.window), {0, 0.1F, -0.1F}});
-    return {std::move(model), dpm::least_score, prefilter};
+    return {std::move(model), dpm::min_score, prefilter};
   }
 
   static reference::Scores scores_in(const dpm::Scan& scan, int model) {
@@ -128,10 +128,10 @@ TEST_F(Kernels, FeaturesMatchTheReferenceOnAwkwardSizes) {
 
 TEST_F(Kernels, EveryScoreMatchesTheReferenceForModelsOfAnyShape) {
   const std::vector<Target> targets{
-      {random_mixture(std::vector(12, Extent{2, 7}), std::vector(7, Extent{3, 6})), dpm::least_score},
-      {random_mixture({{5, 3}, {1, 1}, {3, 13}}, {{1, 2}, {7, 4}, {2, 9}}), dpm::least_score},
-      {random_mixture({{4, 4}}, {}), dpm::least_score},
-      {random_grammar(), dpm::least_score}};
+      {random_mixture(std::vector(12, Extent{2, 7}), std::vector(7, Extent{3, 6})), dpm::min_score},
+      {random_mixture({{5, 3}, {1, 1}, {3, 13}}, {{1, 2}, {7, 4}, {2, 9}}), dpm::min_score},
+      {random_mixture({{4, 4}}, {}), dpm::min_score},
+      {random_grammar(), dpm::min_score}};
   const auto picture = random_picture({83, 101});
   std::vector<reference::Scores> expected;
   for (const auto& target : targets)
@@ -139,7 +139,7 @@ TEST_F(Kernels, EveryScoreMatchesTheReferenceForModelsOfAnyShape) {
   for_each_kernel_variant([&](engine::Kernels kernels) {
     engine::Device device({.threads = 2}, kernels);
     const auto scan = dpm::Detector(device, targets, roomy).scan(picture);
-    for (int i = 0; i < std::ssize(targets); ++i) expect_near(scores_in(scan, i), expected[i], score_tolerance);
+    for (int i = 0; i < std::ssize(targets); ++i) expect_near(scores_in(scan, i), expected[i], kernel_tolerance);
   });
 }
 
@@ -153,7 +153,7 @@ TEST_F(Kernels, TracedPartsAddUpToTheScore) {
   for (Index i = 0; const auto& candidate : scan.candidates) {
     float sum = target.model.components()[0].constant[std::min(2, candidate.position.level / 2)];
     for (const auto& placed : scan.placements_of(i++)) sum += placed.after_deformation;
-    ASSERT_NEAR(sum, candidate.score, score_tolerance);
+    ASSERT_NEAR(sum, candidate.score, kernel_tolerance);
   }
 }
 
@@ -214,7 +214,7 @@ TEST_F(Kernels, ScoresDoNotDependOnThreadsOrMemory) {
 }
 
 TEST_F(Kernels, FastScoresStayWithinHalfPrecision) {
-  const Target target{random_mixture({{4, 5}}, std::vector(4, Extent{6, 6})), dpm::least_score};
+  const Target target{random_mixture({{4, 5}}, std::vector(4, Extent{6, 6})), dpm::min_score};
   const auto picture = random_picture({80, 90});
   auto settings = roomy;
   settings.precision = dpm::Precision::fast;
@@ -224,7 +224,7 @@ TEST_F(Kernels, FastScoresStayWithinHalfPrecision) {
 }
 
 TEST_F(Kernels, AWindowTimesThePrefilterIsItsScore) {
-  const auto target = with_prefilter(random_mixture({{4, 3}, {2, 5}}, {{3, 3}}), dpm::least_score);
+  const auto target = with_prefilter(random_mixture({{4, 3}, {2, 5}}, {{3, 3}}), dpm::min_score);
   const auto picture = random_picture({90, 70});
   engine::Device device({});
   dpm::Detector detector(device, {target}, roomy);
@@ -234,7 +234,7 @@ TEST_F(Kernels, AWindowTimesThePrefilterIsItsScore) {
     const auto& [filter, constant] = target.prefilter->components[candidate->component];
     const double score = std::inner_product(window.weights.begin(), window.weights.end(), filter.weights.begin(),
                                             double{constant[std::min(2, candidate->position.level / 2)]});
-    ASSERT_NEAR(score, candidate++->prefilter_score, score_tolerance);
+    ASSERT_NEAR(score, candidate++->prefilter_score, kernel_tolerance);
   }
 }
 

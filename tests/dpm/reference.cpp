@@ -173,7 +173,7 @@ class Scoring {
 
   const std::vector<Grid>& levels_;
   const dpm::Model& model_;
-  dpm::Extent least_{dpm::most_filter_side, dpm::most_filter_side};
+  dpm::Extent least_{dpm::max_filter_side, dpm::max_filter_side};
   std::map<std::pair<int, int>, Grid> maps_;
 };
 
@@ -220,7 +220,7 @@ Scores score(const std::vector<Grid>& levels, const dpm::Model& model) {
       const auto map = scoring.rule_map(model.components()[component], level);
       for (int y = 0; y < map.rows; ++y) {
         for (int x = 0; x < map.columns; ++x) {
-          if (map(y, x) <= dpm::least_score) continue;
+          if (map(y, x) <= dpm::min_score) continue;
           scores[{component, {level, y - model.padding.rows - 1, x - model.padding.columns - 1}}] = map(y, x);
         }
       }

@@ -21,12 +21,12 @@ const std::vector<Job>& jobs() {
     job.input_names = {"CUBE", "MASK"};
     job.optional_inputs = 1;
     job.parameters = with_common_parameters(
-        {{.name = "count", .kind = integer, .fallback = "auto", .least = 1, .words = {"auto"}, .takes_file = true},
-         {.name = "repeat", .kind = integer, .fallback = "1", .least = 1, .most = 1e6},
+        {{.name = "count", .kind = integer, .default_value = "auto", .min = 1, .words = {"auto"}, .takes_file = true},
+         {.name = "repeat", .kind = integer, .default_value = "1", .min = 1, .max = 1e6},
          {.name = "rate", .kind = real},
          {.name = "rates", .kind = reals},
          {.name = "names", .kind = texts},
-         {.name = "reduce", .kind = word, .fallback = "auto", .words = {"auto", "nccl", "mpi"}}});
+         {.name = "reduce", .kind = word, .default_value = "auto", .words = {"auto", "nccl", "mpi"}}});
     job.figures = {"error", "seconds.fit"};
     job.files_read = [](const Task& task) { return task.inputs; };
     return std::vector{job};

@@ -14,7 +14,7 @@ using io::hdf5::Id;
 using Words = std::vector<std::string>;
 using Write = std::function<herr_t(hid_t type, const void* values)>;
 
-constexpr hssize_t most_written_values = 4096;
+constexpr hssize_t max_written_values = 4096;
 
 Id space_of(const std::string& shape) {
   if (shape == "-") return Id(H5Screate(H5S_SCALAR));
@@ -32,7 +32,7 @@ Id type_named(const std::string& name) {
 
 void fill(hid_t type, hid_t space, const Words& values, const Write& write) {
   const auto count = H5Sget_simple_extent_npoints(space);
-  if (values.empty() || count < 1 || count > most_written_values) return;
+  if (values.empty() || count < 1 || count > max_written_values) return;
   std::vector<const char*> texts;
   std::vector<double> numbers;
   for (const auto& value : values) {

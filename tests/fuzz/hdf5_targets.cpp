@@ -73,7 +73,7 @@ void face_models(const std::string& input, const Path& folder) {
   const auto model = io::read_face_model(sketched(folder / "faces.h5", part_of(input, 0)));
   for (const auto& level : model.levels) {
     require(level.iterations() > 0 && are_finite(level.experts), "a level cannot be fitted");
-    require(level.registration.side_px <= faces::most_registered_px, "a registered image is too large");
+    require(level.registration.side_px <= faces::max_registered_px, "a registered image is too large");
   }
   const auto sketch = with_fingerprint(std::string(part_of(input, 1)), fingerprint(model));
   const auto expressions = io::read_expression_model(sketched(folder / "expressions.h5", sketch), model);

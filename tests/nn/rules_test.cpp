@@ -70,7 +70,7 @@ TEST(OpenSet, AreaUnderRocCountsTiesAsHalves) {
 }
 
 TEST(OpenSet, EachClassGetsTheThresholdThatKeepsItsShare) {
-  nn::Classifier classifier{nn::CnnModel({2, nn::least_side, 1}), {"low", "high"}};
+  nn::Classifier classifier{nn::CnnModel({2, nn::min_side, 1}), {"low", "high"}};
   for (int i = 1; i < 100; ++i) {
     for (const int own : {0, 1}) {
       classifier.held_out.emplace_back().fill(static_cast<float>(1000 * own + i));

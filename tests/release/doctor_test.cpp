@@ -5,8 +5,8 @@
 
 #include <future>
 
+#include "app/doctor/findings.hpp"
 #include "engine/device.hpp"
-#include "jobs/doctor/findings.hpp"
 #include "team/launcher.hpp"
 #include "tests/release/sample_inputs.hpp"
 

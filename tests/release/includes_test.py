@@ -14,6 +14,7 @@ TREE = {
     "src/dpm/detector.hpp": '#include "engine/device.hpp"',
     "src/faces/finder.cpp": '#include "dpm/detector.hpp"\n#include "engine/exec.hpp"',
     "io/models/files.hpp": '#include "dpm/model.hpp"',
+    "app/command.hpp": '#include "base/error.hpp"',
     "jobs/detect.cpp": '#include "io/models/files.hpp"\n#include "dpm/detector.hpp"',
 }
 
@@ -36,6 +37,7 @@ class Includes(InFolder):
             ("src/hsi/a.cpp", '"../dpm/model.hpp"', "from its layer's folder"),
             ("io/a.cpp", '"dpm/detector.hpp"', "leads to engine/device.hpp"),
             ("jobs/a.cpp", '"engine/exec.hpp"', "jobs may not use Kokkos_Core.hpp"),
+            ("jobs/a.cpp", '"app/command.hpp"', "jobs may not include app"),
             ("jobs/a.cpp", "<mpi.h>", "jobs may not use mpi.h"),
             ("src/sonar/a.cpp", '"base/error.hpp"', "give the folder sonar its layer"),
         ]:

@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "app/manual/manual.hpp"
 #include "base/text.hpp"
 #include "campaign/figures.hpp"
-#include "jobs/manual/manual.hpp"
 #include "slurm/settings.hpp"
 #include "team/node.hpp"
 #include "tests/release/attributes.hpp"

@@ -18,7 +18,7 @@ function(tessera_instrument folder)
       target_compile_options(${target} PRIVATE -Og)
     endif()
     # The fuzzer steers by the branches and comparisons of the code that reads files.
-    if(place MATCHES "^(io|slurm|src/campaign)" OR target MATCHES "^tessera_(base|checkpoint_format|dpm_model|team)$")
+    if(place MATCHES "^(io|slurm)" OR target MATCHES "^tessera_(base|campaign)$")
       target_compile_options(${target} PRIVATE -fsanitize-coverage=trace-pc,trace-cmp)
       set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES tessera_coverage)
     endif()

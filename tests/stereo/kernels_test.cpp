@@ -119,8 +119,7 @@ TEST(Sgm, EqualsTheReferenceForEachCostAndPenalty) {
     expect_as_reference({13, 43}, sgm({0, 19, pattern, 3, 9}));
   }
   expect_as_reference({13, 43}, sgm({0, 19, Pattern::checker24, 9}));
-  for (const int penalty : {0, stereo::most_penalty})
-    expect_as_reference({13, 97}, sgm({0, 70}, {8, penalty, penalty}));
+  for (const int penalty : {0, stereo::max_penalty}) expect_as_reference({13, 97}, sgm({0, 70}, {8, penalty, penalty}));
 }
 
 TEST(Sgm, StripsOverlapBy32Rows) {

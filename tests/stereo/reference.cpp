@@ -163,7 +163,7 @@ void check_left_right(const Grid<Winner>& winners, int least, Levels& levels) {
   });
 }
 
-void remove_speckles(std::size_t least_pixels, Levels& levels) {
+void remove_speckles(std::size_t min_pixels, Levels& levels) {
   Grid<char> seen(levels.size());
   levels.for_each([&](int seed_y, int seed_x) {
     if (!levels(seed_y, seed_x) || std::exchange(seen(seed_y, seed_x), 1) != 0) return;
@@ -175,7 +175,7 @@ void remove_speckles(std::size_t least_pixels, Levels& levels) {
         if (std::exchange(seen(v, u), 1) == 0) patch.emplace_back(v, u);
       }
     }
-    if (patch.size() >= least_pixels) return;
+    if (patch.size() >= min_pixels) return;
     for (const auto& [y, x] : patch) levels(y, x).reset();
   });
 }

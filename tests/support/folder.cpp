@@ -34,8 +34,6 @@ std::vector<std::string> InFolder::files() const {
   return names;
 }
 
-Path source_folder() { return TESSERA_SOURCE_DIR; }
-
 std::string WithRealData::data(const std::string& name) {
   const auto given = environment("TESSERA_DATA");
   return (given.empty() ? source_folder() / "../shared/data" : Path(given)) / name;

@@ -7,9 +7,9 @@
 
 namespace tessera::test {
 
-Finished Process::wait(double most_seconds) {
-  if (!environment("ASAN_OPTIONS").empty()) most_seconds *= 10;
-  if (auto finished = wait_for(most_seconds)) return *finished;
+Finished Process::wait(double max_seconds) {
+  if (!environment("ASAN_OPTIONS").empty()) max_seconds *= 10;
+  if (auto finished = wait_for(max_seconds)) return *finished;
   signal(SIGTERM);
   throw SystemError("a process hung, after printing: " + wait_for(3).value_or(Finished{}).err);
 }

@@ -20,7 +20,7 @@ class Process : public tessera::Process {
  public:
   using tessera::Process::Process;
   /// A process that outlasts the limit has hung: it is killed, and the test fails.
-  Finished wait(double most_seconds = 240);
+  Finished wait(double max_seconds = 240);
 };
 
 /// The `tessera` beside the test program.

@@ -101,7 +101,7 @@ FeatureNeeds feature_needs(const PyramidPlan& plan) {
 
 void compute_features(const PyramidPlan& plan, const FeatureArrays& arrays, int threads) {
   // Neighbouring bands both make some 30 rows.
-  constexpr int least_band_rows = 64;
+  constexpr int min_band_rows = 64;
   int first = 0;
   for (const int end : plan.stage_ends) {
     Index pixels = 0;
@@ -109,7 +109,7 @@ void compute_features(const PyramidPlan& plan, const FeatureArrays& arrays, int 
     std::vector<std::array<int, 3>> tasks;
     for (int image = first; image < end; ++image) {
       const auto wanted = static_cast<int>(divide_up(plan.images[image].pixels() * threads, pixels));
-      const int bands = std::max(1, std::min(wanted, plan.images[image].y.to / least_band_rows));
+      const int bands = std::max(1, std::min(wanted, plan.images[image].y.to / min_band_rows));
       for (int band = 0; band < bands; ++band) tasks.push_back({image, band, bands});
     }
 #pragma omp parallel for num_threads(threads) schedule(dynamic)

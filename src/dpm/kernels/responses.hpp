@@ -12,11 +12,11 @@ enum class Precision { exact, fast };
 /// The unit in which responses are computed or skipped: a square of positions, for all filters of a bank.
 struct TileShape {
   int side;
-  int most_planes;
+  int max_planes;
 };
 
-constexpr TileShape host_tile{.side = 4, .most_planes = 1};
-constexpr TileShape gpu_tile{.side = 16, .most_planes = 48};
+constexpr TileShape host_tile{.side = 4, .max_planes = 1};
+constexpr TileShape gpu_tile{.side = 16, .max_planes = 48};
 
 /// The correlations of some consecutive banks with their levels. Pointers are to device memory, and spans to the
 /// host's.

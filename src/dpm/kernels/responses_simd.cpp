@@ -88,7 +88,7 @@ class TileRows {
  public:
   TileRows() {
     std::fill_n(padding_.get(), row_floats, 0.0F);
-    for (int cell = 0; cell < most_cells; ++cell) padding_[cell * cell_features + truncation_feature] = 1;
+    for (int cell = 0; cell < max_cells; ++cell) padding_[cell * cell_features + truncation_feature] = 1;
   }
 
   const float* const* at(const float* features, const Level& level, int top, int left, Extent filter) {
@@ -112,12 +112,12 @@ class TileRows {
   }
 
  private:
-  static constexpr int most_cells = side + most_filter_side - 1;
-  static constexpr std::size_t row_floats = std::size_t{most_cells} * cell_features;
+  static constexpr int max_cells = side + max_filter_side - 1;
+  static constexpr std::size_t row_floats = std::size_t{max_cells} * cell_features;
 
-  std::array<const float*, most_cells> rows_{};
+  std::array<const float*, max_cells> rows_{};
   hwy::AlignedFreeUniquePtr<float[]> padding_ = hwy::AllocateAligned<float>(row_floats);
-  hwy::AlignedFreeUniquePtr<float[]> copies_ = hwy::AllocateAligned<float>(row_floats * most_cells);
+  hwy::AlignedFreeUniquePtr<float[]> copies_ = hwy::AllocateAligned<float>(row_floats * max_cells);
 };
 
 /// The same tiles of every bank in turn, while their features are in the cache.

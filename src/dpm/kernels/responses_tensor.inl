@@ -15,7 +15,7 @@ constexpr int warp_rows = 4;
 constexpr int threads = warp * gpu_tile.side / warp_rows;
 /// One product takes 16 positions, 16 features and 8 filters.
 constexpr int steps_in_cell = cell_features / 16;
-constexpr int filter_groups = gpu_tile.most_planes / 8;
+constexpr int filter_groups = gpu_tile.max_planes / 8;
 /// A lane loads its part of two groups at once.
 constexpr int words_in_step = filter_groups / 2 * warp;
 /// The spare 16 bytes put eight neighbouring cells on different banks.

@@ -6,13 +6,6 @@
 #include "dpm/kernels/trace.hpp"
 #include "engine/exec.hpp"
 
-// Keeps an array that a long loop indexes in registers.
-#ifdef __CUDA_ARCH__
-#define TESSERA_UNROLL _Pragma("unroll")
-#else
-#define TESSERA_UNROLL
-#endif
-
 namespace tessera::dpm {
 namespace portable {
 
@@ -42,18 +35,18 @@ KOKKOS_FORCEINLINE_FUNCTION void add_moving(const Map& map, const Deformation& d
   float across[reach];
   float down[reach];
   for (int d = 0; d < reach; ++d) {
-    const int column = x + d - most_displacement;
+    const int column = x + d - max_displacement;
     columns[d] = map.x.index(column);
     across[d] = map.x.takes_place(column) && map.x.takes_anchor(x) ? deformation.x.cost(x - column) : -no_score;
-    down[d] = deformation.y.cost(most_displacement - d);
+    down[d] = deformation.y.cost(max_displacement - d);
   }
   float in_row[step * (strip_rows - 1) + reach];
   TESSERA_UNROLL
   for (int r = 0; r < step * (strip_rows - 1) + reach; ++r) {
-    const float* row = map.row(y + r - most_displacement);
+    const float* row = map.row(y + r - max_displacement);
     float best = no_score;
     for (int d = 0; d < reach; ++d) best = Kokkos::fmax(best, row[columns[d]] - across[d]);
-    in_row[r] = map.y.takes_place(y + r - most_displacement) ? best : no_score;
+    in_row[r] = map.y.takes_place(y + r - max_displacement) ? best : no_score;
   }
   TESSERA_UNROLL
   for (int i = 0; i < strip_rows; ++i) {
@@ -99,7 +92,7 @@ void apply_rules(const Exec& exec, const Tables& tables, const Patches& patches,
         float best[strip_rows];
         for (float& score : best) score = no_score;
         for (const auto* rule = &first_rule; rule < &first_rule + patch.rules; ++rule) {
-          if (octave < rule->least_octave) continue;
+          if (octave < rule->min_octave) continue;
           float sums[strip_rows];
           for (float& sum : sums) sum = rule->constant[rule->prior_slot(octave)];
           add_terms(tables, *rule, strip, sums);
@@ -135,7 +128,7 @@ KOKKOS_INLINE_FUNCTION int grade_of(float score, const float* thresholds, int co
 KOKKOS_INLINE_FUNCTION void mark_tiles(const Map& map, const TermCode& term, const Strip& strip,
                                        const int (&grades)[strip_rows], int* marks) {
   constexpr int side = engine::on_host ? host_tile.side : gpu_tile.side;
-  const int radius = term.moves ? most_displacement : 0;
+  const int radius = term.moves ? max_displacement : 0;
   const int x = anchored(strip.x, term.anchor.x, term.anchor.octaves);
   const int first_column = map.x.index(x - radius) / side;
   const int last_column = map.x.index(x + radius) / side;

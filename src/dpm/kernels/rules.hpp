@@ -13,7 +13,7 @@ struct Patches {
 };
 
 /// Well-mixed bits that depend on nothing but the key and the hypothesis.
-TESSERA_PORTABLE std::uint32_t lottery_ticket(std::uint32_t key, int component, const Position& position) {
+TESSERA_PORTABLE std::uint32_t position_hash(std::uint32_t key, int component, const Position& position) {
   const int fields[] = {component, position.level, position.y, position.x};
   for (const int field : fields) {
     key = (key ^ static_cast<std::uint32_t>(field)) * 0x9E3779B1U;
@@ -28,7 +28,7 @@ struct Sampling {
   std::uint32_t key = 0;
 
   [[nodiscard]] TESSERA_PORTABLE bool draws(int component, const Position& position) const {
-    return lottery_ticket(key, component, position) % one_in == 0;
+    return position_hash(key, component, position) % one_in == 0;
   }
 };
 
@@ -82,8 +82,8 @@ struct Tracing {
   const int* first_rules;  ///< of each model's components
   int first_chain;
   int octaves;  ///< of each chain in the table of levels
-  int most_placements;
-  PlacedFilter* placements;  ///< (candidate, most_placements), in the order of the rules' terms
+  int max_placements;
+  PlacedFilter* placements;  ///< (candidate, max_placements), in the order of the rules' terms
 };
 
 void trace_placements(engine::Device& device, const Tables& tables, const Tracing& tracing);
@@ -98,7 +98,7 @@ struct Placing {
 TESSERA_PORTABLE Placing best_placing(const Map& map, const TermCode& term, int y, int x) {
   Placing best{no_score, y, x};
   if (!map.y.takes_anchor(y) || !map.x.takes_anchor(x)) return best;
-  const int radius = term.moves ? most_displacement : 0;
+  const int radius = term.moves ? max_displacement : 0;
   for (int column = x - radius; column <= x + radius; ++column) {
     for (int row = y - radius; row <= y + radius; ++row) {
       if (!map.y.takes_place(row) || !map.x.takes_place(column)) continue;

@@ -51,10 +51,10 @@ HWY_INLINE const float* map_row(const Map& map, int y, int first, int count, flo
 template <class Load>
 HWY_INLINE auto best_of(const Spring& spring, const Load& load) {
   const Floats tag;
-  auto best = load(most_displacement);
+  auto best = load(max_displacement);
 #pragma GCC unroll 9
   for (int d = 0; d < reach; ++d) {
-    if (d != most_displacement) best = hn::Max(best, load(d) - hn::Set(tag, spring.cost(most_displacement - d)));
+    if (d != max_displacement) best = hn::Max(best, load(d) - hn::Set(tag, spring.cost(max_displacement - d)));
   }
   return best;
 }
@@ -62,12 +62,12 @@ HWY_INLINE auto best_of(const Spring& spring, const Load& load) {
 template <int step>
 void add_moving(const Map& map, const Deformation deformation, int y, int x, const Corner& corner, Block& sums) {
   const Floats tag;
-  constexpr int most_rows = step * (strip_rows - 1) + reach;
+  constexpr int max_rows = step * (strip_rows - 1) + reach;
   constexpr int width = round_up(step * block_columns + reach - 1, lanes);
-  HWY_ALIGN float copies[most_rows][width];
-  const float* rows[most_rows];
+  HWY_ALIGN float copies[max_rows][width];
+  const float* rows[max_rows];
   for (int r = step * corner.first_row; r < step * (corner.end_row - 1) + reach; ++r) {
-    rows[r] = map_row(map, y + r - most_displacement, x - most_displacement, width, copies[r]);
+    rows[r] = map_row(map, y + r - max_displacement, x - max_displacement, width, copies[r]);
   }
   HWY_ALIGN float in_column[strip_rows][width];
   for (int i = corner.first_row; i < corner.end_row; ++i) {
@@ -128,7 +128,7 @@ void apply_to_block(const Tables& tables, const Patch& patch, const Selection& s
   HWY_ALIGN Block best;
   for (auto& row : best) std::ranges::fill(row, no_score);
   for (const auto* rule = &first_rule; rule < &first_rule + patch.rules; ++rule) {
-    if (octave < rule->least_octave) continue;
+    if (octave < rule->min_octave) continue;
     HWY_ALIGN Block sums;
     for (auto& row : sums) std::ranges::fill(row, rule->constant[rule->prior_slot(octave)]);
     for (int term = rule->first_term; term < rule->first_term + rule->terms; ++term) {

@@ -11,14 +11,14 @@
 // with different padding share their features.
 namespace tessera::dpm {
 
-constexpr int reach = 2 * most_displacement + 1;
+constexpr int reach = 2 * max_displacement + 1;
 constexpr float no_score = -INFINITY;
 
 /// Filters that run together on the same levels, filled up with zeros to one size; or the one map of an inner symbol.
 struct Bank {
   Extent size;
   int planes = 0;
-  int least_octave = 0;
+  int min_octave = 0;
   int octaves_above = 0;  ///< so many at the top of each chain are left out
   int model = -1;         ///< -1 if it serves several
   Index first_weight = 0;
@@ -57,7 +57,7 @@ struct TermCode {
 struct RuleCode {
   int first_term = 0;
   int terms = 0;
-  int least_octave = 0;
+  int min_octave = 0;
   float constant[3] = {};
 
   // Of its model.
@@ -65,7 +65,7 @@ struct RuleCode {
   int first_octave = 0;
   int interval = 0;
   Extent border;  ///< cells of padding on each side
-  Extent least_filter;
+  Extent min_filter;
 
   // Of a component.
   int component = -1;
@@ -141,8 +141,8 @@ struct Tables {
     const int right = levels[level - term.anchor.octaves].columns + rule.border.columns;
     return {scores + own.first_score + term.plane.index * own.plane_size,
             own.pitch,
-            {-rule.border.rows, bottom - rule.least_filter.rows, bottom - term.size.rows, own.top, own.rows},
-            {-rule.border.columns, right - rule.least_filter.columns, right - term.size.columns, own.left, own.columns},
+            {-rule.border.rows, bottom - rule.min_filter.rows, bottom - term.size.rows, own.top, own.rows},
+            {-rule.border.columns, right - rule.min_filter.columns, right - term.size.columns, own.left, own.columns},
             own.first_tile};
   }
 

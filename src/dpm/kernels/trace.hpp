@@ -20,7 +20,7 @@ TESSERA_PORTABLE const RuleCode* best_rule(const Tables& tables, const TermCode&
   const RuleCode* best = first;
   float best_score = no_score;
   for (const auto* rule = first; rule < first + symbol.rules; ++rule) {
-    if (octave < rule->least_octave) continue;
+    if (octave < rule->min_octave) continue;
     float score = rule->constant[rule->prior_slot(octave)];
     for (int index = rule->first_term; index < rule->first_term + rule->terms; ++index) {
       score += best_placing_for(tables.map(*rule, tables.terms[index], level), tables.terms[index], y, x).score;
@@ -39,10 +39,10 @@ TESSERA_PORTABLE void trace(const Tables& tables, const Tracing& tracing, Index 
   const auto& top = tables.rules[tracing.first_rules[model] + component];
   const int level = (position.level % top.interval - tracing.first_chain) * tracing.octaves + top.first_octave +
                     position.level / top.interval;
-  PlacedFilter* placed = tracing.placements + item * tracing.most_placements;
-  const PlacedFilter* end = placed + tracing.most_placements;
+  PlacedFilter* placed = tracing.placements + item * tracing.max_placements;
+  const PlacedFilter* end = placed + tracing.max_placements;
 
-  TraceStep path[most_depth];
+  TraceStep path[max_depth];
   path[0] = {&top, level, position.y, position.x, 0};
   for (int depth = 0; depth >= 0;) {
     auto& step = path[depth];

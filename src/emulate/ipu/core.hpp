@@ -13,8 +13,8 @@ constexpr int lane_bits = 16;
 /// A vector is a stretch of a line, or a block of this shape.
 constexpr int block_rows = 4;
 constexpr int block_columns = lanes / block_rows;
-constexpr int most_latency = 255;
-constexpr int most_accelerators = 16;
+constexpr int max_latency = 255;
+constexpr int max_accelerators = 16;
 
 /// Kinds of functional unit. `vmem` and `bamem` are the load/store units of those memories.
 enum class Unit { alu, shuffle, vmem, bamem, hamming, accelerator };

@@ -36,7 +36,7 @@ enum class Opcode {
 constexpr std::array<const char*, 18> opcode_names = {
     "load",  "store", "set",  "add",    "subtract",    "multiply", "and",         "or",      "xor",
     "shift", "min",   "less", "select", "mask_before", "align",    "repeat_edge", "hamming", "box"};
-constexpr int most_operands = 6;
+constexpr int max_operands = 6;
 
 /// What the scalar slots supply: one of the loop's arguments, plus an offset, plus a step for each iteration.
 struct Scalar {

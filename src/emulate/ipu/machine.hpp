@@ -85,7 +85,7 @@ class Machine {
   std::vector<SlotState> slots_;
   PerUnit<Memory> memories_;
   PerUnit<Index> port_free_at_{};
-  std::array<std::vector<InFlight>, most_latency + 1> in_flight_;  ///< by the cycle of arrival, as a ring
+  std::array<std::vector<InFlight>, max_latency + 1> in_flight_;  ///< by the cycle of arrival, as a ring
   const Schedule* running_ = nullptr;
   Index now_ = 0;
   Index earlier_iterations_ = 1;

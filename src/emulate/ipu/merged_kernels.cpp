@@ -246,8 +246,8 @@ class MergedKernels : public Program {
 std::unique_ptr<Program> detail::merged_kernels(const Core& core, const Workload& workload) {
   // A block for each accelerator, as far as the registers go. Without a software pipeline, only a longer body keeps
   // even one busy.
-  const int least_wanted = core.variant == Variant::merged ? blocks_per_vector : 1;
-  for (Index blocks = std::max(core.count(Unit::accelerator), least_wanted);; --blocks) {
+  const int min_wanted = core.variant == Variant::merged ? blocks_per_vector : 1;
+  for (Index blocks = std::max(core.count(Unit::accelerator), min_wanted);; --blocks) {
     try {
       return std::make_unique<MergedKernels>(core, workload, blocks);
     } catch (const TooFewRegisters&) {

@@ -15,7 +15,7 @@ struct Issue {
   int operation;
   int slot;
   int stage;  ///< it belongs to the iteration that started so many intervals ago, and idles if there is none
-  std::array<int, most_operands> sources{};
+  std::array<int, max_operands> sources{};
   std::vector<Register> targets{};
 };
 

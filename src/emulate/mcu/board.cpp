@@ -51,7 +51,7 @@ void Board::load(nn::LstmModel& model, Index stack_bytes) {
   flash_bytes_ = network.back() - flash_start + bytes_of<float>(std::ssize(weights));
   core_->write(network_, std::as_bytes(std::span(network)));
   // Several times what the slowest firmware takes when every access waits.
-  most_cycles_ = (1'000'000 + 50 * estimated_operations(shape)) * (1 + target_.flash_wait_states);
+  max_cycles_ = (1'000'000 + 50 * estimated_operations(shape)) * (1 + target_.flash_wait_states);
 
   lowest_stack_write_ = stack_top_ = ram_start + stack_bytes;
   samples_ = stack_top_ + bytes_of<float>(call("falls_work_floats").result);
@@ -66,7 +66,7 @@ void Board::load(nn::LstmModel& model, Index stack_bytes) {
 
 Call Board::call(const char* function) {
   auto done = core_->call(firmware_.address_of(function), {network_, stack_top_, samples_, probabilities_}, stack_top_,
-                          most_cycles_);
+                          max_cycles_);
   lowest_stack_write_ = std::min(lowest_stack_write_, done.lowest_stack_write);
   return done;
 }

@@ -36,7 +36,7 @@ class Board {
   Address lowest_stack_write_ = 0;
   Index flash_bytes_ = 0;
   Index startup_cycles_ = 0;
-  Index most_cycles_ = 0;
+  Index max_cycles_ = 0;
 };
 
 }  // namespace tessera::mcu

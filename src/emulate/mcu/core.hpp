@@ -25,8 +25,8 @@ class Core {
   virtual void write(Address address, std::span<const std::byte> bytes) = 0;
   virtual void read(Address address, std::span<std::byte> bytes) = 0;
 
-  /// Runs a function from empty caches until it returns. Throws on a fault, or after `most_cycles`.
-  virtual Call call(Address function, std::array<std::uint32_t, 4> arguments, Address stack_top, Index most_cycles) = 0;
+  /// Runs a function from empty caches until it returns. Throws on a fault, or after `max_cycles`.
+  virtual Call call(Address function, std::array<std::uint32_t, 4> arguments, Address stack_top, Index max_cycles) = 0;
 };
 
 std::unique_ptr<Core> make_core(const Target& target, const Program& program);

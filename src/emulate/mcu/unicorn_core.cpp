@@ -66,19 +66,19 @@ class UnicornCore : public Core {
     check(uc_mem_read(engine_.get(), address, bytes.data(), bytes.size()), "read memory");
   }
 
-  Call call(Address function, std::array<std::uint32_t, 4> arguments, Address stack_top, Index most_cycles) override {
+  Call call(Address function, std::array<std::uint32_t, 4> arguments, Address stack_top, Index max_cycles) override {
     for (int i = 0; i < 4; ++i) set_register(UC_ARM_REG_R0 + i, arguments[i]);
     set_register(UC_ARM_REG_SP, stack_top);
     set_register(UC_ARM_REG_LR, return_address | 1);
     code_cache_.clear();
     data_cache_.clear();
     run_ = {.call = {.cycles = std::vector<Index>(program_.functions.size()), .lowest_stack_write = stack_top},
-            .most_cycles = most_cycles,
+            .max_cycles = max_cycles,
             .address = function,
             .expected = function};
     const auto status = uc_emu_start(engine_.get(), function | 1, return_address, 0, 0);
     if (status != UC_ERR_OK) fail(fmt::format("faulted: {}", uc_strerror(status)));
-    if (run_.pipeline.now() > most_cycles) fail(fmt::format("did not return within {} cycles", most_cycles));
+    if (run_.pipeline.now() > max_cycles) fail(fmt::format("did not return within {} cycles", max_cycles));
     if (register_value(UC_ARM_REG_PC) != return_address) fail("stopped before it returned");
     arrive_at(return_address);
     run_.call.result = register_value(UC_ARM_REG_R0);
@@ -88,7 +88,7 @@ class UnicornCore : public Core {
  private:
   struct Run {
     Call call;
-    Index most_cycles = 0;
+    Index max_cycles = 0;
     Address address = 0;   ///< of the instruction under way
     Address expected = 0;  ///< of the one that lies behind it
     const Instruction* instruction = nullptr;
@@ -144,7 +144,7 @@ class UnicornCore : public Core {
   }
 
   void execute(Address address) {
-    if (slot_of(address) >= instructions_.size() || run_.pipeline.now() > run_.most_cycles) {
+    if (slot_of(address) >= instructions_.size() || run_.pipeline.now() > run_.max_cycles) {
       uc_emu_stop(engine_.get());
       return;
     }

@@ -30,7 +30,7 @@ constexpr float arctangent_3 = -0.8270F;
 constexpr float arctangent_5 = bins / 4.0F - arctangent_1 - arctangent_3;
 /// Added to a divisor that is 0 only where the dividend is.
 constexpr float tiny = 1e-12F;
-constexpr float most_log_odds = 20;
+constexpr float max_log_odds = 20;
 /// Added to a window's sum, so that one that holds nothing stays small.
 constexpr float window_floor = 0.05F;
 
@@ -41,12 +41,12 @@ TESSERA_PORTABLE int view_of(const Shape& yaw_weights, const Shape& shape) {
 }
 
 /// A map may hang so many nodes over the lattice's edge. Blocks are 0 out there.
-constexpr int most_overhang = map_side / 2;
+constexpr int max_overhang = map_side / 2;
 
 TESSERA_PORTABLE Node map_corner(const Registration& registration, Point point) {
   const auto corner = [&](float at) {
-    const auto last = static_cast<float>(registration.nodes() - map_side + most_overhang);
-    return static_cast<int>(floorf(bounded(at - (map_side - 2) / 2.0F, -most_overhang, last)));
+    const auto last = static_cast<float>(registration.nodes() - map_side + max_overhang);
+    return static_cast<int>(floorf(bounded(at - (map_side - 2) / 2.0F, -max_overhang, last)));
   };
   const auto [x, y] = registration.to_lattice(point);
   return {corner(x), corner(y)};

@@ -45,9 +45,9 @@ class Lattice {
     return &blocks_[(y + padding) * block_row_pitch + lanes_ahead + x];
   }
 
-  static constexpr int padding = most_overhang + patch_reach;
+  static constexpr int padding = max_overhang + patch_reach;
   static constexpr int lanes_ahead = 16;
-  static constexpr int pair_pitch = 2 * most_registered_px / cell_px + lanes_ahead;
+  static constexpr int pair_pitch = 2 * max_registered_px / cell_px + lanes_ahead;
   /// An odd number of cache lines, so that rows fall into different sets.
   static constexpr int block_row_pitch = block_pairs * pair_pitch + lanes_ahead;
   static_assert(2 * padding <= lanes_ahead);
@@ -94,10 +94,10 @@ class Lattice {
       const auto at = hn::MulAdd(hn::Load(tag, &columns_[i]), hn::Set(tag, slope), hn::Set(tag, origin));
       return hn::Min(hn::IfThenElseZero(at > hn::Zero(tag), at), hn::Set(tag, static_cast<float>(length - 1)));
     };
-    HWY_ALIGN std::int32_t offsets[most_registered_px];
-    HWY_ALIGN std::int32_t fours[most_registered_px];
-    HWY_ALIGN float rightward[most_registered_px];
-    HWY_ALIGN float downward[most_registered_px];
+    HWY_ALIGN std::int32_t offsets[max_registered_px];
+    HWY_ALIGN std::int32_t fours[max_registered_px];
+    HWY_ALIGN float rightward[max_registered_px];
+    HWY_ALIGN float downward[max_registered_px];
     for (int i = 0; i < width_; i += lanes) {
       const auto across = place(warp.origin.x + start.x, warp.turn.cosine, crop.columns, i);
       const auto down = place(warp.origin.y + start.y, warp.turn.sine, crop.rows, i);

@@ -51,7 +51,7 @@ void respond(const Exec& exec, const LevelTables& level, const Group& group, con
           }
         }
         group.maps[map * map_size + row * map_pitch + window_side + column] =
-            1 / (1 + expf(bounded(-expert.gain * sum - expert.constant, -most_log_odds, most_log_odds)));
+            1 / (1 + expf(bounded(-expert.gain * sum - expert.constant, -max_log_odds, max_log_odds)));
       });
 }
 

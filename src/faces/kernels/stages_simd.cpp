@@ -53,7 +53,7 @@ void place_points(const float* basis, const Shape& shape, Point* points) {
 /// To a few parts in a million, with half the operations of an exact one.
 HWY_INLINE hn::Vec<Floats> logistic(hn::Vec<Floats> log_odds) {
   const Floats tag;
-  const auto limit = hn::Set(tag, most_log_odds);
+  const auto limit = hn::Set(tag, max_log_odds);
   const auto power = hn::Clamp(log_odds, hn::Neg(limit), limit) * hn::Set(tag, -std::numbers::log2e_v<float>);
   const auto whole = hn::Round(power);
   const auto rest = power - whole;

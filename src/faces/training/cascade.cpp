@@ -8,8 +8,8 @@
 namespace tessera::faces {
 namespace {
 
-constexpr int folds = 5;
-constexpr Index most_dictionary_faces = 3000;
+constexpr int cascade_folds = 5;
+constexpr Index max_dictionary_faces = 3000;
 
 /// How far each parameter moves the mean face's points, as their mean square.
 std::vector<double> parameter_weights(const ShapeModel& model) {
@@ -32,8 +32,8 @@ std::vector<double> parameter_weights(const ShapeModel& model) {
 Cascade::Cascade(const TrainingContext& context, const Examples& examples, Index starts_each) : context_(context) {
   constexpr Examples::Version turns[] = {Examples::original, Examples::mirror_image, Examples::blurred,
                                          Examples::original, Examples::mirror_image};
-  for (int fold = 0; fold < folds; ++fold) {
-    for (Index source = fold; source < examples.sources(); source += folds) {
+  for (int fold = 0; fold < cascade_folds; ++fold) {
+    for (Index source = fold; source < examples.sources(); source += cascade_folds) {
       auto random = context.random(Draw::start, 0, source);
       for (Index i = 0; i < starts_each; ++i) {
         const auto& example = examples.all()[source * Examples::versions + turns[i % std::size(turns)]];
@@ -47,7 +47,7 @@ Cascade::Cascade(const TrainingContext& context, const Examples& examples, Index
 }
 
 Index Cascade::bytes(Index starts) {
-  constexpr Index products = bytes_of<double>(Index{folds + 5} * regressor_inputs * regressor_inputs);
+  constexpr Index products = bytes_of<double>(Index{cascade_folds + 5} * regressor_inputs * regressor_inputs);
   return products + starts * (bytes_of<float>(regressor_inputs + 2 * parameter_count) + bytes_of<Face>(2));
 }
 
@@ -64,7 +64,7 @@ double Cascade::error(const ShapeModel& model) const {
 }
 
 void Cascade::add_dictionary(Model& model) const {
-  const auto faces = thinned(registered_, most_dictionary_faces);
+  const auto faces = thinned(registered_, max_dictionary_faces);
   const auto windows = Fitter(context_.device, model).windows(static_cast<int>(model.levels.size()) - 1, faces);
   auto& dictionary = model.levels.back().dictionary;
   dictionary.resize(std::size_t{point_count} * window_cells * atom_count);

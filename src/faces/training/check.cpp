@@ -11,8 +11,8 @@ std::vector<float> train_check(const TrainingContext& context, const Model& mode
                                std::span<const GreyImage> backgrounds) {
   constexpr double good_error = 0.12;
   constexpr double lost_error = 0.25;
-  constexpr Index most_examples = 6000;
-  constexpr Index most_sceneries = 2000;
+  constexpr Index max_examples = 6000;
+  constexpr Index max_sceneries = 2000;
   Fitter fitter(context.device, model);
   std::vector<float> rows;
   std::vector<double> targets;
@@ -21,7 +21,7 @@ std::vector<float> train_check(const TrainingContext& context, const Model& mode
     targets.push_back(is_good ? 1 : -1);
   };
 
-  const auto chosen = thinned(examples.all(), most_examples);
+  const auto chosen = thinned(examples.all(), max_examples);
   std::vector<Face> starts;
   for (const auto& example : chosen) {
     auto random = context.random(Draw::check, 0, std::ssize(starts));
@@ -43,7 +43,7 @@ std::vector<float> train_check(const TrainingContext& context, const Model& mode
     for (std::size_t i = 0; i < first.size(); ++i) starts[i].fit = registered(first[i].shape);
     for (const auto& face : fitter.fit(starts, Method::drmf)) add(face, false);
   };
-  const Index sceneries = std::min(examples.sources(), most_sceneries);
+  const Index sceneries = std::min(examples.sources(), max_sceneries);
   for (Index i = 0; i < sceneries; ++i)
     add_false_finds(scenery_of(*examples.all()[i * examples.sources() / sceneries * Examples::versions].face, i).image,
                     4);

@@ -8,9 +8,9 @@ namespace tessera::faces {
 namespace {
 
 constexpr Index window_features = root_size - 1;
-constexpr Index most_positives = 4000;
+constexpr Index max_positives = 4000;
 constexpr Index negatives_in_round = 3000;
-constexpr Index most_negatives = 7000;
+constexpr Index max_negatives = 7000;
 constexpr Index sceneries_in_round = 1000;
 
 /// The window of the first two octaves that fits a face best.
@@ -58,9 +58,9 @@ class DetectorTrainer {
     auto detector = start_detector(context_.device, model_, 0, context_.memory_bytes / 4);
     auto chosen = examples_.all();
     std::erase_if(chosen, [&](const Example& example) { return example.face == blurred(example.source); });
-    for (Index number = 0; const auto& example : thinned(chosen, most_positives)) {
+    for (Index number = 0; const auto& example : thinned(chosen, max_positives)) {
       auto random = context_.random(Draw::window, 0, number++);
-      const double size = least_face_px * std::exp2(between(random, 0, 1.8));
+      const double size = min_face_px * std::exp2(between(random, 0, 1.8));
       const auto face = trimmed(scaled(*example.face, size / box_of(example.face->points).size()), random);
       const auto window = window_on(model_, box_of(face.points));
       positives_.emplace_back(std::move(detector.windows(to_picture(face.image), {&window, 1}).front()), example.yaw);
@@ -78,7 +78,7 @@ class DetectorTrainer {
       auto candidates = detector.scan(picture, sampling).candidates;
       std::erase_if(candidates, [&](const dpm::Candidate& own) { return !is_negative(face_in(model_, own)); });
       std::ranges::sort(candidates, {}, [&](const dpm::Candidate& own) {
-        return std::tuple(-own.score, dpm::lottery_ticket(sampling.key + 1, own.component, own.position), own.position);
+        return std::tuple(-own.score, dpm::position_hash(sampling.key + 1, own.component, own.position), own.position);
       });
       std::vector<dpm::Candidate> kept;
       for (auto own = candidates.begin(); own != candidates.end() && std::ssize(kept) < count; ++own) {
@@ -103,7 +103,7 @@ class DetectorTrainer {
     }
     for (const auto& image : backgrounds) search(image, 4 * quota, [](const Box&) { return true; });
     // The oldest are the easiest.
-    negatives_.erase(negatives_.begin(), negatives_.end() - std::min(std::ssize(negatives_), most_negatives));
+    negatives_.erase(negatives_.begin(), negatives_.end() - std::min(std::ssize(negatives_), max_negatives));
     if (negatives_.empty()) throw InputError("the images are too small to show what is no face; add --negatives");
   }
 
@@ -171,7 +171,7 @@ Scenery scenery_of(const LabelledFace& face, Index number) {
 
 Index detector_training_bytes(Index faces) {
   // The windows are kept, and copied into the rows that the solver then widens.
-  const Index windows = std::min(2 * faces, most_positives) + most_negatives;
+  const Index windows = std::min(2 * faces, max_positives) + max_negatives;
   return bytes_of<float>((2 * windows + negatives_in_round) * window_features) +
          learn::linear_training_bytes(windows, window_features);
 }

@@ -11,7 +11,7 @@ constexpr int negatives = 4;
 constexpr int patches_each = 1 + negatives;
 constexpr int folds = 5;
 /// More would not change an expert's few weights.
-constexpr Index most_faces = 2500;
+constexpr Index max_faces = 2500;
 
 /// For some faces, the patch on each of some points, and patches near it.
 class PatchSet {
@@ -112,12 +112,12 @@ double choose_cost(const TrainingContext& context, const PatchSet& patches, Inde
 
 /// Those that suit a view, or all if those are too few to learn from.
 std::vector<const Example*> examples_of(const Examples& examples, const std::function<bool(float yaw)>& suits) {
-  constexpr Index least_faces = 100;
+  constexpr Index min_faces = 100;
   std::vector<const Example*> all;
   for (const auto& example : examples.all()) all.push_back(&example);
   auto suited = all;
   std::erase_if(suited, [&](const Example* example) { return !suits(example->yaw); });
-  return thinned(std::ssize(suited) < least_faces ? all : suited, most_faces);
+  return thinned(std::ssize(suited) < min_faces ? all : suited, max_faces);
 }
 
 }  // namespace

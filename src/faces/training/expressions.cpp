@@ -9,7 +9,7 @@ namespace {
 /// The face and its mirror image, each as it is fitted and slightly moved.
 constexpr Index versions = 4;
 constexpr Index face_features = versions * expression_features;
-constexpr int folds = 4;
+constexpr int expression_folds = 4;
 constexpr std::array costs{0.03, 0.1, 0.3};
 
 }  // namespace
@@ -20,7 +20,7 @@ ExpressionTrainer::ExpressionTrainer(const TrainingContext& context, const Model
       classes_(classes),
       fitter_(context.device, model),
       // Every image is said to show a face, so a doubtful one will do.
-      finder_(context.device, model, fitter_, {.least_confidence = 0.1, .memory_bytes = context.memory_bytes / 2}) {}
+      finder_(context.device, model, fitter_, {.min_confidence = 0.1, .memory_bytes = context.memory_bytes / 2}) {}
 
 Index ExpressionTrainer::bytes(Index faces) {
   return bytes_of<float>(2 * faces * face_features) +
@@ -48,7 +48,7 @@ bool ExpressionTrainer::add(const GreyImage& image, Index label) {
                                           {&image, registered(shaken(shape, random, 0.015, 0.03, 0.03))},
                                           {&mirror, registered(shaken(mirror_shape, random, 0.015, 0.03, 0.03))}}};
   std::ranges::copy(describe_expressions(model_, fitter_, faces), std::back_inserter(features_));
-  folds_.push_back(static_cast<int>(faces_of(label) % folds));
+  folds_.push_back(static_cast<int>(faces_of(label) % expression_folds));
   labels_.push_back(label);
   return true;
 }
@@ -74,11 +74,11 @@ std::vector<float> ExpressionTrainer::fit(double cost, int fold) const {
 }
 
 TrainedExpressions ExpressionTrainer::train() const {
-  context_.progress.begin("train", costs.size() * folds + 1);
+  context_.progress.begin("train", costs.size() * expression_folds + 1);
   TrainedExpressions best{{}, costs.front(), 0};
   for (const double cost : costs) {
     double right = 0;
-    for (int fold = 0; fold < folds; ++fold) {
+    for (int fold = 0; fold < expression_folds; ++fold) {
       const ExpressionModel model{std::vector<std::string>(classes_), fit(cost, fold)};
       for (Index face = 0; face < std::ssize(labels_); ++face) {
         if (folds_[face] != fold) continue;

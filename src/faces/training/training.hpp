@@ -9,7 +9,7 @@
 namespace tessera::faces {
 
 /// Every fold of a cross-validation needs a few.
-constexpr Index least_training_faces = 10;
+constexpr Index min_training_faces = 10;
 
 struct TrainingSet {
   std::vector<LabelledFace> faces;

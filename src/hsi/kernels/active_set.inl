@@ -52,7 +52,7 @@ class ActiveSet {
     if (model_.sum_to_one) enter(nearest_endmember(square));
     accept_solution();
     for (int step = 0; step < MixingModel::steps_per_endmember * model_.endmembers; ++step) {
-      const int entering = most_useful_endmember(MixingModel::least_gain * (square + model_.lift));
+      const int entering = most_useful_endmember(MixingModel::min_gain * (square + model_.lift));
       if (entering < 0) return;
       enter(entering);
       for (int leaving = first_blocking_member(); leaving >= 0; leaving = first_blocking_member()) leave(leaving);
@@ -82,7 +82,7 @@ class ActiveSet {
     return lanes_.greatest(width_, [&](int offset) {
       const auto gradient = state(offset, lagrange);
       const auto unexplained = Lanes::load(unexplained_ + offset);
-      const auto floor = Lanes::splat(MixingModel::least_unexplained) * Lanes::load(model_.diagonal() + offset);
+      const auto floor = Lanes::splat(MixingModel::min_unexplained) * Lanes::load(model_.diagonal() + offset);
       const auto gain = Lanes::where_greater(gradient, Lanes::splat(0), gradient * gradient) / unexplained;
       return Lanes::where_greater(unexplained, floor, gain - Lanes::splat(least));
     });

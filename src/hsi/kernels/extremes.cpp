@@ -54,7 +54,7 @@ using engine::Range;
 void store_coordinates(engine::Device& device, const Chunk& chunk, const double* projected, bool projective,
                        bool divides, const Coordinates& to, Index first, double* greatest_square) {
   // The divisor is 1 for the mean pixel. A black pixel has no direction, and noise would make it the most extreme.
-  constexpr double least_divisor = 1e-6;
+  constexpr double min_divisor = 1e-6;
   Kokkos::parallel_for(
       "hsi::store_coordinates", Range(exec_of(device), 0, chunk.pixels), KOKKOS_LAMBDA(Index pixel) {
         float* rows = to.at(first + pixel);
@@ -64,7 +64,7 @@ void store_coordinates(engine::Device& device, const Chunk& chunk, const double*
         float& weight = rows[to.dimensions * Coordinates::block];
         if (divides) {
           const double divisor = projected[to.dimensions * chunk.stride + pixel];
-          weight = divisor > least_divisor ? static_cast<float>(1 / divisor) : 0;
+          weight = divisor > min_divisor ? static_cast<float>(1 / divisor) : 0;
           return;
         }
         weight = static_cast<float>(chunk.used()[pixel]);

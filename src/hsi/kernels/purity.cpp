@@ -50,12 +50,12 @@ void add_up_members(engine::Device& device, const Chunk& sample, Index endmember
                     const std::int64_t* keys, std::int64_t* sums) {
   constexpr float least_of_purest = 0.85F;
   // An endmember with no purer pixel than this is a rare material that the sample missed.
-  constexpr float least_purest = 0.5F;
+  constexpr float min_purest = 0.5F;
   Kokkos::parallel_for(
       "hsi::add_up_members", Range(exec_of(device), 0, sample.pixels), KOKKOS_LAMBDA(Index pixel) {
         for (Index e = 0; e < endmembers; ++e) {
           const auto purest = Kokkos::bit_cast<float>(static_cast<std::int32_t>((keys[e] >> 32) - 1));
-          if (purest < least_purest || shares.values[e * shares.stride + pixel] < least_of_purest * purest) continue;
+          if (purest < min_purest || shares.values[e * shares.stride + pixel] < least_of_purest * purest) continue;
           std::int64_t* const own = sums + e * (sample.bands + 2);
           for (Index row = 0; row <= sample.bands; ++row)
             Kokkos::atomic_add(own + row, in_fixed_point(sample.row(row)[pixel]));

@@ -21,7 +21,7 @@ struct ThreadLanes {
   /// Also a barrier among the lanes, before and after.
   template <class Work>
   TESSERA_PORTABLE void for_each(int count, const Work& work) const {
-    meet();
+    barrier();
     Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, count), work);
   }
   template <class Work>
@@ -30,7 +30,7 @@ struct ThreadLanes {
   }
   template <class Work>
   TESSERA_PORTABLE void once(const Work& work) const {
-    meet();
+    barrier();
     Kokkos::single(Kokkos::PerThread(team), work);
   }
   template <class Score>
@@ -52,7 +52,7 @@ struct ThreadLanes {
   static TESSERA_PORTABLE double less_product(double c, double a, double b) { return c - a * b; }
   static TESSERA_PORTABLE double where_greater(double a, double b, double value) { return a > b ? value : 0; }
 
-  TESSERA_PORTABLE void meet() const {
+  TESSERA_PORTABLE void barrier() const {
     Kokkos::single(Kokkos::PerThread(team), [] {});
   }
 };
@@ -64,8 +64,8 @@ template <int Level>
 void solve_nonnegative(const engine::Exec& exec, const MixingModel& model, const Chunk& chunk, const double* products,
                        const Maps& maps) {
   const Index workspace_bytes = bytes_of<double>(model.workspace_size());
-  const Index most_teams = Level == 0 ? chunk.pixels : std::max<Index>(1, 256 * mebibyte / workspace_bytes);
-  const int teams = static_cast<int>(std::min(chunk.pixels, most_teams));
+  const Index max_teams = Level == 0 ? chunk.pixels : std::max<Index>(1, 256 * mebibyte / workspace_bytes);
+  const int teams = static_cast<int>(std::min(chunk.pixels, max_teams));
   const auto policy =
       Policy(exec, teams, 1, engine::on_host ? 1 : 32).set_scratch_size(Level, Kokkos::PerTeam(workspace_bytes));
   Kokkos::parallel_for(

@@ -32,9 +32,9 @@ struct StepSums {
 struct MixingModel {
   static constexpr int padding = 8;
   /// An endmember this near the members' span, in relative squared distance, has nothing to add but rounding error.
-  static constexpr double least_unexplained = 1e-12;
+  static constexpr double min_unexplained = 1e-12;
   /// A step that removes no more than this share of the pixel's squared length is rounding error.
-  static constexpr double least_gain = 1e-26;
+  static constexpr double min_gain = 1e-26;
   /// Each step lowers the misfit, so only rounding errors at the minimum could go round in circles.
   static constexpr int steps_per_endmember = 30;
 

@@ -10,17 +10,17 @@ TESSERA_PORTABLE void widen_value(double no_data, Sample stored, double centre, 
 
 /// Widens `count` <= Most pixels of one line, from the chunk's pixel `first`. `Step` is the distance between
 /// neighbouring pixels if it is known to be 1, which lets the loops over pixels vectorise, else 0.
-template <int Most, int Step, class Sample>
+template <int MaxRun, int Step, class Sample>
 TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ origin, Index first, int count) {
   const Chunk& chunk = job.chunk;
   const Index step = Step == 1 ? 1 : job.stored.layout.bands;
   const Index band_step = Step == 1 ? job.stored.layout.samples : 1;
   const double no_data = job.stored.no_data;
-  double squares[Most];
+  double squares[MaxRun];
   for (int i = 0; i < count; ++i) squares[i] = 0;
 
   Index band = 0;
-  if constexpr (Most == 1) {
+  if constexpr (MaxRun == 1) {
     // A GPU thread that stored each value before loading the next would wait for memory at every band.
     constexpr int batch = 16;
     for (; band + batch <= chunk.bands; band += batch) {
@@ -38,7 +38,7 @@ TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ 
     const Sample* __restrict__ stored = origin + job.stored.bands[band] * band_step;
     double* __restrict__ widened = chunk.row(band) + first;
     const double centre = job.centre[band];
-    if constexpr (Most > 1 && Step == 1) {
+    if constexpr (MaxRun > 1 && Step == 1) {
       // A run is too short for the processor to see the next one coming.
       const Sample* ahead = origin + job.stored.bands[band + 4 < chunk.bands ? band + 4 : band] * band_step;
       for (int i = 0; i < count; i += 64 / sizeof(Sample)) __builtin_prefetch(ahead + i);
@@ -63,13 +63,13 @@ TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ 
 }
 
 /// Widens the chunk's pixels [begin, end), at most `Most` at a time.
-template <int Most, class Sample>
+template <int MaxRun, class Sample>
 TESSERA_PORTABLE void widen_pixels(const Widening& job, Index begin, Index end) {
-  job.stored.for_each_run<Sample>(begin, end, Most, [&](const Sample* origin, Index first, int count) {
+  job.stored.for_each_run<Sample>(begin, end, MaxRun, [&](const Sample* origin, Index first, int count) {
     if (job.stored.layout.bands_last) {
-      widen_run<Most, 0>(job, origin, first, count);
+      widen_run<MaxRun, 0>(job, origin, first, count);
     } else {
-      widen_run<Most, 1>(job, origin, first, count);
+      widen_run<MaxRun, 1>(job, origin, first, count);
     }
   });
 }

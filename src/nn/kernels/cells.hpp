@@ -2,12 +2,6 @@
 
 #include "engine/exec.hpp"
 
-#ifdef __CUDA_ARCH__
-#define TESSERA_UNROLL _Pragma("unroll")
-#else
-#define TESSERA_UNROLL
-#endif
-
 namespace tessera::nn {
 
 /// Values that a GPU thread moves with one instruction.

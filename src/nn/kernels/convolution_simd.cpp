@@ -123,8 +123,8 @@ struct Winners {
   }
 
   int count = 0;
-  Index corners[most_side / 4];
-  float gradients[most_side / 4];
+  Index corners[max_side / 4];
+  float gradients[max_side / 4];
 };
 
 /// A window's weights are taken in runs of so many vectors, which stay in registers while the winners go by.

@@ -19,9 +19,9 @@ void rectify(engine::Device& device, const Rows& sums, const float* biases, cons
       });
 }
 
-void undo_rectify(engine::Device& device, const Rows& gradient, const float* rectified, const float* dropout) {
+void relu_backward(engine::Device& device, const Rows& gradient, const float* rectified, const float* dropout) {
   for_each_cell(
-      device, "nn::undo_rectify", gradient.rows, gradient.columns, KOKKOS_LAMBDA(Index row, int column) {
+      device, "nn::relu_backward", gradient.rows, gradient.columns, KOKKOS_LAMBDA(Index row, int column) {
         const Index at = row * gradient.columns + column;
         const float passed = gradient.values[at] * (dropout == nullptr ? 1 : dropout[at]);
         gradient.values[at] = rectified[at] > 0 ? passed : 0;

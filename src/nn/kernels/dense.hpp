@@ -18,7 +18,7 @@ void add_biases(engine::Device& device, const Rows& sums, const float* biases);
 void rectify(engine::Device& device, const Rows& sums, const float* biases, const float* dropout);
 
 /// Turns the gradient of what `rectify` gave into that of what it took.
-void undo_rectify(engine::Device& device, const Rows& gradient, const float* rectified, const float* dropout);
+void relu_backward(engine::Device& device, const Rows& gradient, const float* rectified, const float* dropout);
 
 struct Target {
   int label;

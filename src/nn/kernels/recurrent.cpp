@@ -22,8 +22,8 @@ KOKKOS_FORCEINLINE_FUNCTION float sigmoid(float x) {
 
 KOKKOS_FORCEINLINE_FUNCTION float tanh(float x) { return 2 * sigmoid(2 * x) - 1; }
 
-KOKKOS_FORCEINLINE_FUNCTION float unless_faded(float gradient) {
-  return Kokkos::abs(gradient) < least_gradient ? 0 : gradient;
+KOKKOS_FORCEINLINE_FUNCTION float flush_denormals(float gradient) {
+  return Kokkos::abs(gradient) < min_gradient ? 0 : gradient;
 }
 
 Teams teams_of(const engine::Exec& exec, const CellPass& pass, int windows_per_team, int scratch_fours) {
@@ -105,10 +105,10 @@ void run_cell(const engine::Exec& exec, const CellPass& pass) {
       });
 }
 
-void undo_cell(const engine::Exec& exec, const CellPass& pass, const float* from_above, const float* recurrent) {
+void cell_backward(const engine::Exec& exec, const CellPass& pass, const float* from_above, const float* recurrent) {
   const int units = pass.units;
   Kokkos::parallel_for(
-      "nn::undo_cell", teams_of(exec, pass, 4, 6 * units), KOKKOS_LAMBDA(const Teams::member_type& team) {
+      "nn::cell_backward", teams_of(exec, pass, 4, 6 * units), KOKKOS_LAMBDA(const Teams::member_type& team) {
         Four* const of_gates = zeroed_scratch(team, 6 * units);
         Four* const of_output = of_gates + 4 * units;
         Four* const of_cell = of_output + units;
@@ -133,8 +133,8 @@ void undo_cell(const engine::Exec& exec, const CellPass& pass, const float* from
               const float forget = gates[w][2];
               const float out = gates[w][3];
               const float squashed = tanh(cell[w]);
-              const float d_output = unless_faded(above[w] + of_output[unit].at[w]);
-              const float d_cell = unless_faded(of_cell[unit].at[w] + d_output * out * (1 - squashed * squashed));
+              const float d_output = flush_denormals(above[w] + of_output[unit].at[w]);
+              const float d_cell = flush_denormals(of_cell[unit].at[w] + d_output * out * (1 - squashed * squashed));
               const float d_gates[4] = {d_cell * candidate * in * (1 - in), d_cell * in * (1 - candidate * candidate),
                                         d_cell * before[w] * forget * (1 - forget),
                                         d_output * squashed * out * (1 - out)};
@@ -207,9 +207,9 @@ void run_cell(engine::Device& device, const CellPass& pass) {
   (is_wide ? portable::run_cell<4> : portable::run_cell<1>)(engine::exec_of(device), pass);
 }
 
-void undo_cell(engine::Device& device, const CellPass& pass, const float* from_above, const float* recurrent) {
-  if (engine::runs_simd_twin(device)) return simd::undo_cell(pass, from_above, recurrent, device.threads());
-  portable::undo_cell(engine::exec_of(device), pass, from_above, recurrent);
+void cell_backward(engine::Device& device, const CellPass& pass, const float* from_above, const float* recurrent) {
+  if (engine::runs_simd_twin(device)) return simd::cell_backward(pass, from_above, recurrent, device.threads());
+  portable::cell_backward(engine::exec_of(device), pass, from_above, recurrent);
 }
 
 }  // namespace tessera::nn

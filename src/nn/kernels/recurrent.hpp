@@ -36,14 +36,14 @@ void run_cell(engine::Device& device, const CellPass& pass);
 
 /// Back-propagates through time, and replaces `pass.gates` by the gradient before the activations. `from_above` is the
 /// gradient of the outputs; `recurrent` is the transposed part of the weights that takes the last output.
-void undo_cell(engine::Device& device, const CellPass& pass, const float* from_above, const float* recurrent);
+void cell_backward(engine::Device& device, const CellPass& pass, const float* from_above, const float* recurrent);
 
 /// Gradients that fade over many steps are dropped below this, before they become subnormal and slow.
-constexpr float least_gradient = 1e-15F;
+constexpr float min_gradient = 1e-15F;
 
 namespace simd {
 void run_cell(const CellPass& pass, int threads);
-void undo_cell(const CellPass& pass, const float* from_above, const float* recurrent, int threads);
+void cell_backward(const CellPass& pass, const float* from_above, const float* recurrent, int threads);
 }  // namespace simd
 
 }  // namespace tessera::nn

@@ -87,11 +87,11 @@ void run_block(const CellPass& pass, int first_window) {
   }
 }
 
-HWY_INLINE Vector unless_faded(Vector gradient) {
-  return IfThenZeroElse(Lt(Abs(gradient), Set(d, least_gradient)), gradient);
+HWY_INLINE Vector flush_denormals(Vector gradient) {
+  return IfThenZeroElse(Lt(Abs(gradient), Set(d, min_gradient)), gradient);
 }
 
-void undo_block(const CellPass& pass, const float* from_above, const float* recurrent, int first_window) {
+void block_backward(const CellPass& pass, const float* from_above, const float* recurrent, int first_window) {
   const Index units = pass.units;
   const Vector one = Set(d, 1);
   std::vector<float> of_output(lstm_block * units);
@@ -108,8 +108,8 @@ void undo_block(const CellPass& pass, const float* from_above, const float* recu
         const Vector out = LoadU(d, gates + 3 * units);
         const Vector squashed = tanh(LoadU(d, pass.cells + at));
         const Vector before = step == 0 ? Zero(d) : LoadU(d, pass.cells + at - pass.windows * units);
-        const Vector d_output = unless_faded(Add(LoadU(d, from_above + at), LoadU(d, &of_output[w * units + unit])));
-        const Vector d_cell = unless_faded(
+        const Vector d_output = flush_denormals(Add(LoadU(d, from_above + at), LoadU(d, &of_output[w * units + unit])));
+        const Vector d_cell = flush_denormals(
             MulAdd(Mul(d_output, out), NegMulAdd(squashed, squashed, one), LoadU(d, &of_cell[w * units + unit])));
         StoreU(Mul(d_cell, forget), d, &of_cell[w * units + unit]);
         StoreU(Mul(Mul(d_cell, candidate), NegMulAdd(in, in, in)), d, gates);
@@ -141,17 +141,17 @@ HWY_AFTER_NAMESPACE();
 namespace tessera::nn::simd {
 
 HWY_EXPORT(run_block);
-HWY_EXPORT(undo_block);
+HWY_EXPORT(block_backward);
 
 void run_cell(const CellPass& pass, int threads) {
 #pragma omp parallel for num_threads(threads) schedule(static)
   for (int first = 0; first < pass.windows; first += lstm_block) HWY_DYNAMIC_DISPATCH(run_block)(pass, first);
 }
 
-void undo_cell(const CellPass& pass, const float* from_above, const float* recurrent, int threads) {
+void cell_backward(const CellPass& pass, const float* from_above, const float* recurrent, int threads) {
 #pragma omp parallel for num_threads(threads) schedule(static)
   for (int first = 0; first < pass.windows; first += lstm_block) {
-    HWY_DYNAMIC_DISPATCH(undo_block)(pass, from_above, recurrent, first);
+    HWY_DYNAMIC_DISPATCH(block_backward)(pass, from_above, recurrent, first);
   }
 }
 

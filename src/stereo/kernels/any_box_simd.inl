@@ -114,7 +114,7 @@ class Tile {
     // The greatest and the least level of each lane, held to what 16 bits can tell apart.
     const auto level_bound = [&](int half, int disparity) HWY_ATTR {
       const auto lane = is_narrow ? hn::Iota(boxes, 0) + hn::Iota(boxes, half) : hn::Iota(boxes, half * word_lanes);
-      const int near = std::clamp(disparity, -2 * widest_vector, most_disparities);
+      const int near = std::clamp(disparity, -2 * widest_vector, max_disparities);
       return hn::ShiftLeft<4>(lane + hn::Set(boxes, near));
     };
     static_assert(levels_per_pixel == 1 << 4);

@@ -31,17 +31,17 @@ struct Winners {
   std::uint16_t* costs;
 };
 
-TESSERA_PORTABLE int least_of(int a, int b) { return a < b ? a : b; }
-TESSERA_PORTABLE int most_of(int a, int b) { return a < b ? b : a; }
+TESSERA_PORTABLE int min_of(int a, int b) { return a < b ? a : b; }
+TESSERA_PORTABLE int max_of(int a, int b) { return a < b ? b : a; }
 TESSERA_PORTABLE int distance_between(int a, int b) { return a < b ? b - a : a - b; }
-TESSERA_PORTABLE int clamped(int place, int extent) { return most_of(0, least_of(place, extent - 1)); }
+TESSERA_PORTABLE int clamped(int place, int extent) { return max_of(0, min_of(place, extent - 1)); }
 
 /// The vertex of the parabola through a winner's cost and its neighbours', in levels from -7 to 8. A winner is the
 /// first of equals, so `before` exceeds `best`.
 TESSERA_PORTABLE int subpixel_offset(int before, int best, int after) {
   const auto rise = static_cast<unsigned>(before - best);
   const unsigned both = rise + static_cast<unsigned>(after - best);
-  return most_of(1, static_cast<int>((2 * levels_per_pixel * rise + both) / (2 * both))) - levels_per_pixel / 2;
+  return max_of(1, static_cast<int>((2 * levels_per_pixel * rise + both) / (2 * both))) - levels_per_pixel / 2;
 }
 
 /// The winner that `subpixel_offset` started from.

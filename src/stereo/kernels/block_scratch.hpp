@@ -11,18 +11,18 @@ inline bool column_sums_fit_bytes(const Search& search) {
 /// What one thread needs for the usual box: the signatures of a block of rows.
 struct SevenScratch {
   static constexpr int side = 7;
-  static constexpr int most_rows = 64;
+  static constexpr int max_rows = 64;
 
   static bool serves(const Search& search, bool subpixel) {
     return search.window == side && column_sums_fit_bytes(search) && !subpixel;
   }
 
   SevenScratch(std::byte* block, ImageSize size, const Search& search)
-      : carver(block),
-        left(carver, size.columns, search.pattern, std::min<Index>(size.rows, most_rows) + side - 1),
-        right(carver, size.columns + search.count, search.pattern, std::min<Index>(size.rows, most_rows) + side - 1) {}
+      : arena(block),
+        left(arena, size.columns, search.pattern, std::min<Index>(size.rows, max_rows) + side - 1),
+        right(arena, size.columns + search.count, search.pattern, std::min<Index>(size.rows, max_rows) + side - 1) {}
 
-  Carver carver;
+  Arena arena;
   SignatureRow left;
   SignatureRow right;
 };
@@ -30,13 +30,13 @@ struct SevenScratch {
 /// And for any other: the costs of one window's rows, in a tile of columns.
 struct AnyBoxScratch {
   AnyBoxScratch(std::byte* block, ImageSize size, const Search& search)
-      : carver(block),
+      : arena(block),
         tile_columns(columns_that_fit(size, search)),
         sums_stride(tile_columns + (tile_columns / widest_vector % 2 + 1) * widest_vector),
-        left(carver, tile_columns, search.pattern),
-        right(carver, tile_columns + search.count, search.pattern),
-        distances(carver.take<std::uint8_t>(Index{search.window} * search.count * tile_columns)),
-        sums(carver.take<std::uint16_t>((search.count + 2) * sums_stride)) {}
+        left(arena, tile_columns, search.pattern),
+        right(arena, tile_columns + search.count, search.pattern),
+        distances(arena.take<std::uint8_t>(Index{search.window} * search.count * tile_columns)),
+        sums(arena.take<std::uint16_t>((search.count + 2) * sums_stride)) {}
 
   static int columns_that_fit(ImageSize size, const Search& search) {
     constexpr Index cached_bytes = Index{640} << 10;
@@ -44,7 +44,7 @@ struct AnyBoxScratch {
     return static_cast<int>(round_up(std::min(size.columns, fitting), widest_vector));
   }
 
-  Carver carver;
+  Arena arena;
   int tile_columns;
   Index sums_stride;  ///< an odd number of cache lines, with room for the box to overhang
   SignatureRow left;

@@ -149,7 +149,7 @@ class BoxColumn {
   int x_;
   int columns_;
   Words tags_[chunk][2];
-  Best best_[SevenScratch::most_rows];
+  Best best_[SevenScratch::max_rows];
 };
 
 void match_with_box_of_seven(const Band& whole, const SevenScratch& scratch) {
@@ -157,7 +157,7 @@ void match_with_box_of_seven(const Band& whole, const SevenScratch& scratch) {
   const auto& [pairs, search] = std::tie(whole.pairs, whole.search);
   const auto columns = static_cast<int>(pairs.size.columns);
   const int all_rows = whole.end - whole.first;
-  const auto rows = static_cast<int>(divide_up(all_rows, divide_up(all_rows, SevenScratch::most_rows)));
+  const auto rows = static_cast<int>(divide_up(all_rows, divide_up(all_rows, SevenScratch::max_rows)));
   for (Band band = whole; band.first < whole.end; band.first = band.end) {
     band.end = std::min(whole.end, band.first + rows);
     for (int row = 0; row < band.end - band.first + 2 * radius; ++row) {

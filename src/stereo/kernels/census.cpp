@@ -59,7 +59,7 @@ void choose_winners(engine::Device& device, const Signatures& signatures, const 
         for (int candidate = first; candidate <= last; ++candidate) {
           const int sum = box_sum(signatures, search, pixel, candidate);
           if (sum < best) level = candidate * levels_per_pixel;
-          best = least_of(best, sum);
+          best = min_of(best, sum);
         }
         winners.levels[pixel.index] = static_cast<Level>(level);
         winners.costs[pixel.index] = best;

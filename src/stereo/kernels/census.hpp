@@ -30,7 +30,7 @@ struct Candidates {
 
 /// The disparities, counted from the least, that keep column `x` inside the right image. There may be none.
 TESSERA_PORTABLE Candidates candidates_at(int x, int columns, const Search& search) {
-  return {most_of(0, x - search.least - columns + 1), least_of(search.count - 1, x - search.least)};
+  return {max_of(0, x - search.least - columns + 1), min_of(search.count - 1, x - search.least)};
 }
 
 /// Queued, as is the next.

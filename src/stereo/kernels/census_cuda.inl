@@ -6,7 +6,7 @@
 namespace tessera::stereo::cuda {
 
 constexpr int band_rows = 16;
-constexpr int most_threads = 256;
+constexpr int max_threads = 256;
 constexpr int chunk = 16;
 
 /// Adds the distances of a row to the sums of one column, or takes them off.
@@ -31,16 +31,16 @@ __device__ __forceinline__ void add_row(const Signatures& signatures, const std:
 
 /// `fixed_radius` is negative where the radius is known only at run time.
 template <int words, int fixed_radius>
-__global__ void __launch_bounds__(most_threads) choose_blocks(Signatures signatures, Search search, Winners winners) {
-  __shared__ uint4 column_sums[2][2][most_threads];
-  __shared__ unsigned best[band_rows][most_threads];
+__global__ void __launch_bounds__(max_threads) choose_blocks(Signatures signatures, Search search, Winners winners) {
+  __shared__ uint4 column_sums[2][2][max_threads];
+  __shared__ unsigned best[band_rows][max_threads];
   const int radius = fixed_radius < 0 ? search.radius() : fixed_radius;
   const int thread = threadIdx.x;
   const int unclamped_x = blockIdx.x * (blockDim.x - 2 * radius) + thread - radius;
   const int x = clamped(unclamped_x, signatures.columns);
   const bool has_output = thread >= radius && thread + radius < blockDim.x && unclamped_x == x;
   const int top = blockIdx.y * band_rows;
-  const int rows = least_of(band_rows, signatures.rows - top);
+  const int rows = min_of(band_rows, signatures.rows - top);
   const auto [first, last] = candidates_at(x, signatures.columns, search);
   const unsigned clips = search.clip * 0x10001U;
   const std::uint32_t* image = signatures.row(blockIdx.z, 0, 0);
@@ -101,7 +101,7 @@ __global__ void __launch_bounds__(most_threads) choose_blocks(Signatures signatu
 void choose_winners(engine::Device& device, const Signatures& signatures, const Search& search,
                     const Winners& winners) {
   const int halo = 2 * search.radius();
-  const Index tiles = divide_up(signatures.columns, most_threads - halo);
+  const Index tiles = divide_up(signatures.columns, max_threads - halo);
   const Index threads = round_up(divide_up(signatures.columns, tiles) + halo, 32);
   const dim3 blocks(tiles, divide_up(signatures.rows, band_rows), signatures.frames);
   const auto kernel = signatures.words_per_pixel > 1 ? choose_blocks<2, -1>

@@ -62,8 +62,8 @@ namespace tessera::stereo::simd {
 HWY_EXPORT(match_band);
 
 Index block_scratch_bytes(ImageSize size, const Search& search, bool subpixel) {
-  return SevenScratch::serves(search, subpixel) ? SevenScratch(nullptr, size, search).carver.bytes()
-                                                : AnyBoxScratch(nullptr, size, search).carver.bytes();
+  return SevenScratch::serves(search, subpixel) ? SevenScratch(nullptr, size, search).arena.bytes()
+                                                : AnyBoxScratch(nullptr, size, search).arena.bytes();
 }
 
 void match_blocks(const Pairs& pairs, const Search& search, bool subpixel, const Winners& winners, std::byte* scratch,

@@ -11,7 +11,7 @@ constexpr int cost_pixels = 4;
 template <Pattern pattern>
 __global__ void __launch_bounds__(cost_threads) compare_pixels(Signatures signatures, Search search, Volumes volumes) {
   constexpr int words = (bits_of(pattern) - 1) / Signatures::word_bits + 1;
-  constexpr unsigned weight = most_hamming_cost / bits_of(pattern);
+  constexpr unsigned weight = max_hamming_cost / bits_of(pattern);
   constexpr int chunk = Volumes::depth_step;
   const unsigned chunks = volumes.depth / chunk;
   const unsigned thread = blockIdx.x * cost_threads + threadIdx.x;
@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(cost_threads) compare_pixels(Signatures signat
       for (int word = 0; word < words; ++word) distance += differing_bits(left[word][pixel], right[word][place]);
       const unsigned grey =
           __usad(left[0][pixel] >> Signatures::word_bits, right[0][place] >> Signatures::word_bits, 0);
-      packed[d / 4] += (weight * min(distance, search.clip) + min(grey, most_grey_cost)) << d % 4 * 8;
+      packed[d / 4] += (weight * min(distance, search.clip) + min(grey, max_grey_cost)) << d % 4 * 8;
     }
     if (x + pixel >= volumes.columns) return;
     *reinterpret_cast<uint4*>(volumes.costs(blockIdx.z, y, x + pixel) + first) = {packed[0], packed[1], packed[2],

@@ -3,7 +3,7 @@
 /// `depth` is the disparities, padded to whole vectors.
 template <int planes>
 HWY_NOINLINE void compare_rows(const SweepScratch& scratch, int columns, int depth, int clip_at) {
-  constexpr int weight = most_hamming_cost / (8 * planes);
+  constexpr int weight = max_hamming_cost / (8 * planes);
   const auto clip = hn::Set(bytes, clip_at);
   const std::uint8_t* const left_planes = scratch.left.planes;
   const Index left_stride = scratch.left.stride;
@@ -17,7 +17,7 @@ HWY_NOINLINE void compare_rows(const SweepScratch& scratch, int columns, int dep
       const auto grey = hn::LoadU(bytes, right + planes * stride + d);
       const auto apart = hn::Or(hn::SaturatedSub(grey, left[planes]), hn::SaturatedSub(left[planes], grey));
       const auto distance = hn::Min(hamming<planes>(bytes, left, right + d, stride), clip);
-      auto cost = hn::Min(apart, hn::Set(bytes, most_grey_cost));
+      auto cost = hn::Min(apart, hn::Set(bytes, max_grey_cost));
       for (int times = 0; times < weight; ++times) cost += distance;
       hn::Store(cost, bytes, costs + d);
     }

@@ -15,7 +15,7 @@ KOKKOS_FORCEINLINE_FUNCTION int hamming(const Signatures& signatures, const std:
                                         const std::uint32_t* right, int clip) {
   const int second = signatures.pixels();
   const int more = signatures.words_per_pixel > 1 ? differing_bits(left[second], right[second]) : 0;
-  return least_of(differing_bits(*left, *right) + more, clip);
+  return min_of(differing_bits(*left, *right) + more, clip);
 }
 
 }  // namespace tessera::stereo

@@ -31,15 +31,15 @@ void rectify(engine::Device& device, const Pairs& raw, const RawPlace* places, c
       });
 }
 
-void store_maps(engine::Device& device, const Pairs& pairs, const Level* levels, int least_disparity,
+void store_maps(engine::Device& device, const Pairs& pairs, const Level* levels, int min_disparity,
                 const RawPlace* places, const DepthScale& scale, const Maps& maps) {
-  const int least_level = least_disparity * levels_per_pixel;
+  const int min_level = min_disparity * levels_per_pixel;
   const float missing = NAN;
   for_each_pixel(
       device, "stereo::store_disparity", pairs.frames, pairs.size, KOKKOS_LAMBDA(Pixel pixel) {
         const int level = levels[pixel.index];
         const bool is_known = (level != no_level) & (pairs.is_readable(pixel.frame) != 0);
-        const float disparity = static_cast<float>(least_level + level) / levels_per_pixel;
+        const float disparity = static_cast<float>(min_level + level) / levels_per_pixel;
         maps.disparity[pixel.index] = is_known ? disparity : missing;
         maps.valid[pixel.index] &= is_known ? 1 : 0;
       });

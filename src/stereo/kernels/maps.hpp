@@ -30,7 +30,7 @@ struct Maps {
 };
 
 /// Leaves NaN where a pixel has no level, its pair could not be read, or `places`, if given, say that it is unseen.
-void store_maps(engine::Device& device, const Pairs& pairs, const Level* levels, int least_disparity,
+void store_maps(engine::Device& device, const Pairs& pairs, const Level* levels, int min_disparity,
                 const RawPlace* places, const DepthScale& scale, const Maps& maps);
 
 }  // namespace tessera::stereo

@@ -6,7 +6,7 @@ namespace tessera::stereo {
 namespace {
 
 KOKKOS_FORCEINLINE_FUNCTION bool are_joined(int level, int other) {
-  return (level | other) >= 0 && distance_between(level, other) <= most_step_in_patch;
+  return (level | other) >= 0 && distance_between(level, other) <= max_step_in_patch;
 }
 
 /// Shortens the way as it goes. Other threads may do so too, since any ancestor will do as a parent.
@@ -24,8 +24,8 @@ KOKKOS_INLINE_FUNCTION void unite(std::int32_t* parents, int a, int b) {
   while (true) {
     a = root_of(parents, a);
     b = root_of(parents, b);
-    const int later = most_of(a, b);
-    if (a == b || Kokkos::atomic_compare_exchange(parents + later, later, least_of(a, b)) == later) return;
+    const int later = max_of(a, b);
+    if (a == b || Kokkos::atomic_compare_exchange(parents + later, later, min_of(a, b)) == later) return;
   }
 }
 
@@ -55,7 +55,7 @@ void count_range_ends(engine::Device& device, const Pairs& pairs, const Level* l
       });
 }
 
-void check_left_right(engine::Device& device, const Pairs& pairs, int least_disparity, const Winners& winners,
+void check_left_right(engine::Device& device, const Pairs& pairs, int min_disparity, const Winners& winners,
                       std::int32_t* claims) {
   const auto columns = static_cast<int>(pairs.size.columns);
   // A claim is the complement of (cost, disparity), so that the best is the greatest and 0 is none.
@@ -63,12 +63,12 @@ void check_left_right(engine::Device& device, const Pairs& pairs, int least_disp
   for_each_pixel(
       device, "stereo::claim_right", pairs.frames, pairs.size, KOKKOS_LAMBDA(Pixel pixel) {
         const int level = winners.levels[pixel.index];
-        const int right_x = pixel.x - least_disparity - winner_of(level);
+        const int right_x = pixel.x - min_disparity - winner_of(level);
         if (level == no_level || right_x < 0 || right_x >= columns) return;
         std::int32_t* held = claims + (pixel.index - pixel.x + right_x);
-        const int claim = INT32_MAX - (winners.costs[pixel.index] * most_disparities + winner_of(level));
+        const int claim = INT32_MAX - (winners.costs[pixel.index] * max_disparities + winner_of(level));
         if (engine::on_host) {
-          *held = most_of(*held, claim);
+          *held = max_of(*held, claim);
         } else {
           Kokkos::atomic_max(held, claim);
         }
@@ -76,17 +76,17 @@ void check_left_right(engine::Device& device, const Pairs& pairs, int least_disp
   for_each_pixel(
       device, "stereo::check_claims", pairs.frames, pairs.size, KOKKOS_LAMBDA(Pixel pixel) {
         const int level = winners.levels[pixel.index];
-        const int right_x = pixel.x - least_disparity - winner_of(level);
-        const int claim = INT32_MAX - (winners.costs[pixel.index] * most_disparities + winner_of(level));
+        const int right_x = pixel.x - min_disparity - winner_of(level);
+        const int claim = INT32_MAX - (winners.costs[pixel.index] * max_disparities + winner_of(level));
         const bool holds = right_x >= 0 && right_x < columns && claims[pixel.index - pixel.x + right_x] == claim;
         winners.levels[pixel.index] = holds ? static_cast<Level>(level) : no_level;
       });
 }
 
-void remove_speckles(engine::Device& device, const Pairs& pairs, int least_pixels, Level* levels,
+void remove_speckles(engine::Device& device, const Pairs& pairs, int min_pixels, Level* levels,
                      const PatchScratch& scratch) {
   if (engine::runs_simd_twin(device))
-    return simd::remove_speckles(pairs, least_pixels, levels, scratch, device.threads());
+    return simd::remove_speckles(pairs, min_pixels, levels, scratch, device.threads());
   const auto columns = static_cast<int>(pairs.size.columns);
   std::uint16_t* const run_lengths = scratch.run_lengths;
   std::int32_t* const parents = scratch.parents;
@@ -118,16 +118,16 @@ void remove_speckles(engine::Device& device, const Pairs& pairs, int least_pixel
         if (run_lengths[pixel.index] == 0) return;
         const int root = root_of(parents, pixel.index);
         Kokkos::atomic_store(parents + pixel.index, root);
-        if (root == pixel.index || Kokkos::atomic_load(sizes + root) >= least_pixels) return;
+        if (root == pixel.index || Kokkos::atomic_load(sizes + root) >= min_pixels) return;
         Kokkos::atomic_add(sizes + root, run_lengths[pixel.index]);
       });
   for_each_pixel(
       device, "stereo::clear_speckles", pairs.frames, pairs.size, KOKKOS_LAMBDA(Pixel pixel) {
         const int length = run_lengths[pixel.index];
-        if (length == 0 || length >= least_pixels) return;
+        if (length == 0 || length >= min_pixels) return;
         int root = pixel.index;
         while (parents[root] != root) root = parents[root];
-        if (sizes[root] >= least_pixels) return;
+        if (sizes[root] >= min_pixels) return;
         for (int x = 0; x < length; ++x) levels[pixel.index + x] = no_level;
       });
 }
@@ -148,8 +148,7 @@ void fill_holes(engine::Device& device, const Pairs& pairs, const std::uint8_t* 
         const int row_end = first - pixel.x + columns;
         int end = first + 1;
         while (end < row_end && measured[end] == 0) ++end;
-        const int level =
-            least_of(pixel.x > 0 ? levels[first - 1] : INT32_MAX, end < row_end ? levels[end] : INT32_MAX);
+        const int level = min_of(pixel.x > 0 ? levels[first - 1] : INT32_MAX, end < row_end ? levels[end] : INT32_MAX);
         if (level == INT32_MAX) return;
         for (int hole = first; hole < end; ++hole) levels[hole] = static_cast<Level>(level);
       });
@@ -177,10 +176,10 @@ void take_median(engine::Device& device, const Pairs& pairs, const Level* levels
                             clamped(pixel.x + median_offset(k % median_side), columns);
           values[k] = map[place];
           const int likeness = median_full_weight - distance_between(image[place], centre);
-          weights[k] = values[k] == no_level ? 0 : most_of(0, likeness);
+          weights[k] = values[k] == no_level ? 0 : max_of(0, likeness);
           total += weights[k];
-          low = least_of(low, values[k]);
-          high = most_of(high, values[k]);
+          low = min_of(low, values[k]);
+          high = max_of(high, values[k]);
         }
         while (low < high) {
           const int middle = (low + high) >> 1;

@@ -11,11 +11,11 @@ void count_range_ends(engine::Device& device, const Pairs& pairs, const Level* l
                       std::uint32_t* counts);
 
 /// Where several left pixels match one right pixel, the cheapest keeps its match. So does none outside the image.
-void check_left_right(engine::Device& device, const Pairs& pairs, int least_disparity, const Winners& winners,
+void check_left_right(engine::Device& device, const Pairs& pairs, int min_disparity, const Winners& winners,
                       std::int32_t* claims);
 
 /// Neighbours belong to one patch if they differ by no more than this.
-constexpr int most_step_in_patch = 2 * levels_per_pixel;
+constexpr int max_step_in_patch = 2 * levels_per_pixel;
 
 struct PatchScratch {
   std::uint16_t* run_lengths;
@@ -23,7 +23,7 @@ struct PatchScratch {
   std::int32_t* sizes;
 };
 
-void remove_speckles(engine::Device& device, const Pairs& pairs, int least_pixels, Level* levels,
+void remove_speckles(engine::Device& device, const Pairs& pairs, int min_pixels, Level* levels,
                      const PatchScratch& scratch);
 
 void mark_measured(engine::Device& device, const Pairs& pairs, const Level* levels, std::uint8_t* measured);
@@ -44,7 +44,7 @@ constexpr int median_full_weight = 32;
 void take_median(engine::Device& device, const Pairs& pairs, const Level* levels, Level* medians);
 
 namespace simd {
-void remove_speckles(const Pairs& pairs, int least_pixels, Level* levels, const PatchScratch& scratch, int threads);
+void remove_speckles(const Pairs& pairs, int min_pixels, Level* levels, const PatchScratch& scratch, int threads);
 void fill_holes(const Pairs& pairs, Level* levels, int threads);
 void take_median(const Pairs& pairs, const Level* levels, Level* medians, int threads);
 }  // namespace simd

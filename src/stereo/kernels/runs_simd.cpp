@@ -53,7 +53,7 @@ HWY_INLINE Bits bits_where(int first, const Test& test) {
 HWY_INLINE auto is_hole(Levels levels) { return levels < hn::Zero(tag); }
 
 HWY_INLINE auto are_joined(Levels a, Levels b) {
-  return hn::AndNot(is_hole(hn::Or(a, b)), hn::Abs(a - b) < hn::Set(tag, most_step_in_patch + 1));
+  return hn::AndNot(is_hole(hn::Or(a, b)), hn::Abs(a - b) < hn::Set(tag, max_step_in_patch + 1));
 }
 
 /// A parent never comes after its child.
@@ -109,7 +109,7 @@ int unite_runs(ImageSize size, const Level* levels, const PatchScratch& scratch)
 
 }  // namespace
 
-void remove_speckles_of_frame(ImageSize size, int least_pixels, Level* levels, const PatchScratch& scratch) {
+void remove_speckles_of_frame(ImageSize size, int min_pixels, Level* levels, const PatchScratch& scratch) {
   const auto [lengths, parents, sizes] = scratch;
   const int runs = unite_runs(size, levels, scratch);
   for (int run = 0; run < runs; ++run) {
@@ -118,7 +118,7 @@ void remove_speckles_of_frame(ImageSize size, int least_pixels, Level* levels, c
     sizes[parents[run]] += lengths[run];
   }
   for (int run = 0; run < runs; levels += lengths[run++]) {
-    if ((sizes[parents[run]] < least_pixels) & (*levels != no_level)) std::fill_n(levels, lengths[run], no_level);
+    if ((sizes[parents[run]] < min_pixels) & (*levels != no_level)) std::fill_n(levels, lengths[run], no_level);
   }
 }
 
@@ -153,12 +153,12 @@ namespace tessera::stereo::simd {
 HWY_EXPORT(remove_speckles_of_frame);
 HWY_EXPORT(fill_holes_of_rows);
 
-void remove_speckles(const Pairs& pairs, int least_pixels, Level* levels, const PatchScratch& scratch, int threads) {
+void remove_speckles(const Pairs& pairs, int min_pixels, Level* levels, const PatchScratch& scratch, int threads) {
 #pragma omp parallel for num_threads(threads)
   for (Index frame = 0; frame < pairs.frames; ++frame) {
     const Index first = frame * pairs.size.pixels();
     const PatchScratch own{scratch.run_lengths + first, scratch.parents + first, scratch.sizes + first};
-    HWY_DYNAMIC_DISPATCH(remove_speckles_of_frame)(pairs.size, least_pixels, levels + first, own);
+    HWY_DYNAMIC_DISPATCH(remove_speckles_of_frame)(pairs.size, min_pixels, levels + first, own);
   }
 }
 

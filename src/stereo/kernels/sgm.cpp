@@ -18,7 +18,7 @@ struct alignas(Volumes::depth_step) CostChunk {
 
 void find_costs(engine::Device& device, const Signatures& signatures, const Search& search, const Volumes& volumes) {
   const unsigned chunks = volumes.depth / Volumes::depth_step;
-  const int weight = most_hamming_cost / bits_of(search.pattern);
+  const int weight = max_hamming_cost / bits_of(search.pattern);
   const unsigned reciprocal = window_reciprocal(search.window);
   for_each_pixel(
       device, "stereo::costs", signatures.frames, {volumes.rows(), Index{volumes.columns} * chunks},
@@ -36,7 +36,7 @@ void find_costs(engine::Device& device, const Signatures& signatures, const Sear
               const std::uint32_t* right =
                   signatures.row(item.frame, 1, y) + clamped(x - search.least - first - k, signatures.columns);
               const int grey = distance_between(*left >> Signatures::word_bits, *right >> Signatures::word_bits);
-              sums[k] += weight * hamming(signatures, left, right, search.clip) + least_of(grey, most_grey_cost);
+              sums[k] += weight * hamming(signatures, left, right, search.clip) + min_of(grey, max_grey_cost);
             }
           }
         }
@@ -53,7 +53,7 @@ void follow_paths(engine::Device& device, const Pairs& pairs, int disparities, c
       "stereo::paths", engine::Range(engine::exec_of(device), 0, pairs.frames * lines), KOKKOS_LAMBDA(Index item) {
         auto line = PathLine::at(static_cast<int>(item % lines), volumes);
         const std::uint8_t* before = nullptr;
-        int least_before = 0;
+        int min_before = 0;
         int grey_before = 0;
         for (int step = 0; step < line.steps; ++step) {
           std::uint8_t* costs = volumes.costs(item / lines, line.y, line.x);
@@ -62,15 +62,15 @@ void follow_paths(engine::Device& device, const Pairs& pairs, int disparities, c
           const auto [by_one, by_more] = penalties[distance_between(grey, grey_before)];
           int least = UINT8_MAX;
           for (int d = 0; d < disparities; ++d) {
-            int cheapest = least_before;
+            int cheapest = min_before;
             if (before != nullptr) {
-              const int beside = least_of(before[most_of(d - 1, 0)], before[least_of(d + 1, disparities - 1)]);
-              cheapest = least_of(least_of(before[d], beside + by_one), least_before + by_more);
+              const int beside = min_of(before[max_of(d - 1, 0)], before[min_of(d + 1, disparities - 1)]);
+              cheapest = min_of(min_of(before[d], beside + by_one), min_before + by_more);
             }
-            along[d] = costs[d] + cheapest - least_before;
-            least = least_of(least, along[d]);
+            along[d] = costs[d] + cheapest - min_before;
+            least = min_of(least, along[d]);
           }
-          least_before = least;
+          min_before = least;
           grey_before = grey;
           before = line.advance(volumes.columns) ? along : nullptr;
         }
@@ -89,7 +89,7 @@ void choose_winners(engine::Device& device, const Pairs& pairs, int disparities,
         for (int d = 0; d < disparities; ++d) {
           const int sum = sum_of_paths(volumes, costs + d);
           if (sum < best) winner = d;
-          best = least_of(best, sum);
+          best = min_of(best, sum);
         }
         int level = winner * levels_per_pixel;
         if (subpixel && winner > 0 && winner + 1 < disparities) {

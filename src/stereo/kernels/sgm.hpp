@@ -16,7 +16,7 @@ inline Penalties penalties_at(int grey_step, const Smoothing& smoothing) {
   constexpr int step_that_halves_p2 = 8;
   const int by_one = smoothing.p1 * step_that_halves_p1 / (step_that_halves_p1 + grey_step);
   const int by_more = smoothing.p2 * step_that_halves_p2 / (step_that_halves_p2 + grey_step);
-  return {static_cast<std::uint8_t>(by_one), static_cast<std::uint8_t>(most_of(by_one, by_more))};
+  return {static_cast<std::uint8_t>(by_one), static_cast<std::uint8_t>(max_of(by_one, by_more))};
 }
 
 /// The mean of a window's costs is their sum times this, over 2^16.

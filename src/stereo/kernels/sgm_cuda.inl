@@ -85,7 +85,7 @@ __global__ void __launch_bounds__(block_threads)
       if (member == group - 1) above = barred * both_halves;
 
       unsigned next[held];
-      unsigned next_least = UINT32_MAX;
+      unsigned next_min = UINT32_MAX;
 #pragma unroll
       for (int c = 0; c < chunks; ++c) unpack(loaded[step][c], next + c * registers);
 #pragma unroll
@@ -97,9 +97,9 @@ __global__ void __launch_bounds__(block_threads)
             k < end ? along[k + 1] : __byte_perm(along[start], k + 1 < held ? along[k + 1] : above, 0x5432);
         next[k] += __vminu2(__viaddmin_u16x2(__vminu2(lower, upper), by_one, along[k]), jump) - least;
         if (is_padded) next[k] |= padding(first, k, disparities);
-        next_least = __vminu2(next_least, next[k]);
+        next_min = __vminu2(next_min, next[k]);
       }
-      least = __vminu2(next_least, __byte_perm(next_least, 0, 0x1032));
+      least = __vminu2(next_min, __byte_perm(next_min, 0, 0x1032));
       for (int apart = group / 2; apart > 0; apart /= 2) least = min(least, __shfl_xor_sync(lanes, least, apart));
 #pragma unroll
       for (int k = 0; k < held; ++k) along[k] = next[k];

@@ -18,13 +18,13 @@ namespace {
 #include "stereo/kernels/costs_simd.inl"
 
 using Spread = SweepScratch::Spread;
-using Leasts = SweepScratch::Leasts;
+using Minima = SweepScratch::Minima;
 constexpr hn::Repartition<Spread, ByteTag> spreads;
 
 HWY_INLINE Bytes spread(Spread value) { return hn::BitCast(bytes, hn::Set(spreads, value)); }
 
 /// For each lane of `costs`, the lesser of the lanes beside it.
-HWY_INLINE Bytes least_beside(Bytes below, Bytes costs, Bytes above) {
+HWY_INLINE Bytes min_beside(Bytes below, Bytes costs, Bytes above) {
   return hn::Min(hn::CombineShiftRightBytes<15>(bytes, costs, from_block<byte_lanes / 16 - 1>(costs, below)),
                  hn::CombineShiftRightBytes<1>(bytes, from_block<1>(above, costs), costs));
 }
@@ -43,7 +43,7 @@ HWY_INLINE auto fold(Tag tag, hn::Vec<Tag> lanes) {
 }
 
 /// Reduces four vectors together, which takes hardly longer than one.
-HWY_INLINE void store_leasts(Bytes a, Bytes b, Bytes c, Bytes d, Leasts& leasts) {
+HWY_INLINE void store_minima(Bytes a, Bytes b, Bytes c, Bytes d, Minima& minima) {
   const auto ab = hn::BitCast(words, hn::Min(hn::InterleaveLower(bytes, a, b), hn::InterleaveUpper(bytes, a, b)));
   const auto cd = hn::BitCast(words, hn::Min(hn::InterleaveLower(bytes, c, d), hn::InterleaveUpper(bytes, c, d)));
   const auto all = hn::Min(hn::BitCast(bytes, hn::InterleaveLower(words, ab, cd)),
@@ -51,7 +51,7 @@ HWY_INLINE void store_leasts(Bytes a, Bytes b, Bytes c, Bytes d, Leasts& leasts)
   const hn::Full128<std::uint8_t> block;
   alignas(16) static constexpr std::uint8_t each_four_times[] = {0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3};
   hn::Store(hn::TableLookupBytes(fold(bytes, all), hn::Load(block, each_four_times)), block,
-            reinterpret_cast<std::uint8_t*>(leasts.data()));
+            reinterpret_cast<std::uint8_t*>(minima.data()));
 }
 
 enum class Use { nothing, store, choose };
@@ -71,8 +71,8 @@ struct Row {
   const std::uint8_t* costs;
   const std::uint8_t* grey_steps;
   std::uint8_t* lines[sweep_paths];
-  const Leasts* leasts_before[sweep_paths];
-  Leasts* leasts;
+  const Minima* minima_before[sweep_paths];
+  Minima* minima;
   std::uint16_t* sums;
   Winners winners;
 };
@@ -124,16 +124,16 @@ HWY_NOINLINE void sweep_row(const Row row) {
       static_cast<int>(vectors > 0 ? Index{vectors} * byte_lanes : round_up(row.disparities, byte_lanes));
   const auto barred = hn::Set(bytes, UINT8_MAX);
   const auto padding = hn::IfThenZeroElse(hn::FirstN(bytes, row.disparities - depth + byte_lanes), barred);
-  HWY_ALIGN std::uint16_t totals[most_disparities];
+  HWY_ALIGN std::uint16_t totals[max_disparities];
   for (int x = row.direction > 0 ? 0 : row.columns - 1; x >= 0 && x < row.columns; x += row.direction) {
     const Index place = Index{x} * depth;
     std::uint8_t* lines[paths];
-    Bytes by_one[paths], by_more[paths], least_before[paths], below[paths], before[paths], least[paths];
+    Bytes by_one[paths], by_more[paths], min_before[paths], below[paths], before[paths], least[paths];
     for (int path = 0; path < paths; ++path) {
       const auto& penalties = row.penalties[row.grey_steps[path * row.columns + x]];
       by_one[path] = spread(penalties.by_one);
       by_more[path] = spread(penalties.by_more);
-      least_before[path] = spread(row.leasts_before[path][x][path]);
+      min_before[path] = spread(row.minima_before[path][x][path]);
       lines[path] = row.lines[path] + (path == 0 ? 0 : place);
       before[path] = hn::Load(bytes, lines[path]);
       below[path] = least[path] = barred;
@@ -148,8 +148,8 @@ HWY_NOINLINE void sweep_row(const Row row) {
       auto odd = use == Use::choose ? hn::Load(words, sums + word_lanes) : hn::Zero(words);
       for (int path = 0; path < paths; ++path) {
         const auto above = is_last ? barred : hn::Load(bytes, lines[path] + d + byte_lanes);
-        const auto stepped = hn::SaturatedAdd(least_beside(below[path], before[path], above), by_one[path]);
-        const auto extra = hn::Min(hn::Min(before[path], stepped) - least_before[path], by_more[path]);
+        const auto stepped = hn::SaturatedAdd(min_beside(below[path], before[path], above), by_one[path]);
+        const auto extra = hn::Min(hn::Min(before[path], stepped) - min_before[path], by_more[path]);
         const auto along = hn::SaturatedAdd(cost, extra);
         hn::Store(along, bytes, lines[path] + d);
         least[path] = d == 0 ? along : hn::Min(least[path], along);
@@ -168,7 +168,7 @@ HWY_NOINLINE void sweep_row(const Row row) {
         choice.offer(d, mixed - hn::ShiftLeft<8>(odd), odd);
       }
     }
-    store_leasts(least[0], least[1], least[2 % paths], least[3 % paths], row.leasts[x]);
+    store_minima(least[0], least[1], least[2 % paths], least[3 % paths], row.minima[x]);
     if constexpr (use == Use::choose) choice.store(row, x);
   }
 }
@@ -206,14 +206,14 @@ void sweep(const Pairs& pairs, Index frame, const Settings& settings, StripRows 
   }
   // A path starts from costs of zero.
   std::fill_n(scratch.lines, sweep_paths * lines * depth, 0);
-  std::fill_n(scratch.leasts, 2 * (columns + 2), Leasts{});
+  std::fill_n(scratch.minima, 2 * (columns + 2), Minima{});
 
   const std::array<int, sweep_paths> dx = {direction, 0, 1, -1};
   for (int turn = 0; turn < rows; ++turn) {
     const int y = direction > 0 ? strip.top + turn : strip.bottom - 1 - turn;
     const bool is_kept = y >= strip.first && y < strip.end;
     const Index first_pixel = frame * pairs.size.pixels() + Index{y} * columns;
-    const auto leasts_at = [&](int at_turn) { return scratch.leasts + at_turn % 2 * (columns + 2) + 1; };
+    const auto minima_at = [&](int at_turn) { return scratch.minima + at_turn % 2 * (columns + 2) + 1; };
     Row row{.columns = columns,
             .disparities = settings.search.count,
             .direction = direction,
@@ -222,15 +222,15 @@ void sweep(const Pairs& pairs, Index frame, const Settings& settings, StripRows 
             .costs = scratch.costs,
             .grey_steps = scratch.grey_steps,
             .lines = {},
-            .leasts_before = {},
-            .leasts = leasts_at(turn),
+            .minima_before = {},
+            .minima = minima_at(turn),
             .sums = scratch.sums + (is_kept ? y - strip.first : 0) * depth * columns,
             .winners = {winners.levels + first_pixel, winners.costs + first_pixel}};
     const std::uint8_t* grey = pairs.image(frame, 0) + Index{y} * columns;
     for (int path = 0; path < sweep_paths; ++path) {
       // A diagonal keeps its place in memory as it moves across the image.
       row.lines[path] = scratch.lines + (path * lines + (dx[path] > 0 ? rows : 0) - Index{dx[path]} * turn) * depth;
-      row.leasts_before[path] = leasts_at(path == 0 ? turn : turn + 1) - dx[path];
+      row.minima_before[path] = minima_at(path == 0 ? turn : turn + 1) - dx[path];
       find_grey_steps(grey, path == 0 || turn == 0 ? grey : grey - direction * columns, columns, dx[path],
                       scratch.grey_steps + path * columns);
     }
@@ -254,7 +254,7 @@ namespace tessera::stereo::simd {
 HWY_EXPORT(sweep);
 
 Index strip_scratch_bytes(ImageSize size, const Settings& settings) {
-  return SweepScratch(nullptr, size, settings).carver.bytes();
+  return SweepScratch(nullptr, size, settings).arena.bytes();
 }
 
 void match_strips(const Pairs& pairs, const Settings& settings, const Winners& winners, std::byte* scratch,

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "stereo/carver.hpp"
+#include "stereo/arena.hpp"
 #include "stereo/kernels/batch.hpp"
 
 namespace tessera::stereo::simd {
@@ -13,11 +13,11 @@ constexpr int widest_vector = 64;
 
 /// The census transforms of a stretch of a row, as planes of 8 bits, and then a plane of its grey levels.
 struct SignatureRow {
-  SignatureRow(Carver& carver, Index most_columns, Pattern pattern, Index rows = 1)
+  SignatureRow(Arena& arena, Index max_columns, Pattern pattern, Index rows = 1)
       : pattern(pattern),
-        stride(round_up(most_columns + Index{2} * widest_vector, widest_vector)),
-        planes(carver.take<std::uint8_t>(rows * (bit_planes() + 1) * stride)),
-        patch(carver.take<std::uint8_t>((2 * census_radius + 1) * stride)) {}
+        stride(round_up(max_columns + Index{2} * widest_vector, widest_vector)),
+        planes(arena.take<std::uint8_t>(rows * (bit_planes() + 1) * stride)),
+        patch(arena.take<std::uint8_t>((2 * census_radius + 1) * stride)) {}
 
   [[nodiscard]] int bit_planes() const { return bits_of(pattern) / 8; }
   [[nodiscard]] std::uint8_t* plane(int number) const { return planes + number * stride; }

@@ -14,29 +14,29 @@ constexpr int sweep_paths = 4;
 struct SweepScratch {
   /// A byte four times over, which a load alone can spread across a vector.
   using Spread = std::uint32_t;
-  using Leasts = std::array<Spread, sweep_paths>;
+  using Minima = std::array<Spread, sweep_paths>;
 
   SweepScratch(std::byte* block, ImageSize size, const Settings& settings)
-      : carver(block),
-        left(carver, size.columns, settings.search.pattern),
-        right(carver, size.columns + round_up(settings.search.count, widest_vector), settings.search.pattern) {
+      : arena(block),
+        left(arena, size.columns, settings.search.pattern),
+        right(arena, size.columns + round_up(settings.search.count, widest_vector), settings.search.pattern) {
     const Index depth = round_up(settings.search.count, widest_vector);
     const Strips strips(size, settings);
-    costs = carver.take<std::uint8_t>(size.columns * depth);
-    window_sums = carver.take<std::uint16_t>(settings.search.window > 1 ? size.columns * depth : 0);
-    grey_steps = carver.take<std::uint8_t>(sweep_paths * size.columns);
-    leasts = carver.take<Leasts>(2 * (size.columns + 2));
-    lines = carver.take<std::uint8_t>(sweep_paths * (size.columns + strips.most_crossed_rows()) * depth);
-    sums = carver.take<std::uint16_t>(strips.rows() * size.columns * depth);
+    costs = arena.take<std::uint8_t>(size.columns * depth);
+    window_sums = arena.take<std::uint16_t>(settings.search.window > 1 ? size.columns * depth : 0);
+    grey_steps = arena.take<std::uint8_t>(sweep_paths * size.columns);
+    minima = arena.take<Minima>(2 * (size.columns + 2));
+    lines = arena.take<std::uint8_t>(sweep_paths * (size.columns + strips.max_crossed_rows()) * depth);
+    sums = arena.take<std::uint16_t>(strips.rows() * size.columns * depth);
   }
 
-  Carver carver;
+  Arena arena;
   SignatureRow left;
   SignatureRow right;
   std::uint8_t* costs;         ///< of one row
   std::uint16_t* window_sums;  ///< of `costs`, down the window
   std::uint8_t* grey_steps;    ///< as (path, x)
-  Leasts* leasts;              ///< of each path's costs, at each pixel of this row and the last, and past their ends
+  Minima* minima;              ///< of each path's costs, at each pixel of this row and the last, and past their ends
   std::uint8_t* lines;         ///< the latest costs of each line of each path
   std::uint16_t* sums;         ///< of the downward sweep's paths, for the whole strip
 };

@@ -1,0 +1,26 @@
+tessera_library(app PUBLIC tessera_jobs tessera_slurm PRIVATE tessera_simd CLI11::CLI11)
+tessera_unit(tessera_app command_line FILES commands/command_line.cpp OPTIONS ${glue})
+tessera_unit(tessera_app commands OPTIONS ${glue}
+  FILES commands/info.cpp commands/single_task.cpp doctor/build.cpp doctor/command.cpp doctor/examination.cpp
+        doctor/findings.cpp doctor/trials.cpp
+  DEFINITIONS TESSERA_KOKKOS_VERSION="${Kokkos_VERSION}" TESSERA_HDF5_VERSION="${HDF5_VERSION}")
+tessera_unit(tessera_app campaign OPTIONS ${glue}
+  FILES campaign/local_study.cpp campaign/open_campaign.cpp campaign/plan.cpp campaign/run.cpp campaign/scaling_table.cpp
+        campaign/selection_table.cpp campaign/slurm_settings.cpp campaign/standing.cpp campaign/status.cpp
+        campaign/submit.cpp campaign/summary.cpp campaign/task_table.cpp)
+tessera_unit(tessera_app export OPTIONS ${glue}
+  FILES export/command.cpp export/findings.cpp export/maps.cpp export/networks.cpp export/output_files.cpp
+        export/spectra.cpp export/tables.cpp)
+tessera_unit(tessera_app report OPTIONS ${glue}
+  FILES commands/report.cpp report/campaign.cpp report/drawn_images.cpp report/figures.cpp report/maps.cpp)
+
+add_executable(tessera main.cpp)
+target_link_libraries(tessera PRIVATE tessera_app)
+install(TARGETS tessera DESTINATION ${program_folder})
+
+tessera_library(manual PUBLIC tessera_app)
+tessera_unit(tessera_manual manual OPTIONS -O0
+  FILES manual/completion.cpp manual/man_page.cpp manual/manual.cpp manual/reference.cpp)
+add_executable(tessera-manual EXCLUDE_FROM_ALL manual/main.cpp)
+target_link_libraries(tessera-manual PRIVATE tessera_manual)
+add_custom_target(manual COMMAND tessera-manual ${PROJECT_SOURCE_DIR}/docs COMMENT "Writing the generated files of docs/")

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "app/commands/command.hpp"
+
+namespace tessera {
+
+Command plan_command();
+Command run_command();
+Command submit_command();
+Command status_command();
+Command summarize_command();
+
+}  // namespace tessera

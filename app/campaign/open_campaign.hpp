@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/commands/command.hpp"
+#include "campaign/survey.hpp"
+#include "io/campaign/campaign_file.hpp"
+
+namespace tessera {
+
+/// A campaign file that has been read and checked, and on the team's first rank, its tasks.
+class OpenCampaign {
+ public:
+  /// Collective.
+  OpenCampaign(const Invocation& invocation, Team& team, bool inputs_come_later = false);
+  OpenCampaign(const OpenCampaign&) = delete;
+  OpenCampaign& operator=(const OpenCampaign&) = delete;
+
+  /// Where the tasks stand now.
+  [[nodiscard]] campaign::Survey survey() const;
+  /// Makes the output folder, shows this process there as a worker, and clears up after dead ones.
+  const campaign::Presence& enter();
+
+  const io::CampaignFile file;
+  const campaign::Campaign& campaign = file.campaign;
+  const campaign::Store store{campaign.output};
+  const campaign::Liveness liveness;
+  std::vector<campaign::Entry> entries;
+
+ private:
+  std::optional<campaign::Presence> presence_;
+};
+
+/// A command that takes a campaign file, `--json`, `--quiet` and its `own` flags.
+Command campaign_command(const std::string& name, const std::string& help, std::vector<Parameter> own,
+                         std::function<ExitCode(const Invocation&, Team&)> run);
+
+/// For a command that needs no team: under a launcher, the first rank runs it alone.
+std::function<ExitCode(const Invocation&, Team&)> on_first_rank(ExitCode (*run)(const Invocation&, Team&));
+
+Parameter retry_failed_flag();
+
+}  // namespace tessera

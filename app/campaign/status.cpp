@@ -1,0 +1,73 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "app/campaign/commands.hpp"
+#include "app/campaign/open_campaign.hpp"
+#include "app/campaign/standing.hpp"
+
+namespace tessera {
+namespace {
+
+using campaign::State;
+
+std::string duration_text(double seconds) {
+  if (seconds < 100) return fmt::format("{:.2g} s", seconds);
+  if (seconds < 100 * 60) return fmt::format("{:.0f} min", seconds / 60);
+  return fmt::format("{:.1f} h", seconds / 3600);
+}
+
+void add_pace(const campaign::Survey& survey, Json& fields, std::string& text) {
+  const auto left = static_cast<double>(survey.count(State::pending) + survey.count(State::running));
+  const auto rate = survey.tasks_per_second();
+  fields["tasks_per_second"] = rate ? Json(*rate) : Json();
+  fields["seconds_left"] = left == 0 ? Json(0.0) : Json();
+  if (!rate) return;
+  fields["seconds_left"] = left / *rate;
+  text += fmt::format("Rate: {:.1f} tasks a minute", 60 * *rate);
+  if (left > 0) text += fmt::format("; time left at that rate: {}", duration_text(left / *rate));
+  text += "\n";
+}
+
+void add_running(const campaign::Survey& survey, Json& fields, std::string& text) {
+  auto& running = fields["running_tasks"] = Json::array();
+  for (std::size_t task = 0; task < survey.entries().size(); ++task) {
+    if (survey[task].state != State::running) continue;
+    const auto& entry = survey.entries()[task];
+    const auto& holder = survey.holder(task);
+    running.push_back(task_fields(survey.campaign(), entry));
+    running.back().update({{"host", holder.host}, {"process", holder.process}, {"slurm_job", holder.slurm_job}});
+    text += fmt::format("Running: {}, in process {} on {}{}\n", printable_label(survey.campaign(), entry),
+                        holder.process, holder.host, holder.slurm_job.empty() ? "" : ", job " + holder.slurm_job);
+  }
+  fields["stale_claims"] = survey.stale_claims();
+  if (survey.stale_claims() > 0) {
+    text += fmt::format("Claims of dead workers: {}. Their tasks count as pending, and the next worker takes them.\n",
+                        survey.stale_claims());
+  }
+}
+
+ExitCode show_status(const Invocation& invocation, Team& team) {
+  const OpenCampaign open(invocation, team);
+  const auto survey = open.survey();
+  auto fields = count_fields(survey);
+  auto text = count_text(survey);
+  add_pace(survey, fields, text);
+  add_running(survey, fields, text);
+  if (invocation.parameters.get<bool>("json")) {
+    fields["failures"] = failure_fields(survey);
+  } else {
+    text += failure_text(survey);
+  }
+  print_report(invocation.parameters, fields, text);
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Command status_command() {
+  return campaign_command("status", "Count a campaign's tasks, and give its rate, its time left and its failures", {},
+                          on_first_rank(show_status));
+}
+
+}  // namespace tessera

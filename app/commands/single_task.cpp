@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "app/commands/command.hpp"
+#include "team/stop.hpp"
+#include "team/team.hpp"
+
+namespace tessera {
+namespace {
+
+void report(const Job& job, const Parameters& parameters, const Outcome& outcome) {
+  const auto summary = Json::parse(outcome.summary);
+  const bool quiet = parameters.get<bool>("quiet");
+  for (const auto& warning : quiet ? Json::array() : summary.at("warnings")) {
+    fmt::print(stderr, "tessera: warning: {}\n", warning.get<std::string>());
+  }
+  if (parameters.get<bool>("json")) {
+    fmt::print("{}\n", outcome.summary);
+  } else if (!quiet) {
+    fmt::print("{}Result: {} ({:.2f} s)\n", job.describe(summary), summary.at("result").get<std::string>(),
+               outcome.seconds_to_close + outcome.seconds_to_sync);
+  }
+}
+
+ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
+  catch_stop_signals();
+  // Every run towards this result shares the start of its owner, by which the next finds what a killed one left.
+  const auto any_run = fmt::format("{:016x}", hash_value(invocation.output.filename()));
+  Task task{invocation.inputs, invocation.output, invocation.parameters, any_run + "-" + unique_owner()};
+  team.broadcast_resized(task.owner);
+  if (team.is_first()) {
+    job.check(task);
+    check_outputs(job, task);
+  }
+  team.agree();
+  Progress progress(team.is_first() && !task.parameters.get<bool>("quiet"));
+  const auto runner = job.make_runner(team);
+  const auto outcome = runner->run(task, progress).get();
+  progress.clear();
+  Index skipped = 0;
+  if (team.is_first()) {
+    remove_temporary_files(folder_of(task.output), any_run);
+    report(job, task.parameters, outcome);
+    skipped = failed_items(Json::parse(outcome.summary));
+  }
+  team.broadcast(std::span(&skipped, 1));
+  return skipped > 0 ? ExitCode::some_failed : ExitCode::done;
+}
+
+}  // namespace
+
+Command job_command(const Job& job) {
+  return {.name = job.name,
+          .help = job.help,
+          .input_names = job.input_names,
+          .optional_inputs = job.optional_inputs,
+          .last_input_repeats = job.last_input_repeats,
+          .takes_output = true,
+          .parameters = job.parameters,
+          .run = [&job](const Invocation& invocation, Team& team) { return run_task(job, invocation, team); }};
+}
+
+}  // namespace tessera

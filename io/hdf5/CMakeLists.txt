@@ -1,1 +1,0 @@
-target_sources(tessera_io PRIVATE library.cpp reader.cpp)

@@ -1,1 +1,0 @@
-tessera_library(targets SOURCES target_file.cpp PUBLIC tessera_base PRIVATE tessera_toml)

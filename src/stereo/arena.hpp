@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+
+#include "base/portable.hpp"
+
+namespace tessera::stereo {
+
+/// Cuts arrays from one block, each at the start of a cache line. Without a block it only adds up their sizes.
+class Arena {
+ public:
+  explicit Arena(std::byte* block) : block_(block) {}
+
+  /// Null for an empty array.
+  template <class T>
+  T* take(Index count) {
+    T* const array = block_ == nullptr || count == 0 ? nullptr : reinterpret_cast<T*>(block_ + bytes_);
+    bytes_ += round_up(bytes_of<T>(count), 64);
+    return array;
+  }
+  [[nodiscard]] Index bytes() const { return bytes_; }
+
+ private:
+  std::byte* block_;
+  Index bytes_ = 0;
+};
+
+}  // namespace tessera::stereo

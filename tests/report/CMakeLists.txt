@@ -1,1 +1,0 @@
-tessera_python_test(Interop.ReportsShowInABrowserAndExportsAreReadBack jobs_test.py)
