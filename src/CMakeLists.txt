@@ -15,7 +15,7 @@ tessera_unit(tessera_base version FILES base/version.cpp DEFINITIONS TESSERA_VER
 tessera_unit(tessera_base base
   FILES base/file.cpp base/folders.cpp base/image.cpp base/matrix.cpp base/module.cpp base/paths.cpp base/process.cpp
         base/progress.cpp base/resample.cpp base/text.cpp base/timers.cpp base/workers.cpp)
-tessera_unit(tessera_base parameters FILES base/job.cpp base/json.cpp base/parameters.cpp OPTIONS ${glue})
+tessera_unit(tessera_base parameters FILES base/job.cpp base/json.cpp base/parameters.cpp base/utf8.cpp OPTIONS ${glue})
 tessera_unit(tessera_base team OPTIONS ${glue}
   FILES team/launcher.cpp team/node.cpp team/stop.cpp team/system_files.cpp team/team.cpp)
 
