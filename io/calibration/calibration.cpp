@@ -168,7 +168,7 @@ class RigReader {
         throw InputError(fmt::format("{} is not a rotation", names.front()));
       }
     }
-    stereo::Matrix3 matrix;
+    stereo::Matrix3 matrix{};
     std::ranges::copy(r, matrix.begin());
     return matrix;
   }

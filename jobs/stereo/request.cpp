@@ -31,7 +31,7 @@ stereo::Search search_of(const Parameters& parameters, bool is_sgm, Index sugges
   if (is_sgm && window > stereo::max_sgm_window) {
     throw InputError(fmt::format("--window {} is over sgm's limit of {}", window, stereo::max_sgm_window));
   }
-  return {.min = static_cast<int>(parameters.get<Index>("min_disparity")),
+  return {.least = static_cast<int>(parameters.get<Index>("min_disparity")),
           .count = static_cast<int>(count),
           .pattern = stereo::pattern_named(parameters.get<std::string>("pattern")),
           .window = static_cast<int>(window),

@@ -148,7 +148,7 @@ TEST(Cnn, MatchesTheReferenceAndItsFiniteDifferences) {
         auto hidden = hidden_of(of, picture);
         for (Index unit = 0; unit < shape.hidden; ++unit) hidden[unit] *= dropout[picture * shape.hidden + unit];
         loss += targets[picture].weight *
-                reference::cross_entropy(reference::apply(of.output, hidden), targets[picture].label);
+                reference::cross_entropy(reference::affine(of.output, hidden), targets[picture].label);
       }
       return loss;
     };

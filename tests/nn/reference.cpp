@@ -24,7 +24,7 @@ Values convolved_and_pooled(const nn::Dense& layer, const Values& map, Index sid
         const auto first = map.begin() + (row * side + x) * depth;
         patch.insert(patch.end(), first, first + 3 * depth);
       }
-      const auto sums = apply(layer, patch);
+      const auto sums = affine(layer, patch);
       for (Index channel = 0; channel < nn::channels; ++channel) {
         double& output = outputs[(y / 2 * pooled + x / 2) * nn::channels + channel];
         output = std::max(output, sums[channel]);
@@ -36,7 +36,7 @@ Values convolved_and_pooled(const nn::Dense& layer, const Values& map, Index sid
 
 }  // namespace
 
-Values apply(const nn::Dense& layer, const Values& inputs) {
+Values affine(const nn::Dense& layer, const Values& inputs) {
   Values outputs(layer.biases.begin(), layer.biases.end());
   for (Index input = 0; input < layer.inputs; ++input) {
     for (Index output = 0; output < layer.outputs; ++output)
@@ -51,10 +51,10 @@ Values lstm_logits(const nn::LstmModel& model, std::span<const float> window) {
   auto states = outputs;
   for (Index step = 0; step < model.shape.window; ++step) {
     const auto sample = window.subspan(step * nn::axes, nn::axes);
-    auto inputs = rectified(apply(model.input, {sample.begin(), sample.end()}));
+    auto inputs = rectified(affine(model.input, {sample.begin(), sample.end()}));
     for (std::size_t layer = 0; layer < model.cells.size(); ++layer) {
       inputs.insert(inputs.end(), outputs[layer].begin(), outputs[layer].end());
-      const auto gates = apply(model.cells[layer], inputs);
+      const auto gates = affine(model.cells[layer], inputs);
       for (Index unit = 0; unit < units; ++unit) {
         double& state = states[layer][unit];
         state = sigmoid(gates[2 * units + unit]) * state + sigmoid(gates[unit]) * std::tanh(gates[units + unit]);
@@ -63,7 +63,7 @@ Values lstm_logits(const nn::LstmModel& model, std::span<const float> window) {
       inputs = outputs[layer];
     }
   }
-  return apply(model.output, outputs.back());
+  return affine(model.output, outputs.back());
 }
 
 Values cnn_hidden(const nn::CnnModel& model, std::span<const std::uint8_t> picture) {
@@ -71,7 +71,7 @@ Values cnn_hidden(const nn::CnnModel& model, std::span<const std::uint8_t> pictu
   for (const double grey : picture) map.push_back((grey - nn::grey_centre) / nn::grey_spread);
   for (int layer = 0; layer < 3; ++layer)
     map = convolved_and_pooled(model.convolutions[layer], map, model.shape.side_at(layer));
-  return rectified(apply(model.hidden, map));
+  return rectified(affine(model.hidden, map));
 }
 
 double cross_entropy(const Values& logits, int label) {

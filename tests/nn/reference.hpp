@@ -16,7 +16,7 @@ Values lstm_logits(const nn::LstmModel& model, std::span<const float> window);
 /// After its ReLU.
 Values cnn_hidden(const nn::CnnModel& model, std::span<const std::uint8_t> picture);
 
-Values apply(const nn::Dense& layer, const Values& inputs);
+Values affine(const nn::Dense& layer, const Values& inputs);
 double cross_entropy(const Values& logits, int label);
 
 }  // namespace tessera::reference
