@@ -7,6 +7,33 @@
 
 namespace tessera {
 
+std::vector<Parameter> cube_parameters() {
+  using enum Parameter::Kind;
+  return {
+      {.name = "variable", .kind = text, .help = "The array to read, where a file has several that could be the cube"},
+      {.name = "band_axis",
+       .kind = word,
+       .default_value = "auto",
+       .help = "Which axis of an HDF5 dataset holds the bands. auto: as the file's labels say, else the last",
+       .words = {"auto", "first", "middle", "last"}},
+      {.name = "scale",
+       .kind = real,
+       .help = "Stored values are divided by this. Default: what the file says, else 1",
+       .min = 1e-30,
+       .max = 1e30},
+      {.name = "window",
+       .kind = texts,
+       .help = "Use only X,Y,WIDTH,HEIGHT: the first sample and line, from 0, and how many of each"},
+      {.name = "mask",
+       .kind = text,
+       .help = "One band of the cube's size; pixels where it is 0 are left out",
+       .takes_file = true},
+      {.name = "exclude_wavelengths",
+       .kind = texts,
+       .help = "Ranges of nanometres to leave out, such as 1340-1460,1790-1960"},
+  };
+}
+
 CubeInput::CubeInput(const Path& path, const Parameters& parameters, const Path& scratch_folder)
     : request{.path = path,
               .variable = parameters.find<std::string>("variable").value_or(""),

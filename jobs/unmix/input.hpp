@@ -5,6 +5,9 @@
 
 namespace tessera {
 
+/// The parameters that say how to read a cube, for every command that reads one.
+std::vector<Parameter> cube_parameters();
+
 /// What a task's parameters say about the cube to read and the part of it to use.
 struct CubeInput {
   CubeInput(const Path& path, const Parameters& parameters, const Path& scratch_folder);
