@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Tessera VERSION 0.1.0 LANGUAGES C CXX)
+project(Tessera VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TESSERA_BUILD_TESTS "Build the tests and the benchmark driver" ON)
 option(TESSERA_WITH_GDAL "Build the module for GeoTIFF and other rasters, if GDAL is found" ON)
