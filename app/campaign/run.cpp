@@ -15,7 +15,7 @@ using campaign::State;
 
 campaign::RunOptions options_of(const Parameters& flags, const campaign::Campaign& campaign, const Team& world) {
   const campaign::RunOptions options{flags.get<bool>("fail_fast"), flags.get<bool>("quiet"),
-                                     flags.find<Index>("point")};
+                                     !flags.get<bool>("no_wait"), flags.find<Index>("point")};
   if (options.point && (!campaign.study || *options.point >= std::ssize(campaign.study->points))) {
     throw InputError(fmt::format("--point: {} has no point {}", campaign.file.native(), *options.point));
   }
@@ -82,18 +82,20 @@ ExitCode run_campaign(const Invocation& invocation, Team& world) {
 
 Command run_command() {
   using enum Parameter::Kind;
-  return campaign_command("run", "Run what is left of a campaign here, alone or under mpirun",
-                          {retry_failed_flag(),
-                           {.name = "fail_fast", .kind = flag, .help = "Start no more tasks once one has failed"},
-                           {.name = "point",
-                            .kind = integer,
-                            .help = "Run only this point of a scaling study, counted from 0, on the launched ranks",
-                            .min = 0},
-                           {.name = "exit_note",
-                            .kind = text,
-                            .help = "Also write the exit code here, for scripts whose launcher may hide it",
-                            .takes_file = true}},
-                          run_campaign);
+  return campaign_command(
+      "run", "Run what is left of a campaign here, alone or under mpirun",
+      {retry_failed_flag(),
+       {.name = "fail_fast", .kind = flag, .help = "Start no more tasks once one has failed"},
+       {.name = "no_wait", .kind = flag, .help = "Leave once other living workers hold all tasks that are left"},
+       {.name = "point",
+        .kind = integer,
+        .help = "Run only this point of a scaling study, counted from 0, on the launched ranks",
+        .min = 0},
+       {.name = "exit_note",
+        .kind = text,
+        .help = "Also write the exit code here, for scripts whose launcher may hide it",
+        .takes_file = true}},
+      run_campaign);
 }
 
 }  // namespace tessera

@@ -14,12 +14,12 @@ namespace {
 /// The first rank's view of what is left, from round to round.
 class Backlog {
  public:
-  Backlog(const Survey& survey, const Liveness& liveness, std::optional<Index> point)
-      : campaign_(survey.campaign()), store_(campaign_.output), liveness_(liveness) {
+  Backlog(const Survey& survey, const Liveness& liveness, const RunOptions& options)
+      : campaign_(survey.campaign()), store_(campaign_.output), liveness_(liveness), waits_(options.waits) {
     for (std::size_t task = 0; task < survey.entries().size(); ++task) {
       const auto& entry = survey.entries()[task];
       const bool is_left = survey[task].state == State::pending || survey[task].state == State::running;
-      if (is_left && point.value_or(entry.point) == entry.point) open_.push_back({entry, survey[task].result});
+      if (is_left && options.point.value_or(entry.point) == entry.point) open_.push_back({entry, survey[task].result});
     }
   }
 
@@ -37,7 +37,8 @@ class Backlog {
       for (const auto& offer : open_) {
         const auto claim = claims.find(offer.entry.name);
         if (claim == claims.end()) offers.push_back(offer);
-        if (claim != claims.end() && !liveness_.was_alive_after(claim->second, asked_ns)) is_in_doubt = true;
+        if (claim != claims.end() && (waits_ || !liveness_.was_alive_after(claim->second, asked_ns)))
+          is_in_doubt = true;
       }
       // A task may be what killed its last worker, so it goes after the others.
       std::stable_partition(offers.begin(), offers.end(),
@@ -50,6 +51,7 @@ class Backlog {
   const Campaign& campaign_;
   Store store_;
   const Liveness& liveness_;
+  bool waits_;
   std::vector<Offer> open_;
   std::set<Hash> interrupted_;
   bool is_stale_ = false;
@@ -80,7 +82,7 @@ RunTally work_queue(const Campaign& campaign, const Survey* survey, const Presen
   const std::size_t teams = world.size() / ranks;
 
   std::optional<Backlog> backlog;
-  if (world.is_first()) backlog.emplace(*survey, liveness, options.point);
+  if (world.is_first()) backlog.emplace(*survey, liveness, options);
   std::optional<Presence> own_presence;
   std::optional<Worker> worker;
   Progress progress(world.is_first() && !options.quiet);

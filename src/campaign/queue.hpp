@@ -10,6 +10,7 @@ namespace tessera::campaign {
 struct RunOptions {
   bool fail_fast = false;
   bool quiet = false;
+  bool waits = true;           ///< for the tasks that other living workers hold
   std::optional<Index> point;  ///< of a scaling study: its tasks alone run, on all ranks
 };
 

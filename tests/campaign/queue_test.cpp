@@ -101,7 +101,7 @@ TEST_F(Queue, StatusTellsARunningTaskFromADeadWorkersClaim) {
   write_endless_task();
   Process process(worker());
   wait_until([&] { return report("status")["running"] == 1; });
-  EXPECT_EQ(report("run")["tasks_run"], 0);
+  EXPECT_EQ(report("run", {"--no-wait"})["tasks_run"], 0);
   process.signal(SIGKILL);
   process.wait();
   const auto status = report("status");
