@@ -21,8 +21,8 @@ tessera_unit(tessera_base team OPTIONS ${glue}
 
 tessera_library(campaign PUBLIC tessera_base PRIVATE PkgConfig::xxhash)
 tessera_unit(tessera_campaign campaign OPTIONS ${glue}
-  FILES campaign/claims.cpp campaign/figures.cpp campaign/glob.cpp campaign/hash.cpp campaign/journal.cpp
-        campaign/model.cpp campaign/presence.cpp campaign/queue.cpp campaign/scaling.cpp campaign/select.cpp
+  FILES campaign/claims.cpp campaign/current_results.cpp campaign/figures.cpp campaign/glob.cpp campaign/hash.cpp
+        campaign/journal.cpp campaign/model.cpp campaign/presence.cpp campaign/queue.cpp campaign/scaling.cpp campaign/select.cpp
         campaign/store.cpp campaign/survey.cpp campaign/tasks.cpp campaign/worker.cpp)
 
 # The files of one vendor. Only this library and the two that link Kokkos differ between the CPU and CUDA builds.

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "campaign/claims.hpp"
 #include "campaign/glob.hpp"
-#include "io/hdf5/reader.hpp"
+#include "io/campaign/result_label.hpp"
 #include "jobs/jobs.hpp"
 #include "slurm/scheduler.hpp"
 #include "team/team.hpp"
@@ -28,18 +28,6 @@ io::CampaignFile read_on_team(const Path& path, Team& team, bool inputs_come_lat
   return io::read_campaign(path, {all_jobs(), glob, inputs_come_later});
 }
 
-std::optional<campaign::StoredResult> read_stored_result(const Path& path) {
-  try {
-    const io::Hdf5Reader reader(path);
-    const auto identity = reader.text_attribute("/", "task_identity");
-    const auto summary = reader.text_attribute("/", "summary");
-    if (identity.empty() || summary.empty()) return std::nullopt;
-    return campaign::StoredResult{identity.front(), summary.front()};
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-}
-
 }  // namespace
 
 OpenCampaign::OpenCampaign(const Invocation& invocation, Team& team, bool inputs_come_later)
@@ -53,7 +41,7 @@ OpenCampaign::OpenCampaign(const Invocation& invocation, Team& team, bool inputs
   entries = campaign::expand(campaign);
 }
 
-campaign::Survey OpenCampaign::survey() const { return {campaign, entries, liveness, read_stored_result}; }
+campaign::Survey OpenCampaign::survey() const { return {campaign, entries, liveness, io::read_result_label}; }
 
 const campaign::Presence& OpenCampaign::enter() {
   if (!presence_) {

@@ -31,9 +31,9 @@ void write_first_label(const Path& label, const std::string& owner, const std::s
 
 }  // namespace
 
-Store open_store(const Campaign& campaign) {
-  Store store(campaign.output);
-  if (!stamp_of(label_file(store)).exists()) return store;
+std::optional<Path> campaign_file_of(const Path& output) {
+  const Store store(output);
+  if (!stamp_of(label_file(store)).exists()) return std::nullopt;
   const auto text = read_text(label_file(store), mebibyte);
   const auto line_end = text.find('\n');
   const auto version = parse_integer(text.substr(0, line_end));
@@ -42,11 +42,16 @@ Store open_store(const Campaign& campaign) {
   }
   if (*version > store_format_version) {
     throw InputError(fmt::format("{}: has campaign format {}, but this tessera reads up to {}; use a newer one",
-                                 campaign.output.native(), *version, store_format_version));
+                                 output.native(), *version, store_format_version));
   }
+  return (canonical(output) / text.substr(line_end + 1)).lexically_normal();
+}
+
+Store open_store(const Campaign& campaign) {
+  Store store(campaign.output);
+  const auto other = campaign_file_of(campaign.output).value_or(campaign.file);
   // Another campaign would replace the tables. From another folder it could also replace results, which are named by
   // relative paths.
-  const auto other = (campaign.output / text.substr(line_end + 1)).lexically_normal();
   std::error_code ignored;
   const bool is_this =
       equivalent(other, campaign.file, ignored) && equivalent(other.parent_path(), campaign.folder, ignored);

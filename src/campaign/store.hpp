@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "campaign/model.hpp"
@@ -21,6 +22,10 @@ struct Store {
   Path failures = root / "failures";
   Path latest_failure = root / "latest-failure";  ///< touched at each failure
 };
+
+/// The campaign file that last used `output`, which may be gone by now. Nothing if no campaign has used that folder.
+/// Refuses a folder of a newer format.
+std::optional<Path> campaign_file_of(const Path& output);
 
 /// Refuses an output folder of a newer format, or one that another campaign is using. Changes nothing.
 Store open_store(const Campaign& campaign);

@@ -28,13 +28,13 @@ struct Standing {
 };
 
 /// What a result says of itself.
-struct StoredResult {
+struct ResultLabel {
   std::string identity;
   std::string summary;
 };
 
 /// Nothing if the file is not a whole result.
-using ReadResult = std::function<std::optional<StoredResult>(const Path&)>;
+using ReadResult = std::function<std::optional<ResultLabel>(const Path&)>;
 
 /// Where each task stands, from the files alone. Changes nothing.
 class Survey {
