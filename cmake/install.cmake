@@ -21,7 +21,8 @@ if(kokkos_is_in_checkout)
           DESTINATION ${manual_folder}/notices RENAME kokkos OPTIONAL)
 endif()
 # Code of these is compiled in, so their notices go along.
-foreach(package libcli11-dev libhwy-dev libjs-chart.js liblinear-dev librandom123-dev nlohmann-json3-dev)
+foreach(package libcli11-dev libhowardhinnant-date-dev libhwy-dev libjs-chart.js liblinear-dev librandom123-dev
+                nlohmann-json3-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${manual_folder}/notices RENAME ${package} OPTIONAL)
 endforeach()
 

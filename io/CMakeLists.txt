@@ -1,12 +1,14 @@
 find_package(ZLIB REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
+find_path(DATE_INCLUDE_DIR date/date.h REQUIRED)
 find_file(TESSERA_CHART_JS NAMES chart.umd.min.js chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 
 tessera_library(io
   PUBLIC tessera_campaign tessera_core
   PRIVATE hdf5::hdf5 hdf5::hdf5_hl MPI::MPI_CXX PkgConfig::matio ZLIB::ZLIB PNG::PNG JPEG::JPEG TIFF::TIFF PkgConfig::exif
           PkgConfig::yaml pugixml::pugixml tomlplusplus::tomlplusplus onnx_proto)
+target_include_directories(tessera_io SYSTEM PRIVATE ${DATE_INCLUDE_DIR})
 
 tessera_unit(tessera_io arrays
   FILES array_info.cpp file_format.cpp hdf5/library.cpp hdf5/reader.cpp matlab/reader.cpp matlab/value.cpp
@@ -30,8 +32,9 @@ tessera_unit(tessera_io models OPTIONS ${glue}
         faces/box_table.cpp faces/dlib_xml.cpp faces/labels.cpp faces/model_file.cpp faces/shape_files.cpp)
 tessera_unit(tessera_io networks FILES networks/c_header.cpp networks/model_file.cpp networks/onnx.cpp OPTIONS ${glue})
 tessera_unit(tessera_io tables
-  FILES tables/csv_writer.cpp tables/delimited.cpp recordings/columns.cpp recordings/recording_file.cpp
-        recordings/recording_set.cpp)
+  FILES tables/csv_writer.cpp tables/delimited.cpp recordings/columns.cpp recordings/gravity.cpp
+        recordings/logger_table.cpp recordings/recording_file.cpp recordings/recording_set.cpp)
+tessera_unit(tessera_io timestamps FILES recordings/timestamps.cpp)
 tessera_unit(tessera_io settings FILES toml/node.cpp cores/core_file.cpp targets/target_file.cpp OPTIONS ${glue})
 tessera_unit(tessera_io campaign OPTIONS ${glue}
   FILES campaign/campaign_file.cpp campaign/inputs.cpp campaign/result_label.cpp campaign/study.cpp campaign/values.cpp)

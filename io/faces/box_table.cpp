@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 
 namespace tessera::io {
 namespace {
@@ -25,10 +26,11 @@ std::string plain_name(std::string text) {
 BoxTable::BoxTable(const Path& path) : path_(path) {
   const auto text = read_text(path, 256 * mebibyte);
   with_prefix(path, [&] { read_rows(text); });
+  for (const auto& [name, row] : rows_) require_utf8(name, path, row.line);
 }
 
 void BoxTable::read_rows(std::string_view text) {
-  const auto lines = split_lines(text);
+  const auto lines = split_rows(text);
   const auto header = std::ranges::find_if(
       lines, [](std::string_view line) { return lower_case(line).find("box_x0") != std::string::npos; });
   if (header == lines.end())
@@ -44,8 +46,9 @@ void BoxTable::read_rows(std::string_view text) {
       throw InputError(fmt::format("has {} column named {}", count == 0 ? "no" : "more than one", column_names[i]));
     columns_[i] = std::ranges::find(titles, column_names[i]) - titles.begin();
   }
+  const Index lines_above = line_of(*header, text) - 1;
   for (auto& row : std::span(rows).subspan(1)) {
-    row.line += header - lines.begin();
+    row.line += lines_above;
     if (row.cells.size() <= columns_.front()) continue;
     auto name = plain_name(row.cells[columns_.front()]);
     rows_.emplace(std::move(name), std::move(row));

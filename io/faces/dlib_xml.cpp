@@ -5,11 +5,14 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "io/faces/labels.hpp"
 #include "io/xml/document.hpp"
 
 namespace tessera::io {
 namespace {
+
+constexpr Index max_labels_bytes = 256 * mebibyte;
 
 double number_in(pugi::xml_node part, const char* attribute) {
   const std::string_view text = part.attribute(attribute).value();
@@ -38,7 +41,7 @@ faces::Points points_in(pugi::xml_node box) {
 
 std::vector<LabelledImage> detail::read_dlib_xml(const Path& path) {
   // dlib declares ISO-8859-1, but writes and opens the bytes of file names as they are.
-  const auto document = read_xml(path, 256 * mebibyte, pugi::encoding_utf8);
+  const auto document = read_xml(path, max_labels_bytes, pugi::encoding_utf8);
   const auto list = document.child("dataset").child("images");
   if (!list) throw InputError(fmt::format("{}: is not dlib's XML: it has no <dataset> with <images>", path.string()));
 
@@ -53,8 +56,12 @@ std::vector<LabelledImage> detail::read_dlib_xml(const Path& path) {
         own.faces.push_back(with_prefix(place, [&] { return points_in(box); }));
     }
     if (own.faces.empty()) continue;
-    if (!is_file(own.image))
+    if (!is_file(own.image)) {
+      const auto text = read_text(path, max_labels_bytes);
+      const auto offset = std::min<std::size_t>(image.offset_debug(), text.size());
+      require_utf8(name, path, line_of(std::string_view(text).substr(offset), text));
       throw InputError(fmt::format("{}: names {}, which is no file", path.string(), own.image.string()));
+    }
     images.push_back(std::move(own));
   }
   return images;

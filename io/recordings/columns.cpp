@@ -1,13 +1,13 @@
 #include "io/recordings/columns.hpp"
 
 #include <fmt/format.h>
-#include <functional>
 
 #include <algorithm>
 #include <map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/recordings/gravity.hpp"
 
 namespace tessera::io {
 namespace {
@@ -70,24 +70,41 @@ std::size_t column_named(const Headings& headings, const std::string& name) {
       fmt::format("has no column '{}'; name one by its heading, or by its number from 1 to {}", name, headings.size()));
 }
 
-std::optional<AxisColumns> axis_columns(const Headings& headings) {
-  auto sets = axis_sets(headings);
-  if (sets.empty()) return std::nullopt;
-  const auto all = sets;
-  const auto keep_if_any = [&](const auto& is_wanted) {
-    if (std::ranges::any_of(sets, is_wanted)) std::erase_if(sets, std::not_fn(is_wanted));
-  };
-  std::erase_if(sets, [](const auto& set) { return holds_any(set.first, {"gyr", "mag", "rad/s", "deg/s", "dps"}); });
-  keep_if_any([](const auto& set) {
-    return holds_any(set.first, {"acc"}) || set.first.starts_with("a*") || set.first.starts_with("a_*");
+AxisSets::AxisSets(const Headings& headings) {
+  for (const auto& [name, columns] : axis_sets(headings)) {
+    x_headings.push_back(headings[columns[0]]);
+    if (holds_any(name, {"gyr", "mag", "rad/s", "deg/s", "dps", "rot", "orient", "quat", "euler", "angle"})) continue;
+    const bool is_named =
+        holds_any(name, {"acc"}) || name.starts_with("a*") || name.starts_with("a_*") || name.starts_with("gf*");
+    // "accelerationIncludingGravity" and "Acceleration without gravity" are accelerations.
+    const bool is_gravity = holds_any(name, {"grav"}) && !holds_any(name, {"incl", "with", "excl"});
+    (is_gravity ? gravities : is_named ? accelerations : others).push_back(columns);
+  }
+  std::ranges::stable_partition(accelerations, [&](const AxisColumns& columns) {
+    return !holds_any(lower_case(headings[columns[0]]), {"linear", "user"});
   });
-  // The network needs gravity, which phones take out of these.
-  keep_if_any([](const auto& set) { return !holds_any(set.first, {"linear", "user"}); });
-  if (sets.size() == 1) return sets.begin()->second;
-  std::vector<std::string> names;
-  for (const auto& [name, columns] : all) names.push_back(headings[columns[0]]);
+}
+
+void refuse_axis_sets(const AxisSets& sets) {
   throw InputError(fmt::format("cannot tell which of '{}' is the accelerometer's x; give --columns X Y Z",
-                               fmt::join(names, "', '")));
+                               fmt::join(sets.x_headings, "', '")));
+}
+
+std::optional<AxisColumns> axis_columns(const Headings& headings) {
+  const AxisSets sets(headings);
+  for (const auto* kind : {&sets.accelerations, &sets.others, &sets.gravities}) {
+    if (!kind->empty()) return kind->front();
+  }
+  if (!sets.x_headings.empty()) refuse_axis_sets(sets);
+  return std::nullopt;
+}
+
+std::optional<std::size_t> date_column(const Headings& headings) {
+  for (std::size_t column = 0; column < headings.size(); ++column) {
+    const auto words = words_of(headings[column]);
+    if (std::ranges::count(words, "date") + std::ranges::count(words, "datum") > 0) return column;
+  }
+  return std::nullopt;
 }
 
 std::optional<std::size_t> time_column(const Headings& headings) {
@@ -99,7 +116,7 @@ std::optional<std::size_t> time_column(const Headings& headings) {
         words.front() == "ms")
       return column;
   }
-  return std::nullopt;
+  return date_column(headings);
 }
 
 std::optional<std::size_t> label_column(const Headings& headings) {
@@ -110,11 +127,11 @@ std::optional<std::size_t> label_column(const Headings& headings) {
 }
 
 std::optional<double> units_per_g(const std::string& heading) {
-  constexpr double standard_gravity = 9.80665;
   return unit_in(heading, {{"g", 1},
                            {"mg", 1000},
                            {"m/s^2", standard_gravity},
                            {"m/s2", standard_gravity},
+                           {"m/s/s", standard_gravity},
                            {"m/s²", standard_gravity},
                            {"ms2", standard_gravity}});
 }
@@ -128,7 +145,8 @@ std::optional<double> units_per_second(const std::string& heading) {
                            {"millis", 1e3},
                            {"milliseconds", 1e3},
                            {"us", 1e6},
-                           {"µs", 1e6},
+                           {"\u00B5s", 1e6},
+                           {"\u03BCs", 1e6},
                            {"micros", 1e6},
                            {"microseconds", 1e6},
                            {"ns", 1e9},

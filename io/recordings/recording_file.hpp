@@ -29,6 +29,8 @@ struct RecordingFile {
   std::vector<float> accelerations;  ///< (sample, axis) in g; NaN where a value is missing
   std::vector<nn::Label> labels;     ///< none, or one for each sample
   std::vector<std::string> warnings;
+  /// In g, as `gravity_in` finds it: near 1 if the unit is right. Nothing if the accelerations hold no gravity.
+  std::optional<double> gravity{};
 };
 
 /// SisFall's text, or a table as sensor loggers save it. `labels` is a file with a label on each line, or `path` itself

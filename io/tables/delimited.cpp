@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 
 namespace tessera::io {
 namespace {
@@ -54,8 +55,13 @@ class CellReader {
       if (!take("\"")) throw InputError(fmt::format("line {}: a quotation mark is never closed", line_));
       if (rest_.starts_with('"')) cell += '"';
     }
-    line_ += std::ranges::count(cell, '\n');
-    cell += trim(take_until(rest_.find_first_of(ends_)));
+    const Index breaks = line_of(std::string_view(cell).substr(cell.size()), cell) - 1;
+    const auto unquoted = trim(take_until(rest_.find_first_of(ends_)));
+    // Two stray marks would otherwise swallow the rows between them.
+    if (breaks > 0 && !unquoted.empty())
+      throw InputError(fmt::format("line {}: a quotation mark is not closed at the end of its cell", line_));
+    line_ += breaks;
+    cell += unquoted;
     take_until(rest_.find_first_not_of(blanks_));
     return cell;
   }
@@ -67,7 +73,30 @@ class CellReader {
   Index line_ = 1;
 };
 
+bool borders_cell(char letter) { return std::string_view(",;\t \r\n").find(letter) != std::string_view::npos; }
+
+/// The mark that closes the cell which the mark at `open` starts; `open` itself if it starts none.
+std::size_t closing_mark(std::string_view text, std::size_t open) {
+  if (open > 0 && !borders_cell(text[open - 1])) return open;
+  auto at = text.find('"', open + 1);
+  while (at != std::string_view::npos && text.substr(at).starts_with(R"("")")) at = text.find('"', at + 2);
+  return at != std::string_view::npos && (at + 1 == text.size() || borders_cell(text[at + 1])) ? at : open;
+}
+
 }  // namespace
+
+std::vector<std::string_view> split_rows(std::string_view text) {
+  std::vector<std::string_view> rows;
+  while (!text.empty()) {
+    std::size_t end = 0;
+    for (; end < text.size() && text[end] != '\r' && text[end] != '\n'; ++end) {
+      if (text[end] == '"') end = closing_mark(text, end);
+    }
+    rows.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
+  }
+  return rows;
+}
 
 char separator_in(std::string_view line, char default_value) {
   std::string unquoted;

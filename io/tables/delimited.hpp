@@ -14,8 +14,12 @@ struct TableRow {
   std::vector<std::string> cells;
 };
 
-/// A tab, semicolon or comma, whichever `line` first holds outside quotes in that order; else `fallback`.
+/// A tab, semicolon or comma, whichever `line` first holds outside quotes in that order; else `default_value`.
 char separator_in(std::string_view line, char default_value);
+
+/// The text of each row, for a reader that must look at rows before it knows the separator: the lines, but that a
+/// quoted cell keeps its line breaks. A quotation mark that no cell's end closes joins nothing.
+std::vector<std::string_view> split_rows(std::string_view text);
 
 /// Cells as RFC 4180 quotes them; unquoted ones are trimmed. A space as the separator stands for any run of blanks.
 /// Rows with no text are left out, as are empty cells at the end of a row. Errors do not name the file.

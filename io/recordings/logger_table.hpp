@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "io/recordings/columns.hpp"
+
+namespace tessera::io {
+
+/// A sensor logger's table: titles, headings and rows of samples, which are split into cells on demand. Rows count
+/// from 0. The text must outlive it.
+class LoggerTable {
+ public:
+  using Cells = std::vector<std::string>;
+
+  /// Refuses a text with no row of samples.
+  LoggerTable(std::string_view text, Path path);
+
+  [[nodiscard]] const Path& path() const { return path_; }
+  /// One for each column; empty where the table has none. A row of units below them is joined on.
+  [[nodiscard]] const Headings& headings() const { return headings_; }
+  /// Refuses a heading that is not UTF-8, since its unit would be a guess.
+  void check_heading(std::size_t column) const;
+
+  /// Calls `visit(cells)` for each sample. An input error that it throws gets the file and the line.
+  template <class Visit>
+  void for_each_sample(const Visit& visit) const {
+    for (auto row = first_; row < rows_.size(); ++row) {
+      try {
+        if (const auto cells = sample_in(row); !cells.empty()) visit(cells);
+      } catch (const InputError& error) {
+        refuse_row(row, error.what());
+      }
+    }
+  }
+  [[noreturn]] void refuse_sample(std::size_t sample, const std::string& cause) const;
+
+ private:
+  /// None for a comment or an empty row.
+  [[nodiscard]] Cells sample_in(std::size_t row) const;
+  /// The whole text as one cell, if its quotation marks are stray.
+  [[nodiscard]] Cells cells_of(std::string_view row) const;
+  void find_headings();
+  [[noreturn]] void refuse_row(std::size_t row, const std::string& cause) const;
+
+  std::string_view text_;
+  Path path_;
+  std::vector<std::string_view> rows_;
+  char separator_ = ' ';
+  std::size_t first_ = 0;  ///< the first sample's row
+  std::vector<std::string_view> heading_rows_;
+  Headings headings_;
+};
+
+}  // namespace tessera::io
