@@ -107,9 +107,11 @@ tessera_unit(tessera_core faces
         faces/training/training.cpp)
 tessera_unit(tessera_core nn
   FILES nn/cnn.cpp nn/lstm.cpp nn/model.cpp nn/open_set.cpp nn/packing.cpp nn/picture_training.cpp nn/trainer.cpp)
-tessera_unit(tessera_core falls FILES nn/events.cpp nn/fall_detector.cpp nn/fall_training.cpp nn/recording.cpp)
+tessera_unit(tessera_core falls
+  FILES nn/events.cpp nn/fall_detector.cpp nn/fall_training.cpp nn/posture.cpp nn/recording.cpp)
 tessera_unit(tessera_core ipu
-  FILES emulate/ipu/core.cpp emulate/ipu/dma.cpp emulate/ipu/fragments.cpp emulate/ipu/lanes.cpp emulate/ipu/listing.cpp
+  FILES emulate/ipu/area.cpp emulate/ipu/core.cpp emulate/ipu/dma.cpp emulate/ipu/fragments.cpp emulate/ipu/lanes.cpp
+        emulate/ipu/listing.cpp
         emulate/ipu/loop.cpp emulate/ipu/machine.cpp emulate/ipu/merged_kernels.cpp emulate/ipu/program.cpp
         emulate/ipu/registers.cpp emulate/ipu/scheduler.cpp emulate/ipu/separate_kernels.cpp)
 

@@ -67,8 +67,9 @@ Invocation checked(const CLI::App& app, const Command& command, Typed& typed) {
     if (parameter.kind == Parameter::Kind::flag) words = {app[parameter.flag()]->as<bool>() ? "true" : "false"};
     // A list swallows an input that follows it.
     const auto vacant = std::ranges::find(typed.inputs, "");
+    const bool is_setting = parameter.name == "set" && words.back().find('=') != std::string::npos;
     const bool may_end_in_input =
-        parameter.kind == Parameter::Kind::reals ? !parse_real(words.back()) : !parameter.takes_file;
+        parameter.kind == Parameter::Kind::reals ? !parse_real(words.back()) : !parameter.takes_file && !is_setting;
     if (may_end_in_input && words.size() > 1 && vacant != typed.inputs.end()) {
       *vacant = words.back();
       words.pop_back();

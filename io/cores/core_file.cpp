@@ -11,6 +11,8 @@ namespace {
 
 using ipu::Unit;
 
+constexpr double max_area_percent = 1e6;
+
 /// `names` are in the order of the enumeration.
 template <class Enum>
 Enum choice(const TomlNode& node, std::span<const char* const> names) {
@@ -46,10 +48,9 @@ ipu::UnitSpec read_unit(const TomlNode& table, Unit unit) {
   std::vector<std::string> keys = {"latency", "interval", "area_percent"};
   if (ipu::is_memory(unit)) keys.insert(keys.end(), {"store_latency", "vectors"});
   table.allow_only(keys);
-  const auto* area = table.find("area_percent");
   ipu::UnitSpec spec{.latency = static_cast<int>(table.at("latency").count(1, ipu::max_latency)),
-                     .interval = static_cast<int>(count_or(table, "interval", 1, 1, ipu::max_latency)),
-                     .area_percent = area == nullptr ? 0 : area->real(0, 1e6)};
+                     .interval = static_cast<int>(count_or(table, "interval", 1, 1, ipu::max_latency))};
+  if (const auto* area = table.find("area_percent")) spec.area_percent = area->real(0, max_area_percent);
   if (!ipu::is_memory(unit)) return spec;
   spec.store_latency = static_cast<int>(table.at("store_latency").count(1, ipu::max_latency));
   spec.vectors = table.at("vectors").count(1, Index{1} << 20);
@@ -63,12 +64,30 @@ ipu::DmaSpec read_dma(const TomlNode& table) {
           count_or(table, "cycles_per_vector", 1, 1, max_cycles)};
 }
 
+void read_area(const TomlNode& table, ipu::AreaAssumptions& area) {
+  table.allow_only({"slot_percent", "register_percent", "alu_percent", "shuffle_percent", "vmem_percent"});
+  for (const auto& [key, price] : {std::pair{"slot_percent", &area.slot_percent},
+                                   {"register_percent", &area.register_percent},
+                                   {"alu_percent", &area.alu_percent},
+                                   {"shuffle_percent", &area.shuffle_percent},
+                                   {"vmem_percent", &area.vmem_percent}}) {
+    if (const auto* node = table.find(key)) *price = node->real(0, max_area_percent);
+  }
+}
+
 }  // namespace
 
 ipu::Core read_core(const Path& path, const CoreOverrides& overrides) {
-  const auto root = read_toml(path);
+  auto root = read_toml(path);
+  for (const auto& setting : overrides.settings) root.set(setting);
   root.allow_only({"variant", "pattern", "clock_mhz", "lanes", "lane_bits", "registers", "slots", "accelerators",
-                   "hamming_units", "units", "dma"});
+                   "hamming_units", "units", "dma", "area"});
+  for (const auto& [key, has_flag] : {std::pair{"accelerators", overrides.accelerators.has_value()},
+                                      {"hamming_units", overrides.hamming_units.has_value()},
+                                      {"clock_mhz", overrides.clock_mhz.has_value()}}) {
+    if (const auto* node = root.find(key); has_flag && node != nullptr && node->place == "--set")
+      node->refuse("is also given by its own flag; leave out one of the two");
+  }
   for (const auto& [key, only] : {std::pair{"lanes", ipu::lanes}, {"lane_bits", ipu::lane_bits}}) {
     if (count_or(root, key, only, 1, INT32_MAX) != only) root.at(key).refuse(fmt::format("only {} is emulated", only));
   }
@@ -78,6 +97,7 @@ ipu::Core read_core(const Path& path, const CoreOverrides& overrides) {
                  .registers = static_cast<int>(root.at("registers").count(1, 1024)),
                  .dma = read_dma(root.at("dma"))};
   read_slots(root.at("slots"), core);
+  if (const auto* area = root.find("area")) read_area(*area, core.area);
   const Index accelerators =
       overrides.accelerators.value_or(count_or(root, "accelerators", 0, 0, ipu::max_accelerators));
   const Index hamming_units =

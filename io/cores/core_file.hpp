@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "base/file.hpp"
 #include "emulate/ipu/core.hpp"
@@ -16,6 +18,7 @@ struct CoreOverrides {
   std::optional<Index> accelerators{};
   std::optional<Index> hamming_units{};
   std::optional<double> clock_mhz{};
+  std::vector<std::string> settings{};  ///< each "KEY=VALUE"
 };
 
 ipu::Core read_core(const Path& path, const CoreOverrides& overrides = {});

@@ -30,6 +30,7 @@ struct Header {
   std::vector<std::pair<const char*, Index>> sizes;
   std::vector<std::string> classes;
   std::string more{};
+  std::string array = "weights";  ///< its name, after the prefix
 };
 
 std::string text_of(const Header& header, const std::vector<nn::Dense*>& layers) {
@@ -48,19 +49,28 @@ std::string text_of(const Header& header, const std::vector<nn::Dense*>& layers)
   text += fmt::format("\nstatic const char *const {}_class_names[] = {{\n", prefix);
   for (const auto& name : header.classes) text += fmt::format("  {},\n", c_string(name));
   return fmt::format("{}}};\n\n{}{}\n#endif\n", text, header.more,
-                     c_array(prefix + "_weights", nn::in_one_array(layers)));
+                     c_array(prefix + "_" + header.array, nn::in_one_array(layers)));
 }
 
 }  // namespace
 
 std::string to_c_header(nn::LstmModel model) {
-  return text_of({"FALLS",
-                  "Input: windows of x, y and z in g at 100 Hz. A ReLU layer, the LSTM cells, and a softmax layer.\n"
-                  " * A cell takes its input and then its last output; its rows are the input gate, the candidate,\n"
-                  " * the forget gate and the output gate.",
-                  {{"UNITS", model.shape.units}, {"LAYERS", model.shape.layers}, {"WINDOW", model.shape.window}},
-                  {nn::label_names.begin(), nn::label_names.end()}},
-                 model.layers());
+  const bool is_wearers = model.frame == nn::Frame::wearer;
+  // The array has a name for each frame, so that code which feeds it the other does not compile.
+  const std::string array = is_wearers ? "wearer_weights" : "weights";
+  return text_of(
+      {"FALLS",
+       fmt::format("Input: windows in g at 100 Hz, {}.\n"
+                   " * A ReLU layer, the LSTM cells, and a softmax layer. A cell takes its input and then its last\n"
+                   " * output; its rows are the input gate, the candidate, the forget gate and the output gate.",
+                   is_wearers ? "in the wearer's frame, as the firmware's posture.h finds it" : "as x, y and z"),
+       {{"UNITS", model.shape.units}, {"LAYERS", model.shape.layers}, {"WINDOW", model.shape.window}},
+       {nn::label_names.begin(), nn::label_names.end()},
+       fmt::format("/* The firmware's FallsNetwork. */\n#define FALLS_NETWORK \\\n  {{.units = FALLS_UNITS, .layers = "
+                   "FALLS_LAYERS, .window = FALLS_WINDOW, .weights = falls_{}, .wearer_frame = {:d}}}\n\n",
+                   array, is_wearers),
+       array},
+      model.layers());
 }
 
 std::string to_c_header(nn::Classifier classifier) {

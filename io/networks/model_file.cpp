@@ -66,6 +66,7 @@ void add_lstm(ResultFile& file, nn::LstmModel model) {
   file.set_attribute("lstm_units", model.shape.units);
   file.set_attribute("lstm_layers", model.shape.layers);
   file.set_attribute("window", model.shape.window);
+  file.set_attribute("frame", nn::frame_names.at(static_cast<int>(model.frame)));
   file.add_names("classes", {nn::label_names.begin(), nn::label_names.end()}, "name of the class");
   add_layers(file, model.layers());
 }
@@ -75,6 +76,12 @@ nn::LstmModel read_lstm(const Path& path) {
   nn::LstmModel model({size_within(file, "lstm_units", 1, nn::max_units),
                        size_within(file, "lstm_layers", 1, nn::max_layers),
                        size_within(file, "window", 1, nn::max_window)});
+  // The models of 0.1 name no frame, and see the sensor's.
+  for (const auto& name : file.file().text_attribute("/", "frame")) {
+    const Index number = std::ranges::find(nn::frame_names, name) - nn::frame_names.begin();
+    if (number == std::ssize(nn::frame_names)) file.refuse_as_damaged(fmt::format("its frame is '{:.40}'", name));
+    model.frame = static_cast<nn::Frame>(number);
+  }
   read_layers(file, model.layers());
   return model;
 }

@@ -6,6 +6,7 @@
 #include "base/json.hpp"
 #include "base/version.hpp"
 #include "io/networks/export.hpp"
+#include "nn/wearer_frame.hpp"
 
 namespace tessera::io {
 namespace {
@@ -128,6 +129,31 @@ std::string add_cell(Graph& graph, const std::string& sequence, const nn::Dense&
   return graph.node("Squeeze", {outputs, graph.integer({1}, 1)});
 }
 
+/// (step, batch, axis) accelerations, as "nn/wearer_frame.hpp" turns them.
+std::string in_wearer_frame(Graph& graph, const std::string& samples, Index steps) {
+  const auto sum = [&](const std::string& value, Index axis) {
+    return graph.node("ReduceSum", {value, graph.integer({1}, axis)});
+  };
+  const auto dot = [&](const std::string& a, const std::string& b) { return sum(graph.node("Mul", {a, b}), 2); };
+  const auto without = [&](const std::string& value, const std::string& part, const std::string& direction) {
+    return graph.node("Sub", {value, graph.node("Mul", {part, direction})});
+  };
+  const auto direction = [&](const std::string& value, float floor) {
+    const auto square = graph.node("Add", {dot(value, value), graph.floats({}, {floor * floor})});
+    return graph.node("Div", {value, graph.node("Sqrt", {square})});
+  };
+  const float share = 1 / static_cast<float>(steps);
+  std::vector<float> halves(steps, 2 * share);
+  std::fill_n(halves.begin(), steps / 2, -2 * share);
+  const auto up = direction(sum(graph.node("Mul", {samples, graph.floats({}, {share})}), 0), nn::least_gravity);
+  const auto change = sum(graph.node("Mul", {samples, graph.floats({steps, 1, 1}, halves)}), 0);
+  const auto tipping = direction(without(change, dot(change, up), up), nn::least_tipping);
+  const auto vertical = dot(samples, up);
+  const auto along = dot(samples, tipping);
+  const auto rest = without(without(samples, vertical, up), along, tipping);
+  return graph.node("Concat", {vertical, along, graph.node("Sqrt", {dot(rest, rest)})}, {{"axis", {2}}});
+}
+
 }  // namespace
 
 std::string to_onnx(const nn::LstmModel& model) {
@@ -135,6 +161,7 @@ std::string to_onnx(const nn::LstmModel& model) {
   const Index units = model.shape.units;
   auto value =
       graph.node("Transpose", {graph.input("accelerations", {model.shape.window, nn::axes})}, {{"perm", {1, 0, 2}}});
+  if (model.frame == nn::Frame::wearer) value = in_wearer_frame(graph, value, model.shape.window);
   value =
       graph.node("MatMul", {value, graph.floats({nn::axes, units}, transposed(model.input.weights, units, nn::axes))});
   value = graph.node("Relu", {graph.node("Add", {value, graph.floats({units}, model.input.biases)})});

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 
 namespace tessera::io {
 namespace {
@@ -63,7 +64,65 @@ void refuse_endless_keys(std::string_view text, const std::string& name) {
   }
 }
 
+/// TOML is UTF-8 throughout, but a comment's bytes mean nothing here.
+std::string without_foreign_comments(std::string_view text, const std::string& name) {
+  // In a string of several lines, a # starts no comment.
+  const bool has_long_strings =
+      text.find(R"(""")") != std::string_view::npos || text.find("'''") != std::string_view::npos;
+  std::string kept;
+  for (Index number = 0; auto line : split(text, '\n')) {
+    char quote = 0;
+    for (std::size_t at = has_long_strings || is_utf8(line) ? line.size() : 0; at < line.size(); ++at) {
+      if (quote == 0 && line[at] == '#') {
+        line = line.substr(0, at);
+      } else if (quote == '"' && line[at] == '\\') {
+        ++at;
+      } else if (line[at] == quote || (quote == 0 && (line[at] == '"' || line[at] == '\''))) {
+        quote = quote == 0 ? line[at] : '\0';
+      }
+    }
+    require_utf8(line, name, ++number);
+    kept.append(line).append("\n");
+  }
+  return kept;
+}
+
+void place_at(TomlNode& node, const std::string& place) {
+  node.place = place;
+  for (auto& child : node.children) place_at(child, place);
+}
+
+TomlNode typed_value(std::string_view text, const std::string& key) {
+  refuse_endless_keys(text, "--set");
+  try {
+    const auto table = toml::parse(fmt::format("value = {}", text));
+    if (table.size() == 1) return convert(*table.get("value"), key, "--set", 0);
+  } catch (const toml::parse_error& error) {
+    if (text.starts_with('[') || text.starts_with('{'))
+      throw InputError(fmt::format("--set: {}: is not valid TOML: {}", key, error.description()));
+  }
+  return {TomlNode::Kind::scalar, key, {}, std::string(text), {}};
+}
+
 }  // namespace
+
+void TomlNode::set(std::string_view setting) {
+  const auto equals = setting.find('=');
+  const auto names = split(setting.substr(0, equals), '.');
+  if (equals == std::string_view::npos || std::ssize(names) > max_depth || !is_utf8(setting) ||
+      std::ranges::any_of(names, [](std::string_view name) { return trim(name).empty(); }))
+    throw InputError(fmt::format("--set: '{:.60}' is not KEY=VALUE", setting));
+  auto* node = this;
+  for (const auto name : names) {
+    if (node->kind != Kind::table)
+      throw InputError(fmt::format("--set: {} is no table, and so has no key '{}'", node->key, name));
+    auto& all = node->children;
+    const auto found = std::ranges::find(all, as_key(name), &TomlNode::key);
+    node = found != all.end() ? &*found : &all.emplace_back(TomlNode{Kind::table, as_key(name), "--set", {}, {}});
+  }
+  *node = typed_value(trim(setting.substr(equals + 1)), node->key);
+  place_at(*node, "--set");
+}
 
 void TomlNode::refuse(const std::string& cause) const {
   throw InputError(fmt::format("{}: {}{}{}", place, key, key.empty() ? "" : ": ", cause));
@@ -141,7 +200,7 @@ std::string as_key(std::string_view typed) {
 TomlNode parse_toml(std::string_view text, const std::string& name) {
   refuse_endless_keys(text, name);
   try {
-    return convert(toml::parse(text), "", name, 0);
+    return convert(is_utf8(text) ? toml::parse(text) : toml::parse(without_foreign_comments(text, name)), "", name, 0);
   } catch (const toml::parse_error& error) {
     const auto line = error.source().begin.line;
     const auto lines = split(text, '\n');

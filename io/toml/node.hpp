@@ -45,6 +45,10 @@ struct TomlNode {
   [[nodiscard]] double real(double least = -DBL_MAX, double most = DBL_MAX) const;
   [[nodiscard]] Index count(Index least, Index most) const;
 
+  /// Gives a key of this table a value, from "KEY=VALUE" as `--set` takes it. Dots lead into tables. The value is
+  /// TOML, or else a word.
+  void set(std::string_view setting);
+
   /// Sets each parameter that the table names, and refuses any other key.
   void read_into(Parameters& parameters, const std::vector<Parameter>& table) const;
 };

@@ -7,6 +7,7 @@
 #include "io/cores/core_file.hpp"
 #include "io/images/image_file.hpp"
 #include "jobs/ipu/summary.hpp"
+#include "jobs/settings.hpp"
 #include "jobs/skipped_items.hpp"
 #include "jobs/stereo/datasets.hpp"
 #include "jobs/summary_fields.hpp"
@@ -47,6 +48,7 @@ std::vector<Parameter> ipu_parameters() {
        .help = "In place of the core's",
        .min = io::min_clock_mhz,
        .max = io::max_clock_mhz},
+      set_parameter("core", "units.vmem.vectors=4096"),
       {.name = "schedule", .kind = flag, .help = "Print the inner loop, cycle by cycle and slot by slot"},
       side("width"),
       side("height"),
@@ -60,7 +62,7 @@ struct Design {
     const auto path = parameters.find<std::string>("core");
     if (!path) throw InputError("ipu needs --core FILE; configs/ipu holds the thesis's cores");
     core = io::read_core(*path, {parameters.find<Index>("accelerators"), parameters.find<Index>("hamming_units"),
-                                 parameters.find<double>("clock_mhz")});
+                                 parameters.find<double>("clock_mhz"), settings_of(parameters)});
     workload = {{parameters.find<Index>("height").value_or(recorded.rows),
                  parameters.find<Index>("width").value_or(recorded.columns)},
                 parameters.get<Index>("disparities")};
@@ -140,6 +142,7 @@ class IpuRunner : public Runner {
     summary.update(machine_fields("emulator", team_));
     if (!team_.is_first()) return summary;
     summary.update(report_machine(file, machine, design.core, design.workload, recording.frames() - skipped.count()));
+    report_area(design.core, summary);
     if (task.parameters.get<bool>("schedule")) summary["schedule"] = ipu::listing(machine.busiest_loop(), design.core);
     return summary;
   }
@@ -156,8 +159,8 @@ Job ipu_job() {
           .input_names = {"LEFT", "RIGHT"},
           .optional_inputs = 1,
           .parameters = ipu_parameters(),
-          .figures = {"cycles", "frames_per_second", "mde_per_second", "area_percent", "dma_cycles",
-                      "dma_startup_cycles", "frames_per_second_with_dma_startup", "seconds.emulate"},
+          .figures = {"cycles", "frames_per_second", "mde_per_second", "area_percent", "assumed_area_percent",
+                      "dma_cycles", "dma_startup_cycles", "frames_per_second_with_dma_startup", "seconds.emulate"},
           .files_read = [](const Task& task) { return recording_files(task, {"core"}); },
           .files_written = [](const Task& task) { return std::vector{task.output}; },
           .check =

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "emulate/ipu/area.hpp"
+
 namespace tessera {
 namespace {
 
@@ -40,6 +42,13 @@ Json report_units(io::ResultFile& file, const ipu::Counters& counters, const ipu
   return fields;
 }
 
+std::string area_in_words(const Json& summary) {
+  if (summary.at("area_percent").is_null()) return "unknown";
+  const double assumed = summary.value("assumed_area_percent", 0.0);
+  return fmt::format("{:+.2f}%", summary.at("area_percent").get<double>()) +
+         (assumed == 0 ? "" : fmt::format(", of which {:+.2f} at assumed prices", assumed));
+}
+
 }  // namespace
 
 Json report_machine(io::ResultFile& file, const ipu::Machine& machine, const ipu::Core& core,
@@ -64,9 +73,20 @@ Json report_machine(io::ResultFile& file, const ipu::Machine& machine, const ipu
           {"frames_per_second", rate},
           {"frames_per_second_with_dma_startup", rate_for(counters.cycles() + counters.dma_startup_cycles)},
           {"mde_per_second", rate * static_cast<double>(workload.size.pixels() * workload.disparities) / 1e6},
-          {"area_percent", core.area_percent()},
           {"bottleneck", waits_for_dma ? "dma" : busiest.limit},
           {"bottleneck_kernel", waits_for_dma ? "dma" : busiest.loop.kernel}};
+}
+
+void report_area(const ipu::Core& core, Json& summary) {
+  const auto area = ipu::area_of(core);
+  if (!area.unpriced) {
+    summary.update({{"area_percent", area.percent}, {"assumed_area_percent", area.assumed_percent}});
+    return;
+  }
+  summary.update({{"area_percent", nullptr}, {"assumed_area_percent", nullptr}});
+  summary["warnings"].push_back(
+      fmt::format("no area is given, since a faster {0} than the thesis's has no price; state units.{0}.area_percent",
+                  ipu::name_of(*area.unpriced)));
 }
 
 std::string describe_ipu(const Json& summary) {
@@ -81,8 +101,8 @@ std::string describe_ipu(const Json& summary) {
     return fmt::format("{}", fmt::join(parts, ", "));
   };
   auto text = summary.value("schedule", "");
-  text += fmt::format("Core: {} with {}, {} accelerator(s) and {} Hamming unit(s); area +{:.2f}%\n", word("variant"),
-                      word("pattern"), count("accelerators"), count("hamming_units"), real("area_percent"));
+  text += fmt::format("Core: {} with {}, {} accelerator(s) and {} Hamming unit(s); area {}\n", word("variant"),
+                      word("pattern"), count("accelerators"), count("hamming_units"), area_in_words(summary));
   text += fmt::format("{} cycles for {} pair(s) of {}x{} with {} disparities: {}, DMA {:.1f}%\n", count("cycles"),
                       count("frames") - count("failed_items"), count("width"), count("height"), count("disparities"),
                       shares("kernel_cycles", 100 / real("cycles")), 100 * real("dma_cycles") / real("cycles"));

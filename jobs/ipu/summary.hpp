@@ -10,6 +10,9 @@ namespace tessera {
 Json report_machine(io::ResultFile& file, const ipu::Machine& machine, const ipu::Core& core,
                     const ipu::Workload& workload, Index frames);
 
+/// Adds the area to the summary, or else a warning that says why there is none.
+void report_area(const ipu::Core& core, Json& summary);
+
 std::string describe_ipu(const Json& summary);
 
 }  // namespace tessera

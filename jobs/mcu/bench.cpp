@@ -9,6 +9,8 @@
 #include "io/networks/model_file.hpp"
 #include "io/targets/target_file.hpp"
 #include "jobs/named_files.hpp"
+#include "jobs/neural/recordings.hpp"
+#include "jobs/settings.hpp"
 #include "team/stop.hpp"
 #include "team/team.hpp"
 
@@ -25,6 +27,8 @@ Path target_path(const Task& task) {
   return *path;
 }
 
+mcu::Target target_of(const Task& task) { return io::read_target(target_path(task), settings_of(task.parameters)); }
+
 nn::LstmModel model_of(const Task& task) {
   const auto path = result_in(task, "model");
   nn::LstmShape shape;
@@ -35,19 +39,23 @@ nn::LstmModel model_of(const Task& task) {
       throw InputError(fmt::format("--{}: the model has its own; leave out one of the two", name));
     *size = given.value_or(*size);
   }
-  return path.empty() ? nn::random_lstm(shape, task.parameters.get<Index>("seed")) : io::read_lstm(path);
+  return path.empty() ? nn::random_lstm(shape, task.parameters.get<Index>("seed"), nn::Frame::wearer)
+                      : io::read_lstm(path);
 }
 
-nn::Findings Bench::examine(const nn::Recording& recording, Index stride, Progress& progress) {
-  nn::Findings findings{nn::slide_window(recording, shape_.window, stride), {}, {}};
+nn::Findings Bench::examine(const nn::Recording& recording, Progress& progress) {
+  nn::Findings findings{nn::slide_window(recording, shape_.window, rule_.stride), {}, {}};
   findings.probabilities.assign(findings.windows.size() * classes, NAN);
+  std::vector<bool> confirmed(findings.windows.size());
   progress.begin("windows", std::ssize(findings.windows));
   for (std::size_t i = 0; i < findings.windows.size(); ++i, progress.advance()) {
     if (!findings.windows[i].is_whole) continue;
     stop_if_asked();
-    classify(std::span(recording.signal).subspan(findings.windows[i].start * nn::axes, shape_.window * nn::axes),
-             std::span(findings.probabilities).subspan(i * classes, classes));
+    confirmed[i] = run_window(recording, findings.windows[i].start,
+                              std::span(findings.probabilities).subspan(i * classes, classes));
   }
+  nn::find_events(findings, shape_.window, rule_.stride, rule_.threshold,
+                  [&](Index start) -> bool { return confirmed[start / rule_.stride]; });
   return findings;
 }
 
@@ -75,33 +83,39 @@ Json Bench::record(io::ResultFile& file, Team& team) {
 }
 
 Bench::Bench(const Task& task, nn::LstmModel model)
-    : target_(io::read_target(target_path(task))),
+    : target_(target_of(task)),
+      rule_(event_rule(task.parameters)),
       shape_(model.shape),
+      frame_(model.frame),
       weights_(std::ssize(nn::in_one_array(model.layers()))),
       board_(target_, built_in(task.parameters.is("firmware", "plain") ? mcu::Firmware::plain : mcu::Firmware::tuned),
              std::move(model)),
       cycles_(board_.firmware().functions.size()) {}
 
-void Bench::classify(std::span<const float> samples, std::span<float> probabilities) {
-  const auto call = board_.classify(samples, probabilities);
+bool Bench::run_window(const nn::Recording& recording, Index start, std::span<float> probabilities) {
+  auto call = board_.confirm(rule_, nn::surroundings_of(recording, start, shape_.window));
+  call +=
+      board_.classify(std::span(recording.signal).subspan(start * nn::axes, shape_.window * nn::axes), probabilities);
   std::ranges::transform(cycles_, call.cycles, cycles_.begin(), std::plus{});
   max_cycles_ = std::max(max_cycles_, std::reduce(call.cycles.begin(), call.cycles.end()));
   instructions_ += call.instructions;
   ++windows_;
+  return call.result != 0;
 }
 
 std::array<Index, 2> Bench::time_a_made_up_window() {
+  constexpr Index margin = nn::settling_samples + nn::posture_samples;
   Random random(0, Purpose::nn_item, 0);
-  std::vector<float> samples(shape_.window * nn::axes);
-  for (std::size_t i = 0; i < samples.size(); ++i)
-    samples[i] = static_cast<float>(0.3 * random.normal() - (i % nn::axes == 1 ? 1 : 0));
+  nn::Recording recording{std::vector<float>((shape_.window + 2 * margin) * nn::axes), {}};
+  for (Index i = 0; i < std::ssize(recording.signal); ++i)
+    recording.signal[i] = static_cast<float>(0.3 * random.normal() - (i % nn::axes == 1 ? 1 : 0));
   std::array<float, classes> unused{};
-  classify(samples, unused);
+  run_window(recording, margin, unused);
   return {windows_, instructions_};
 }
 
 Json Bench::figures(double cycles) const {
-  const double period = static_cast<double>(shape_.window) / nn::samples_per_second;
+  const double period = static_cast<double>(rule_.stride) / nn::samples_per_second;
   const double seconds = cycles / target_.clock_hz;
   const double slowest = static_cast<double>(max_cycles_) / target_.clock_hz;
   const double awake = std::min(1.0, seconds / period);
@@ -117,7 +131,9 @@ Json Bench::figures(double cycles) const {
       {"ram_bytes", board_.ram_bytes()},
       {"stack_bytes", board_.stack_bytes()},
       {"flash_bytes", board_.flash_bytes()},
-      {"real_time", slowest < period},
+      {"stride", rule_.stride},
+      {"real_time", slowest <= period},
+      {"awake_share", awake},
       {"least_stride", std::llround(std::ceil(slowest * nn::samples_per_second))},
       {"battery_hours_awake", target_.battery_mah / target_.awake_ma},
       {"battery_hours_sleeping", target_.battery_mah / (awake * target_.awake_ma + (1 - awake) * target_.asleep_ma)},
@@ -125,7 +141,7 @@ Json Bench::figures(double cycles) const {
        {{"ram_bytes", mcu::estimated_ram_bytes(shape_)},
         {"operations", operations},
         {"seconds_per_window", estimated_seconds},
-        {"real_time", estimated_seconds < period},
+        {"real_time", estimated_seconds <= period},
         {"battery_hours", target_.battery_mah / target_.awake_ma}}}};
 }
 

@@ -11,6 +11,22 @@
 
 namespace tessera {
 
+std::string describe_events(const Json& summary) {
+  const auto count = [&](const char* key) { return summary.at(key).get<Index>(); };
+  auto text =
+      fmt::format("{} events in {} windows of {} recordings\n", count("events"), count("windows"), count("recordings"));
+  if (const auto dismissed = summary.value("dismissed_events", Index{0}); dismissed > 0)
+    text += fmt::format("{} more dismissed, since no change of posture and stillness followed\n", dismissed);
+  return text;
+}
+
+void warn_of_frame(nn::Frame frame, Json& summary) {
+  if (frame == nn::Frame::wearer) return;
+  summary["warnings"].push_back(
+      "this model is right only if the sensor is worn as it was in training; one from falls-train's default --frame "
+      "takes any orientation");
+}
+
 Json tally_fields(const nn::FallTally& tally) {
   Json fields;
   for (const auto label : {nn::background, nn::alert, nn::fall}) {

@@ -1,10 +1,9 @@
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "io/networks/model_file.hpp"
 #include "jobs/named_files.hpp"
 #include "jobs/neural/fall_summary.hpp"
+#include "jobs/neural/fall_tables.hpp"
 #include "jobs/neural/recordings.hpp"
 #include "jobs/summary_fields.hpp"
 #include "nn/fall_detector.hpp"
@@ -16,19 +15,12 @@ namespace {
 
 std::vector<Parameter> falls_parameters() {
   using enum Parameter::Kind;
-  return with_common_parameters(with_recording_parameters(
+  return with_common_parameters(with_recording_parameters(with_event_parameters(
       {{.name = "model", .kind = text, .help = "What falls-train wrote", .takes_file = true},
-       stride_parameter(),
-       {.name = "threshold",
-        .kind = real,
-        .default_value = default_fall_threshold,
-        .help = "Least probability of FALL for a window to join an event",
-        .min = 0,
-        .max = 1},
        {.name = "labels",
         .kind = text,
         .help = "A folder with a label file for each recording, or with the recordings if they have a label column",
-        .takes_file = true}}));
+        .takes_file = true}})));
 }
 
 std::vector<io::RecordingSource> sources_of(const Task& task) {
@@ -36,36 +28,6 @@ std::vector<io::RecordingSource> sources_of(const Task& task) {
   if (const auto labels = task.parameters.find<std::string>("labels")) io::find_labels(sources, *labels);
   return sources;
 }
-
-/// The rows of one rank.
-class Tables {
- public:
-  explicit Tables(io::ResultFile& file)
-      : windows_(add_window_table(file)),
-        events_(file.add_table(
-            {"event",
-             "fall that was found",
-             {{"events/recording", SampleType::int64, "index into /recordings"},
-              {"events/start", SampleType::float64, "from the first sample", "s"},
-              {"events/end", SampleType::float64, "from the first sample", "s"},
-              {"events/probability", SampleType::float32, "greatest probability of FALL among its windows", "1"}}})) {}
-
-  void add(Index recording, const nn::Findings& findings) {
-    append_windows(windows_, recording, findings);
-    for (const auto& event : findings.events) {
-      events_.append(recording, std::array{recording}, std::array{event.start}, std::array{event.end},
-                     std::array{event.probability});
-    }
-    counts[0] += std::ssize(findings.windows);
-    counts[1] += std::ssize(findings.events);
-  }
-
-  std::array<Index, 2> counts{};  ///< of windows and of events
-
- private:
-  io::Table windows_;
-  io::Table events_;
-};
 
 class FallsRunner : public Runner {
  public:
@@ -75,20 +37,23 @@ class FallsRunner : public Runner {
     return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
       timers.begin_stage("startup");
       if (!detector_) detector_.emplace(device_.emplace(team_.placement()));
-      detector_->load(io::read_lstm(model_path(task)));
+      const auto model = io::read_lstm(model_path(task));
+      detector_->load(model);
       timers.begin_stage("detect");
-      return examine(task, file, timers, progress);
+      auto summary = examine(task, file, timers, progress);
+      warn_of_frame(model.frame, summary);
+      return summary;
     });
   }
 
  private:
   Json examine(const Task& task, io::ResultFile& file, Timers& timers, Progress& progress) {
     const Index memory_bytes = team_.memory_budget_bytes(task.parameters);
-    const nn::Sliding sliding{task.parameters.get<Index>("stride"), task.parameters.get<double>("threshold"),
-                              (engine::Device::is_gpu() ? device_->spare_bytes() : memory_bytes) / 2};
+    const Index device_bytes = (engine::Device::is_gpu() ? device_->spare_bytes() : memory_bytes) / 2;
+    const auto rule = event_rule(task.parameters);
     const bool has_labels = task.parameters.find<std::string>("labels").has_value();
     RecordingReader reader(sources_of(task), task.parameters, device_->threads(), memory_bytes, timers);
-    Tables tables(file);
+    FallTables tables(file);
     nn::FallTally tally;
     double network_seconds = 0;
 
@@ -99,7 +64,7 @@ class FallsRunner : public Runner {
       const auto recordings = reader.read(numbers);
       const Timers::Busy busy(timers, Activity::compute);
       const Stopwatch network;
-      const auto findings = detector_->examine(recordings, sliding);
+      const auto findings = detector_->examine(recordings, rule, device_bytes);
       network_seconds += network.seconds();
       for (std::size_t i = 0; i < numbers.size(); ++i) {
         tables.add(numbers[i], findings[i]);
@@ -107,11 +72,11 @@ class FallsRunner : public Runner {
       }
       progress.advance();
     }
-    team_.sum(std::span<Index>(tables.counts));
     team_.sum(tally.values());
     team_.max(std::span(&network_seconds, 1));
     auto summary = reader.record(file, team_);
-    summary.update({{"windows", tables.counts[0]}, {"events", tables.counts[1]}, {"network_seconds", network_seconds}});
+    summary.update(tables.totals(team_));
+    summary["network_seconds"] = network_seconds;
     summary.update(machine_fields(*device_, team_));
     if (has_labels) summary.update(tally_fields(tally));
     return summary;
@@ -124,16 +89,14 @@ class FallsRunner : public Runner {
 };
 
 std::string describe_falls(const Json& summary) {
-  return fmt::format("{} events in {} windows of {} recordings\n{}", summary.at("events").get<Index>(),
-                     summary.at("windows").get<Index>(), summary.at("recordings").get<Index>(),
-                     summary.contains("confusion") ? describe_tally(summary) : "");
+  return describe_events(summary) + (summary.contains("confusion") ? describe_tally(summary) : "");
 }
 
 }  // namespace
 
 Job falls_job() {
   auto figures = tally_figures("");
-  figures.insert(figures.end(), {"windows", "events", "network_seconds"});
+  figures.insert(figures.end(), {"windows", "events", "dismissed_events", "gap_seconds", "network_seconds"});
   return {.name = "falls",
           .help = "Find falls in accelerometer recordings",
           .input_names = {"RECORDINGS"},

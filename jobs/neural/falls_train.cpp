@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
 #include "io/networks/model_file.hpp"
 #include "jobs/jobs.hpp"
 #include "jobs/neural/fall_summary.hpp"
@@ -38,6 +37,11 @@ std::vector<Parameter> falls_train_parameters() {
             .help = "Samples at 100 Hz in a window",
             .min = 1,
             .max = nn::max_window},
+           {.name = "frame",
+            .kind = word,
+            .default_value = "wearer",
+            .help = "The axes that the network sees. wearer: the same however the sensor is worn",
+            .words = {"wearer", "sensor"}},
            {.name = "test_subjects",
             .kind = texts,
             .help = "Subjects that take no part in training; the summary gives the figures on them"},
@@ -53,7 +57,7 @@ std::vector<Parameter> falls_train_parameters() {
            {.name = "tilt",
             .kind = real,
             .default_value = "35",
-            .help = "Most degrees by which a training window is turned",
+            .help = "With --frame sensor: most degrees by which a training window is turned",
             .min = 0,
             .max = 180},
            {.name = "stretch",
@@ -65,7 +69,8 @@ std::vector<Parameter> falls_train_parameters() {
            {.name = "mirror_axis",
             .kind = word,
             .default_value = "x",
-            .help = "The axis from the wearer's left to right, which is negated in half of the training windows",
+            .help =
+                "With --frame sensor: the axis from left to right, which is negated in half of the training windows",
             .words = {"x", "y", "z", "none"}}}),
       {.epochs = "120", .batch = "96", .learning_rate = "0.02", .weight_decay = "0.05"});
 }
@@ -91,8 +96,7 @@ void check(const Task& task) {
 
 /// As `falls` gives it with its defaults.
 Json figures_on(nn::FallDetector& detector, const std::vector<nn::Recording>& recordings, Index memory_bytes) {
-  const auto findings =
-      detector.examine(recordings, {*parse_integer(default_stride), *parse_real(default_fall_threshold), memory_bytes});
+  const auto findings = detector.examine(recordings, event_rule(Parameters(with_event_parameters({}))), memory_bytes);
   nn::FallTally tally;
   for (std::size_t i = 0; i < recordings.size(); ++i) tally.add(recordings[i], findings[i]);
   return tally_fields(tally);
@@ -113,6 +117,7 @@ Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::R
   const auto& weights = parameters.get<std::vector<double>>("class_weights");
   const nn::FallTraining settings{
       {parameters.get<Index>("units"), parameters.get<Index>("layers"), parameters.get<Index>("window")},
+      parameters.is("frame", "wearer") ? nn::Frame::wearer : nn::Frame::sensor,
       schedule_of(parameters),
       {weights[0], weights[1], weights[2]},
       parameters.get<double>("tilt"),

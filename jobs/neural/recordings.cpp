@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include "base/parallel.hpp"
+#include "io/recordings/gravity.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -19,13 +20,40 @@ constexpr Index bytes_per_sample = 48;
 
 }  // namespace
 
-Parameter stride_parameter() {
-  return {.name = "stride",
-          .kind = Parameter::Kind::integer,
-          .default_value = default_stride,
-          .help = "Samples at 100 Hz from one window to the next",
-          .min = 1,
-          .max = nn::max_samples};
+std::vector<Parameter> with_event_parameters(std::vector<Parameter> own) {
+  using enum Parameter::Kind;
+  own.insert(own.end(),
+             {{.name = "stride",
+               .kind = integer,
+               .default_value = "25",
+               .help = "Samples at 100 Hz from one window to the next",
+               .min = 1,
+               .max = nn::max_samples},
+              {.name = "threshold",
+               .kind = real,
+               .default_value = "0.9",
+               .help = "Least probability of FALL for a window to join an event",
+               .min = 0,
+               .max = 1},
+              {.name = "posture_change",
+               .kind = real,
+               .default_value = "30",
+               .help = "Least degrees between the postures before and after such a window. 0: ask for neither this "
+                       "nor stillness",
+               .min = 0,
+               .max = 180},
+              {.name = "stillness",
+               .kind = real,
+               .default_value = "0.4",
+               .help = "Most movement, in g as a root mean square, from one to two seconds after such a window",
+               .min = 0,
+               .max = 1000}});
+  return own;
+}
+
+nn::EventRule event_rule(const Parameters& parameters) {
+  return {parameters.get<Index>("stride"), parameters.get<double>("threshold"),
+          parameters.get<double>("posture_change"), parameters.get<double>("stillness")};
 }
 
 std::vector<Parameter> with_recording_parameters(std::vector<Parameter> own) {
@@ -41,7 +69,7 @@ std::vector<Parameter> with_recording_parameters(std::vector<Parameter> own) {
                .help = "The columns of x, y and z, by heading or by number from 1. Default: as the headings say"},
               {.name = "units_per_g",
                .kind = real,
-               .help = "What 1 g reads as. Default: as the headings say, 256 for SisFall, else 1",
+               .help = "What 1 g reads as. Default: as the headings say, 256 for SisFall, else as gravity shows",
                .min = 1e-9,
                .max = 1e12},
               {.name = "time_column", .kind = text, .help = "The column of times, if its heading does not say so"},
@@ -71,6 +99,35 @@ void RecordingReader::check_memory(const Path& path, Index needed_bytes) const {
                                divide_up(needed_bytes, mebibyte)));
 }
 
+void RecordingReader::check_gravity(Index number, const io::RecordingFile& file) {
+  // Under a second of movement says little about gravity.
+  if (file.times.back() < 1 || (file.gravity && io::is_one_g(*file.gravity))) return;
+  const auto path = sources_[number].path.string();
+  const auto found = file.gravity ? fmt::format("{}: its gravity reads as {:.3g} g, not 1", path, *file.gravity)
+                                  : path + ": holds no steady gravity, by which falls are told";
+  if (options_.units_per_g) return skipped_.warn(number, found + "; is --units-per-g right?");
+  throw InputError(found + "; name columns that include gravity with --columns, or give --units-per-g");
+}
+
+void RecordingReader::name_gaps(Index number, const nn::Recording& recording) {
+  constexpr std::size_t max_named = 3;
+  auto gaps = nn::find_gaps(recording);
+  if (gaps.empty()) return;
+  Index missing = 0;
+  for (const auto& gap : gaps) missing += gap.samples;
+  gaps_ += std::ssize(gaps);
+  gap_samples_ += missing;
+  const auto seconds = [](Index samples) { return static_cast<double>(samples) / nn::samples_per_second; };
+  std::ranges::stable_sort(gaps, std::greater{}, &nn::Gap::samples);
+  std::vector<std::string> named;
+  for (const auto& gap : std::span(gaps).first(std::min(gaps.size(), max_named)))
+    named.push_back(fmt::format("{:.2f} s from {:.2f} s", seconds(gap.samples), seconds(gap.start)));
+  if (gaps.size() > max_named)
+    named.push_back(fmt::format("and {} more, {:.2f} s in all", gaps.size() - max_named, seconds(missing)));
+  skipped_.warn(number, fmt::format("{}: has {}, where no fall can be found: {}", sources_[number].path.string(),
+                                    gaps.size() == 1 ? "a gap" : "gaps", fmt::join(named, ", ")));
+}
+
 nn::Recording RecordingReader::read_one(Index number) {
   const Timers::Busy busy(timers_, Activity::read);
   const auto& source = sources_[number];
@@ -78,6 +135,7 @@ nn::Recording RecordingReader::read_one(Index number) {
     const Index text_bytes = stamp_of(source.path).bytes;
     check_memory(source.path, bytes_per_text_byte * text_bytes);
     auto file = io::read_recording(source.path, source.labels, options_);
+    check_gravity(number, file);
     // Gaps are filled, so a few rows may span many samples. Past the limit, `resample` has the better advice.
     if (const double samples = file.times.back() * nn::samples_per_second; samples <= nn::max_samples)
       check_memory(source.path, bytes_per_sample * std::llround(samples));
@@ -85,12 +143,7 @@ nn::Recording RecordingReader::read_one(Index number) {
         with_prefix(source.path, [&] { return nn::resample(file.times, file.step, file.accelerations, file.labels); });
     bytes_ += text_bytes;
     for (const auto& warning : file.warnings) skipped_.warn(number, warning);
-    if (const double typical = nn::typical_acceleration(recording); typical < 0.5 || typical > 2) {
-      skipped_.warn(
-          number,
-          fmt::format("{}: its typical acceleration is {:.3g} g, where gravity alone gives 1; is --units-per-g right?",
-                      source.path.string(), typical));
-    }
+    name_gaps(number, recording);
     return recording;
   } catch (const InputError& error) {
     skipped_.skip(number, error.what());
@@ -121,9 +174,11 @@ Json RecordingReader::record(io::ResultFile& file, Team& team) {
   std::vector<std::string> paths;
   for (const auto& source : sources_) paths.push_back(source.path);
   auto summary = skipped_.record(file, team, {"recordings", "recording"}, paths);
-  Index bytes = bytes_;
-  team.sum(std::span(&bytes, 1));
-  summary["input_bytes"] = bytes;
+  std::array<Index, 3> sums = {bytes_, gaps_, gap_samples_};
+  team.sum(std::span<Index>(sums));
+  summary.update({{"input_bytes", sums[0]},
+                  {"gaps", sums[1]},
+                  {"gap_seconds", static_cast<double>(sums[2]) / nn::samples_per_second}});
   return summary;
 }
 
@@ -145,22 +200,6 @@ std::vector<std::vector<Index>> deal_recordings(std::span<const io::RecordingSou
   team.max(std::span(&count, 1));
   groups.resize(count);
   return groups;
-}
-
-io::Table add_window_table(io::ResultFile& file) {
-  const auto classes = file.add_names("classes", {nn::label_names.begin(), nn::label_names.end()}, "name of the class");
-  return file.add_table({"window",
-                         "window of a recording",
-                         {{"windows/recording", SampleType::int64, "index into /recordings"},
-                          {"windows/start", SampleType::float64, "from the first sample", "s"},
-                          {"windows/probability", SampleType::float32, "probability of each class", "1", {classes}}}});
-}
-
-void append_windows(io::Table& table, Index recording, const nn::Findings& findings) {
-  std::vector<double> starts;
-  for (const auto& window : findings.windows)
-    starts.push_back(static_cast<double>(window.start) / nn::samples_per_second);
-  table.append(recording, std::vector(starts.size(), recording), starts, findings.probabilities);
 }
 
 }  // namespace tessera

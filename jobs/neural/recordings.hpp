@@ -12,14 +12,15 @@
 #include "io/result/result_file.hpp"
 #include "jobs/skipped_items.hpp"
 #include "nn/events.hpp"
+#include "nn/posture.hpp"
 
 // What the jobs on accelerometer recordings share.
 namespace tessera {
 
-constexpr auto default_stride = "25";
-constexpr auto default_fall_threshold = "0.9";
+/// `own`, followed by the parameters that say which windows form events.
+std::vector<Parameter> with_event_parameters(std::vector<Parameter> own);
+nn::EventRule event_rule(const Parameters& parameters);
 
-Parameter stride_parameter();
 /// `own`, followed by the parameters that say how a table is read.
 std::vector<Parameter> with_recording_parameters(std::vector<Parameter> own);
 io::RecordingOptions recording_options(const Parameters& parameters);
@@ -38,12 +39,14 @@ class RecordingReader {
   std::vector<nn::Recording> read_all(Team& alone);
   [[nodiscard]] bool is_skipped(Index number) const { return skipped_.is_skipped(number); }
 
-  /// Collective. Adds /recordings and /skipped, and returns the summary's `recordings`, `failed_items`, `input_bytes`
-  /// and `warnings`. If none could be read, throws the first one's error.
+  /// Collective. Adds /recordings and /skipped, and returns the summary's `recordings`, `failed_items`, `input_bytes`,
+  /// `gaps`, `gap_seconds` and `warnings`. If none could be read, throws the first one's error.
   Json record(io::ResultFile& file, Team& team);
 
  private:
   void check_memory(const Path& path, Index needed_bytes) const;
+  void check_gravity(Index number, const io::RecordingFile& file);
+  void name_gaps(Index number, const nn::Recording& recording);
   nn::Recording read_one(Index number);
 
   std::vector<io::RecordingSource> sources_;
@@ -52,6 +55,8 @@ class RecordingReader {
   Timers& timers_;
   SkippedItems skipped_;
   std::atomic<Index> bytes_ = 0;
+  std::atomic<Index> gaps_ = 0;
+  std::atomic<Index> gap_samples_ = 0;
   Workers workers_;
 };
 
@@ -59,9 +64,5 @@ class RecordingReader {
 /// rank gets equally many groups.
 std::vector<std::vector<Index>> deal_recordings(std::span<const io::RecordingSource> sources, Index memory_bytes,
                                                 Team& team);
-
-/// Adds /classes and the table /windows.
-io::Table add_window_table(io::ResultFile& file);
-void append_windows(io::Table& table, Index recording, const nn::Findings& findings);
 
 }  // namespace tessera

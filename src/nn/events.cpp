@@ -1,5 +1,9 @@
 #include "nn/events.hpp"
 
+#include <algorithm>
+#include <optional>
+#include <utility>
+
 #include "learn/softmax.hpp"
 
 namespace tessera::nn {
@@ -22,21 +26,29 @@ bool overlap(const Event& one, const Event& other) { return one.start < other.en
 
 }  // namespace
 
-std::vector<Event> find_events(const Findings& findings, Index length, Index stride, double threshold) {
-  std::vector<Event> events;
-  Index last_start = 0;
+void find_events(Findings& findings, Index length, Index stride, double threshold, const Confirm& confirm) {
+  const Index reach = std::max(length, stride);
+  auto& events = findings.events;
+  std::optional<Index> last_likely;
+  Index last_confirmed = 0;
+  bool is_dismissed = false;  // so far, the run of likely windows under way
   for (std::size_t i = 0; i < findings.windows.size(); ++i) {
     const float probability = findings.probabilities[i * label_count + fall];
     if (!(probability >= threshold)) continue;
     const Index start = findings.windows[i].start;
-    if (events.empty() || start > last_start + std::max(length, stride)) {
-      events.push_back({static_cast<double>(start) / samples_per_second, 0, 0});
+    if (!last_likely || start > *last_likely + reach) {
+      is_dismissed = true;
+      ++findings.dismissed_events;
     }
+    last_likely = start;
+    if (!confirm(start)) continue;
+    if (std::exchange(is_dismissed, false)) --findings.dismissed_events;
+    if (events.empty() || start > last_confirmed + reach)
+      events.push_back({static_cast<double>(start) / samples_per_second, 0, 0});
     events.back().end = static_cast<double>(start + length) / samples_per_second;
     events.back().probability = std::max(events.back().probability, probability);
-    last_start = start;
+    last_confirmed = start;
   }
-  return events;
 }
 
 void FallTally::add(const Recording& recording, const Findings& findings) {
@@ -57,7 +69,9 @@ void FallTally::add(const Recording& recording, const Findings& findings) {
     if (std::ranges::none_of(labelled, [&](const Event& real) { return overlap(event, real); })) ++false_events;
   }
   ++recordings;
-  seconds += static_cast<double>(recording.samples()) / samples_per_second;
+  Index samples = recording.samples();
+  for (const auto& gap : find_gaps(recording)) samples -= gap.samples;
+  seconds += static_cast<double>(samples) / samples_per_second;
 }
 
 }  // namespace tessera::nn

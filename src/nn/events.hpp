@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -20,10 +21,15 @@ struct Findings {
   std::vector<Window> windows;
   std::vector<float> probabilities;  ///< (window, class); NaN for one that is not whole
   std::vector<Event> events;
+  Index dismissed_events = 0;  ///< that the network alone would have raised
 };
 
-/// Joins the windows whose probability of a fall reaches `threshold`, where they overlap or touch.
-std::vector<Event> find_events(const Findings& findings, Index length, Index stride, double threshold);
+/// Whether what surrounds the window that starts at a sample bears a fall out.
+using Confirm = std::function<bool(Index start)>;
+
+/// Joins into events the confirmed windows whose probability of a fall reaches `threshold`, where they overlap or
+/// touch.
+void find_events(Findings& findings, Index length, Index stride, double threshold, const Confirm& confirm);
 
 /// How findings compare with labels. All are sums, so ranks can add them up as `values`.
 struct FallTally {
@@ -39,7 +45,7 @@ struct FallTally {
   double falls_caught = 0;
   double false_events = 0;
   double recordings = 0;
-  double seconds = 0;
+  double seconds = 0;  ///< without the gaps
 };
 
 }  // namespace tessera::nn

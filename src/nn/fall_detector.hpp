@@ -2,14 +2,9 @@
 
 #include "nn/events.hpp"
 #include "nn/lstm.hpp"
+#include "nn/posture.hpp"
 
 namespace tessera::nn {
-
-struct Sliding {
-  Index stride;
-  double threshold;
-  Index memory_bytes;  ///< for the network's buffers
-};
 
 /// A trained LSTM on a device.
 class FallDetector {
@@ -18,8 +13,8 @@ class FallDetector {
 
   void load(const LstmModel& model);
 
-  /// The windows of all the recordings share their batches.
-  std::vector<Findings> examine(std::span<const Recording> recordings, const Sliding& sliding);
+  /// The windows of all the recordings share their batches, whose buffers may take `memory_bytes`.
+  std::vector<Findings> examine(std::span<const Recording> recordings, const EventRule& rule, Index memory_bytes);
 
  private:
   engine::Device& device_;

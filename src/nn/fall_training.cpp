@@ -112,7 +112,7 @@ LstmModel train_lstm(Trainer& trainer, std::span<const Recording> training, std:
 
   auto& device = trainer.device;
   Lstm lstm(device);
-  const auto first_weights = lstm.pack(random_lstm(settings.shape, schedule.seed));
+  const auto first_weights = lstm.pack(random_lstm(settings.shape, schedule.seed, settings.frame));
   engine::Buffer<float> batch_signal("nn::batch_signal");
   engine::Buffer<float> held_out_signal("nn::validation_signal");
   held_out_signal.upload(device, held_out.signal);

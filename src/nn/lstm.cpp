@@ -11,6 +11,7 @@ constexpr Index classes = std::ssize(label_names);
 
 std::vector<float> Lstm::pack(const LstmModel& model) {
   shape_ = model.shape;
+  frame_ = model.frame;
   units_ = static_cast<int>(round_up(shape_.units, lstm_block));
   // A unit whose weights are all zero gives zero and gets no gradient, so training leaves the padding alone.
   auto padded = with_units(model, units_);
@@ -20,6 +21,7 @@ std::vector<float> Lstm::pack(const LstmModel& model) {
 
 LstmModel Lstm::unpack(std::span<const float> packed) const {
   LstmModel padded({units_, shape_.layers, shape_.window});
+  padded.frame = frame_;
   packing_.unpack(packed, padded.layers());
   return with_units(padded, shape_.units);
 }
@@ -30,6 +32,15 @@ const Index* Lstm::upload_starts(std::span<const Index> starts) {
   std::vector padded(starts.begin(), starts.end());
   padded.resize(round_up(std::ssize(starts), lstm_block), starts.back());
   return starts_.upload(layers_.device, padded);
+}
+
+Windows Lstm::windows_of(const float* signal, const Index* starts, int count) {
+  Windows windows{signal, starts, count, static_cast<int>(shape_.window)};
+  if (frame_ == Frame::sensor) return windows;
+  auto* const frames = at_least(frames_, count);
+  find_frames(layers_.device, windows, frames);
+  windows.frames = frames;
+  return windows;
 }
 
 Rows Lstm::classify(const float* weights, const CellPass& top, float* logits) {
@@ -59,7 +70,7 @@ std::vector<float> Lstm::logits(const float* weights, const float* signal, std::
     CellPass pass{.windows = static_cast<int>(std::min(batch, count - first)),
                   .steps = static_cast<int>(shape_.window),
                   .units = units_};
-    embed(device, {signal, on_device + first, pass.windows, pass.steps}, weights, units_, outputs);
+    embed(device, windows_of(signal, on_device + first, pass.windows), weights, units_, outputs);
     for (Index layer = 0; layer < shape_.layers; ++layer) {
       std::swap(inputs, outputs);
       pass.weights = weights + packing_.layers[layer + 1].offset;
@@ -78,8 +89,8 @@ double Lstm::gradient(const float* weights, const float* signal, std::span<const
                       std::span<const Target> targets, float* gradient) {
   auto& device = layers_.device;
   auto& blas = layers_.blas;
-  const Windows windows{signal, upload_starts(starts), static_cast<int>(starts_.size()),
-                        static_cast<int>(shape_.window)};
+  const Index* const on_device = upload_starts(starts);
+  const auto windows = windows_of(signal, on_device, static_cast<int>(starts_.size()));
   const Index rows = Index{windows.steps} * windows.windows;
   const Index values = rows * units_;
   float* const sequences = at_least(sequences_, (shape_.layers + 1) * values);

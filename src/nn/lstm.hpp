@@ -28,13 +28,17 @@ class Lstm {
 
  private:
   const Index* upload_starts(std::span<const Index> starts);
+  /// With their frames, if the model has the wearer's. Queued.
+  Windows windows_of(const float* signal, const Index* starts, int count);
   Rows classify(const float* weights, const CellPass& top, float* logits);
 
   Layers layers_;
   LstmShape shape_;
+  Frame frame_ = Frame::sensor;
   int units_ = 0;  ///< padded to whole blocks
   Packing packing_{{}};
   engine::Buffer<Index> starts_{"nn::window_starts"};
+  engine::Buffer<WearerFrame> frames_{"nn::frames"};
   engine::Buffer<float> sequences_{"nn::sequences"};
   engine::Buffer<float> logits_{"nn::logits"};
   engine::Buffer<float> tape_{"nn::gates_and_cells"};

@@ -58,6 +58,7 @@ std::vector<Dense*> LstmModel::layers() {
 
 LstmModel with_units(const LstmModel& model, Index units) {
   LstmModel resized({units, model.shape.layers, model.shape.window});
+  resized.frame = model.frame;
   copy_common(model.input, resized.input, 1, 1);
   for (Index layer = 0; layer < model.shape.layers; ++layer)
     copy_common(model.cells[layer], resized.cells[layer], 4, 2);
@@ -65,8 +66,9 @@ LstmModel with_units(const LstmModel& model, Index units) {
   return resized;
 }
 
-LstmModel random_lstm(LstmShape shape, Index seed) {
+LstmModel random_lstm(LstmShape shape, Index seed, Frame frame) {
   LstmModel model(shape);
+  model.frame = frame;
   Index number = 0;
   for (auto* layer : model.layers()) randomise(*layer, layer == &model.input ? 2 : 1, seed, number++);
   // The forget bias of 1, so that a new cell remembers.

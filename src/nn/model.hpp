@@ -43,6 +43,10 @@ struct LstmShape {
   Index window = 100;
 };
 
+/// The axes in which an LSTM's first layer sees a window: the sensor's own, or those of "nn/wearer_frame.hpp".
+enum class Frame { sensor, wearer };
+constexpr std::array<const char*, 2> frame_names = {"sensor", "wearer"};
+
 /// Takes a window of accelerations in g, and gives the logits of `label_names` after its last sample.
 struct LstmModel {
   explicit LstmModel(LstmShape shape = {});
@@ -50,6 +54,7 @@ struct LstmModel {
   [[nodiscard]] std::vector<Dense*> layers();
 
   LstmShape shape;
+  Frame frame = Frame::sensor;
   Dense input;  ///< followed by ReLU
   /// The thesis's packed matrix: its columns take the cell's input and then its last output, and its rows give the
   /// input gate, the candidate, the forget gate and the output gate. The forget bias is part of the biases.
@@ -59,7 +64,7 @@ struct LstmModel {
 
 /// The same network with more units that stay zero, or with those taken off again.
 LstmModel with_units(const LstmModel& model, Index units);
-LstmModel random_lstm(LstmShape shape, Index seed);
+LstmModel random_lstm(LstmShape shape, Index seed, Frame frame = Frame::sensor);
 
 constexpr int channels = 32;
 constexpr int taps = 9;

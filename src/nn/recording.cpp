@@ -46,16 +46,14 @@ Recording resample(std::span<const double> times, double step, std::span<const f
   return recording;
 }
 
-double typical_acceleration(const Recording& recording) {
-  std::vector<float> lengths;
-  for (Index sample = 0; sample < recording.samples(); sample += 1 + recording.samples() / 1000) {
-    const float* const at = &recording.signal[sample * axes];
-    if (const float length = std::hypot(at[0], at[1], at[2]); std::isfinite(length)) lengths.push_back(length);
+std::vector<Gap> find_gaps(const Recording& recording) {
+  std::vector<Gap> gaps;
+  for (Index sample = 0; sample < recording.samples(); ++sample) {
+    if (recording.has(sample)) continue;
+    if (gaps.empty() || gaps.back().start + gaps.back().samples < sample) gaps.push_back({sample, 0});
+    ++gaps.back().samples;
   }
-  if (lengths.empty()) return NAN;
-  const auto middle = lengths.begin() + std::ssize(lengths) / 2;
-  std::ranges::nth_element(lengths, middle);
-  return *middle;
+  return gaps;
 }
 
 Label label_of_window(const LabelCounts& counts) {
@@ -69,8 +67,7 @@ std::vector<Window> slide_window(const Recording& recording, Index length, Index
   Index missing = 0;
   LabelCounts counts{};
   const auto count = [&](Index sample, Index change) {
-    const float* const at = &recording.signal[sample * axes];
-    if (!std::isfinite(at[0] + at[1] + at[2])) missing += change;
+    if (!recording.has(sample)) missing += change;
     for (Index part = 0; part < parts && !recording.labels.empty(); ++part)
       counts[recording.labels[sample * parts + part]] += change;
   };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -18,6 +18,9 @@ struct Recording {
   Index labels_per_sample = 1;
 
   [[nodiscard]] Index samples() const { return std::ssize(signal) / axes; }
+  [[nodiscard]] bool has(Index sample) const {
+    return std::isfinite(signal[sample * axes] + signal[sample * axes + 1] + signal[sample * axes + 2]);
+  }
 };
 
 /// `times` are in seconds, from 0 and never falling, and usually `step` apart. A faster recording is averaged, and a
@@ -25,8 +28,13 @@ struct Recording {
 Recording resample(std::span<const double> times, double step, std::span<const float> accelerations,
                    std::span<const Label> labels);
 
-/// The median length of the accelerations, which is about 1 if they are in g and include gravity.
-double typical_acceleration(const Recording& recording);
+/// Consecutive samples that are missing.
+struct Gap {
+  Index start;
+  Index samples;
+};
+
+std::vector<Gap> find_gaps(const Recording& recording);
 
 using LabelCounts = std::array<Index, label_names.size()>;
 

@@ -15,9 +15,14 @@ std::string sensortile() { return source_folder() / "configs/mcu/sensortile.toml
 TEST(Firmware, MatchesTheReferenceForAnyShapeAndSaturatedGates) {
   for (const auto firmware : {mcu::Firmware::plain, mcu::Firmware::tuned}) {
     for (const nn::LstmShape shape : {nn::LstmShape{1, 1, 1}, {7, 3, 9}, {32, 2, 5}}) {
-      const auto model = nn::random_lstm(shape, 2);
-      mcu::Board board({}, built_in(firmware), model);
-      for (const float strength : {0.0F, 2.0F, 3000.0F}) {
+      for (const auto& [frame, strength] : {std::pair{nn::Frame::sensor, 0.0F},
+                                            {nn::Frame::sensor, 2.0F},
+                                            {nn::Frame::sensor, 3000.0F},
+                                            {nn::Frame::wearer, 0.0F},
+                                            {nn::Frame::wearer, 2.0F},
+                                            {nn::Frame::wearer, 16.0F}}) {
+        const auto model = nn::random_lstm(shape, 2, frame);
+        mcu::Board board({}, built_in(firmware), model);
         std::vector<float> samples(shape.window * nn::axes);
         for (std::size_t i = 0; i < samples.size(); ++i) samples[i] = strength * std::cos(static_cast<float>(i * i));
         std::array<float, 3> found{};
@@ -33,7 +38,7 @@ TEST(Firmware, MatchesTheReferenceForAnyShapeAndSaturatedGates) {
 }
 
 TEST(Firmware, NeedsExactlyTheRamThatItReports) {
-  const auto model = nn::random_lstm({.units = 16, .window = 3}, 2);
+  const auto model = nn::random_lstm({.units = 16, .window = 3}, 2, nn::Frame::wearer);
   const auto firmware = built_in(mcu::Firmware::tuned);
   const Index bytes = mcu::Board({}, firmware, model).ram_bytes();
   mcu::Board exact({.ram_bytes = bytes}, firmware, model);
@@ -91,7 +96,7 @@ TEST_F(McuJob, GivesTheSameFiguresOnAnyRanks) {
   EXPECT_DOUBLE_EQ(seconds, alone["cycles_per_window"].get<double>() / 80e6);
   EXPECT_EQ(alone["real_time"], true);
   EXPECT_EQ(alone["battery_hours_awake"], 20);
-  EXPECT_NEAR(alone["battery_hours_sleeping"], 100 / (0.5 + 4.5 * seconds / 0.5), 1e-9);
+  EXPECT_NEAR(alone["battery_hours_sleeping"], 100 / (0.5 + 4.5 * seconds / 2), 1e-9);
 }
 
 TEST_F(McuJob, RefusesWhatDoesNotFitAndAMistypedTarget) {

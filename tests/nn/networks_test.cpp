@@ -79,9 +79,10 @@ TEST(LstmReference, GivesOneStepAsWorkedOnPaper) {
 }
 
 TEST(Lstm, MatchesTheReferenceAndItsFiniteDifferences) {
-  for (const nn::LstmShape shape : {nn::LstmShape{32, 2, 23}, {5, 1, 1}, {37, 3, 6}}) {
+  for (const nn::LstmShape shape : {nn::LstmShape{32, 2, 23}, {5, 1, 1}, {37, 3, 6}, {16, 1, 8}}) {
     SCOPED_TRACE(shape.units);
-    const auto model = with_biases(nn::random_lstm(shape, 3));
+    const auto model =
+        with_biases(nn::random_lstm(shape, 3, shape.units == 37 ? nn::Frame::sensor : nn::Frame::wearer));
     std::vector<Index> starts;
     std::vector<nn::Target> targets;
     for (int window = 0; window < 37; ++window) {

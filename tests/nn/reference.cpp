@@ -45,12 +45,42 @@ Values affine(const nn::Dense& layer, const Values& inputs) {
   return outputs;
 }
 
+/// (step, input), from the definition in docs/neural.md.
+static Values in_wearer_frame(std::span<const float> window, Index steps) {
+  const auto dot = [](const auto& a, const Values& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; };
+  const auto shrink = [&](Values& vector, double least) {
+    const double length = std::sqrt(dot(vector, vector) + least * least);
+    for (double& part : vector) part /= length;
+  };
+  Values up(nn::axes);
+  Values tipping(nn::axes);
+  for (Index i = 0; i < steps * nn::axes; ++i) {
+    up[i % nn::axes] += window[i] / static_cast<double>(steps);
+    tipping[i % nn::axes] += (i / nn::axes < steps / 2 ? -2.0 : 2.0) * window[i] / static_cast<double>(steps);
+  }
+  shrink(up, 0.01);
+  const double vertical = dot(tipping, up);
+  for (Index axis = 0; axis < nn::axes; ++axis) tipping[axis] -= vertical * up[axis];
+  shrink(tipping, 0.1);
+  Values inputs;
+  for (Index step = 0; step < steps; ++step) {
+    const auto sample = window.subspan(step * nn::axes, nn::axes);
+    Values rest(sample.begin(), sample.end());
+    for (Index axis = 0; axis < nn::axes; ++axis)
+      rest[axis] -= dot(sample, up) * up[axis] + dot(sample, tipping) * tipping[axis];
+    inputs.insert(inputs.end(), {dot(sample, up), dot(sample, tipping), std::sqrt(dot(rest, rest))});
+  }
+  return inputs;
+}
+
 Values lstm_logits(const nn::LstmModel& model, std::span<const float> window) {
   const Index units = model.shape.units;
   std::vector<Values> outputs(model.cells.size(), Values(units));
   auto states = outputs;
+  const auto seen = model.frame == nn::Frame::wearer ? in_wearer_frame(window, model.shape.window)
+                                                     : Values(window.begin(), window.end());
   for (Index step = 0; step < model.shape.window; ++step) {
-    const auto sample = window.subspan(step * nn::axes, nn::axes);
+    const auto sample = std::span(seen).subspan(step * nn::axes, nn::axes);
     auto inputs = rectified(affine(model.input, {sample.begin(), sample.end()}));
     for (std::size_t layer = 0; layer < model.cells.size(); ++layer) {
       inputs.insert(inputs.end(), outputs[layer].begin(), outputs[layer].end());

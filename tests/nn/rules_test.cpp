@@ -1,8 +1,10 @@
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "nn/events.hpp"
 #include "nn/open_set.hpp"
+#include "nn/posture.hpp"
 #include "nn/trainer.hpp"
 #include "tests/support/folder.hpp"
 
@@ -47,7 +49,12 @@ TEST(Events, JoinNeighbouringWindowsAndAreCountedAgainstLabels) {
   alarm(10, 0.7F);
   alarm(14, 0.4F);
   for (Index window = 24; window < 36; ++window) alarm(window, 1);
-  findings.events = nn::find_events(findings, 100, 50, 0.5);
+  auto doubted = findings;
+  nn::find_events(doubted, 100, 50, 0.5, [](Index start) { return start == 150; });
+  EXPECT_THAT(doubted.events, ElementsAre(::testing::FieldsAre(1.5, 2.5, 0.95F)));
+  EXPECT_EQ(doubted.dismissed_events, 2);
+
+  nn::find_events(findings, 100, 50, 0.5, [](Index /*start*/) { return true; });
   ASSERT_EQ(findings.events.size(), 3);
   EXPECT_THAT(findings.events[0], ::testing::FieldsAre(1.0, 2.5, 0.95F));
 
@@ -56,6 +63,36 @@ TEST(Events, JoinNeighbouringWindowsAndAreCountedAgainstLabels) {
   EXPECT_EQ(tally.falls, 2);
   EXPECT_EQ(tally.falls_caught, 1) << "an alarm of 6.5 s catches nothing";
   EXPECT_EQ(tally.false_events, 1);
+}
+
+/// Upright, then tipped by `degrees` from sample 400 on, and shaken by `shake_g` as a root mean square.
+nn::Recording tipping(Index samples, double degrees, float shake_g = 0) {
+  nn::Recording recording;
+  for (Index sample = 0; sample < samples; ++sample) {
+    const double angle = sample < 400 ? 0 : degrees * std::numbers::pi / 180;
+    recording.signal.insert(recording.signal.end(),
+                            {static_cast<float>(std::sin(angle)), static_cast<float>(std::cos(angle)),
+                             sample % 2 == 0 ? shake_g : -shake_g});
+  }
+  return recording;
+}
+
+TEST(EventRule, AsksForAChangeOfPostureAndThenStillness) {
+  const auto confirms = [](const nn::Recording& recording, double degrees = 30, Index start = 350) {
+    return nn::EventRule{25, 0.9, degrees, 0.4}.confirms(nn::surroundings_of(recording, start, 100));
+  };
+  EXPECT_TRUE(confirms(tipping(1000, 31, 0.39F)));
+  EXPECT_FALSE(confirms(tipping(1000, 29)));
+  EXPECT_FALSE(confirms(tipping(1000, 90, 0.41F)));
+  EXPECT_TRUE(confirms(tipping(1000, 0, 3), 0));
+  EXPECT_FALSE(confirms(tipping(1000, 90), 30, 0));
+
+  EXPECT_TRUE(confirms(tipping(450, 90, 1))) << "a recording that ends with the fall cannot show stillness";
+  EXPECT_FALSE(confirms(tipping(450, 0, 1))) << "but it shows the posture";
+  auto broken = tipping(1000, 90);
+  std::fill(broken.signal.begin(), broken.signal.begin() + 350 * nn::axes, NAN);
+  std::fill(broken.signal.begin() + 460 * nn::axes, broken.signal.end(), NAN);
+  EXPECT_TRUE(confirms(broken));
 }
 
 TEST(Epochs, TheLastIsKeptThatIsWithinNoiseOfTheMostAccurate) {

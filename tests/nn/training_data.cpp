@@ -16,8 +16,10 @@ std::string recording_csv(unsigned seed, bool falls) {
   for (int sample = 0; sample < 1000; ++sample) {
     const int label = !falls || sample < 440 || sample >= 540 ? 0 : sample < 500 ? 1 : 2;
     const double x = shake(random) + (label == 2 ? 3 * std::sin(sample) : 0);
-    const double y = shake(random) - (label == 1 ? 0.3 : 1);
-    text += fmt::format("{:.2f},{:.4f},{:.4f},{:.4f},{}\n", sample / 100.0, x, y, shake(random), label);
+    const bool lies = falls && sample >= 520;
+    const double y = shake(random) - (lies ? 0 : label == 1 ? 0.3 : 1);
+    const double z = shake(random) + (lies ? 1 : 0);
+    text += fmt::format("{:.2f},{:.4f},{:.4f},{:.4f},{}\n", sample / 100.0, x, y, z, label);
   }
   return text;
 }

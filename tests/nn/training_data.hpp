@@ -5,7 +5,7 @@
 
 namespace tessera::test {
 
-/// Ten seconds at 100 Hz, as "time,ax,ay,az,label" in g. A wearer who `falls` does so at 5 s.
+/// Ten seconds at 100 Hz, as "time,ax,ay,az,label" in g. A wearer who `falls` does so at 5 s, and stays down.
 std::string recording_csv(unsigned seed, bool falls);
 
 /// Small sets that a small network learns in a second.

@@ -27,11 +27,4 @@ int Core::count(Unit unit) const {
   return static_cast<int>(std::ranges::count_if(slots, [&](const Slot& slot) { return slot.of(unit); }));
 }
 
-double Core::area_percent() const {
-  double area = 0;
-  for (std::size_t unit = 0; unit < units.size(); ++unit)
-    area += count(static_cast<Unit>(unit)) * units[unit].area_percent;
-  return area;
-}
-
 }  // namespace tessera::ipu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "base/portable.hpp"
@@ -44,11 +45,12 @@ constexpr std::array<const char*, 8> variant_names = {
     "bamem",    "merged",      "no-bamem-writes", "vmem-as-bamem"};
 
 struct UnitSpec {
-  int latency = 1;          ///< cycles from issue until the result can be read
-  int interval = 1;         ///< cycles from one issue to the next
-  int store_latency = 1;    ///< of a memory: cycles until a load sees a store
-  Index vectors = 0;        ///< of a memory
-  double area_percent = 0;  ///< what one adds to the base core
+  int latency = 1;        ///< cycles from issue until the result can be read
+  int interval = 1;       ///< cycles from one issue to the next
+  int store_latency = 1;  ///< of a memory: cycles until a load sees a store
+  Index vectors = 0;      ///< of a memory
+  /// Of one, in per cent of the base core; of a memory, for each `base_vectors`.
+  std::optional<double> area_percent{};
 
   bool operator==(const UnitSpec&) const = default;
 };
@@ -59,6 +61,17 @@ struct DmaSpec {
   Index cycles_per_vector = 1;
 
   bool operator==(const DmaSpec&) const = default;
+};
+
+constexpr Index base_vectors = 2048;
+
+/// In per cent of the base core, whose parts Iorga does not price. docs/ipu.md gives the reasons.
+struct AreaAssumptions {
+  double slot_percent = 3;
+  double register_percent = 0.2;
+  double alu_percent = 5;
+  double shuffle_percent = 3;
+  double vmem_percent = 45;  ///< for each `base_vectors`
 };
 
 /// The units of an issue slot.
@@ -72,13 +85,12 @@ struct Core {
   std::vector<Slot> slots{};
   PerUnit<UnitSpec> units{};
   DmaSpec dma{};
+  AreaAssumptions area{};
 
   /// Each accelerator gets a slot of its own. Hamming units go one to a slot, first where no memory keeps it busy.
   void add_units(int accelerators, int hamming_units);
 
   [[nodiscard]] int count(Unit unit) const;
-  /// Beyond the base core's.
-  [[nodiscard]] double area_percent() const;
 };
 
 }  // namespace tessera::ipu

@@ -12,6 +12,9 @@ namespace tessera::mcu {
 namespace {
 
 constexpr Index classes = std::ssize(nn::label_names);
+/// The firmware's FallsRule and FallsPosture.
+constexpr Index rule_bytes = bytes_of<float>(2);
+constexpr Index posture_bytes = bytes_of<float>(nn::axes + 1);
 /// For the trial that measures the stack.
 constexpr Index trial_stack_bytes = 1024;
 
@@ -32,10 +35,11 @@ std::unique_ptr<Core> make_core(const Target& target, const Program& program) {
 Board::Board(const Target& target, Program firmware, nn::LstmModel model)
     : target_(target), firmware_(std::move(firmware)), core_(make_core(target, firmware_)) {
   // The stack is as deep for any network. The real one then gets exactly that much, and would fault on more.
-  auto smallest = nn::random_lstm({1, 1, 1}, 0);
+  auto smallest = nn::random_lstm({1, 1, 1}, 0, model.frame);
   load(smallest, trial_stack_bytes);
   std::array<float, classes> unused{};
   classify(std::array{1.0F, 1.0F, 1.0F}, unused);
+  confirm({}, {.before = {1, 1, 1}, .after = {1, 1, 1}});
   load(model, round_up(stack_top_ - lowest_stack_write_, 8));
 }
 
@@ -44,29 +48,30 @@ void Board::load(nn::LstmModel& model, Index stack_bytes) {
   const auto weights = nn::in_one_array(model.layers());
   network_ = flash_start + round_up(std::ssize(firmware_.code), 8);
   // The firmware's FallsNetwork, which its weights follow.
-  std::array<std::uint32_t, 4> network = {static_cast<std::uint32_t>(shape.units),
-                                          static_cast<std::uint32_t>(shape.layers),
-                                          static_cast<std::uint32_t>(shape.window)};
-  network.back() = network_ + sizeof network;
-  flash_bytes_ = network.back() - flash_start + bytes_of<float>(std::ssize(weights));
+  using Network = std::array<std::uint32_t, 5>;
+  const Address first_weight = network_ + sizeof(Network);
+  const Network network = {static_cast<std::uint32_t>(shape.units), static_cast<std::uint32_t>(shape.layers),
+                           static_cast<std::uint32_t>(shape.window), first_weight,
+                           model.frame == nn::Frame::wearer ? 1U : 0U};
+  flash_bytes_ = first_weight - flash_start + bytes_of<float>(std::ssize(weights));
   core_->write(network_, std::as_bytes(std::span(network)));
   // Several times what the slowest firmware takes when every access waits.
   max_cycles_ = (1'000'000 + 50 * estimated_operations(shape)) * (1 + target_.flash_wait_states);
 
   lowest_stack_write_ = stack_top_ = ram_start + stack_bytes;
   samples_ = stack_top_ + bytes_of<float>(call("falls_work_floats").result);
-  probabilities_ = samples_ + bytes_of<float>(shape.window * nn::axes);
-  end_ = probabilities_ + bytes_of<float>(classes);
+  probabilities_ = samples_ + bytes_of<float>((nn::posture_samples + nn::lead_samples + shape.window) * nn::axes);
+  rule_ = probabilities_ + bytes_of<float>(classes);
+  end_ = rule_ + rule_bytes + 2 * posture_bytes;
   refuse_if_over("RAM", ram_bytes(), target_.ram_bytes, shape);
   refuse_if_over("flash", flash_bytes_, target_.flash_bytes, shape);
-  core_->write(network.back(), std::as_bytes(std::span(weights)));
+  core_->write(first_weight, std::as_bytes(std::span(weights)));
   const auto start = call("falls_start");
   startup_cycles_ = std::reduce(start.cycles.begin(), start.cycles.end());
 }
 
-Call Board::call(const char* function) {
-  auto done = core_->call(firmware_.address_of(function), {network_, stack_top_, samples_, probabilities_}, stack_top_,
-                          max_cycles_);
+Call Board::call(const char* function, std::array<std::uint32_t, 4> arguments) {
+  auto done = core_->call(firmware_.address_of(function), arguments, stack_top_, max_cycles_);
   lowest_stack_write_ = std::min(lowest_stack_write_, done.lowest_stack_write);
   return done;
 }
@@ -75,6 +80,21 @@ Call Board::classify(std::span<const float> samples, std::span<float> probabilit
   core_->write(samples_, std::as_bytes(samples));
   auto done = call("falls_classify");
   core_->read(probabilities_, std::as_writable_bytes(probabilities));
+  return done;
+}
+
+Call Board::confirm(const nn::EventRule& rule, const nn::Surroundings& surroundings) {
+  const auto measure = [&](std::span<const float> samples, Address posture) {
+    core_->write(samples_, std::as_bytes(samples));
+    return call("falls_posture", {samples_, static_cast<std::uint32_t>(std::ssize(samples) / nn::axes), posture, 0});
+  };
+  const Address before = rule_ + rule_bytes;
+  const Address after = before + posture_bytes;
+  const std::array limits = {rule.max_cosine(), rule.max_movement(surroundings)};
+  core_->write(rule_, std::as_bytes(std::span(limits)));
+  const std::array measures = {measure(surroundings.before, before), measure(surroundings.after, after)};
+  auto done = call("falls_confirm", {rule_, before, after, 0});
+  for (const auto& own : measures) done += own;
   return done;
 }
 

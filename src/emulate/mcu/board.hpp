@@ -2,6 +2,7 @@
 
 #include "emulate/mcu/core.hpp"
 #include "nn/model.hpp"
+#include "nn/posture.hpp"
 
 namespace tessera::mcu {
 
@@ -13,9 +14,11 @@ class Board {
 
   /// `samples` is (sample, axis). Writes the probability of each class.
   Call classify(std::span<const float> samples, std::span<float> probabilities);
+  /// The event rule's verdict is the call's result.
+  Call confirm(const nn::EventRule& rule, const nn::Surroundings& surroundings);
 
   [[nodiscard]] const Program& firmware() const { return firmware_; }
-  /// The stack at its deepest, the work area, a window and its probabilities.
+  /// The stack at its deepest, the work area, a window with the samples before it, and the results.
   [[nodiscard]] Index ram_bytes() const { return end_ - ram_start; }
   [[nodiscard]] Index stack_bytes() const { return stack_top_ - ram_start; }
   [[nodiscard]] Index flash_bytes() const { return flash_bytes_; }
@@ -23,7 +26,8 @@ class Board {
 
  private:
   void load(nn::LstmModel& model, Index stack_bytes);
-  Call call(const char* function);
+  Call call(const char* function) { return call(function, {network_, stack_top_, samples_, probabilities_}); }
+  Call call(const char* function, std::array<std::uint32_t, 4> arguments);
 
   Target target_;
   Program firmware_;
@@ -32,6 +36,7 @@ class Board {
   Address stack_top_ = 0;  ///< and the start of the work area
   Address samples_ = 0;
   Address probabilities_ = 0;
+  Address rule_ = 0;  ///< which the two postures follow
   Address end_ = 0;
   Address lowest_stack_write_ = 0;
   Index flash_bytes_ = 0;

@@ -11,6 +11,13 @@
 namespace tessera::mcu {
 
 struct Call {
+  /// Adds another's cycles and instructions.
+  Call& operator+=(const Call& other) {
+    for (std::size_t i = 0; i < cycles.size(); ++i) cycles[i] += other.cycles[i];
+    instructions += other.instructions;
+    return *this;
+  }
+
   std::uint32_t result = 0;
   std::vector<Index> cycles;  ///< spent in each of the program's functions
   Index instructions = 0;

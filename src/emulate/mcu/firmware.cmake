@@ -18,7 +18,8 @@ foreach(name plain tuned)
     COMMAND ${TESSERA_ARM_GCC} -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -std=c11 -O2 ${${name}_flags}
             -Wall -Wextra -Wdouble-promotion -Werror -ffreestanding -nostdlib -Wl,--entry=falls_classify
             -T ${firmware}/link.ld ${firmware}/${name}.c -o ${name}.elf
-    DEPENDS ${firmware}/${name}.c ${firmware}/exponential.h ${firmware}/falls.h ${firmware}/link.ld)
+    DEPENDS ${firmware}/${name}.c ${firmware}/exponential.h ${firmware}/falls.h ${firmware}/posture.h
+            ${firmware}/link.ld)
   list(APPEND firmware_files ${CMAKE_CURRENT_BINARY_DIR}/${name}.elf)
 endforeach()
 set(firmware_definitions TESSERA_FIRMWARE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")

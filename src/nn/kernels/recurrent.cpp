@@ -161,7 +161,19 @@ void cell_backward(const engine::Exec& exec, const CellPass& pass, const float* 
       });
 }
 
+KOKKOS_FORCEINLINE_FUNCTION Acceleration input_at(const Windows& windows, int window, Index step) {
+  const auto sample = acceleration_at(windows.signal, windows.starts[window] + step);
+  return windows.frames == nullptr ? sample : windows.frames[window].turn(sample);
+}
+
 }  // namespace portable
+
+void find_frames(engine::Device& device, const Windows& windows, WearerFrame* frames) {
+  Kokkos::parallel_for(
+      "nn::find_frames", engine::Range(engine::exec_of(device), 0, windows.windows), KOKKOS_LAMBDA(Index window) {
+        frames[window] = WearerFrame::of(windows.signal + windows.starts[window] * axes, windows.steps);
+      });
+}
 
 void embed(engine::Device& device, const Windows& windows, const float* weights, int units, float* embedded) {
   // Four units at a time make a vector on a core, and one store on a GPU.
@@ -174,10 +186,10 @@ void embed(engine::Device& device, const Windows& windows, const float* weights,
   for_each_cell(
       device, "nn::embed", windows.steps, windows.windows * shares, KOKKOS_LAMBDA(Index step, int cell) {
         const int window = cell / shares;
-        const float* const sample = windows.signal + (windows.starts[window] + step) * axes;
-        const float x = sample[0];
-        const float y = sample[1];
-        const float z = sample[2];
+        const auto input = portable::input_at(windows, window, step);
+        const float x = input.x;
+        const float y = input.y;
+        const float z = input.z;
         auto* const row = reinterpret_cast<Four*>(embedded) + (step * windows.windows + window) * fours;
         for (int f = cell % shares; f < fours && f < cell % shares + share; ++f) {
           Four sums = rows[axes * fours + f];
@@ -194,9 +206,8 @@ void embed(engine::Device& device, const Windows& windows, const float* weights,
 void gather(engine::Device& device, const Windows& windows, float* inputs) {
   for_each_cell(
       device, "nn::gather", windows.steps, windows.windows, KOKKOS_LAMBDA(Index step, int window) {
-        const float* const sample = windows.signal + (windows.starts[window] + step) * axes;
-        reinterpret_cast<portable::Four*>(inputs)[step * windows.windows + window] = {
-            {sample[0], sample[1], sample[2], 1}};
+        const auto input = portable::input_at(windows, window, step);
+        reinterpret_cast<portable::Four*>(inputs)[step * windows.windows + window] = {{input.x, input.y, input.z, 1}};
       });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/device.hpp"
+#include "nn/wearer_frame.hpp"
 
 // The LSTM's layers. Sequences are (step, window, value). All calls are queued.
 namespace tessera::nn {
@@ -13,12 +14,15 @@ struct Windows {
   const Index* starts;  ///< each window's first sample
   int windows;
   int steps;
+  const WearerFrame* frames = nullptr;  ///< each window's; null to take the samples as they are
 };
+
+void find_frames(engine::Device& device, const Windows& windows, WearerFrame* frames);
 
 /// The input layer and its ReLU, from packed `weights`.
 void embed(engine::Device& device, const Windows& windows, const float* weights, int units, float* embedded);
 
-/// The sequences of accelerations, each followed by a 1 that stands for the bias.
+/// The input layer's inputs, each followed by a 1 that stands for the bias.
 void gather(engine::Device& device, const Windows& windows, float* inputs);
 
 struct CellPass {

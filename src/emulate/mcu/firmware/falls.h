@@ -6,12 +6,13 @@
 
 enum { falls_axes = 3, falls_classes = 3 };
 
-/* From the header that `tessera export` writes: {FALLS_UNITS, FALLS_LAYERS, FALLS_WINDOW, falls_weights}. */
+/* From the header that `tessera export` writes: FALLS_NETWORK. */
 typedef struct {
   int units;
   int layers;
   int window;
   const float* weights;
+  int wearer_frame; /* else the network sees the sensor's own axes */
 } FallsNetwork;
 
 /* The size of `work` below. */
@@ -22,5 +23,28 @@ void falls_start(const FallsNetwork* network, float* work);
 
 /* `samples` holds a window of x, y and z in g at 100 Hz. Gives the probabilities of BKG, ALERT and FALL. */
 void falls_classify(const FallsNetwork* network, float* work, const float* samples, float* probabilities);
+
+/* A likely fall is borne out by two postures, each of falls_posture_samples: one that ends falls_lead_samples before
+ * the window, and one that starts falls_settling_samples after it. */
+enum { falls_posture_samples = 100, falls_lead_samples = 50, falls_settling_samples = 100 };
+
+typedef struct {
+  float gravity[falls_axes];
+  float movement; /* the mean square about it, in g^2 */
+} FallsPosture;
+
+typedef struct {
+  float max_cosine;   /* of the angle between the postures */
+  float max_movement; /* of the later one, in g^2 */
+} FallsRule;
+
+/* The defaults of `tessera falls`: 30 degrees, and 0.4 g. */
+#define FALLS_RULE \
+  { 0.8660254F, 0.16F }
+
+void falls_posture(const float* samples, int count, FallsPosture* posture);
+
+/* Whether the wearer has another posture after the window, and is still. */
+int falls_confirm(const FallsRule* rule, const FallsPosture* before, const FallsPosture* after);
 
 #endif

@@ -1,6 +1,7 @@
 /* The thesis's firmware: weights copied to RAM, general matrix products, and its Algorithms 2 and 3. */
 #include "exponential.h"
 #include "falls.h"
+#include "posture.h"
 
 typedef struct {
   int rows;
@@ -91,8 +92,12 @@ void falls_classify(const FallsNetwork* network, float* work, const float* sampl
   float* const states = outputs + (layers + 1) * units;
   const float* weights = work;
   for (int i = 0; i < (2 * layers + 1) * units; ++i) outputs[i] = 0;
+  WearerFrame frame;
+  find_frame(samples, network->window, &frame);
   for (int step = 0; step < network->window; ++step) {
-    weights = apply_layer(work, units, falls_axes, samples + step * falls_axes, outputs);
+    float input[falls_axes];
+    take_input(network, &frame, samples + step * falls_axes, input);
+    weights = apply_layer(work, units, falls_axes, input, outputs);
     for (int unit = 0; unit < units; ++unit) outputs[unit] = outputs[unit] > 0 ? outputs[unit] : 0;
     for (int layer = 0; layer < layers; ++layer) {
       weights = apply_layer(weights, 4 * units, 2 * units, outputs + layer * units, gates);

@@ -2,6 +2,7 @@
  * eight weights at a time: 3.3 cycles a product. Its activations share their divisions and read 2^x from a table. */
 #include "exponential.h"
 #include "falls.h"
+#include "posture.h"
 
 enum {
   block_units = 4, /* the four gates of so many units fill half of the registers */
@@ -149,8 +150,12 @@ void falls_classify(const FallsNetwork* network, float* work, const float* sampl
   const int units = network->units;
   float* const outputs = work + plan.outputs;
   for (int i = plan.outputs; i < plan.gates; ++i) work[i] = 0;
+  WearerFrame frame;
+  find_frame(samples, network->window, &frame);
   for (int step = 0; step < network->window; ++step) {
-    rectify(work + plan.input_layer, samples + step * falls_axes, units, outputs);
+    float input[falls_axes];
+    take_input(network, &frame, samples + step * falls_axes, input);
+    rectify(work + plan.input_layer, input, units, outputs);
     const float* weights = work + plan.cells;
     for (int layer = 0; layer < network->layers; ++layer) {
       weights = multiply(weights, outputs + layer * plan.units, plan.units, work + plan.gates);

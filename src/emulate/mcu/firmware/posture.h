@@ -1,0 +1,86 @@
+/* What makes both firmwares independent of how the sensor is worn: the wearer's frame, and the event rule. */
+#ifndef TESSERA_POSTURE_H
+#define TESSERA_POSTURE_H
+
+#include "falls.h"
+
+typedef struct {
+  float up[falls_axes];      /* along the window's mean */
+  float tipping[falls_axes]; /* across `up`, the way that its second half's mean lies from its first's */
+} WearerFrame;
+
+static inline float square_root(float x) {
+#ifdef __arm__
+  /* The built-in would call the C library to set errno. */
+  __asm__("vsqrt.f32 %0, %0" : "+t"(x));
+  return x;
+#else
+  return __builtin_sqrtf(x);
+#endif
+}
+
+static inline float dot(const float* a, const float* b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+static inline float sum_of_axis(const float* samples, int count, int axis) {
+  float sum = 0;
+  for (int i = 0; i < count; ++i) sum += samples[i * falls_axes + axis];
+  return sum;
+}
+
+/* A direction that rests on less than `least` fades to nothing. */
+static inline void make_direction(float* vector, float least) {
+  const float factor = 1 / square_root(dot(vector, vector) + least * least);
+  for (int axis = 0; axis < falls_axes; ++axis) vector[axis] *= factor;
+}
+
+__attribute__((noinline)) static void find_frame(const float* samples, int steps, WearerFrame* frame) {
+  const int half = steps / 2;
+  const float share = 1 / (float)steps;
+  for (int axis = 0; axis < falls_axes; ++axis) {
+    const float first = sum_of_axis(samples, half, axis);
+    const float second = sum_of_axis(samples + half * falls_axes, steps - half, axis);
+    frame->up[axis] = (first + second) * share;
+    frame->tipping[axis] = (second - first) * (2 * share);
+  }
+  make_direction(frame->up, 0.01F);
+  const float vertical = dot(frame->tipping, frame->up);
+  for (int axis = 0; axis < falls_axes; ++axis) frame->tipping[axis] -= frame->up[axis] * vertical;
+  make_direction(frame->tipping, 0.1F);
+}
+
+/* In the wearer's frame: the parts along `up` and `tipping`, and the length of the rest. */
+__attribute__((noinline)) static void take_input(const FallsNetwork* network, const WearerFrame* frame,
+                                                 const float* sample, float* input) {
+  if (!network->wearer_frame) {
+    input[0] = sample[0];
+    input[1] = sample[1];
+    input[2] = sample[2];
+    return;
+  }
+  float rest[falls_axes];
+  input[0] = dot(sample, frame->up);
+  input[1] = dot(sample, frame->tipping);
+  for (int axis = 0; axis < falls_axes; ++axis)
+    rest[axis] = sample[axis] - frame->up[axis] * input[0] - frame->tipping[axis] * input[1];
+  input[2] = square_root(dot(rest, rest));
+}
+
+void falls_posture(const float* samples, int count, FallsPosture* posture) {
+  const float share = 1 / (float)count;
+  float movement = 0;
+  for (int axis = 0; axis < falls_axes; ++axis) posture->gravity[axis] = sum_of_axis(samples, count, axis) * share;
+  for (int i = 0; i < count; ++i) {
+    float offset[falls_axes];
+    for (int axis = 0; axis < falls_axes; ++axis)
+      offset[axis] = samples[i * falls_axes + axis] - posture->gravity[axis];
+    movement += dot(offset, offset);
+  }
+  posture->movement = movement * share;
+}
+
+int falls_confirm(const FallsRule* rule, const FallsPosture* before, const FallsPosture* after) {
+  const float lengths = square_root(dot(before->gravity, before->gravity) * dot(after->gravity, after->gravity));
+  return dot(before->gravity, after->gravity) <= rule->max_cosine * lengths && after->movement <= rule->max_movement;
+}
+
+#endif

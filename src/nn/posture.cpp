@@ -1,0 +1,72 @@
+#include "nn/posture.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "nn/wearer_frame.hpp"
+
+namespace tessera::nn {
+namespace {
+
+struct Posture {
+  explicit Posture(const std::vector<float>& samples) {
+    const Index count = std::ssize(samples) / axes;
+    const float share = 1 / static_cast<float>(count);
+    for (Index i = 0; i < count; ++i) gravity = gravity + acceleration_at(samples.data(), i);
+    gravity = gravity * share;
+    for (Index i = 0; i < count; ++i) {
+      const auto offset = acceleration_at(samples.data(), i) - gravity;
+      movement += offset.dot(offset);
+    }
+    movement *= share;
+  }
+
+  Acceleration gravity{};
+  float movement = 0;  ///< the mean square about it
+};
+
+/// Takes samples from `farthest` towards the window, and at most as far as `nearest`. Returns whether the posture's own
+/// second had enough.
+bool take_posture(const Recording& recording, Index farthest, Index nearest, std::vector<float>& samples) {
+  const Index step = nearest > farthest ? 1 : -1;
+  Index passed = 0;
+  for (Index at = farthest; at != nearest + step; at += step, ++passed) {
+    if (passed >= posture_samples && 2 * std::ssize(samples) >= posture_samples * axes) break;
+    if (at < 0 || at >= recording.samples() || !recording.has(at)) continue;
+    samples.insert(samples.end(), recording.signal.begin() + at * axes, recording.signal.begin() + (at + 1) * axes);
+  }
+  return passed == posture_samples;
+}
+
+}  // namespace
+
+Surroundings surroundings_of(const Recording& recording, Index start, Index length) {
+  Surroundings around;
+  const Index last = start + length - 1;
+  take_posture(recording, start - lead_samples - posture_samples, last, around.before);
+  around.has_settled = take_posture(recording, last + settling_samples + posture_samples, start, around.after);
+  return around;
+}
+
+bool EventRule::confirms(const Surroundings& surroundings) const {
+  const Posture before(surroundings.before);
+  const Posture after(surroundings.after);
+  const float lengths = std::sqrt(before.gravity.dot(before.gravity) * after.gravity.dot(after.gravity));
+  return before.gravity.dot(after.gravity) <= max_cosine() * lengths && after.movement <= max_movement(surroundings);
+}
+
+float EventRule::max_cosine() const {
+  // Rounding may take a cosine past 1.
+  return posture_change_degrees == 0 ? 2
+                                     : static_cast<float>(std::cos(posture_change_degrees * std::numbers::pi / 180));
+}
+
+float EventRule::max_movement(const Surroundings& surroundings) const {
+  // A fall may be what ended the recording.
+  if (posture_change_degrees == 0 || !surroundings.has_settled) return std::numeric_limits<float>::infinity();
+  return static_cast<float>(stillness_g * stillness_g);
+}
+
+}  // namespace tessera::nn

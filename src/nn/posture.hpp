@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "nn/recording.hpp"
+
+// What follows a real fall: the wearer has another posture, and is still. Angles and lengths are all that count, so
+// the sensor may be worn in any way. The firmware's posture.h repeats this.
+namespace tessera::nn {
+
+/// A posture is measured over a second: one that ends `lead_samples` before a window, and one that starts
+/// `settling_samples` after it.
+constexpr Index posture_samples = 100;
+constexpr Index lead_samples = 50;
+constexpr Index settling_samples = 100;
+
+/// The (sample, axis) values of the two postures.
+struct Surroundings {
+  std::vector<float> before;
+  std::vector<float> after;
+  bool has_settled = true;  ///< false if the recording breaks off too soon to show stillness
+};
+
+/// Of a whole window. Where a gap or an end of the recording leaves under half of a posture, nearer samples fill in.
+Surroundings surroundings_of(const Recording& recording, Index start, Index length);
+
+/// Which windows form events.
+struct EventRule {
+  Index stride = 1;
+  double threshold = 0;               ///< least probability of a fall
+  double posture_change_degrees = 0;  ///< 0 confirms every window
+  double stillness_g = 0;             ///< most movement afterwards, as a root mean square
+
+  [[nodiscard]] bool confirms(const Surroundings& surroundings) const;
+
+  /// The limits as the firmware takes them: of the angle between the postures, and of the later one's mean square.
+  [[nodiscard]] float max_cosine() const;
+  [[nodiscard]] float max_movement(const Surroundings& surroundings) const;
+};
+
+}  // namespace tessera::nn
