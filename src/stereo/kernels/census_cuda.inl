@@ -7,26 +7,26 @@ namespace tessera::stereo::cuda {
 
 constexpr int band_rows = 16;
 constexpr int max_threads = 256;
-constexpr int chunk = 16;
+constexpr int run_length = 16;
 
 /// Adds the distances of a row to the sums of one column, or takes them off.
 template <int words, bool near_edge, int sign>
 __device__ __forceinline__ void add_row(const Signatures& signatures, const std::uint32_t* left_row, int x, int right_x,
-                                        unsigned clips, unsigned (&sums)[chunk / 2]) {
+                                        unsigned clips, unsigned (&sums)[run_length / 2]) {
   const std::uint32_t* right_row = left_row + words * signatures.pixels();
-  unsigned pairs[chunk / 2] = {};
+  unsigned pairs[run_length / 2] = {};
 #pragma unroll
   for (int word = 0; word < words; ++word) {
     const std::uint32_t left = __ldg(left_row + word * signatures.pixels() + x);
     const std::uint32_t* right = right_row + word * signatures.pixels() + (near_edge ? 0 : right_x);
 #pragma unroll
-    for (int k = 0; k < chunk; ++k) {
+    for (int k = 0; k < run_length; ++k) {
       const int place = near_edge ? clamped(right_x - k, signatures.columns) : -k;
       pairs[k / 2] += differing_bits(left, __ldg(right + place)) << (k % 2 * 16);
     }
   }
 #pragma unroll
-  for (int k = 0; k < chunk / 2; ++k) sums[k] += static_cast<unsigned>(sign) * __vminu2(pairs[k], clips);
+  for (int k = 0; k < run_length / 2; ++k) sums[k] += static_cast<unsigned>(sign) * __vminu2(pairs[k], clips);
 }
 
 /// `fixed_radius` is negative where the radius is known only at run time.
@@ -48,10 +48,10 @@ __global__ void __launch_bounds__(max_threads) choose_blocks(Signatures signatur
   for (int row = 0; row < rows; ++row) best[row][thread] = UINT32_MAX;
 
   int turn = 0;
-  for (int start = 0; start < search.count; start += chunk) {
+  for (int start = 0; start < search.count; start += run_length) {
     const int right_x = x - search.least - start;
-    const bool near_edge = __any_sync(~0U, start < first || start + chunk - 1 > last);
-    unsigned sums[chunk / 2] = {};
+    const bool near_edge = __any_sync(~0U, start < first || start + run_length - 1 > last);
+    unsigned sums[run_length / 2] = {};
     for (int row = -2 * radius; row < rows; ++row) {
       const int y = top + row;
       if (near_edge) {
@@ -81,8 +81,8 @@ __global__ void __launch_bounds__(max_threads) choose_blocks(Signatures signatur
           boxes[3] += before.w + after.w;
         }
 #pragma unroll
-        for (int k = 0; k < chunk / 2; ++k) {
-          const int candidate = start + half * chunk / 2 + k;
+        for (int k = 0; k < run_length / 2; ++k) {
+          const int candidate = start + half * run_length / 2 + k;
           const unsigned own = __byte_perm(candidate, boxes[k / 2], k % 2 == 0 ? 0x5410 : 0x7610);
           if (!near_edge || (candidate >= first && candidate <= last)) key = min(key, own);
         }
