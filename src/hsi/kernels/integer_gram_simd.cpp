@@ -101,7 +101,8 @@ void pack(const StoredPixels& pixels, Index begin, Index end, const Packed& pack
 }
 
 HWY_INLINE hn::Vec<Sums> add_pair_products(hn::Vec<Sums> sums, hn::Vec<Pairs> a, hn::Vec<Pairs> b) {
-#if HWY_TARGET == HWY_AVX3_DL
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+  // Highway numbers its later targets lower, and they all have this instruction.
   // GCC 12 copies every sum to another register and back around the intrinsic.
   asm("vpdpwssd %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
   return sums;

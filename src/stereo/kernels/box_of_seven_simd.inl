@@ -5,9 +5,10 @@
 /// Lane i takes lane i + `places`; the last lanes are left over.
 template <int places>
 HWY_INLINE Words words_on(Words lanes) {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
+#if HWY_ARCH_X86 && HWY_MAX_BYTES == 64
   return Words{_mm512_permutexvar_epi16(hn::Iota(words, places).raw, lanes.raw)};
 #else
+  static_assert(2 * places < 16, "the shift must stay within a block and the next");
   const auto own = hn::BitCast(bytes, lanes);
   return hn::BitCast(words, hn::CombineShiftRightBytes<2 * places>(bytes, from_block<1>(own, own), own));
 #endif

@@ -25,9 +25,9 @@ constexpr BoxTag boxes;
 /// The two bytes of each word, times these weights, and added.
 template <int even, int odd>
 HWY_INLINE Words weigh_pairs(Words pairs) {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
+#if HWY_ARCH_X86 && HWY_MAX_BYTES == 64
   return Words{_mm512_maddubs_epi16(pairs.raw, _mm512_set1_epi16(odd << 8 | even))};
-#elif HWY_TARGET == HWY_AVX2
+#elif HWY_ARCH_X86 && HWY_MAX_BYTES == 32
   return Words{_mm256_maddubs_epi16(pairs.raw, _mm256_set1_epi16(odd << 8 | even))};
 #else
   return hn::And(pairs, hn::Set(words, 0xFF)) * hn::Set(words, even) + hn::ShiftRight<8>(pairs) * hn::Set(words, odd);

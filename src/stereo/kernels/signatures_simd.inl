@@ -10,6 +10,9 @@ constexpr ByteTag bytes;
 constexpr WordTag words;
 constexpr int byte_lanes = hn::MaxLanes(bytes);
 constexpr int word_lanes = byte_lanes / 2;
+// Each release of Highway adds targets, so the code that depends on the width asks for it, and never for a target's
+// name.
+static_assert(byte_lanes == HWY_MAX_BYTES && !HWY_HAVE_SCALABLE, "the kernels need whole vectors of a fixed width");
 
 /// The lanes of `low` and then `high`, from the `blocks`-th block of 16 on.
 template <int blocks>
@@ -17,9 +20,10 @@ HWY_INLINE Bytes from_block(Bytes high, Bytes low) {
   if constexpr (blocks == 0 || 16 * blocks == byte_lanes) {
     return blocks == 0 ? low : high;
   } else {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
+#if HWY_ARCH_X86 && HWY_MAX_BYTES == 64
     return Bytes{_mm512_alignr_epi64(high.raw, low.raw, 2 * blocks)};
 #else
+    static_assert(byte_lanes <= 32, "joining halves is right only for a vector of two blocks");
     return hn::ConcatLowerUpper(bytes, high, low);
 #endif
   }
