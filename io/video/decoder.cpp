@@ -9,7 +9,9 @@ extern "C" {
 #include <atomic>
 #include <cstring>
 #include <mutex>
+#include <optional>
 #include <set>
+#include <string_view>
 #include <utility>
 
 #include "base/error.hpp"
@@ -18,12 +20,25 @@ extern "C" {
 namespace tessera::io::ffmpeg {
 namespace {
 
-/// Prints nothing. FFV1 reports a slice that fails its checksum only here, and paints over it with the frame before.
-void note_complaint(void* source, int level, const char* /*format*/, va_list /*arguments*/) {
-  if (level > AV_LOG_ERROR || source == nullptr || *static_cast<const AVClass**>(source) != avcodec_get_class()) return;
+/// What a decoder tells only in FFmpeg's log.
+struct Complaints {
+  std::atomic<bool> bad_checksum = false;      ///< FFV1 paints over such a slice with the frame before
+  std::atomic<bool> absent_reference = false;  ///< H.264 and HEVC number their frames, and make up a missing one
+};
+
+/// Prints nothing.
+void note_complaint(void* source, int level, const char* format, va_list /*arguments*/) {
+  const auto* kind = source == nullptr ? nullptr : *static_cast<const AVClass**>(source);
+  if (kind == avformat_get_class() && level <= AV_LOG_ERROR) note_demuxer_error();
+  if (kind != avcodec_get_class()) return;
   const auto& codec = *static_cast<AVCodecContext*>(source);
-  if (codec.codec_id == AV_CODEC_ID_FFV1 && codec.opaque != nullptr)
-    *static_cast<std::atomic<bool>*>(codec.opaque) = true;
+  auto* const complaints = static_cast<Complaints*>(codec.opaque);
+  if (complaints == nullptr) return;
+  if (codec.codec_id == AV_CODEC_ID_FFV1 && level <= AV_LOG_ERROR) complaints->bad_checksum = true;
+  const std::string_view message(format);
+  if (message.starts_with("Frame num gap") || message.starts_with("Could not find ref with POC")) {
+    complaints->absent_reference = true;
+  }
 }
 
 class Converter {
@@ -101,9 +116,8 @@ class Decoder : public Video {
   Image decode(const VideoIndex& index, Index frame, Colours colours) override {
     const bool is_timed = index.seconds_per_tick > 0;
     const Index key = is_timed ? key_frame_before(index, frame) : 0;
-    if (index.frames.at(frame).is_lost) throw InputError("it is missing from the recording");
-    if (std::any_of(&index.frames[key], &index.frames[frame], [](const auto& earlier) { return earlier.is_lost; })) {
-      throw InputError("it is predicted from a frame that is missing");
+    if (index.frames.at(frame).is_lost) {
+      throw InputError("it is missing from the recording, or predicted from a frame that is");
     }
     if (!codec_ || frame < next_ || key > next_) restart(index, key);
     if (is_timed) {
@@ -157,7 +171,8 @@ class Decoder : public Video {
     codec_->err_recognition = AV_EF_CRCCHECK | (is_h264 ? 0 : AV_EF_EXPLODE);
     // FFmpeg 5 takes a frame that it holds back at the end of a stream for the end itself.
     codec_->flags |= AV_CODEC_FLAG_BITEXACT | AV_CODEC_FLAG_OUTPUT_CORRUPT;
-    codec_->opaque = &complained_;
+    codec_->opaque = &complaints_;
+    if (!has_gaps_) has_gaps_ = std::ranges::any_of(index.frames, &VideoIndex::Frame::is_lost);
     check(avcodec_open2(codec_.get(), nullptr, nullptr));
     av_frame_unref(shown_.get());
     next_ = key;
@@ -181,11 +196,15 @@ class Decoder : public Video {
   /// Whether the packet was decoded without complaint.
   bool send_packet(bool is_timed) {
     const auto* packet = waiting_ != nullptr ? std::exchange(waiting_, nullptr) : demuxer_.next_packet();
-    complained_ = false;
+    complaints_.bad_checksum = false;
+    complaints_.absent_reference = false;
     const int status = avcodec_send_packet(codec_.get(), packet);
     if (status == AVERROR(ENOMEM)) check(status);
     if (packet == nullptr) return true;
-    const bool failed = status < 0 || complained_ || (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
+    // A key frame needs no reference, and a stream with no gap in time may leave numbers out by design.
+    const bool follows_loss = complaints_.absent_reference && *has_gaps_ && (packet->flags & AV_PKT_FLAG_KEY) == 0;
+    const bool failed =
+        status < 0 || complaints_.bad_checksum || follows_loss || (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
     if (is_timed) note_packet(*packet, failed);
     return status >= 0;
   }
@@ -201,14 +220,15 @@ class Decoder : public Video {
       if (has_ended_ || (!send_packet(is_timed) && !is_timed)) return;
     }
     is_intact_ = damaged_.erase(shown_->pts) == 0 && shown_->decode_error_flags == 0 &&
-                 (shown_->flags & AV_FRAME_FLAG_CORRUPT) == 0 && (is_timed || !complained_);
+                 (shown_->flags & AV_FRAME_FLAG_CORRUPT) == 0 && (is_timed || !complaints_.bad_checksum);
   }
 
   std::string path_;
   int threads_;
   Demuxer demuxer_{path_};
   VideoHeader header_ = demuxer_.header();
-  std::atomic<bool> complained_ = false;
+  Complaints complaints_;
+  std::optional<bool> has_gaps_;  ///< known from the first decoding on
   Owned<AVCodecContext, avcodec_free_context> codec_;
   Owned<AVFrame, av_frame_free> shown_{av_frame_alloc()};
   Converter converter_;

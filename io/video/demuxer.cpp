@@ -1,7 +1,6 @@
 #include "io/video/demuxer.hpp"
 
 extern "C" {
-#include <libavutil/display.h>
 #include <libavutil/pixdesc.h>
 }
 
@@ -25,9 +24,12 @@ Orientation orientation_of(const AVStream& stream) {
   const auto* matrix = av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, nullptr);
 #endif
   if (matrix == nullptr) return Orientation::upright;
+  // The matrix shows a stored (x, y) at (a x + c y, b x + d y). Its signs tell a mirror, which an angle would not.
+  const auto* entries = reinterpret_cast<const std::int32_t*>(matrix);
+  const auto [a, b, c, d] = std::array<std::int64_t, 4>{entries[0], entries[1], entries[3], entries[4]};
   using enum Orientation;
-  constexpr std::array anticlockwise = {upright, turn_left, half_turn, turn_right};
-  return anticlockwise[std::lround(av_display_rotation_get(reinterpret_cast<const std::int32_t*>(matrix)) / 90) & 3];
+  if (std::abs(a) >= std::abs(b)) return a < 0 ? (d < 0 ? half_turn : mirrored) : (d < 0 ? flipped : upright);
+  return b < 0 ? (c < 0 ? transverse : turn_left) : (c < 0 ? turn_right : transposed);
 }
 
 /// A demuxer skips what it cannot parse, and a camera drops frames; either would shift every later frame. So where the
@@ -54,7 +56,17 @@ std::vector<Frame> with_lost_frames(const std::vector<Frame>& found, double tick
   return gaps > 1 + found.size() / 10 ? found : frames;
 }
 
+void lose_frames_predicted_from_lost_ones(std::vector<Frame>& frames) {
+  for (std::size_t frame = 1; frame < frames.size(); ++frame) {
+    if (frames[frame - 1].is_lost && !frames[frame].is_key) frames[frame].is_lost = true;
+  }
+}
+
+thread_local Index errors_on_this_thread = 0;
+
 }  // namespace
+
+void note_demuxer_error() { ++errors_on_this_thread; }
 
 void check(int status) {
   if (status >= 0) return;
@@ -71,7 +83,7 @@ ImageLayout layout_of(ImageSize size, AVPixelFormat format) {
   return {size, is_grey ? 1 : 3, stored->comp[0].depth > 8 ? SampleType::uint16 : SampleType::uint8};
 }
 
-Demuxer::Demuxer(const std::string& path) {
+Demuxer::Demuxer(const std::string& path) : errors_before_(errors_on_this_thread) {
   // A name is never a URL, and a playlist must not reach the network.
   AVDictionary* options = nullptr;
   av_dict_set(&options, "protocol_whitelist", "file", 0);
@@ -122,7 +134,9 @@ bool Demuxer::seek(std::int64_t timestamp) {
 VideoIndex Demuxer::make_index() {
   VideoIndex index;
   auto& frames = index.frames;
+  bool is_damaged = false;
   while (const auto* packet = next_packet()) {
+    is_damaged = is_damaged || errors_on_this_thread > errors_before_ || (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
     // A clip that was cut without re-encoding keeps the frames that its first one is predicted from.
     if ((packet->flags & AV_PKT_FLAG_DISCARD) != 0) continue;
     frames.push_back({packet->pts, (packet->flags & AV_PKT_FLAG_KEY) != 0, false});
@@ -137,6 +151,8 @@ VideoIndex Demuxer::make_index() {
   if (const double rate = header().frames_per_second; rate > 0) {
     frames = with_lost_frames(frames, 1 / (rate * index.seconds_per_tick));
   }
+  // In a sound container, a gap is a frame that the encoder never got, so no other is predicted from it.
+  if (is_damaged) lose_frames_predicted_from_lost_ones(frames);
   return index;
 }
 

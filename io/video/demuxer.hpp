@@ -26,6 +26,9 @@ using Owned = std::unique_ptr<T, Releaser<release>>;
 /// Throws a negative status as an input error.
 void check(int status);
 
+/// A demuxer tells of the bytes that it skips only in FFmpeg's log, whose callback passes that on.
+void note_demuxer_error();
+
 /// The packets of a file's main video stream, in the order in which they are decoded.
 class Demuxer {
  public:
@@ -37,10 +40,11 @@ class Demuxer {
   AVPacket* next_packet();
   /// Moves to a packet at or before the key frame with this timestamp, if the container can.
   bool seek(std::int64_t timestamp);
-  /// Reads all remaining packets.
+  /// Reads all remaining packets, on the thread that opened the file.
   VideoIndex make_index();
 
  private:
+  Index errors_before_;
   Owned<AVFormatContext, avformat_close_input> format_;
   Owned<AVPacket, av_packet_free> packet_{av_packet_alloc()};
   AVStream* stream_ = nullptr;

@@ -26,7 +26,7 @@ struct VideoIndex {
   struct Frame {
     std::int64_t timestamp;
     bool is_key;   ///< decoding can start here
-    bool is_lost;  ///< the timestamps leave a gap for it
+    bool is_lost;  ///< the timestamps leave a gap for it, or in a damaged file for one that it depends on
   };
 
   std::vector<Frame> frames;

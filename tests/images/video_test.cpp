@@ -133,6 +133,66 @@ TEST_F(Video, AGapInSteadyTimestampsIsALostFrame) {
   EXPECT_EQ(io::find_frames(encode("uneven.mkv", all_key + Words{"-vf", "select='mod(n,3)'"})).count(), 13);
 }
 
+TEST_F(Video, AFrameThatWasDroppedBeforeEncodingSpoilsNoOther) {
+  write_frames();
+  const Words dropped = {"-vf", "select='not(eq(n,7))'", "-fps_mode", "passthrough", "-g", "100"};
+  EXPECT_THAT(failures_in(encode("a.mp4", dropped + Words{"-c:v", "libx264", "-qp", "0"})), ElementsAre(7));
+  EXPECT_THAT(failures_in(encode("a.mkv", dropped + Words{"-c:v", "ffv1"})), ElementsAre(7));
+  const auto reordered = encode("b.mp4", dropped + Words{"-c:v", "libx264", "-x264-params", "bframes=2:b-adapt=0"});
+  EXPECT_EQ(std::ranges::count_if(decode(reordered), &std::vector<double>::empty), 1);
+  expect_same_from_any_start(reordered);
+}
+
+TEST_F(Video, APacketThatWasLostAfterEncodingSpoilsThosePredictedFromIt) {
+  write_frames();
+  const auto lose_packet = [&](const std::string& name, const Words& coding) {
+    ffmpeg({"-i", encode("whole.mkv", coding), "-c", "copy", "-bsf:v", "noise=amount=0:drop=eq(n\\,7)", at(name)});
+    return at(name);
+  };
+  for (const auto& path :
+       {lose_packet("h264.mkv", {"-c:v", "libx264", "-qp", "0", "-x264-params", "keyint=10:scenecut=0"}),
+        lose_packet("hevc.mkv", {"-c:v", "libx265", "-x265-params", "lossless=1:keyint=10:bframes=0:scenecut=0"})}) {
+    EXPECT_THAT(failures_in(path), ElementsAre(7, 8, 9)) << path;
+    expect_same_from_any_start(path);
+  }
+}
+
+TEST_F(Video, ABlockThatTheContainerLosesSpoilsThosePredictedFromIt) {
+  write_frames();
+  // VP9 does not number its frames, so only the container can tell.
+  auto bytes = contents_of(
+      encode("a.mkv", {"-c:v", "libvpx-vp9", "-g", "10", "-pix_fmt", "yuv420p", "-cluster_size_limit", "1"}));
+  const std::string cluster = "\x1F\x43\xB6\x75";
+  auto eighth = bytes.find(cluster);
+  for (int frame = 0; frame < 7; ++frame) eighth = bytes.find(cluster, eighth + 1);
+  bytes.replace(eighth, cluster.size(), cluster.size(), '\0');
+  auto expected = decode(at("a.mkv"));
+  for (const int frame : {7, 8, 9}) expected.at(frame).clear();
+  EXPECT_TRUE(decode(write("damaged.mkv", bytes)) == expected);
+}
+
+TEST_F(Video, EveryTurnAndMirrorOfTheDisplayMatrixIsApplied) {
+  write_frames();
+  auto bytes = contents_of(encode("a.mov", {"-c:v", "png"}));
+  const auto matrix = bytes.find("tkhd") + 44;
+  // The entries a, b, c and d, and the filters with which FFmpeg's own player shows them.
+  const std::pair<std::array<int, 4>, const char*> cases[] = {{{-1, 0, 0, 1}, "hflip"},
+                                                              {{1, 0, 0, -1}, "vflip"},
+                                                              {{-1, 0, 0, -1}, "hflip,vflip"},
+                                                              {{0, 1, -1, 0}, "transpose=clock"},
+                                                              {{0, -1, 1, 0}, "transpose=cclock"},
+                                                              {{0, 1, 1, 0}, "transpose=cclock_flip"},
+                                                              {{0, -1, -1, 0}, "transpose=clock_flip"}};
+  for (const auto& [entries, filter] : cases) {
+    for (std::size_t entry = 0; entry < entries.size(); ++entry) {
+      bytes[matrix + 4 * (entry + entry / 2)] = entries[entry] < 0 ? '\xff' : '\0';
+      bytes[matrix + 4 * (entry + entry / 2) + 1] = static_cast<char>(entries[entry]);
+    }
+    ffmpeg({"-i", at("0.pnm"), "-vf", filter, at("shown.pgm")});
+    EXPECT_TRUE(decode(write("shown.mov", bytes))[0] == samples_of(io::read_image(at("shown.pgm")))) << filter;
+  }
+}
+
 TEST_F(Video, ATurnedCameraStandsUpright) {
   write_frames();
   ffmpeg({"-i", encode("a.mov", {"-c:v", "png"}), "-c", "copy", "-metadata:s:v", "rotate=90", at("turned.mov")});
