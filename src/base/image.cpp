@@ -60,14 +60,20 @@ Image turn_upright(Image stored, Orientation orientation) {
 
 double full_scale(const Image& image) {
   if (image.layout.type == SampleType::uint8) return 256;
-  double greatest = 0;
+  double scale = 0;
   with_samples(image, [&]<class Sample>(std::span<const Sample> samples) {
+    // A few hot pixels must not darken all the others.
+    const auto few_exceed = [&](Sample limit) {
+      const auto exceeds = [limit](Sample sample) { return sample > limit && std::isfinite(sample); };
+      return std::ranges::count_if(samples, exceeds) <= std::ssize(samples) / 1000;
+    };
     Sample most = 0;
     for (const Sample sample : samples) most = std::isfinite(sample) ? std::max(most, sample) : most;
-    greatest = most;
+    scale = most < 256 ? 256 : std::ldexp(2.0, std::ilogb(most));
+    while (scale > 256 && few_exceed(static_cast<Sample>(scale / 2 - 1))) scale /= 2;
+    if (std::is_floating_point_v<Sample> && scale == 256 && few_exceed(1)) scale = 1;
   });
-  if (is_floating(image.layout.type) && greatest <= 1) return 1;
-  return greatest < 256 ? 256 : std::ldexp(2.0, std::ilogb(greatest));
+  return scale;
 }
 
 void to_grey(const Image& image, double scale, std::span<std::uint8_t> grey) {
@@ -82,7 +88,7 @@ void to_grey(const Image& image, double scale, std::span<std::uint8_t> grey) {
     } else {
       // Bytes fill their range, whatever the depth of the images that they are compared with.
       const int shift = sizeof(Sample) == 1 ? 0 : std::clamp(std::ilogb(scale) - 8, 0, 16);
-      const auto level = [=](Sample sample) { return sample >> (sizeof(Sample) == 1 ? 0 : shift); };
+      const auto level = [=](Sample sample) { return sizeof(Sample) == 1 ? sample : std::min(sample >> shift, 255); };
       mix_channels(samples, level, grey);
     }
   });

@@ -167,6 +167,16 @@ TEST_F(Images, GreyIsTheSameForEightTwelveAndSixteenBits) {
   EXPECT_THAT(grey_of("Pf 2 1 1\n\x3f\x80\0\0\x3f\0\0\0"s), ElementsAre(255, 128));
 }
 
+TEST_F(Images, AHotPixelDoesNotSetTheScale) {
+  std::string file = "P2 1000 1 65535 65535";
+  for (int pixel = 1; pixel < 1000; ++pixel) file += " 3200";
+  const auto image = io::read_image(write("hot.pgm", file));
+  std::vector<std::uint8_t> grey(1000);
+  to_grey(image, full_scale(image), grey);
+  EXPECT_EQ(grey[0], 255);
+  EXPECT_EQ(grey[1], 200);
+}
+
 TEST_F(Images, CutOrOversizedFilesAreRefusedByName) {
   for (const std::string name : {"a.png", "a.jpg", "a.tif", "a.ppm"}) {
     const auto whole = contents_of(encoded(random_image({{64, 64}, 3}, 3), name));
