@@ -24,7 +24,9 @@ tessera_unit(tessera_io results
 tessera_unit(tessera_io images
   FILES images/frame_files.cpp images/frames.cpp images/image_file.cpp images/jpeg.cpp images/netpbm.cpp images/png.cpp
         images/tiff.cpp image_sets/image_list.cpp image_sets/image_set.cpp video/video.cpp)
-tessera_unit(tessera_io calibration FILES calibration/calibration.cpp calibration/entries.cpp OPTIONS ${glue})
+tessera_unit(tessera_io calibration OPTIONS ${glue}
+  FILES calibration/calibration.cpp calibration/entries.cpp calibration/matrix_formats.cpp calibration/rig_reader.cpp
+        calibration/robotics_formats.cpp)
 tessera_unit(tessera_io annotations OPTIONS ${glue}
   FILES annotations/annotations.cpp annotations/coco.cpp annotations/pascal_text.cpp annotations/voc.cpp xml/document.cpp)
 tessera_unit(tessera_io models OPTIONS ${glue}

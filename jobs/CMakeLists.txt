@@ -7,7 +7,8 @@ tessera_unit(tessera_jobs unmix OPTIONS ${glue}
 tessera_unit(tessera_jobs pool FILES pool/pool.cpp pool/scenes.cpp OPTIONS ${glue})
 tessera_unit(tessera_jobs synth FILES unmix/synth.cpp)
 tessera_unit(tessera_jobs stereo OPTIONS ${glue}
-  FILES stereo/datasets.cpp stereo/recording.cpp stereo/request.cpp stereo/stereo.cpp stereo/summary.cpp stereo/truth.cpp)
+  FILES stereo/datasets.cpp stereo/recording.cpp stereo/request.cpp stereo/stereo.cpp stereo/summary.cpp
+        stereo/survey.cpp stereo/truth.cpp stereo/left_colours.cpp)
 tessera_unit(tessera_jobs detect OPTIONS ${glue}
   FILES detect/detect.cpp detect/detection_table.cpp detect/evaluation.cpp detect/parameters.cpp
         detect/prefilter_batch.cpp detect/prefilter_train.cpp detect/search.cpp detect/survey.cpp detect/tune.cpp)

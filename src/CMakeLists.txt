@@ -44,7 +44,8 @@ tessera_library(simd PUBLIC PkgConfig::highway PRIVATE tessera_device OpenMP::Op
 # AVX3_DL counts the bits of 64 bytes, and multiplies and adds 16-bit pairs, in one instruction.
 set(wants_avx3_dl
   hsi/kernels/integer_gram_simd.cpp
-  stereo/kernels/census_simd.cpp stereo/kernels/median_simd.cpp stereo/kernels/runs_simd.cpp stereo/kernels/sgm_simd.cpp)
+  stereo/kernels/census_simd.cpp stereo/kernels/confidence_simd.cpp stereo/kernels/median_simd.cpp
+  stereo/kernels/runs_simd.cpp stereo/kernels/sgm_simd.cpp)
 # These need several lanes. With GCC 12, Highway's fallback has one, for fear of a fault in alias analysis.
 set(needs_lanes
   dpm/kernels/features_simd.cpp dpm/kernels/responses_simd.cpp dpm/kernels/rules_simd.cpp faces/kernels/stages_simd.cpp)
@@ -72,7 +73,8 @@ tessera_unit(tessera_kernels nn_kernels OPTIONS -fno-trapping-math
   FILES nn/kernels/adam.cpp nn/kernels/convolution.cpp nn/kernels/dense.cpp nn/kernels/recurrent.cpp
         nn/kernels/views.cpp)
 tessera_unit(tessera_kernels stereo_kernels OPTIONS -fno-trapping-math
-  FILES stereo/kernels/census.cpp stereo/kernels/maps.cpp stereo/kernels/refine.cpp stereo/kernels/sgm.cpp)
+  FILES stereo/kernels/census.cpp stereo/kernels/confidence.cpp stereo/kernels/maps.cpp stereo/kernels/refine.cpp
+        stereo/kernels/sgm.cpp)
 
 # The shared LIBLINEAR brings a second BLAS, which takes 3 ms of every start.
 find_library(LIBLINEAR_LIBRARY NAMES liblinear.a linear REQUIRED)
@@ -94,7 +96,8 @@ tessera_unit(tessera_core hsi_unmixing
         hsi/simplex.cpp hsi/spectral_match.cpp hsi/synthetic.cpp hsi/unmixer.cpp)
 # Without fused multiply-adds, every processor rounds the rectification maps alike.
 tessera_unit(tessera_core stereo OPTIONS -ffp-contract=off
-  FILES stereo/cameras.cpp stereo/matcher.cpp stereo/score.cpp stereo/sequence.cpp)
+  FILES stereo/cameras.cpp stereo/grey_pair.cpp stereo/matcher.cpp stereo/range.cpp stereo/row_errors.cpp stereo/score.cpp
+        stereo/sequence.cpp stereo/tone_curve.cpp)
 tessera_unit(tessera_core dpm
   FILES dpm/detections.cpp dpm/detector.cpp dpm/layout.cpp dpm/model.cpp dpm/model_bytes.cpp dpm/picture.cpp
         dpm/prefilter_trainer.cpp dpm/program.cpp dpm/pyramid.cpp dpm/pyramid_plan.cpp dpm/scorer.cpp

@@ -58,6 +58,9 @@ tessera_tests(image FILES images/images_test.cpp images/video_test.cpp LIBRARIES
 # The tests try each instruction set that the kernels were built for.
 tessera_tests(stereo DEFINITIONS HWY_BROKEN_EMU128=0 HWY_WANT_AVX3_DL
   FILES stereo/calibration_test.cpp stereo/kernels_test.cpp stereo/real_pairs_test.cpp stereo/runs_test.cpp)
+tessera_python_test(Stereo.ReadsEachToolsCalibration stereo/calibrations_test.py)
+tessera_python_test(Stereo.IsRightWithNoFlags stereo/defaults_test.py)
+tessera_python_test(Stereo.ExportsWhatWasMeasured stereo/exports_test.py)
 
 # Detection and faces
 tessera_tests(detect LIBRARIES JPEG::JPEG

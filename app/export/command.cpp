@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/export/export.hpp"
+#include "app/export/stereo_pixels.hpp"
 #include "base/paths.hpp"
 #include "team/team.hpp"
 
@@ -17,6 +18,7 @@ std::vector<Parameter> export_parameters() {
       {.name = "dataset", .kind = text, .help = "The map or table to write. Default: the main one"},
       {.name = "index", .kind = integer, .help = "Write only this plane or frame of a map, counted from 0", .min = 0},
       {.name = "colour", .kind = flag, .help = "Write disparity to a PNG as a picture, not as KITTI's 16 bits"}};
+  std::ranges::copy(stereo_pixel_flags(), std::back_inserter(own));
   std::ranges::copy(OutputFiles::flags(), std::back_inserter(own));
   return own;
 }
@@ -41,6 +43,7 @@ ExitCode run_export(const Invocation& invocation, Team& team) {
   const auto& source = invocation.inputs.front();
   const auto& parameters = invocation.parameters;
   const io::StoredResult result(source);
+  check_stereo_pixel_flags(source, result, parameters);
   OutputFiles files(source, parameters);
   exporter_for(source, result.job(), invocation.output).write({source, result, parameters, invocation.output, files});
   files.publish();

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "app/export/export.hpp"
+#include "app/export/point_cloud.hpp"
+#include "app/export/stereo_pixels.hpp"
 #include "io/export/maps.hpp"
 #include "io/export/pictures.hpp"
 #include "io/images/image_file.hpp"
@@ -31,8 +33,8 @@ io::MapStack chosen_planes(const Export& run, io::MapStack maps) {
       fmt::format("--index: {} is past the last of {} planes, which count from 0", *index, maps.names.size()));
 }
 
-io::MapStack maps_of(const Export& run) {
-  return chosen_planes(run, on_map_grid(run.result, stored_maps(run.result, dataset_of(run))));
+io::MapStack maps_of(const Export& run, Filled filled = Filled::if_asked) {
+  return chosen_planes(run, on_map_grid(run.result, chosen_pixels(run, dataset_of(run), filled)));
 }
 
 /// A file for each plane.
@@ -72,7 +74,7 @@ void write_png(const Export& run) {
   const auto dataset = dataset_of(run);
   if (dataset == "disparity" && !run.parameters.get<bool>("colour"))
     return write_planes(run, maps_of(run), to_kitti_png);
-  write_planes(run, maps_of(run), [&](const std::vector<float>& values, ImageSize size) {
+  write_planes(run, maps_of(run, Filled::always), [&](const std::vector<float>& values, ImageSize size) {
     return io::to_png(
         io::in_colours(values, size, dataset == "abundances" ? io::ValueRange{0, 1} : io::display_range(values)));
   });
@@ -90,27 +92,10 @@ void write_pfm(const Export& run) {
 void write_ply(const Export& run) {
   if (!run.result.has("depth"))
     throw InputError(fmt::format("{}: has no depth; run stereo with --calibration", run.source.string()));
-  const double focal = run.result.number_attribute("focal_px");
-  const std::array centre = {run.result.number_attribute("centre_x_px"), run.result.number_attribute("centre_y_px")};
-  write_planes(run, chosen_planes(run, stored_maps(run.result, "depth")),
-               [&](const std::vector<float>& depths, ImageSize size) {
-                 std::vector<std::array<float, 3>> points;
-                 for (Index y = 0; y < size.rows; ++y) {
-                   for (Index x = 0; x < size.columns; ++x) {
-                     const float depth = depths[y * size.columns + x];
-                     const auto across = [&](Index pixel, int axis) {
-                       return static_cast<float>((static_cast<double>(pixel) - centre[axis]) * depth / focal);
-                     };
-                     if (std::isfinite(depth) && depth > 0) points.push_back({across(x, 0), across(y, 1), depth});
-                   }
-                 }
-                 return fmt::format(
-                            "ply\nformat binary_{}_endian 1.0\ncomment metres from the left camera: x right, y down, z "
-                            "ahead\nelement vertex {}\n"
-                            "property float x\nproperty float y\nproperty float z\nend_header\n",
-                            std::endian::native == std::endian::little ? "little" : "big", points.size())
-                     .append(reinterpret_cast<const char*>(points.data()), points.size() * sizeof(points.front()));
-               });
+  PointClouds clouds(run);
+  Index frame = run.parameters.find<Index>("index").value_or(0);
+  write_planes(run, chosen_planes(run, chosen_pixels(run, "depth", Filled::if_asked)),
+               [&](const std::vector<float>& depths, ImageSize size) { return clouds.to_ply(frame++, depths, size); });
 }
 
 }  // namespace

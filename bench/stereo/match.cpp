@@ -29,7 +29,7 @@ void time_batches(const std::vector<std::string>& arguments) {
   const Task task{{arguments[0], arguments[1]}, {}, parameters_from(std::span(arguments).subspan(4)), {}};
   const Index frames = parse_integer(arguments[2]).value();
   const Recording recording(task, [](const Path& input) { return io::find_frames(input); });
-  const auto work = stereo_work(task.parameters, recording.side());
+  const auto work = stereo_request(task.parameters, recording.side()).work;
   std::vector<std::uint8_t> grey(frames * stereo::Pairs::bytes_per_pair(work.raw_size));
   const stereo::Pairs on_host{grey.data(), work.raw_size, frames};
   const auto pixels = static_cast<std::size_t>(work.raw_size.pixels());

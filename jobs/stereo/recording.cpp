@@ -6,6 +6,7 @@
 
 #include "io/images/frame_files.hpp"
 #include "io/images/image_file.hpp"
+#include "stereo/tone_curve.hpp"
 
 namespace tessera {
 namespace {
@@ -84,6 +85,15 @@ Index Recording::decoding_bytes() const {
   return bytes;
 }
 
+void Recording::split(std::span<const std::uint8_t> both, std::span<std::uint8_t> left,
+                      std::span<std::uint8_t> right) const {
+  const auto run = is_side_by_side_ ? static_cast<std::size_t>(side_.size.columns) : left.size();
+  for (std::size_t start = 0; start < left.size(); start += run) {
+    std::copy_n(&both[2 * start], run, &left[start]);
+    std::copy_n(&both[2 * start + run], run, &right[start]);
+  }
+}
+
 PairReader::PairReader(const Recording& recording, Index first, int threads) : recording_(recording) {
   const int each = std::max(1, threads / static_cast<int>(recording.inputs().size()));
   for (const auto& input : recording.inputs()) readers_.emplace_back(input, first, io::Colours::grey_will_do, each);
@@ -99,7 +109,7 @@ Image PairReader::read_input(std::size_t input, Index frame) {
   return image;
 }
 
-void PairReader::read(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
+std::vector<Image> PairReader::read_inputs(Index frame) {
   // A video keeps each frame until it is asked for, so the second side is read even if the first fails.
   std::vector<Image> images;
   std::optional<InputError> failure;
@@ -111,21 +121,35 @@ void PairReader::read(Index frame, std::span<std::uint8_t> left, std::span<std::
     }
   }
   if (failure) throw InputError(*failure);
+  return images;
+}
 
-  if (images.size() == 2) {
-    const std::array scales = {full_scale(images[0]), full_scale(images[1])};
-    const bool are_alike = images[0].layout.type == images[1].layout.type;
-    to_grey(images[0], are_alike ? std::ranges::max(scales) : scales[0], left);
-    to_grey(images[1], are_alike ? std::ranges::max(scales) : scales[1], right);
-    return;
+void PairReader::to_sides(std::span<const Image> images, std::span<std::uint8_t> left,
+                          std::span<std::uint8_t> right) const {
+  if (images.size() == 1) {
+    std::vector<std::uint8_t> both(2 * left.size());
+    stereo::ToneCurve(images).apply(images[0], both);
+    recording_.split(both, left, right);
+  } else if (images[0].layout.type == images[1].layout.type) {
+    const stereo::ToneCurve curve(images);
+    curve.apply(images[0], left);
+    curve.apply(images[1], right);
+  } else {
+    stereo::ToneCurve(images.first(1)).apply(images[0], left);
+    stereo::ToneCurve(images.last(1)).apply(images[1], right);
   }
-  std::vector<std::uint8_t> both(2 * left.size());
-  to_grey(images[0], full_scale(images[0]), both);
-  const auto run = recording_.is_side_by_side_ ? static_cast<std::size_t>(recording_.side().size.columns) : left.size();
-  for (std::size_t start = 0; start < left.size(); start += run) {
-    std::copy_n(&both[2 * start], run, &left[start]);
-    std::copy_n(&both[2 * start + run], run, &right[start]);
-  }
+}
+
+void PairReader::read(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
+  to_sides(read_inputs(frame), left, right);
+}
+
+stereo::GreyPair PairReader::read(Index frame) {
+  const auto images = read_inputs(frame);
+  const auto size = recording_.side().size;
+  stereo::GreyPair pair{size, std::vector<std::uint8_t>(size.pixels()), std::vector<std::uint8_t>(size.pixels())};
+  to_sides(images, pair.left, pair.right);
+  return pair;
 }
 
 }  // namespace tessera

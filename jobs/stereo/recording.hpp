@@ -5,6 +5,7 @@
 
 #include "base/job.hpp"
 #include "io/images/frames.hpp"
+#include "stereo/grey_pair.hpp"
 
 namespace tessera {
 
@@ -32,10 +33,10 @@ class Recording {
   [[nodiscard]] std::vector<std::string> warnings() const;
   /// What decoding one pair takes.
   [[nodiscard]] Index decoding_bytes() const;
+  /// Copies each side's grey levels out of a frame that holds both.
+  void split(std::span<const std::uint8_t> both, std::span<std::uint8_t> left, std::span<std::uint8_t> right) const;
 
  private:
-  friend class PairReader;
-
   std::vector<io::Frames> inputs_;
   ImageLayout side_;
   bool is_side_by_side_;
@@ -45,12 +46,19 @@ class Recording {
 class PairReader {
  public:
   PairReader(const Recording& recording, Index first, int threads);
+  /// For frames that are far apart. A video's are quickest in order, and those in between are not kept.
+  static PairReader for_samples(const Recording& recording, int threads) {
+    return {recording, recording.frames(), threads};
+  }
 
   /// Both sides as 8-bit grey, on one scale. A pair that cannot be read is an input error.
   void read(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right);
+  stereo::GreyPair read(Index frame);
 
  private:
   Image read_input(std::size_t input, Index frame);
+  std::vector<Image> read_inputs(Index frame);
+  void to_sides(std::span<const Image> images, std::span<std::uint8_t> left, std::span<std::uint8_t> right) const;
 
   const Recording& recording_;
   std::deque<io::FrameReader> readers_;

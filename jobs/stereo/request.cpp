@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include "io/calibration/calibration.hpp"
+#include "stereo/range.hpp"
 
 namespace tessera {
 namespace {
 
 using enum Parameter::Kind;
 
-constexpr Index default_disparities = 64;
 constexpr Index default_speckle_pixels = 30;
 
 Parameter refinement(const char* name, const std::string& help) {
@@ -38,11 +38,22 @@ stereo::Search search_of(const Parameters& parameters, bool is_sgm, Index sugges
           .clip = static_cast<int>(parameters.find<Index>("clip").value_or(stereo::max_hamming_cost))};
 }
 
+bool takes_step(const Parameters& parameters, const char* step) {
+  return parameters.is(step, "on") || (parameters.is("method", "sgm") && parameters.is(step, "auto"));
+}
+
+io::CalibrationOptions calibration_options(const Parameters& parameters) {
+  io::CalibrationOptions options{.right_file = parameters.find<std::string>("right_calibration")};
+  if (parameters.is("calibration_unit", "cm")) options.metres_per_unit = 1e-2;
+  if (parameters.is("calibration_unit", "mm")) options.metres_per_unit = 1e-3;
+  if (parameters.is("distortion", "pinhole")) options.distortion = stereo::Distortion::pinhole;
+  if (parameters.is("distortion", "equidistant")) options.distortion = stereo::Distortion::equidistant;
+  return options;
+}
+
 stereo::Settings settings_of(const Parameters& parameters, Index suggested_disparities) {
   const bool is_sgm = parameters.is("method", "sgm");
-  const auto is_on = [&](const char* step) {
-    return parameters.is(step, "on") || (is_sgm && parameters.is(step, "auto"));
-  };
+  const auto is_on = [&](const char* step) { return takes_step(parameters, step); };
   const auto number = [&](const char* name) { return static_cast<int>(parameters.get<Index>(name)); };
   if (is_sgm && number("p1") > number("p2")) {
     throw InputError(fmt::format("--p1 {} exceeds --p2 {}; a small step must not cost more than a jump", number("p1"),
@@ -70,7 +81,7 @@ std::vector<Parameter> stereo_parameters() {
       {.name = "disparities",
        .kind = integer,
        .default_value = "auto",
-       .help = fmt::format("How many to search. auto: a Middlebury calibration's ndisp, else {}", default_disparities),
+       .help = "How many to search. auto: a Middlebury calibration's ndisp, else what a coarse pass finds",
        .min = 1,
        .max = stereo::max_disparities,
        .words = {"auto"}},
@@ -124,6 +135,7 @@ std::vector<Parameter> stereo_parameters() {
        .words = {"auto", "on", "off"}},
       refinement("fill", "Give a hole the disparity of the farther of its two ends"),
       refinement("median", "Take a median that keeps edges"),
+      refinement("confidence", "Rate each pixel's match in /confidence"),
       {.name = "strip_rows",
        .kind = integer,
        .default_value = "auto",
@@ -131,12 +143,21 @@ std::vector<Parameter> stereo_parameters() {
        .min = 1,
        .words = {"auto"}},
       {.name = "calibration",
-       .help = "OpenCV YAML or XML, or Middlebury's or KITTI's calib.txt; rectifies raw pairs, and adds /depth",
+       .help = "A file of OpenCV, Middlebury, KITTI, Kalibr, ROS, EuRoC, ZED or ORB-SLAM; rectifies raw pairs, and "
+               "adds /depth",
        .takes_file = true},
+      {.name = "right_calibration",
+       .help = "The right camera's file, for ROS and EuRoC. Default: the left one's name, with right or cam1 in it",
+       .takes_file = true},
+      {.name = "distortion",
+       .kind = word,
+       .default_value = "auto",
+       .help = "The model of four coefficients that the file does not label. auto: the one under which the rows match",
+       .words = {"auto", "pinhole", "equidistant"}},
       {.name = "calibration_unit",
        .kind = word,
        .default_value = "m",
-       .help = "The unit of length of an OpenCV calibration",
+       .help = "The unit of length of a calibration, unless it is Middlebury's, KITTI's or a ZED's",
        .words = {"m", "cm", "mm"}},
       {.name = "write_rectified", .kind = flag, .help = "Store the grey images that were matched as /left and /right"},
       {.name = "truth",
@@ -170,19 +191,30 @@ std::vector<Parameter> stereo_parameters() {
   });
 }
 
-stereo::Work stereo_work(const Parameters& parameters, const ImageLayout& side) {
-  stereo::Work work{.raw_size = side.size, .keeps_images = parameters.get<bool>("write_rectified")};
-  Index disparities = default_disparities;
+StereoRequest stereo_request(const Parameters& parameters, const ImageLayout& side) {
+  StereoRequest request{{.raw_size = side.size,
+                         .keeps_images = parameters.get<bool>("write_rectified"),
+                         .rates_confidence = takes_step(parameters, "confidence")}};
+  std::optional<Index> suggested;
+  const auto options = calibration_options(parameters);
   if (const auto path = parameters.find<std::string>("calibration")) {
-    const double metres = parameters.is("calibration_unit", "m")    ? 1
-                          : parameters.is("calibration_unit", "cm") ? 1e-2
-                                                                    : 1e-3;
-    const auto calibration = io::read_calibration(*path, side, metres);
-    work.rig = calibration.rig;
-    disparities = calibration.disparities.value_or(disparities);
+    const auto calibration = io::read_calibration(*path, side, options);
+    request.work.rig = calibration.rig;
+    request.equidistant_rig = calibration.equidistant_rig;
+    suggested = calibration.disparities;
+  } else if (options.right_file || options.distortion) {
+    throw InputError(
+        fmt::format("{} needs --calibration", options.right_file ? "--right-calibration" : "--distortion"));
   }
-  work.settings = settings_of(parameters, disparities);
-  return work;
+  request.work.settings = settings_of(parameters, suggested.value_or(stereo::RangeFinder::min_disparities));
+  request.finds_range =
+      parameters.is("disparities", "auto") && !suggested && stereo::RangeFinder::is_needed(request.work);
+  return request;
+}
+
+std::vector<Path> calibration_files(const Parameters& parameters) {
+  const auto path = parameters.find<std::string>("calibration");
+  return path ? io::calibration_files(*path, calibration_options(parameters).right_file) : std::vector<Path>{};
 }
 
 }  // namespace tessera

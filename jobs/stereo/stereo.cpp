@@ -5,6 +5,7 @@
 #include "jobs/stereo/datasets.hpp"
 #include "jobs/stereo/request.hpp"
 #include "jobs/stereo/summary.hpp"
+#include "jobs/stereo/survey.hpp"
 #include "jobs/summary_fields.hpp"
 #include "stereo/sequence.hpp"
 
@@ -13,8 +14,15 @@ namespace {
 
 void check_headers(const Task& task) {
   const Recording recording(task, io::peek_at_frames);
-  const auto work = stereo_work(task.parameters, recording.side());
+  const auto work = stereo_request(task.parameters, recording.side()).work;
   const Truth truth(task.parameters, work.size(), recording.frames());
+}
+
+std::vector<Path> stereo_files(const Task& task) {
+  auto files = recording_files(task, {});
+  std::ranges::move(calibration_files(task.parameters), std::back_inserter(files));
+  std::ranges::move(recording_files({{}, {}, task.parameters, {}}, {"truth", "mask"}), std::back_inserter(files));
+  return files;
 }
 
 /// Collective. Adds the maps that `work` asks for, and returns what writes a batch of them all.
@@ -28,12 +36,16 @@ stereo::SequenceMatcher::WriteMaps add_maps(io::ResultFile& file, const Recordin
       add(true, disparity_spec(dimensions), SampleType::float32),
       add(true, {"valid", dimensions, "1 where the disparity was measured, 0 where it is filled or missing"},
           SampleType::uint8),
+      add(work.rates_confidence,
+          {"confidence", dimensions, "support for the disparity; 0 where it is filled or missing", "percent"},
+          SampleType::uint8),
       add(work.rig.has_value(), {"depth", dimensions, "distance along the left camera's axis", "m"},
           SampleType::float32),
       add(work.keeps_images, {"left", dimensions, "grey level of the rectified left image"}, SampleType::uint8),
       add(work.keeps_images, {"right", dimensions, "grey level of the rectified right image"}, SampleType::uint8)};
   return [writers](LineRange frames, const stereo::Maps& maps) {
-    const std::array<const void*, 5> values = {maps.disparity, maps.valid, maps.depth, maps.left, maps.right};
+    const std::array<const void*, 6> values = {maps.disparity, maps.valid, maps.confidence,
+                                               maps.depth,     maps.left,  maps.right};
     std::shared_future<void> last;
     for (std::size_t map = 0; map < writers.size(); ++map) {
       if (writers[map]) last = writers[map](frames, values[map]);
@@ -53,7 +65,6 @@ void add_camera(io::ResultFile& file, const stereo::Rig& rig) {
 Json describe_work(const Task& task, const stereo::Work& work, std::vector<std::string>& warnings) {
   Json fields = {{"width", work.size().columns},
                  {"height", work.size().rows},
-
                  {"method", task.parameters.get<std::string>("method")},
                  {"min_disparity", work.settings.search.least},
                  {"disparities", work.settings.search.count}};
@@ -62,6 +73,13 @@ Json describe_work(const Task& task, const stereo::Work& work, std::vector<std::
   if (!work.rig) return fields;
   fields.update(
       {{"rectified", work.rectifies()}, {"focal_px", work.rig->focal_px}, {"baseline_m", work.rig->baseline_m}});
+  if (work.rectifies()) {
+    fields["distortion"] = stereo::distortion_names.at(static_cast<int>(work.rig->cameras->front().model));
+  }
+  const auto& search = work.settings.search;
+  if (const double parallax = search.least + search.count - 1 + work.rig->disparity_offset_px; parallax > 0) {
+    fields["min_depth_m"] = work.rig->focal_px * work.rig->baseline_m / parallax;
+  }
   constexpr double longest_usual_baseline_m = 3;
   if (work.rig->baseline_m > longest_usual_baseline_m) {
     warnings.push_back(
@@ -87,32 +105,47 @@ class StereoRunner : public Runner {
 
     timers.begin_stage("open");
     const Recording recording(task, [&](const Path& input) { return io::find_frames(input, team_); });
-    const auto work = stereo_work(task.parameters, recording.side());
+    auto request = stereo_request(task.parameters, recording.side());
+    auto& work = request.work;
     const Truth truth(task.parameters, work.size(), recording.frames());
+    const Index memory_bytes = team_.memory_budget_bytes(task.parameters);
+
+    timers.begin_stage("survey");
+    // The rate is from files to result, so it includes the survey and the last write.
+    const Stopwatch matching;
+    Survey survey(team_, recording, memory_bytes);
+    if (request.equidistant_rig) {
+      work.rig = with_prefix(task.parameters.get<std::string>("calibration"),
+                             [&] { return survey.rig_whose_rows_match(*work.rig, *request.equidistant_rig); });
+    }
+    if (request.finds_range) {
+      if (!range_finder_) range_finder_.emplace(matcher_->device());
+      work.settings.search.count =
+          survey.disparities(work, *range_finder_, matcher_->share_of(recording.frames()), progress);
+    }
+
+    timers.begin_stage("match");
     const auto own_frames = matcher_->open({.work = work,
                                             .frames = recording.frames(),
                                             .decoding_bytes = recording.decoding_bytes(),
-                                            .memory_bytes = team_.memory_budget_bytes(task.parameters),
+                                            .memory_bytes = memory_bytes - survey.kept_bytes(),
                                             .device_bytes = task.parameters.find<Index>("gpu_memory").value_or(0)});
     PairReader reader(recording, own_frames.first, team_.placement().threads);
     const auto write = add_maps(file, recording, work);
     if (work.rig) add_camera(file, *work.rig);
 
-    timers.begin_stage("match");
-    const Stopwatch matching;
     SkippedItems skipped;
     StereoTally tally(work, truth, skipped, recording.frames());
     std::shared_future<void> last_write;
     matcher_->run(
         [&](Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
-          return skipped.attempt(frame, [&] { reader.read(frame, left, right); });
+          return survey.take(frame, left, right) || skipped.attempt(frame, [&] { reader.read(frame, left, right); });
         },
         [&](LineRange frames, const stereo::Maps& maps) {
           tally.add_maps(frames, maps);
           return last_write = write(frames, maps);
         },
         timers, progress);
-    // The rate is from files to result, so it includes the last write.
     last_write.wait();
 
     auto summary = record_frames(file, team_, recording, skipped);
@@ -123,6 +156,7 @@ class StereoRunner : public Runner {
     summary.update(
         {{"frames_per_second", rate},
          {"mde_per_second", rate * static_cast<double>(work.size().pixels() * work.settings.search.count) / 1e6},
+         {"range_frames", survey.sampled_frames()},
          {"batch_frames", matcher_->batch_frames()}});
     summary.update(machine_fields(matcher_->device(), team_));
     add_warnings(summary, warnings);
@@ -131,27 +165,26 @@ class StereoRunner : public Runner {
 
   Team& team_;
   std::optional<stereo::SequenceMatcher> matcher_;
+  std::optional<stereo::RangeFinder> range_finder_;
   io::ResultWriter writer_;
 };
 
 }  // namespace
 
 Job stereo_job() {
-  return {.name = "stereo",
-          .help = "Find the disparity and depth of stereo pairs: images, folders or patterns of frames, or videos",
-          .input_names = {"LEFT", "RIGHT"},
-          .optional_inputs = 1,
-          .parameters = stereo_parameters(),
-          .figures = {"bad_percent", "mean_error", "rms_error", "valid_percent", "range_start_percent",
-                      "range_end_percent", "frames_per_second", "mde_per_second", "frames", "seconds.match"},
-          .files_read =
-              [](const Task& task) {
-                return recording_files(task, {"calibration", "truth", "mask"});
-              },
-          .files_written = [](const Task& task) { return std::vector{task.output}; },
-          .check = check_headers,
-          .make_runner = [](Team& team) { return std::make_unique<StereoRunner>(team); },
-          .describe = describe_stereo};
+  return {
+      .name = "stereo",
+      .help = "Find the disparity and depth of stereo pairs: images, folders or patterns of frames, or videos",
+      .input_names = {"LEFT", "RIGHT"},
+      .optional_inputs = 1,
+      .parameters = stereo_parameters(),
+      .figures = {"bad_percent", "mean_error", "rms_error", "valid_percent", "range_start_percent", "range_end_percent",
+                  "frames_per_second", "mde_per_second", "frames", "disparities", "seconds.survey", "seconds.match"},
+      .files_read = stereo_files,
+      .files_written = [](const Task& task) { return std::vector{task.output}; },
+      .check = check_headers,
+      .make_runner = [](Team& team) { return std::make_unique<StereoRunner>(team); },
+      .describe = describe_stereo};
 }
 
 }  // namespace tessera

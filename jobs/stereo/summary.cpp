@@ -87,9 +87,17 @@ std::string describe_stereo(const Json& summary) {
       count("frames") - count("failed_items"), count("frames"), count("width"), count("height"),
       summary.at("method").get<std::string>(), count("min_disparity"),
       count("min_disparity") + count("disparities") - 1, real("valid_percent"));
+  if (const auto sampled = summary.value("range_frames", Index{0}); sampled > 0) {
+    text += fmt::format("The range is from a coarse pass over {} pair(s); --disparities sets another\n", sampled);
+  }
   if (summary.contains("baseline_m")) {
-    text += fmt::format("Depth from a focal length of {:.1f} pixels and a baseline of {:.4g} m{}\n", real("focal_px"),
-                        real("baseline_m"), summary.at("rectified").get<bool>() ? ", after rectifying" : "");
+    const bool is_fisheye = summary.value("distortion", "") == "equidistant";
+    text += fmt::format("Depth from a focal length of {:.1f} pixels and a baseline of {:.4g} m{}{}\n", real("focal_px"),
+                        real("baseline_m"), summary.at("rectified").get<bool>() ? ", after rectifying" : "",
+                        is_fisheye ? " fisheye images" : "");
+  }
+  if (summary.contains("min_depth_m")) {
+    text += fmt::format("The nearest depth that can be measured is {:.3g} m\n", real("min_depth_m"));
   }
   if (summary.contains("bad_percent")) {
     text += fmt::format("Against the truth: {:.2f}% of {} pixels are bad; mean error {:.3f}, RMS error {:.3f}\n",

@@ -23,10 +23,15 @@ struct Pinhole {
   double cy = 0;
 };
 
+/// OpenCV's usual model, and its fisheye one (Kannala and Brandt).
+enum class Distortion { pinhole, equidistant };
+constexpr std::array<const char*, 2> distortion_names = {"pinhole", "equidistant"};
+
 /// A camera as it records, and as it looks after rectification.
 struct Camera {
   Pinhole raw;
-  std::array<double, 12> distortion{};  ///< in OpenCV's order: k1, k2, p1, p2, k3 to k6, s1 to s4
+  Distortion model = Distortion::pinhole;
+  std::array<double, 12> distortion{};  ///< k1, k2, p1, p2, k3 to k6, s1 to s4; or if equidistant, k1 to k4
   Matrix3 rotation{};                   ///< from raw to rectified
   Pinhole rectified;
 };
@@ -56,9 +61,21 @@ Point raw_place(const Camera& camera, Point rectified);
 /// The rotation about `axis` by its length in radians.
 Matrix3 rotation_about(const Vector3& axis);
 
-/// Sets both cameras' `rotation` and `rectified`, given that a point p of the left one is at `rotation` p + `shift` for
-/// the right one. Each turns half way (Bouguet's method), distant points get no disparity, and the view is the widest
-/// that both cameras fill.
-void align_cameras(std::array<Camera, 2>& cameras, const Matrix3& rotation, const Vector3& shift, ImageSize size);
+/// Takes a point p to `rotation` p + `shift`.
+struct Pose {
+  Matrix3 rotation;
+  Vector3 shift;
+};
+
+Pose inverse(const Pose& pose);
+/// `first`, and then `second`.
+Pose compose(const Pose& first, const Pose& second);
+
+/// Sets both cameras' `rotation` and `rectified`. Each turns half way (Bouguet's method), distant points get no
+/// disparity, and the view is the widest that both cameras fill, up to 120 degrees for a fisheye.
+void align_cameras(std::array<Camera, 2>& cameras, const Pose& left_to_right, ImageSize size);
+
+/// The rig for images in which each square of `factor` pixels a side has become one.
+Rig shrunk(Rig rig, int factor);
 
 }  // namespace tessera::stereo

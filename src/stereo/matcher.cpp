@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "stereo/kernels/confidence.hpp"
 #include "stereo/kernels/refine.hpp"
 
 namespace tessera::stereo {
@@ -42,6 +43,7 @@ Maps Work::carve_maps(Arena& arena, Index frames) const {
           .depth = arena.take<float>(rig ? pixels : 0),
           .range_ends = arena.take<std::uint32_t>(2 * frames),
           .valid = arena.take<std::uint8_t>(pixels),
+          .confidence = arena.take<std::uint8_t>(rates_confidence ? pixels : 0),
           .left = arena.take<std::uint8_t>(keeps_images ? pixels : 0),
           .right = arena.take<std::uint8_t>(keeps_images ? pixels : 0)};
 }
@@ -126,7 +128,7 @@ void Matcher::find_winners(const Pairs& pairs, const Arrays& arrays) {
   }
 }
 
-Level* Matcher::refine(const Pairs& pairs, const Arrays& arrays, std::uint8_t* measured) {
+Level* Matcher::refine(const Pairs& pairs, const Arrays& arrays, const Maps& maps) {
   const auto& steps = work_.settings.refinement;
   const auto [levels, spare] = arrays.winners;
   if (steps.left_right_check)
@@ -134,8 +136,9 @@ Level* Matcher::refine(const Pairs& pairs, const Arrays& arrays, std::uint8_t* m
   if (steps.speckle_pixels > 0) {
     remove_speckles(device_, pairs, steps.speckle_pixels, levels, {spare, arrays.links, arrays.patch_sizes});
   }
-  mark_measured(device_, pairs, levels, measured);
-  if (steps.fill) fill_holes(device_, pairs, measured, levels);
+  mark_measured(device_, pairs, levels, maps.valid);
+  if (maps.confidence != nullptr) rate_confidence(device_, pairs, levels, maps.confidence);
+  if (steps.fill) fill_holes(device_, pairs, maps.valid, levels);
   if (!steps.median) return levels;
   auto* const medians = reinterpret_cast<Level*>(spare);
   take_median(device_, pairs, levels, medians);
@@ -152,7 +155,7 @@ void Matcher::match(const Pairs& raw, const Maps& maps) {
   find_winners(pairs, arrays);
   device_.zero(maps.range_ends, bytes_of<std::uint32_t>(2 * pairs.frames));
   count_range_ends(device_, pairs, arrays.winners.levels, search.count, maps.range_ends);
-  const Level* levels = refine(pairs, arrays, maps.valid);
+  const Level* levels = refine(pairs, arrays, maps);
   store_maps(device_, pairs, levels, search.least, arrays.places, work_.rig.value_or(Rig{}).depth_scale(), maps);
 }
 

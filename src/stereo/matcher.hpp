@@ -15,6 +15,7 @@ struct Work {
   Settings settings{};
   std::optional<Rig> rig{};
   bool keeps_images = false;
+  bool rates_confidence = false;
 
   [[nodiscard]] bool rectifies() const { return rig && rig->cameras; }
   [[nodiscard]] ImageSize size() const { return rig ? rig->size : raw_size; }
@@ -38,7 +39,7 @@ class Matcher {
   struct Arrays;
 
   void find_winners(const Pairs& pairs, const Arrays& arrays);
-  Level* refine(const Pairs& pairs, const Arrays& arrays, std::uint8_t* measured);
+  Level* refine(const Pairs& pairs, const Arrays& arrays, const Maps& maps);
 
   engine::Device& device_;
   Work work_;

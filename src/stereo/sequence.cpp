@@ -70,14 +70,17 @@ SequenceMatcher::Plan SequenceMatcher::plan_within_memory() const {
   }
 }
 
+LineRange SequenceMatcher::share_of(Index frames) const {
+  const auto first_of = [&](Index rank) { return divide_up(frames * rank, team_.size()); };
+  return {first_of(team_.rank()), first_of(team_.rank() + 1) - first_of(team_.rank())};
+}
+
 LineRange SequenceMatcher::open(const Sequence& sequence) {
   sequence_ = sequence;
   const auto plan = plan_within_memory();
-  // Whole batches keep every core busy, so only the last is short. Ranks differ by at most one frame.
+  // Whole batches keep every core busy, so only the last is short.
   const Index batch = team_.min(plan.batch_frames);
-  const auto first_of = [&](Index rank) { return divide_up(sequence.frames * rank, team_.size()); };
-  const Index first = first_of(team_.rank());
-  share_ = {{first, first_of(team_.rank() + 1) - first}, batch, divide_up(first_of(1), batch)};
+  share_ = {share_of(sequence.frames), batch, divide_up(divide_up(sequence.frames, team_.size()), batch)};
   if (!pool_ || readers_ != plan.readers) {
     readers_ = plan.readers;
     stream_.emplace(device_, pool_.emplace(readers_));

@@ -34,7 +34,9 @@ class SequenceMatcher {
   /// Collective.
   void run(const ReadPair& read, const WriteMaps& write, Timers& timers, Progress& progress);
 
-  [[nodiscard]] const engine::Device& device() const { return device_; }
+  /// This rank's part of so many frames. Ranks differ by at most one.
+  [[nodiscard]] LineRange share_of(Index frames) const;
+  [[nodiscard]] engine::Device& device() { return device_; }
   [[nodiscard]] Index batch_frames() const { return share_.tile_lines; }
 
  private:

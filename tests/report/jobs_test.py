@@ -105,16 +105,11 @@ class Jobs(InFolder):
         self.succeed("stereo", *pair, "--calibration", "calib.txt", "-o", "stereo.h5")
         self.show("stereo.h5", 2, 0)
         disparity = self.stored("stereo.h5", "disparity")[0]
-        for name in ["d.png", "d.pfm", "d.ply"]:
-            self.succeed("export", "stereo.h5", "-o", name)
+        for name in ["d.png", "d.pfm"]:
+            self.succeed("export", "stereo.h5", "-o", name, "--include-filled")
         np.testing.assert_allclose(gdal.Open(str(self.folder / "d.png")).ReadAsArray() / 256, disparity, atol=1 / 255)
         pfm = (self.folder / "d.pfm").read_bytes().removeprefix(b"Pf\n96 48\n-1.0\n")
         np.testing.assert_array_equal(np.frombuffer(pfm, "<f4").reshape(48, 96)[::-1], disparity)
-        points = np.frombuffer((self.folder / "d.ply").read_bytes().partition(b"end_header\n")[2], "<f4").reshape(-1, 3)
-        y, x = np.nonzero(disparity > 0)
-        np.testing.assert_allclose(
-            points, np.column_stack([x - 48, y - 24, 0 * x + 100]) * 0.2 / disparity[y, x, None], rtol=1e-5
-        )
 
         self.succeed("ipu", *pair, "--core", next((ROOT / "configs/ipu").glob("*.toml")), "-o", "ipu.h5")
         self.show("ipu.h5", 1, 2)

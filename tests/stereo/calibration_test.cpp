@@ -43,7 +43,7 @@ class Calibration : public InFolder {
 TEST_F(Calibration, MiddleburyGivesMillimetresAndAnOffset) {
   for (const auto& text :
        {middlebury, "\xEF\xBB\xBF" + replaced(replaced(middlebury, "\n", " \r\n\r\n"), "=", " = ")}) {
-    const auto [rig, disparities] = read("calib.txt", text);
+    const auto [rig, disparities, other] = read("calib.txt", text);
     EXPECT_FALSE(rig.cameras);
     EXPECT_FLOAT_EQ(rig.depth_scale().focal_times_baseline, 900 * 0.1505);
     EXPECT_EQ(rig.disparity_offset_px, 40);
@@ -107,6 +107,46 @@ TEST_F(Calibration, XmlAndOtherSpellingsGiveTheSameRig) {
   EXPECT_EQ(read("rig.xml", xml).rig.focal_px, focal);
   EXPECT_EQ(read("rig.txt", replaced(replaced(opencv, "\n", "\r\n"), "M1", "k_1")).rig.focal_px, focal);
   EXPECT_EQ(read("joined.yml", replaced(opencv, "R:", "%YAML:1.0\n---\nR:")).rig.focal_px, focal);
+}
+
+TEST_F(Calibration, AFisheyeSeesARayAtAPolynomialOfItsAngle) {
+  const auto four = replaced(opencv, "0, 0, 0.01]", "0.003, -0.001]");
+  const auto open = read("rig.yml", four);
+  EXPECT_EQ(open.rig.cameras.value()[0].model, stereo::Distortion::pinhole);
+  const auto labelled = read("rig.yml", four + "distortion_model: equidistant\n");
+  EXPECT_FALSE(labelled.equidistant_rig);
+  EXPECT_EQ(labelled.rig.focal_px, open.equidistant_rig.value().focal_px);
+
+  auto camera = labelled.rig.cameras.value()[0];
+  camera.rotation = stereo::rotation_about({0, 0, 0});
+  camera.rectified = {};
+  const double angle = std::atan(1.25);
+  const double radius = angle - 0.2 * std::pow(angle, 3) + 0.05 * std::pow(angle, 5) + 0.001 * std::pow(angle, 7) +
+                        0.002 * std::pow(angle, 9);
+  EXPECT_NEAR(stereo::raw_place(camera, {0.75, -1}).x, 320 + 500 * radius * 0.6, 1e-9);
+  EXPECT_NEAR(stereo::raw_place(camera, {0.75, -1}).y, 240 - 500 * radius * 0.8, 1e-9);
+  EXPECT_THAT(refusal("rig.yml", opencv + "distortion_model: fisheye\n"), HasSubstr("D2 has 5 numbers"));
+  EXPECT_THAT(refusal("rig.yml", four + "distortion_model: fov\n"), HasSubstr("'fov' is not supported"));
+}
+
+TEST_F(Calibration, AFisheyeThatSeesBehindItselfKeeps120Degrees) {
+  const std::string camera = "K#: [150, 0, 320, 0, 150, 240, 0, 0, 1]\nD#: [-0.007, 0.04, -0.04, 0.007]\n";
+  const auto rig = read("rig.yml", replaced(camera, "#", "1") + replaced(camera, "#", "2") +
+                                       "R: [0, 0, 0]\nT: [-0.06, 0, 0]\ndistortion_model: equidistant\n")
+                       .rig;
+  EXPECT_NEAR(rig.focal_px, 319.5 / std::sqrt(3), 1e-6);
+}
+
+TEST_F(Calibration, AWindowsByteCostsNothingInARemarkAndNamesItsLineInAValue) {
+  const double focal = read("rig.yml", opencv).rig.focal_px;
+  EXPECT_EQ(read("rig.yml", opencv + "# 3 \xB5m\nauthor: Andr\xE9\n").rig.focal_px, focal);
+  EXPECT_EQ(read("calib.txt", middlebury + "pixel=3 \xB5m\n").rig.focal_px, 900);
+  EXPECT_THAT(refusal("calib.txt", replaced(middlebury, "doffs=", "doffs=\x96")),
+              AllOf(HasSubstr("calib.txt: line 3"), HasSubstr("UTF-8")));
+  EXPECT_THAT(refusal("rig.yml", replaced(opencv, "-0.12", "\x96 0.12")),
+              AllOf(HasSubstr("rig.yml: line 13"), HasSubstr("UTF-8")));
+  EXPECT_THAT(refusal("rig.yml", opencv + "distortion_model: \xE9quidistant\n"), HasSubstr("line 14"));
+  EXPECT_THAT(refusal("rig.xml", "<a>\n<P1>\n1\xA0 2</P1></a>"), AllOf(HasSubstr("line 3"), HasSubstr("UTF-8")));
 }
 
 TEST_F(Calibration, FaultsAreNamed) {

@@ -29,18 +29,21 @@ std::vector<DisparityMap> match_batch(const std::vector<GreyPair>& batch, const 
   engine::Buffer<std::uint8_t> pairs("test::pairs");
   engine::Buffer<float> disparity("test::disparity");
   engine::Buffer<std::uint8_t> valid("test::valid");
+  engine::Buffer<std::uint8_t> confidence("test::confidence");
   engine::Buffer<std::uint32_t> ends("test::ends");
   stereo::Matcher matcher(device);
   matcher.prepare(work, frames, device.threads());
   matcher.match({pairs.upload(device, grey), work.raw_size, frames},
                 {disparity.reserve(frames * pixels), nullptr, ends.reserve(2 * frames), valid.reserve(frames * pixels),
-                 nullptr, nullptr});
+                 confidence.reserve(frames * pixels), nullptr, nullptr});
   const auto disparities = disparity.download(device);
   const auto flags = valid.download(device);
+  const auto percents = confidence.download(device);
   std::vector<DisparityMap> maps(frames);
   for (Index pixel = 0; pixel < frames * pixels; ++pixel) {
     maps[pixel / pixels].disparity.push_back(std::isnan(disparities[pixel]) ? no_disparity : disparities[pixel]);
     maps[pixel / pixels].valid.push_back(flags[pixel]);
+    maps[pixel / pixels].confidence.push_back(percents[pixel]);
   }
   return maps;
 }
@@ -76,6 +79,8 @@ TEST(StereoReference, FindsABoxBeforeAWall) {
   const auto map = reference::match(box_scene(size, 3, 11), sgm({0, 16}));
   EXPECT_EQ(map.valid[24 * 90 + 26], 0);
   EXPECT_NEAR(map.disparity[24 * 90 + 26], 3, 1);
+  EXPECT_EQ(map.confidence[24 * 90 + 26], 0);
+  EXPECT_EQ(map.confidence[24 * 90 + 45], 100);
 }
 
 TEST(Census, EqualsTheReferenceAtAwkwardSizes) {

@@ -146,11 +146,11 @@ TEST_F(RealPairs, TheOtherBuildGivesTheSameBits) {
     const Words arguments = {euroc("cam0.png"),  euroc("cam1.png"),
                              "--calibration",    euroc("stereo_opencv.yml"),
                              "--method",         method,
-                             "--disparities",    "128",
+                             "--confidence",     "on",
                              "--write-rectified"};
     stereo(arguments);
     ASSERT_EQ(Process(Words{other, "stereo", "-o", at("other.h5"), "--overwrite"} + arguments).wait().code, 0);
-    for (const auto* name : {"disparity", "valid", "depth", "left"}) {
+    for (const auto* name : {"disparity", "valid", "confidence", "depth", "left"}) {
       EXPECT_TRUE(map_in(result, name) == map_in(at("other.h5"), name)) << method << " " << name;
     }
   }

@@ -192,6 +192,19 @@ Levels filled(const Levels& levels) {
   return result;
 }
 
+int confidence(const Levels& levels, const Grey& left, int y, int x) {
+  if (!levels(y, x)) return 0;
+  int agreeing = 0;
+  int texture = 0;
+  for (const int v : {y - 6, y - 3, y, y + 3, y + 6}) {
+    for (const int u : {x - 6, x - 3, x, x + 3, x + 6}) {
+      agreeing += levels(v, u) && std::abs(*levels(v, u) - *levels(y, x)) <= 16 ? 1 : 0;
+      texture += std::min(8, std::abs(left(v, u + 1) - left(v, u - 1)));
+    }
+  }
+  return std::max(1, 4 * agreeing * std::min(texture, 25) / 25);
+}
+
 Levels medians(const Levels& levels, const Grey& left) {
   auto result = levels;
   levels.for_each([&](int y, int x) {
@@ -222,6 +235,7 @@ DisparityMap match(const GreyPair& pair, const Settings& settings) {
   remove_speckles(steps.speckle_pixels, levels);
   DisparityMap map;
   for (const auto& level : levels.values) map.valid.push_back(level ? 1 : 0);
+  levels.for_each([&](int y, int x) { map.confidence.push_back(confidence(levels, left, y, x)); });
   if (steps.fill) levels = filled(levels);
   if (steps.median) levels = medians(levels, left);
   for (const auto& level : levels.values)

@@ -20,6 +20,7 @@ constexpr double no_disparity = -1e6;
 struct DisparityMap {
   std::vector<double> disparity;
   std::vector<double> valid;
+  std::vector<double> confidence;
 
   bool operator==(const DisparityMap&) const = default;
 };

@@ -45,7 +45,8 @@ TEST_F(StereoRun, FlagsReachTheKernels) {
                         "--speckle",       "20", "--fill",        "off", "--strip-rows", "2"});
   const stereo::Settings sgm{
       stereo::Method::sgm, {-5, 19, stereo::Pattern::grid16, 3, 9}, {4, 7, 33}, {true, true, 20, false, true}, 2};
-  EXPECT_TRUE((DisparityMap{map_in(result), map_in(result, "valid")}) == reference::match(pair, sgm));
+  EXPECT_TRUE((DisparityMap{map_in(result), map_in(result, "valid"), map_in(result, "confidence")}) ==
+              reference::match(pair, sgm));
   const stereo::Settings census{stereo::Method::census, {0, 64, stereo::Pattern::checker24, 7}};
   EXPECT_TRUE(disparity(inputs + Words{"--method", "census"}) == reference::match(pair, census).disparity);
   EXPECT_THAT(Result(result).axis_names("disparity"), ElementsAre("frame", "y", "x"));
@@ -65,6 +66,23 @@ TEST_F(StereoRun, RanksBatchesAndRepeatsGiveTheSameBits) {
     const auto flags = tiny + Words{"--method", method, "--speckle", "off"};
     EXPECT_TRUE(disparity(flags, 3) == disparity(flags)) << method;
   }
+}
+
+TEST_F(StereoRun, TheRangeHoldsTheNearestFrameOnAnyRanks) {
+  constexpr ImageSize wide{60, 500};
+  for (int frame = 0; frame < 5; ++frame)
+    write_pair(*this, box_scene(wide, 4, frame == 3 ? 150 : 20, frame), std::to_string(frame));
+  write("left/0.pgm", "junk");
+  const Words inputs = {at("left"), at("right")};
+  const int count = stereo(inputs, 1, 3).at("disparities");
+  EXPECT_THAT(count, AllOf(::testing::Gt(150), ::testing::Le(192)));
+  const auto alone = map_in(result);
+  EXPECT_NEAR(alone[(3 * 60 + 30) * 500 + 250], 150, 0.5);
+  EXPECT_EQ(stereo(inputs + Words{"--memory", "16M"}, 3, 3).at("disparities"), count);
+  EXPECT_TRUE(map_in(result) == alone);
+  stereo(inputs + Words{"--disparities", std::to_string(count)}, 1, 3);
+  EXPECT_TRUE(map_in(result) == alone);
+  EXPECT_EQ(stereo(inputs + Words{"--min-disparity", "100"}, 1, 3).at("disparities"), 64);
 }
 
 TEST_F(StereoRun, AnUltraHdPairWith512DisparitiesFitsAGibibyte) {
@@ -175,6 +193,7 @@ TEST_F(StereoRun, ACorruptFrameIsRecordedAndShiftsNoOther) {
     for (const Index frame : {0, 3, 4}) {
       EXPECT_THAT(frame_of(maps, frame), Each(no_disparity));
       EXPECT_THAT(frame_of(map_in(result, "valid"), frame), Each(0));
+      EXPECT_THAT(frame_of(map_in(result, "confidence"), frame), Each(0));
     }
   }
 }

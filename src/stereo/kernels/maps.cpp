@@ -50,6 +50,7 @@ void store_maps(engine::Device& device, const Pairs& pairs, const Level* levels,
         if (places != nullptr && places[own].x == RawPlace::unseen) {
           maps.disparity[pixel.index] = missing;
           maps.valid[pixel.index] = 0;
+          if (maps.confidence != nullptr) maps.confidence[pixel.index] = 0;
         }
         if (maps.depth != nullptr) {
           const float parallax = maps.disparity[pixel.index] + scale.disparity_offset;

@@ -25,6 +25,7 @@ struct Maps {
   float* depth;
   std::uint32_t* range_ends;  ///< as (frame, end)
   std::uint8_t* valid;
+  std::uint8_t* confidence;
   std::uint8_t* left;
   std::uint8_t* right;
 };

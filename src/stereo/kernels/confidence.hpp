@@ -1,0 +1,32 @@
+#pragma once
+
+#include "engine/device.hpp"
+#include "stereo/kernels/batch.hpp"
+
+namespace tessera::stereo {
+
+/// A pixel is judged by 5 x 5 samples around it, 3 pixels apart.
+constexpr int confidence_side = 5;
+constexpr int confidence_step = 3;
+constexpr int confidence_reach = confidence_side / 2 * confidence_step;
+/// A sample's texture is the difference between the grey levels on its left and right, up to this, so that one edge
+/// does not vouch for the blank area beside it.
+constexpr int max_sample_texture = 8;
+/// The samples' textures count in full from this sum on.
+constexpr int full_texture = 25;
+
+/// The per cent of the samples that agree, scaled down where there is little texture. A measured pixel has at least 1.
+TESSERA_PORTABLE int confidence_of(int agreeing_samples, int texture) {
+  constexpr int samples = confidence_side * confidence_side;
+  return max_of(1, 100 * agreeing_samples * min_of(texture, full_texture) / (samples * full_texture));
+}
+
+/// Queued. A sample agrees if it is measured, and within a pixel of the centre's disparity. Smoothing carries
+/// disparities into blank areas, where they agree but rest on nothing; hence the texture. Holes get 0.
+void rate_confidence(engine::Device& device, const Pairs& pairs, const Level* levels, std::uint8_t* confidence);
+
+namespace simd {
+void rate_confidence(const Pairs& pairs, const Level* levels, std::uint8_t* confidence, int threads);
+}  // namespace simd
+
+}  // namespace tessera::stereo
