@@ -2,22 +2,20 @@
 #include <optional>
 
 #include "app/commands/command.hpp"
+#include "team/launcher.hpp"
 #include "team/team.hpp"
 
 int main(int argc, char** argv) {
   using namespace tessera;
   std::optional<Team> world;
-  ExitCode code = ExitCode::done;
   try {
-    world.emplace(Team::launch());
-    world->together([&] {
-      code = run_command_line(all_commands(), argc, argv, *world);
-      if (std::fflush(stdout) != 0) throw SystemError("cannot write to standard output: " + last_system_error());
-    });
+    return static_cast<int>(run_command_line(all_commands(), argc, argv, world));
   } catch (const std::exception& exception) {
     const auto error = as_error(exception);
-    if (!world || world->is_first()) std::fprintf(stderr, "tessera: %s\n", error.what());
-    code = error.code();
+    const bool is_joined = world && world->size() > 1;
+    // Without MPI nothing holds a rank back, and its exit code would have the first killed before it has spoken.
+    if (!is_joined && launched_rank() > 0) return 0;
+    if (!is_joined || world->is_first()) std::fprintf(stderr, "tessera: %s\n", error.what());
+    return static_cast<int>(error.code());
   }
-  return static_cast<int>(code);
 }

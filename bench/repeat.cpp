@@ -35,14 +35,14 @@ ExitCode repeat(const Job& job, const Invocation& invocation, Team& team) {
 
 int main(int argc, char** argv) try {
   using namespace tessera;
-  auto team = Team::launch();
   std::vector<Command> commands;
   for (const auto& job : all_jobs()) {
     auto& command = commands.emplace_back(job_command(job));
     command.parameters.push_back({.name = "runs", .kind = Parameter::Kind::integer, .default_value = "10", .min = 1});
-    command.run = [&job](const Invocation& invocation, Team& world) { return repeat(job, invocation, world); };
+    command.run = [&job](const Invocation& invocation, Team& team) { return repeat(job, invocation, team); };
   }
-  team.together([&] { run_command_line(commands, argc, argv, team); });
+  std::optional<Team> world;
+  run_command_line(commands, argc, argv, world);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "tessera-repeat: %s\n", error.what());
   return 1;

@@ -17,7 +17,8 @@ tessera_unit(tessera_base base
         base/progress.cpp base/resample.cpp base/text.cpp base/timers.cpp base/workers.cpp)
 tessera_unit(tessera_base parameters FILES base/job.cpp base/json.cpp base/parameters.cpp base/utf8.cpp OPTIONS ${glue})
 tessera_unit(tessera_base team OPTIONS ${glue}
-  FILES team/launcher.cpp team/node.cpp team/stop.cpp team/system_files.cpp team/team.cpp)
+  FILES team/launcher.cpp team/node.cpp team/openmp_wait.cpp team/shared_folder.cpp team/stop.cpp team/system_files.cpp
+        team/team.cpp team/warnings.cpp)
 
 tessera_library(campaign PUBLIC tessera_base PRIVATE PkgConfig::xxhash)
 tessera_unit(tessera_campaign campaign OPTIONS ${glue}
@@ -29,11 +30,11 @@ tessera_unit(tessera_campaign campaign OPTIONS ${glue}
 tessera_library(backend PUBLIC tessera_base PRIVATE tessera_lapack OpenMP::OpenMP_CXX)
 tessera_unit(tessera_backend openblas FILES linalg/openblas_kernels.cpp)
 if(Kokkos_ENABLE_CUDA)
-  tessera_unit(tessera_backend backend FILES engine/backend_cuda.cpp engine/nccl_cuda.cpp linalg/blas_cuda.cpp)
+  tessera_unit(tessera_backend backend FILES engine/backend_cuda.cpp engine/gpu_share.cpp engine/nccl_cuda.cpp linalg/blas_cuda.cpp)
   target_include_directories(tessera_backend SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
   target_link_libraries(tessera_backend PRIVATE CUDA::cudart CUDA::cublas ${NCCL_LIBRARY})
 else()
-  tessera_unit(tessera_backend backend FILES engine/backend_host.cpp engine/nccl_host.cpp linalg/blas_host.cpp)
+  tessera_unit(tessera_backend backend FILES engine/backend_host.cpp engine/gpu_share.cpp engine/nccl_host.cpp linalg/blas_host.cpp)
 endif()
 
 tessera_library(device PUBLIC tessera_backend PRIVATE Kokkos::kokkos)

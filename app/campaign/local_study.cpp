@@ -9,6 +9,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "engine/device.hpp"
+#include "team/launcher.hpp"
 #include "team/stop.hpp"
 
 namespace tessera {
@@ -32,10 +33,9 @@ Finished run_point(const campaign::Campaign& campaign, Index number, bool fail_f
                                       std::to_string(number), "--json", "--quiet"};
   if (fail_fast) command.emplace_back("--fail-fast");
   if (point.ranks > 1) {
-    command.insert(command.begin(), {"mpirun", "--quiet", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
-                                     "-n", std::to_string(point.ranks)});
+    command.insert(command.begin(), {"mpirun", "--bind-to", "none", "-n", std::to_string(point.ranks)});
   }
-  std::map<std::string, std::string> variables;
+  auto variables = permissive_mpirun_variables();
   if (point.threads > 0) variables["OMP_NUM_THREADS"] = std::to_string(point.threads);
   if (point.gpus > 0) variables["CUDA_VISIBLE_DEVICES"] = first_gpus(point.gpus);
   Process process(command, variables);

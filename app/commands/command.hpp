@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,8 +26,9 @@ struct Command {
   bool last_input_repeats = false;
   bool takes_output = false;
   std::vector<Parameter> parameters;
-  /// Collective over all launched ranks.
   std::function<ExitCode(const Invocation&, Team&)> run;
+  /// Whether `run` is collective over all launched ranks. Otherwise the first runs it alone, and MPI is not started.
+  bool uses_ranks = false;
 };
 
 /// Runs one task of the job on all launched ranks.
@@ -39,6 +41,8 @@ Command doctor_command();
 std::vector<Command> all_commands();
 
 /// Parses the arguments and runs the command that they name. Help goes to standard output, from the first rank.
-ExitCode run_command_line(const std::vector<Command>& commands, int argc, const char* const* argv, Team& world);
+/// The command's team is made in `world`, which the caller keeps until it has reported any error.
+ExitCode run_command_line(const std::vector<Command>& commands, int argc, const char* const* argv,
+                          std::optional<Team>& world);
 
 }  // namespace tessera

@@ -7,6 +7,7 @@
 #include "app/commands/command.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "engine/gpu_share.hpp"
 #include "jobs/jobs.hpp"
 #include "team/launcher.hpp"
 #include "team/team.hpp"
@@ -89,18 +90,50 @@ Invocation checked(const CLI::App& app, const Command& command, Typed& typed) {
   return invocation;
 }
 
+Command using_ranks(Command command) {
+  command.uses_ranks = true;
+  return command;
+}
+
+void flush_output() {
+  if (std::fflush(stdout) != 0) throw SystemError("cannot write to standard output: " + last_system_error());
+}
+
+ExitCode run_on_team(const Command& command, const Invocation& invocation, std::optional<Team>& world) {
+  if (!command.uses_ranks && launched_rank() > 0) return ExitCode::done;
+  auto& team = world.emplace(command.uses_ranks ? Team::launch() : Team(place_rank(0, {allowed_cores()})));
+  ExitCode code = ExitCode::done;
+  team.together([&] {
+    // The doctor puts this mistake into its report.
+    const auto mistake = command.uses_ranks && command.name != "doctor" ? launcher_mistake(team.size()) : std::nullopt;
+    if (mistake) throw InputError(*mistake);
+    engine::share_out_gpus(team);
+    code = command.run(invocation, team);
+    flush_output();
+  });
+  return code;
+}
+
 }  // namespace
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
   for (const auto& job : all_jobs()) commands.push_back(job_command(job));
-  commands.insert(commands.end(),
-                  {plan_command(), run_command(), submit_command(), status_command(), summarize_command(),
-                   info_command(), export_command(), report_command(), doctor_command()});
+  commands.push_back(plan_command());
+  commands.push_back(using_ranks(run_command()));
+  commands.push_back(submit_command());
+  commands.push_back(cancel_command());
+  commands.push_back(status_command());
+  commands.push_back(summarize_command());
+  commands.push_back(info_command());
+  commands.push_back(export_command());
+  commands.push_back(report_command());
+  commands.push_back(doctor_command());
   return commands;
 }
 
-ExitCode run_command_line(const std::vector<Command>& commands, int argc, const char* const* argv, Team& world) {
+ExitCode run_command_line(const std::vector<Command>& commands, int argc, const char* const* argv,
+                          std::optional<Team>& world) {
   CLI::App app("Tessera runs imaging workloads on a laptop, under mpirun or through Slurm.", "tessera");
   app.set_version_flag("--version", fmt::format("tessera {}", version()));
   app.require_subcommand(0, 1);
@@ -116,19 +149,15 @@ ExitCode run_command_line(const std::vector<Command>& commands, int argc, const 
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& asked) {
-    if (world.is_first()) app.exit(asked);
+    if (launched_rank() == 0) app.exit(asked);
+    flush_output();
     return ExitCode::done;
   } catch (const CLI::ParseError& error) {
     throw InputError(error.what());
   }
   for (std::size_t i = 0; i < commands.size(); ++i) {
     const auto& subcommand = *app.get_subcommand(commands[i].name);
-    if (!subcommand.parsed()) continue;
-    // The doctor puts this mistake into its report.
-    if (const auto mistake = launcher_mistake(world.size()); mistake && commands[i].name != "doctor") {
-      throw InputError(*mistake);
-    }
-    return commands[i].run(checked(subcommand, commands[i], typed[i]), world);
+    if (subcommand.parsed()) return run_on_team(commands[i], checked(subcommand, commands[i], typed[i]), world);
   }
   throw InputError("name a command\n\n" + app.help());
 }

@@ -23,6 +23,23 @@ void report(const Job& job, const Parameters& parameters, const Outcome& outcome
   }
 }
 
+/// Collective. Of two runs towards one result, the first to finish removes the other's temporary files, which that one
+/// may notice in many ways.
+Outcome run_unless_overtaken(Runner& runner, const Task& task, Progress& progress, Team& team) {
+  const auto before = stamp_of(task.output);
+  Outcome outcome;
+  try {
+    team.together([&] { outcome = runner.run(task, progress).get(); });
+  } catch (const Error& error) {
+    const auto now = stamp_of(task.output);
+    bool is_overtaken = error.code() != ExitCode::stopped && now.exists() && now != before;
+    team.broadcast(std::span(&is_overtaken, 1));
+    if (!is_overtaken) throw;
+    throw SystemError(task.output.string() + ": another run wrote it while this one worked, and it is kept");
+  }
+  return outcome;
+}
+
 ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   catch_stop_signals();
   // Every run towards this result shares the start of its owner, by which the next finds what a killed one left.
@@ -36,7 +53,7 @@ ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   team.agree();
   Progress progress(team.is_first() && !task.parameters.get<bool>("quiet"));
   const auto runner = job.make_runner(team);
-  const auto outcome = runner->run(task, progress).get();
+  const auto outcome = run_unless_overtaken(*runner, task, progress, team);
   progress.clear();
   Index skipped = 0;
   if (team.is_first()) {
@@ -58,7 +75,8 @@ Command job_command(const Job& job) {
           .last_input_repeats = job.last_input_repeats,
           .takes_output = true,
           .parameters = job.parameters,
-          .run = [&job](const Invocation& invocation, Team& team) { return run_task(job, invocation, team); }};
+          .run = [&job](const Invocation& invocation, Team& team) { return run_task(job, invocation, team); },
+          .uses_ranks = true};
 }
 
 }  // namespace tessera

@@ -109,7 +109,8 @@ Command doctor_command() {
           .input_names = {"FOLDER"},
           .optional_inputs = 1,
           .parameters = {{.name = "json", .kind = Parameter::Kind::flag, .help = "Print one JSON object"}},
-          .run = doctor::run};
+          .run = doctor::run,
+          .uses_ranks = true};
 }
 
 }  // namespace tessera

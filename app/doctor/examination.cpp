@@ -40,8 +40,10 @@ Examination examine(Team& team, const Path& folder) {
     own.gpu_identity = device.identity();
     engine::Reducer reducer(team, device);
     reducer.choose(engine::Reduce::automatic);
+    auto trial = try_reduction(team, device, reducer);
     seen.reduce = reducer.name();
-    return try_reduction(team, device, reducer);
+    seen.nccl_failure = reducer.nccl_failure();
+    return trial;
   });
   seen.write = attempt(team, [&] {
     own.lock_error = try_locks(team, folder);

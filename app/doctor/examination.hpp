@@ -47,6 +47,7 @@ struct Examination {
   std::vector<Rank> ranks;
   std::optional<std::string> launcher_mistake;
   std::string reduce = "none";
+  std::string nccl_failure;  ///< why MPI took over from NCCL; "" if it did not
   Trial reduction;
   Path folder;
   Trial write;

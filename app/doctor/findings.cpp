@@ -70,6 +70,14 @@ Message shared_gpu(const std::vector<Rank>& ranks) {
   return std::nullopt;
 }
 
+Message nccl_failed(const std::string& failure) {
+  if (failure.empty()) return std::nullopt;
+  return fmt::format(
+      "{}, so jobs will reduce through MPI; ask Slurm with --gpus-per-node and not --gpus-per-task, and set "
+      "NCCL_DEBUG=WARN for more",
+      failure);
+}
+
 Message no_locks(const Examination& seen) {
   const auto rank = std::ranges::find_if(seen.ranks, [](const Rank& rank) { return !rank.lock_error.empty(); });
   if (rank == seen.ranks.end()) return std::nullopt;
@@ -103,14 +111,14 @@ std::vector<Finding> findings_in(const Examination& seen) {
     if (message) findings.push_back({name, stops_jobs, *message});
   };
   add("wrong_launcher", true, seen.launcher_mistake);
-  add("reduction_failed", true,
-      failure_of(seen.reduction, "the reduction", seen.reduce == "nccl" ? "; jobs can take --reduce mpi" : ""));
+  add("reduction_failed", true, failure_of(seen.reduction, "the reduction", ""));
   add("write_failed", true,
       failure_of(seen.write, "the write", "; results need a folder that has room and that every host sees"));
   const auto bound = bound_to_one_core(seen.ranks);
   add("bound_to_one_core", false, bound);
   if (!bound) add("too_many_threads", false, too_many_threads(seen.ranks));
   add("shared_gpu", false, shared_gpu(seen.ranks));
+  add("nccl_failed", false, nccl_failed(seen.nccl_failure));
   add("no_locks", false, no_locks(seen));
   add("blas_threads", false, blas_threads(seen.build));
   for (const auto& [name, error] : seen.build.modules) add("broken_module", false, broken_module(name, error));

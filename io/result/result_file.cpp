@@ -12,7 +12,9 @@
 #include "io/result/container.hpp"
 #include "io/result/plain_map.hpp"
 #include "io/result/spool.hpp"
+#include "team/shared_folder.hpp"
 #include "team/team.hpp"
+#include "team/warnings.hpp"
 
 namespace tessera::io {
 
@@ -32,10 +34,11 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
   void open(bool in_parallel) {
     if (container.is_open()) return;
     if (std::exchange(created, true)) return container.reopen(partial);
-    container.create(partial, in_parallel ? std::optional(team.communicator_handle()) : std::nullopt);
+    if (!in_parallel) return container.create(partial, std::nullopt);
+    container.create(folder->path() / partial.filename(), team.communicator_handle());
   }
 
-  /// A failure on the writer's thread is thrown by the next call, or by `finish`.
+  /// A failure on the writer's thread is thrown by the next call, or by `complete`.
   std::shared_future<void> on_every_rank(std::function<void(State&)> work, bool collective) {
     if (failed) std::rethrow_exception(failure);
     if (collective) team.agree();
@@ -69,9 +72,8 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
     });
   }
 
-  void end_write_back() {
+  void wait_for_write_back() {
     if (write_back) under_final_name([&] { write_back->wait(); });
-    write_back.reset();
   }
 
   /// The temporary name means nothing to users.
@@ -130,7 +132,7 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
   }
 
   /// On the first rank, with the file to itself.
-  Outcome finish(const std::string& job, Json summary, std::array<double, activity_names.size()> others_busy) {
+  Outcome complete(const std::string& job, Json summary, std::array<double, activity_names.size()> others_busy) {
     if (failed) std::rethrow_exception(failure);
     perform([&](Container& container) {
       open(false);
@@ -157,11 +159,23 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
       container.close();
     });
     outcome.seconds_to_close = timers.total_seconds();
+    return outcome;
+  }
+
+  /// On the other ranks: a sync covers only what its own host wrote.
+  void sync_own_maps() {
+    if (write_back && task.keeps_files) under_final_name([&] { write_back->file().sync(); });
+    write_back.reset();
+  }
+
+  /// On the first rank.
+  Outcome publish(Outcome outcome) {
     if (!task.keeps_files) {
       discard();
       return outcome;
     }
-    end_write_back();
+    wait_for_write_back();
+    write_back.reset();
     const bool overwrite = task.parameters.get<bool>("overwrite");
     for (const auto& path : companions) publish_file(partial_path(path, task.owner), path, overwrite);
     publish_file(partial, task.output, overwrite);
@@ -187,6 +201,7 @@ struct ResultFile::State : std::enable_shared_from_this<State> {
   const Task task;
   const Path partial = partial_path(task.output, task.owner);
   Timers timers;
+  std::optional<FolderAlias> folder;  ///< for MPI-IO
   Container container;
   std::map<std::string, std::pair<PlainMap, bool>> maps;  ///< and whether each is written without HDF5
   std::optional<WriteBack> write_back;
@@ -362,36 +377,51 @@ std::shared_future<Outcome> ResultWriter::write(const Task& task,
                   {"threads", team_.placement().threads},
                   {"shared_cores", false}};
   std::array<double, activity_names.size()> busy{};
+  Outcome team_outcome;
   try {
     team_.together([&] {
+      require_shared_folder(team_, folder_of(task.output), task.owner);
+      if (team_.size() > 1) state->folder.emplace(folder_of(task.output));
       ResultFile file(state);
       summary.update(fill(file, state->timers));
+      for (const auto& warning : take_team_warnings()) summary["warnings"].push_back(warning);
       state->merge_tables();
       Index shares_cores = team_.placement().shares_cores ? 1 : 0;
       team_.max(std::span(&shares_cores, 1));
       summary["shared_cores"] = shares_cores == 1;
       if (team_.size() == 1) return;
       state->perform(&Container::close);
-      state->end_write_back();
+      state->wait_for_write_back();
       busy = state->timers.busy_seconds();
       team_.max(std::span<double>(busy));
+      if (team_.is_first()) {
+        team_outcome = state->complete(job_, summary, busy);
+      } else {
+        state->sync_own_maps();
+      }
+      team_.agree();
+      if (team_.is_first()) team_outcome = state->publish(team_outcome);
     });
   } catch (...) {
+    take_team_warnings();
     writer.post([state] { state->discard(); }).wait();
     throw;
   }
 
   const auto outcome = std::make_shared<std::promise<Outcome>>();
   auto future = outcome->get_future().share();
+  if (team_.size() > 1) {
+    outcome->set_value(team_outcome);
+    return future;
+  }
   writer.post([=, this] {
     try {
-      outcome->set_value(team_.is_first() ? state->finish(job_, summary, busy) : Outcome{});
+      outcome->set_value(state->publish(state->complete(job_, summary, busy)));
     } catch (...) {
       state->discard();
       outcome->set_exception(std::current_exception());
     }
   });
-  if (team_.size() > 1) team_.together([&] { future.get(); });
   return future;
 }
 

@@ -152,8 +152,16 @@ void publish_file(const Path& partial, const Path& final_path, bool overwrite) {
   File::open_output(partial).sync();
   const unsigned flags = overwrite ? 0 : RENAME_NOREPLACE;
   int status = ::renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, final_path.c_str(), flags);
-  // NFS and Lustre have no RENAME_NOREPLACE.
-  if (status != 0 && errno != EEXIST && !exists(final_path)) status = ::rename(partial.c_str(), final_path.c_str());
+  // NFS and Lustre have no RENAME_NOREPLACE, but a link replaces nothing either.
+  if (status != 0 && !overwrite && errno != EEXIST) {
+    status = ::link(partial.c_str(), final_path.c_str());
+    if (status == 0) ::unlink(partial.c_str());
+  }
+  if (status != 0 && errno != EEXIST) status = ::rename(partial.c_str(), final_path.c_str());
+  if (status != 0 && errno == EEXIST) {
+    throw SystemError(
+        fmt::format("{}: another run wrote it while this one worked, and it is kept", final_path.string()));
+  }
   if (status != 0) {
     throw SystemError(fmt::format("{}: cannot put the result in place: {}", final_path.string(), last_system_error()));
   }

@@ -5,11 +5,39 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.hpp"
 #include "engine/backend.hpp"
 #include "engine/cuda_status.hpp"
+#include "engine/gpu_share.hpp"
 #include "engine/uploader.hpp"
 
 namespace tessera::engine::detail {
+namespace {
+
+/// The slices of a MIG card may all report the card's UUID, but are chosen by names of their own.
+std::string identity_of(int number, const cudaDeviceProp& properties) {
+  const auto chosen = environment("CUDA_VISIBLE_DEVICES");
+  const auto names = split(chosen, ',');
+  constexpr std::string_view slice = "MIG-";
+  if (number < std::ssize(names) && names[number].starts_with(slice))
+    return std::string(names[number].substr(slice.size()));
+  return fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(properties.uuid.bytes)), ""));
+}
+
+}  // namespace
+
+std::vector<std::string> visible_gpus() {
+  int cards = 0;
+  // A job that needs a GPU reports the cause, in `choose_card`.
+  if (cudaGetDeviceCount(&cards) != cudaSuccess) return {};
+  std::vector<std::string> identities;
+  for (int number = 0; number < cards; ++number) {
+    cudaDeviceProp properties{};
+    check_cuda(cudaGetDeviceProperties(&properties, number), "cudaGetDeviceProperties");
+    identities.push_back(identity_of(number, properties));
+  }
+  return identities;
+}
 
 Card choose_card(const Placement& placement) {
   // The driver opens dozens of files, and does not say so when it cannot.
@@ -22,7 +50,8 @@ Card choose_card(const Placement& placement) {
     throw SystemError(fmt::format("this is the CUDA build, and {} has no usable GPU ({}); use the cpu build there",
                                   host_name(), cudaGetErrorString(status)));
   }
-  const int number = placement.local_rank % cards;
+  const auto [number, sharers] = settled_gpu_share().value_or(
+      GpuShare{placement.local_rank % cards, static_cast<int>(divide_up(placement.local_ranks, cards))});
   std::size_t free_bytes = 0;
   std::size_t all_bytes = 0;
   if (const auto status = cudaSetDevice(number); status != cudaErrorMemoryAllocation) {
@@ -41,8 +70,8 @@ Card choose_card(const Placement& placement) {
   const Index usable_bytes = static_cast<Index>(free_bytes) / 5 * 4;
   return {.number = number,
           .name = properties.name,
-          .identity = fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(properties.uuid.bytes)), "")),
-          .spare_bytes = usable_bytes / divide_up(placement.local_ranks, cards)};
+          .identity = identity_of(number, properties),
+          .spare_bytes = usable_bytes / sharers};
 }
 
 struct StreamClock::State {

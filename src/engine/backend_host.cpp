@@ -3,9 +3,12 @@
 
 #include "base/timers.hpp"
 #include "engine/backend.hpp"
+#include "engine/gpu_share.hpp"
 #include "engine/uploader.hpp"
 
 namespace tessera::engine::detail {
+
+std::vector<std::string> visible_gpus() { return {}; }
 
 Card choose_card(const Placement& /*placement*/) { return {.name = "CPU", .identity = ""}; }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "engine/device.hpp"
 #include "team/team.hpp"
@@ -9,15 +10,20 @@
 namespace tessera::engine {
 
 /// A team's NCCL communicator, in nccl_cuda.cpp. In a CPU build its constructor refuses.
+///
+/// Its calls are collective, and go inside `Team::together`. While they wait they heed a stop, and the failure of any
+/// rank. After that, all ranks must destroy it, which aborts what is left.
 class Nccl {
  public:
-  /// Collective. Every rank needs a GPU of its own.
   Nccl(Team& team, Device& device);
   ~Nccl();
 
-  /// Collective; in place in device memory, after the queued work. Waits.
-  void sum(std::int64_t* values, Index count);
-  void sum(double* values, Index count);
+  /// Every rank needs a GPU of its own.
+  void connect();
+
+  /// After the queued work. Waits. `on_device` is left as it is, even by a failure.
+  void sum(const std::int64_t* on_device, std::span<std::int64_t> sums);
+  void sum(const double* on_device, std::span<double> sums);
 
  private:
   struct State;

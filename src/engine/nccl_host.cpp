@@ -11,7 +11,8 @@ struct Nccl::State {};
 
 Nccl::Nccl(Team& /*team*/, Device& /*device*/) { refuse(); }
 Nccl::~Nccl() = default;
-void Nccl::sum(std::int64_t* /*values*/, Index /*count*/) { refuse(); }
-void Nccl::sum(double* /*values*/, Index /*count*/) { refuse(); }
+void Nccl::connect() { refuse(); }
+void Nccl::sum(const std::int64_t* /*on_device*/, std::span<std::int64_t> /*sums*/) { refuse(); }
+void Nccl::sum(const double* /*on_device*/, std::span<double> /*sums*/) { refuse(); }
 
 }  // namespace tessera::engine

@@ -2,33 +2,62 @@
 
 #include <set>
 
+#include "team/warnings.hpp"
+
 namespace tessera::engine {
 namespace {
 
-bool any_gpu_is_shared(Team& team, const Device& device) {
-  if (!Device::is_gpu()) return false;
-  const auto identities = team.gather(device.identity());
-  return std::set(identities.begin(), identities.end()).size() < identities.size();
+bool differs_on_every_rank(Team& team, const std::string& own) {
+  const auto all = team.gather(own);
+  return std::set(all.begin(), all.end()).size() == all.size();
 }
 
 }  // namespace
 
 Reducer::Reducer(Team& team, Device& device)
-    : team_(team), device_(device), shares_gpu_(any_gpu_is_shared(team, device)) {}
+    : team_(team),
+      device_(device),
+      shares_gpu_(Device::is_gpu() && !differs_on_every_rank(team, device.identity())),
+      // NCCL takes ranks of different NCCL_HOSTID for different hosts, which lets tests run it on one card.
+      suits_nccl_(!shares_gpu_ || differs_on_every_rank(team, device.identity() + environment("NCCL_HOSTID"))) {}
 
 void Reducer::choose(Reduce asked) {
-  if (asked == Reduce::nccl && shares_gpu_) {
+  if (asked == Reduce::nccl && !suits_nccl_) {
     throw InputError("--reduce nccl needs a GPU for each rank, but ranks share one; start fewer ranks, or use mpi");
   }
+  asked_ = asked;
   const bool automatic = asked == Reduce::automatic;
   if (automatic && team_.size() == 1) {
     name_ = "none";
-  } else if (asked == Reduce::nccl || (automatic && Device::is_gpu() && !shares_gpu_)) {
-    if (!nccl_) nccl_.emplace(team_, device_);
+  } else if (automatic && !nccl_failure_.empty()) {
+    fall_back_to_mpi();
+  } else if (asked == Reduce::nccl || (automatic && Device::is_gpu() && suits_nccl_)) {
     name_ = "nccl";
+    if (!nccl_) try_nccl([&] { nccl_.emplace(team_, device_).connect(); });
   } else {
     name_ = "mpi";
   }
+}
+
+bool Reducer::try_nccl(const std::function<void()>& call) {
+  // A failure from before is none of NCCL's.
+  team_.agree();
+  try {
+    team_.together(call);
+    return true;
+  } catch (const Error& error) {
+    nccl_.reset();
+    if (error.code() != ExitCode::failure) throw;
+    if (asked_ == Reduce::nccl) throw SystemError(std::string(error.what()) + "; --reduce mpi avoids NCCL");
+    nccl_failure_ = error.what();
+    fall_back_to_mpi();
+    return false;
+  }
+}
+
+void Reducer::fall_back_to_mpi() {
+  name_ = "mpi";
+  add_team_warning("sums over ranks went through MPI, since " + nccl_failure_);
 }
 
 }  // namespace tessera::engine

@@ -37,20 +37,32 @@ void reduce_all(MPI_Comm comm, std::span<T> values, MPI_Op operation) {
   in_messages(values, [&](T* data, int count) { MPI_Allreduce(MPI_IN_PLACE, data, count, type, operation, comm); });
 }
 
-template <class T>
-std::vector<std::vector<T>> gather_all(MPI_Comm comm, std::span<const T> own, MPI_Datatype type) {
+/// For strings and vectors.
+template <class Sequence>
+std::vector<Sequence> gather_all(MPI_Comm comm, const Sequence& own, MPI_Datatype type) {
+  int rank = 0;
   int ranks = 0;
+  MPI_Comm_rank(comm, &rank);
   MPI_Comm_size(comm, &ranks);
-  const auto count = static_cast<int>(own.size());
-  std::vector<int> counts(ranks);
-  MPI_Allgather(&count, 1, MPI_INT, counts.data(), 1, MPI_INT, comm);
+  const std::uint64_t size = own.size();
+  std::vector<std::uint64_t> sizes(ranks);
+  MPI_Allgather(&size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, comm);
+  std::vector<Sequence> parts(ranks);
+  if (std::reduce(sizes.begin(), sizes.end()) > max_per_message) {
+    parts[rank] = own;
+    for (int sender = 0; sender < ranks; ++sender) {
+      parts[sender].resize(sizes[sender]);
+      in_messages(std::span(parts[sender]), [&](auto* data, int count) { MPI_Bcast(data, count, type, sender, comm); });
+    }
+    return parts;
+  }
+  const std::vector<int> counts(sizes.begin(), sizes.end());
   std::vector<int> starts(ranks + 1);
   std::partial_sum(counts.begin(), counts.end(), starts.begin() + 1);
-  std::vector<T> joined(starts.back());
-  MPI_Allgatherv(own.data(), count, type, joined.data(), counts.data(), starts.data(), type, comm);
-  std::vector<std::vector<T>> parts(ranks);
-  for (int rank = 0; rank < ranks; ++rank)
-    parts[rank].assign(joined.begin() + starts[rank], joined.begin() + starts[rank + 1]);
+  Sequence joined(starts.back(), 0);
+  MPI_Allgatherv(own.data(), counts[rank], type, joined.data(), counts.data(), starts.data(), type, comm);
+  for (int sender = 0; sender < ranks; ++sender)
+    parts[sender].assign(joined.begin() + starts[sender], joined.begin() + starts[sender + 1]);
   return parts;
 }
 
@@ -59,7 +71,7 @@ Placement place_among_launched() {
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
   int local_rank = 0;
   MPI_Comm_rank(node, &local_rank);
-  const auto cores = gather_all<int>(node, allowed_cores(), MPI_INT);
+  const auto cores = gather_all(node, allowed_cores(), MPI_INT);
   MPI_Comm_free(&node);
   return place_rank(local_rank, cores);
 }
@@ -82,7 +94,7 @@ struct Team::Communicator {
 };
 
 Team Team::launch() {
-  if (!under_launcher()) {
+  if (!needs_mpi()) {
     Team team(place_rank(0, {allowed_cores()}));
     omp_set_num_threads(team.placement().threads);
     return team;
@@ -179,10 +191,7 @@ void Team::broadcast_bytes(std::span<std::byte> bytes) {
 std::vector<std::string> Team::gather(const std::string& text) {
   agree();
   if (size_ == 1) return {text};
-  std::vector<std::string> texts;
-  for (const auto& part : gather_all<char>(communicator_->comm, text, MPI_CHAR))
-    texts.emplace_back(part.begin(), part.end());
-  return texts;
+  return gather_all(communicator_->comm, text, MPI_CHAR);
 }
 
 Team Team::split(int ranks) {

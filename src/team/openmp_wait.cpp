@@ -1,0 +1,16 @@
+// By default GCC's OpenMP threads spin for milliseconds at each barrier. Beside another busy process they thereby use
+// up the time slices that the thread they wait for needs, and a job takes several times as long as on one thread.
+
+#include <cstdlib>
+#include <cstring>
+
+/// libgomp has no call that shortens the spin, and reads its variables as it is loaded, before any code of the program
+/// could set one. So the program answers in the C library's place. The environment itself stays as it is, for children.
+extern "C" char* getenv(const char* name) noexcept {
+  // Spins for some tens of microseconds, which is about what it costs to sleep and wake.
+  static char default_spin_count[] = "3000";
+  char* value = ::secure_getenv(name);
+  const bool takes_default =
+      value == nullptr && std::strcmp(name, "GOMP_SPINCOUNT") == 0 && ::secure_getenv("OMP_WAIT_POLICY") == nullptr;
+  return takes_default ? default_spin_count : value;
+}
