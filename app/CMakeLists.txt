@@ -8,6 +8,7 @@ tessera_unit(tessera_app campaign OPTIONS ${glue}
   FILES campaign/local_study.cpp campaign/open_campaign.cpp campaign/plan.cpp campaign/run.cpp campaign/scaling_table.cpp
         campaign/selection_table.cpp campaign/slurm_settings.cpp campaign/standing.cpp campaign/status.cpp
         campaign/submit.cpp campaign/summary.cpp campaign/task_table.cpp)
+tessera_unit(tessera_app slurm_jobs FILES campaign/cancel.cpp campaign/queued_jobs.cpp OPTIONS ${glue})
 tessera_unit(tessera_app export OPTIONS ${glue}
   FILES export/command.cpp export/findings.cpp export/maps.cpp export/networks.cpp export/output_files.cpp
         export/spectra.cpp export/tables.cpp

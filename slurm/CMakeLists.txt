@@ -8,5 +8,6 @@ endforeach()
 file(CONFIGURE OUTPUT built_in_profiles.inc CONTENT "@profiles@" @ONLY)
 
 tessera_library(slurm PUBLIC tessera_base)
-tessera_unit(tessera_slurm slurm FILES answers.cpp scheduler.cpp script.cpp settings.cpp submission.cpp OPTIONS ${glue})
+tessera_unit(tessera_slurm slurm OPTIONS ${glue}
+  FILES answers.cpp options.cpp record.cpp scheduler.cpp script.cpp settings.cpp submission.cpp)
 target_include_directories(tessera_slurm PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

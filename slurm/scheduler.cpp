@@ -1,36 +1,68 @@
 #include "slurm/scheduler.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/timers.hpp"
-#include "slurm/answers.hpp"
+#include "team/node.hpp"
 
 namespace tessera::slurm {
 namespace {
 
-std::optional<Finished> ask(const std::vector<std::string>& command) {
+using Words = std::vector<std::string>;
+
+/// What `env` exits with if it finds no such program.
+constexpr int no_such_program = 127;
+
+bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
+}
+
+/// A user's own filters would hide jobs, and these two settings of sbatch suit no script of a campaign.
+bool misleads_commands(std::string_view name) {
+  return starts_with_any(name, {"SQUEUE_", "SCANCEL_", "SCONTROL_"}) || name == "SBATCH_WAIT" ||
+         name == "SBATCH_ARRAY_INX";
+}
+
+/// sbatch hands the whole environment on, and a new job's srun and MPI would take these for their own.
+bool describes_this_job(std::string_view name) {
+  if (starts_with_any(name, {"SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT"})) return false;
+  if (starts_with_any(name, {"SLURM_", "SLURMD_", "SRUN_"})) return !environment("SLURM_JOB_ID").empty();
+  if (starts_with_any(name, {"OMPI_", "PMIX_MCA_"})) return !environment("OMPI_COMM_WORLD_SIZE").empty();
+  return starts_with_any(name, {"PMIX_", "PMI_", "MPI_LOCAL", "HYDI_"});
+}
+
+Words in_clean_environment(const Words& command) {
+  Words words = {"env"};
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const auto name = split(*variable, '=').front();
+    if (misleads_commands(name) || describes_this_job(name)) words.push_back(fmt::format("--unset={}", name));
+  }
+  words.insert(words.end(), command.begin(), command.end());
+  return words;
+}
+
+std::optional<Finished> ask(Words command, const std::string& cluster) {
   constexpr double max_seconds = 30;
+  if (!cluster.empty()) command.insert(command.begin() + 1, "--clusters=" + cluster);
   try {
-    // A user's own filters for squeue would hide jobs.
-    std::vector<std::string> unfiltered = {"env"};
-    for (const auto* filter : {"ACCOUNT", "NAMES", "PARTITION", "QOS", "STATES", "USERS"}) {
-      unfiltered.push_back(fmt::format("--unset=SQUEUE_{}", filter));
-    }
-    unfiltered.insert(unfiltered.end(), command.begin(), command.end());
-    return Process(unfiltered).wait_for(max_seconds);
+    return Process(in_clean_environment(command)).wait_for(max_seconds);
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
-/// "NUMBER STATE" for each part of the job that has not ended.
-std::optional<std::string> queue_lines(const std::string& job) {
-  const auto answer = ask({"squeue", "--noheader", "--jobs=" + job, "--format=%A %T"});
+/// A line for each part of the jobs that has not ended, in hidden partitions too.
+std::optional<std::string> queue_lines(const Words& jobs, const std::string& cluster, std::string_view format) {
+  const auto answer = ask({"squeue", "--noheader", "--all", "--array", fmt::format("--jobs={}", fmt::join(jobs, ",")),
+                           fmt::format("--format={}", format)},
+                          cluster);
   if (answer && answer->code == 0) return answer->out;
   // Slurm forgets a job some minutes after its end.
   if (answer && answer->err.find("Invalid job id") != std::string::npos) return "";
@@ -39,45 +71,53 @@ std::optional<std::string> queue_lines(const std::string& job) {
 
 }  // namespace
 
-std::optional<Index> array_limit() {
-  const auto answer = ask({"scontrol", "show", "config"});
+std::optional<Index> array_limit(const std::string& cluster) {
+  const auto answer = ask({"scontrol", "show", "config"}, cluster);
   return answer ? array_limit_in(answer->out) : std::nullopt;
 }
 
-std::string submit_script(const Path& script, const std::vector<std::string>& options) {
-  std::vector<std::string> command = {"sbatch", "--parsable"};
+JobId submit_script(const Path& script, const Words& options) {
+  Words command = {"sbatch", "--parsable"};
   command.insert(command.end(), options.begin(), options.end());
   command.push_back(script);
-  const auto answer = with_prefix("cannot submit to Slurm from this machine", [&] { return Process(command).wait(); });
+  const auto answer = Process(in_clean_environment(command)).wait();
+  if (answer.code == no_such_program) {
+    throw InputError("cannot submit to Slurm from this machine: there is no sbatch on the PATH");
+  }
   if (answer.code != 0) {
     throw InputError(fmt::format("sbatch refused {}:\n{}", script.native(), trim(answer.err + answer.out)));
   }
   fmt::print(stderr, "{}", answer.err);
-  if (const auto job = job_number_in(answer.out)) return *job;
+  if (const auto job = job_id_in(answer.out)) return *job;
   throw SystemError(fmt::format("sbatch gave no job number, but said: {}", answer.out));
 }
 
-void cancel(const std::vector<std::string>& jobs) {
-  if (jobs.empty()) return;
-  std::vector<std::string> command = {"scancel"};
-  command.insert(command.end(), jobs.begin(), jobs.end());
-  ask(command);
+std::optional<std::string> cancel(const Words& jobs, const std::string& cluster) {
+  if (jobs.empty()) return std::nullopt;
+  Words command = {"scancel"};
+  // The last first, so that none starts because an earlier one has ended.
+  command.insert(command.end(), jobs.rbegin(), jobs.rend());
+  const auto answer = ask(command, cluster);
+  if (!answer) return "scancel did not answer";
+  return answer->code == 0 ? std::nullopt : std::optional(std::string(trim(answer->err)));
 }
 
-std::optional<bool> is_in_queue(const std::string& job) {
-  const auto lines = queue_lines(job);
-  return lines ? std::optional(!trim(*lines).empty()) : std::nullopt;
+std::optional<std::vector<QueueRow>> queue_rows(const Words& jobs, const std::string& cluster) {
+  const auto lines = queue_lines(jobs, cluster, queue_row_format);
+  return lines ? std::optional(queue_rows_in(*lines)) : std::nullopt;
 }
 
-bool has_stopped(const std::string& job) {
+bool has_stopped_on(const std::string& cluster, const std::string& job) {
   constexpr double answer_lasts_seconds = 5;
-  static std::map<std::string, std::pair<Stopwatch, bool>> answers;
-  const auto known = answers.find(job);
+  static std::map<std::pair<std::string, std::string>, std::pair<Stopwatch, bool>> answers;
+  const auto known = answers.find({cluster, job});
   if (known != answers.end() && known->second.first.seconds() < answer_lasts_seconds) return known->second.second;
-  const auto lines = queue_lines(job);
+  const auto lines = queue_lines({job}, cluster, "%A %T");
   const bool stopped = lines && !may_have_processes(*lines, job);
-  answers[job] = {Stopwatch(), stopped};
+  answers[{cluster, job}] = {Stopwatch(), stopped};
   return stopped;
 }
+
+bool has_stopped(const std::string& job) { return has_stopped_on("", job); }
 
 }  // namespace tessera::slurm

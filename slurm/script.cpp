@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "slurm/settings.hpp"
+#include "team/launcher.hpp"
 
 namespace tessera::slurm {
 namespace {
@@ -68,8 +69,9 @@ std::string launcher(const Parameters& settings, Index ranks) {
       settings.is("launcher", "mpirun")
           ? fmt::format("mpirun -n {} --bind-to none", ranks)
           // A lone rank needs no MPI, and so runs on a Slurm that was built without PMIx.
-          : fmt::format(R"(srun --ntasks={} --cpus-per-task="$OMP_NUM_THREADS" --kill-on-bad-exit=1 --mpi={})", ranks,
-                        ranks == 1 ? "none" : shell_quoted(settings.get<std::string>("mpi")));
+          : fmt::format(
+                R"(srun --ntasks={} --cpus-per-task="$OMP_NUM_THREADS" --kill-on-bad-exit=1 --mpi={})", ranks,
+                ranks == 1 ? "none" : shell_quoted(settings.find<std::string>("mpi").value_or(srun_mpi_plugin())));
   return options.empty() ? text : text + " " + options;
 }
 
@@ -80,6 +82,8 @@ trap 'signalled=yes; [[ -z $child ]] || kill -USR1 "$child" 2>/dev/null' USR1
 trap : TERM
 job=${{SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}}${{SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}}
 note=$PWD/$job.exit
+# Under sbatch --export=NONE, srun would keep this script's environment from the ranks.
+export SLURM_EXPORT_ENV=ALL SRUN_EXPORT_ENV=ALL
 {preparation}export OMP_NUM_THREADS={threads}
 
 rm -f "$note"

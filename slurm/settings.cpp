@@ -31,7 +31,7 @@ const std::vector<Parameter>& setting_table() {
       {.name = "modules", .kind = texts},
       {.name = "setup", .kind = texts},
       {.name = "launcher", .kind = word, .default_value = "srun", .words = {"srun", "mpirun"}},
-      {.name = "mpi", .kind = text, .default_value = "pmix"},
+      {.name = "mpi", .kind = text},
       {.name = "launcher_options", .kind = texts},
       {.name = "program", .kind = text}};
   return table;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/job.hpp"
+#include "slurm/options.hpp"
 #include "slurm/scheduler.hpp"
 
 namespace tessera::slurm {
@@ -12,14 +13,31 @@ namespace {
 
 /// Slurm looks for placeholders in the whole path of a log, its working folder included. A `%` there must be doubled.
 /// So must a backslash, which turns all placeholders off.
-std::vector<std::string> with_log_option(std::vector<std::string> options, const Path& folder, const Script& script) {
+void add_log_option(std::vector<std::string>& options, const Path& folder, const Script& script) {
   const auto& name = folder.native();
-  if (name.find_first_of("%\\") == std::string::npos) return options;
+  if (name.find_first_of("%\\") == std::string::npos) return;
   const char special = name.find('\\') == std::string::npos ? '%' : '\\';
   auto& option = options.emplace_back("--output=");
   for (const char letter : name) option.append(letter == special ? 2 : 1, letter);
   option += "/" + (special == '%' ? script.log_pattern : script.name + ".log");
-  return options;
+}
+
+void submit_one(const Script& script, const std::vector<std::string>& dependency, Submission& submission) {
+  const auto path = submission.folder / (script.name + ".sh");
+  WholeFile file(path, unique_owner());
+  file.append(script.text);
+  file.publish();
+  // Variables such as SBATCH_ACCOUNT beat a script's directives, but not the command line.
+  auto options = directives_in(script.text);
+  // Paths are given here alone, since a directive cannot hold every name.
+  options.push_back("--chdir=" + submission.folder.native());
+  add_log_option(options, submission.folder, script);
+  options.insert(options.end(), dependency.begin(), dependency.end());
+  // Given several clusters, sbatch would choose anew for each job, and dependencies do not reach across.
+  if (!submission.cluster.empty()) options.push_back("--clusters=" + submission.cluster);
+  const auto job = submit_script(path, options);
+  if (!job.cluster.empty()) submission.cluster = job.cluster;
+  submission.jobs.push_back({job.number, script.name});
 }
 
 }  // namespace
@@ -58,39 +76,34 @@ Stage summary_stage(const Parameters& settings, const std::string& name, const s
   // It uses no GPU, but a CUDA build cannot be loaded without the driver, and GPU partitions often insist on one.
   const Allocation allocation{.nodes = 1, .gpus_per_node = std::min<Index>(1, settings.get<Index>("gpus_per_node"))};
   const ScriptRequest request{name, allocation, 0, command};
-  return {{"summary", plain_script(settings, request), log_pattern(request)}};
+  return {{summary_script, plain_script(settings, request), log_pattern(request)}};
 }
 
-std::vector<std::string> submit(const std::vector<Stage>& stages, const Path& folder,
-                                const std::vector<std::string>& after) {
+void submit(const std::vector<Stage>& stages, const Predecessors& predecessors, Submission& submission) {
   std::vector<std::string> jobs;
-  std::vector<std::string> previous;
+  auto previous = predecessors.to_end;
   try {
     for (const auto& stage : stages) {
-      // Paths are given here, since a directive cannot hold every name.
-      std::vector<std::string> options = {"--chdir=" + folder.native()};
+      std::vector<std::string> options;
       std::vector<std::string> conditions;
       if (!previous.empty()) conditions.push_back(fmt::format("afterany:{}", fmt::join(previous, ":")));
       // The summary runs even if the rest never does.
-      if (!after.empty() && &stage != &stages.back()) {
-        conditions.push_back(fmt::format("afterok:{}", fmt::join(after, ":")));
+      if (!predecessors.to_succeed.empty() && &stage != &stages.back()) {
+        conditions.push_back(fmt::format("afterok:{}", fmt::join(predecessors.to_succeed, ":")));
         options.emplace_back("--kill-on-invalid-dep=yes");
       }
       if (!conditions.empty()) options.push_back(fmt::format("--dependency={}", fmt::join(conditions, ",")));
       previous.clear();
       for (const auto& script : stage) {
-        const auto path = folder / (script.name + ".sh");
-        WholeFile file(path, unique_owner());
-        file.append(script.text);
-        file.publish();
-        previous.push_back(jobs.emplace_back(submit_script(path, with_log_option(options, folder, script))));
+        submit_one(script, options, submission);
+        previous.push_back(jobs.emplace_back(submission.jobs.back().number));
+        record(submission);
       }
     }
   } catch (...) {
-    cancel(jobs);
+    cancel(jobs, submission.cluster);
     throw;
   }
-  return jobs;
 }
 
 }  // namespace tessera::slurm

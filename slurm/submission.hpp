@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "slurm/record.hpp"
 #include "slurm/script.hpp"
 
 namespace tessera::slurm {
@@ -26,12 +27,19 @@ Allocation point_allocation(const Parameters& settings, Allocation asked, Index 
 /// So many workers, in as few arrays as `array_limit` allows. They share one queue, so their indices mean nothing.
 Stage worker_stage(const Parameters& settings, ScriptRequest request, Index workers, Index array_limit);
 
-/// The step that ends a campaign.
+/// The name of the script that ends a campaign.
+constexpr auto summary_script = "summary";
+
 Stage summary_stage(const Parameters& settings, const std::string& name, const std::vector<std::string>& command);
 
-/// Writes the scripts into `folder`, where the logs will go too, and submits them. The first stage waits for the jobs
-/// `after` to succeed. Returns the numbers of the jobs, in order; if sbatch refuses one, the others are cancelled.
-std::vector<std::string> submit(const std::vector<Stage>& stages, const Path& folder,
-                                const std::vector<std::string>& after);
+/// Other jobs that the stages wait for.
+struct Predecessors {
+  std::vector<std::string> to_succeed;
+  std::vector<std::string> to_end;
+};
+
+/// Writes the scripts into the submission's folder and submits them, in order, adding each job to it and to its record.
+/// If sbatch refuses one, the others are cancelled.
+void submit(const std::vector<Stage>& stages, const Predecessors& predecessors, Submission& submission);
 
 }  // namespace tessera::slurm

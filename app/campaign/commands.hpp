@@ -7,6 +7,7 @@ namespace tessera {
 Command plan_command();
 Command run_command();
 Command submit_command();
+Command cancel_command();
 Command status_command();
 Command summarize_command();
 

@@ -4,6 +4,7 @@
 
 #include "app/campaign/commands.hpp"
 #include "app/campaign/open_campaign.hpp"
+#include "app/campaign/queued_jobs.hpp"
 #include "app/campaign/standing.hpp"
 
 namespace tessera {
@@ -54,6 +55,7 @@ ExitCode show_status(const Invocation& invocation, Team& team) {
   auto text = count_text(survey);
   add_pace(survey, fields, text);
   add_running(survey, fields, text);
+  add_queued_jobs(survey, fields, text);
   if (invocation.parameters.get<bool>("json")) {
     fields["failures"] = failure_fields(survey);
   } else {

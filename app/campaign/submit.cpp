@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <thread>
+#include <tuple>
 
 #include "app/campaign/commands.hpp"
 #include "app/campaign/local_study.hpp"
 #include "app/campaign/open_campaign.hpp"
+#include "app/campaign/queued_jobs.hpp"
 #include "app/campaign/slurm_settings.hpp"
 #include "app/campaign/standing.hpp"
 #include "app/campaign/summary.hpp"
@@ -14,6 +16,7 @@
 #include "base/text.hpp"
 #include "campaign/queue.hpp"
 #include "io/campaign/values.hpp"
+#include "slurm/options.hpp"
 #include "slurm/scheduler.hpp"
 #include "slurm/submission.hpp"
 #include "team/stop.hpp"
@@ -50,6 +53,8 @@ class Scripter {
         name_, [](unsigned char byte) { return std::isalnum(byte) == 0; }, '-');
   }
 
+  [[nodiscard]] Words clusters() const { return slurm::clusters_asked(settings_); }
+
   /// None if there is nothing to run.
   [[nodiscard]] std::vector<slurm::Stage> stages(const campaign::Survey& survey) const {
     auto stages = campaign_.study ? point_stages(survey) : worker_stages(survey);
@@ -65,6 +70,8 @@ class Scripter {
     auto program = io::with_home(settings_.find<std::string>("program").value_or(this_program()));
     if (program.find('/') != std::string::npos) program = campaign_.folder / program;
     Words words = {program, verb, campaign_.file};
+    // A worker that waited for the others' last tasks would hold its allocation idle.
+    if (verb == "run") words.emplace_back("--no-wait");
     if (verb == "run" && flags_.get<bool>("fail_fast")) words.emplace_back("--fail-fast");
     return words;
   }
@@ -77,8 +84,10 @@ class Scripter {
     Index workers = settings_.get<Index>("workers");
     if (!follows_a_job()) workers = std::min(workers, divide_up(tasks, allocation.ranks / campaign_.ranks_per_task));
     if (workers == 0) return {};
-    return {slurm::worker_stage(settings_, {name_, allocation, 0, command("run")}, workers,
-                                slurm::array_limit().value_or(default_array_limit))};
+    Index array_limit = workers;
+    for (const auto& cluster : clusters())
+      array_limit = std::min(array_limit, slurm::array_limit(cluster).value_or(default_array_limit));
+    return {slurm::worker_stage(settings_, {name_, allocation, 0, command("run")}, workers, array_limit)};
   }
 
   /// One after another, so that no point takes bandwidth from the next.
@@ -119,33 +128,103 @@ void print_scripts(const std::vector<slurm::Stage>& stages, const Parameters& fl
   print_report(flags, {{"scripts", scripts}}, text);
 }
 
-Findings submit_stages(const std::vector<slurm::Stage>& stages, const Path& output, const std::string& owner,
-                       const Words& after) {
-  const auto folder =
-      output / "slurm" / fmt::format("{:%Y%m%d-%H%M%S}-{:.4}", fmt::localtime(std::time(nullptr)), owner);
-  create_directories(folder);
-  const auto jobs = slurm::submit(stages, folder, after);
+/// A worker reads the campaign once, as it starts, so it serves only the tasks that there were then.
+std::string work_of(const OpenCampaign& open, const Words& after) {
+  if (!after.empty()) return fmt::format("after {}", fmt::join(after, ":"));
+  campaign::Hash sum = 0;
+  for (const auto& entry : open.entries) sum += entry.identity;
+  return campaign::to_hex(sum);
+}
+
+Words workers_among(const slurm::Queued& queued) {
+  Words numbers;
+  for (const auto& job : queued.jobs) {
+    if (job.script != slurm::summary_script) numbers.push_back(job.number);
+  }
+  return numbers;
+}
+
+/// The jobs that will finish the campaign.
+struct Submitted {
+  Words jobs;
+  std::string cluster;
+  Findings findings;
+};
+
+Json submission_fields(const Words& jobs, Index new_workers, const slurm::Submission& submission) {
+  return {{"jobs", jobs},
+          {"summary_job", jobs.back()},
+          {"workers", new_workers},
+          {"logs", submission.folder.native()},
+          {"cluster", submission.cluster}};
+}
+
+Submitted already_queued(const slurm::Queued& queued) {
+  const auto jobs = queued.numbers();
+  return {jobs,
+          queued.submission.cluster,
+          {submission_fields(jobs, 0, queued.submission),
+           fmt::format("Submitted nothing, since jobs {} are still queued for these tasks; tessera cancel ends them\n"
+                       "Scripts and logs: {}\n",
+                       fmt::join(jobs, ", "), queued.submission.folder.native())}};
+}
+
+Submitted submit_stages(const std::vector<slurm::Stage>& stages, const slurm::Predecessors& predecessors,
+                        slurm::Submission submission) {
+  create_directories(submission.folder);
+  slurm::submit(stages, predecessors, submission);
+  Words jobs;
+  for (const auto& job : submission.jobs) jobs.push_back(job.number);
   Index workers = 0;
   for (const auto& stage : stages) {
     for (const auto& script : stage) workers += script.workers;
   }
-  return {{{"jobs", jobs}, {"summary_job", jobs.back()}, {"workers", workers}, {"logs", folder.native()}},
-          fmt::format("Submitted {} workers as jobs {}, and the summary as job {}\nScripts and logs: {}\n", workers,
-                      fmt::join(jobs.begin(), jobs.end() - 1, ", "), jobs.back(), folder.native())};
+  auto text = fmt::format("Submitted {} workers as jobs {}, and the summary as job {}{}\n", workers,
+                          fmt::join(jobs.begin(), jobs.end() - 1, ", "), jobs.back(),
+                          submission.cluster.empty() ? "" : ", on cluster " + submission.cluster);
+  if (!predecessors.to_end.empty()) {
+    text += fmt::format("They start after jobs {}, which were submitted for other tasks\n",
+                        fmt::join(predecessors.to_end, ", "));
+  }
+  text += fmt::format("Scripts and logs: {}\n", submission.folder.native());
+  return {jobs, submission.cluster, {submission_fields(jobs, workers, submission), text}};
+}
+
+/// Two sets of workers never run at once: new ones are queued only for new tasks, and behind the old.
+Submitted submit_unless_queued(const OpenCampaign& open, const std::vector<slurm::Stage>& stages, const Words& clusters,
+                               const Words& after, bool retries_failures) {
+  const auto& output = open.campaign.output;
+  const auto name = fmt::format("{:%Y%m%d-%H%M%S}-{:.4}", fmt::localtime(std::time(nullptr)), unique_owner());
+  slurm::Submission submission{slurm::submissions_folder(output) / name, work_of(open, after), "", {}};
+  slurm::Predecessors predecessors{after, {}};
+  auto earlier = queued_jobs(output);
+  std::erase_if(earlier, [](const slurm::Queued& queued) { return workers_among(queued).empty(); });
+  if (!earlier.empty()) {
+    const auto& latest = earlier.back();
+    if (latest.submission.work == submission.work && !retries_failures) return already_queued(latest);
+    // On another cluster their numbers would mean other jobs.
+    if (std::ranges::count(clusters, latest.submission.cluster) > 0) {
+      submission.cluster = latest.submission.cluster;
+      predecessors.to_end = workers_among(latest);
+    }
+  }
+  // Here and not in the workers, each of which would retry what another had just failed.
+  if (retries_failures) forget_failures(open.campaign, open.entries);
+  return submit_stages(stages, predecessors, submission);
 }
 
 /// Asks often at first, since a small campaign ends in seconds, and then seldom.
-void wait_for(const Words& jobs) {
+void wait_for(const Words& jobs, const std::string& cluster) {
   constexpr double max_silent_seconds = 600;
   catch_stop_signals();
   const Stopwatch waiting;
   Stopwatch silence;
   for (auto job = jobs.rbegin(); job != jobs.rend();) {
-    const auto is_queued = slurm::is_in_queue(*job);
-    if (is_queued) silence = {};
+    const auto rows = slurm::queue_rows({*job}, cluster);
+    if (rows) silence = {};
     if (silence.seconds() > max_silent_seconds)
       throw SystemError("squeue has not answered for 10 minutes; the jobs go on");
-    if (is_queued == false) {
+    if (rows && rows->empty()) {
       ++job;
       continue;
     }
@@ -161,24 +240,28 @@ ExitCode submit(const Invocation& invocation, Team& team) {
   const auto after = jobs_to_wait_for(flags);
   std::optional<OpenCampaign> open(std::in_place, invocation, team, !after.empty());
   check_writable(open->campaign);
-  const auto stages = Scripter(*open, flags).stages(open->survey());
+  const auto [stages, clusters, failures] = [&] {
+    const Scripter scripter(*open, flags);
+    const auto survey = open->survey();
+    return std::tuple(scripter.stages(survey), scripter.clusters(), survey.count(State::failed));
+  }();
   if (flags.get<bool>("dry_run")) {
     print_scripts(stages, flags);
     return ExitCode::done;
   }
 
-  const auto owner = open->enter().id().owner;
+  open->enter();
   Findings findings{{{"jobs", Json::array()}, {"summary_job", nullptr}, {"workers", 0}}, "Nothing is left to submit. "};
   if (!stages.empty()) {
-    // Here and not in the workers, each of which would retry what another had just failed.
-    if (flags.get<bool>("retry_failed")) forget_failures(open->campaign, open->entries);
-    findings = submit_stages(stages, open->campaign.output, owner, after);
+    const bool retries_failures = flags.get<bool>("retry_failed") && failures > 0;
+    const auto submitted = submit_unless_queued(*open, stages, clusters, after, retries_failures);
+    findings = submitted.findings;
     if (!flags.get<bool>("json") || !flags.get<bool>("wait"))
       print_report(flags, findings.fields, std::exchange(findings.text, ""));
     if (!flags.get<bool>("wait")) return ExitCode::done;
     std::fflush(stdout);
     open.reset();
-    wait_for(findings.fields["jobs"]);
+    wait_for(submitted.jobs, submitted.cluster);
     open.emplace(invocation, team);
   }
   const auto& last_owner = open->enter().id().owner;

@@ -11,10 +11,13 @@ namespace tessera::fuzz {
 /// What scontrol, squeue and sbatch print.
 void slurm_answers(const std::string& input, const Path& /*folder*/) {
   require(slurm::array_limit_in(part_of(input, 0)).value_or(0) >= 0, "an array's limit is negative");
-  const auto job = slurm::job_number_in(part_of(input, 2));
+  for (const auto& row : slurm::queue_rows_in(part_of(input, 1)))
+    require(slurm::is_job_number(row.number), "a row of the queue has no job");
+  const auto job = slurm::job_id_in(part_of(input, 2));
   if (!job) throw InputError("has no job number");
-  require(!job->empty() && std::ranges::all_of(*job, isdigit), "a job's number would not stand in an option");
-  require(!slurm::may_have_processes(part_of(input, 1), *job) || part_of(input, 1).find(*job) != std::string::npos,
+  const auto& number = job->number;
+  require(!number.empty() && std::ranges::all_of(number, isdigit), "a job's number would not stand in an option");
+  require(!slurm::may_have_processes(part_of(input, 1), number) || part_of(input, 1).find(number) != std::string::npos,
           "a job that is not listed runs");
 }
 
