@@ -95,6 +95,19 @@ add_test(NAME Slurm.RunsCampaigns COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/campaign/w
 set_tests_properties(Slurm.RunsCampaigns PROPERTIES
   TIMEOUT 900 SKIP_RETURN_CODE 77 COST 1000 ENVIRONMENT "MAX_ARRAY_SIZE=3;OMP_WAIT_POLICY=passive")
 
+# Ranks, hosts and sites
+tessera_tests(team FILES cluster/team_test.cpp)
+tessera_python_test(Teams.OneHost cluster/one_host_test.py)
+tessera_python_test(Teams.Nccl cluster/nccl_test.py)
+set_tests_properties(Teams.Nccl PROPERTIES SKIP_REGULAR_EXPRESSION "skipped=")
+tessera_python_test(Slurm.OtherSitesCommands cluster/site_commands_test.py)
+# Each of these starts itself again within a private cluster.
+tessera_python_test(Slurm.UsersHabits cluster/slurm_habits_test.py)
+tessera_python_test(Hosts.JobsUnderMpirunEqualOneRanks cluster/mpirun_hosts_test.py)
+tessera_python_test(Hosts.CampaignsRunThroughSlurm cluster/slurm_hosts_test.py)
+set_tests_properties(Slurm.UsersHabits Hosts.JobsUnderMpirunEqualOneRanks Hosts.CampaignsRunThroughSlurm
+  PROPERTIES SKIP_RETURN_CODE 77)
+
 # Faults
 foreach(kind Disk Inputs Processes Memory Gpu)
   tessera_python_test(Faults.${kind} faults/commands_test.py)

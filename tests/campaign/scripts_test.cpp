@@ -1,6 +1,7 @@
 #include "slurm/script.hpp"
 #include "slurm/settings.hpp"
 #include "slurm/submission.hpp"
+#include "team/launcher.hpp"
 #include "tests/campaign/campaign.hpp"
 
 namespace tessera::test {
@@ -54,8 +55,8 @@ TEST_F(Scripts, WorkersAreSplitAtTheArrayLimit) {
 TEST_F(Scripts, ManyTasksArePackedIntoFewWorkers) {
   const auto texts = scripts("[sweep]\nseed = { from = 1, to = 500 }\n[slurm]\nworkers = 3\ntime = 00:04:00");
   ASSERT_EQ(texts.size(), 2U);
-  EXPECT_THAT(texts[0],
-              AllOf(HasSubstr("--array=0-2\n"), HasSubstr("--time=00:04:00\n"), HasSubstr("--signal=B:USR1@60\n")));
+  EXPECT_THAT(texts[0], AllOf(HasSubstr("--array=0-2\n"), HasSubstr(" --no-wait "), HasSubstr("--time=00:04:00\n"),
+                              HasSubstr("--signal=B:USR1@60\n")));
 }
 
 TEST_F(Scripts, BuiltInProfilesAskForTheirHardware) {
@@ -63,7 +64,7 @@ TEST_F(Scripts, BuiltInProfilesAskForTheirHardware) {
   EXPECT_THAT(scripts("[slurm]\nprofile = 'gpu-node'")[0],
               AllOf(HasSubstr("--ntasks=1\n"), HasSubstr("--gpus-per-node=1\n")));
   EXPECT_THAT(scripts("[slurm]\nprofile = 'multi-gpu-node'")[0],
-              AllOf(HasSubstr("--ntasks=4\n"), HasSubstr("--mpi=pmix")));
+              AllOf(HasSubstr("--ntasks=4\n"), HasSubstr("--mpi=" + srun_mpi_plugin())));
   EXPECT_THAT(scripts("ranks_per_task = 8\n[slurm]\nprofile = 'multi-gpu-node'")[0],
               AllOf(HasSubstr("--ntasks=8\n"), HasSubstr("--nodes=2\n")));
 }

@@ -73,7 +73,8 @@ TEST_F(Slurm, TeamsOfTwoRunUnderEitherLauncher) {
   add_scene("archive/a");
   for (const std::string slurm :
        {"launcher = 'srun'\nteams = 2",
-        "profile = 'cpu-node'\nthreads = 1\nlauncher = 'mpirun'\nlauncher_options = ['--allow-run-as-root']"}) {
+        "profile = 'cpu-node'\nthreads = 1\nlauncher = 'mpirun'\nlauncher_options = ['-wdir', '/']\n"
+        "setup = ['export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1']"}) {
     remove_all(folder / output);
     write_campaign("ranks_per_task = 2\n[sweep]\nseed = [1, 2, 3]\n[slurm]\nworkers = 1\n" + slurm);
     EXPECT_EQ(report("submit", {"--wait"})["done"], 3);

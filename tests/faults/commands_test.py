@@ -163,11 +163,22 @@ class Processes(WithWorkloads):
             with self.case(command=name):
                 run = self.under_way(arguments, 2)
                 os.kill(run.ranks()[victim % 2], signal.SIGKILL)
-                self.assertEqual(run.end().code, 128 + signal.SIGKILL, run.err)
-                self.assertIn("exited on signal 9", run.err)
+                # Open MPI adds 128 to the signal, and MPICH does not.
+                self.assertEqual(run.end().code % 128, signal.SIGKILL, run.err)
+                self.assertIn("signal 9", run.out + run.err)
                 self.assertEqual([name for name in self.new_files() if not name.startswith(".")], [])
                 self.assertEqual(self.start(JOBS[name]).end().code, 0)
                 self.assertEqual(self.new_files(), ["new.h5"])
+
+    def test_the_loser_of_two_runs_to_one_result_is_told_so(self):
+        for ranks in [1, 2]:
+            with self.case(ranks=ranks):
+                loser = self.under_way(ENDLESS["stereo"], ranks)
+                with loser.held():
+                    self.assertEqual(self.start(JOBS["unmix"]).end().code, 0)
+                    written = (self.out / "new.h5").read_bytes()
+                self.assert_ends(loser, 1, "new.h5: another run wrote it", ("new.h5",))
+                self.assertTrue((self.out / "new.h5").read_bytes() == written)
 
 
 class Memory(WithWorkloads):

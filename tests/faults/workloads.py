@@ -12,14 +12,12 @@ import time
 import unittest
 from pathlib import Path
 
-from runs import ROOT
+from runs import MPIRUN, ROOT
 
 PROGRAM = os.environ["TESSERA_PROGRAM"]
-LAUNCHER = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-# After a rank exits with an error, mpirun would wait a second for ranks that have left.
-LAUNCHER += ["--mca", "odls_base_sigkill_timeout", "0"]
 # A limit on the size of files would also hit the one through which ranks share memory.
-BY_SOCKETS = ["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
+BY_SOCKETS = ["OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo"]
+BY_SOCKETS += ["MPIR_CVAR_NOLOCAL=1", "UCX_TLS=self,tcp", "UCX_NET_DEVICES=lo", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo"]
 HANG_SECONDS = 120
 # Limits on open files. CUDA needs the last.
 FILE_LIMITS = [*range(4, 20), 128]
@@ -81,19 +79,27 @@ def wait_until(holds):
         time.sleep(0.003)
 
 
+def children_of(process):
+    return sorted(map(int, Path(f"/proc/{process}/task/{process}/children").read_text().split()))
+
+
 class Run:
-    def __init__(self, folder, arguments, ranks, before, launcher_flags):
-        launcher = [*LAUNCHER, *launcher_flags, "-n", ranks] if ranks > 1 else []
+    def __init__(self, folder, arguments, ranks, before, mpi_variables):
+        launcher = ["env", *mpi_variables, *MPIRUN, "-n", ranks] if ranks > 1 else []
         command = map(str, [*launcher, *before, PROGRAM, *arguments])
         self.rank_count = ranks
         self.process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
     def ranks(self):
         """Their process ids."""
-        own = self.process.pid
         if self.rank_count == 1:
-            return [own]
-        return sorted(map(int, Path(f"/proc/{own}/task/{own}/children").read_text().split()))
+            return [self.process.pid]
+        found = children_of(self.process.pid)
+        # MPICH puts a proxy between mpirun and the ranks.
+        with contextlib.suppress(FileNotFoundError):
+            if found and Path(f"/proc/{found[0]}/comm").read_text().startswith("hydra"):
+                return children_of(found[0])
+        return found
 
     def signal(self, number):
         for rank in self.ranks():
@@ -146,8 +152,8 @@ class WithWorkloads(unittest.TestCase):
         make_inputs(cls.folder)
         cls.finished = (cls.out / "old.h5").read_bytes()
 
-    def start(self, arguments, ranks=1, before=(), launcher_flags=()):
-        run = Run(self.folder, arguments, ranks, before, launcher_flags)
+    def start(self, arguments, ranks=1, before=(), mpi_variables=()):
+        run = Run(self.folder, arguments, ranks, before, mpi_variables)
         self.addCleanup(run.abandon)
         return run
 
@@ -157,7 +163,7 @@ class WithWorkloads(unittest.TestCase):
         if arguments[0] == "unmix":
             run.wait_until_it_works_on(self.folder / "in/scene.img")
         else:
-            run.wait_until(self.new_files)
+            run.wait_until(lambda: any("-probe-" not in name for name in self.new_files()))
         return run
 
     def new_files(self):

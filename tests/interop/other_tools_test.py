@@ -12,9 +12,10 @@ import netCDF4
 import numpy as np
 import scipy.io
 import xarray
+from runs import MPIRUN
 
 LINES, SAMPLES, BANDS = 11, 17, 9
-LAUNCHER = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
+LAUNCHER = [*MPIRUN, "-n", "2"]
 
 
 class OtherTools(unittest.TestCase):

@@ -10,6 +10,8 @@ import unittest
 from pathlib import Path
 from statistics import median
 
+from runs import MPIRUN
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ["TESSERA_PROGRAM"]
 NO_SLURM = 77
@@ -67,9 +69,7 @@ class Campaigns(unittest.TestCase):
         self.shorten("ipu-units", 480)
         alone = self.points(PROGRAM, "run")
         self.assertEqual(len(alone), 12)
-        self.assertEqual(
-            self.points("mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", PROGRAM, "run"), alone
-        )
+        self.assertEqual(self.points(*MPIRUN, "-n", "2", PROGRAM, "run"), alone)
         with (self.folder / "ipu-units.toml").open("a") as campaign:
             campaign.write("[slurm]\nworkers = 2\n")
         self.assertEqual(self.points(ROOT / "tests/campaign/with-slurm", "sh", "-c", SUBMIT_AND_WAIT, PROGRAM), alone)

@@ -115,12 +115,13 @@ TEST(Findings, OpenBlasWithThreadsOfItsOwnIsNamed) {
 }
 
 TEST_F(Doctor, NamesALauncherOfAnotherMpiWhichJobsRefuse) {
-  // What MPICH's launcher tells a process, and what srun does without --mpi.
+  // What a process is told by a launcher that it cannot reach, and by srun without --mpi.
   for (const auto& launcher : {Words{"env", "PMI_RANK=0", "PMI_SIZE=2"}, Words{"env", "SLURM_STEP_NUM_TASKS=2"}}) {
-    EXPECT_THAT(findings(report(launcher, 1, 1)), Contains(Pair("wrong_launcher", HasSubstr("--mpi=pmix"))));
+    EXPECT_THAT(findings(report(launcher, 1, 1)),
+                Contains(Pair("wrong_launcher", HasSubstr("--mpi=" + srun_mpi_plugin()))));
     const auto job = Process(launcher + tessera_command({"synth", "-o", "scene.hdr"})).wait();
     EXPECT_EQ(job.code, 2);
-    EXPECT_THAT(job.err, HasSubstr("--mpi=pmix"));
+    EXPECT_THAT(job.err, HasSubstr("--mpi=" + srun_mpi_plugin()));
     EXPECT_THAT(files(), IsEmpty());
   }
 }

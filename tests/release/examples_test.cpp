@@ -13,6 +13,7 @@ namespace {
 constexpr std::string_view shortcuts = R"(set -eu
 start=$PWD
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 tessera() {
   case "$*" in
     'submit '*--wait*) command tessera "${@/--wait/--dry-run}"; [[ $2 == configs/* ]] || command tessera run "$2" ;;

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "team/launcher.hpp"
 #include "team/node.hpp"
 
 namespace tessera::test {
@@ -17,10 +18,11 @@ Finished Process::wait(double max_seconds) {
 std::string program() { return this_program().parent_path() / "tessera"; }
 
 Words tessera_command(const Words& arguments, int ranks) {
-  const Words launcher = {"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--quiet",
-                          // After a rank exits with an error, mpirun would wait a second for ranks that have left.
-                          "--mca", "odls_base_sigkill_timeout", "0", "-n", std::to_string(ranks)};
-  return (ranks > 1 ? launcher : Words{}) + Words{program()} + arguments;
+  if (ranks == 1) return Words{program()} + arguments;
+  // After a rank exits with an error, Open MPI would wait a second for ranks that have left.
+  Words launcher = {"env", "OMPI_MCA_odls_base_sigkill_timeout=0"};
+  for (const auto& [name, value] : permissive_mpirun_variables()) launcher.push_back(name + "=" + value);
+  return launcher + Words{"mpirun", "--bind-to", "none", "-n", std::to_string(ranks), program()} + arguments;
 }
 
 Finished tessera(const Words& arguments, int ranks) { return Process(tessera_command(arguments, ranks)).wait(); }
