@@ -5,7 +5,8 @@ tessera_unit(tessera_app commands OPTIONS ${glue}
         doctor/findings.cpp doctor/trials.cpp
   DEFINITIONS TESSERA_KOKKOS_VERSION="${Kokkos_VERSION}" TESSERA_HDF5_VERSION="${HDF5_VERSION}")
 tessera_unit(tessera_app campaign OPTIONS ${glue}
-  FILES campaign/local_study.cpp campaign/open_campaign.cpp campaign/plan.cpp campaign/run.cpp campaign/scaling_table.cpp
+  FILES campaign/clean.cpp campaign/find.cpp
+        campaign/local_study.cpp campaign/open_campaign.cpp campaign/plan.cpp campaign/run.cpp campaign/scaling_table.cpp
         campaign/selection_table.cpp campaign/slurm_settings.cpp campaign/standing.cpp campaign/status.cpp
         campaign/submit.cpp campaign/summary.cpp campaign/task_table.cpp)
 tessera_unit(tessera_app slurm_jobs FILES campaign/cancel.cpp campaign/queued_jobs.cpp OPTIONS ${glue})

@@ -14,7 +14,7 @@ target_include_directories(tessera_base SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 tessera_unit(tessera_base version FILES base/version.cpp DEFINITIONS TESSERA_VERSION="${PROJECT_VERSION}${commit}")
 tessera_unit(tessera_base base
   FILES base/file.cpp base/folders.cpp base/image.cpp base/matrix.cpp base/module.cpp base/paths.cpp base/process.cpp
-        base/progress.cpp base/resample.cpp base/text.cpp base/timers.cpp base/workers.cpp)
+        base/progress.cpp base/pulse.cpp base/resample.cpp base/text.cpp base/timers.cpp base/workers.cpp)
 tessera_unit(tessera_base parameters FILES base/job.cpp base/json.cpp base/parameters.cpp base/utf8.cpp OPTIONS ${glue})
 tessera_unit(tessera_base team OPTIONS ${glue}
   FILES team/launcher.cpp team/node.cpp team/openmp_wait.cpp team/shared_folder.cpp team/stop.cpp team/system_files.cpp
@@ -22,9 +22,11 @@ tessera_unit(tessera_base team OPTIONS ${glue}
 
 tessera_library(campaign PUBLIC tessera_base PRIVATE PkgConfig::xxhash)
 tessera_unit(tessera_campaign campaign OPTIONS ${glue}
-  FILES campaign/claims.cpp campaign/current_results.cpp campaign/figures.cpp campaign/glob.cpp campaign/hash.cpp
-        campaign/journal.cpp campaign/model.cpp campaign/presence.cpp campaign/queue.cpp campaign/scaling.cpp campaign/select.cpp
-        campaign/store.cpp campaign/survey.cpp campaign/tasks.cpp campaign/worker.cpp)
+  FILES campaign/allowance.cpp campaign/backlog.cpp campaign/claims.cpp campaign/corrections.cpp
+        campaign/current_results.cpp campaign/figures.cpp campaign/glob.cpp campaign/hash.cpp campaign/identity.cpp
+        campaign/journal.cpp campaign/model.cpp campaign/orphans.cpp campaign/presence.cpp campaign/queue.cpp
+        campaign/scaling.cpp campaign/select.cpp campaign/setbacks.cpp campaign/shared_files.cpp campaign/store.cpp
+        campaign/survey.cpp campaign/tasks.cpp campaign/warnings.cpp campaign/watchdog.cpp campaign/worker.cpp)
 
 # The files of one vendor. Only this library and the two that link Kokkos differ between the CPU and CUDA builds.
 tessera_library(backend PUBLIC tessera_base PRIVATE tessera_lapack OpenMP::OpenMP_CXX)

@@ -87,6 +87,7 @@ endif()
 tessera_tests(campaign
   FILES campaign/examples_test.cpp campaign/file_test.cpp campaign/queue_test.cpp campaign/runs_test.cpp
         campaign/scripts_test.cpp campaign/studies_test.cpp)
+tessera_python_test(Campaign.Upkeep campaign/upkeep_test.py)
 
 # These share one private Slurm, so CTest sees them as one test.
 add_executable(tessera-slurm-tests campaign/slurm_test.cpp)
@@ -116,6 +117,12 @@ endforeach()
 # It takes all of the card's memory.
 set_tests_properties(Faults.Gpu PROPERTIES RUN_SERIAL ON SKIP_REGULAR_EXPRESSION "skipped=")
 tessera_python_test(Faults.Campaigns faults/campaigns_test.py)
+add_library(tessera-bad-host MODULE faults/bad_host.c)
+target_compile_options(tessera-bad-host PRIVATE -Wall -Wextra -fno-sanitize=all)
+set_target_properties(tessera-bad-host PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+tessera_python_test(Faults.Workers faults/workers_test.py)
+tessera_python_test(Hosts.CampaignsOutliveLostHosts faults/lost_hosts_test.py)
+set_tests_properties(Hosts.CampaignsOutliveLostHosts PROPERTIES SKIP_RETURN_CODE 77)
 tessera_python_test(Limits.RefusalsAreQuick faults/limits_test.py)
 
 # Parsers

@@ -10,5 +10,7 @@ Command submit_command();
 Command cancel_command();
 Command status_command();
 Command summarize_command();
+Command clean_command();
+Command find_command();
 
 }  // namespace tessera

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "app/campaign/slurm_settings.hpp"
 #include "base/text.hpp"
 #include "campaign/claims.hpp"
 #include "campaign/glob.hpp"
+#include "campaign/shared_files.hpp"
 #include "io/campaign/result_label.hpp"
 #include "jobs/jobs.hpp"
 #include "slurm/scheduler.hpp"
@@ -31,25 +34,47 @@ io::CampaignFile read_on_team(const Path& path, Team& team, bool inputs_come_lat
 }  // namespace
 
 OpenCampaign::OpenCampaign(const Invocation& invocation, Team& team, bool inputs_come_later)
-    : file(read_on_team(invocation.inputs.front(), team, inputs_come_later)), liveness(store, slurm::has_stopped) {
+    : file_stamp(stamp_of(invocation.inputs.front())),
+      file(read_on_team(invocation.inputs.front(), team, inputs_come_later)),
+      liveness(store, slurm::has_stopped, campaign.time_limits.heartbeat_seconds) {
   if (!team.is_first()) return;
   check_slurm_table(file);
   campaign::open_store(campaign);
   for (const auto& warning : campaign.warnings) {
     if (!invocation.parameters.get<bool>("quiet")) fmt::print(stderr, "tessera: warning: {}\n", warning);
   }
+  const auto flags = invocation.parameters.to_json();
+  options_ = {flags.value("adopt", false), flags.value("redo_outdated", false)};
+  tables_stamp_ = campaign::fresh_stamp_of(store.tables_time);
+  start_stamp_ = campaign::fresh_stamp_of(store.latest_start);
   entries = campaign::expand(campaign);
 }
 
-campaign::Survey OpenCampaign::survey() const { return {campaign, entries, liveness, io::read_result_label}; }
+campaign::Survey OpenCampaign::survey() const { return {campaign, entries, liveness, io::read_result_label, options_}; }
 
 const campaign::Presence& OpenCampaign::enter() {
   if (!presence_) {
     campaign::check_writable(campaign);
-    campaign::create_store(campaign, presence_.emplace(store).id().owner);
+    campaign::create_store(campaign, presence_.emplace(store, campaign.time_limits.heartbeat_seconds).id().owner);
+    was_overtaken_ = campaign::fresh_stamp_of(store.latest_start) != start_stamp_;
+    campaign::touch(store.latest_start);
+    start_stamp_ = stamp_of(store.latest_start);
   }
   campaign::clear_after_the_dead(store, liveness);
   return *presence_;
+}
+
+campaign::Survey OpenCampaign::survey_and_record() {
+  campaign::JournalWriter journal(store, enter().id().owner);
+  auto taken = survey();
+  taken.record_unjournaled(journal);
+  return taken;
+}
+
+bool OpenCampaign::may_be_superseded() const {
+  return was_overtaken_ || campaign::fresh_stamp_of(campaign.file) != file_stamp ||
+         campaign::fresh_stamp_of(store.latest_start) != start_stamp_ ||
+         campaign::fresh_stamp_of(store.tables_time) != tables_stamp_;
 }
 
 Command campaign_command(const std::string& name, const std::string& help, std::vector<Parameter> own,
@@ -68,6 +93,18 @@ std::function<ExitCode(const Invocation&, Team&)> on_first_rank(ExitCode (*run)(
 
 Parameter retry_failed_flag() {
   return {.name = "retry_failed", .kind = Parameter::Kind::flag, .help = "Also run the tasks that failed before"};
+}
+
+Parameter adopt_flag() {
+  return {.name = "adopt",
+          .kind = Parameter::Kind::flag,
+          .help = "Accept results whose inputs have the same relative names and sizes, as after a copy"};
+}
+
+Parameter redo_outdated_flag() {
+  return {.name = "redo_outdated",
+          .kind = Parameter::Kind::flag,
+          .help = "Also make again the results that rest on a default that has since been corrected"};
 }
 
 }  // namespace tessera

@@ -18,11 +18,16 @@ class OpenCampaign {
   OpenCampaign(const OpenCampaign&) = delete;
   OpenCampaign& operator=(const OpenCampaign&) = delete;
 
-  /// Where the tasks stand now.
+  /// Where the tasks stand now, under the command's `--adopt` and `--redo-outdated`.
   [[nodiscard]] campaign::Survey survey() const;
   /// Makes the output folder, shows this process there as a worker, and clears up after dead ones.
   const campaign::Presence& enter();
+  /// Enters, surveys, and records what the journals lack, adoptions included.
+  [[nodiscard]] campaign::Survey survey_and_record();
+  /// Whether the file has been edited since this read it, or another process has come, which may know of more inputs.
+  [[nodiscard]] bool may_be_superseded() const;
 
+  const FileStamp file_stamp;
   const io::CampaignFile file;
   const campaign::Campaign& campaign = file.campaign;
   const campaign::Store store{campaign.output};
@@ -30,6 +35,10 @@ class OpenCampaign {
   std::vector<campaign::Entry> entries;
 
  private:
+  campaign::SurveyOptions options_;
+  FileStamp tables_stamp_;
+  FileStamp start_stamp_;
+  bool was_overtaken_ = false;  ///< between reading the file and entering
   std::optional<campaign::Presence> presence_;
 };
 
@@ -41,5 +50,7 @@ Command campaign_command(const std::string& name, const std::string& help, std::
 std::function<ExitCode(const Invocation&, Team&)> on_first_rank(ExitCode (*run)(const Invocation&, Team&));
 
 Parameter retry_failed_flag();
+Parameter adopt_flag();
+Parameter redo_outdated_flag();
 
 }  // namespace tessera

@@ -93,7 +93,7 @@ void write_scaling(const campaign::Survey& survey, const std::string& owner, Fin
       writer.add_row(cells);
     }
   }
-  writer.publish();
+  if (is_latest(survey)) writer.publish();
   findings.text += assumptions_of(study) + fmt::format("Scaling: {}\n", path.native());
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "app/campaign/summary.hpp"
@@ -29,10 +30,32 @@ Parameters parameters_at(const Campaign& campaign, std::size_t setting) {
   return parameters;
 }
 
-void write_candidates(const Campaign& campaign, const Choice& choice, const std::string& owner) {
+/// A figure of the worst input, for a limit on it.
+struct Extreme {
+  std::string name;  ///< "max.rms_residual"
+  std::size_t figure;
+  std::vector<double> campaign::Candidate::*values;
+};
+
+std::vector<Extreme> extremes_of(const Campaign& campaign, const Choice& choice) {
+  std::vector<Extreme> extremes;
+  for (const auto& limit : campaign.selection->limits) {
+    if (!limit.is_on_worst) continue;
+    const bool is_upper = std::isfinite(limit.most);
+    const std::size_t figure = std::ranges::find(choice.figures, limit.figure) - choice.figures.begin();
+    extremes.push_back({(is_upper ? "max." : "min.") + limit.figure, figure,
+                        is_upper ? &campaign::Candidate::maxima : &campaign::Candidate::minima});
+  }
+  return extremes;
+}
+
+void write_candidates(const campaign::Survey& survey, const Choice& choice, const std::string& owner) {
+  const auto& campaign = survey.campaign();
+  const auto extremes = extremes_of(campaign, choice);
   const auto names = swept_names(campaign);
   auto headings = names;
   for (const auto& figure : choice.figures) headings.push_back("mean." + figure);
+  for (const auto& extreme : extremes) headings.push_back(extreme.name);
   headings.insert(headings.end(), {"inputs", "complete", "within_limits", "best"});
   const bool has_front = campaign.selection->goals.size() == 2;
   if (has_front) headings.emplace_back("pareto");
@@ -46,6 +69,8 @@ void write_candidates(const Campaign& campaign, const Choice& choice, const std:
     std::ranges::transform(names, cells.begin(),
                            [&](const std::string& name) { return to_text(parameters.value(name)); });
     for (const double mean : candidate.means) cells.push_back(candidate.inputs > 0 ? fmt::format("{}", mean) : "");
+    for (const auto& [name, figure, values] : extremes)
+      cells.push_back(candidate.inputs > 0 ? fmt::format("{}", (candidate.*values)[figure]) : "");
     cells.push_back(std::to_string(candidate.inputs));
     for (const bool holds : {candidate.is_complete, candidate.is_within_limits, choice.best == setting}) {
       cells.push_back(fmt::format("{}", holds));
@@ -53,7 +78,7 @@ void write_candidates(const Campaign& campaign, const Choice& choice, const std:
     if (has_front) cells.push_back(fmt::format("{}", front.contains(setting)));
     writer.add_row(cells);
   }
-  writer.publish();
+  if (is_latest(survey)) writer.publish();
 }
 
 Json fields_of(const Campaign& campaign, const Choice& choice, std::size_t setting) {
@@ -62,6 +87,8 @@ Json fields_of(const Campaign& campaign, const Choice& choice, std::size_t setti
   Json fields = {{"setting", Json::object()}, {"inputs", candidate.inputs}};
   for (const auto& name : swept_names(campaign)) fields["setting"][name] = parameters[name];
   for (std::size_t i = 0; i < choice.figures.size(); ++i) fields["means"][choice.figures[i]] = candidate.means[i];
+  for (const auto& [name, figure, values] : extremes_of(campaign, choice))
+    fields["worst"][name] = (candidate.*values)[figure];
   return fields;
 }
 
@@ -79,7 +106,7 @@ std::string why_none_is_best(const Choice& choice) {
 void write_selection(const campaign::Survey& survey, const std::string& owner, Findings& findings) {
   const auto& campaign = survey.campaign();
   const auto choice = campaign::choose(survey, *campaign.selection);
-  write_candidates(campaign, choice, owner);
+  write_candidates(survey, choice, owner);
 
   const bool is_final = survey.count(campaign::State::pending) + survey.count(campaign::State::running) == 0;
   Json best = {{"goal", campaign.selection->goals.front().maximise ? "maximise" : "minimise"},
@@ -95,6 +122,8 @@ void write_selection(const campaign::Survey& survey, const std::string& owner, F
       findings.text +=
           fmt::format("    mean {} over {} inputs: {:.6g}\n", choice.figures[i], candidate.inputs, candidate.means[i]);
     }
+    for (const auto& [name, figure, values] : extremes_of(campaign, choice))
+      findings.text += fmt::format("    worst {}: {:.6g}\n", choice.figures[figure], (candidate.*values)[figure]);
     if (!choice.pareto_front.empty())
       findings.text += fmt::format("Pareto front of {} and {}:\n", choice.figures[0], choice.figures[1]);
     for (const auto setting : choice.pareto_front) {
@@ -107,7 +136,7 @@ void write_selection(const campaign::Survey& survey, const std::string& owner, F
     best["reason"] = why_none_is_best(choice);
     findings.text += fmt::format("No best setting: {}; see selection.csv\n", why_none_is_best(choice));
   }
-  campaign::replace_file(campaign.output / "best.json", owner, to_text(best) + "\n");
+  if (is_latest(survey)) campaign::replace_file(campaign.output / "best.json", owner, to_text(best) + "\n");
   findings.fields["best"] = best;
 }
 

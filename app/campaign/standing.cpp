@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 namespace tessera {
-namespace {
 
 using campaign::State;
 
@@ -20,8 +19,6 @@ std::string on_one_line(const std::string& text) {
   }
   return line;
 }
-
-}  // namespace
 
 std::string printable_label(const campaign::Campaign& campaign, const campaign::Entry& entry) {
   return on_one_line(label_of(campaign, entry));
@@ -41,17 +38,44 @@ Json count_fields(const campaign::Survey& survey) {
   }
   fields["total"] = survey.entries().size();
   fields["failed_items"] = survey.failed_items();
+  fields["outdated"] = survey.count(&campaign::Standing::is_outdated);
   return fields;
 }
 
-std::string count_text(const campaign::Survey& survey) {
+std::string count_text(const campaign::Survey& survey, const campaign::Warnings* warnings) {
   auto text = fmt::format("{} tasks: {} done, {} failed", survey.entries().size(), survey.count(State::done),
                           survey.count(State::failed));
   if (const Index running = survey.count(State::running)) text += fmt::format(", {} running", running);
   if (const Index pending = survey.count(State::pending)) text += fmt::format(", {} pending", pending);
   if (const Index items = survey.failed_items())
     text += fmt::format("; the finished tasks skipped {} bad items", items);
+  if (warnings != nullptr && warnings->count > 0)
+    text += fmt::format("; {} warning(s) in {} task(s)", warnings->count, warnings->tasks);
+  if (const Index outdated = survey.count(&campaign::Standing::is_outdated))
+    text += fmt::format("; {} outdated, which tessera plan lists", outdated);
   return text + "\n";
+}
+
+Json warning_fields(const campaign::Survey& survey, const campaign::Warnings& warnings) {
+  constexpr std::size_t max_listed = 1000;
+  auto listed = Json::array();
+  for (const auto& [text, tasks, first] :
+       std::span(warnings.distinct).first(std::min(max_listed, warnings.distinct.size()))) {
+    listed.push_back(
+        {{"text", text}, {"tasks", tasks}, {"first_task", label_of(survey.campaign(), survey.entries()[first])}});
+  }
+  return {{"warning_count", warnings.count}, {"tasks_with_warnings", warnings.tasks}, {"task_warnings", listed}};
+}
+
+std::string warning_text(const campaign::Survey& survey, const campaign::Warnings& warnings, Index most) {
+  const Index distinct = std::ssize(warnings.distinct);
+  std::string lines;
+  for (const auto& [text, tasks, first] : std::span(warnings.distinct).first(std::min(most, distinct))) {
+    lines += fmt::format("Warning: {}{}\n    {}\n", printable_label(survey.campaign(), survey.entries()[first]),
+                         tasks > 1 ? fmt::format(" and {} more", tasks - 1) : "", on_one_line(text));
+  }
+  if (distinct > most) lines += fmt::format("and {} other warnings, which summary.csv lists\n", distinct - most);
+  return lines;
 }
 
 Json failure_fields(const campaign::Survey& survey) {

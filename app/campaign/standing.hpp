@@ -5,11 +5,14 @@
 
 #include "base/error.hpp"
 #include "campaign/survey.hpp"
+#include "campaign/warnings.hpp"
 
 // How the commands tell where a campaign stands.
 
 namespace tessera {
 
+/// With control characters spelled out.
+std::string on_one_line(const std::string& text);
 /// On one line, whatever the names hold.
 std::string printable_label(const campaign::Campaign& campaign, const campaign::Entry& entry);
 
@@ -19,7 +22,11 @@ Json task_fields(const campaign::Campaign& campaign, const campaign::Entry& entr
 /// The counts of the states, and `total`.
 Json count_fields(const campaign::Survey& survey);
 /// "8 tasks: 6 done, 2 failed".
-std::string count_text(const campaign::Survey& survey);
+std::string count_text(const campaign::Survey& survey, const campaign::Warnings* warnings = nullptr);
+
+/// The counts, and the commonest warnings.
+Json warning_fields(const campaign::Survey& survey, const campaign::Warnings& warnings);
+std::string warning_text(const campaign::Survey& survey, const campaign::Warnings& warnings, Index most);
 
 /// Each failed task with its cause.
 Json failure_fields(const campaign::Survey& survey);

@@ -12,6 +12,8 @@ namespace {
 
 using campaign::State;
 
+constexpr Index max_warnings_in_status = 100;
+
 std::string duration_text(double seconds) {
   if (seconds < 100) return fmt::format("{:.2g} s", seconds);
   if (seconds < 100 * 60) return fmt::format("{:.0f} min", seconds / 60);
@@ -37,9 +39,12 @@ void add_running(const campaign::Survey& survey, Json& fields, std::string& text
     const auto& entry = survey.entries()[task];
     const auto& holder = survey.holder(task);
     running.push_back(task_fields(survey.campaign(), entry));
-    running.back().update({{"host", holder.host}, {"process", holder.process}, {"slurm_job", holder.slurm_job}});
-    text += fmt::format("Running: {}, in process {} on {}{}\n", printable_label(survey.campaign(), entry),
-                        holder.process, holder.host, holder.slurm_job.empty() ? "" : ", job " + holder.slurm_job);
+    const double age = survey.age_seconds(task);
+    running.back().update(
+        {{"host", holder.host}, {"process", holder.process}, {"slurm_job", holder.slurm_job}, {"age_seconds", age}});
+    text += fmt::format("Running: {}, for {} in process {} on {}{}\n", printable_label(survey.campaign(), entry),
+                        duration_text(age), holder.process, holder.host,
+                        holder.slurm_job.empty() ? "" : ", job " + holder.slurm_job);
   }
   fields["stale_claims"] = survey.stale_claims();
   if (survey.stale_claims() > 0) {
@@ -52,14 +57,16 @@ ExitCode show_status(const Invocation& invocation, Team& team) {
   const OpenCampaign open(invocation, team);
   const auto survey = open.survey();
   auto fields = count_fields(survey);
-  auto text = count_text(survey);
+  const auto warnings = gather_warnings(survey);
+  fields.update(warning_fields(survey, warnings));
+  auto text = count_text(survey, &warnings);
   add_pace(survey, fields, text);
   add_running(survey, fields, text);
   add_queued_jobs(survey, fields, text);
   if (invocation.parameters.get<bool>("json")) {
     fields["failures"] = failure_fields(survey);
   } else {
-    text += failure_text(survey);
+    text += warning_text(survey, warnings, max_warnings_in_status) + failure_text(survey);
   }
   print_report(invocation.parameters, fields, text);
   return ExitCode::done;

@@ -25,8 +25,14 @@ void write_selection(const campaign::Survey& survey, const std::string& owner, F
 /// scaling.csv, for a campaign with `[scaling]`.
 void write_scaling(const campaign::Survey& survey, const std::string& owner, Findings& findings);
 
-/// Counts the tasks, writes all of the above that apply if `writes_files` is set, and prints what it found after
-/// `findings`. Failures go to standard error.
+/// Whether no other process has written the tables of a later survey, which must then stay.
+bool is_latest(const campaign::Survey& survey);
+/// Writes all of the above that apply, and removes the others.
+Findings write_tables(const campaign::Survey& survey, const std::string& owner);
+
+/// Prints `findings`, the counts of the tasks, and `tables`. Warnings and failures go to standard error.
+void print_findings(const campaign::Survey& survey, const Parameters& flags, Findings findings, const Findings& tables);
+/// Prints the findings, after writing the tables if `writes_files` is set.
 void sum_up(const campaign::Survey& survey, const std::string& owner, bool writes_files, const Parameters& flags,
             Findings findings = {});
 

@@ -38,7 +38,7 @@ class TaskTable {
     }
     headings_.insert(headings_.end(), parameters_.begin(), parameters_.end());
     if (campaign_.study) headings_.insert(headings_.end(), {"point", "run"});
-    headings_.insert(headings_.end(), {"status", "result"});
+    headings_.insert(headings_.end(), {"status", "result", "version", "outdated"});
     // Tasks may differ in their figures, so all summaries are read twice.
     for (std::size_t task = 0; task < survey.entries().size(); ++task) {
       if (survey[task].state != State::done) continue;
@@ -61,7 +61,10 @@ class TaskTable {
     if (campaign_.study)
       cells.insert(cells.end(), {to_text(campaign_.study->points[entry.point]), std::to_string(entry.repeat + 1)});
     cells.emplace_back(campaign::state_names[static_cast<int>(state)]);
-    cells.push_back(state == State::done ? result_of(campaign_, entry) : "");
+    if (state == State::done) {
+      cells.insert(cells.end(), {result_of(campaign_, entry).native(), survey_.version(task),
+                                 fmt::format("{}", survey_[task].is_outdated)});
+    }
     cells.resize(headings_.size());
     if (state == State::failed) cells.back() = survey_.cause(task);
     if (state == State::done) {
@@ -105,7 +108,7 @@ void write_task_table(const campaign::Survey& survey, const std::string& owner, 
   io::CsvWriter writer(path, owner);
   writer.add_row(table.headings());
   for (std::size_t task = 0; task < survey.entries().size(); ++task) writer.add_row(table.row(task));
-  writer.publish();
+  if (is_latest(survey)) writer.publish();
   findings.fields["summary"] = path.native();
   findings.text += fmt::format("Summary: {}\n", path.native());
 }

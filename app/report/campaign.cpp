@@ -8,6 +8,7 @@
 #include "campaign/figures.hpp"
 #include "campaign/scaling.hpp"
 #include "campaign/select.hpp"
+#include "campaign/warnings.hpp"
 
 namespace tessera::report {
 namespace {
@@ -47,6 +48,25 @@ void add_progress(io::Page& page, const Survey& survey) {
                        ? fmt::format("The first {} failures; summary.csv has all", rows.size())
                        : "Failures");
   page.add_table({"task", "cause"}, rows);
+}
+
+void add_warnings(io::Page& page, const Survey& survey) {
+  if (const Index outdated = survey.count(&campaign::Standing::is_outdated)) {
+    page.add_heading("Outdated results");
+    page.add_text(fmt::format("{} result(s) rest on a default that has since been corrected. tessera plan lists them.",
+                              outdated));
+  }
+  const auto warnings = gather_warnings(survey);
+  if (warnings.count == 0) return;
+  page.add_heading(fmt::format("{} warning(s) in {} task(s)", warnings.count, warnings.tasks));
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [text, tasks, first] : warnings.distinct) {
+    if (rows.size() < max_failures)
+      rows.push_back({text, std::to_string(tasks), label_of(survey.campaign(), survey.entries()[first])});
+  }
+  if (rows.size() < warnings.distinct.size())
+    page.add_text(fmt::format("The {} commonest; summary.csv has all.", rows.size()));
+  page.add_table({"warning", "tasks", "first task"}, rows);
 }
 
 std::string value_in(const campaign::Setting& setting, const std::string& name) {
@@ -186,6 +206,7 @@ void add_scaling(io::Page& page, const Survey& survey) {
 
 void add_campaign(io::Page& page, const Survey& survey) {
   add_progress(page, survey);
+  add_warnings(page, survey);
   survey.campaign().study ? add_scaling(page, survey) : add_sweep(page, survey);
 }
 

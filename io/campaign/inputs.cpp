@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "base/paths.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "io/campaign/values.hpp"
 #include "io/tables/delimited.hpp"
 
@@ -18,50 +18,111 @@ using campaign::Source;
 
 constexpr Index max_table_bytes = 256 * mebibyte;
 
-bool is_utf8(const std::string& text) { return Json::parse(to_text(Json(text))) == text; }
+/// Rows of a title and of notes that may stand above the names of the columns.
+constexpr std::size_t max_title_rows = 100;
 
-/// A table whose first row names the columns: the job's inputs, and any parameters. Errors do not name the file.
+/// "Total", "Grand total:" or "Total (12 scenes)", as a spreadsheet labels the row that sums up the others.
+bool is_total_label(const std::string& cell) {
+  constexpr std::string_view labels[] = {"total", "totals", "grand total", "subtotal",
+                                         "sum",   "mean",   "average",     "count"};
+  const auto text = lower_case(cell);
+  return text.find_first_of("/.") == std::string::npos && std::ranges::any_of(labels, [&](std::string_view label) {
+           return text == label || text.starts_with(std::string(label) + " ") ||
+                  text.starts_with(std::string(label) + ":");
+         });
+}
+
+/// A table whose first row names the columns: the job's inputs, and any parameters.
 class InputsTable {
  public:
-  InputsTable(const Campaign& campaign, Path folder)
-      : campaign_(campaign), job_(*campaign.job), folder_(std::move(folder)) {
-    for (const auto& name : job_.input_names) input_keys_.push_back(as_key(name));
+  InputsTable(const Campaign& campaign, const std::string& name)
+      : campaign_(campaign), job_(*campaign.job), path_(campaign.folder / name), folder_(Path(name).parent_path()) {
+    for (const auto& input : job_.input_names) input_keys_.push_back(as_key(input));
   }
 
   std::vector<Source> read(std::string_view text) {
-    auto rows = split_rows(text);
-    if (rows.empty()) throw InputError("is empty");
+    const auto rows = with_prefix(path_, [&] { return split_rows(text); });
+    if (rows.empty()) throw InputError(path_.native() + ": is empty");
     const auto& first = rows.front();
-    const bool is_bare_list = first.cells.size() == 1 && !is_column_name(first.cells.front()) &&
-                              stamp_of(campaign_.folder / located(first.cells.front())).exists();
-    at_line(first, [&] { name_columns(is_bare_list ? std::vector{input_keys_.front()} : first.cells); });
+    const bool is_bare_list =
+        first.cells.size() == 1 && !is_column_name(first.cells.front()) && is_there(first.cells.front());
+    for (const auto& heading : first.cells) {
+      if (!is_bare_list && !heading.starts_with('#')) require_utf8(heading, path_, first.line);
+    }
+    with_prefix(place_of(first), [&] { name_columns(is_bare_list ? std::vector{input_keys_.front()} : first.cells); });
     std::vector<Source> sources;
     for (const auto& row : std::span(rows).subspan(is_bare_list ? 0 : 1)) {
-      at_line(row, [&] { sources.push_back(source_in(row.cells)); });
+      if (is_total(row.cells)) continue;
+      check_text(row);
+      auto place = place_of(row);
+      auto& source = sources.emplace_back(with_prefix(place, [&] { return source_in(row.cells); }));
+      if (!source.own.empty()) source.place = std::move(place);
     }
-    if (sources.empty()) throw InputError("has no row below the names of its columns");
+    if (sources.empty()) throw InputError(path_.native() + ": has no row below the names of its columns");
     return sources;
   }
 
  private:
-  static void at_line(const TableRow& row, const std::function<void()>& work) {
-    with_prefix(fmt::format("line {}", row.line), work);
+  [[nodiscard]] std::string place_of(const TableRow& row) const {
+    return fmt::format("{}: line {}", path_.native(), row.line);
   }
 
+  /// From the row that names the columns on. Only whole rows can show which that is, since a cell may span lines.
   std::vector<TableRow> split_rows(std::string_view text) {
-    const auto lines = split_lines(text.substr(0, 4096));
-    // A title may stand above the names of the columns.
-    auto heading = std::ranges::find_if(lines, [&](std::string_view line) { return names_an_input(line); });
-    const Index title_lines = heading == lines.end() ? 0 : heading - lines.begin();
-    if (heading == lines.end())
-      heading = std::ranges::find_if(lines, [](std::string_view line) { return !trim(line).empty(); });
+    constexpr std::size_t max_title_bytes = 1 << 16;
+    std::vector<TableRow> rows;
     // In a table of one column, a comma or a semicolon is part of a name.
-    separator_ = heading == lines.end() ? '\t' : separator_in(*heading, '\t');
-    auto rows = parse_delimited(text, separator_);
-    std::erase_if(rows, [&](const TableRow& row) { return row.line <= title_lines; });
+    for (const char separator : {'\t', ';', ','}) {
+      if (separator != '\t' && text.substr(0, max_title_bytes).find(separator) == std::string_view::npos) continue;
+      auto tried = rows_from_heading(text, separator);
+      if (tried.empty() || (!rows.empty() && rows.front().line <= tried.front().line)) continue;
+      rows = std::move(tried);
+      separator_ = separator;
+    }
+    if (!rows.empty()) return rows;
+    const auto start = trim(text.substr(0, max_title_bytes));
+    separator_ = separator_in(start.substr(0, start.find_first_of("\r\n")), '\t');
+    rows = parse_delimited(text, separator_);
     // Excel's way of naming the separator.
     if (!rows.empty() && lower_case(rows.front().cells.front()) == "sep=") rows.erase(rows.begin());
     return rows;
+  }
+
+  /// None if no row names an input.
+  [[nodiscard]] std::vector<TableRow> rows_from_heading(std::string_view text, char separator) const {
+    std::vector<TableRow> rows;
+    try {
+      rows = parse_delimited(text, separator);
+    } catch (const InputError&) {
+      return {};
+    }
+    const auto last = rows.begin() + static_cast<std::ptrdiff_t>(std::min(rows.size(), max_title_rows));
+    const auto heading = std::find_if(rows.begin(), last, [&](const TableRow& row) {
+      return std::ranges::any_of(row.cells, [&](const std::string& cell) { return is_column_name(cell); });
+    });
+    rows.erase(rows.begin(), heading == last ? rows.end() : heading);
+    return rows;
+  }
+
+  [[nodiscard]] bool is_there(const std::string& cell) const {
+    return stamp_of(campaign_.folder / located(cell)).exists();
+  }
+
+  /// The label stands in place of the input, or else the input's cell is empty or a count.
+  [[nodiscard]] bool is_total(const std::vector<std::string>& cells) const {
+    const std::size_t column = std::ranges::find(keys_, input_keys_.front()) - keys_.begin();
+    const auto input = column < cells.size() ? cells[column] : "";
+    if (input.empty()) return std::ranges::any_of(cells, is_total_label);
+    return (is_total_label(input) || (parse_real(input) && std::ranges::any_of(cells, is_total_label))) &&
+           !is_there(input);
+  }
+
+  /// A file's name need not be UTF-8, as long as a file has that very name.
+  void check_text(const TableRow& row) const {
+    for (std::size_t column = 0; column < std::min(row.cells.size(), keys_.size()); ++column) {
+      const auto& cell = row.cells[column];
+      if (keys_[column] != "#" && !is_utf8(cell) && !is_there(cell)) require_utf8(cell, path_, row.line);
+    }
   }
 
   [[nodiscard]] std::string key_of(const std::string& heading) const {
@@ -71,14 +132,6 @@ class InputsTable {
 
   [[nodiscard]] bool is_column_name(const std::string& heading) const {
     return std::ranges::count(input_keys_, key_of(heading)) > 0;
-  }
-
-  [[nodiscard]] bool names_an_input(std::string_view line) const {
-    return std::ranges::any_of(split(line, separator_in(line, '\t')), [&](std::string_view cell) {
-      std::string name(trim(cell));
-      std::erase(name, '"');
-      return is_column_name(name);
-    });
   }
 
   [[nodiscard]] std::size_t required_inputs() const { return input_keys_.size() - job_.optional_inputs; }
@@ -113,9 +166,6 @@ class InputsTable {
     Path path;
     for (const auto& part : folder_ / with_home(cell)) {
       if (part != "." && !part.empty()) path /= part;
-    }
-    if (!is_utf8(cell) && !stamp_of(campaign_.folder / path).exists()) {
-      throw InputError("is not UTF-8 text; in a spreadsheet, save the table as \"CSV UTF-8\"");
     }
     return path.empty() ? "." : path;
   }
@@ -155,6 +205,7 @@ class InputsTable {
 
   const Campaign& campaign_;
   const Job& job_;
+  Path path_;
   Path folder_;
   std::vector<std::string> input_keys_;
   std::vector<std::string> keys_;  ///< of the columns; "#" for one that is ignored
@@ -169,7 +220,7 @@ std::vector<Source> read_table(const TomlNode& node, const std::string& name, co
                                bool come_later) {
   const auto path = campaign.folder / name;
   const auto text = node.blame([&] { return read_text(path, max_table_bytes); });
-  auto sources = with_prefix(path, [&] { return InputsTable(campaign, Path(name).parent_path()).read(text); });
+  auto sources = InputsTable(campaign, name).read(text);
   // One missing file fails its own task. If all are missing, the table is at fault.
   const auto is_there = [&](const Source& source) {
     return has_wildcards(source.inputs.front()) || stamp_of(campaign.folder / source.inputs.front()).exists();

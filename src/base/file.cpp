@@ -11,16 +11,32 @@
 #include <algorithm>
 #include <climits>
 #include <memory>
+#include <thread>
 #include <utility>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/pulse.hpp"
 #include "base/text.hpp"
 
 namespace tessera {
 namespace {
 
 thread_local FolderListings* active_listings = nullptr;
+
+/// Nothing if there is no such file for this user. A file server that fails to answer does not say that.
+std::optional<struct stat> status_of(const char* path) {
+  constexpr std::chrono::milliseconds max_pause(200);
+  struct stat status {};
+  for (std::chrono::milliseconds pause(10); ::stat(path, &status) != 0; pause *= 4) {
+    for (const int absent : {ENOENT, ENOTDIR, EACCES, EPERM, ELOOP, ENAMETOOLONG, EINVAL}) {
+      if (errno == absent) return std::nullopt;
+    }
+    if (pause > max_pause) throw SystemError(fmt::format("{}: cannot look it up: {}", path, last_system_error()));
+    std::this_thread::sleep_for(pause);
+  }
+  return status;
+}
 
 }  // namespace
 
@@ -78,6 +94,7 @@ void File::read(Index offset, std::span<std::byte> bytes) const {
     const auto count = ::pread(descriptor_, bytes.data(), bytes.size(), offset);
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail("read");
+    note_progress();
     if (count == 0) throw InputError(fmt::format("{}: ends early, at {} bytes; did it change?", name_, size()));
     bytes = bytes.subspan(count);
     offset += count;
@@ -105,6 +122,7 @@ void File::write(Index offset, std::span<const std::byte> bytes) const {
     const auto count = ::pwrite(descriptor_, bytes.data(), bytes.size(), offset);
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail("write");
+    note_progress();
     bytes = bytes.subspan(count);
     offset += count;
   }
@@ -202,9 +220,9 @@ void remove_temporary_files(const Path& folder, const std::string& owner) {
 }
 
 FileStamp stamp_of(const Path& path) {
-  struct stat status {};
-  if (::stat(path.c_str(), &status) != 0) return {};
-  return {status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+  const auto status = status_of(path.c_str());
+  if (!status) return {};
+  return {status->st_size, status->st_mtim.tv_sec * 1'000'000'000 + status->st_mtim.tv_nsec};
 }
 
 std::vector<std::string> names_in(const Path& folder) {
@@ -219,9 +237,9 @@ std::vector<std::string> names_in(const Path& folder) {
 }
 
 bool is_file(const std::string& path) {
-  std::error_code ignored;
-  return (active_listings == nullptr || active_listings->may_hold(path)) &&
-         std::filesystem::is_regular_file(path, ignored);
+  if (active_listings != nullptr && !active_listings->may_hold(path)) return false;
+  const auto status = status_of(path.c_str());
+  return status && S_ISREG(status->st_mode);
 }
 
 FolderListings::FolderListings() { active_listings = this; }

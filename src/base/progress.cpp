@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "base/pulse.hpp"
+
 namespace tessera {
 namespace {
 constexpr double seconds_between_bars = 0.1;
@@ -16,6 +18,7 @@ constexpr int bar_width = 30;
 Progress::Progress(bool shown) : shown_(shown), on_terminal_(::isatty(STDERR_FILENO) != 0) {}
 
 void Progress::begin(std::string label, Index steps) {
+  note_progress();
   label_ = std::move(label);
   steps_ = steps;
   done_ = 0;
@@ -23,6 +26,8 @@ void Progress::begin(std::string label, Index steps) {
 }
 
 void Progress::advance(Index steps) {
+  note_progress();
+  throw_if_overdue();
   done_ += steps;
   if (!shown_ || done_ <= 0) return;
   if (since_shown_.seconds() < (on_terminal_ ? seconds_between_bars : seconds_between_log_lines)) return;

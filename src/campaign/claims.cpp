@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <fstream>
+
 #include "base/error.hpp"
 
 namespace tessera::campaign {
@@ -15,18 +17,23 @@ void remove_claim(const Path& folder, const std::string& worker) {
   ::rmdir(folder.c_str());
 }
 
+/// Of several that try this on one claim, only one makes a record.
+void turn_into_setback(const Store& store, Hash name, const WorkerId& worker, Setback setback) {
+  ::rename(claim_file(store, name, worker.name()).c_str(), new_setback_file(store, name, setback, worker.host).c_str());
+  remove_claim(claim_folder(store, name), worker.name());
+}
+
 }  // namespace
 
 Claims::Claims(Store store, const WorkerId& worker)
-    : store_(std::move(store)), worker_(worker.name()), prepared_(store_.claims / worker_) {}
+    : store_(std::move(store)), id_(worker), worker_(worker.name()), prepared_(store_.claims / worker_) {}
 
 Claims::~Claims() { remove_claim(prepared_, worker_); }
 
 bool Claims::take(const Entry& entry) {
-  if (!std::exchange(is_prepared_, true)) {
-    create_directory(prepared_);
-    File::open_output(prepared_ / worker_);
-  }
+  // A worker that was taken for dead has lost its prepared folder.
+  if (!std::exchange(is_prepared_, true) || !stamp_of(prepared_).exists()) create_directory(prepared_);
+  touch(prepared_ / worker_);
   if (::rename(prepared_.c_str(), claim_folder(store_, entry.name).c_str()) == 0) {
     is_prepared_ = false;
     return true;
@@ -37,17 +44,24 @@ bool Claims::take(const Entry& entry) {
 
 void Claims::release(const Entry& entry) const { remove_claim(claim_folder(store_, entry.name), worker_); }
 
-void Claims::fail(const Entry& entry, const std::string& cause) const {
-  const auto claim = claim_folder(store_, entry.name) / worker_;
+void Claims::fail(const Entry& entry, const Failure& failure) const {
+  const auto claim = claim_file(store_, entry.name, worker_);
   // A worker that was taken for dead has lost its claim, and with it its say.
   if (!stamp_of(claim).exists()) return;
-  const auto failure = failure_file(store_, entry);
-  File::open_output(claim).write(0, std::as_bytes(std::span(cause)));
-  create_directories(failure.parent_path());
-  std::filesystem::rename(claim, failure);
+  const auto file = failure_file(store_, entry);
+  const auto text = failure.cause + '\0' + to_text(failure.allowance);
+  File::open_output(claim).write(0, std::as_bytes(std::span(text)));
+  create_directories(file.parent_path());
+  std::filesystem::rename(claim, file);
   touch(store_.latest_failure);
   release(entry);
 }
+
+void Claims::set_back(const Entry& entry, Setback setback) const {
+  turn_into_setback(store_, entry.name, id_, setback);
+}
+
+Path claim_file(const Store& store, Hash name, const std::string& worker) { return claim_folder(store, name) / worker; }
 
 std::map<Hash, WorkerId> read_claims(const Store& store) {
   std::map<Hash, WorkerId> claims;
@@ -61,19 +75,17 @@ std::map<Hash, WorkerId> read_claims(const Store& store) {
   return claims;
 }
 
-std::vector<Hash> clear_after_the_dead(const Store& store, const Liveness& liveness) {
+void clear_after_the_dead(const Store& store, const Liveness& liveness) {
   // The dead are found first: a worker that dies later may have made claims that the listing lacks.
   std::vector<WorkerId> dead;
   for (const auto& file : names_in(store.workers)) {
-    if (const auto worker = WorkerId::parse(file); worker && liveness.is_dead(*worker)) dead.push_back(*worker);
+    if (const auto worker = WorkerId::parse(file); worker && liveness.is_surely_dead(*worker)) dead.push_back(*worker);
   }
   // Each step comes before the removal of what leads to it, so that another worker can finish if this one is killed.
-  std::vector<Hash> freed;
   for (const auto& [name, worker] : read_claims(store)) {
-    if (!liveness.is_dead(worker)) continue;
+    if (!liveness.is_surely_dead(worker)) continue;
     remove_temporary_files(store.output / shard_of(name), worker.owner);
-    remove_claim(claim_folder(store, name), worker.name());
-    freed.push_back(name);
+    turn_into_setback(store, name, worker, Setback::died);
   }
   for (const auto& folder : names_in(store.claims)) {
     if (parse_hex(folder)) ::rmdir((store.claims / folder).c_str());
@@ -83,12 +95,19 @@ std::vector<Hash> clear_after_the_dead(const Store& store, const Liveness& liven
     for (const auto& folder : {store.output, store.root}) remove_temporary_files(folder, worker.owner);
     ::unlink((store.workers / worker.name()).c_str());
   }
-  return freed;
 }
 
 Path failure_file(const Store& store, const Entry& entry) {
   return fmt::format("{}/{}/{}{}", store.failures.native(), shard_of(entry.name), to_hex(entry.name),
-                     to_hex(entry.identity));
+                     to_hex(entry.identity ^ entry.former_defaults));
+}
+
+Failure read_failure(const Store& store, const Entry& entry) {
+  std::ifstream file(failure_file(store, entry));
+  std::string cause;
+  std::string allowance;
+  std::getline(std::getline(file, cause, '\0'), allowance);
+  return {cause, parse_allowance(allowance)};
 }
 
 std::multimap<Hash, Hash> read_failures(const Store& store) {

@@ -2,12 +2,17 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "campaign/presence.hpp"
+#include "campaign/setbacks.hpp"
 #include "campaign/tasks.hpp"
 
 namespace tessera::campaign {
+
+struct Failure {
+  std::string cause;
+  Allowance allowance;
+};
 
 /// One worker's claims on tasks.
 ///
@@ -21,27 +26,34 @@ class Claims {
   Claims& operator=(const Claims&) = delete;
   ~Claims();
 
-  /// For one thread at a time; the other two may be called from any.
+  /// For one thread at a time; the others may be called from any.
   bool take(const Entry& entry);
   void release(const Entry& entry) const;
   /// Turns the claim into the record of a failure.
-  void fail(const Entry& entry, const std::string& cause) const;
+  void fail(const Entry& entry, const Failure& failure) const;
+  /// Turns the claim into the record of a setback.
+  void set_back(const Entry& entry, Setback setback) const;
 
  private:
   Store store_;
+  WorkerId id_;
   std::string worker_;
   Path prepared_;
   bool is_prepared_ = false;
 };
 
+/// Its time is that at which the task was taken.
+Path claim_file(const Store& store, Hash name, const std::string& worker);
+
 /// Each claimed task's name, with its holder.
 std::map<Hash, WorkerId> read_claims(const Store& store);
 
-/// Removes the claims and temporary files of dead workers. Returns the names of the tasks that they held.
-std::vector<Hash> clear_after_the_dead(const Store& store, const Liveness& liveness);
+/// Turns the claims of dead workers into setbacks of their tasks, and removes their temporary files.
+void clear_after_the_dead(const Store& store, const Liveness& liveness);
 
 /// Holds the cause. A failure belongs to one identity, so a task runs again once its input has been put right.
 Path failure_file(const Store& store, const Entry& entry);
+Failure read_failure(const Store& store, const Entry& entry);
 
 /// The name and the identity of each task that has failed.
 std::multimap<Hash, Hash> read_failures(const Store& store);

@@ -2,19 +2,20 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <charconv>
 #include <fstream>
 
 #include "base/text.hpp"
 
-// A line is a checksum of the rest, the fields of `Record` and the summary's JSON, with tabs between them.
+// A line is a checksum of the rest, the fields of `Record` and the summary's JSON, with tabs between them. Release
+// 0.1 wrote neither `made_as` nor `version`.
 
 namespace tessera::campaign {
 namespace {
 
 constexpr std::size_t checksum_bytes = 17;
-constexpr std::size_t field_count = 9;
+constexpr std::size_t field_count = 11;
+constexpr std::size_t field_count_of_0_1 = 9;
 
 Index number_in(std::string_view field) {
   Index number = 0;
@@ -33,9 +34,10 @@ void JournalWriter::append(const Record& record, const std::string& summary) {
     file_.emplace(File::open_output(path_));
     size_ = file_->size();
   }
-  const auto fields = fmt::format("{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}", to_hex(record.name), to_hex(record.identity),
-                                  to_hex(record.slot), record.result.bytes, record.result.changed_ns, record.started_ns,
-                                  record.finished_ns, record.failed_items, summary);
+  const auto fields =
+      fmt::format("{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}", to_hex(record.name), record.origin.text(),
+                  to_hex(record.slot), record.result.bytes, record.result.changed_ns, record.started_ns,
+                  record.finished_ns, record.failed_items, to_hex(record.made_as), record.version, summary);
   const auto line = fmt::format("{}\t{}\n", to_hex(hash_of(fields)), fields);
   file_->write(size_, std::as_bytes(std::span(line)));
   size_ += std::ssize(line);
@@ -56,11 +58,22 @@ void Journal::read(const Path& path) {
     const auto checked = std::string_view(text).substr(checksum_bytes);
     if (parse_hex(text.substr(0, checksum_bytes - 1)) != hash_of(checked)) continue;
     const auto fields = split(checked, '\t');
-    if (fields.size() != field_count || !std::all_of(fields.begin(), fields.begin() + 3, parse_hex)) continue;
-    const Record record{*parse_hex(fields[0]), *parse_hex(fields[1]),
-                        *parse_hex(fields[2]), {number_in(fields[3]), number_in(fields[4])},
-                        number_in(fields[5]),  number_in(fields[6]),
-                        number_in(fields[7])};
+    const bool is_of_0_1 = fields.size() == field_count_of_0_1;
+    if (fields.size() != field_count && !is_of_0_1) continue;
+    const auto name = parse_hex(fields[0]);
+    const auto origin = Origin::parse(fields[1]);
+    const auto slot = parse_hex(fields[2]);
+    if (!name || !origin || !slot) continue;
+    const Record record{.name = *name,
+                        .slot = *slot,
+                        .origin = *origin,
+                        .made_as = is_of_0_1 ? origin->identity : parse_hex(fields[8]).value_or(0),
+                        .version = is_of_0_1 ? "0.1.0" : std::string(fields[9]),
+                        .result = {number_in(fields[3]), number_in(fields[4])},
+                        .started_ns = number_in(fields[5]),
+                        .finished_ns = number_in(fields[6]),
+                        .failed_items = number_in(fields[7]),
+                        .has_warnings = fields.back().find(start_of_warnings) != std::string_view::npos};
     slots_.insert(record.slot);
     if (const auto* known = find(record.name); known != nullptr && record.finished_ns < known->finished_ns) continue;
     lines_[record.name] = {record, files_.size() - 1, start + (fields.back().data() - text.data()),

@@ -11,15 +11,22 @@
 
 namespace tessera::campaign {
 
-/// A finished task. Journals only save opening each result, so they are not synced: a lost line loses nothing.
+/// As a summary's text has it, where there are any.
+constexpr std::string_view start_of_warnings = R"("warnings":[")";
+
+/// A finished task. Journals save opening each result, so they are not synced: a lost line loses no result, and at
+/// worst its adoption.
 struct Record {
   Hash name = 0;
-  Hash identity = 0;
   Hash slot = 0;
-  FileStamp result;
-  Index started_ns = 0;  ///< 0 if unknown
+  Origin origin{};
+  Hash made_as = 0;  ///< the identity that the result itself holds, which `origin` replaces once it is adopted
+  std::string version{};
+  FileStamp result{};
+  Index started_ns = 0;  ///< by the file system's clock; 0 if unknown
   Index finished_ns = 0;
   Index failed_items = 0;
+  bool has_warnings = false;
 };
 
 /// Appends to a file that no other worker writes.

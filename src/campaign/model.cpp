@@ -4,6 +4,10 @@
 
 namespace tessera::campaign {
 
+bool has(const Setting& setting, const std::string& name) {
+  return std::ranges::count(setting, name, &Setting::value_type::first) > 0;
+}
+
 std::span<std::string> files_in(const Parameter& parameter, Value& value) {
   if (!parameter.takes_file) return {};
   if (auto* texts = std::get_if<std::vector<std::string>>(&value)) return *texts;

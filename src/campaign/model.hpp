@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,12 +21,14 @@ using Setting = std::vector<std::pair<std::string, Value>>;
 struct Source {
   std::vector<std::string> inputs;
   Setting own;
+  std::string place{};  ///< of the row that gives `own`, for messages
 };
 
 struct Limit {
   std::string figure;
   double least = -std::numeric_limits<double>::infinity();
   double most = std::numeric_limits<double>::infinity();
+  bool is_on_worst = false;  ///< each input must keep to it, and not only their mean
 };
 
 struct Goal {
@@ -61,6 +64,12 @@ struct Study {
   std::optional<double> network_bytes_per_second;
 };
 
+struct TimeLimits {
+  double task_seconds = std::numeric_limits<double>::infinity();
+  double heartbeat_seconds = 180;  ///< of silence, after which a worker is dead; long enough for a busy file server
+  double progress_seconds = 600;   ///< without progress, after which a team of several ranks has hung
+};
+
 struct Campaign {
   Path file;    ///< absolute, as are the next two
   Path folder;  ///< that holds the file
@@ -68,13 +77,20 @@ struct Campaign {
   std::string output_place;  ///< where the file names its output, for messages
   const Job* job = nullptr;
   Index ranks_per_task = 1;
+  TimeLimits time_limits;
+  Index job_memory_bytes = 0;  ///< as `[slurm]` states them, if it does
+  std::string job_time;
   Parameters parameters;
+  std::map<std::string, std::string> stated;  ///< the keys of `[parameters]`, with their places
+  std::string sweep_place;
   std::vector<Source> sources;  ///< at least one; a job with no inputs has one that is empty
   std::vector<Setting> sweep;   ///< likewise
   std::optional<Selection> selection;
   std::optional<Study> study;
   std::vector<std::string> warnings;
 };
+
+bool has(const Setting& setting, const std::string& name);
 
 /// The texts in `value` that name files: not the parameter's words, nor numbers.
 std::span<std::string> files_in(const Parameter& parameter, Value& value);

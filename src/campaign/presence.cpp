@@ -5,22 +5,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cmath>
 #include <condition_variable>
 #include <csignal>
 #include <fstream>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "campaign/hash.hpp"
+#include "campaign/shared_files.hpp"
 #include "team/node.hpp"
 #include "team/system_files.hpp"
 
 namespace tessera::campaign {
 namespace {
 
-constexpr std::chrono::seconds beat_interval(5);
-constexpr double silence_before_asking_slurm_seconds = 15;
-/// Long enough for a busy file server, and for clocks that differ a little.
-constexpr double silence_of_the_dead_seconds = 180;
+/// A heartbeat that misses so many is no longer merely late.
+constexpr double max_missed_beats = 3;
+/// No two clocks differ by more, even where a time zone is set wrongly.
+constexpr double max_skew_seconds = 24 * 3600;
 
 std::string first_line_of(const Path& path) {
   std::string line;
@@ -47,13 +51,6 @@ bool has_ended_here(const WorkerId& worker) {
   return ::kill(static_cast<pid_t>(worker.process), 0) != 0 && errno == ESRCH;
 }
 
-Index last_beat_ns(const Store& store, const WorkerId& worker) {
-  const auto file = store.workers / worker.name();
-  // NFS answers stat from a cache for up to a minute, but asks the server on open.
-  if (const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC); descriptor >= 0) ::close(descriptor);
-  return stamp_of(file).changed_ns;
-}
-
 }  // namespace
 
 WorkerId WorkerId::of_this_process() {
@@ -76,10 +73,13 @@ std::string WorkerId::name() const {
   return fmt::format("{},{},{},{},{},{}", owner, process, started, machine, slurm_job, host);
 }
 
-Presence::Presence(const Store& store) : file_(store.workers / id_.name()) {
+double beat_seconds(double timeout_seconds) { return std::min(5.0, timeout_seconds / 6); }
+
+Presence::Presence(const Store& store, double timeout_seconds) : file_(store.workers / id_.name()) {
   create_directories(store.workers);
   touch(file_);
-  heartbeat_ = std::jthread([this](const std::stop_token& stop) {
+  const std::chrono::duration<double> beat_interval(beat_seconds(timeout_seconds));
+  heartbeat_ = std::jthread([this, beat_interval](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     while (!std::condition_variable_any().wait_for(lock, stop, beat_interval, [&] { return stop.stop_requested(); })) {
@@ -94,20 +94,64 @@ Presence::Presence(const Store& store) : file_(store.workers / id_.name()) {
 
 Presence::~Presence() {
   heartbeat_ = {};
-  ::unlink(file_.c_str());
+  withdraw();
+}
+
+void Presence::withdraw() const { ::unlink(file_.c_str()); }
+
+const Liveness::Sighting* Liveness::look_at(const WorkerId& worker) const {
+  FileStamp beat;
+  try {
+    beat = fresh_stamp_of(store_.workers / worker.name());
+  } catch (const SystemError&) {
+    return nullptr;
+  }
+  const Index now_ns = steady_now_ns();
+  auto& sighting = sightings_.try_emplace(worker.name(), Sighting{beat, now_ns}).first->second;
+  if (beat == sighting.beat) {
+    // A long gap between looks may have been an outage, which held up the worker too.
+    sighting.still_seconds +=
+        std::min(1e-9 * static_cast<double>(now_ns - sighting.seen_ns), beat_seconds(timeout_seconds_));
+  } else {
+    if (beat.exists() && sighting.beat.exists()) sighting.alive_after_ns = sighting.seen_ns;
+    sighting.still_seconds = 0;
+  }
+  sighting.beat = beat;
+  sighting.seen_ns = now_ns;
+  return &sighting;
+}
+
+double Liveness::silence_seconds(const Sighting& sighting) const {
+  if (!sighting.beat.exists()) return HUGE_VAL;
+  return std::max(sighting.still_seconds,
+                  1e-9 * static_cast<double>(file_system_now_ns(store_) - sighting.beat.changed_ns));
+}
+
+bool Liveness::has_lost_its_job(const WorkerId& worker, const Sighting& sighting) const {
+  return silence_seconds(sighting) > max_missed_beats * beat_seconds(timeout_seconds_) && !worker.slurm_job.empty() &&
+         job_is_over_(worker.slurm_job);
 }
 
 bool Liveness::is_dead(const WorkerId& worker) const {
   if (worker.machine == this_machine()) return has_ended_here(worker);
-  const double silence = 1e-9 * static_cast<double>(now_ns() - last_beat_ns(store_, worker));
-  if (silence > silence_of_the_dead_seconds) return true;
-  return silence > silence_before_asking_slurm_seconds && !worker.slurm_job.empty() && job_is_over_(worker.slurm_job);
+  const auto* sighting = look_at(worker);
+  return sighting != nullptr && (silence_seconds(*sighting) > timeout_seconds_ || has_lost_its_job(worker, *sighting));
+}
+
+bool Liveness::is_surely_dead(const WorkerId& worker) const {
+  if (worker.machine == this_machine()) return has_ended_here(worker);
+  const auto* sighting = look_at(worker);
+  if (sighting == nullptr) return false;
+  const double silence = silence_seconds(*sighting);
+  const bool is_beyond_doubt = sighting->still_seconds > max_missed_beats * beat_seconds(timeout_seconds_) ||
+                               (sighting->beat.exists() && silence > max_skew_seconds);
+  return (silence > timeout_seconds_ && is_beyond_doubt) || has_lost_its_job(worker, *sighting);
 }
 
 bool Liveness::was_alive_after(const WorkerId& worker, Index moment_ns) const {
-  return worker.machine == this_machine() ? !has_ended_here(worker) : last_beat_ns(store_, worker) > moment_ns;
+  if (worker.machine == this_machine()) return !has_ended_here(worker);
+  const auto* sighting = look_at(worker);
+  return sighting != nullptr && sighting->alive_after_ns > moment_ns;
 }
-
-Index now_ns() { return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(); }
 
 }  // namespace tessera::campaign

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "campaign/survey.hpp"
+#include "campaign/watchdog.hpp"
 #include "team/team.hpp"
 
 namespace tessera::campaign {
@@ -12,6 +14,9 @@ struct RunOptions {
   bool quiet = false;
   bool waits = true;           ///< for the tasks that other living workers hold
   std::optional<Index> point;  ///< of a scaling study: its tasks alone run, on all ranks
+  bool redo_outdated = false;
+  GiveUp give_up{};
+  std::function<void(Index tasks)> on_long_wait{};  ///< called once, on the first rank
 };
 
 struct RunTally {
@@ -20,8 +25,8 @@ struct RunTally {
   bool signalled = false;
 };
 
-/// Collective over all launched ranks, which form teams. Runs the survey's pending tasks until each is done, has
-/// failed, or is held by a worker known to be alive. `survey` and `presence` are the first rank's, and null elsewhere.
+/// Collective over all launched ranks, which form teams. Runs the survey's pending tasks, and those of workers that
+/// die, until each is done or has failed. `survey` and `presence` are the first rank's, and null elsewhere.
 RunTally work_queue(const Campaign& campaign, const Survey* survey, const Presence* presence, const Liveness& liveness,
                     const RunOptions& options, Team& world);
 

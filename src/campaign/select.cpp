@@ -56,7 +56,9 @@ Choice choose(const Survey& survey, const Selection& selection) {
     const auto& entry = survey.entries()[task];
     usable_sources.insert(entry.source);
     auto& candidate = choice.candidates[entry.setting];
-    ++candidate.inputs;
+    if (candidate.inputs++ == 0) candidate.minima = candidate.maxima = values;
+    std::ranges::transform(candidate.minima, values, candidate.minima.begin(), std::ranges::min);
+    std::ranges::transform(candidate.maxima, values, candidate.maxima.begin(), std::ranges::max);
     std::ranges::transform(candidate.means, values, candidate.means.begin(), std::plus{});
   }
 
@@ -68,8 +70,9 @@ Choice choose(const Survey& survey, const Selection& selection) {
     // A setting must not win by failing on the hard inputs.
     candidate.is_complete = candidate.inputs == std::ssize(usable_sources);
     candidate.is_within_limits = std::ranges::all_of(selection.limits, [&](const Limit& limit) {
-      const double mean = candidate.means[std::ranges::find(figures, limit.figure) - figures.begin()];
-      return limit.least <= mean && mean <= limit.most;
+      const auto figure = std::ranges::find(figures, limit.figure) - figures.begin();
+      return limit.least <= (limit.is_on_worst ? candidate.minima : candidate.means)[figure] &&
+             (limit.is_on_worst ? candidate.maxima : candidate.means)[figure] <= limit.most;
     });
     if (candidate.is_complete && candidate.is_within_limits) eligible.push_back(setting);
   }

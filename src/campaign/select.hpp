@@ -12,7 +12,9 @@ namespace tessera::campaign {
 struct Candidate {
   Index inputs = 0;           ///< on which it gave every figure
   std::vector<double> means;  ///< of `Choice::figures` over those inputs
-  bool is_complete = false;   ///< it did so on each input on which any setting did
+  std::vector<double> minima{};
+  std::vector<double> maxima{};
+  bool is_complete = false;  ///< it did so on each input on which any setting did
   bool is_within_limits = false;
 };
 

@@ -4,8 +4,11 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <fstream>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "campaign/shared_files.hpp"
 
 namespace tessera::campaign {
 namespace {
@@ -27,6 +30,13 @@ void write_first_label(const Path& label, const std::string& owner, const std::s
     remove(partial);
     if (!stamp_of(label).exists()) throw;
   }
+}
+
+Index time_of_tables(const Store& store) {
+  refresh_folder(store.root);
+  Index time_ns = 0;
+  std::ifstream(store.tables_time) >> time_ns;
+  return time_ns;
 }
 
 }  // namespace
@@ -78,13 +88,29 @@ void check_writable(const Campaign& campaign) {
 
 void create_store(const Campaign& campaign, const std::string& owner) {
   const Store store(campaign.output);
-  for (const auto& folder : {store.claims, store.journals, store.failures}) create_directories(folder);
+  for (const auto& folder : {store.claims, store.journals, store.failures, store.setbacks}) create_directories(folder);
   const auto label = label_file(store);
   const auto text = label_text(campaign);
   if (!stamp_of(label).exists()) write_first_label(label, owner, text);
   if (read_text(label, mebibyte) == text) return;
   open_store(campaign);
   replace_file(label, owner, text);
+}
+
+std::vector<Path> shard_folders(const Store& store) {
+  std::vector<Path> folders;
+  for (const auto& name : names_in(store.output)) {
+    if (name.size() == 2 && name.find_first_not_of("0123456789abcdef") == std::string::npos)
+      folders.push_back(store.output / name);
+  }
+  return folders;
+}
+
+Moment moment_of(const Store& store) { return {file_system_now_ns(store), time_of_tables(store)}; }
+
+bool has_later_tables(const Store& store, Moment moment) {
+  const Index time_ns = time_of_tables(store);
+  return time_ns != moment.tables_ns && time_ns > moment.taken_ns;
 }
 
 void replace_file(const Path& path, const std::string& owner, const std::string& text) {

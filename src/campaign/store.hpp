@@ -2,13 +2,14 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "campaign/model.hpp"
 
 namespace tessera::campaign {
 
 /// The version of the layout of `OUTPUT/.tessera` that this build writes, and the newest that it reads.
-constexpr Index store_format_version = 1;
+constexpr Index store_format_version = 2;
 
 /// Where a campaign keeps its state.
 struct Store {
@@ -20,6 +21,9 @@ struct Store {
   Path claims = root / "claims";
   Path journals = root / "journals";
   Path failures = root / "failures";
+  Path setbacks = root / "setbacks";
+  Path tables_time = root / "tables-time";        ///< holds the `taken_ns` of the survey that the tables tell of
+  Path latest_start = root / "latest-start";      ///< touched by each process that enters
   Path latest_failure = root / "latest-failure";  ///< touched at each failure
 };
 
@@ -35,6 +39,19 @@ void check_writable(const Campaign& campaign);
 
 /// Makes the folders. `owner` names a temporary file, and must be that of a `Presence`, which makes its own folder.
 void create_store(const Campaign& campaign, const std::string& owner);
+
+/// The folders that hold results.
+std::vector<Path> shard_folders(const Store& store);
+
+/// When a survey began, by the file system's clock.
+struct Moment {
+  Index taken_ns = 0;
+  Index tables_ns = 0;  ///< of the tables that stood then
+};
+
+Moment moment_of(const Store& store);
+/// Whether another process has since begun to write the tables of a later survey.
+bool has_later_tables(const Store& store, Moment moment);
 
 /// Gives `path` its contents in one step.
 void replace_file(const Path& path, const std::string& owner, const std::string& text);

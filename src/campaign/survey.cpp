@@ -1,78 +1,175 @@
 #include "campaign/survey.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "campaign/claims.hpp"
+#include "campaign/corrections.hpp"
+#include "campaign/identity.hpp"
+#include "campaign/shared_files.hpp"
 
 namespace tessera::campaign {
+namespace {
+
+/// Parses no more than the list, since a survey may read 100,000 summaries.
+std::vector<std::string> warnings_in(const std::string& summary) {
+  const auto start = summary.find(start_of_warnings);
+  if (start == std::string::npos) return {};
+  Json list;
+  std::istringstream(summary.substr(summary.find('[', start))) >> list;
+  return list.get<std::vector<std::string>>();
+}
+
+/// Whether the result was made with the values that the task now states, or before there was another choice.
+bool has_same_defaults(const Job& job, const Record& record, const Entry& entry) {
+  const auto differences = record.origin.former_defaults ^ entry.former_defaults;
+  const auto rows = corrections_of(job);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if ((differences >> row & 1U) != 0 && !is_earlier(record.version, rows[row].version)) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 Survey::Survey(const Campaign& campaign, const std::vector<Entry>& entries, const Liveness& liveness,
-               const ReadResult& read_result)
+               const ReadResult& read_result, SurveyOptions options)
     : campaign_(campaign),
       entries_(entries),
+      options_(options),
       store_(campaign.output),
+      moment_(moment_of(store_)),
       live_claims_(read_claims(store_)),
       failures_(read_failures(store_)),
       journal_(store_) {
   stale_claims_ = static_cast<Index>(
       std::erase_if(live_claims_, [&](const auto& claim) { return liveness.is_dead(claim.second); }));
+  for (const auto& folder : shard_folders(store_)) refresh_folder(folder);
   standings_.reserve(entries.size());
   for (const auto& entry : entries) standings_.push_back(examine(entry, read_result));
+}
+
+std::optional<Survey::Held> Survey::find_held(const Entry& entry, const Path& path, FileStamp stamp,
+                                              const ReadResult& read_result) const {
+  const auto* record = journal_.find(entry.name);
+  // Only the result itself tells how much memory release 0.1 had for the items that it skipped.
+  if (record != nullptr && record->result == stamp && (record->origin.contents != 0 || record->failed_items == 0))
+    return Held{*record, {}};
+  const auto label = stamp.exists() ? read_result(path) : std::nullopt;
+  auto origin = label ? Origin::parse(label->identity) : std::nullopt;
+  if (!origin) return std::nullopt;
+  const Hash made_as = origin->identity;
+  if (origin->contents == 0) {
+    origin->allowance = {.memory_bytes = label->memory_bytes, .gpu_memory_bytes = label->gpu_memory_bytes};
+  }
+  // A copy has a new time, but is still the result that the journal tells more about.
+  if (record != nullptr && record->made_as == made_as && record->origin.contents != 0 &&
+      (origin->contents == 0 || made_as != entry.identity)) {
+    origin = record->origin;
+  }
+  return Held{{.name = entry.name,
+               .slot = entry.slot,
+               .origin = *origin,
+               .made_as = made_as,
+               .version = label->version,
+               .result = stamp,
+               .finished_ns = std::max(moment_.taken_ns, record == nullptr ? 0 : record->finished_ns),
+               .failed_items = tessera::failed_items(Json::parse(label->summary)),
+               .has_warnings = label->summary.find(start_of_warnings) != std::string::npos},
+              label->summary};
+}
+
+std::optional<Reason> Survey::fault_of(const Entry& entry, Held held, Standing& standing) {
+  auto& record = held.record;
+  auto& origin = record.origin;
+  const bool is_of_0_1 = origin.contents == 0;
+  if (!has_same_defaults(*campaign_.job, record, entry)) return Reason::parameters_changed;
+  if (origin.identity != entry.identity &&
+      !(is_of_0_1 && had_identity_in_0_1(campaign_, entry, origin.identity, record.result))) {
+    standing.is_adoptable = origin.contents == entry.contents;
+    standing.lacks_sizes = is_of_0_1;
+    if (!standing.is_adoptable || !options_.adopt) return Reason::input_changed;
+  }
+  if (is_of_0_1 || origin.identity != entry.identity || !held.summary.empty()) {
+    origin.identity = entry.identity;
+    origin.contents = entry.contents;
+    ++record.finished_ns;  // The latest record of a task is the one that counts.
+    unjournaled_[entry.name] = held;
+  }
+  if (record.failed_items > 0) {
+    const auto allowance = allowance_of(campaign_, parameters_of(campaign_, entry));
+    for (const auto& warning : warnings_in(summary_text(entry.name))) {
+      // Past the first few, a summary only counts the skipped items.
+      const bool hides_causes = warning.find("/skipped lists") != std::string::npos;
+      if (warning.starts_with("skipped ") && relieves(allowance, origin.allowance, hides_causes ? " memory" : warning))
+        return Reason::limit_raised;
+    }
+  }
+  standing.is_outdated = !corrections_since(campaign_, entry, record.version).empty();
+  return standing.is_outdated && options_.redo_outdated ? std::optional(Reason::outdated) : std::nullopt;
 }
 
 Standing Survey::examine(const Entry& entry, const ReadResult& read_result) {
   const auto path = result_of(campaign_, entry);
   Standing standing{.result = stamp_of(path)};
-  const auto* record = journal_.find(entry.name);
-  const auto [first_failure, last_failure] = failures_.equal_range(entry.name);
-
-  std::optional<Hash> held;  // the identity of the result that stands
-  if (record != nullptr && record->result == standing.result) {
-    held = record->identity;
-  } else if (const auto stored = standing.result.exists() ? read_result(path) : std::nullopt) {
-    held = parse_hex(stored->identity);
-    if (held == entry.identity) {
-      const Index skipped = tessera::failed_items(Json::parse(stored->summary));
-      unjournaled_[entry.name] = {{entry.name, entry.identity, entry.slot, standing.result, 0, now_ns(), skipped},
-                                  stored->summary};
+  if (auto held = find_held(entry, path, standing.result, read_result)) {
+    const auto fault = fault_of(entry, std::move(*held), standing);
+    if (!fault) {
+      standing.state = State::done;
+      return standing;
     }
+    standing.reason = *fault;
+  } else if (journal_.find(entry.name) != nullptr || standing.result.exists()) {
+    standing.reason = Reason::result_missing;
+  } else if (failures_.contains(entry.name)) {
+    standing.reason = Reason::input_changed;
+  } else if (journal_.has_slot(entry.slot)) {
+    standing.reason = Reason::parameters_changed;
   }
-  if (held == entry.identity) {
-    standing.state = State::done;
-  } else if (std::any_of(first_failure, last_failure, [&](const auto& one) { return one.second == entry.identity; })) {
-    standing.state = State::failed;
-    standing.reason = Reason::failed_before;
-  } else {
-    if (live_claims_.contains(entry.name)) standing.state = State::running;
-    if (!held && (record != nullptr || standing.result.exists())) {
-      standing.reason = Reason::result_missing;
-    } else if (held || first_failure != last_failure) {
-      standing.reason = Reason::input_changed;
-    } else if (journal_.has_slot(entry.slot)) {
-      standing.reason = Reason::parameters_changed;
+  if (failures_.contains(entry.name)) standing.failure = stamp_of(failure_file(store_, entry));
+  if (standing.failure.exists()) {
+    const auto failure = read_failure(store_, entry);
+    if (!relieves(allowance_of(campaign_, parameters_of(campaign_, entry)), failure.allowance, failure.cause)) {
+      standing.state = State::failed;
+      standing.reason = Reason::failed_before;
+      return standing;
     }
+    standing.reason = Reason::limit_raised;
   }
+  if (live_claims_.contains(entry.name)) standing.state = State::running;
   return standing;
 }
 
 Index Survey::count(State state) const { return std::ranges::count(standings_, state, &Standing::state); }
 
+Index Survey::count(bool Standing::*mark) const { return std::ranges::count(standings_, true, mark); }
+
 const Record& Survey::record(std::size_t task) const {
   const auto found = unjournaled_.find(entries_[task].name);
-  return found == unjournaled_.end() ? *journal_.find(entries_[task].name) : found->second.first;
+  return found == unjournaled_.end() ? *journal_.find(entries_[task].name) : found->second.record;
 }
 
-Json Survey::summary(std::size_t task) const {
-  const auto found = unjournaled_.find(entries_[task].name);
-  return Json::parse(found == unjournaled_.end() ? journal_.summary(entries_[task].name) : found->second.second);
+std::string Survey::summary_text(Hash name) const {
+  const auto found = unjournaled_.find(name);
+  return found == unjournaled_.end() || found->second.summary.empty() ? journal_.summary(name) : found->second.summary;
 }
 
-std::string Survey::cause(std::size_t task) const {
-  std::string cause;
-  std::getline(std::ifstream(failure_file(store_, entries_[task])), cause, '\0');
-  return cause;
+Json Survey::summary(std::size_t task) const { return Json::parse(summary_text(entries_[task].name)); }
+
+std::vector<std::string> Survey::warnings(std::size_t task) const {
+  return record(task).has_warnings ? warnings_in(summary_text(entries_[task].name)) : std::vector<std::string>();
+}
+
+std::vector<std::string_view> Survey::corrections(std::size_t task) const {
+  return corrections_since(campaign_, entries_[task], version(task));
+}
+
+std::string Survey::cause(std::size_t task) const { return read_failure(store_, entries_[task]).cause; }
+
+double Survey::age_seconds(std::size_t task) const {
+  const auto claim = stamp_of(claim_file(store_, entries_[task].name, holder(task).name()));
+  return claim.exists() ? std::max(0.0, 1e-9 * static_cast<double>(moment_.taken_ns - claim.changed_ns)) : 0;
 }
 
 Index Survey::failed_items() const {
@@ -102,8 +199,8 @@ std::optional<double> Survey::tasks_per_second() const {
 }
 
 void Survey::record_unjournaled(JournalWriter& writer) const {
-  for (const auto& [name, found] : unjournaled_) {
-    if (!live_claims_.contains(name)) writer.append(found.first, found.second);
+  for (const auto& [name, held] : unjournaled_) {
+    if (!live_claims_.contains(name)) writer.append(held.record, summary_text(name));
   }
 }
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <map>
-#include <unordered_set>
+#include <unordered_map>
 
-#include "base/error.hpp"
+#include "base/text.hpp"
+#include "campaign/corrections.hpp"
+#include "campaign/identity.hpp"
 
 namespace tessera::campaign {
 namespace {
@@ -18,26 +20,42 @@ constexpr std::size_t max_readable_bytes = 180;
 /// What a task's name is made of, in an order that depends on nothing else.
 using Traits = std::map<std::string, std::string>;
 
-bool has(const Setting& setting, const std::string& name) {
-  return std::ranges::count(setting, name, &Setting::value_type::first) > 0;
-}
-
 const Parameters& defaults_of(const Job& job) {
   thread_local std::map<std::string, Parameters> known;
   return known.try_emplace(job.name, job.parameters).first->second;
 }
 
-/// Defaults are left out, so that neither spelling one out nor a release that adds a parameter renames a result. A
-/// release that changes a default must go on comparing with the old one here.
+std::uint32_t former_defaults_of(const Campaign& campaign, const Entry& entry, const Parameters& parameters) {
+  const auto rows = corrections_of(*campaign.job);
+  std::uint32_t bits = 0;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const std::string name(rows[row].parameter);
+    if (is_stated(campaign, entry, name) && tessera::to_text(parameters.value(name)) == rows[row].former_value)
+      bits |= 1U << row;
+  }
+  return bits;
+}
+
+/// Defaults are left out, so that neither spelling one out nor a release that adds a parameter renames a result. Where
+/// a release has changed a default, it is still the first one that is left out.
 Traits traits_of(const Campaign& campaign, const Entry& entry, const Parameters& parameters) {
   Traits traits;
   const auto& defaults = defaults_of(*campaign.job);
+  const auto corrections = corrections_of(*campaign.job);
   for (const auto& parameter : campaign.job->parameters) {
-    const auto& value = parameters.value(parameter.name);
-    if (value == defaults.value(parameter.name)) continue;
-    if (parameter.changes_result || has(campaign.sweep[entry.setting], parameter.name) ||
-        has(campaign.sources[entry.source].own, parameter.name)) {
-      traits[parameter.name] = tessera::to_text(value);
+    const auto& name = parameter.name;
+    const auto& value = parameters.value(name);
+    const bool is_default = value == defaults.value(name);
+    if (const auto change = std::ranges::find(corrections, name, &Correction::parameter); change != corrections.end()) {
+      const bool is_left_out =
+          (is_default && !is_stated(campaign, entry, name)) || tessera::to_text(value) == change->former_value;
+      if (is_left_out && !entry.spells_out_defaults) continue;
+    } else if (is_default) {
+      continue;
+    }
+    if (parameter.changes_result || has(campaign.sweep[entry.setting], name) ||
+        has(campaign.sources[entry.source].own, name)) {
+      traits[name] = tessera::to_text(value);
     }
   }
   if (!campaign.study) return traits;
@@ -97,52 +115,6 @@ std::string readable_input(const Campaign& campaign, const Source& source) {
   return start == std::string::npos ? campaign.job->name : name.substr(start);
 }
 
-Parameters with_files_resolved(const Campaign& campaign, Parameters parameters) {
-  for (const auto& parameter : campaign.job->parameters) {
-    if (!parameter.takes_file) continue;
-    auto value = parameters.value(parameter.name);
-    for (auto& file : files_in(parameter, value)) file = campaign.folder / file;
-    parameters.set(parameter.name, std::move(value));
-  }
-  return parameters;
-}
-
-/// Hashes the names, sizes and times of the files that tasks read. Tasks that name the same files share the work.
-class FileHasher {
- public:
-  explicit FileHasher(const Campaign& campaign) : campaign_(campaign) {}
-
-  Hash hash(const Entry& entry, const Parameters& parameters) {
-    if (std::exchange(source_, entry.source) != entry.source) known_.clear();
-    std::string named;
-    for (const auto& parameter : campaign_.job->parameters) {
-      if (!parameter.takes_file) continue;
-      auto value = parameters.value(parameter.name);
-      for (const auto& file : files_in(parameter, value)) named += parameter.name + '\0' + file + '\0';
-    }
-    const auto [place, is_new] = known_.try_emplace(std::move(named), 0);
-    if (!is_new) return place->second;
-    const Task task{inputs_of(campaign_, entry), {}, with_files_resolved(campaign_, parameters), {}};
-    try {
-      for (const auto& path : campaign_.job->files_read(task)) {
-        const auto stamp = stamp_of(path);
-        const auto text = fmt::format("{} {} {}", path.filename().native(), stamp.bytes, stamp.changed_ns);
-        place->second = hash_of(text, place->second);
-      }
-    } catch (const InputError& error) {
-      // The task will fail with this when it runs, and run again once the cause has changed.
-      place->second = hash_of(error.what());
-    }
-    return place->second;
-  }
-
- private:
-  const Campaign& campaign_;
-  FolderListings listings_;
-  std::uint32_t source_ = 0;
-  std::map<std::string, Hash> known_;
-};
-
 /// The points and repeats at which a study runs one input.
 std::vector<Entry> runs_of(const Campaign& campaign, std::uint32_t source) {
   if (!campaign.study) return {{.source = source}};
@@ -159,10 +131,23 @@ std::vector<Entry> runs_of(const Campaign& campaign, std::uint32_t source) {
 
 }  // namespace
 
+std::optional<Origin> Origin::parse(std::string_view text) {
+  auto fields = split(text, ' ');
+  fields.resize(4);
+  const auto identity = parse_hex(fields[0]);
+  if (!identity) return std::nullopt;
+  return Origin{*identity, parse_hex(fields[1]).value_or(0),
+                static_cast<std::uint32_t>(parse_integer(fields[2]).value_or(0)), parse_allowance(fields[3])};
+}
+
+std::string Origin::text() const {
+  return fmt::format("{} {} {} {}", to_hex(identity), to_hex(contents), former_defaults, to_text(allowance));
+}
+
 std::vector<Entry> expand(const Campaign& campaign) {
   std::vector<Entry> entries;
-  std::unordered_set<Hash> names;
-  FileHasher files(campaign);
+  std::unordered_map<Hash, std::uint32_t> names;  // with the former defaults of the task that has each
+  Identifier identifier(campaign);
   for (std::uint32_t source = 0; source < campaign.sources.size(); ++source) {
     const Hash inputs = hash_of_inputs(campaign, campaign.sources[source]);
     const auto runs = runs_of(campaign, source);
@@ -171,8 +156,13 @@ std::vector<Entry> expand(const Campaign& campaign) {
         entry.setting = setting;
         const auto parameters = parameters_of(campaign, entry);
         entry.name = hash_of_traits(traits_of(campaign, entry, parameters), inputs);
-        if (!names.insert(entry.name).second) continue;
-        entry.identity = hash_of(to_hex(files.hash(entry, parameters)), entry.name);
+        entry.former_defaults = former_defaults_of(campaign, entry, parameters);
+        if (const auto twin = names.find(entry.name); twin != names.end() && twin->second != entry.former_defaults) {
+          entry.spells_out_defaults = true;
+          entry.name = hash_of_traits(traits_of(campaign, entry, parameters), inputs);
+        }
+        if (!names.emplace(entry.name, entry.former_defaults).second) continue;
+        identifier.identify(entry, parameters);
         entry.slot = slot_of(campaign, entry, inputs);
         entries.push_back(entry);
       }
@@ -195,6 +185,32 @@ Parameters parameters_of(const Campaign& campaign, const Entry& entry) {
   return parameters;
 }
 
+Parameters with_files_resolved(const Campaign& campaign, Parameters parameters) {
+  for (const auto& parameter : campaign.job->parameters) {
+    if (!parameter.takes_file) continue;
+    auto value = parameters.value(parameter.name);
+    for (auto& file : files_in(parameter, value)) file = campaign.folder / file;
+    parameters.set(parameter.name, std::move(value));
+  }
+  return parameters;
+}
+
+bool is_stated(const Campaign& campaign, const Entry& entry, const std::string& name) {
+  return campaign.stated.contains(name) || has(campaign.sweep[entry.setting], name) ||
+         has(campaign.sources[entry.source].own, name);
+}
+
+std::vector<std::string_view> corrections_since(const Campaign& campaign, const Entry& entry,
+                                                std::string_view version) {
+  std::vector<std::string_view> reasons;
+  for (const auto& row : corrections_of(*campaign.job)) {
+    if (row.reason.empty() || !is_earlier(version, row.version)) continue;
+    if (is_stated(campaign, entry, std::string(row.parameter))) continue;
+    if (row.applies == nullptr || row.applies(parameters_of(campaign, entry))) reasons.push_back(row.reason);
+  }
+  return reasons;
+}
+
 std::vector<Path> inputs_of(const Campaign& campaign, const Entry& entry) {
   std::vector<Path> inputs;
   for (const auto& input : campaign.sources[entry.source].inputs) inputs.push_back(campaign.folder / input);
@@ -210,9 +226,15 @@ Path result_of(const Campaign& campaign, const Entry& entry) {
   return fmt::format("{}/{}/{}_{}.h5", campaign.output.native(), shard_of(entry.name), name, to_hex(entry.name));
 }
 
-Task task_of(const Campaign& campaign, const Entry& entry, const std::string& owner) {
+Origin origin_of(const Campaign& campaign, const Entry& entry, Index auto_memory_bytes) {
+  return {entry.identity, entry.contents, entry.former_defaults,
+          allowance_of(campaign, parameters_of(campaign, entry), auto_memory_bytes)};
+}
+
+Task task_of(const Campaign& campaign, const Entry& entry, const std::string& owner, Index auto_memory_bytes) {
   Task task{inputs_of(campaign, entry), result_of(campaign, entry),
-            with_files_resolved(campaign, parameters_of(campaign, entry)), owner, to_hex(entry.identity)};
+            with_files_resolved(campaign, parameters_of(campaign, entry)), owner,
+            origin_of(campaign, entry, auto_memory_bytes).text()};
   // A task runs only under its claim, and only if what stands under its name is out of date.
   task.parameters.set("overwrite", true);
   return task;

@@ -111,7 +111,7 @@ TEST_F(CampaignFile, MistakesInAnInputsTableNameTheLine) {
       {"cube,restarts\narchive/b, c.hdr,1", "line 2: restarts: 'c.hdr' is not a whole number"},
       {"cube,restarts\n,1", "line 2: the column 'cube' is empty"},
       {"cube,seed\narchive/a.hdr,1", "line 1: 'seed' is a column here, and also under [sweep]"},
-      {"cube\narchive/a.hdr\narchive/\xE9.hdr", "line 3: is not UTF-8"},
+      {"cube\narchive/a.hdr\narchive/\xE9.hdr", "line 3: \"archive/\uFFFD.hdr\" is not UTF-8"},
       {"cube\nelsewhere/a.hdr", "none of the inputs that it lists exists"},
       {"cube\n", "has no row"}};
   for (const auto& [text, cause] : mistakes) {

@@ -47,7 +47,8 @@ TEST_F(Queue, NothingFinishedIsLostOrRedoneAfterTwentyKills) {
   int stale_claims = 0;
   for (int round = 1; kills < 20 && round < 100; ++round) {
     const auto finished = results().size();
-    write_seeds(static_cast<int>(finished) + 12);
+    // Tasks that were hit come last, and fail after three hits, so there are always new ones.
+    write_seeds(static_cast<int>(finished + names_in(folder / output / ".tessera/setbacks").size()) + 12);
     Process first(worker());
     Process second(worker());
     wait_until([&] { return results().size() > finished; });

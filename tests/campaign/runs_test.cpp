@@ -145,8 +145,8 @@ TEST_F(Campaign, AnotherCampaignsOutputAndANewerFormatAreRefused) {
   report("run");
   write("other/campaign.toml", "job = 'unmix'\ninputs = 'archive/a.hdr'\noutput = '../results'");
   EXPECT_THAT(tessera({"run", at("other/campaign.toml")}).err, HasSubstr("holds the results of " + at(file)));
-  write("results/.tessera/campaign", "2\n../campaign.toml");
-  EXPECT_THAT(call("run").err, HasSubstr("has campaign format 2"));
+  write("results/.tessera/campaign", "3\n../campaign.toml");
+  EXPECT_THAT(call("run").err, HasSubstr("has campaign format 3"));
 }
 
 TEST_F(Campaign, AwkwardNamesSurviveTheSummary) {

@@ -1,11 +1,16 @@
-"""Runs one campaign through many kills: python3 tests/faults/kills.py build/tessera [KILLS]
+"""Runs one campaign through many kills: [tests/cluster/with-hosts 3] python3 tests/faults/kills.py build/tessera [KILLS]
 
-Two workers start, and each is killed at a random moment. No finished result may change or be made again, and in the end
-each must hold the arrays that an undisturbed run gives.
+Three workers are killed at random moments, and started again. On the cluster each has a host of its own, and the clock
+of one is five minutes off. In each round one of them stays dead, so that the others must take over. No finished task may
+run again, and in the end each result must hold the arrays that an undisturbed run gives.
 """
 
+import collections
 import json
+import os
 import random
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,9 +21,14 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+sys.path.append(str(Path(__file__).parents[1] / "support"))
+from campaigns import HANG_SECONDS, bad_host
+
 PROGRAM = Path(sys.argv[1]).resolve()
-KILLS = int(sys.argv[2]) if len(sys.argv) > 2 else 1000
-ALWAYS_LEFT = 50
+KILLS = int(sys.argv[2]) if len(sys.argv) > 2 else 500
+HOSTS = ["node1", "node2", "node3"]
+ON_CLUSTER = shutil.which("host-kill") is not None
+KILLS_A_ROUND, TASKS_A_ROUND = 20, 60
 
 
 def tessera(folder, *arguments):
@@ -29,7 +39,7 @@ def tessera(folder, *arguments):
 
 def write_campaign(folder, output, tasks):
     (folder / f"{output}.toml").write_text(
-        f"job = 'unmix'\ninputs = 'scene.hdr'\noutput = '{output}'\n"
+        f"job = 'unmix'\ninputs = 'scene.hdr'\noutput = '{output}'\nheartbeat_timeout = 2\n"
         f"[parameters]\nendmembers = 4\n[sweep]\nseed = {{ from = 1, to = {tasks} }}"
     )
 
@@ -45,48 +55,106 @@ def arrays_in(result):
         return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
 
 
-def kill_workers(folder):
-    """Returns the finished results, and how many kills left a claim and a temporary file."""
-    output = folder / "killed"
-    chance = random.Random(1)
-    finished, kills, claims, partials = {}, 0, set(), set()
-    longest_life = 0.05
-    while kills < KILLS:
-        write_campaign(folder, "killed", len(finished) + ALWAYS_LEFT)
-        command = [PROGRAM, "run", "killed.toml", "--quiet"]
-        for worker in [subprocess.Popen(command, cwd=folder) for _ in range(min(2, KILLS - kills))]:
-            time.sleep(chance.uniform(0, longest_life))
-            worker.kill()
-            assert worker.wait() in [0, 75, -signal.SIGKILL], f"a worker exited {worker.returncode}"
-            kills += worker.returncode == -signal.SIGKILL
-        now = stamps(output)
+class Worker:
+    def __init__(self, folder, host, clock):
+        command = [*bad_host(PROGRAM, clock=clock if host == HOSTS[-1] else 0), str(PROGRAM), "run", "killed.toml"]
+        # The shell tells its process number, which the worker then has, and by which its claims are known.
+        line = f"echo $$; OMP_NUM_THREADS=1 exec {shlex.join(command)} --quiet"
+        pipe = subprocess.PIPE
+        launch = ["on", host, line] if ON_CLUSTER else ["bash", "-c", line]
+        self.process = subprocess.Popen(launch, cwd=folder, stdout=pipe, stderr=pipe, text=True)
+        self.number = self.process.stdout.readline().strip()
+        self.claims = folder / "killed/.tessera/claims"
+        self.host = host if ON_CLUSTER else "*"
+
+    def holds_a_task(self):
+        try:
+            return any(self.claims.glob(f"{'?' * 16}/*,{self.number},*,{self.host}"))
+        except FileNotFoundError:
+            return False
+
+    def kill(self):
+        """Returns whether it was still running."""
+        own = self.process.pid
+        try:
+            inner = Path(f"/proc/{own}/task/{own}/children").read_text() if ON_CLUSTER else own
+            if self.process.poll() is None:
+                os.kill(int(inner), signal.SIGKILL)
+        except (FileNotFoundError, ProcessLookupError, ValueError):
+            pass
+        return self.end() == -signal.SIGKILL
+
+    def end(self):
+        _, err = self.process.communicate(timeout=HANG_SECONDS)
+        # A task that is hit three times is given up, as one that kills its workers would be.
+        causes = [line for line in err.splitlines() if line.startswith("    ")]
+        assert all("given up after" in cause for cause in causes), err
+        assert self.process.returncode in [0, 3, -signal.SIGKILL], f"a worker exited {self.process.returncode}: {err}"
+        return self.process.returncode
+
+
+def run_round(folder, chance, most_kills, tally, finished):
+    def check_results():
+        now = stamps(folder / "killed")
         assert finished.items() <= now.items(), "a finished result was lost or made again"
-        # On any machine, workers then die at every stage: about half of the rounds finish a task.
-        longest_life *= 0.9 if len(now) > len(finished) else 1.1
-        finished = now
-        claims.update(path.name for path in output.glob(f".tessera/claims/{'?' * 16}/*"))
-        partials.update(path.name[:17] for path in output.rglob("*.partial"))
-    return finished, len(claims), len(partials)
+        finished.update(now)
+
+    clock = chance.choice([-300, 300])
+    workers = {host: Worker(folder, host, clock) for host in HOSTS}
+    for left in reversed(range(most_kills)):
+        host = chance.choice(HOSTS)
+        victim = workers.pop(host)
+        # Most kills come in mid-task, and the others as a worker starts, waits or ends.
+        deadline = time.monotonic() + chance.choice([0, 0.5, 0.5, 0.5])
+        while time.monotonic() < deadline and victim.process.poll() is None and not victim.holds_a_task():
+            time.sleep(0.002)
+        time.sleep(chance.uniform(0, 0.02))
+        was_running = victim.kill()
+        tally["kills"] += was_running
+        tally["claims"] += victim.holds_a_task()
+        check_results()
+        if left == 0 or not was_running:
+            tally["taken over"] += victim.holds_a_task()
+            break
+        workers[host] = Worker(folder, host, clock)
+    for worker in workers.values():
+        worker.end()
+    check_results()
+    status = tessera(folder, "status", "killed.toml")
+    assert status["done"] + status["failed"] == status["total"], status
+    tally["given up"] = status["failed"]
 
 
 def main(folder):
     tessera(folder, "synth", "--lines", 48, "--samples", 48, "--bands", 24, "--materials", 4, "-o", "scene.hdr")
-    finished, claims, partials = kill_workers(folder)
-    last = tessera(folder, "run", "killed.toml")
+    chance = random.Random(1)
+    tally, finished, tasks = collections.Counter(), {}, 0
+    while tally["kills"] < KILLS:
+        tasks += TASKS_A_ROUND
+        write_campaign(folder, "killed", tasks)
+        run_round(folder, chance, min(KILLS_A_ROUND, KILLS - tally["kills"]), tally, finished)
+    assert tally["claims"] > 0, "no kill came in mid-task"
+
+    last = tessera(folder, "run", "killed.toml", "--retry-failed")
     results = stamps(folder / "killed")
     assert finished.items() <= results.items()
-    assert last["done"] == last["total"] == len(results) == len(finished) + last["tasks_run"], last
+    assert last["done"] == tasks == len(results) and last["tasks_run"] == tally["given up"], last
     queue = folder / "killed/.tessera"
-    leftovers = [*(folder / "killed").rglob("*.partial"), *queue.glob("claims/*"), *queue.glob("workers/*")]
+    lines = [line.split("\t") for path in queue.glob("journals/*/*") for line in path.read_text().splitlines()]
+    # A line with a start is that of a task that ran; one without records a result that was found.
+    runs = collections.Counter(fields[1] for fields in lines if len(fields) > 6 and fields[6] != "0")
+    assert max(runs.values()) == 1, "a finished task ran twice"
+    leftovers = [*(folder / "killed").glob("??/.*"), *queue.glob(f"claims/{'?' * 16}"), *queue.glob("setbacks/*")]
     assert not leftovers, leftovers
 
-    write_campaign(folder, "undisturbed", len(results))
+    write_campaign(folder, "undisturbed", tasks)
     tessera(folder, "run", "undisturbed.toml")
     for path in results:
         twin = folder / "undisturbed" / path.parent.name / path.name
         np.testing.assert_equal(arrays_in(path), arrays_in(twin), str(path))
-    print(f"{KILLS} kills, of which {claims} left a claim and {partials} a temporary file.")
-    print(f"{len(finished)} tasks finished between them. All {len(results)} results equal an undisturbed run's.")
+    print(f"{KILLS} kills on {3 if ON_CLUSTER else 1} host(s), of which {tally['claims']} left a claim.")
+    print(f"After {tally['taken over']} of those the worker stayed dead. {tally['given up']} task(s) were hit thrice.")
+    print(f"All {tasks} results equal an undisturbed run's, and no finished task ran twice.")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,57 @@
+#include <fmt/core.h>
+
+#include "app/campaign/commands.hpp"
+#include "app/campaign/open_campaign.hpp"
+#include "app/campaign/standing.hpp"
+#include "app/campaign/summary.hpp"
+#include "base/text.hpp"
+#include "campaign/orphans.hpp"
+
+namespace tessera {
+namespace {
+
+void delete_orphans(OpenCampaign& open, const std::vector<Path>& orphans) {
+  const auto& owner = open.enter().id().owner;
+  // A worker that read another version of the campaign file has other tasks.
+  for (const auto& file : names_in(open.store.workers)) {
+    const auto worker = campaign::WorkerId::parse(file);
+    if (!worker || worker->owner == owner || open.liveness.is_dead(*worker)) continue;
+    throw InputError(fmt::format("{}: process {} on {} is working there; delete once it has ended",
+                                 open.campaign.output.native(), worker->process, worker->host));
+  }
+  for (const auto& path : orphans) remove(path);
+  forget_other_tasks(open.campaign, open.entries);
+  write_tables(open.survey(), owner);
+}
+
+ExitCode clean(const Invocation& invocation, Team& team) {
+  OpenCampaign open(invocation, team);
+  const auto orphans = find_orphans(open.campaign, open.entries);
+  Index bytes = 0;
+  std::string text;
+  for (const auto& path : orphans) {
+    bytes += std::max<Index>(0, stamp_of(path).bytes);
+    text += on_one_line(path) + "\n";
+  }
+  const bool deletes = invocation.parameters.get<bool>("delete") && !orphans.empty();
+  if (deletes) delete_orphans(open, orphans);
+  const auto amount = fmt::format("{} file(s), {},", orphans.size(), format_bytes(static_cast<double>(bytes)));
+  text += orphans.empty() ? "Every result belongs to a current task.\n"
+          : deletes       ? fmt::format("Deleted {} that no current task owned.\n", amount)
+                          : fmt::format("{} belong to no current task; --delete removes them.\n", amount);
+  print_report(
+      invocation.parameters,
+      {{"files", std::vector<std::string>(orphans.begin(), orphans.end())}, {"bytes", bytes}, {"deleted", deletes}},
+      text);
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Command clean_command() {
+  return campaign_command("clean", "List the files in a campaign's output that no current task owns",
+                          {{.name = "delete", .kind = Parameter::Kind::flag, .help = "Also remove them"}},
+                          on_first_rank(clean));
+}
+
+}  // namespace tessera
