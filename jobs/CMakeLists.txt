@@ -2,8 +2,8 @@ tessera_library(jobs PUBLIC tessera_io PRIVATE OpenMP::OpenMP_CXX)
 tessera_unit(tessera_jobs support OPTIONS ${glue}
   FILES campaign_results.cpp image_stream.cpp jobs.cpp named_files.cpp skipped_items.cpp summary_fields.cpp)
 tessera_unit(tessera_jobs unmix OPTIONS ${glue}
-  FILES unmix/chain.cpp unmix/datasets.cpp unmix/given_spectra.cpp unmix/input.cpp unmix/preloader.cpp unmix/request.cpp
-        unmix/stored_moments.cpp unmix/summary.cpp unmix/truth.cpp unmix/unmix.cpp)
+  FILES unmix/chain.cpp unmix/datasets.cpp unmix/given_spectra.cpp unmix/input.cpp unmix/library_matches.cpp
+        unmix/preloader.cpp unmix/request.cpp unmix/stored_moments.cpp unmix/summary.cpp unmix/truth.cpp unmix/unmix.cpp)
 tessera_unit(tessera_jobs pool FILES pool/pool.cpp pool/scenes.cpp OPTIONS ${glue})
 tessera_unit(tessera_jobs synth FILES unmix/synth.cpp)
 tessera_unit(tessera_jobs stereo OPTIONS ${glue}

@@ -91,12 +91,15 @@ target_include_directories(tessera_core SYSTEM PRIVATE ${LIBLINEAR_INCLUDE_DIR})
 tessera_unit(tessera_core engine FILES engine/reducer.cpp engine/tile_sink.cpp engine/tile_stream.cpp)
 tessera_unit(tessera_core algebra
   FILES learn/average_precision.cpp learn/linear.cpp linalg/assignment.cpp linalg/dense.cpp)
+tessera_unit(tessera_core hsi_screening
+  FILES hsi/band_screen.cpp hsi/band_survey.cpp hsi/border_survey.cpp hsi/gap_filler.cpp hsi/pixel_sample.cpp
+        hsi/pixel_screen.cpp hsi/screening.cpp)
 tessera_unit(tessera_core hsi_statistics
-  FILES hsi/band_survey.cpp hsi/dimensionality.cpp hsi/divergence.cpp hsi/memory_plan.cpp hsi/moments.cpp hsi/noise.cpp
-        hsi/raw_moments.cpp hsi/scene.cpp hsi/subspace.cpp)
+  FILES hsi/band_selection.cpp hsi/dimensionality.cpp hsi/divergence.cpp hsi/materials.cpp hsi/memory_plan.cpp
+        hsi/moments.cpp hsi/noise.cpp hsi/raw_moments.cpp hsi/scene.cpp hsi/subspace.cpp)
 tessera_unit(tessera_core hsi_unmixing
   FILES hsi/analysis.cpp hsi/extractor.cpp hsi/mixture.cpp hsi/pool.cpp hsi/projected_pixels.cpp hsi/refiner.cpp
-        hsi/simplex.cpp hsi/spectral_match.cpp hsi/synthetic.cpp hsi/unmixer.cpp)
+        hsi/sample_fit.cpp hsi/simplex.cpp hsi/spectra_check.cpp hsi/spectral_match.cpp hsi/synthetic.cpp hsi/unmixer.cpp)
 # Without fused multiply-adds, every processor rounds the rectification maps alike.
 tessera_unit(tessera_core stereo OPTIONS -ffp-contract=off
   FILES stereo/cameras.cpp stereo/grey_pair.cpp stereo/matcher.cpp stereo/range.cpp stereo/row_errors.cpp stereo/score.cpp

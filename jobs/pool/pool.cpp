@@ -6,12 +6,14 @@
 
 #include "hsi/analysis.hpp"
 #include "hsi/pool.hpp"
+#include "hsi/spectra_check.hpp"
 #include "io/cubes/raw_cube.hpp"
 #include "jobs/pool/scenes.hpp"
 #include "jobs/skipped_items.hpp"
 #include "jobs/summary_fields.hpp"
 #include "jobs/unmix/datasets.hpp"
 #include "jobs/unmix/given_spectra.hpp"
+#include "jobs/unmix/library_matches.hpp"
 #include "jobs/unmix/request.hpp"
 #include "jobs/unmix/summary.hpp"
 #include "team/stop_poll.hpp"
@@ -25,8 +27,8 @@ constexpr Index min_extremes_per_scene = 64;
 std::vector<Parameter> pool_parameters() {
   auto parameters = unmix_parameters();
   std::erase_if(parameters, [](const Parameter& row) {
-    return std::ranges::count(std::array{"keep_bands", "write_cube", "endmembers", "constraint", "stop_after", "repeat",
-                                         "reduce", "truth", "gpu_memory", "tile_lines"},
+    return std::ranges::count(std::array{"keep_bands", "write_cube", "endmembers", "shade", "constraint", "stop_after",
+                                         "repeat", "reduce", "truth", "gpu_memory", "tile_lines"},
                               row.name) > 0;
   });
   parameters.insert(parameters.begin(), {.name = "endmembers",
@@ -50,6 +52,21 @@ void refuse_other_grid(const Cube& first, const Cube& other) {
   for (std::size_t band = 0; band < some.size(); ++band) {
     if (std::abs(some[band] - others[band]) > io::wavelength_tolerance_nm)
       refuse(fmt::format("band {} is at {:g} and {:g} nm", band, some[band], others[band]));
+  }
+}
+
+/// Each scene's RMS value, and its name.
+using Brightnesses = std::vector<std::pair<double, std::string>>;
+
+void refuse_other_scale(Brightnesses scenes) {
+  std::ranges::sort(scenes);
+  const auto& [typical, typical_name] = scenes[(scenes.size() - 1) / 2];
+  for (const auto& [brightness, name] : {scenes.back(), scenes.front()}) {
+    if (!hsi::are_on_other_scales(brightness, typical)) continue;
+    throw InputError(
+        fmt::format("{} is on another scale than {}: their values are typically {:.3g} and {:.3g}. Unmix the one whose "
+                    "file does not state its scale with --scale, and pool that result",
+                    name, typical_name, brightness, typical));
   }
 }
 
@@ -86,8 +103,9 @@ class Pooling {
     }
     if (!pool_) start(scene->grid);
     refuse_other_grid(grid_, scene->grid);
-    pool_->add(scene->moments, scene->grid.scale, scene->histograms);
+    pool_->add(scene->moments, scene->grid, scene->histograms);
     sources_.push_back({scene->source.string() + scene->part, path});
+    brightnesses_.emplace_back(hsi::brightness(scene->moments), path);
     if (endmembers_) spool_extremes(number, *scene);
   }
 
@@ -98,7 +116,7 @@ class Pooling {
     auto summary = skipped_.record(file, team_, {"scenes", "scene"}, {scenes.begin(), scenes.end()});
     agree_on_scenes();
     pool_->merge(team_);
-    grid_.scale = pool_->scale();
+    pool_->copy_packing(grid_);
     hsi::Statistics statistics;
     statistics.moments = pool_->moments();
     const auto& moments = statistics.moments;
@@ -140,13 +158,16 @@ class Pooling {
     extremes_file_->write(bytes_of<double>(number * extremes_per_scene_ * bands), std::as_bytes(std::span(line)));
   }
 
-  /// Collective. Holds the ranks' grids against one another, and refuses a scene that would count twice.
+  /// Collective. Holds the ranks' grids against one another, and refuses a scene that would count twice or is on
+  /// another scale.
   void agree_on_scenes() {
     const Json own = {{"name", grid_.name},
                       {"bands", grid_.layout.bands},
                       {"wavelengths", grid_.wavelengths},
                       {"units", grid_.wavelength_units},
-                      {"sources", sources_}};
+                      {"sources", sources_},
+                      {"brightnesses", brightnesses_}};
+    Brightnesses brightnesses;
     std::optional<Cube> first;
     std::map<std::string, std::string> inputs_by_source;
     for (const auto& text : team_.gather(to_text(own))) {
@@ -159,6 +180,7 @@ class Pooling {
       if (grid.layout.bands == 0) continue;
       if (!first) first = grid;
       refuse_other_grid(*first, grid);
+      std::ranges::copy(theirs["brightnesses"].get<Brightnesses>(), std::back_inserter(brightnesses));
       for (const auto& [source, input] : theirs["sources"].get<decltype(sources_)>()) {
         const auto [earlier, is_new] = inputs_by_source.emplace(source, input);
         if (!is_new)
@@ -167,6 +189,7 @@ class Pooling {
       }
     }
     if (!pool_) start(first.value());
+    refuse_other_scale(std::move(brightnesses));
   }
 
   Json find_materials(Index scenes, const std::vector<Index>& bands, const io::Dimension& band, io::ResultFile& file) {
@@ -175,6 +198,7 @@ class Pooling {
     extremes.name = "the scenes' extreme pixels";
     extremes.layout = {scenes, extremes_per_scene_, grid_.layout.bands, SampleType::float64, true};
     extremes.scale = extremes.lines_per_read = 1;
+    extremes.gains = extremes.offsets = {};
     extremes.no_data = 0;
     extremes.has_small_integers = false;
     resize_file(extremes_path_, scenes * extremes.layout.line_bytes());
@@ -182,20 +206,23 @@ class Pooling {
                                       .interleave = io::Interleave::bip});
     auto& unmixer = reader_.unmixer();
     unmixer.open(extremes, context_);
-    const auto used = unmixer.measure({.false_alarms = {}, .needs_full_rank = false}).moments.bands;
+    const auto used = unmixer.measure({.false_alarms = {}, .needs_full_rank = false, .screens = false}).moments.bands;
     if (used != bands) throw InputError(extremes.name + " are all alike in some band; ask for more --endmembers");
     const auto found =
         unmixer.extract(extraction_settings(task_.parameters, *endmembers_), first_indices(std::ssize(used)));
-    const auto endmember = add_endmembers(file, band, found.spectra, {});
+    std::optional<LibraryMatches> matches;
+    if (const auto library = task_.parameters.find<std::string>("library")) {
+      const io::SpectraSource source(*library);
+      matches.emplace(found.spectra, source.path, read_spectra_for(source, grid_, bands),
+                      task_.parameters.get<double>("max_angle"));
+    }
+    const auto endmember =
+        add_endmembers(file, band, found.spectra, matches ? matches->endmember_names() : std::vector<std::string>{});
     std::vector<Index> homes;
     for (const Index pixel : found.pixels) homes.push_back(pixel / extremes_per_scene_);
     file.add({"endmember_scene", {endmember}, "index into /scenes of where it is purest", ""}, homes);
     Json summary = {{"endmembers", *endmembers_}, {"extractor", task_.parameters.get<std::string>("extractor")}};
-    if (const auto library = task_.parameters.find<std::string>("library")) {
-      const io::SpectraSource source(*library);
-      summary["library"] =
-          match_library(file, endmember, found.spectra, source.path, read_spectra_for(source, grid_, bands));
-    }
+    if (matches) summary["library"] = matches->add_to(file, endmember);
     return summary;
   }
 
@@ -210,6 +237,7 @@ class Pooling {
   Cube grid_;
   std::optional<hsi::Pool> pool_;
   std::vector<std::pair<std::string, std::string>> sources_;  ///< with the input that each came from
+  Brightnesses brightnesses_;
   SkippedItems skipped_;
 };
 
@@ -220,7 +248,8 @@ class PoolRunner : public Runner {
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
     return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
       timers.begin_stage("statistics");
-      const auto scenes = find_scenes(task.inputs, task.output);
+      const auto found = find_scenes(task.inputs, task.output);
+      const auto& scenes = found.paths;
       Progress silent(false);
       const hsi::Context context{timers, silent, [&] { return File::scratch(folder_of(task.output)); },
                                  team_.memory_budget_bytes(task.parameters)};
@@ -232,6 +261,7 @@ class PoolRunner : public Runner {
         if (const Index number = first + team_.rank(); number < std::ssize(scenes)) pooling.add(number, scenes[number]);
       }
       auto summary = pooling.finish(scenes, file);
+      for (const auto& warning : found.warnings) summary["warnings"].push_back(warning);
       // No rank may remove the extremes while the first still reads them.
       team_.agree();
       return summary;
@@ -246,7 +276,7 @@ class PoolRunner : public Runner {
 
 std::vector<Path> files_read(const Task& task) {
   std::vector<Path> files;
-  for (const auto& scene : find_scenes(task.inputs, task.output))
+  for (const auto& scene : find_scenes(task.inputs, task.output).paths)
     std::ranges::copy(io::cube_files(scene), std::back_inserter(files));
   for (const char* name : {"mask", "library"}) {
     if (const auto path = task.parameters.find<std::string>(name))

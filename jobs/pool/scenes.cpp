@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "campaign/glob.hpp"
 #include "io/file_format.hpp"
+#include "jobs/campaign_results.hpp"
 #include "jobs/unmix/request.hpp"
 
 namespace tessera {
@@ -35,7 +36,8 @@ std::string part_in(const Json& parameters) {
 
 }  // namespace
 
-std::vector<Path> find_scenes(const std::vector<Path>& inputs, const Path& output) {
+FoundScenes find_scenes(const std::vector<Path>& inputs, const Path& output) {
+  std::vector<std::string> warnings;
   std::vector<Path> scenes;
   std::set<Path> seen = {weakly_canonical(output)};
   const auto add = [&](const Path& path) {
@@ -44,7 +46,17 @@ std::vector<Path> find_scenes(const std::vector<Path>& inputs, const Path& outpu
   };
   for (const auto& input : inputs) {
     std::vector<Path> found = {input};
-    if (std::error_code ignored; is_directory(input, ignored)) {
+    std::error_code ignored;
+    const bool is_folder = is_directory(input, ignored);
+    if (const auto current = is_folder ? campaign_results_in(input) : std::nullopt) {
+      found = current->files;
+      if (found.empty()) throw InputError(fmt::format("{}: no task of this campaign is done", input.string()));
+      if (current->failed + current->unfinished > 0) {
+        warnings.push_back(
+            fmt::format("{}: {} of the campaign's tasks failed and {} are unfinished, so their scenes are not pooled",
+                        input.string(), current->failed, current->unfinished));
+      }
+    } else if (is_folder) {
       found = files_below(input);
       std::erase_if(found, std::not_fn(names_a_scene));
     } else if (!is_file(input) && has_wildcards(input.native())) {
@@ -58,7 +70,7 @@ std::vector<Path> find_scenes(const std::vector<Path>& inputs, const Path& outpu
   }
   if (scenes.empty())
     throw InputError(fmt::format("{}: is the only input; give the result another name", output.string()));
-  return scenes;
+  return {scenes, warnings};
 }
 
 hsi::Unmixer& SceneReader::unmixer() { return unmixer_ ? *unmixer_ : unmixer_.emplace(alone_); }
@@ -98,6 +110,8 @@ PooledScene SceneReader::read(const Path& path, const Task& task, const hsi::Con
     const auto values = result.doubles("endmembers", {io::any_extent, std::ssize(scene.moments.bands)});
     scene.extremes = Matrix(result.shape("endmembers").front(), std::ssize(scene.moments.bands));
     std::ranges::copy(values, scene.extremes.values().begin());
+    if (result.json_attribute("summary").value("shade", false))
+      scene.extremes = scene.extremes.select_rows(first_indices(scene.extremes.rows() - 1));
     return scene;
   }
   if (result.job() != "unmix" || !is_file(cube)) {

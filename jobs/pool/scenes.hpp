@@ -5,8 +5,14 @@
 
 namespace tessera {
 
-/// The cubes and results that files, folders and quoted globs stand for, each once, and never `output`.
-std::vector<Path> find_scenes(const std::vector<Path>& inputs, const Path& output);
+struct FoundScenes {
+  std::vector<Path> paths;
+  std::vector<std::string> warnings;
+};
+
+/// The cubes and results that files, folders and quoted globs stand for, each once, and never `output`. A campaign's
+/// folder stands for its current results.
+FoundScenes find_scenes(const std::vector<Path>& inputs, const Path& output);
 
 struct PooledScene : SceneMoments {
   Path source;       ///< the cube, even if a result was read

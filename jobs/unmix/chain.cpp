@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "hsi/band_selection.hpp"
+#include "hsi/spectra_check.hpp"
 #include "jobs/unmix/datasets.hpp"
+#include "jobs/unmix/library_matches.hpp"
 #include "jobs/unmix/stored_moments.hpp"
 #include "jobs/unmix/summary.hpp"
 
@@ -29,15 +32,17 @@ Chain::Chain(const Task& task, const UnmixRequest& request, const io::CubeFile& 
       file_(file),
       warnings_(input.warnings) {}
 
-void Chain::find_statistics() {
+void Chain::find_statistics(Team& team) {
   statistics_ = &unmixer_.measure(request_.statistics);
-  const auto& [moments, dropped, dimensionality, priority, ranking, histograms] = *statistics_;
+  const auto& moments = statistics_->moments;
+  const auto& ranking = statistics_->ranking;
   const Index usable = std::ssize(ranking);
   const Index count = request_.keeps_all_bands ? usable : or_dimensionality(request_.kept_bands, "--keep-bands");
   if (count > usable) {
     throw InputError(fmt::format("{}: --keep-bands {} is more than the {} usable bands", cube_.name, count, usable));
   }
-  best_first_.assign(ranking.begin(), ranking.begin() + count);
+  best_first_ = hsi::distinct_bands(ranking, moments.covariance, count);
+  team.broadcast(std::span(best_first_));
   kept_ = best_first_;
   std::ranges::sort(kept_);
 
@@ -49,7 +54,9 @@ void Chain::find_statistics() {
               {"input_bytes", cube_.layout.lines * cube_.layout.line_bytes()},
               {"bands_kept", count}};
   summary_.update(statistics_fields(cube_, *statistics_, parameters_));
-  summary_.update(dropped_fields(dropped));
+  summary_.update(dropped_fields(statistics_->dropped));
+  summary_.update(screened_fields(statistics_->screened));
+  if (!input_.variable.empty()) summary_["variable"] = input_.variable;
 }
 
 void Chain::write_cube() {
@@ -58,42 +65,83 @@ void Chain::write_cube() {
   unmixer_.copy_bands(best_first_, file_.add_maps({spec}, unmixer_.tile_lines()));
 }
 
+io::Spectra Chain::read_endmembers() {
+  const auto& path = request_.spectra->path;
+  auto spectra = read_spectra_for(*request_.spectra, cube_, statistics_->moments.bands);
+  keep_covered_bands(path, spectra.values, kept_, warnings_);
+  check_counts(path, spectra.values.rows(), std::ssize(kept_), kind_of_bands());
+  const auto asked = parameters_.find<double>("library_scale");
+  const double scale = asked ? *asked : hsi::plain_scale(unmixer_, spectra.values.select_columns(kept_), kept_);
+  for (double& value : spectra.values.values()) value /= scale;
+  summary_.update({{"bands_kept", kept_.size()}, {"extractor", "given"}, {"library_scale", scale}});
+  return spectra;
+}
+
+hsi::Extraction Chain::extract_endmembers() {
+  const bool counts_materials = !request_.endmembers && !request_.counts_dimensions;
+  const Index count = counts_materials ? std::min(unmixer_.materials(), std::ssize(kept_))
+                                       : or_dimensionality(request_.endmembers, "--endmembers");
+  if (count == 0) {
+    throw InputError(fmt::format(
+        "{}: the pixels differ by noise alone, so there are no materials to tell apart; give --endmembers a number",
+        cube_.name));
+  }
+  check_counts(cube_.name, count, std::ssize(kept_), kind_of_bands());
+  auto found = unmixer_.extract(extraction_settings(parameters_, count), kept_);
+  summary_.update({{"extractor", parameters_.get<std::string>("extractor")},
+                   {"count", counts_materials ? "materials" : (request_.endmembers ? "given" : "dimensionality")},
+                   {"endmembers_are_upper_estimate", request_.counts_dimensions},
+                   {"averaged", found.is_refined},
+                   {"snr_db", found.snr_db},
+                   {"vca_branch", found.projective ? "projective" : "mean-removed"}});
+  return found;
+}
+
 void Chain::find_endmembers() {
-  const auto* kind_of_bands = request_.keeps_all_bands ? "usable bands" : "bands kept";
   const auto& used = statistics_->moments.bands;
   io::Spectra spectra;
   std::vector<Index> pixels;
   if (request_.spectra) {
-    spectra = read_spectra_for(*request_.spectra, cube_, used);
-    keep_covered_bands(request_.spectra->path, spectra.values, kept_, warnings_);
-    summary_["bands_kept"] = kept_.size();
-    check_counts(request_.spectra->path, spectra.values.rows(), std::ssize(kept_), kind_of_bands);
-    summary_["extractor"] = "given";
+    spectra = read_endmembers();
   } else {
-    const Index count = or_dimensionality(request_.endmembers, "--endmembers");
-    check_counts(cube_.name, count, std::ssize(kept_), kind_of_bands);
-    auto found = unmixer_.extract(extraction_settings(parameters_, count), kept_);
+    auto found = extract_endmembers();
     spectra.values = std::move(found.spectra);
     pixels = std::move(found.pixels);
-    summary_.update({{"extractor", parameters_.get<std::string>("extractor")},
-                     {"endmembers_are_upper_estimate", !request_.endmembers},
-                     {"averaged", found.is_refined},
-                     {"snr_db", found.snr_db},
-                     {"vca_branch", found.projective ? "projective" : "mean-removed"}});
   }
-  summary_["endmembers"] = spectra.values.rows();
+  if (request_.truth) truth_.emplace(*request_.truth, request_.input, cube_, used, spectra.values);
+
+  const bool adds_shade = parameters_.get<bool>("shade") && !hsi::has_shade(spectra.values.select_columns(kept_));
+  if (adds_shade) {
+    spectra.values = hsi::with_shade(spectra.values);
+    check_counts(cube_.name, spectra.values.rows(), std::ssize(kept_), kind_of_bands());
+  }
+  std::optional<LibraryMatches> matches;
+  if (const auto& source = request_.library) {
+    matches.emplace(spectra.values, source->path, read_spectra_for(*source, cube_, used),
+                    parameters_.get<double>("max_angle"));
+    if (spectra.names.empty()) spectra.names = matches->endmember_names();
+  }
+  if (adds_shade) {
+    while (std::ssize(spectra.names) < spectra.values.rows())
+      spectra.names.push_back(fmt::format("endmember {}", spectra.names.size()));
+    spectra.names.back() = "shade";
+  }
+
+  summary_.update({{"endmembers", spectra.values.rows()}, {"shade", adds_shade}});
   endmember_ = add_endmembers(file_, band_, spectra.values, spectra.names);
   if (!pixels.empty()) add_chosen_pixels(pixels);
-  if (const auto& source = request_.library)
-    summary_["library"] =
-        match_library(file_, endmember_, spectra.values, source->path, read_spectra_for(*source, cube_, used));
-  if (request_.truth) truth_.emplace(*request_.truth, request_.input, cube_, used, spectra.values);
+  if (matches) summary_["library"] = matches->add_to(file_, endmember_);
   kept_spectra_ = spectra.values.select_columns(kept_);
 }
 
 void Chain::find_abundances() {
-  with_prefix(request_.spectra ? request_.spectra->path.string() : cube_.name,
-              [&] { unmixer_.check(kept_spectra_, kept_, request_.constraint); });
+  with_prefix(request_.spectra ? request_.spectra->path.string() : cube_.name, [&] {
+    unmixer_.check(kept_spectra_, kept_, request_.constraint);
+    if (request_.spectra) hsi::refuse_if_foreign(unmixer_, kept_spectra_, kept_, request_.constraint);
+  });
+  if (request_.constraint == hsi::Constraint::fcls && !hsi::has_shade(kept_spectra_)) {
+    if (auto advice = hsi::better_model(unmixer_, kept_spectra_, kept_)) warnings_.push_back(std::move(*advice));
+  }
   const auto [y, x] = image_dimensions();
   std::vector<io::ArraySpec> maps = {abundances_spec(endmember_, y, x),
                                      {"residual", {y, x}, "RMS over the kept bands of what the mixture leaves"}};
@@ -104,7 +152,9 @@ void Chain::find_abundances() {
     return store(lines, planes);
   };
   summary_["constraint"] = parameters_.get<std::string>("constraint");
-  summary_["rms_residual"] = unmixer_.map(kept_spectra_, kept_, request_.constraint, write);
+  const double residual = unmixer_.map(kept_spectra_, kept_, request_.constraint, write);
+  summary_["rms_residual"] = residual;
+  summary_["relative_residual"] = static_cast<float>(residual / unmixer_.brightness(kept_));
 }
 
 Json Chain::summary(Team& team) {
@@ -140,6 +190,9 @@ void Chain::add_chosen_pixels(const std::vector<Index>& pixels) {
     lines.push_back(pixel / cube_.layout.samples);
     samples.push_back(pixel % cube_.layout.samples);
   }
+  // Shade is no pixel.
+  lines.resize(endmember_.size, -1);
+  samples.resize(endmember_.size, -1);
   file_.add({"endmember_line", {endmember_}, "line of the pixel that was chosen", ""}, lines);
   file_.add({"endmember_sample", {endmember_}, "sample of the pixel that was chosen", ""}, samples);
 }

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/result/result_file.hpp"
 #include "jobs/unmix/request.hpp"
 #include "jobs/unmix/truth.hpp"
 
@@ -16,13 +17,16 @@ class Chain {
   Chain(const Task& task, const UnmixRequest& request, const io::CubeFile& input, hsi::Unmixer& unmixer,
         io::ResultFile& file);
 
-  void find_statistics();
+  void find_statistics(Team& team);
   void write_cube();
   void find_endmembers();
   void find_abundances();
   Json summary(Team& team);
 
  private:
+  io::Spectra read_endmembers();
+  hsi::Extraction extract_endmembers();
+  [[nodiscard]] const char* kind_of_bands() const { return request_.keeps_all_bands ? "usable bands" : "bands kept"; }
   [[nodiscard]] Index or_dimensionality(std::optional<Index> asked, const char* flag) const;
   std::pair<io::Dimension, io::Dimension> image_dimensions();
   void add_chosen_pixels(const std::vector<Index>& pixels);

@@ -9,6 +9,8 @@ io::Dimension add_bands(io::ResultFile& file, const Cube& cube, const std::vecto
   file.add({"band", {band}, "position of the band in the file", ""}, bands);
   file.add({"wavelength", {band}, "centre wavelength", cube.wavelength_units},
            cube.wavelengths.empty() ? std::vector<double>(bands.size(), NAN) : select(cube.wavelengths, bands));
+  if (!cube.widths.empty())
+    file.add({"fwhm", {band}, "full width at half maximum", cube.wavelength_units}, select(cube.widths, bands));
   return band;
 }
 
@@ -25,6 +27,11 @@ io::Dimension add_statistics(io::ResultFile& file, const io::Dimension& band, co
   const io::Dimension false_alarm{"false_alarm", std::ssize(settings.false_alarms)};
   file.add({"false_alarm", {false_alarm}, "false-alarm rate"}, settings.false_alarms);
   file.add({"virtual_dimensionality", {false_alarm}, "estimated number of signal sources"}, statistics.dimensionality);
+  const io::Dimension count{"count", std::ssize(statistics.residual_by_count)};
+  auto counts = first_indices(count.size + 1);
+  file.add({"count", {count}, "number of endmembers", ""}, std::span<const Index>(counts).subspan(1));
+  file.add({"residual_by_count", {count}, "least RMS residual of so many endmembers, over the RMS of the pixels"},
+           statistics.residual_by_count);
   file.add({"band_priority", {band}, "score under the ranking criterion"}, statistics.priority);
   auto ranked = file.add_counting_dimension("selected_band", std::ssize(selected), "rank of the band, from the best");
   file.add({"selected_bands", {ranked}, "position of the band in the file", ""}, selected);
@@ -35,7 +42,7 @@ io::Dimension add_endmembers(io::ResultFile& file, const io::Dimension& band, co
                              const std::vector<std::string>& names) {
   auto endmember = file.add_counting_dimension("endmember", spectra.rows(), "number of the endmember");
   file.add({"endmembers", {endmember, band}, "spectrum in scaled units"}, spectra.values());
-  if (!names.empty()) file.add({"endmember_name", {endmember}, "name of the given spectrum", ""}, names);
+  if (!names.empty()) file.add({"endmember_name", {endmember}, "name of the endmember", ""}, names);
   return endmember;
 }
 

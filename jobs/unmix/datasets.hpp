@@ -10,7 +10,7 @@
 // The datasets of an unmixing result, which `synth` shares for its truth.
 namespace tessera {
 
-/// /band and /wavelength, for the listed positions in the file.
+/// /band, /wavelength and any /fwhm, for the listed positions in the file.
 io::Dimension add_bands(io::ResultFile& file, const Cube& cube, const std::vector<Index>& bands);
 
 /// Everything from /mean to /selected_bands. `selected` holds positions in the file; its dimension is returned.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
 #include "hsi/spectral_match.hpp"
@@ -12,8 +11,6 @@
 
 namespace tessera {
 namespace {
-
-constexpr Index nearest_spectra = 3;
 
 /// NaN for a band that is not among `covered`, which ascend.
 Matrix by_position(const Matrix& spectra, const std::vector<Index>& covered, const std::vector<Index>& used) {
@@ -85,36 +82,6 @@ void keep_covered_bands(const Path& source, const Matrix& spectra, std::vector<I
                                    source.string(), lacking, before);
   if (4 * kept.size() < before) throw InputError(finding);
   warnings.push_back(finding + ", which are left out");
-}
-
-Json match_library(io::ResultFile& file, const io::Dimension& endmember, const Matrix& endmembers, const Path& source,
-                   const io::Spectra& library) {
-  auto angles = hsi::spectral_angles(endmembers, library.values);
-  if (std::ranges::all_of(angles.values(), [](double angle) { return std::isnan(angle); })) {
-    throw InputError(fmt::format("{}: no spectrum covers half of the cube's bands", source.string()));
-  }
-  const auto match = file.add_counting_dimension("match", std::min(nearest_spectra, angles.columns()),
-                                                 "rank of a library spectrum, from the nearest");
-  std::vector<Index> numbers;
-  std::vector<std::string> names;
-  std::vector<double> nearest;
-  auto summary = Json::array();
-  for (Index row = 0; row < angles.rows(); ++row) {
-    auto order = first_indices(angles.columns());
-    std::ranges::stable_sort(
-        order, {}, [&](Index other) { return std::isnan(angles(row, other)) ? HUGE_VAL : angles(row, other); });
-    auto& matches = summary.emplace_back();
-    for (const Index other : std::span(order).first(match.size)) {
-      names.push_back(library.names.empty() ? fmt::format("spectrum {}", other) : library.names[other]);
-      matches.push_back({{"name", names.back()},
-                         {"spectrum", numbers.emplace_back(other)},
-                         {"angle", nearest.emplace_back(angles(row, other))}});
-    }
-  }
-  file.add({"library/spectrum", {endmember, match}, "position in the library", ""}, numbers);
-  file.add({"library/name", {endmember, match}, "name in the library", ""}, names);
-  file.add({"library/angle", {endmember, match}, "spectral angle", "rad"}, nearest);
-  return summary;
 }
 
 }  // namespace tessera

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/cube.hpp"
-#include "io/result/result_file.hpp"
 #include "io/spectra/spectra.hpp"
 
 namespace tessera {
@@ -13,9 +12,5 @@ io::Spectra read_spectra_for(const io::SpectraSource& source, const Cube& cube, 
 /// Takes the bands that some spectrum lacks out of `kept`, with a warning. Refuses if they are most.
 void keep_covered_bands(const Path& source, const Matrix& spectra, std::vector<Index>& kept,
                         std::vector<std::string>& warnings);
-
-/// Adds /library, with each endmember's nearest spectra and their angles, and returns the summary's `library`.
-Json match_library(io::ResultFile& file, const io::Dimension& endmember, const Matrix& endmembers, const Path& source,
-                   const io::Spectra& library);
 
 }  // namespace tessera

@@ -18,15 +18,20 @@ Enum choice(const Parameters& parameters, const std::string& name) {
 std::vector<Parameter> unmix_parameters() {
   using enum Parameter::Kind;
   auto table = with_common_parameters({
+      {.name = "screen",
+       .kind = word,
+       .default_value = "on",
+       .help =
+           "Leave out fill, saturated pixels and bands of noise. off: only what the file marks, NaN and constant bands",
+       .words = {"on", "off"}},
       {.name = "estimator",
        .kind = word,
-       .default_value = "hfc",
-       .help = "Estimator of the virtual dimensionality",
+       .help = "Estimator of the virtual dimensionality. Default: hfc",
        .words = {"hfc", "nwhfc", "hysime"}},
       {.name = "false_alarm",
        .kind = reals,
-       .default_value = "1e-3 1e-4 1e-5",
-       .help = "False-alarm rates of hfc and nwhfc; the first gives the count that auto stands for",
+       .help = "False-alarm rates of hfc and nwhfc; the first gives the count that dimensionality stands for. "
+               "Default: 1e-3 1e-4 1e-5",
        .min = 1e-300,
        .max = 0.5},
       {.name = "criterion",
@@ -37,17 +42,20 @@ std::vector<Parameter> unmix_parameters() {
       {.name = "keep_bands",
        .kind = integer,
        .default_value = "all",
-       .help = "Unmix on so many of the best bands alone. auto: the virtual dimensionality",
+       .help = "Unmix on so many of the best bands alone, skipping those that repeat a better one. auto: the virtual "
+               "dimensionality",
        .min = 1,
        .words = {"all", "auto"}},
       {.name = "write_cube", .kind = flag, .help = "Store the kept bands as /cube"},
       {.name = "endmembers",
        .kind = integer,
        .default_value = "auto",
-       .help = "How many to extract, or FILE[:VARIABLE] with spectra in the units of the scaled cube",
+       .help = "How many to extract, or FILE[:VARIABLE] with their spectra. auto: the number of distinct materials, "
+               "or with --estimator or --false-alarm the virtual dimensionality",
        .min = 1,
-       .words = {"auto"},
+       .words = {"auto", "dimensionality"},
        .takes_file = true},
+      {.name = "shade", .kind = flag, .help = "Add a black endmember, which takes up shadow and slope"},
       {.name = "extractor",
        .kind = word,
        .default_value = "refined",
@@ -66,6 +74,20 @@ std::vector<Parameter> unmix_parameters() {
                "by its sum (scaled)",
        .words = {"fcls", "nnls", "ucls", "scaled"}},
       {.name = "library", .kind = text, .help = "Spectra to name the endmembers by", .takes_file = true},
+      {.name = "library_scale",
+       .kind = real,
+       .default_value = "auto",
+       .help = "The spectra of --library and --endmembers are divided by this. auto: by 100, 10000 or their inverses, "
+               "where that is plainly how they differ from the cube",
+       .min = 1e-30,
+       .max = 1e30,
+       .words = {"auto"}},
+      {.name = "max_angle",
+       .kind = real,
+       .default_value = "0.2",
+       .help = "An endmember is unidentified if no spectrum of --library is within so many radians",
+       .min = 0,
+       .max = 3.15},
       {.name = "truth",
        .kind = text,
        .help = "True spectra, and perhaps abundances, to compare with",
@@ -108,8 +130,11 @@ std::vector<Parameter> unmix_parameters() {
 }
 
 hsi::StatisticsSettings statistics_settings(const Parameters& parameters) {
-  return {choice<hsi::Estimator>(parameters, "estimator"), parameters.get<std::vector<double>>("false_alarm"),
-          choice<hsi::Criterion>(parameters, "criterion")};
+  return {.estimator = parameters.find<std::string>("estimator") ? choice<hsi::Estimator>(parameters, "estimator")
+                                                                 : hsi::Estimator::hfc,
+          .false_alarms = parameters.find<std::vector<double>>("false_alarm").value_or(std::vector{1e-3, 1e-4, 1e-5}),
+          .criterion = choice<hsi::Criterion>(parameters, "criterion"),
+          .screens = parameters.is("screen", "on")};
 }
 
 hsi::ExtractionSettings extraction_settings(const Parameters& parameters, Index endmembers) {
@@ -127,7 +152,15 @@ UnmixRequest::UnmixRequest(const Task& task)
       last_stage(choice<Stage>(task.parameters, "stop_after")),
       reduce(choice<engine::Reduce>(task.parameters, "reduce")) {
   const auto& parameters = task.parameters;
-  if (!endmembers && !parameters.is("endmembers", "auto")) spectra.emplace(parameters.get<std::string>("endmembers"));
+  const bool names_estimator =
+      parameters.find<std::string>("estimator") || parameters.find<std::vector<double>>("false_alarm");
+  counts_dimensions =
+      parameters.is("endmembers", "dimensionality") || (parameters.is("endmembers", "auto") && names_estimator);
+  if (!endmembers && !counts_dimensions && !parameters.is("endmembers", "auto"))
+    spectra.emplace(parameters.get<std::string>("endmembers"));
+  if (parameters.get<bool>("shade") && constraint != hsi::Constraint::fcls)
+    throw InputError(
+        "--shade needs --constraint fcls: under the others, abundances already rise and fall with the light");
   if (const auto named = parameters.find<std::string>("library")) library.emplace(*named);
   if (const auto named = parameters.find<std::string>("truth")) truth.emplace(*named);
   // Given spectra on all bands need nothing that the covariance decides.

@@ -23,7 +23,8 @@ struct UnmixRequest {
   hsi::StatisticsSettings statistics;
   bool keeps_all_bands;
   std::optional<Index> kept_bands;  ///< unset for all bands, or for the virtual dimensionality
-  std::optional<Index> endmembers;  ///< unset for given spectra, or for the virtual dimensionality
+  std::optional<Index> endmembers;  ///< unset for given spectra, or for an estimate
+  bool counts_dimensions = false;   ///< the estimate is the virtual dimensionality, and not the number of materials
   std::optional<io::SpectraSource> spectra;
   std::optional<io::SpectraSource> library;
   std::optional<io::SpectraSource> truth;

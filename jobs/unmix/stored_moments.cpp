@@ -39,6 +39,10 @@ void add_raw_moments(io::ResultFile& file, const io::Dimension& band, const Cube
       file.add_counting_dimension("file_band", cube.layout.bands, "position of the band in the file");
   file.add({"moments/wavelength", {file_band}, "centre wavelength", cube.wavelength_units},
            cube.wavelengths.empty() ? std::vector<double>(file_band.size, NAN) : cube.wavelengths);
+  if (!cube.gains.empty()) {
+    file.add({"moments/gain", {file_band}, "a value is (stored * gain + offset) / scale"}, cube.gains);
+    file.add({"moments/offset", {file_band}, "a value is (stored * gain + offset) / scale"}, cube.offsets);
+  }
   if (!moments.exact_sums.empty()) {
     const auto limbs = hsi::to_limbs(moments.exact_sums);
     // A square keeps the dimensions' own coordinates short.
@@ -75,12 +79,16 @@ SceneMoments read_moments(const io::StoredResult& result) {
   grid.layout.bands = std::ssize(grid.wavelengths);
   grid.wavelength_units = result.text_attribute("units", "moments/wavelength");
   grid.scale = result.number("moments/scale");
+  if (result.has("moments/gain")) {
+    grid.gains = result.doubles("moments/gain", {grid.layout.bands});
+    grid.offsets = result.doubles("moments/offset", {grid.layout.bands});
+  }
   moments.bands = result.indices("band", {io::any_extent});
   const double pixels = result.number("moments/pixels");
   const auto& bands = moments.bands;
   if (bands.empty() || grid.layout.bands > io::max_bands || bands.front() < 0 || bands.back() >= grid.layout.bands ||
       std::ranges::adjacent_find(bands, std::greater_equal{}) != bands.end() || !(pixels >= 2 && pixels < 0x1p53) ||
-      !(grid.scale > 0)) {
+      !(grid.scale > 0) || !std::isfinite(dot(grid.gains, grid.offsets))) {
     result.refuse_as_damaged("/band or /moments holds impossible values");
   }
   if (std::isnan(grid.wavelengths.front())) grid.wavelengths.clear();

@@ -9,7 +9,7 @@ namespace tessera {
 
 /// What pooling needs of a scene, or of an earlier pool.
 struct SceneMoments {
-  Cube grid;  ///< its number of bands, their wavelengths, and its scale
+  Cube grid;  ///< its number of bands, their wavelengths, and its scale, gains and offsets
   hsi::Moments moments;
   std::vector<hsi::Histogram> histograms;
 };

@@ -13,6 +13,9 @@ Json dropped_fields(const hsi::DroppedBands& dropped);
 /// A line for each reason why bands were dropped, from those fields.
 std::string describe_dropped(const Json& summary);
 
+/// The `pixels_left_out` and `pixels_with_gaps_filled` fields.
+Json screened_fields(const hsi::ScreenedPixels& pixels);
+
 std::string describe_unmixing(const Json& summary);
 
 /// What `unmix` and `pool` both report, and the same in words, with any endmembers.

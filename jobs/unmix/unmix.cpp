@@ -85,7 +85,7 @@ class UnmixRunner : public Runner {
                                   .preloaded_on_gpu = preloaded.on_gpu});
       file.set_attribute("source", absolute(task.inputs.front()).string());
       Chain chain(task, request, input, *unmixer_, file);
-      chain.find_statistics();
+      chain.find_statistics(team_);
       if (task.parameters.get<bool>("write_cube")) {
         timers.begin_stage("cube");
         chain.write_cube();
@@ -134,9 +134,9 @@ Job unmix_job() {
           .help = "Count a hyperspectral cube's materials, rank its bands, and find spectra and abundance maps",
           .input_names = {"CUBE"},
           .parameters = unmix_parameters(),
-          .figures = {"rms_residual", "endmembers", "snr_db", "bands_used", "bands_kept", "pixels_used",
-                      "virtual_dimensionality", "mean_spectral_angle", "abundance_rmse", "seconds.statistics",
-                      "seconds.endmembers", "seconds.abundances"},
+          .figures = {"rms_residual", "relative_residual", "endmembers", "snr_db", "bands_used", "bands_kept",
+                      "pixels_used", "virtual_dimensionality", "mean_spectral_angle", "abundance_rmse",
+                      "seconds.statistics", "seconds.endmembers", "seconds.abundances"},
           .files_read = files_read,
           .files_written = [](const Task& task) { return std::vector{task.output}; },
           .check = check_headers,

@@ -53,7 +53,7 @@ TileStream::Reads TileStream::start_reading(Index round) {
     reads.push_back(readers_.post([this, piece, round, offset = line * plan_.line_bytes] {
       const Timers::Busy busy(*timers_, Activity::read);
       if (preloaded_.pinned == nullptr) read_(piece, host_slot(round) + offset);
-      if (inspect_) inspect_(on_host(round) + offset, piece.count);
+      if (inspect_) inspect_(piece, on_host(round) + offset);
     }));
   }
   return reads;

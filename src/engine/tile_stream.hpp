@@ -33,7 +33,7 @@ class TileStream {
  public:
   using Visit = std::function<void(LineRange, std::byte*)>;
   /// Sees each piece of a tile, on a reader's thread, before the kernels do.
-  using Inspect = std::function<void(const std::byte*, Index lines)>;
+  using Inspect = std::function<void(LineRange, const std::byte*)>;
 
   TileStream(Device& device, Workers& readers) : device_(device), readers_(readers) {}
 

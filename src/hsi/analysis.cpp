@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "hsi/divergence.hpp"
+#include "hsi/materials.hpp"
 
 namespace tessera::hsi {
 namespace {
@@ -20,8 +21,8 @@ std::vector<Index> rank_by_priority(const std::vector<double>& priority) {
   return ranking;
 }
 
-std::vector<Index> count_materials(const StatisticsSettings& settings, const Moments& moments,
-                                   const Eigensystems& eigen, const BandNoise& noise) {
+std::vector<Index> count_dimensions(const StatisticsSettings& settings, const Moments& moments,
+                                    const Eigensystems& eigen, const BandNoise& noise) {
   switch (settings.estimator) {
     case Estimator::hfc: return count_by_hfc(eigen, moments.pixels, settings.false_alarms);
     case Estimator::nwhfc: return count_by_nwhfc(moments, noise, settings.false_alarms);
@@ -74,8 +75,9 @@ Eigensystems analyse(Team& team, const StatisticsSettings& settings, Statistics&
   auto eigen = decompose(moments);
   const auto noise = estimating.get();
   warn_of_dependent_bands(moments, noise, warnings);
-  statistics.dimensionality = count_materials(settings, moments, eigen, noise);
+  statistics.dimensionality = count_dimensions(settings, moments, eigen, noise);
   statistics.priority = score_bands(settings.criterion, statistics, noise);
+  statistics.residual_by_count = residual_by_count(moments, eigen);
   team.broadcast(std::span(statistics.dimensionality));
   team.broadcast(std::span(statistics.priority));
   statistics.ranking = rank_by_priority(statistics.priority);

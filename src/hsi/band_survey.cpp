@@ -86,7 +86,7 @@ std::vector<Index> BandSurvey::unflagged_bands(bool varying) const {
 }
 
 DroppedBands BandSurvey::dropped_bands() const {
-  DroppedBands dropped{.flagged = cube_.flagged_bands, .empty = {}, .constant = {}};
+  DroppedBands dropped{.flagged = cube_.flagged_bands};
   for (const Index band : unflagged_bands(false)) {
     (of(band).least > of(band).greatest ? dropped.empty : dropped.constant).push_back(band);
   }

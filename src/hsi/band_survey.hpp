@@ -39,7 +39,7 @@ class BandSurvey {
   std::vector<BandTally> tallies_;
 };
 
-/// What `unmix` would make of a cube, found on the host alone.
+/// What `unmix --screen off` would make of a cube, found on the host alone.
 struct CubeScan {
   double sum = 0;  ///< of all finite stored values, no-data included
   DroppedBands dropped;

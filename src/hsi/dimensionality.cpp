@@ -6,8 +6,6 @@
 #include <limits>
 #include <numbers>
 
-#include "hsi/moments.hpp"
-
 namespace tessera::hsi {
 namespace {
 

@@ -1,11 +1,25 @@
 #include "hsi/divergence.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "hsi/kernels/tallies.hpp"
 
 namespace tessera::hsi {
+namespace {
+
+/// The first and the last that a band's values can fall in.
+std::pair<Index, Index> bins_of(const Cube& cube, Index band, const BandTally& tally) {
+  if (cube.gains.empty())
+    return {divergence_bin(tally.least / cube.scale), divergence_bin(tally.greatest / cube.scale)};
+  const auto bin = [&](double stored) { return divergence_bin(stored * cube.gain(band) + cube.offset(band)); };
+  const auto [first, last] = std::minmax({bin(tally.least), bin(tally.greatest)});
+  // The kernel applies the gain in another order, and may round into the next bin.
+  return {std::max<Index>(0, first - 1), std::min(last + 1, divergence_bin(HUGE_VAL))};
+}
+
+}  // namespace
 
 double divergence_from_gaussian(const Histogram& histogram) {
   const auto& counts = histogram.counts;
@@ -47,8 +61,8 @@ std::vector<Histogram> band_histograms(Scene& scene, const BandSurvey& survey, c
     std::vector<Index> origins;
     std::vector<Index> starts{0};
     for (const Index band : std::span(bands).subspan(histograms.size())) {
-      const Index first_bin = divergence_bin(survey.of(band).least / scale);
-      const Index end = starts.back() + divergence_bin(survey.of(band).greatest / scale) + 1 - first_bin;
+      const auto [first_bin, last_bin] = bins_of(scene.cube(), band, survey.of(band));
+      const Index end = starts.back() + last_bin + 1 - first_bin;
       if (end > max_bins && !group.empty()) break;
       group.push_back(band);
       origins.push_back(starts.back() - first_bin);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/random.hpp"
+#include "hsi/pixel_sample.hpp"
 
 namespace tessera::hsi {
 namespace {
@@ -12,17 +12,6 @@ constexpr Index judged_pixels = 2048;
 constexpr Index refined_pixels = 16384;
 /// Restarts whose residuals differ by less than this share are tied, and the first wins.
 constexpr double tie_share = 1e-6;
-
-/// One pixel from each of equal runs of the cube.
-std::vector<Index> stratified_sample(Index pixels, Index most, Index seed) {
-  const Index count = std::min(pixels, most);
-  std::vector<Index> sample(count);
-  for (Index i = 0; i < count; ++i) {
-    const Index first = pixels * i / count;
-    sample[i] = first + Random(seed, Purpose::vca_sample, i).below(pixels * (i + 1) / count - first);
-  }
-  return sample;
-}
 
 /// Turns coordinates into ones whose distances are those between the spectra that they stand for.
 Matrix to_orthonormal_axes(const Subspace& subspace) {

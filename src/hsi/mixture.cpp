@@ -104,8 +104,9 @@ std::vector<std::string> check_endmembers(const Matrix& spectra, Constraint cons
   const double greatest_length = std::ranges::max(lengths);
   if (greatest_length <= 1e-6 * typical_length) throw InputError("every endmember is zero, or nearly so");
   if (const double ratio = greatest_length / typical_length; ratio > doubtful_ratio || ratio < 1 / doubtful_ratio) {
-    warnings.push_back(
-        fmt::format("the endmembers are {:.3g} times as bright as the pixels; does --scale match them?", ratio));
+    warnings.push_back(fmt::format(
+        "the endmembers are {:.3g} times as bright as the cube; are they in its units? --library-scale divides them",
+        ratio));
   }
 
   // Under sum-to-one, a black endmember is shade.

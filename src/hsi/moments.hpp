@@ -1,22 +1,18 @@
 #pragma once
 
-#include "hsi/band_survey.hpp"
 #include "hsi/kernels/integer_gram.hpp"
 #include "hsi/scene.hpp"
 
 namespace tessera::hsi {
 
-/// Finds the bands and pixels that can be used, and their mean and covariance, in one pass as a rule.
+/// Adds up the mean and covariance of the pixels that a scene lets through.
 class MomentMeter {
  public:
-  /// Collective. `survey` gets the range of every unflagged band if `needs_ranges` is set, and else enough to tell
-  /// which vary. Leaves `scene` set to leave out the same pixels in later passes.
-  Moments measure(Scene& scene, BandSurvey& survey, bool needs_ranges, DroppedBands& dropped);
+  /// Collective; one pass. `centre` is near each band's mean, in stored units, or 0 for a cube of small integers.
+  Moments accumulate(Scene& scene, const std::vector<Index>& bands, const std::vector<double>& centre);
   [[nodiscard]] Index reduced_bytes() const { return reduced_bytes_; }
 
  private:
-  Moments accumulate(Scene& scene, const std::vector<Index>& bands, const std::vector<double>& centre);
-
   IntegerGram integer_gram_;
   engine::Buffer<double> parts_{"hsi::gram_parts"};
   engine::Buffer<std::int64_t> limbs_{"hsi::exact_moments"};

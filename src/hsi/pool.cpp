@@ -17,19 +17,29 @@ void widen_to(Histogram& histogram, Index first_bin, Index end_bin) {
 }  // namespace
 
 Pool::Pool(Index bands)
-    : min_scale_(HUGE_VAL),
+    : packing_bounds_(2 * (1 + 2 * bands), -HUGE_VAL),
       users_(bands),
       exact_sums_(triangle_index(bands + 1, 0)),
       mean_(bands),
       scatter_(bands, bands),
       histograms_(bands) {}
 
-void Pool::add(const Moments& moments, double scale, const std::vector<Histogram>& histograms) {
+void Pool::add(const Moments& moments, const Cube& grid, const std::vector<Histogram>& histograms) {
   auto bands = moments.bands;
   const Index count = std::ssize(bands);
   ++scenes_;
-  min_scale_ = std::min(min_scale_, scale);
-  greatest_scale_ = std::max(greatest_scale_, scale);
+  auto bound = packing_bounds_.begin();
+  const auto widen_bounds = [&](double value) {
+    for (const double sign : {1, -1}) {
+      *bound = std::max(*bound, sign * value);
+      ++bound;
+    }
+  };
+  widen_bounds(grid.scale);
+  for (std::size_t band = 0; band < users_.size(); ++band) {
+    widen_bounds(grid.gains.empty() ? 1 : grid.gains[band]);
+    widen_bounds(grid.offsets.empty() ? 0 : grid.offsets[band]);
+  }
 
   // Chan, Golub and LeVeque's update.
   const auto more = static_cast<double>(moments.pixels);
@@ -95,9 +105,7 @@ void Pool::merge(Team& team) {
   std::array counts = {scenes_, exact_scenes_};
   team.sum(std::span<Index>(counts));
   std::tie(scenes_, exact_scenes_) = std::tuple(counts[0], counts[1]);
-  std::array scales = {-min_scale_, greatest_scale_};
-  team.max(std::span<double>(scales));
-  std::tie(min_scale_, greatest_scale_) = std::tuple(-scales[0], scales[1]);
+  team.max(std::span(packing_bounds_));
   team.sum(std::span(users_));
   auto limbs = to_limbs(exact_sums_);
   team.sum(std::span(limbs));
@@ -112,12 +120,30 @@ std::vector<Index> Pool::common_bands() const {
   return bands;
 }
 
+bool Pool::copy_packing(Cube& grid) const {
+  grid.scale = 1;
+  grid.gains = grid.offsets = {};
+  for (std::size_t i = 0; i < packing_bounds_.size(); i += 2) {
+    if (packing_bounds_[i] != -packing_bounds_[i + 1]) return false;
+  }
+  grid.scale = packing_bounds_.front();
+  bool is_plain = true;
+  for (std::size_t i = 2; i < packing_bounds_.size(); i += 4) {
+    grid.gains.push_back(packing_bounds_[i]);
+    grid.offsets.push_back(packing_bounds_[i + 2]);
+    is_plain = is_plain && grid.gains.back() == 1 && grid.offsets.back() == 0;
+  }
+  if (is_plain) grid.gains = grid.offsets = {};
+  return true;
+}
+
 Moments Pool::moments() const {
   const auto all = first_indices(std::ssize(users_));
   // Beyond this the count times a sum of squares of 16-bit values no longer fits in 127 bits.
   constexpr Index max_exact_pixels = Index{1} << 47;
-  if (exact_scenes_ == scenes_ && min_scale_ == greatest_scale_ && pixels_ < max_exact_pixels) {
-    return on_bands(from_sums(all, std::vector<double>(all.size()), scale(), exact_sums_), common_bands());
+  if (Cube grid; exact_scenes_ == scenes_ && pixels_ < max_exact_pixels && copy_packing(grid)) {
+    return on_bands(with_gains(from_sums(all, std::vector<double>(all.size()), grid.scale, exact_sums_), grid),
+                    common_bands());
   }
   Moments moments{all, pixels_, mean_, scatter_};
   for (double& value : moments.covariance.values()) value /= static_cast<double>(pixels_ - 1);

@@ -11,16 +11,16 @@ class Pool {
   /// `bands` is the number in each file.
   explicit Pool(Index bands);
 
-  /// `histograms` has one for each of the moments' bands, or none.
-  void add(const Moments& moments, double scale, const std::vector<Histogram>& histograms);
+  /// `grid` gives the scene's scale, gains and offsets. `histograms` has one for each of the moments' bands, or none.
+  void add(const Moments& moments, const Cube& grid, const std::vector<Histogram>& histograms);
   /// Collective. Leaves every rank with the scenes of all.
   void merge(Team& team);
 
-  /// On the bands that every scene uses. Exact if all were, and have one scale.
+  /// On the bands that every scene uses. Exact if all were, and have the same scale, gains and offsets.
   [[nodiscard]] Moments moments() const;
   [[nodiscard]] std::vector<Histogram> histograms() const;
-  /// That of every scene, or else 1.
-  [[nodiscard]] double scale() const { return min_scale_ == greatest_scale_ ? min_scale_ : 1; }
+  /// Gives `grid` the scale, gains and offsets that all scenes share, or else none. Returns whether they share them.
+  bool copy_packing(Cube& grid) const;
 
  private:
   [[nodiscard]] std::vector<Index> common_bands() const;
@@ -30,8 +30,8 @@ class Pool {
   Index scenes_ = 0;
   Index exact_scenes_ = 0;
   Index pixels_ = 0;
-  double min_scale_;
-  double greatest_scale_ = 0;
+  /// Of the scale, then each band's gain and offset: the greatest over the scenes, and the greatest negated.
+  std::vector<double> packing_bounds_;
   std::vector<Index> users_;  ///< scenes that use each band
   std::vector<Int128> exact_sums_;
   std::vector<double> mean_;

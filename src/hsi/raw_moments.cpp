@@ -4,6 +4,16 @@
 
 namespace tessera::hsi {
 
+Moments with_gains(Moments moments, const Cube& cube) {
+  if (cube.gains.empty()) return moments;
+  const auto gains = select(cube.gains, moments.bands);
+  for (Index i = 0; i < std::ssize(gains); ++i) {
+    moments.mean[i] = moments.mean[i] * gains[i] + cube.offset(moments.bands[i]);
+    for (Index j = 0; j < std::ssize(gains); ++j) moments.covariance(i, j) *= gains[i] * gains[j];
+  }
+  return moments;
+}
+
 std::vector<Index> to_limbs(const std::vector<Int128>& sums) {
   std::vector<Index> limbs(2 * sums.size());
   for (std::size_t i = 0; i < sums.size(); ++i) {

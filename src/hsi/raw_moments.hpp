@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/cube.hpp"
 #include "base/matrix.hpp"
 #include "hsi/triangle.hpp"
 
@@ -41,6 +42,9 @@ Moments from_sums(const std::vector<Index>& bands, const std::vector<double>& ce
   return moments;
 }
 
+/// Turns what `from_sums` gives into the moments of `cube`'s values, where its bands have gains and offsets.
+Moments with_gains(Moments moments, const Cube& cube);
+
 /// Exact sums as (sum, {low, high}) limbs, which add up in 64 bits; and back.
 std::vector<Index> to_limbs(const std::vector<Int128>& sums);
 std::vector<Int128> from_limbs(std::span<const Index> limbs);
@@ -48,7 +52,7 @@ std::vector<Int128> from_limbs(std::span<const Index> limbs);
 /// The moments of some of the bands; `kept` holds indices into `moments.bands`.
 Moments on_bands(const Moments& moments, const std::vector<Index>& kept);
 
-/// The mean of each pixel's outer product, which the thesis calls the correlation matrix.
+/// The mean of each pixel's outer product, which the field calls the correlation matrix.
 Matrix correlation_matrix(const Moments& moments);
 
 /// How many of a band's values fall in each bin of `divergence_bin`, from `first_bin` on.

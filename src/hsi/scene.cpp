@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
-#include "hsi/kernels/widen.hpp"
-
 namespace tessera::hsi {
 namespace {
 
 /// Ranks meet this often to learn of a failure or a stop; in between, each goes at its own pace.
-constexpr Index rounds_between_checkpoints = 8;
+constexpr Index rounds_between_stop_polls = 8;
 /// More threads than this add nothing to the page cache's bandwidth.
 constexpr int max_readers = 16;
 
@@ -26,7 +24,7 @@ Scene::Scene(Team& team, engine::Kernels kernels)
 void Scene::open(const Cube& cube, const Context& context) {
   cube_ = cube;
   context_.emplace(context);
-  required_bands_.clear();
+  require_bands({}, false);
   device.take_timed_seconds();
   const Index allowed_bytes = context.device_bytes > 0 ? context.device_bytes : device.spare_bytes();
   // All ranks must cut tiles of one height, so they plan with the poorest one's means.
@@ -44,12 +42,38 @@ void Scene::open(const Cube& cube, const Context& context) {
 /// An odd number of cache lines, so that the rows of a chunk do not compete for the same cache sets.
 Index Scene::chunk_stride() const { return round_up(plan_.chunk_pixels, 16) + 8; }
 
+void Scene::reread(ReadLines read) {
+  cube_.read = std::move(read);
+  cube_.preloaded = nullptr;
+  stream_.open(plan_.stream, cube_.read, timers());
+}
+
+void Scene::require_bands(std::vector<Index> bands, bool drops_flat) {
+  required_bands_ = std::move(bands);
+  drops_flat_ = drops_flat;
+}
+
 void Scene::select(const std::vector<Index>& bands, const std::vector<double>& centre) {
+  std::vector<BandMap> maps;
+  for (std::size_t i = 0; i < bands.size(); ++i) {
+    maps.push_back({cube_.gains.empty() ? 1 : cube_.gains[bands[i]],
+                    (cube_.offsets.empty() ? 0 : cube_.offsets[bands[i]]) - centre[i]});
+  }
+  select_mapped(bands, maps);
+}
+
+void Scene::select_stored(const std::vector<Index>& bands, const std::vector<double>& centre) {
+  std::vector<BandMap> maps;
+  for (const double value : centre) maps.push_back({1, -value});
+  select_mapped(bands, maps);
+}
+
+void Scene::select_mapped(const std::vector<Index>& bands, const std::vector<BandMap>& maps) {
   auto checked = bands;
   std::ranges::copy_if(required_bands_, std::back_inserter(checked),
                        [&](Index band) { return std::ranges::find(bands, band) == bands.end(); });
   bands_.upload(device, checked);
-  centre_.upload(device, centre);
+  band_maps_.upload(device, maps);
 }
 
 void Scene::stream_tiles(const std::string& label, const std::function<void(LineRange, const std::byte*)>& visit) {
@@ -57,7 +81,7 @@ void Scene::stream_tiles(const std::string& label, const std::function<void(Line
   progress.begin(label, plan_.stream.strip.rounds);
   Index round = 0;
   stream_.for_each([&](LineRange lines, const std::byte* tile) {
-    if (round++ % rounds_between_checkpoints == 0) team.checkpoint();
+    if (round++ % rounds_between_stop_polls == 0) team.checkpoint();
     visit(lines, tile);
     progress.advance();
   });
@@ -68,8 +92,8 @@ void Scene::split_tile(LineRange lines, const std::byte* tile, Index max_pixels,
   const engine::TimedWork timed(device);
   const Index pixels = lines.count * cube_.layout.samples;
   for (Index first = 0; first < pixels; first += max_pixels) {
-    visit({cube_.layout, tile, first, std::min(max_pixels, pixels - first), bands_.data(), centre_.size(),
-           bands_.size(), cube_.no_data});
+    visit({cube_.layout, tile, first, std::min(max_pixels, pixels - first), bands_.data(), band_maps_.size(),
+           bands_.size(), cube_.no_data, drops_flat_});
   }
 }
 
@@ -83,7 +107,7 @@ void Scene::for_each_tile(const std::string& label, const std::function<void(Lin
     visit(lines, [&](const VisitChunk& visit_chunk) {
       split_tile(lines, tile, plan_.chunk_pixels, [&](const StoredPixels& stored) {
         const Chunk chunk{chunk_.data(), stored.selected_bands, stored.count, chunk_stride()};
-        widen(device, {stored, centre_.data(), chunk});
+        widen(device, {stored, band_maps_.data(), chunk});
         visit_chunk(chunk, stored.first);
       });
     });

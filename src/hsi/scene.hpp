@@ -7,7 +7,7 @@
 
 #include "engine/tile_sink.hpp"
 #include "hsi/kernels/solve.hpp"
-#include "hsi/kernels/stored_pixels.hpp"
+#include "hsi/kernels/widen.hpp"
 #include "hsi/memory_plan.hpp"
 #include "hsi/unmixer.hpp"
 #include "linalg/blas.hpp"
@@ -26,12 +26,17 @@ class Scene {
 
   void open(const Cube& cube, const Context& context);
 
-  /// While set, `observe(samples, lines)` sees each piece that is read, on the reader's thread.
+  /// While set, `observe(lines, samples)` sees each piece that is read, on the reader's thread.
   void observe_reads(engine::TileStream::Inspect observe) { stream_.inspect_reads(std::move(observe)); }
-  /// A pixel is left out if it lacks a value in any band that is selected or is one of these.
-  void require_bands(std::vector<Index> bands) { required_bands_ = std::move(bands); }
-  /// The rows of the chunks in the passes that follow: positions in the file, and what to subtract, in stored units.
+  /// Forgets the tiles that are in memory, and reads through `read` from now on.
+  void reread(ReadLines read);
+  /// A pixel is left out if it lacks a value in any band that is selected or is one of these, or if `drops_flat` is set
+  /// and it is flat across them all.
+  void require_bands(std::vector<Index> bands, bool drops_flat);
+  /// The rows of the chunks in the passes that follow: positions in the file, and what to subtract, in a chunk's units.
   void select(const std::vector<Index>& bands, const std::vector<double>& centre);
+  /// As `select`, but the chunks hold the stored samples less `centre`, with no gain or offset.
+  void select_stored(const std::vector<Index>& bands, const std::vector<double>& centre);
 
   /// Collective. `visit` is called once a round, even for an empty tile.
   void for_each_tile(const std::string& label, const std::function<void(LineRange, const EachChunk&)>& visit);
@@ -60,6 +65,7 @@ class Scene {
   Workers readers;
 
  private:
+  void select_mapped(const std::vector<Index>& bands, const std::vector<BandMap>& maps);
   void stream_tiles(const std::string& label, const std::function<void(LineRange, const std::byte*)>& visit);
   void split_tile(LineRange lines, const std::byte* tile, Index max_pixels,
                   const std::function<void(const StoredPixels&)>& visit);
@@ -69,10 +75,11 @@ class Scene {
   MemoryPlan plan_{};
 
   std::vector<Index> required_bands_;
+  bool drops_flat_ = false;
   engine::TileStream stream_;
   engine::TileSink sink_;
   engine::Buffer<Index> bands_{"hsi::bands"};
-  engine::Buffer<double> centre_{"hsi::centre"};
+  engine::Buffer<BandMap> band_maps_{"hsi::band_maps"};
   engine::Buffer<double> chunk_{"hsi::chunk"};
 };
 

@@ -59,7 +59,7 @@ Matrix resample_spectra(const Matrix& spectra, const std::vector<double>& from, 
   return resampled;
 }
 
-Matrix spectral_angles(const Matrix& spectra, const Matrix& others) {
+Matrix spectral_angles(const Matrix& spectra, const Matrix& others, double min_shared) {
   Matrix angles(spectra.rows(), others.rows());
   for (Index row = 0; row < spectra.rows(); ++row) {
     const Index own_bands = std::ranges::count_if(spectra.row(row), [](double value) { return !std::isnan(value); });
@@ -77,8 +77,9 @@ Matrix spectral_angles(const Matrix& spectra, const Matrix& others) {
         square += a * a;
         other_square += b * b;
       }
-      angles(row, other) =
-          2 * shared < own_bands ? NAN : std::acos(std::clamp(product / std::sqrt(square * other_square), -1.0, 1.0));
+      angles(row, other) = static_cast<double>(shared) < min_shared * static_cast<double>(own_bands)
+                               ? NAN
+                               : std::acos(std::clamp(product / std::sqrt(square * other_square), -1.0, 1.0));
     }
   }
   return angles;

@@ -11,7 +11,8 @@ namespace tessera::hsi {
 /// over its width; elsewhere it is interpolated. It is NaN outside their range and inside their gaps.
 Matrix resample_spectra(const Matrix& spectra, const std::vector<double>& from, const std::vector<double>& to);
 
-/// (spectrum, other) angles in radians, on the bands that both have; NaN if those are under half of the spectrum's.
-Matrix spectral_angles(const Matrix& spectra, const Matrix& others);
+/// (spectrum, other) angles in radians, on the bands that both have; NaN if those are under the share
+/// `min_shared` of the spectrum's.
+Matrix spectral_angles(const Matrix& spectra, const Matrix& others, double min_shared = 0.5);
 
 }  // namespace tessera::hsi

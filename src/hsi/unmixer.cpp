@@ -8,23 +8,19 @@
 #include "hsi/analysis.hpp"
 #include "hsi/divergence.hpp"
 #include "hsi/extractor.hpp"
-#include "hsi/moments.hpp"
+#include "hsi/materials.hpp"
+#include "hsi/sample_fit.hpp"
+#include "hsi/screening.hpp"
 
 namespace tessera::hsi {
 namespace {
 
+constexpr Index fitted_pixels = 512;
+
 std::vector<double> read_pixel(const Cube& cube, Index pixel, const std::vector<Index>& bands) {
-  const auto& layout = cube.layout;
-  std::vector<std::byte> line(layout.line_bytes());
-  cube.read({pixel / layout.samples, 1}, line.data());
-  std::vector<double> spectrum;
-  with_sample_type(layout.type, [&]<class Sample>(Sample) {
-    for (const Index band : bands) {
-      const Sample stored =
-          reinterpret_cast<const Sample*>(line.data())[layout.offset(0, pixel % layout.samples, band)];
-      spectrum.push_back(static_cast<double>(stored) / cube.scale);
-    }
-  });
+  auto spectrum = select(read_stored_pixel(cube, pixel / cube.layout.samples, pixel % cube.layout.samples), bands);
+  for (std::size_t i = 0; i < bands.size(); ++i)
+    spectrum[i] = spectrum[i] * cube.gain(bands[i]) + cube.offset(bands[i]);
   return spectrum;
 }
 
@@ -39,7 +35,18 @@ double typical_length(const Moments& moments, const std::vector<Index>& kept) {
 struct Unmixer::State {
   State(Team& team, engine::Kernels kernels) : scene(team, kernels), extractor(scene) {}
 
+  /// Collective. (pixel, band used)
+  const Matrix& sampled_spectra() {
+    if (!gathered) gathered = sample.gather(scene.team, statistics.moments.bands, required_bands, drops_flat);
+    return *gathered;
+  }
+
   Scene scene;
+  PixelSample sample;
+  std::vector<Index> required_bands;
+  bool drops_flat = false;
+  std::optional<Matrix> gathered;
+  SampleFitter fitter;
   MomentMeter meter;
   Extractor extractor;
   MixtureSolver solver;
@@ -62,9 +69,13 @@ void Unmixer::open(const Cube& cube, const Context& context) {
 const Statistics& Unmixer::measure(const StatisticsSettings& settings) {
   auto& state = *state_;
   const auto& cube = state.scene.cube();
-  BandSurvey survey(cube);
-  auto& moments = state.statistics.moments;
-  moments = state.meter.measure(state.scene, survey, settings.criterion == Criterion::id, state.statistics.dropped);
+  state.sample.open(cube);
+  state.gathered.reset();
+  Screening screening(state.scene, state.meter, state.sample, settings);
+  screening.run(state.statistics);
+  state.required_bands = screening.required_bands();
+  state.drops_flat = screening.is_on();
+  const auto& moments = state.statistics.moments;
   if (settings.needs_full_rank && moments.pixels <= std::ssize(moments.bands)) {
     throw InputError(
         fmt::format("{}: too few pixels for a covariance: {} bands need more than the {} usable pixels; "
@@ -73,7 +84,7 @@ const Statistics& Unmixer::measure(const StatisticsSettings& settings) {
   }
 
   auto& histograms = state.statistics.histograms;
-  histograms = settings.criterion == Criterion::id ? band_histograms(state.scene, survey, moments.bands)
+  histograms = settings.criterion == Criterion::id ? band_histograms(state.scene, screening.survey(), moments.bands)
                                                    : std::vector<Histogram>{};
 
   const Stopwatch algebra;
@@ -83,6 +94,18 @@ const Statistics& Unmixer::measure(const StatisticsSettings& settings) {
   state.scene.timers().add(Activity::compute, state.serial_seconds);
   state.scene.count_compute_time();
   return state.statistics;
+}
+
+Index Unmixer::materials() {
+  auto& state = *state_;
+  const auto& sample = state.sampled_spectra();
+  const Stopwatch algebra;
+  Index count =
+      state.scene.team.is_first() ? std::min(count_materials(state.statistics.moments, sample), dimensions()) : 0;
+  state.scene.team.broadcast(std::span(&count, 1));
+  state.serial_seconds += algebra.seconds();
+  state.scene.timers().add(Activity::compute, algebra.seconds());
+  return count;
 }
 
 Extraction Unmixer::extract(const ExtractionSettings& settings, const std::vector<Index>& kept) {
@@ -122,6 +145,13 @@ void Unmixer::check(const Matrix& spectra, const std::vector<Index>& kept, Const
   }
 }
 
+Fit Unmixer::fit(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint) {
+  const auto& sample = state_->sampled_spectra();
+  return state_->fitter.fit(state_->scene,
+                            sample.select_rows(stratified_sample(sample.rows(), fitted_pixels, 0)).select_columns(kept),
+                            spectra, constraint);
+}
+
 double Unmixer::map(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint,
                     const WriteLines& write) {
   auto& scene = state_->scene;
@@ -152,6 +182,10 @@ void Unmixer::copy_bands(const std::vector<Index>& kept, const WriteLines& write
     copy_scaled(scene.device, chunk, scene.cube().scale, maps);
   });
   scene.count_compute_time();
+}
+
+double Unmixer::brightness(const std::vector<Index>& kept) const {
+  return typical_length(state_->statistics.moments, kept) / std::sqrt(static_cast<double>(kept.size()));
 }
 
 Index Unmixer::dimensions() const { return state_->eigen->rank(); }

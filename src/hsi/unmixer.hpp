@@ -40,18 +40,32 @@ struct StatisticsSettings {
   std::vector<double> false_alarms;
   Criterion criterion = Criterion::snr;
   bool needs_full_rank = true;  ///< refuse a cube with no more pixels than bands
+  bool screens = true;          ///< leave out fill, saturated pixels and bands of noise, besides what the file marks
 };
 
 /// Positions in the file, ascending.
 struct DroppedBands {
-  std::vector<Index> flagged;
-  std::vector<Index> empty;
-  std::vector<Index> constant;
+  std::vector<Index> flagged{};
+  std::vector<Index> empty{};
+  std::vector<Index> constant{};
+  std::vector<Index> often_missing{};
+  std::vector<Index> noise{};
+};
+
+/// How many pixels were left out for each cause, and how many were kept although they lack a few bands.
+struct ScreenedPixels {
+  Index no_data = 0;
+  Index flat = 0;
+  Index saturated = 0;
+  Index repeated = 0;
+  Index gaps_filled = 0;
 };
 
 struct Statistics {
   Moments moments;
   DroppedBands dropped;
+  ScreenedPixels screened;
+  std::vector<double> residual_by_count;
   std::vector<Index> dimensionality;  ///< one for each false-alarm rate
   std::vector<double> priority;       ///< one for each band used
   std::vector<Index> ranking;         ///< indices into `moments.bands`, best first
@@ -60,7 +74,7 @@ struct Statistics {
 
 struct ExtractionSettings {
   Index endmembers;
-  Method method = Method::vca;
+  Method method = Method::refined;
   Index restarts = 8;
   Index seed = 0;
 };
@@ -72,6 +86,12 @@ struct Extraction {
   bool projective = false;
   double judging_seconds = 0;  ///< in which the first rank alone compared the restarts
   bool is_refined = false;
+};
+
+/// How spectra fare on a sample of the pixels. With none to try, it is perfect.
+struct Fit {
+  double relative_residual = 0;  ///< its RMS over that of the pixels
+  double abundance_sum = 1;      ///< the mean over the pixels
 };
 
 /// The unmixing chain on one team, with the buffers that it keeps from cube to cube. All calls are collective, and give
@@ -86,15 +106,20 @@ class Unmixer {
   void open(const Cube& cube, const Context& context);
   /// Must come first after `open`. The result stays until the next `open`.
   const Statistics& measure(const StatisticsSettings& settings);
+  /// As `count_materials` says.
+  Index materials();
   Extraction extract(const ExtractionSettings& settings, const std::vector<Index>& kept);
   /// Refuses (endmember, kept band) `spectra` that would give wild abundances; the message does not name their source.
   void check(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint);
+  Fit fit(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint);
   /// Writes each endmember's abundance, then the residual, and under `scaled` the sum that the abundances had. Returns
   /// the residual's RMS over the pixels used.
   double map(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint, const WriteLines& write);
   /// Writes the kept bands, scaled.
   void copy_bands(const std::vector<Index>& kept, const WriteLines& write);
 
+  /// The RMS of the measured pixels.
+  [[nodiscard]] double brightness(const std::vector<Index>& kept) const;
   /// How many the measured pixels span.
   [[nodiscard]] Index dimensions() const;
   /// The height of the tiles that writers get.

@@ -4,7 +4,8 @@
 
 namespace tessera::hsi {
 
-/// Consecutive pixels of a tile as doubles in device memory, one row for each band, in stored units less a centre.
+/// Consecutive pixels of a tile as doubles in device memory, one row for each band, less a centre. A value is
+/// `Cube::scale` times the scaled one, so it is the stored one unless the bands have gains or offsets.
 /// Two more rows follow the bands: 1 or 0 for a pixel that is used or left out, and its squared length.
 /// A pixel that is left out is 0 in every row.
 struct Chunk {

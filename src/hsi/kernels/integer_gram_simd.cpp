@@ -69,6 +69,9 @@ void copy_run(const StoredPixels& pixels, const Sample* origin, int place, int c
     if (no_data != pixels.no_data) continue;
     for (int i = 0; i < count; ++i) used[place + i] = stored[i * step] == no_data ? 0 : used[place + i];
   }
+  for (int i = 0; pixels.drops_flat && i < count; ++i) {
+    if (pixels.is_flat(origin + i * step)) used[place + i] = 0;
+  }
 }
 
 template <class Sample>

@@ -16,6 +16,21 @@ struct StoredPixels {
   Index selected_bands;
   Index checked_bands;  ///< the length of `bands`
   double no_data;
+  bool drops_flat = false;  ///< see `is_flat`
+
+  /// Whether a pixel holds one value in all checked bands, as fill does and no measurement. `origin` is its sample of
+  /// the file's first band.
+  template <class Sample>
+  [[nodiscard]] TESSERA_PORTABLE bool is_flat(const Sample* origin) const {
+    const Index band_step = layout.bands_last ? 1 : layout.samples;
+    const Sample value = origin[bands[0] * band_step];
+    for (Index band = 1; band < checked_bands; ++band) {
+      if (origin[bands[band] * band_step] != value) return false;
+    }
+    // In a few bands a grey pixel may well be flat.
+    constexpr Index min_telling_bands = 8;
+    return checked_bands >= min_telling_bands || !(value > 0);
+  }
 
   /// Calls `visit(origin, pixel, run)` for runs of at most `most` of the pixels [begin, end), each within one line.
   /// `origin` is the run's first sample of the file's first band.

@@ -6,10 +6,16 @@
 
 namespace tessera::hsi {
 
+/// A chunk's value is `stored * gain + shift`.
+struct BandMap {
+  double gain;
+  double shift;
+};
+
 /// All pointers are to device memory.
 struct Widening {
   StoredPixels stored;
-  const double* centre;  ///< subtracted from each of the chunk's bands
+  const BandMap* maps;  ///< one for each of the chunk's bands
   Chunk chunk;
 };
 

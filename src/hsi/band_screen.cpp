@@ -1,0 +1,90 @@
+#include "hsi/band_screen.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "hsi/noise.hpp"
+
+namespace tessera::hsi {
+namespace {
+
+/// With fewer bands, or fewer pixels beyond their number, a regression cannot tell noise from signal.
+constexpr Index min_regressed_bands = 16;
+constexpr Index min_spare_pixels = 30;
+/// Both are ratios of standard deviations. Bands at the ends of a detector reach either one, but seldom both.
+constexpr double max_noise_over_median = 8;
+constexpr double min_signal_over_noise = 5;
+
+double median_of(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+std::vector<double> noise_deviations(const Moments& moments, const BandNoise& noise) {
+  std::vector<double> deviations;
+  for (std::size_t i = 0; i < noise.snr.size(); ++i)
+    deviations.push_back(std::sqrt(moments.covariance(noise.independent[i], noise.independent[i]) / noise.snr[i]));
+  return deviations;
+}
+
+/// A regression on nearly as many bands as pixels fits much of the noise too, and leaves this share of its variance.
+double unfitted_share(const Moments& moments, const BandNoise& noise) {
+  return 1 - static_cast<double>(noise.independent.size()) / static_cast<double>(moments.pixels);
+}
+
+}  // namespace
+
+std::vector<Index> often_missing_bands(const std::vector<Index>& bands, const ScreenTally& tally) {
+  if (tally.partial == 0) return {};
+  auto worst_first = bands;
+  std::ranges::stable_sort(worst_first, std::greater{}, [&](Index band) { return tally.lacking[band]; });
+  const auto all_gaps = static_cast<double>(std::reduce(tally.lacking.begin(), tally.lacking.end()));
+  double gaps = all_gaps;
+  double most_values = 0;
+  Index dropped = 0;
+  for (Index count = 0; count < std::ssize(bands); ++count) {
+    // The pixels that still lack a band: those that lack the next worst, or their share of the gaps that remain.
+    const auto lacking = static_cast<double>(tally.lacking[worst_first[count]]);
+    const double lost = std::max(lacking, static_cast<double>(tally.partial) * gaps / all_gaps);
+    const double values =
+        static_cast<double>(std::ssize(bands) - count) * (static_cast<double>(tally.whole + tally.partial) - lost);
+    if (values > most_values) {
+      most_values = values;
+      dropped = count;
+    }
+    gaps -= lacking;
+  }
+  worst_first.resize(dropped);
+  std::ranges::sort(worst_first);
+  return worst_first;
+}
+
+std::vector<Index> noise_bands(const Moments& moments) {
+  const Index bands = std::ssize(moments.bands);
+  if (bands < min_regressed_bands || moments.pixels < bands + min_spare_pixels) return {};
+  const auto noise = estimate_noise(moments.covariance);
+  if (2 * std::ssize(noise.independent) < bands) return {};
+  const auto deviations = noise_deviations(moments, noise);
+  const double limit = max_noise_over_median * median_of(deviations);
+  std::vector<Index> noisy;
+  for (std::size_t i = 0; i < deviations.size(); ++i) {
+    if (deviations[i] > limit && std::sqrt(noise.snr[i] * unfitted_share(moments, noise)) < min_signal_over_noise)
+      noisy.push_back(moments.bands[noise.independent[i]]);
+  }
+  return noisy;
+}
+
+bool has_noise(const Moments& moments, const Cube& cube) {
+  if (moments.bands.empty() || moments.pixels < 2) return false;
+  const auto noise = estimate_noise(moments.covariance);
+  if (2 * std::ssize(noise.independent) < std::min(std::ssize(moments.bands), moments.pixels)) return false;
+  if (is_floating(cube.layout.type) || moments.pixels < std::ssize(moments.bands) + min_spare_pixels) return true;
+  auto steps = noise_deviations(moments, noise);
+  for (std::size_t i = 0; i < steps.size(); ++i) steps[i] /= std::abs(cube.gain(moments.bands[noise.independent[i]]));
+  // Rounding to whole numbers alone gives 0.29 of a step.
+  return median_of(steps) > 0.4 * std::sqrt(unfitted_share(moments, noise));
+}
+
+}  // namespace tessera::hsi

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "hsi/pixel_screen.hpp"
+
+// Which bands do more harm than good. Each list holds positions in the file, ascending.
+namespace tessera::hsi {
+
+/// Those of `bands` that so many pixels lack that dropping them keeps more values than dropping the pixels would.
+std::vector<Index> often_missing_bands(const std::vector<Index>& bands, const ScreenTally& tally);
+
+/// Bands whose noise is far above the others', and rivals their signal, as where water vapour lets no light through.
+std::vector<Index> noise_bands(const Moments& moments);
+
+/// Whether the pixels hold more noise than rounding gives, so that no two measurements could be the same.
+bool has_noise(const Moments& moments, const Cube& cube);
+
+}  // namespace tessera::hsi

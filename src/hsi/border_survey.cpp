@@ -1,0 +1,80 @@
+#include "hsi/border_survey.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/matrix.hpp"
+
+namespace tessera::hsi {
+namespace {
+
+constexpr Index max_places_on_side = 256;
+/// Resampling to a map repeats a pixel a few times, and enlarging it some more. Fill runs further.
+constexpr Index min_run_places = 8;
+constexpr Index max_runs_on_side = 16;
+
+std::vector<double> stored_values(const CubeLayout& layout, const std::byte* samples, Index line, Index sample,
+                                  const std::vector<Index>& bands) {
+  std::vector<double> values;
+  values.reserve(bands.size());
+  with_sample_type(layout.type, [&]<class Sample>(Sample) {
+    for (const Index band : bands)
+      values.push_back(
+          static_cast<double>(reinterpret_cast<const Sample*>(samples)[layout.offset(line, sample, band)]));
+  });
+  return values;
+}
+
+}  // namespace
+
+std::vector<double> read_stored_pixel(const Cube& cube, Index line, Index sample) {
+  std::vector<std::byte> samples(cube.layout.line_bytes());
+  cube.read({line, 1}, samples.data());
+  return stored_values(cube.layout, samples.data(), 0, sample, first_indices(cube.layout.bands));
+}
+
+BorderSurvey::BorderSurvey(const Cube& cube) : cube_(cube) {
+  const auto& layout = cube.layout;
+  for (int side = 0; side < 4; ++side) {
+    const bool is_line = side < 2;
+    const Index length = is_line ? layout.samples : layout.lines;
+    const Index across = side % 2 == 0 ? 0 : (is_line ? layout.lines : layout.samples) - 1;
+    const Index count = std::min(length, max_places_on_side);
+    for (Index i = 0; i < count; ++i) {
+      const Index along = length * i / count;
+      places_.push_back({is_line ? across : along, is_line ? along : across, side});
+    }
+  }
+  hashes_.resize(places_.size());
+}
+
+void BorderSurvey::add(LineRange lines, const std::byte* samples, const std::vector<Index>& bands) {
+  for (std::size_t i = 0; i < places_.size(); ++i) {
+    const Index line = places_[i].line - lines.first;
+    if (line < 0 || line >= lines.count) continue;
+    const auto values = stored_values(cube_.layout, samples, line, places_[i].sample, bands);
+    const bool is_spectrum = std::ranges::adjacent_find(values, std::not_equal_to{}) != values.end() &&
+                             std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+    hashes_[i] = is_spectrum ? static_cast<Index>(XXH3_64bits(values.data(), std::span(values).size_bytes())) : 0;
+  }
+}
+
+std::vector<std::vector<double>> BorderSurvey::repeated_spectra(Team& team) {
+  auto hashes = hashes_;
+  team.sum(std::span(hashes));
+  std::set<Index> seen = {0};
+  std::vector<std::vector<double>> spectra;
+  for (Index first = 0, end = 0; first < std::ssize(hashes); first = end) {
+    const auto& place = places_[first];
+    while (end < std::ssize(hashes) && hashes[end] == hashes[first] && places_[end].side == place.side) ++end;
+    const Index on_side = std::min(place.side < 2 ? cube_.layout.samples : cube_.layout.lines, max_places_on_side);
+    if (end - first >= std::max(min_run_places, on_side / max_runs_on_side) && seen.insert(hashes[first]).second)
+      spectra.push_back(read_stored_pixel(cube_, place.line, place.sample));
+  }
+  return spectra;
+}
+
+}  // namespace tessera::hsi

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "hsi/unmixer.hpp"
+
+// Whether (endmember, kept band) spectra belong with the open cube. All are collective, and no message names a file.
+namespace tessera::hsi {
+
+/// What to divide given spectra by: 100, 10,000 or their inverses if that is plainly how they differ from the cube.
+double plain_scale(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept);
+
+/// Refuses given spectra that explain almost nothing, with the likely cause.
+void refuse_if_foreign(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint);
+
+/// For sum-to-one with no shade: says so if brightness that varies would fit several times better.
+std::optional<std::string> better_model(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept);
+
+/// The spectra, and a last one of zeros.
+Matrix with_shade(const Matrix& spectra);
+
+/// Whether one of the spectra is all zeros.
+bool has_shade(const Matrix& spectra);
+
+/// The RMS of a scene's values.
+double brightness(const Moments& moments);
+
+/// Whether two scenes of such brightness cannot be in the same units.
+bool are_on_other_scales(double brightness, double other);
+
+}  // namespace tessera::hsi
