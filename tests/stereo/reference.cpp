@@ -198,7 +198,7 @@ int confidence(const Levels& levels, const Grey& left, int y, int x) {
   int texture = 0;
   for (const int v : {y - 6, y - 3, y, y + 3, y + 6}) {
     for (const int u : {x - 6, x - 3, x, x + 3, x + 6}) {
-      agreeing += levels(v, u) && std::abs(*levels(v, u) - *levels(y, x)) <= 16 ? 1 : 0;
+      agreeing += levels(v, u) && std::abs(*levels(v, u) - *levels(y, x)) <= 16 + 16 * std::abs(v - y) / 3 ? 1 : 0;
       texture += std::min(8, std::abs(left(v, u + 1) - left(v, u - 1)));
     }
   }

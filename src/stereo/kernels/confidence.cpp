@@ -23,7 +23,7 @@ void rate_confidence(engine::Device& device, const Pairs& pairs, const Level* le
           const Level* row = levels + (pixel.frame * rows + y) * columns;
           for (int x = pixel.x - confidence_reach; x <= pixel.x + confidence_reach; x += confidence_step) {
             const int level = row[clamped(x, columns)];
-            agreeing += level != no_level && distance_between(level, own) <= levels_per_pixel ? 1 : 0;
+            agreeing += level != no_level && distance_between(level, own) <= agreement_tolerance(dy) ? 1 : 0;
             const int step = distance_between(greys[clamped(x - 1, columns)], greys[clamped(x + 1, columns)]);
             texture += min_of(step, max_sample_texture);
           }

@@ -15,13 +15,18 @@ constexpr int max_sample_texture = 8;
 /// The samples' textures count in full from this sum on.
 constexpr int full_texture = 25;
 
+/// How far a sample's level may be from the centre's. A floor's or a road's disparity grows from row to row.
+TESSERA_PORTABLE int agreement_tolerance(int dy) {
+  return (1 + distance_between(dy, 0) / confidence_step) * levels_per_pixel;
+}
+
 /// The per cent of the samples that agree, scaled down where there is little texture. A measured pixel has at least 1.
 TESSERA_PORTABLE int confidence_of(int agreeing_samples, int texture) {
   constexpr int samples = confidence_side * confidence_side;
   return max_of(1, 100 * agreeing_samples * min_of(texture, full_texture) / (samples * full_texture));
 }
 
-/// Queued. A sample agrees if it is measured, and within a pixel of the centre's disparity. Smoothing carries
+/// Queued. A sample agrees if it is measured, and near the centre's disparity. Smoothing carries
 /// disparities into blank areas, where they agree but rest on nothing; hence the texture. Holes get 0.
 void rate_confidence(engine::Device& device, const Pairs& pairs, const Level* levels, std::uint8_t* confidence);
 

@@ -48,13 +48,14 @@ class SampledRows {
 
   void prepare(Index row, Level* place) {
     constexpr int reach = confidence_reach;
+    const int hole = -1 - agreement_tolerance(reach);
     const int padded = columns_ + 2 * reach;
     copy_clamped(levels_ + row * columns_, columns_, -reach, columns_ + reach, place);
     copy_clamped(pairs_.image(row / pairs_.size.rows, 0) + row % pairs_.size.rows * columns_, columns_, -reach - 1,
                  columns_ + reach + 1, greys_.data());
     for (int x = 0; x < padded; x += lanes) {
       const auto level = hn::LoadU(tag, place + x);
-      hn::StoreU(hn::IfThenElse(level < hn::Zero(tag), hn::Set(tag, -2 * levels_per_pixel), level), tag, place + x);
+      hn::StoreU(hn::IfThenElse(level < hn::Zero(tag), hn::Set(tag, hole), level), tag, place + x);
       const auto step = hn::Abs(hn::LoadU(tag, &greys_[x]) - hn::LoadU(tag, &greys_[x + 2]));
       hn::StoreU(hn::Min(step, hn::Set(tag, max_sample_texture)), tag, place + stride_ + x);
     }
@@ -103,11 +104,13 @@ void rate_rows(const Pairs& pairs, const Level* levels, std::uint8_t* confidence
       const auto own = hn::LoadU(tag, around[confidence_side / 2] + confidence_reach + x);
       auto agreeing = hn::Zero(tag);
       auto texture = hn::Zero(tag);
-      for (const Level* samples : around) {
+      for (int k = 0; k < confidence_side; ++k) {
+        const Level* samples = around[k];
+        const auto too_far = hn::Set(tag, agreement_tolerance(k * confidence_step - confidence_reach) + 1);
         texture += hn::LoadU(tag, samples + textures + x);
         for (int dx = 0; dx <= 2 * confidence_reach; dx += confidence_step) {
           const auto apart = hn::Abs(hn::LoadU(tag, samples + x + dx) - own);
-          agreeing -= hn::VecFromMask(tag, apart < hn::Set(tag, levels_per_pixel + 1));
+          agreeing -= hn::VecFromMask(tag, apart < too_far);
         }
       }
       const auto percent = hn::IfThenZeroElse(own < min_level, as_percent(agreeing, texture));
