@@ -11,13 +11,20 @@ tessera_library(io
 target_include_directories(tessera_io SYSTEM PRIVATE ${DATE_INCLUDE_DIR})
 
 tessera_unit(tessera_io arrays
-  FILES array_info.cpp file_format.cpp hdf5/library.cpp hdf5/reader.cpp matlab/reader.cpp matlab/value.cpp
-        matlab/version5.cpp)
-tessera_unit(tessera_io cubes
-  FILES cubes/cube_file.cpp cubes/envi.cpp cubes/envi_header.cpp cubes/envi_writer.cpp cubes/hdf5_cube.cpp
-        cubes/hdf5_places.cpp cubes/map_info.cpp cubes/matlab_cube.cpp cubes/raw_cube.cpp cubes/subsets.cpp
+  FILES array_info.cpp hdf5/library.cpp hdf5/reader.cpp matlab/reader.cpp matlab/value.cpp matlab/version5.cpp)
+tessera_unit(tessera_io cube_samples
+  FILES cubes/array_lines.cpp cubes/column_major.cpp cubes/envi_writer.cpp cubes/raw_cube.cpp cubes/subsets.cpp
+        cubes/validity.cpp)
+tessera_unit(tessera_io cubes OPTIONS ${glue}
+  FILES file_format.cpp cubes/array_choice.cpp cubes/band_axis.cpp cubes/band_list.cpp cubes/cube_file.cpp cubes/envi.cpp
+        cubes/envi_description.cpp cubes/envi_header.cpp cubes/gains.cpp cubes/map_info.cpp cubes/mask.cpp
+        cubes/matlab_cube.cpp cubes/npy.cpp cubes/product_metadata.cpp cubes/side_files.cpp cubes/wavelengths.cpp
         rasters/raster.cpp)
-tessera_unit(tessera_io spectra FILES spectra/spectra.cpp spectra/text_table.cpp OPTIONS ${glue})
+tessera_unit(tessera_io array_cubes OPTIONS ${glue}
+  FILES array_file.cpp cubes/array_axes.cpp cubes/array_bands.cpp cubes/array_cube.cpp cubes/array_places.cpp
+        cubes/array_values.cpp cubes/hdf_eos.cpp cubes/prisma.cpp hdf5/arrays.cpp)
+tessera_unit(tessera_io spectra OPTIONS ${glue}
+  FILES spectra/instrument_files.cpp spectra/spectra.cpp spectra/table_labels.cpp spectra/text_table.cpp)
 tessera_unit(tessera_io results
   FILES result/container.cpp result/format_version.cpp result/plain_map.cpp result/result_file.cpp result/spool.cpp
         result/stored_result.cpp)
@@ -48,7 +55,8 @@ tessera_unit(tessera_io page FILES report/page.cpp OPTIONS ${glue}
 if(TESSERA_WITH_GDAL)
   pkg_check_modules(gdal IMPORTED_TARGET gdal>=3)
   if(gdal_FOUND)
-    tessera_module(gdal FOR tessera_io FILES rasters/gdal.cpp LIBRARIES PkgConfig::gdal)
+    tessera_module(gdal FOR tessera_io LIBRARIES PkgConfig::gdal
+      FILES rasters/gdal_arrays.cpp rasters/gdal_projections.cpp rasters/gdal_raster.cpp rasters/gdal_writer.cpp)
   else()
     message(WARNING "GDAL was not found, so this build neither reads nor writes GeoTIFF")
   endif()

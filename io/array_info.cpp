@@ -36,7 +36,12 @@ ArrayInfo choose_array(const std::vector<ArrayInfo>& all, const std::vector<Arra
     if (candidates.empty()) throw InputError(fmt::format("no array could be {}; it holds {}", role, describe(all)));
     throw InputError(fmt::format("several arrays could be {}: {}; {}", role, describe(candidates), remedy));
   }
-  const auto has_name = [&](const ArrayInfo& array) { return array.name == named || array.name == "/" + named; };
+  // The end of a long path will do, if it is the end of no other.
+  const auto ends_so = [&](const ArrayInfo& array) { return array.name.ends_with("/" + named); };
+  const bool is_short_for_one = std::ranges::count_if(candidates, ends_so) == 1;
+  const auto has_name = [&](const ArrayInfo& array) {
+    return array.name == named || array.name == "/" + named || (is_short_for_one && ends_so(array));
+  };
   if (const auto found = std::ranges::find_if(candidates, has_name); found != candidates.end()) return *found;
   if (const auto found = std::ranges::find_if(all, has_name); found != all.end()) {
     throw InputError(fmt::format("{} cannot be {}", found->describe(), role));

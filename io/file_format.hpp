@@ -4,12 +4,18 @@
 
 namespace tessera::io {
 
-enum class FileFormat { envi, raster, matlab, hdf5, text };
+/// `envi` is whatever has a header (.hdr). GDAL reads `raster`, and `arrays`: netCDF-3 and a Zarr folder.
+enum class FileFormat { envi, raster, matlab, hdf5, text, arrays, npy };
 
-/// Judges by a file's first bytes, its extension and a header beside it. Refuses a format that is known but not read.
+/// Judges by a file's first bytes, its extension and a header beside it.
 FileFormat format_of(const Path& path);
 
 /// For the extensions that rule out ENVI. Reads nothing.
 std::optional<FileFormat> format_by_extension(const Path& path);
+
+bool is_zarr_folder(const Path& path);
+
+/// By its first bytes.
+bool is_tiff(const Path& path);
 
 }  // namespace tessera::io

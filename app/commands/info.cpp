@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands/command.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "hsi/band_survey.hpp"
 #include "io/cubes/cube_file.hpp"
@@ -14,10 +15,13 @@
 #include "io/images/frames.hpp"
 #include "io/images/image_file.hpp"
 #include "io/matlab/reader.hpp"
+#include "io/recordings/columns.hpp"
+#include "io/recordings/recording_file.hpp"
 #include "io/result/format_version.hpp"
 #include "io/spectra/spectra.hpp"
+#include "io/tables/delimited.hpp"
 #include "jobs/jobs.hpp"
-#include "jobs/unmix/request.hpp"
+#include "jobs/unmix/input.hpp"
 #include "jobs/unmix/summary.hpp"
 
 namespace tessera {
@@ -48,21 +52,32 @@ void add_scan(Description& description, const Cube& cube) {
                                   describe_dropped(description.fields));
 }
 
+std::string span_of_values(const std::vector<double>& values) {
+  const auto [least, most] = std::ranges::minmax(values);
+  return least == most ? fmt::format("{:g}", least) : fmt::format("{:g} to {:g}", least, most);
+}
+
 Description describe_cube(const io::CubeFile& file, bool scan) {
   const auto& cube = file.cube;
   const auto& layout = cube.layout;
+  // The cube's own may only be a mark for what a mask or a range rules out.
+  const auto& valid = file.validity.values.front();
+  const double no_data = valid.no_data.empty() ? NAN : valid.no_data.front();
   Description description{{{"kind", file.is_library ? "spectra" : "cube"},
                            {"format", file.format},
                            {"variable", file.variable},
                            {"lines", layout.lines},
                            {"samples", layout.samples},
                            {"bands", layout.bands},
-                           {"type", name_of(layout.type)},
+                           {"type", name_of(file.stored_type)},
                            {"interleave", file.interleave},
                            {"scale", cube.scale},
-                           {"no_data", cube.no_data},
+                           {"gains", cube.gains},
+                           {"offsets", cube.offsets},
+                           {"no_data", no_data},
                            {"flagged_bands", cube.flagged_bands},
                            {"wavelengths", cube.wavelengths},
+                           {"widths", cube.widths},
                            {"wavelength_units", cube.wavelength_units},
                            {"warnings", file.warnings}},
                           {}};
@@ -71,13 +86,22 @@ Description describe_cube(const io::CubeFile& file, bool scan) {
              ? fmt::format("ENVI library: {} spectra x {} bands", layout.lines, layout.samples)
              : fmt::format("{} cube{}{}: {} lines x {} samples x {} bands", file.format,
                            file.variable.empty() ? "" : " ", file.variable, layout.lines, layout.samples, layout.bands);
-  text += fmt::format(", {}, {}, {}\nScale: {}\n", name_of(layout.type), file.interleave,
-                      format_bytes(static_cast<double>(layout.lines * layout.line_bytes())), cube.scale);
-  if (!std::isnan(cube.no_data)) text += fmt::format("No-data value: {}\n", cube.no_data);
+  text += fmt::format(
+      ", {}, {}, {}\nScale: {}\n", name_of(file.stored_type), file.interleave,
+      format_bytes(static_cast<double>(layout.pixels() * layout.bands * sample_bytes(file.stored_type))), cube.scale);
+  if (!cube.gains.empty())
+    text += fmt::format("Gains: {}; offsets: {}\n", span_of_values(cube.gains), span_of_values(cube.offsets));
+  if (!std::isnan(no_data)) text += fmt::format("No-data value: {}\n", no_data);
+  if (std::isfinite(valid.min) || std::isfinite(valid.max)) {
+    description.fields["valid_range"] = {valid.min, valid.max};
+    text += fmt::format("Valid range: {:g} to {:g}\n", valid.min, valid.max);
+  }
+  if (!file.validity.masks.empty()) text += "A mask in the file marks the valid pixels\n";
   if (!cube.wavelengths.empty()) {
     text += fmt::format("Wavelengths: {:g} to {:g} ({})\n", cube.wavelengths.front(), cube.wavelengths.back(),
                         cube.wavelength_units == "nm" ? "nm" : "no unit given");
   }
+  if (!cube.widths.empty()) text += fmt::format("Widths: {}\n", span_of_values(cube.widths));
   if (const auto place = file.lookup ? file.lookup->grid : file.place) {
     description.fields[file.lookup ? "lookup_grid" : "place"] = {{"transform", place->transform}, {"wkt", place->wkt}};
     const auto names = split(place->wkt, '"');
@@ -147,35 +171,97 @@ std::optional<Description> describe_result(const Path& path, const io::Hdf5Reade
   }
 }
 
-bool is_tiff_cube(const Path& path, bool scan) {
+/// A TIFF that would do as an image is a cube all the same if it has more pages than an image has channels.
+bool is_tiff_cube(const CubeInput& input, bool scan) {
+  const auto& path = input.request.path;
   if (io::image_format_of(path) != "TIFF") return false;
   try {
     io::read_image_layout(path);
-    return scan;
   } catch (const InputError&) {
     return true;
   }
+  try {
+    return scan || input.open_any().cube.layout.bands > 4;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+/// Whether a line near the top heads three columns with x, y and z.
+bool heads_three_axes(const Path& path) {
+  const auto start = first_bytes(path, 8192);
+  for (const auto line : split_lines(start)) {
+    if (std::ranges::count(line, '"') % 2 == 1) continue;
+    const auto rows = io::parse_delimited(line, io::separator_in(line, ' '));
+    if (rows.empty() || std::ranges::any_of(rows[0].cells, io::names_wavelengths)) continue;
+    try {
+      if (io::axis_columns(rows[0].cells)) return true;
+    } catch (const InputError&) {
+      return true;  // It heads several such sets.
+    }
+  }
+  return false;
+}
+
+/// Nothing unless the table's headings, or the gravity in its numbers, show an accelerometer.
+std::optional<Description> describe_recording(const Path& path) {
+  const bool is_headed = heads_three_axes(path);
+  io::RecordingFile file;
+  try {
+    file = io::read_recording(path, {}, {});
+  } catch (const InputError& error) {
+    if (!is_headed) return std::nullopt;
+    return Description{{{"kind", "recording"}, {"warnings", Json::array({error.what()})}},
+                       fmt::format("Accelerometer table\nWarning: {}\n", error.what())};
+  }
+  std::vector<double> magnitudes;
+  for (std::size_t at = 0; at < file.accelerations.size(); at += 3) {
+    const double magnitude = std::hypot(file.accelerations[at], file.accelerations[at + 1], file.accelerations[at + 2]);
+    if (!std::isnan(magnitude)) magnitudes.push_back(magnitude);
+  }
+  std::ranges::sort(magnitudes);
+  const double median_g = magnitudes.empty() ? NAN : magnitudes[magnitudes.size() / 2];
+  if (!is_headed && !(median_g > 0.7 && median_g < 1.5)) return std::nullopt;
+  const double seconds = file.times.back() + file.step;
+  Description description{
+      {{"kind", "recording"},
+       {"samples", file.times.size()},
+       {"rate", 1 / file.step},
+       {"seconds", seconds},
+       {"median_g", median_g},
+       {"warnings", file.warnings}},
+      fmt::format("Accelerometer table: {} samples at {:.4g} a second, over {:.4g} s; median {:.3g} g\n",
+                  file.times.size(), 1 / file.step, seconds, median_g)};
+  for (const auto& warning : file.warnings) description.text += fmt::format("Warning: {}\n", warning);
+  return description;
+}
+
+Description describe_table(const Path& path) {
+  if (auto recording = describe_recording(path)) return *recording;
+  const auto spectra = io::read_spectra(io::SpectraSource(path), {});
+  const auto& values = spectra.values;
+  Description description{{{"kind", "spectra"},
+                           {"spectra", values.rows()},
+                           {"bands", values.columns()},
+                           {"names", spectra.names},
+                           {"wavelengths", spectra.wavelengths}},
+                          fmt::format("Table: {} spectra x {} bands\n", values.rows(), values.columns())};
+  if (!spectra.wavelengths.empty())
+    description.text += fmt::format("Wavelengths: {}\n", span_of_values(spectra.wavelengths));
+  return description;
 }
 
 Description describe_file(const Path& path, const Parameters& parameters) {
   const bool scan = parameters.get<bool>("scan");
-  if (io::names_a_set(path) || io::has_video_extension(path) ||
-      (io::has_image_extension(path) && !is_tiff_cube(path, scan)))
+  CubeInput input(path, parameters, std::filesystem::temp_directory_path());
+  auto& request = input.request;
+  request.header_only = !scan;
+  if ((io::names_a_set(path) && !io::is_zarr_folder(path)) || io::has_video_extension(path) ||
+      (io::has_image_extension(path) && !is_tiff_cube(input, scan)))
     return describe_frames(path);
-  const io::CubeRequest request{.path = path,
-                                .variable = parameters.find<std::string>("variable").value_or(""),
-                                .band_axis = parameters.get<std::string>("band_axis"),
-                                .header_only = !scan,
-                                .scratch_folder = std::filesystem::temp_directory_path()};
   const auto format = io::format_of(path);
-  if (format == io::FileFormat::envi || format == io::FileFormat::raster)
-    return describe_cube(io::open_cube(request), scan);
-  if (format == io::FileFormat::text) {
-    const auto spectra = io::read_spectra(io::SpectraSource(path), {});
-    const auto& values = spectra.values;
-    return {{{"kind", "spectra"}, {"spectra", values.rows()}, {"bands", values.columns()}, {"names", spectra.names}},
-            fmt::format("Table: {} spectra x {} bands\n", values.rows(), values.columns())};
-  }
+  if (format == io::FileFormat::text) return describe_table(path);
+  if (format != io::FileFormat::hdf5 && format != io::FileFormat::matlab) return describe_cube(input.open_any(), scan);
 
   std::vector<io::ArrayInfo> arrays;
   if (format == io::FileFormat::hdf5) {
@@ -187,11 +273,12 @@ Description describe_file(const Path& path, const Parameters& parameters) {
   }
   Description description;
   try {
-    description = describe_cube(io::open_cube(request), scan);
+    description = describe_cube(input.open_any(), scan);
   } catch (const InputError& error) {
     // A library or a file of several cubes is still worth listing.
     if (scan || !request.variable.empty()) throw;
-    description = {{{"kind", "arrays"}, {"not_a_cube", error.what()}}, "No single cube\n"};
+    description = {{{"kind", "arrays"}, {"not_a_cube", error.what()}},
+                   fmt::format("No single cube: {}\n", error.what())};
   }
   add_arrays(description, arrays);
   return description;
@@ -200,10 +287,9 @@ Description describe_file(const Path& path, const Parameters& parameters) {
 }  // namespace
 
 Command info_command() {
-  auto parameters = unmix_parameters();
-  std::erase_if(parameters, [](const Parameter& row) {
-    return row.name != "variable" && row.name != "band_axis" && row.name != "json";
-  });
+  auto parameters = cube_parameters();
+  const auto common = with_common_parameters({});
+  parameters.push_back(*std::ranges::find(common, "json", &Parameter::name));
   parameters.push_back(
       {.name = "scan", .kind = Parameter::Kind::flag, .help = "Read the data, and say what unmix would drop"});
   return {.name = "info",

@@ -4,71 +4,95 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/matrix.hpp"
+#include "io/cubes/array_cube.hpp"
+#include "io/cubes/band_axis.hpp"
+#include "io/cubes/band_list.hpp"
 #include "io/cubes/envi.hpp"
-#include "io/cubes/hdf5_cube.hpp"
-#include "io/cubes/map_info.hpp"
 #include "io/cubes/matlab_cube.hpp"
+#include "io/cubes/npy.hpp"
+#include "io/cubes/validity.hpp"
 #include "io/file_format.hpp"
+#include "io/hdf5/arrays.hpp"
 #include "io/rasters/raster.hpp"
 
 namespace tessera::io {
 namespace {
 
-CubeFile open_by_format(const CubeRequest& request) {
+/// `listed_bands` is the length of the user's list of wavelengths, or 0.
+CubeFile open_by_format(const CubeRequest& request, Index listed_bands) {
   switch (format_of(request.path)) {
-    case FileFormat::matlab: return open_matlab_cube(request);
-    case FileFormat::hdf5: return open_hdf5_cube(request);
-    case FileFormat::envi: return open_envi(request.path);
+    case FileFormat::matlab: return open_matlab_cube(request, listed_bands);
+    case FileFormat::hdf5: return open_array_cube(open_hdf5_arrays(request.path), request, listed_bands);
+    case FileFormat::arrays: return open_array_cube(open_gdal_arrays(request.path), request, listed_bands);
+    case FileFormat::npy: return open_npy(request, listed_bands);
+    case FileFormat::envi: return open_with_header(request);
     case FileFormat::raster: return open_raster(request.path);
     case FileFormat::text: break;
   }
   throw InputError(fmt::format("{}: is a text table, not a cube", request.path.string()));
 }
 
-/// Nanometres = factor * value, or for a negative factor, -factor / value.
-std::optional<double> factor_to_nanometres(const std::string& units) {
-  static const std::map<std::string, double> factors = {
-      {"nm", 1},           {"nanometer", 1},    {"nanometre", 1},    {"um", 1e3},          {"µm", 1e3},
-      {"μm", 1e3},         {"micron", 1e3},     {"micrometer", 1e3}, {"micrometre", 1e3},  {"mm", 1e6},
-      {"millimeter", 1e6}, {"millimetre", 1e6}, {"cm", 1e7},         {"centimeter", 1e7},  {"centimetre", 1e7},
-      {"m", 1e9},          {"meter", 1e9},      {"metre", 1e9},      {"angstrom", 0.1},    {"wavenumber", -1e7},
-      {"cm-1", -1e7},      {"1/cm", -1e7},      {"ghz", -299792458}, {"mhz", -299792458e3}};
-  auto word = lower_case(trim(units));
-  if (word.ends_with('s')) word.pop_back();
-  const auto found = factors.find(word);
-  return found == factors.end() ? std::nullopt : std::optional(found->second);
+void override_wavelengths(CubeFile& file, BandList list, const Path& source) {
+  const Index bands = file.cube.layout.bands;
+  if (const auto& kept = file.sensor_bands;
+      std::ssize(list.wavelengths) != bands && !kept.empty() && kept.back() < std::ssize(list.wavelengths)) {
+    list.wavelengths = select(list.wavelengths, kept);
+    if (!list.widths.empty()) list.widths = select(list.widths, kept);
+  }
+  if (std::ssize(list.wavelengths) != bands) {
+    throw InputError(fmt::format("{}: lists {} wavelengths, but {} has {} bands", source.string(),
+                                 list.wavelengths.size(), file.cube.name, bands));
+  }
+  file.cube.wavelengths.clear();
+  set_wavelengths(file, std::move(list.wavelengths), list.units, std::move(list.widths));
+  if (file.cube.wavelengths.empty())
+    throw InputError(fmt::format("{}: its numbers are no wavelengths of bands", source.string()));
+}
+
+void override_values(CubeFile& file, const CubeRequest& request) {
+  auto& cube = file.cube;
+  if (request.scale) {
+    cube.scale = *request.scale;
+    cube.gains.clear();
+    cube.offsets.clear();
+  }
+  if (!(cube.scale > 0) || !std::isfinite(cube.scale)) {
+    throw InputError(
+        fmt::format("{}: its scale factor is {}; give a positive one with --scale", cube.name, cube.scale));
+  }
+  if (file.validity.values.empty()) file.validity.values.push_back({.no_data = {cube.no_data}});
+  for (auto& valid : file.validity.values) {
+    if (request.no_data) valid.no_data.assign(1, *request.no_data);
+    if (request.valid_range) std::tie(valid.min, valid.max) = *request.valid_range;
+  }
 }
 
 }  // namespace
 
 CubeFile open_cube(const CubeRequest& request) {
-  auto file = open_by_format(request);
+  BandList listed;
+  if (!request.wavelengths_path.empty())
+    listed = read_band_list(request.wavelengths_path, request.wavelengths_variable);
+  auto file = open_by_format(request, std::ssize(listed.wavelengths));
   auto& cube = file.cube;
   cube.name = request.path;
-  if (request.scale) cube.scale = *request.scale;
-  if (!(cube.scale > 0) || !std::isfinite(cube.scale)) {
-    throw InputError(
-        fmt::format("{}: its scale factor is {}; give a positive one with --scale", cube.name, cube.scale));
+  if (const auto shape = request.shape;
+      shape && (shape->lines != cube.layout.lines || shape->samples != cube.layout.samples)) {
+    throw InputError(fmt::format("{}: is {} lines x {} samples; --shape is for a matrix of bands and pixels", cube.name,
+                                 cube.layout.lines, cube.layout.samples));
   }
-  // A header spells the no-data value in decimal, and the samples hold the nearest float.
-  if (cube.layout.type == SampleType::float32) {
-    constexpr double largest = std::numeric_limits<float>::max();
-    const bool is_largest = std::abs(std::abs(cube.no_data) / largest - 1) < 1e-4;
-    cube.no_data = is_largest ? std::copysign(largest, cube.no_data) : static_cast<float>(cube.no_data);
-  }
+  if (!listed.wavelengths.empty()) override_wavelengths(file, std::move(listed), request.wavelengths_path);
+  override_values(file, request);
+  std::ranges::sort(cube.flagged_bands);
+  cube.flagged_bands.erase(std::ranges::unique(cube.flagged_bands).begin(), cube.flagged_bands.end());
+  file.stored_type = cube.layout.type;
   if (sample_bytes(cube.layout.type) <= 2) cube.has_small_integers = true;
+  if (mark_invalid(cube, file.validity)) file.is_raw = false;
+  if (file.band_axis_is_assumed) check_bands_are_last(file);
   return file;
-}
-
-std::vector<Path> cube_files(const Path& path) {
-  if (format_by_extension(path)) return {path};
-  auto files = envi_companions(path);
-  files.insert(files.begin(), path);
-  return files;
 }
 
 void check_limits(const CubeLayout& layout) {
@@ -80,43 +104,6 @@ void check_limits(const CubeLayout& layout) {
   if (layout.bands > max_bands) throw too_large(fmt::format("{} bands", max_bands));
   if (layout.lines > max_pixels / layout.samples) throw too_large(fmt::format("{} pixels", max_pixels));
   if (layout.line_bytes() > max_line_bytes) throw too_large("1 GiB a line");
-}
-
-void set_wavelengths(CubeFile& file, std::vector<double> values, const std::string& units) {
-  if (std::ssize(values) != file.cube.layout.bands) {
-    file.warnings.push_back(fmt::format("the file lists {} wavelengths for {} bands, so they are left out",
-                                        values.size(), file.cube.layout.bands));
-    return;
-  }
-  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return;
-  if (const auto factor = factor_to_nanometres(units)) {
-    for (double& value : values) value = *factor > 0 ? *factor * value : -*factor / value;
-    file.cube.wavelength_units = "nm";
-  }
-  file.cube.wavelengths = std::move(values);
-}
-
-std::vector<double> in_nanometres(std::vector<double> wavelengths) {
-  if (std::ranges::any_of(wavelengths, [](double value) { return value >= 100; })) return wavelengths;
-  for (double& value : wavelengths) value *= 1e3;
-  return wavelengths;
-}
-
-void set_map_info(CubeFile& file, const std::string& map_info, const std::string& wkt) try {
-  file.place = parse_map_info(map_info, wkt);
-  if (file.place->wkt.empty() && !lower_case(trim(map_info)).starts_with("arbitrary")) {
-    file.warnings.emplace_back("the projection in 'map info' is not kept; add a 'coordinate system string'");
-  }
-} catch (const InputError& error) {
-  file.warnings.push_back(std::string(error.what()) + ", so the cube has no place on a map");
-}
-
-bool names_wavelengths(const std::string& name) {
-  const auto word = lower_case(trim(name.substr(name.starts_with('/') ? name.rfind('/') + 1 : 0)));
-  const auto starts = [&](const char* start) { return word.starts_with(start); };
-  return std::ranges::any_of(std::array{"wavelen", "wave len", "wavenum", "lambda", "wvl"}, starts) ||
-         std::ranges::count(std::array{"wl", "wave", "wav"}, word) > 0 ||
-         factor_to_nanometres(word).value_or(1e9) <= 1e3;
 }
 
 }  // namespace tessera::io

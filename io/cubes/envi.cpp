@@ -1,14 +1,19 @@
 #include "io/cubes/envi.hpp"
 
 #include <fmt/core.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <bit>
+#include <sstream>
 
 #include "base/error.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "io/cubes/raw_cube.hpp"
+#include "io/cubes/side_files.hpp"
+#include "io/file_format.hpp"
+#include "io/rasters/raster.hpp"
 
 namespace tessera::io {
 namespace {
@@ -17,15 +22,6 @@ constexpr Index max_header_bytes = 16 * mebibyte;
 constexpr std::array data_extensions = {"", ".img", ".dat", ".raw", ".bil", ".bsq", ".bip", ".sli"};
 
 bool is_header(const Path& path) { return has_extension(path, {".hdr"}); }
-
-/// Adds the file `stem` + `extension` if it exists, with the extension in lower or upper case.
-void add_if_present(std::vector<Path>& found, const std::string& stem, std::string extension) {
-  if (!is_file(stem + extension)) {
-    std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::toupper(letter); });
-    if (extension.empty() || !is_file(stem + extension)) return;
-  }
-  found.emplace_back(stem + extension);
-}
 
 Path header_of(const Path& path) {
   if (is_header(path)) return path;
@@ -37,13 +33,31 @@ Path header_of(const Path& path) {
   return headers.front();
 }
 
+/// For a header with no data file of a usual name: the others of its stem, but for kinds that never hold raw samples.
+std::vector<Path> files_of_same_stem(const Path& header) {
+  const auto stem = header.stem().string() + ".";
+  std::vector<Path> found;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_of(header), ignored)) {
+    const auto name = entry.path().filename();
+    if (!name.native().starts_with(stem) || !entry.is_regular_file(ignored)) continue;
+    if (name.stem() != header.stem() && !has_extension(name, {".gz"})) continue;
+    if (format_by_extension(name) && !has_extension(name, {".tif", ".tiff"})) continue;
+    if (has_extension(name,
+                      {".hdr", ".xml", ".json", ".toml", ".log", ".jpg", ".jpeg", ".pdf", ".html", ".md",  ".prj",
+                       ".tfw", ".wld", ".blw",  ".sta",  ".stx", ".aux", ".ovr",  ".msk", ".enp",  ".kml", ".spc"}))
+      continue;
+    found.push_back(header.parent_path() / name);
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
 Path data_file_of(const Path& header, Index needed_bytes) {
   auto files = envi_companions(header);
   if (files.empty()) {
-    throw InputError(
-        fmt::format("{}: its data file is missing: it should have the same stem, bare or with .img, .dat, "
-                    ".raw, .bil, .bsq, .bip or .sli",
-                    header.string()));
+    throw InputError(fmt::format("{}: its data file is missing: it should lie beside the header, with the same stem",
+                                 header.string()));
   }
   // A file of another size that shares the stem is something else.
   auto fitting = files;
@@ -70,15 +84,13 @@ CubeLayout layout_in(const EnviHeader& header) {
   return layout;
 }
 
+bool has_frame_offsets(const EnviHeader& header, const std::string& kind) {
+  return std::ranges::any_of(header.reals(kind + " frame offsets"), [](double bytes) { return bytes != 0; });
+}
+
 RawStorage storage_in(const EnviHeader& header, CubeFile& file) {
-  if (header.integer("file compression", 0) != 0) {
-    throw InputError("the data file is compressed; unpack it with gunzip, and remove 'file compression'");
-  }
-  for (const char* key : {"major frame offsets", "minor frame offsets"}) {
-    if (std::ranges::any_of(header.reals(key), [](double bytes) { return bytes != 0; })) {
-      throw InputError(fmt::format("'{}' is not supported; convert the cube with gdal_translate -of ENVI", key));
-    }
-  }
+  if (has_frame_offsets(header, "minor"))
+    throw InputError("'minor frame offsets' is not supported; save the cube without them");
   const bool needs_interleave = file.cube.layout.bands > 1 || header.text("interleave");
   file.interleave = needs_interleave ? lower_case(header.required_text("interleave")) : "bsq";
   constexpr std::array names = {"bsq", "bil", "bip"};
@@ -92,31 +104,91 @@ RawStorage storage_in(const EnviHeader& header, CubeFile& file) {
           .swapped = (byte_order == 1) != (std::endian::native == std::endian::big)};
 }
 
-void read_metadata(const EnviHeader& header, CubeFile& file) {
-  auto& cube = file.cube;
-  cube.scale = header.real("reflectance scale factor").value_or(1);
-  cube.no_data = header.real("data ignore value").value_or(cube.no_data);
-  file.is_library = lower_case(header.text("file type").value_or("")).find("library") != std::string::npos;
-  if (file.is_library) return;
+/// GDAL would read what a cut file lacks as zeros, and unpack it again for each pass and each band.
+std::shared_ptr<const File> gunzip(const Path& path, Index needed_bytes, const Path& scratch_folder) {
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> packed(gzopen(path.c_str(), "rbe"), gzclose);
+  if (!packed) throw SystemError(fmt::format("{}: cannot open: {}", path.string(), last_system_error()));
+  auto scratch = std::make_shared<const File>(File::scratch(scratch_folder));
+  std::vector<std::byte> piece(mebibyte);
+  for (Index done = 0; done <= needed_bytes;) {
+    const int count = gzread(packed.get(), piece.data(), static_cast<unsigned>(piece.size()));
+    int status = Z_OK;
+    gzerror(packed.get(), &status);
+    if (status != Z_OK)
+      throw InputError(fmt::format("{}: is damaged or cut short; is the copy complete?", path.string()));
+    if (count <= 0) break;
+    scratch->write(done, std::span(piece).first(count));
+    done += count;
+  }
+  return scratch;
+}
 
-  if (const auto map_info = header.text("map info"))
-    set_map_info(file, *map_info, header.text("coordinate system string").value_or(""));
-  const auto good = header.reals("bbl");
-  if (!good.empty() && std::ssize(good) != cube.layout.bands) {
-    throw InputError(fmt::format("'bbl' lists {} bands, but bands = {}", good.size(), cube.layout.bands));
-  }
-  for (Index band = 0; band < std::ssize(good); ++band) {
-    if (good[band] == 0) cube.flagged_bands.push_back(band);
-  }
-  if (auto wavelengths = header.reals("wavelength"); !wavelengths.empty()) {
-    set_wavelengths(file, std::move(wavelengths), header.text("wavelength units").value_or(""));
-  }
-  for (const auto& [key, neutral] : {std::pair{"data gain values", 1}, {"data offset values", 0}}) {
-    const auto values = header.reals(key);
-    if (std::ranges::count(values, neutral) != std::ssize(values)) {
-      file.warnings.push_back(fmt::format("the header's '{}' are not applied", key));
+CubeFile open_raw(const CubeRequest& request, const Path& header_path, const EnviHeader& header) {
+  CubeFile file;
+  file.format = "ENVI";
+  const auto& layout = file.cube.layout;
+  RawStorage storage;
+  bool is_compressed = false;
+  with_prefix(header_path, [&] {
+    file.cube.layout = layout_in(header);
+    storage = storage_in(header, file);
+    is_compressed = header.integer("file compression", 0) != 0;
+  });
+  describe_by_header(header, header_path, file);
+
+  const Index needed = storage.offset_bytes + layout.lines * layout.line_bytes();
+  const auto data_path = is_header(request.path) ? data_file_of(header_path, needed) : request.path;
+  if (is_compressed || has_extension(data_path, {".gz"})) {
+    if (first_bytes(data_path, 2) != "\x1f\x8b") {
+      throw InputError(fmt::format("{}: says that the data is compressed, but {} is no gzip file", header_path.string(),
+                                   data_path.filename().string()));
     }
+    if (request.header_only) return file;
+    storage.file = gunzip(data_path, needed, request.scratch_folder);
+  } else {
+    storage.file = std::make_shared<File>(File::open_input(data_path));
+    file.is_raw = true;
   }
+  const Index held = storage.file->size();
+  const auto sizes =
+      fmt::format("{} lines x {} samples x {} bands of {} need {} bytes, but {} holds {}", layout.lines, layout.samples,
+                  layout.bands, name_of(layout.type), needed, data_path.filename().string(), held);
+  if (held < needed) {
+    throw InputError(
+        fmt::format("{}: the data file is too short: {}; is the copy complete?", header_path.string(), sizes));
+  }
+  if (held > needed) file.warnings.push_back(sizes + "; the rest is ignored");
+  attach_raw_storage(file.cube, storage);
+  return file;
+}
+
+/// ESRI's header has a keyword and a value on each line. Some cameras add their wavelengths, one on each line.
+CubeFile open_esri(const Path& data_path, const std::string& lower_case_header) {
+  auto file = open_raster(data_path);
+  std::istringstream words(lower_case_header);
+  std::vector<double> wavelengths;
+  bool is_in_list = false;
+  for (std::string word; words >> word;) {
+    const auto number = parse_real(word);
+    if (is_in_list && number) wavelengths.push_back(*number);
+    if (!number) is_in_list = word == "wavelengths";
+  }
+  if (!wavelengths.empty()) set_wavelengths(file, wavelengths, "");
+  return file;
+}
+
+EnviHeader parse_header(const Path& path, const std::string& text) {
+  auto header = with_prefix(path, [&] { return EnviHeader(text); });
+  for (const char* key : {"wavelength units", "map info", "coordinate system string", "spectra names"})
+    header.require_utf8(key, path);
+  return header;
+}
+
+/// Whether the header describes this TIFF, and not the raw file that the TIFF was made from.
+bool describes_tiff(const EnviHeader& header, const Path& header_path, const Path& tiff) {
+  return lower_case(header.text("file type").value_or("")).find("tiff") != std::string::npos ||
+         std::ranges::all_of(envi_companions(header_path),
+                             [&](const Path& data) { return data.filename() == tiff.filename(); });
 }
 
 }  // namespace
@@ -130,45 +202,56 @@ std::vector<Path> envi_companions(const Path& path) {
   const std::string stem = Path(path).replace_extension();
   if (is_header(path)) {
     for (const char* extension : data_extensions) add_if_present(found, stem, extension);
-  } else {
-    add_if_present(found, path, ".hdr");
-    if (found.empty() && path.has_extension()) add_if_present(found, stem, ".hdr");
+    return found.empty() ? files_of_same_stem(path) : found;
   }
+  add_if_present(found, path, ".hdr");
+  if (found.empty() && path.has_extension()) add_if_present(found, stem, ".hdr");
+  if (found.empty() && has_extension(path, {".gz"})) add_if_present(found, Path(stem).replace_extension(), ".hdr");
   return found;
 }
 
 EnviHeader read_envi_header(const Path& path) {
   const auto header_path = header_of(path);
-  const auto text = read_text(header_path, max_header_bytes);
-  return with_prefix(header_path, [&] { return EnviHeader(text); });
+  return parse_header(header_path, read_text(header_path, max_header_bytes));
 }
 
-CubeFile open_envi(const Path& path) {
-  const auto header_path = header_of(path);
-  const auto header = read_envi_header(header_path);
-  CubeFile file;
-  file.format = "ENVI";
-  auto storage = with_prefix(header_path, [&] {
-    file.cube.layout = layout_in(header);
-    read_metadata(header, file);
-    return storage_in(header, file);
-  });
+CubeFile open_envi(const Path& path) { return open_raw({.path = path}, header_of(path), read_envi_header(path)); }
 
-  const auto& layout = file.cube.layout;
-  const Index needed = storage.offset_bytes + layout.lines * layout.line_bytes();
-  const auto data_path = is_header(path) ? data_file_of(path, needed) : path;
-  storage.file = std::make_shared<File>(File::open_input(data_path));
-  const Index held = storage.file->size();
-  const auto sizes =
-      fmt::format("{} lines x {} samples x {} bands of {} need {} bytes, but {} holds {}", layout.lines, layout.samples,
-                  layout.bands, name_of(layout.type), needed, data_path.filename().string(), held);
-  if (held < needed) {
-    throw InputError(
-        fmt::format("{}: the data file is too short: {}; is the copy complete?", header_path.string(), sizes));
+CubeFile open_with_header(const CubeRequest& request) {
+  const auto header_path = header_of(request.path);
+  const auto text = read_text(header_path, max_header_bytes);
+  const auto data_path = [&] { return is_header(request.path) ? data_file_of(header_path, -1) : request.path; };
+  if (const auto lower = lower_case(text); !trim(lower).starts_with("envi") && lower.find("ncols") != std::string::npos)
+    return open_esri(data_path(), lower);
+  const auto header = parse_header(header_path, text);
+  const auto files = is_header(request.path) ? envi_companions(header_path) : std::vector{request.path};
+  const bool says_tiff =
+      with_prefix(header_path, [&] { return lower_case(header.text("file type").value_or("")); }) == "tiff";
+  const auto candidates = says_tiff && is_header(request.path) ? files_of_same_stem(header_path) : files;
+  for (const auto& file : candidates) {
+    if ((says_tiff || has_extension(file, {".tif", ".tiff"})) && is_tiff(file)) return open_raster(file);
   }
-  if (held > needed) file.warnings.push_back(sizes + "; the rest is ignored");
-  attach_raw_storage(file.cube, storage);
-  return file;
+  if (with_prefix(header_path, [&] { return has_frame_offsets(header, "major"); }) ||
+      (files.size() == 1 && is_file(files.front().string() + ".msk"))) {
+    auto file = open_raster(data_path());
+    describe_by_header(header, header_path, file);
+    return file;
+  }
+  return open_raw(request, header_path, header);
+}
+
+void describe_by_header_beside(const Path& tiff, CubeFile& file) {
+  const auto headers = envi_companions(tiff);
+  if (headers.empty() || lower_case(first_bytes(headers.front(), 16)).find("envi") == std::string::npos) return;
+  const auto header = read_envi_header(headers.front());
+  const auto& layout = file.cube.layout;
+  const bool is_its_own = with_prefix(headers.front(), [&] {
+    return describes_tiff(header, headers.front(), tiff) && header.integer("bands", layout.bands) == layout.bands;
+  });
+  if (!is_its_own) return;
+  const auto place = file.place;
+  describe_by_header(header, headers.front(), file);
+  if (place) file.place = place;
 }
 
 }  // namespace tessera::io

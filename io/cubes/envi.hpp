@@ -4,12 +4,25 @@
 
 #include "io/cubes/cube_file.hpp"
 #include "io/cubes/envi_header.hpp"
+#include "io/cubes/wavelengths.hpp"
 
 namespace tessera::io {
 
-/// `path` names the header or the data file.
+/// Raw samples under an ENVI header. `path` names the header or the data file.
 CubeFile open_envi(const Path& path);
 EnviHeader read_envi_header(const Path& path);
+
+/// Any cube with a header (.hdr). GDAL reads a TIFF, ESRI's header, frame offsets and a mask file.
+CubeFile open_with_header(const CubeRequest& request);
+
+/// Sets what a header says of a cube's values, bands and place. Errors name `path`.
+void describe_by_header(const EnviHeader& header, const Path& path, CubeFile& file);
+
+/// Likewise from the header beside a TIFF, if it has one. The TIFF's own place stands.
+void describe_by_header_beside(const Path& tiff, CubeFile& file);
+
+/// From `wavelength` and `fwhm`, or else from `band names`. Errors name `path`.
+BandList bands_in_header(const EnviHeader& header, const Path& path);
 
 /// The existing files that could be the data of the header `path`, or the header of the data file `path`.
 std::vector<Path> envi_companions(const Path& path);

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 
 namespace tessera::io {
 namespace {
@@ -29,6 +30,19 @@ double number_in(const std::string& key, const std::string& text) {
   return *number;
 }
 
+/// Blanks part the numbers, and so do commas that are no decimal marks.
+std::vector<double> numbers_in_list(const std::string& key, std::string list, bool has_decimal_commas) {
+  for (std::size_t at = 0; at < list.size(); ++at) {
+    const bool is_decimal = has_decimal_commas && std::isdigit(static_cast<unsigned char>(list[at + 1])) != 0;
+    if (list[at] == ',') list[at] = is_decimal ? '.' : ' ';
+    if (list[at] == ';') list[at] = ' ';
+  }
+  std::istringstream words(list);
+  std::vector<double> numbers;
+  for (std::string word; words >> word;) numbers.push_back(number_in(key, word));
+  return numbers;
+}
+
 }  // namespace
 
 EnviHeader::EnviHeader(std::string_view text) {
@@ -45,10 +59,14 @@ EnviHeader::EnviHeader(std::string_view text) {
     if (value.empty() && number + 1 < lines.size() && trim(lines[number + 1]).starts_with('{')) {
       value = trim(lines[++number]);
     }
+    const auto note_encoding = [&](std::string_view part) {
+      if (!is_utf8(part)) not_utf8_.try_emplace(key, static_cast<Index>(number + 1), trim(part));
+    };
     if (!value.starts_with('{')) {
-      values_.emplace(key, trim(split(value, ';').front()));
+      note_encoding(values_.emplace(key, trim(split(value, ';').front()))->second);
       continue;
     }
+    note_encoding(value.substr(0, value.rfind('}')));
     const auto opened_at = number + 1;
     for (bool closed = value.find('}') != std::string::npos; !closed;) {
       if (++number == lines.size()) {
@@ -56,7 +74,9 @@ EnviHeader::EnviHeader(std::string_view text) {
             fmt::format("line {}: the '{{' of '{}' is never closed; is the copy complete?", opened_at, key));
       }
       closed = lines[number].find('}') != std::string_view::npos;
-      if (closed || !is_comment(lines[number])) value.append(" ").append(lines[number]);
+      if (!closed && is_comment(lines[number])) continue;
+      value.append(" ").append(lines[number]);
+      note_encoding(lines[number].substr(0, lines[number].rfind('}')));
     }
     values_.emplace(key, trim(std::string_view(value).substr(1, value.rfind('}') - 1)));
   }
@@ -103,14 +123,26 @@ std::vector<std::string> EnviHeader::list(const std::string& key) const {
 }
 
 std::vector<double> EnviHeader::reals(const std::string& key) const {
-  auto value = text(key).value_or("");
+  const auto value = text(key).value_or("");
   // Where semicolons part the numbers, a comma is a decimal mark.
-  std::ranges::replace(value, ',', value.find(';') == std::string::npos ? ' ' : '.');
-  std::ranges::replace(value, ';', ' ');
-  std::istringstream words(value);
-  std::vector<double> numbers;
-  for (std::string word; words >> word;) numbers.push_back(number_in(key, word));
-  return numbers;
+  return numbers_in_list(key, value, value.find(';') != std::string::npos);
+}
+
+std::vector<double> EnviHeader::reals(const std::string& key, Index count) const {
+  auto numbers = reals(key);
+  const auto value = text(key).value_or("");
+  if (std::ssize(numbers) <= count || value.find('.') != std::string::npos) return numbers;
+  try {
+    auto joined = numbers_in_list(key, value, true);
+    return std::ssize(joined) == count ? joined : numbers;
+  } catch (const InputError&) {
+    return numbers;
+  }
+}
+
+void EnviHeader::require_utf8(const std::string& key, const Path& path) const {
+  if (const auto found = not_utf8_.find(key); found != not_utf8_.end())
+    tessera::require_utf8(found->second.second, path, found->second.first);
 }
 
 const std::map<Index, SampleType>& envi_sample_types() {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file.hpp"
 #include "base/sample_type.hpp"
 
 namespace tessera::io {
@@ -23,9 +24,15 @@ class EnviHeader {
   /// Empty if the key is absent.
   [[nodiscard]] std::vector<std::string> list(const std::string& key) const;
   [[nodiscard]] std::vector<double> reals(const std::string& key) const;
+  /// Likewise, for a list that should have `count` numbers: in "{400,5, 410,5}" that tells the decimal commas.
+  [[nodiscard]] std::vector<double> reals(const std::string& key, Index count) const;
+
+  /// Refuses a value that is not UTF-8. This error does name the file, as `path`, and the line.
+  void require_utf8(const std::string& key, const Path& path) const;
 
  private:
   std::multimap<std::string, std::string> values_;
+  std::map<std::string, std::pair<Index, std::string>> not_utf8_;  ///< the first such line of a value, and its number
 };
 
 /// The `data type` codes. ENVI has none for signed bytes.

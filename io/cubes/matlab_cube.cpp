@@ -4,105 +4,145 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/matrix.hpp"
 #include "base/text.hpp"
-#include "io/cubes/raw_cube.hpp"
-#include "io/matlab/reader.hpp"
+#include "io/cubes/array_choice.hpp"
+#include "io/cubes/band_axis.hpp"
+#include "io/cubes/column_major.hpp"
+#include "io/cubes/wavelengths.hpp"
 
 namespace tessera::io {
 namespace {
 
+bool is_list(const ArrayInfo& array) {
+  return array.type && array.shape.size() == 2 && std::ranges::min(array.shape) == 1 && array.size() > 1 &&
+         array.size() <= max_bands;
+}
+
 /// 0 if the file has no such positive whole number.
-Index size_named(const MatlabReader& reader, const std::string& lower_case_name) {
-  for (const auto& array : reader.arrays()) {
-    if (lower_case(array.name) != lower_case_name || !array.type || array.size() != 1) continue;
-    const double value = reader.read_numbers(array).front();
-    if (value >= 1 && value < 0x1p31 && value == std::trunc(value)) return static_cast<Index>(value);
+Index size_named(const MatlabReader& reader, std::initializer_list<std::string_view> lower_case_names) {
+  for (const auto name : lower_case_names) {
+    for (const auto& array : reader.arrays()) {
+      if (lower_case(array.name) != name || !array.type || array.size() != 1) continue;
+      const double value = reader.read_numbers(array).front();
+      if (value >= 1 && value < 0x1p31 && value == std::trunc(value)) return static_cast<Index>(value);
+    }
   }
   return 0;
 }
 
-std::optional<CubeLayout> layout_of(const ArrayInfo& array, Index rows, Index columns) {
-  const auto& shape = array.shape;
-  if (!array.type) return std::nullopt;
-  if (shape.size() == 3) return CubeLayout{shape[0], shape[1], shape[2], *array.type, false};
-  if (shape.size() != 2 || rows * columns == 0 || std::min(shape[0], shape[1]) < 2) return std::nullopt;
-  if (shape[1] == rows * columns) return CubeLayout{rows, columns, shape[0], *array.type, true};
-  if (shape[0] == rows * columns) return CubeLayout{rows, columns, shape[1], *array.type, false};
-  return std::nullopt;
-}
-
-/// A slice is one band, as (column, row), or for a bands x pixels matrix one column, as (row, band). Either way, the
-/// part of a row that a run of slices holds is one run of the scratch file.
-/// Returns whether all values are small integers, as they often are in an array of doubles.
-template <class Sample>
-bool unpack(const MatlabReader& reader, const ArrayInfo& array, const CubeLayout& layout, Index piece_bytes,
-            const File& scratch) {
-  const Index slices = layout.bands_last ? layout.samples : layout.bands;
-  const Index across = layout.bands_last ? layout.bands : layout.samples;
-  const Index row_step = layout.bands_last ? across : 1;
-  const Index across_step = layout.bands_last ? 1 : layout.lines;
-  const Index positions_per_slice = layout.bands_last ? layout.lines : 1;
-  const Index slice_size = layout.lines * across;
-  const Index per_piece = std::clamp<Index>(piece_bytes / bytes_of<Sample>(slice_size), 1, slices);
-  std::vector<Sample> piece(per_piece * slice_size);
-  std::vector<Sample> run(per_piece * across);
-  bool small_integers = true;
-  for (Index first = 0; first < slices; first += per_piece) {
-    const Index count = std::min(per_piece, slices - first);
-    reader.read_slices(array, first * positions_per_slice, count * positions_per_slice, piece.data());
-    small_integers =
-        small_integers && std::ranges::none_of(std::span(piece).first(count * slice_size), [](Sample stored) {
-          const auto value = static_cast<double>(stored);
-          return std::abs(value) > 65535 || value > std::floor(value);
-        });
-    for (Index row = 0; row < layout.lines; ++row) {
-      for (Index slice = 0; slice < count; ++slice) {
-        const Sample* from = piece.data() + slice * slice_size + row * row_step;
-        for (Index i = 0; i < across; ++i) run[slice * across + i] = from[i * across_step];
-      }
-      scratch.write(bytes_of<Sample>((row * slices + first) * across),
-                    std::as_bytes(std::span(run).first(count * across)));
+/// What a file says of its cube, apart from the array.
+struct MatlabClues {
+  MatlabClues(const MatlabReader& reader, const CubeRequest& request, Index listed_bands)
+      : image{size_named(reader, {"nrow", "nrows", "lines", "nlines", "rows", "nl", "nr"}),
+              size_named(reader, {"ncol", "ncols", "cols", "columns", "samples", "nsamples", "nc"})},
+        asked_axis(band_axis_asked(request.band_axis)) {
+    // Files with H and W, such as HySUPP's, were flattened by NumPy.
+    pixels_by_rows = image.lines * image.samples == 0;
+    if (pixels_by_rows) image = {size_named(reader, {"h", "height"}), size_named(reader, {"w", "width"})};
+    pixels_by_rows = pixels_by_rows && image.lines * image.samples > 0;
+    image = request.shape.value_or(image);
+    if (listed_bands > 0) band_counts.push_back(listed_bands);
+    for (const auto& array : reader.arrays()) {
+      if (is_list(array) && names_wavelengths(array.name)) band_counts.push_back(std::ranges::max(array.shape));
     }
   }
-  return small_integers;
+
+  [[nodiscard]] std::optional<Index> band_axis_of(const ArrayInfo& array) const {
+    if (asked_axis) return asked_axis;
+    for (const Index count : band_counts) {
+      if (const auto axis = only_axis_of_length(array.shape, count)) return axis;
+    }
+    for (const Index axis : {2, 0, 1}) {
+      const auto found = box_as_cube(array, axis).image;
+      if (found.lines == image.lines && found.samples == image.samples) return axis;
+    }
+    return std::ranges::count(band_counts, array.shape[2]) > 0 ? std::optional<Index>(2) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<ColumnMajorCube> cube_in(const ArrayInfo& array) const {
+    if (array.type && array.shape.size() == 3) return box_as_cube(array, band_axis_of(array).value_or(2));
+    return matrix_as_cube(array, image, pixels_by_rows);
+  }
+
+  ImageShape image;
+  std::optional<Index> asked_axis;
+  bool pixels_by_rows = false;
+  std::vector<Index> band_counts;
+};
+
+void read_matlab_bands(const MatlabReader& reader, CubeFile& file) {
+  const Index bands = file.cube.layout.bands;
+  const auto& kept = file.sensor_bands = sensor_bands_in(reader, bands);
+  BandList list;
+  for (const auto& array : reader.arrays()) {
+    if (!is_list(array) || !(names_wavelengths(array.name) || names_widths(array.name))) continue;
+    auto values = reader.read_numbers(array);
+    if (std::ssize(values) != bands && !kept.empty() && kept.back() < std::ssize(values)) values = select(values, kept);
+    if (std::ssize(values) != bands) continue;
+    (names_widths(array.name) ? list.widths : list.wavelengths) = values;
+    if (names_wavelengths(array.name)) list.units = units_in_heading(array.name);
+  }
+  if (!list.wavelengths.empty()) set_wavelengths(file, list.wavelengths, list.units, list.widths);
 }
 
 }  // namespace
 
-CubeFile open_matlab_cube(const CubeRequest& request) {
-  const MatlabReader reader(request.path);
-  const Index rows = size_named(reader, "nrow");
-  const Index columns = size_named(reader, "ncol");
-  auto candidates = reader.arrays();
-  std::erase_if(candidates, [&](const ArrayInfo& array) { return !layout_of(array, rows, columns); });
+bool lists_band_numbers(const ArrayInfo& array) {
+  const auto name = lower_case(array.name);
+  return array.type && !array.shape.empty() && array.size() == static_cast<double>(std::ranges::max(array.shape)) &&
+         (name.find("band") != std::string::npos || name.find("bnd") != std::string::npos);
+}
 
-  CubeFile file;
-  auto& layout = file.cube.layout;
-  const auto array = with_prefix(request.path, [&] {
-    const auto* role = candidates.empty() || !request.variable.empty()
-                           ? "the cube (real rows x columns x bands, or bands x pixels with nRow and nCol)"
-                           : "the cube";
-    auto chosen = choose_array(reader.arrays(), candidates, request.variable, role, "choose one with --variable");
-    layout = *layout_of(chosen, rows, columns);
-    check_limits(layout);
-    return chosen;
+std::vector<Index> sensor_bands_in(const MatlabReader& reader, Index count) {
+  for (const auto& array : reader.arrays()) {
+    if (!is_list(array) || !lists_band_numbers(array) || array.size() != static_cast<double>(count)) continue;
+    std::vector<Index> bands;
+    for (const double number : reader.read_numbers(array)) {
+      const bool is_next = number >= 1 && number <= max_bands && number == std::trunc(number) &&
+                           (bands.empty() || number > static_cast<double>(bands.back() + 1));
+      if (is_next) bands.push_back(static_cast<Index>(number) - 1);
+    }
+    if (std::ssize(bands) == count) return bands;
+  }
+  return {};
+}
+
+CubeFile open_matlab_cube(const CubeRequest& request, Index listed_bands) {
+  const MatlabReader reader(request.path);
+  const MatlabClues clues(reader, request, listed_bands);
+  std::vector<CubeCandidate> candidates;
+  for (const auto& array : reader.arrays()) {
+    const auto found = clues.cube_in(array);
+    if (!found) continue;
+    const Index bands = found->layout().bands;
+    candidates.push_back({array, bands, std::ranges::count(clues.band_counts, bands) > 0});
+  }
+  const auto stored = with_prefix(request.path, [&] {
+    const auto chosen = choose_cube(reader.arrays(), candidates, request.variable,
+                                    "real rows x columns x bands, or bands x pixels with nRow and nCol or --shape");
+    auto found = clues.cube_in(candidates[chosen].array).value();
+    check_limits(found.layout());
+    return found;
   });
+
+  const auto& array = stored.array;
+  CubeFile file;
   file.format = "MATLAB";
   file.variable = array.name;
-  file.interleave = layout.bands_last ? "bands x pixels" : "pixels x bands";
-  if (array.shape.size() == 3) file.interleave = "rows x columns x bands";
-  for (const auto& other : reader.arrays()) {
-    if (other.type && names_wavelengths(other.name) && other.size() == static_cast<double>(layout.bands)) {
-      set_wavelengths(file, reader.read_numbers(other), "");
-    }
+  file.cube.layout = stored.layout();
+  file.pixels_by_rows = stored.pixels_by_rows;
+  file.interleave = stored.band_axis == 0 ? "bands x pixels" : "pixels x bands";
+  if (array.shape.size() == 3) {
+    file.interleave =
+        std::array{"bands x rows x columns", "rows x bands x columns", "rows x columns x bands"}[stored.band_axis];
+    file.band_axis_is_assumed = !clues.band_axis_of(array);
   }
+  read_matlab_bands(reader, file);
   if (request.header_only) return file;
-
-  const auto scratch = std::make_shared<File>(File::scratch(request.scratch_folder));
-  const Index piece_bytes = std::min(request.memory_bytes / 2, 1024 * mebibyte);
-  file.cube.has_small_integers = with_sample_type(
-      layout.type, [&]<class Sample>(Sample) { return unpack<Sample>(reader, array, layout, piece_bytes, *scratch); });
-  attach_raw_storage(file.cube, {.file = scratch, .interleave = layout.bands_last ? Interleave::bip : Interleave::bil});
+  unpack_column_major(
+      file.cube, stored,
+      [&](Index first, Index count, void* values) { reader.read_slices(array, first, count, values); }, request);
   return file;
 }
 

@@ -13,13 +13,13 @@ void swap_words(std::span<std::byte> bytes, const Swap& swap) {
   for (Word& word : std::span(reinterpret_cast<Word*>(bytes.data()), bytes.size() / sizeof(Word))) word = swap(word);
 }
 
+}  // namespace
+
 void swap_byte_order(std::span<std::byte> bytes, Index sample_bytes) {
   if (sample_bytes == 2) swap_words<std::uint16_t>(bytes, [](std::uint16_t word) { return bswap_16(word); });
   if (sample_bytes == 4) swap_words<std::uint32_t>(bytes, [](std::uint32_t word) { return bswap_32(word); });
   if (sample_bytes == 8) swap_words<std::uint64_t>(bytes, [](std::uint64_t word) { return bswap_64(word); });
 }
-
-}  // namespace
 
 void attach_raw_storage(Cube& cube, const RawStorage& storage) {
   cube.layout.bands_last = storage.interleave == Interleave::bip;

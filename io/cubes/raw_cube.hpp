@@ -17,6 +17,8 @@ struct RawStorage {
   bool swapped = false;  ///< the byte order is not the host's
 };
 
+void swap_byte_order(std::span<std::byte> bytes, Index sample_bytes);
+
 /// Makes `cube`, whose sizes and type are set, read from `storage`. Band-sequential lines arrive interleaved by line.
 void attach_raw_storage(Cube& cube, const RawStorage& storage);
 

@@ -6,78 +6,83 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/image.hpp"
 #include "base/text.hpp"
-#include "io/file_format.hpp"
-#include "io/hdf5/reader.hpp"
-#include "io/matlab/reader.hpp"
-#include "io/result/format_version.hpp"
 
 namespace tessera::io {
 namespace {
 
-ArrayInfo choose_mask(const Path& path, const std::vector<ArrayInfo>& arrays, const std::string& variable) {
-  auto candidates = arrays;
-  std::erase_if(candidates, [](const ArrayInfo& array) {
-    return !array.type || array.shape.size() != 2 || std::ranges::min(array.shape) < 2 ||
-           array.size() > max_image_pixels;
-  });
-  return with_prefix(
-      path, [&] { return choose_array(arrays, candidates, variable, "the mask", "choose one as FILE:VARIABLE"); });
-}
-
-Cube mask_in_matrix(const std::vector<double>& values, const ArrayInfo& array, bool by_columns) {
-  Cube cube;
-  cube.layout = {array.shape[0], array.shape[1], 1, SampleType::uint8};
-  const auto bytes = std::make_shared<std::vector<std::byte>>(values.size());
-  for (Index i = 0; i < std::ssize(values); ++i) {
-    const double value = values[by_columns ? i % array.shape[1] * array.shape[0] + i / array.shape[1] : i];
-    (*bytes)[i] = static_cast<std::byte>(std::abs(value) > 0);
+/// The words, with any that blanks part.
+std::vector<std::string> single_words(const std::vector<std::string>& words) {
+  std::vector<std::string> parts;
+  for (const auto& word : words) {
+    for (const auto part : split(word, ' ')) parts.emplace_back(part);
   }
-  cube.read = [bytes, samples = array.shape[1]](LineRange lines, std::byte* to) {
-    std::copy_n(bytes->begin() + lines.first * samples, lines.count * samples, to);
-  };
-  return cube;
+  std::erase(parts, "");
+  return parts;
 }
 
-template <class Sample>
-bool can_hold(double value) {
-  using Limits = std::numeric_limits<Sample>;
-  return Limits::has_quiet_NaN || (value == std::trunc(value) && value >= static_cast<double>(Limits::lowest()) &&
-                                   value <= static_cast<double>(Limits::max()));
+/// -1 for what is no whole number.
+std::vector<Index> whole_numbers(const std::vector<std::string>& words) {
+  std::vector<Index> numbers;
+  for (const auto& word : single_words(words)) numbers.push_back(parse_integer(word).value_or(-1));
+  return numbers;
 }
 
-/// Gives a cube of integers a type that has NaN and still holds each of them.
-template <class Sample, class Wide>
-void widen_type(Cube& cube) {
-  cube.read = [read = cube.read, per_line = cube.layout.samples * cube.layout.bands](LineRange lines,
-                                                                                     std::byte* samples) {
-    std::vector<Sample> stored(lines.count * per_line);
-    read(lines, reinterpret_cast<std::byte*>(stored.data()));
-    std::ranges::transform(stored, reinterpret_cast<Wide*>(samples),
-                           [](Sample value) { return static_cast<Wide>(value); });
-  };
-  cube.layout.type = sizeof(Wide) == 4 ? SampleType::float32 : SampleType::float64;
+/// A range that was copied from a paper has an en dash.
+std::string with_hyphen(const std::string& word) {
+  const auto dash = word.find("–");
+  if (dash == std::string::npos) return word;
+  return fmt::format("{}-{}", word.substr(0, dash), word.substr(dash + std::string_view("–").size()));
+}
+
+void flag_band(Cube& cube, Index band) {
+  const auto place = std::ranges::lower_bound(cube.flagged_bands, band);
+  if (place == cube.flagged_bands.end() || *place != band) cube.flagged_bands.insert(place, band);
 }
 
 }  // namespace
 
 std::optional<PixelWindow> parse_window(const std::vector<std::string>& words) {
   if (words.empty()) return std::nullopt;
-  std::vector<Index> numbers;
-  for (const auto& word : words) {
-    for (const auto part : split(word, ' ')) numbers.push_back(parse_integer(part).value_or(-1));
-  }
+  const auto numbers = whole_numbers(words);
   if (numbers.size() != 4 || std::min(numbers[0], numbers[1]) < 0 || std::min(numbers[2], numbers[3]) < 1) {
     throw InputError("--window: takes X,Y,WIDTH,HEIGHT: the first sample and line, from 0, and how many of each");
   }
   return PixelWindow{numbers[0], numbers[1], numbers[2], numbers[3]};
 }
 
+std::optional<ImageShape> parse_shape(const std::vector<std::string>& words) {
+  if (words.empty()) return std::nullopt;
+  const auto numbers = whole_numbers(words);
+  if (numbers.size() != 2 || std::ranges::min(numbers) < 1 || numbers[0] > max_pixels / numbers[1])
+    throw InputError(fmt::format("--shape: takes LINES,SAMPLES, with at most {} pixels", max_pixels));
+  return ImageShape{numbers[0], numbers[1]};
+}
+
+std::optional<std::pair<double, double>> parse_valid_range(const std::vector<std::string>& words) {
+  if (words.empty()) return std::nullopt;
+  std::vector<double> ends;
+  for (const auto& word : single_words(words)) ends.push_back(parse_real(word).value_or(NAN));
+  if (ends.size() != 2 || !(ends[0] <= ends[1]))
+    throw InputError("--valid-range: takes LO,HI: the least and the greatest stored value that is data");
+  return std::pair{ends[0], ends[1]};
+}
+
+std::vector<BandRange> parse_band_ranges(const std::vector<std::string>& words) {
+  std::vector<BandRange> ranges;
+  for (const auto& word : single_words(words)) {
+    const auto plain = with_hyphen(word);
+    const auto ends = split(plain, '-');
+    const BandRange range{parse_integer(ends.front()).value_or(-1), parse_integer(ends.back()).value_or(-1)};
+    if (ends.size() > 2 || range.first < 0 || range.last < range.first)
+      throw InputError(fmt::format("--use-bands: '{}' is not a band or a range of bands, such as 2-102", word));
+    ranges.push_back(range);
+  }
+  return ranges;
+}
+
 std::pair<double, double> parse_wavelength_range(std::string word) {
-  // A range that was copied from a paper has an en dash.
-  if (const auto dash = word.find("–"); dash != std::string::npos)
-    word = fmt::format("{}-{}", word.substr(0, dash), word.substr(dash + std::string_view("–").size()));
+  word = with_hyphen(word);
   const auto ends = split(word, '-');
   const auto least = parse_real(trim(ends.front()));
   const auto most = parse_real(trim(ends.back()));
@@ -140,56 +145,22 @@ void cut_window(CubeFile& file, const PixelWindow& window) {
   };
 }
 
-Cube open_mask(const Path& path, const std::string& variable) {
-  Cube mask;
-  if (const auto format = format_of(path); format == FileFormat::matlab) {
-    const MatlabReader reader(path);
-    const auto array = choose_mask(path, reader.arrays(), variable);
-    mask = mask_in_matrix(reader.read_numbers(array), array, true);
-  } else if (format == FileFormat::hdf5) {
-    const Hdf5Reader reader(path);
-    refuse_newer_format(reader, path);
-    const auto array = choose_mask(path, reader.datasets(), variable);
-    mask = mask_in_matrix(reader.read_numbers(array.name), array, false);
-  } else {
-    mask = open_cube({.path = path}).cube;
+void flag_other_bands(Cube& cube, const std::vector<BandRange>& ranges) {
+  for (const auto& range : ranges) {
+    if (range.last < cube.layout.bands) continue;
+    throw InputError(fmt::format("{}: --use-bands names band {}, but its bands are 0 to {}", cube.name, range.last,
+                                 cube.layout.bands - 1));
   }
-  mask.name = path;
-  return mask;
-}
-
-void apply_mask(Cube& cube, const Cube& mask) {
-  if (mask.layout.bands != 1 || mask.layout.lines != cube.layout.lines || mask.layout.samples != cube.layout.samples) {
-    throw InputError(fmt::format("{}: is {} lines x {} samples x {} bands, but a mask for {} must be {} x {} x 1",
-                                 mask.name, mask.layout.lines, mask.layout.samples, mask.layout.bands, cube.name,
-                                 cube.layout.lines, cube.layout.samples));
+  for (Index band = 0; band < cube.layout.bands; ++band) {
+    const auto holds_it = [&](const BandRange& range) { return range.first <= band && band <= range.last; };
+    if (std::ranges::none_of(ranges, holds_it)) flag_band(cube, band);
   }
-  with_sample_type(cube.layout.type, [&]<class Sample>(Sample) {
-    if (!can_hold<Sample>(cube.no_data))
-      widen_type<Sample, std::conditional_t<sizeof(Sample) <= 2, float, double>>(cube);
-  });
-  cube.preloaded = nullptr;
-  cube.read = [read = cube.read, mask, layout = cube.layout, no_data = cube.no_data](LineRange lines,
-                                                                                     std::byte* samples) {
-    read(lines, samples);
-    const auto keeps = read_band(mask, lines, 0);
-    with_sample_type(layout.type, [&]<class Sample>(Sample) {
-      for (Index pixel = 0; pixel < std::ssize(keeps); ++pixel) {
-        for (Index band = 0; !(std::abs(keeps[pixel]) > 0) && band < layout.bands; ++band) {
-          reinterpret_cast<Sample*>(samples)[layout.offset(pixel / layout.samples, pixel % layout.samples, band)] =
-              static_cast<Sample>(no_data);
-        }
-      }
-    });
-  };
 }
 
 void flag_wavelengths(Cube& cube, double min_nm, double max_nm) {
   const auto wavelengths = in_nanometres(cube.wavelengths);
   for (Index band = 0; band < std::ssize(wavelengths); ++band) {
-    if (wavelengths[band] < min_nm || wavelengths[band] > max_nm) continue;
-    const auto place = std::ranges::lower_bound(cube.flagged_bands, band);
-    if (place == cube.flagged_bands.end() || *place != band) cube.flagged_bands.insert(place, band);
+    if (wavelengths[band] >= min_nm && wavelengths[band] <= max_nm) flag_band(cube, band);
   }
 }
 

@@ -21,11 +21,21 @@ std::optional<PixelWindow> parse_window(const std::vector<std::string>& words);
 
 void cut_window(CubeFile& file, const PixelWindow& window);
 
-/// Makes no-data of each pixel where `mask`, a single band of the same size, is 0 or no-data.
-void apply_mask(Cube& cube, const Cube& mask);
+/// Likewise from the words of --shape and of --valid-range.
+std::optional<ImageShape> parse_shape(const std::vector<std::string>& words);
+std::optional<std::pair<double, double>> parse_valid_range(const std::vector<std::string>& words);
 
-/// A single band of any raster, or a MATLAB or HDF5 matrix.
-Cube open_mask(const Path& path, const std::string& variable);
+/// From 0, with both ends.
+struct BandRange {
+  Index first;
+  Index last;
+};
+
+/// From the words of --use-bands, such as "2-102" and "113".
+std::vector<BandRange> parse_band_ranges(const std::vector<std::string>& words);
+
+/// Flags the bands that lie in none of `ranges`.
+void flag_other_bands(Cube& cube, const std::vector<BandRange>& ranges);
 
 /// The ends of "1340-1460" or "1.34-1.46", in nanometres.
 std::pair<double, double> parse_wavelength_range(std::string word);

@@ -6,14 +6,20 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "io/cubes/array_places.hpp"
 #include "io/cubes/envi_writer.hpp"
-#include "io/cubes/hdf5_places.hpp"
 #include "io/cubes/map_info.hpp"
 
 namespace tessera::io {
 namespace {
 
 bool is_map_shape(const std::vector<Index>& shape) { return shape.size() == 2 || shape.size() == 3; }
+
+std::optional<Georeference> georeference_of(const Hdf5Reader& reader, const std::string& object) {
+  Attributes attributes;
+  for (const char* name : {"GeoTransform", "crs_wkt"}) attributes[name].texts = reader.text_attribute(object, name);
+  return georeference_in(attributes);
+}
 
 void name_planes(const StoredResult& result, const std::string& dataset, MapStack& maps) {
   const auto axes = result.file().axis_names("/" + dataset);

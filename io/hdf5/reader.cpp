@@ -31,6 +31,8 @@ Index checked_count(hid_t space, std::size_t value_bytes) {
 std::optional<SampleType> sample_type_of(hid_t type) {
   const auto bytes = static_cast<Index>(H5Tget_size(type));
   if (H5Tget_class(type) == H5T_FLOAT) return bytes <= 4 ? SampleType::float32 : SampleType::float64;
+  // h5py stores booleans as an enumeration.
+  if (H5Tget_class(type) == H5T_ENUM) return sample_type_of(Id(H5Tget_super(type)));
   if (H5Tget_class(type) != H5T_INTEGER) return std::nullopt;
   using enum SampleType;
   const bool is_signed = H5Tget_sign(type) != H5T_SGN_NONE;

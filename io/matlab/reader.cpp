@@ -38,6 +38,7 @@ ArrayInfo describe_variable(const matvar_t& variable) {
   if (variable.isComplex != 0) {
     info.type_name = "complex";
   } else if (variable.isLogical != 0) {
+    if (variable.class_type == MAT_C_UINT8) info.type = uint8;
     info.type_name = "logical";
   } else if (type != types.end()) {
     info.type = type->second;

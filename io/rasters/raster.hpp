@@ -1,20 +1,39 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "io/array_file.hpp"
 #include "io/cubes/cube_file.hpp"
 
 // GeoTIFF, ERDAS and the other rasters that GDAL knows. The module's functions need the libraries' lock.
 namespace tessera::io {
 
-/// What the module finds in a file. Its wavelengths are as the file has them.
+/// GDAL's metadata items, by their names in lower case.
+using Metadata = std::map<std::string, std::string>;
+
+struct RasterBand {
+  std::string name;
+  double gain = 1;
+  double offset = 0;
+  Metadata metadata;  ///< with that of the IMAGERY domain
+};
+
+/// What the module finds in a file. `file` has its layout, validity, place and a way to read it.
 struct Raster {
   CubeFile file;
-  std::vector<double> wavelengths;
-  std::string wavelength_units;
+  std::vector<RasterBand> bands;
+  Metadata metadata;
+  Metadata envi_keys;  ///< the ENVI domain: what is left of the header of a cube that the raster was made from
+};
+
+enum class ProjectionSource {
+  name,       ///< "EPSG:26911", or a PROJ string
+  envi_keys,  ///< the lines `map info` and `projection info`
+  raster      ///< the name that GDAL opens it by
 };
 
 /// Single-precision maps, with NaN for no data.
@@ -42,11 +61,24 @@ struct MapStack {
 };
 
 CubeFile open_raster(const Path& path);
+
+/// netCDF-3, or a Zarr folder.
+ArrayFile open_gdal_arrays(const Path& path);
+
+/// As WKT; "" if GDAL does not know it, or the build has no GDAL.
+std::string projection_by_gdal(ProjectionSource source, const std::string& text);
+
+/// A point of one projection in another. It stays as it is if either is unknown, and is NaN if GDAL finds no way.
+std::array<double, 2> reproject(std::array<double, 2> point, const std::string& from_wkt, const std::string& to_wkt);
+
 void write_geotiff(const Path& path, const MapStack& maps);
 
 }  // namespace tessera::io
 
 extern "C" {
 void tessera_open_raster(const char* path, tessera::io::Raster& raster);
+void tessera_open_arrays(const char* path, tessera::io::ArrayFile& file);
+void tessera_find_projection(tessera::io::ProjectionSource source, const char* text, std::string& wkt);
+void tessera_reproject(const char* from_wkt, const char* to_wkt, double& x, double& y);
 void tessera_write_geotiff(const char* path, const tessera::io::MapStack& maps);
 }

@@ -8,12 +8,15 @@
 #include "base/error.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "io/cubes/envi.hpp"
+#include "io/cubes/matlab_cube.hpp"
 #include "io/file_format.hpp"
 #include "io/hdf5/reader.hpp"
 #include "io/matlab/reader.hpp"
 #include "io/result/format_version.hpp"
-#include "io/spectra/text_table.hpp"
+#include "io/spectra/instrument_files.hpp"
+#include "io/spectra/table_labels.hpp"
 
 namespace tessera::io {
 namespace {
@@ -47,18 +50,29 @@ bool spectra_are_rows(Index rows, Index columns, const SpectraHints& hints, std:
                                rows, columns, lengths_wanted(hints)));
 }
 
-ArrayInfo choose_matrix(const std::vector<ArrayInfo>& arrays, const SpectraSource& source, const SpectraHints& hints) {
-  auto candidates = arrays;
-  std::erase_if(candidates, [](const ArrayInfo& array) {
+/// Whether an array says something of the bands or the names, and so is no spectrum unless the user says that it is.
+bool is_label_array(const ArrayInfo& array) {
+  const bool is_list = array.size() == static_cast<double>(std::ranges::max(array.shape));
+  return array.type_name == "logical" || array.name.starts_with("names") || lists_band_numbers(array) ||
+         (is_list && (names_wavelengths(array.name) || names_widths(array.name)));
+}
+
+std::vector<ArrayInfo> matrices_among(std::vector<ArrayInfo> arrays, const SpectraSource& source) {
+  std::erase_if(arrays, [&](const ArrayInfo& array) {
     return !array.type || array.shape.empty() || array.shape.size() > 2 || array.size() < 1 ||
-           array.size() > max_values;
+           array.size() > max_values || (source.variable.empty() && is_label_array(array));
   });
+  return arrays;
+}
+
+ArrayInfo choose_matrix(const std::vector<ArrayInfo>& arrays, const SpectraSource& source, const SpectraHints& hints) {
+  auto candidates = matrices_among(arrays, source);
   const auto narrow = [&](const auto& keeps) {
     if (source.variable.empty() && std::ranges::any_of(candidates, keeps))
       std::erase_if(candidates, std::not_fn(keeps));
   };
   narrow([](const ArrayInfo& array) { return array.name == "/endmembers"; });
-  narrow([](const ArrayInfo& array) { return !names_wavelengths(array.name) && !array.name.starts_with("names"); });
+  narrow([](const ArrayInfo& array) { return !names_wavelengths(array.name); });
   narrow([&](const ArrayInfo& array) { return fits(hints, array.shape.front()) || fits(hints, array.shape.back()); });
   narrow([](const ArrayInfo& array) { return array.shape.size() == 2 && std::ranges::min(array.shape) > 1; });
   const bool none_fits = std::ranges::none_of(candidates, [&](const ArrayInfo& array) {
@@ -91,8 +105,7 @@ std::vector<std::string> names_in_codes(const std::vector<double>& codes, Index 
   return names;
 }
 
-Spectra from_matlab(const SpectraSource& source, const SpectraHints& hints) {
-  const MatlabReader reader(source.path);
+Spectra spectra_in(const MatlabReader& reader, const SpectraSource& source, const SpectraHints& hints) {
   const auto array = with_prefix(source.path, [&] { return choose_matrix(reader.arrays(), source, hints); });
   const auto values = reader.read_numbers(array);
   Spectra spectra{with_prefix(source.path, [&] { return oriented(values, array.shape.back(), hints); }), {}, {}};
@@ -109,6 +122,27 @@ Spectra from_matlab(const SpectraSource& source, const SpectraHints& hints) {
       spectra.names = names_in_codes(reader.read_numbers(other), other.shape.front(), spectra.values.rows());
   }
   return spectra;
+}
+
+/// Spectra on all of a sensor's bands may come with the numbers of those that a cube keeps.
+Spectra from_matlab(const SpectraSource& source, const SpectraHints& hints) {
+  const MatlabReader reader(source.path);
+  const auto matrices = matrices_among(reader.arrays(), source);
+  const bool one_fits = std::ranges::any_of(matrices, [&](const ArrayInfo& array) {
+    return (source.variable.empty() || array.name == source.variable) &&
+           (fits(hints, array.shape.front()) || fits(hints, array.shape.back()));
+  });
+  for (const Index count : one_fits ? std::vector<Index>{} : hints.band_counts) {
+    const auto kept = sensor_bands_in(reader, count);
+    if (kept.empty()) continue;
+    auto spectra = spectra_in(reader, source, {});
+    if (kept.back() >= spectra.values.columns()) continue;
+    if (std::ssize(spectra.wavelengths) == spectra.values.columns())
+      spectra.wavelengths = select(spectra.wavelengths, kept);
+    spectra.values = spectra.values.select_columns(kept);
+    return spectra;
+  }
+  return spectra_in(reader, source, hints);
 }
 
 Spectra from_hdf5(const SpectraSource& source, const SpectraHints& hints) {
@@ -130,8 +164,8 @@ Spectra from_hdf5(const SpectraSource& source, const SpectraHints& hints) {
   return spectra;
 }
 
-Spectra from_envi(const Path& path, const SpectraHints& hints) {
-  const auto file = open_cube({.path = path});
+Spectra from_cube(const Path& path, const SpectraHints& hints, bool has_header) {
+  const auto file = open_cube({.path = path, .scratch_folder = std::filesystem::temp_directory_path()});
   const auto& layout = file.cube.layout;
   if (layout.pixels() * layout.bands > max_values) {
     throw InputError(fmt::format("{}: holds more than the {} values that a library may", path.string(), max_values));
@@ -146,14 +180,21 @@ Spectra from_envi(const Path& path, const SpectraHints& hints) {
       const Index pixel = i / layout.bands;
       const Index offset = layout.offset(pixel / layout.samples, pixel % layout.samples, i % layout.bands);
       const auto value = static_cast<double>(reinterpret_cast<const Sample*>(stored.data())[offset]);
-      spectra.values.values()[i] = value == file.cube.no_data ? NAN : value / file.cube.scale;
+      const auto& cube = file.cube;
+      const double unscaled =
+          cube.gains.empty() ? value : value * cube.gains[i % layout.bands] + cube.offsets[i % layout.bands];
+      spectra.values.values()[i] = value == cube.no_data ? NAN : unscaled / cube.scale;
     }
   });
-  const auto header = read_envi_header(path);
+  if (has_header) {
+    const auto header = read_envi_header(path);
+    const auto bands = bands_in_header(header, path);
+    spectra.names = with_prefix(path, [&] { return header.list("spectra names"); });
+    spectra.wavelengths = to_nanometres(bands.wavelengths, bands.units);
+  }
   with_prefix(path, [&] {
-    spectra.names = header.list("spectra names");
-    spectra.wavelengths = header.reals("wavelength");
-    if (!spectra_are_rows(spectra.values.rows(), spectra.values.columns(), hints, true)) {
+    const auto usual = has_header ? std::optional(true) : std::nullopt;
+    if (!spectra_are_rows(spectra.values.rows(), spectra.values.columns(), hints, usual)) {
       spectra = {spectra.values.transposed(), {}, {}};
     }
   });
@@ -162,13 +203,44 @@ Spectra from_envi(const Path& path, const SpectraHints& hints) {
 
 Spectra from_text(const Path& path, const SpectraHints& hints) {
   const auto text = read_text(path, max_table_bytes);
-  return with_prefix(path, [&]() -> Spectra {
-    auto table = parse_text_table(text, hints.wavelengths);
-    if (spectra_are_rows(table.values.rows(), table.values.columns(), hints, table.spectra_are_rows)) {
-      return {std::move(table.values), std::move(table.row_names), std::move(table.wavelengths)};
-    }
-    return {table.values.transposed(), std::move(table.column_names), std::move(table.wavelengths)};
+  if (auto spectrum = parse_instrument_file(text, path)) {
+    with_prefix(path, [&] { spectra_are_rows(1, spectrum->values.columns(), hints, true); });
+    return std::move(*spectrum);
+  }
+  auto table = with_prefix(path, [&] { return parse_text_table(text, hints.wavelengths); });
+  const bool by_rows = with_prefix(path, [&] {
+    return spectra_are_rows(table.values.rows(), table.values.columns(), hints, table.spectra_are_rows);
   });
+  if (!table.wavelengths.empty() && by_rows != table.spectra_are_rows) {
+    throw InputError(
+        fmt::format("{}: lists {} wavelengths, but the spectra must have the length of the cube's {} bands",
+                    path.string(), table.wavelengths.size(), lengths_wanted(hints)));
+  }
+  auto names = by_rows ? table.row_names : table.column_names;
+  const auto require_text = [&](const std::string& field) {
+    if (is_utf8(field)) return;
+    const auto at = std::min(text.find(split(field, '"').front()), text.size());
+    require_utf8(field, path, line_of(std::string_view(text).substr(at), text));
+  };
+  require_text(table.wavelength_heading);
+  std::ranges::for_each(names, require_text);
+  return {by_rows ? table.values : table.values.transposed(), std::move(names), std::move(table.wavelengths)};
+}
+
+/// A matrix is often saved with the wavelengths as its first row or column.
+void take_leading_wavelengths(Spectra& spectra, const SpectraHints& hints) {
+  const auto& values = spectra.values;
+  if (values.rows() < 2 || values.columns() < 8) return;
+  const auto first = values.row(0);
+  const auto others = values.values().subspan(first.size());
+  const bool stands_out = is_wavelength_grid(first) && std::ranges::max(first) > 2 &&
+                          std::ranges::none_of(others, [](double value) { return value > 1.5; });
+  if (!stands_out && !are_wavelengths(first, "", spectra.wavelengths.empty() ? hints.wavelengths : spectra.wavelengths))
+    return;
+  if (spectra.wavelengths.empty()) spectra.wavelengths.assign(first.begin(), first.end());
+  if (std::ssize(spectra.names) == values.rows()) spectra.names.erase(spectra.names.begin());
+  const auto rows = first_indices(values.rows());
+  spectra.values = values.select_rows(std::span(rows).subspan(1));
 }
 
 }  // namespace
@@ -184,7 +256,7 @@ SpectraSource::SpectraSource(const std::string& text) : path(text) {
 Spectra read_spectra(const SpectraSource& source, const SpectraHints& hints) {
   auto format = format_of(source.path);
   if (format == FileFormat::raster) format = has_extension(source.path, {".sli"}) ? FileFormat::envi : FileFormat::text;
-  if (!source.variable.empty() && (format == FileFormat::envi || format == FileFormat::text)) {
+  if (!source.variable.empty() && format != FileFormat::matlab && format != FileFormat::hdf5) {
     throw InputError(fmt::format("{}: only MATLAB and HDF5 files have variables such as '{}'", source.path.string(),
                                  source.variable));
   }
@@ -192,10 +264,14 @@ Spectra read_spectra(const SpectraSource& source, const SpectraHints& hints) {
   switch (format) {
     case FileFormat::matlab: spectra = from_matlab(source, hints); break;
     case FileFormat::hdf5: spectra = from_hdf5(source, hints); break;
-    case FileFormat::envi: spectra = from_envi(source.path, hints); break;
+    case FileFormat::envi:
+    case FileFormat::arrays:
+    case FileFormat::npy: spectra = from_cube(source.path, hints, format == FileFormat::envi); break;
     case FileFormat::raster:
     case FileFormat::text: spectra = from_text(source.path, hints); break;
   }
+  const bool is_bare_matrix = format != FileFormat::text && format != FileFormat::envi && spectra.bands.empty();
+  if (is_bare_matrix) take_leading_wavelengths(spectra, hints);
   std::ranges::replace_if(
       spectra.values.values(), [](double value) { return value < deleted_below; }, NAN);
   if (std::ssize(spectra.names) != spectra.values.rows()) spectra.names.clear();

@@ -11,7 +11,7 @@ namespace tessera::io {
 struct Spectra {
   Matrix values;                    ///< (spectrum, band); NaN where a value is missing
   std::vector<std::string> names;   ///< one for each spectrum, or none
-  std::vector<double> wavelengths;  ///< one for each band, in the file's own unit, or none
+  std::vector<double> wavelengths;  ///< one for each band, in nanometres if the file names a unit; or none
   std::vector<Index> bands{};       ///< in our own results: each band's position among `bands_in_file`
   Index bands_in_file = 0;
 };
@@ -30,7 +30,7 @@ struct SpectraHints {
   std::vector<double> wavelengths;  ///< the cube's, or none
 };
 
-/// Reads a MATLAB or HDF5 matrix, an ENVI library or a text table, in either orientation.
+/// Reads a MATLAB, HDF5 or NumPy matrix, an ENVI library, a text table in either orientation, or a spectrometer's file.
 Spectra read_spectra(const SpectraSource& source, const SpectraHints& hints);
 
 /// Whether two lists are the same wavelengths to within 1%, in one unit or as nanometres and micrometres.

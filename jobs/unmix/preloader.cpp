@@ -26,7 +26,11 @@ bool Preloader::start(const io::CubeRequest& request, Index max_bytes, Index max
     // Other formats are read under the lock that the writer of the last result needs.
     if (io::format_of(request.path) != io::FileFormat::envi) return false;
     load.stamps = stamps_of(request.path);
-    cube = io::open_cube(request).cube;
+    auto header = request;
+    header.header_only = true;
+    const auto file = io::open_cube(header);
+    if (!file.is_raw) return false;
+    cube = file.cube;
   } catch (const Error&) {
     return false;  // Its own task will say what is wrong.
   }

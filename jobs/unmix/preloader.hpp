@@ -16,7 +16,7 @@ class Preloader {
  public:
   explicit Preloader(int threads) : readers_(threads) {}
 
-  /// Starts on an ENVI cube of at most `max_bytes`, and says whether it did. One of at most `max_gpu_bytes`
+  /// Starts on a raw ENVI cube of at most `max_bytes`, and says whether it did. One of at most `max_gpu_bytes`
   /// goes on to the GPU. Leaves alone what `take` last gave.
   bool start(const io::CubeRequest& request, Index max_bytes, Index max_gpu_bytes);
 

@@ -1,0 +1,75 @@
+#include <cpl_conv.h>
+#include <cpl_vsi.h>
+
+#include <cmath>
+
+#include "io/rasters/gdal_session.hpp"
+#include "io/rasters/raster.hpp"
+
+namespace tessera::io {
+namespace {
+
+using Projection = std::shared_ptr<void>;
+
+/// Null if GDAL does not know it. Coordinates are easting first, as a transform's are.
+Projection projection_named(const std::string& text) {
+  Projection projection(OSRNewSpatialReference(nullptr), OSRRelease);
+  // GDAL would also take the name of a file or a URL here.
+  const bool is_definition =
+      text.find('[') != std::string::npos || text.starts_with("+") || STARTS_WITH_CI(text.c_str(), "EPSG:");
+  if (!is_definition || STARTS_WITH_CI(text.c_str(), "http") || text.starts_with("/") ||
+      OSRSetFromUserInput(projection.get(), text.c_str()) != OGRERR_NONE)
+    return nullptr;
+  OSRSetAxisMappingStrategy(projection.get(), OAMS_TRADITIONAL_GIS_ORDER);
+  return projection;
+}
+
+std::string projection_of_raster(const char* name) {
+  const auto dataset = owned(GDALOpenEx(name, GDAL_OF_RASTER, nullptr, nullptr, nullptr));
+  return dataset ? GDALGetProjectionRef(dataset.get()) : "";
+}
+
+/// GDAL reads the keys only from a header, so they go into that of a cube in memory.
+std::string projection_of_envi_keys(const std::string& keys) {
+  std::string header = "ENVI\nsamples = 2\nlines = 2\nbands = 1\ndata type = 1\ninterleave = bsq\n" + keys;
+  std::string samples(4, '\0');
+  const std::array files = {std::pair{"/vsimem/tessera.hdr", &header}, std::pair{"/vsimem/tessera.img", &samples}};
+  for (const auto& [name, bytes] : files)
+    VSIFCloseL(VSIFileFromMemBuffer(name, reinterpret_cast<GByte*>(bytes->data()), bytes->size(), FALSE));
+  const auto wkt = projection_of_raster(files[1].first);
+  // GDAL warns of a datum that it does not know, and takes WGS 84.
+  const bool is_guess = CPLGetLastErrorType() != CE_None;
+  for (const auto& file : files) VSIUnlink(file.first);
+  return is_guess ? "" : wkt;
+}
+
+}  // namespace
+}  // namespace tessera::io
+
+void tessera_find_projection(tessera::io::ProjectionSource source, const char* text, std::string& wkt) {
+  using namespace tessera::io;
+  const Quiet quiet;
+  auto projection = projection_named(source == ProjectionSource::raster      ? projection_of_raster(text)
+                                     : source == ProjectionSource::envi_keys ? projection_of_envi_keys(text)
+                                                                             : text);
+  if (!projection || OSRIsLocal(projection.get()) != 0) return;
+  // The registered one has a name that users know.
+  if (OSRAutoIdentifyEPSG(projection.get()) == OGRERR_NONE) {
+    const char* const code = OSRGetAuthorityCode(projection.get(), nullptr);
+    const auto registered = code == nullptr ? nullptr : projection_named(std::string("EPSG:") + code);
+    if (registered && OSRGetLinearUnits(registered.get(), nullptr) == OSRGetLinearUnits(projection.get(), nullptr))
+      projection = registered;
+  }
+  wkt = wkt_of(projection.get());
+}
+
+void tessera_reproject(const char* from_wkt, const char* to_wkt, double& x, double& y) {
+  using namespace tessera::io;
+  const Quiet quiet;
+  const auto from = projection_named(from_wkt);
+  const auto to = projection_named(to_wkt);
+  if (!from || !to || OSRIsLocal(from.get()) != 0 || OSRIsLocal(to.get()) != 0) return;
+  auto* const way = OCTNewCoordinateTransformation(from.get(), to.get());
+  if (way == nullptr || OCTTransform(way, 1, &x, &y, nullptr) == 0) x = y = NAN;
+  OCTDestroyCoordinateTransformation(way);
+}

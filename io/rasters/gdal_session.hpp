@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cpl_conv.h>
+#include <gdal.h>
+#include <ogr_srs_api.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/sample_type.hpp"
+
+// What the files of the GDAL module share.
+namespace tessera::io {
+
+/// Strips are read whole, so the cache need only hold the blocks that straddle two of them.
+constexpr Index cache_bytes = 32 * mebibyte;
+
+/// GDAL's messages reach users only inside ours.
+class Quiet {
+ public:
+  Quiet() {
+    if (GDALGetDriverCount() == 0) GDALAllRegister();
+    GDALSetCacheMax64(cache_bytes);
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    CPLErrorReset();
+  }
+  Quiet(const Quiet&) = delete;
+  Quiet& operator=(const Quiet&) = delete;
+  ~Quiet() { CPLPopErrorHandler(); }
+};
+
+inline std::shared_ptr<void> owned(GDALDatasetH dataset) {
+  return dataset == nullptr ? nullptr : std::shared_ptr<void>(dataset, GDALClose);
+}
+
+/// Nothing for complex samples.
+inline std::optional<SampleType> sample_type_of(GDALDataType type) {
+  using enum SampleType;
+  static const std::map<std::string, SampleType> types = {
+      {"Byte", uint8},    {"Int8", int8},   {"Int16", int16},   {"UInt16", uint16},   {"Int32", int32},
+      {"UInt32", uint32}, {"Int64", int64}, {"UInt64", uint64}, {"Float32", float32}, {"Float64", float64}};
+  const char* const name = GDALGetDataTypeName(type);
+  return name != nullptr && types.contains(name) ? std::optional(types.at(name)) : std::nullopt;
+}
+
+inline std::string wkt_of(OGRSpatialReferenceH projection) {
+  char* text = nullptr;
+  std::string wkt = OSRExportToWkt(projection, &text) == OGRERR_NONE ? text : "";
+  CPLFree(text);
+  return wkt;
+}
+
+inline void check_read(bool succeeded) {
+  if (!succeeded) throw InputError(std::string("is damaged or cut short: ") + CPLGetLastErrorMsg());
+}
+
+}  // namespace tessera::io
