@@ -15,6 +15,8 @@ constexpr Index min_spare_pixels = 30;
 /// Both are ratios of standard deviations. Bands at the ends of a detector reach either one, but seldom both.
 constexpr double max_noise_over_median = 8;
 constexpr double min_signal_over_noise = 5;
+/// The correction multiplies a band's noise too, which tells its spike from a material's own peak.
+constexpr double min_spike_noise_over_median = 2;
 
 double median_of(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
@@ -32,6 +34,23 @@ std::vector<double> noise_deviations(const Moments& moments, const BandNoise& no
 /// A regression on nearly as many bands as pixels fits much of the noise too, and leaves this share of its variance.
 double unfitted_share(const Moments& moments, const BandNoise& noise) {
   return 1 - static_cast<double>(noise.independent.size()) / static_cast<double>(moments.pixels);
+}
+
+/// An atmospheric correction that took out too much water vapour leaves a peak in every pixel.
+bool is_vapour_spike(const Moments& moments, Index band, const Cube& cube) {
+  constexpr std::array<std::pair<double, double>, 4> vapour_bands_nm = {
+      {{900, 980}, {1100, 1170}, {1320, 1500}, {1780, 1990}}};
+  constexpr Index neighbours = 3;
+  constexpr double min_height = 1.1;
+  if (cube.wavelengths.empty()) return false;
+  const double wavelength = cube.wavelengths[moments.bands[band]];
+  const double nm = cube.wavelength_units != "nm" && wavelength < 100 ? 1000 * wavelength : wavelength;
+  const auto& mean = moments.mean;
+  const double around = median_of({mean.begin() + std::max<Index>(0, band - neighbours),
+                                   mean.begin() + std::min(std::ssize(mean), band + neighbours + 1)});
+  return around > 0 && mean[band] > min_height * around && std::ranges::any_of(vapour_bands_nm, [&](const auto& range) {
+           return nm >= range.first && nm <= range.second;
+         });
 }
 
 }  // namespace
@@ -61,17 +80,21 @@ std::vector<Index> often_missing_bands(const std::vector<Index>& bands, const Sc
   return worst_first;
 }
 
-std::vector<Index> noise_bands(const Moments& moments) {
+std::vector<Index> noise_bands(const Moments& moments, const Cube& cube) {
   const Index bands = std::ssize(moments.bands);
   if (bands < min_regressed_bands || moments.pixels < bands + min_spare_pixels) return {};
   const auto noise = estimate_noise(moments.covariance);
   if (2 * std::ssize(noise.independent) < bands) return {};
   const auto deviations = noise_deviations(moments, noise);
-  const double limit = max_noise_over_median * median_of(deviations);
+  const double median = median_of(deviations);
   std::vector<Index> noisy;
   for (std::size_t i = 0; i < deviations.size(); ++i) {
-    if (deviations[i] > limit && std::sqrt(noise.snr[i] * unfitted_share(moments, noise)) < min_signal_over_noise)
-      noisy.push_back(moments.bands[noise.independent[i]]);
+    const Index band = noise.independent[i];
+    const bool is_drowned = std::sqrt(noise.snr[i] * unfitted_share(moments, noise)) < min_signal_over_noise;
+    if ((deviations[i] > max_noise_over_median * median && is_drowned) ||
+        (deviations[i] > min_spike_noise_over_median * median && is_vapour_spike(moments, band, cube))) {
+      noisy.push_back(moments.bands[band]);
+    }
   }
   return noisy;
 }

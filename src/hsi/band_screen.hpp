@@ -10,8 +10,9 @@ namespace tessera::hsi {
 /// Those of `bands` that so many pixels lack that dropping them keeps more values than dropping the pixels would.
 std::vector<Index> often_missing_bands(const std::vector<Index>& bands, const ScreenTally& tally);
 
-/// Bands whose noise is far above the others', and rivals their signal, as where water vapour lets no light through.
-std::vector<Index> noise_bands(const Moments& moments);
+/// Bands whose noise is far above the others', and rivals their signal, as where water vapour lets no light through;
+/// and the spikes that an atmospheric correction leaves at the edges of such bands.
+std::vector<Index> noise_bands(const Moments& moments, const Cube& cube);
 
 /// Whether the pixels hold more noise than rounding gives, so that no two measurements could be the same.
 bool has_noise(const Moments& moments, const Cube& cube);

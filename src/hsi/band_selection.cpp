@@ -3,41 +3,24 @@
 #include <algorithm>
 #include <cmath>
 
-#include "hsi/noise.hpp"
-
 namespace tessera::hsi {
 
 std::vector<Index> distinct_bands(const std::vector<Index>& ranking, const Matrix& covariance, Index count) {
   if (count >= std::ssize(ranking)) return ranking;
-  // Noise lowers a band's correlation with all others, and must not make it look distinct.
-  std::vector<double> signal(covariance.rows());
-  for (Index band = 0; band < covariance.rows(); ++band) signal[band] = covariance(band, band);
-  const auto noise = estimate_noise(covariance);
-  for (std::size_t i = 0; i < noise.snr.size(); ++i)
-    signal[noise.independent[i]] *= std::max(1 - 1 / noise.snr[i], 1e-6);
-  const auto difference = [&](Index band, Index other) {
-    return 1 - covariance(band, other) / std::sqrt(signal[band] * signal[other]);
-  };
-
-  std::vector<Index> chosen(ranking.begin(), ranking.begin() + count);
-  double low = 1e-12;
-  double high = 2;
-  for (int step = 0; step < 20; ++step) {
-    const double bound = std::sqrt(low * high);
-    std::vector<Index> kept;
-    for (const Index band : ranking) {
-      if (std::ssize(kept) < count &&
-          std::ranges::all_of(kept, [&](Index other) { return difference(band, other) > bound; }))
-        kept.push_back(band);
-    }
-    if (std::ssize(kept) < count) {
-      high = bound;
-    } else {
-      low = bound;
-      chosen = std::move(kept);
-    }
+  std::vector<Index> kept;
+  for (auto left = ranking; std::ssize(kept) < count;) {
+    const Index share = std::ssize(left) / (count - std::ssize(kept));
+    const Index best = kept.emplace_back(left.front());
+    left.erase(left.begin());
+    auto repeats = left;
+    // Correlations that agree in single precision are tied, and the better band counts as the closer.
+    std::ranges::stable_sort(repeats, std::greater{}, [&](Index band) {
+      return static_cast<float>(covariance(best, band) / std::sqrt(covariance(best, best) * covariance(band, band)));
+    });
+    repeats.resize(share - 1);
+    std::erase_if(left, [&](Index band) { return std::ranges::count(repeats, band) > 0; });
   }
-  return chosen;
+  return kept;
 }
 
 }  // namespace tessera::hsi

@@ -145,7 +145,7 @@ void Screening::drop_constant_bands() {
 }
 
 void Screening::drop_noise_and_fill_gaps() {
-  dropped_.noise = noise_bands(moments_);
+  dropped_.noise = noise_bands(moments_, cube_);
   scene_.team.broadcast_resized(dropped_.noise);
   auto kept = first_indices(std::ssize(moments_.bands));
   std::erase_if(kept, [&](Index i) { return std::ranges::binary_search(dropped_.noise, moments_.bands[i]); });

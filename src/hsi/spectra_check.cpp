@@ -54,9 +54,9 @@ void refuse_if_foreign(Unmixer& unmixer, const Matrix& spectra, const std::vecto
   if (shapes_fit) {
     throw InputError(fmt::format(
         "the spectra have the pixels' shapes, but are {0:.3g} times as bright, and leave a residual of {1:.0f}% of the "
-        "signal; if their units differ from the cube's, give the factor, as in --library-scale {0:.1g}, and otherwise "
-        "use --constraint scaled",
-        1 / shapes.abundance_sum, 100 * residual));
+        "signal; if their units differ from the cube's, give the factor, as in --library-scale {2:g}, and otherwise "
+        "use --shade or --constraint scaled",
+        1 / shapes.abundance_sum, 100 * residual, std::pow(10, -std::round(std::log10(shapes.abundance_sum)))));
   }
   throw InputError(fmt::format(
       "the spectra do not describe this cube: at any brightness they leave a residual of {:.0f}% of the signal. {}",

@@ -24,6 +24,19 @@ std::vector<double> read_pixel(const Cube& cube, Index pixel, const std::vector<
   return spectrum;
 }
 
+/// What a regression on the `kept` bands makes of (spectrum, kept band) values on all bands.
+Matrix regress_on_all_bands(Matrix spectra, const Moments& moments, const std::vector<Index>& kept) {
+  const auto cross = moments.covariance.select_rows(kept);
+  for (Index row = 0; row < spectra.rows(); ++row) {
+    for (Index band = 0; band < spectra.columns(); ++band) spectra(row, band) -= moments.mean[kept[band]];
+  }
+  auto all = linalg::multiply(linalg::multiply(spectra, precision_of(cross.select_columns(kept))), cross);
+  for (Index row = 0; row < all.rows(); ++row) {
+    for (Index band = 0; band < all.columns(); ++band) all(row, band) += moments.mean[band];
+  }
+  return all;
+}
+
 double typical_length(const Moments& moments, const std::vector<Index>& kept) {
   double square = 0;
   for (const Index band : kept) square += moments.covariance(band, band) + moments.mean[band] * moments.mean[band];
@@ -128,10 +141,12 @@ Extraction Unmixer::extract(const ExtractionSettings& settings, const std::vecto
   state.serial_seconds += extraction.judging_seconds;
   if (keeps_all) return extraction;
 
-  // On the bands that took no part, an endmember is its pixel as it stands in the file.
-  Matrix spectra(endmembers, std::ssize(all.bands));
+  // On the bands that took no part, an endmember is its pixel as it stands in the file. An average has no one pixel.
+  auto spectra = extraction.is_refined ? regress_on_all_bands(extraction.spectra, all, kept)
+                                       : Matrix(endmembers, std::ssize(all.bands));
   for (Index e = 0; e < endmembers && state.scene.team.is_first(); ++e) {
-    std::ranges::copy(read_pixel(cube, extraction.pixels[e], all.bands), spectra.row(e).begin());
+    if (!extraction.is_refined)
+      std::ranges::copy(read_pixel(cube, extraction.pixels[e], all.bands), spectra.row(e).begin());
     for (Index band = 0; band < std::ssize(kept); ++band) spectra(e, kept[band]) = extraction.spectra(e, band);
   }
   state.scene.team.broadcast(spectra.values());

@@ -1,0 +1,63 @@
+"""What pool takes, refuses and hands on."""
+
+import unittest
+
+import numpy as np
+from scenes import Unmixing, mixtures, smooth_spectra
+
+WAVELENGTHS = np.linspace(400, 2500, 30)
+
+
+class Pooling(Unmixing):
+    def setUp(self):
+        super().setUp()
+        self.spectra = smooth_spectra(3, 30, self.random)
+
+    def scene(self, name, factor=1.0):
+        return self.write(factor * mixtures(self.spectra, self.random), name, wavelength=WAVELENGTHS)
+
+    def test_a_scene_on_another_scale_is_refused_by_name(self):
+        scenes = [self.scene("a"), self.scene("b"), self.scene("dark", 0.03)]
+        self.assertEqual(self.result(*scenes, job="pool")[0]["scenes"], 3)
+        for factor in 100, 1e4, 1e-4:
+            message = self.refusal("pool", *scenes, self.scene("odd", factor), "-o", "p.h5")
+            self.assertIn("odd.hdr is on another scale", message)
+
+    def test_scenes_with_the_same_gains_pool_exactly_and_others_rightly(self):
+        gains, offsets = self.random.uniform(1e-4, 3e-4, 30), self.random.uniform(-0.2, 0.2, 30)
+        for factor in 1, 2:
+            values = []
+            for name, own in ("a", gains), ("b", factor * gains):
+                stored = ((mixtures(self.spectra, self.random) - offsets) / own).round().astype(np.int16)
+                self.write(stored, name, data_gain_values=own, data_offset_values=offsets)
+                values.append((stored * own + offsets).reshape(-1, 30))
+            self.result("a.hdr", output="a.h5")
+            summary, found = self.result("a.h5", "b.hdr", job="pool")
+            self.assertEqual(summary["exact"], factor == 1)
+            np.testing.assert_allclose(found["covariance"], np.cov(np.vstack(values).T), rtol=1e-9)
+            np.testing.assert_allclose(found["mean"], np.vstack(values).mean(0), rtol=1e-9)
+
+    def test_a_campaigns_folder_stands_for_its_current_results(self):
+        for name in "kept", "deleted", "moved", "broken":
+            self.scene(name)
+        (self.folder / "c.toml").write_text('job = "unmix"\ninputs = ["*.hdr"]\noutput = "out"\n')
+        self.succeed("run", "c.toml")
+        for suffix in ".hdr", ".img":
+            (self.folder / f"deleted{suffix}").unlink()
+            (self.folder / f"moved{suffix}").rename(self.folder / f"renamed{suffix}")
+        (self.folder / "broken.img").write_bytes(b"cut short")
+        self.succeed("run", "c.toml", code=3)
+        summary, _ = self.result("out", job="pool")
+        self.assertEqual((summary["scenes"], summary["pixels_used"]), (2, 4000))
+        self.assertIn("1 of the campaign's tasks failed", summary["warnings"][0])
+
+    def test_a_librarys_names_reach_the_maps(self):
+        library = self.write_spectra(self.spectra, ["oak", "clay", "tar"], WAVELENGTHS)
+        self.result(self.scene("a"), "--shade", output="a.h5")
+        self.result("a.h5", self.scene("b"), "--endmembers", 3, "--library", library, job="pool", output="pool.h5")
+        _, maps = self.result("a.hdr", "--endmembers", "pool.h5")
+        self.assertEqual(sorted(maps["endmember_name"]), [b"clay", b"oak", b"tar"])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,106 @@
+"""Given spectra and libraries: their scale, their fit and their names."""
+
+import unittest
+
+import numpy as np
+import scipy.io
+from runs import needs_data
+from scenes import HSI, JASPER, SAMSON, SAMSON_TRUTH, Unmixing, jasper, jasper_spectra, mixtures, smooth_spectra
+
+WAVELENGTHS = np.linspace(400, 2500, 60)
+NAMES = ["oak", "clay", "tar"]
+
+
+class Synthetic(Unmixing):
+    def setUp(self):
+        super().setUp()
+        self.spectra = smooth_spectra(3, 60, self.random)
+        self.cube = mixtures(self.spectra, self.random)
+
+    def scene(self, cube):
+        return self.write(cube, wavelength=WAVELENGTHS, wavelength_units="nm")
+
+    def given(self, spectra):
+        return "--endmembers", self.write_spectra(spectra, NAMES, WAVELENGTHS)
+
+    def test_spectra_in_percent_or_times_10000_are_brought_to_the_cube(self):
+        _, expected = self.result(self.scene(self.cube), *self.given(self.spectra))
+        for of_cube, of_spectra in (1, 100), (1, 1e4), (1e4, 1), (100, 1), (1e4, 100), (1e4, 1e4):
+            summary, found = self.result(self.scene(self.cube * of_cube), *self.given(self.spectra * of_spectra))
+            self.assertAlmostEqual(summary["library_scale"], of_spectra / of_cube)
+            np.testing.assert_allclose(found["abundances"], expected["abundances"], atol=1e-5)
+        printed = self.call("unmix", self.scene(self.cube), *self.given(self.spectra * 100), "-o", "r.h5").stdout
+        self.assertIn("divided by 100", printed)
+
+    def test_another_scale_is_refused_until_it_is_given(self):
+        arguments = self.scene(self.cube), *self.given(self.spectra * 1000)
+        self.assertIn("--library-scale 1000", self.refusal("unmix", *arguments, "-o", "r.h5"))
+        self.assertLess(self.result(*arguments, "--library-scale", 1000)[0]["relative_residual"], 0.01)
+
+    def test_a_dark_scene_is_not_taken_for_another_scale(self):
+        summary, _ = self.result(self.scene(self.cube / 70), *self.given(self.spectra), "--shade")
+        self.assertEqual(summary["library_scale"], 1)
+
+    def test_reflectance_against_radiance_is_refused(self):
+        sun = 1 / (WAVELENGTHS**5 * np.expm1(2480 / WAVELENGTHS))
+        air = 1 - np.exp(-(((WAVELENGTHS[:, None] - [940, 1400, 1900]) / 60) ** 2)).sum(1)
+        for peak in 0.3, 40, 3e4:
+            scene = self.scene(self.cube * sun / sun.max() * air * peak)
+            for constraint in "fcls", "scaled":
+                flags = *self.given(self.spectra), "--constraint", constraint, "-o", "r.h5"
+                self.assertIn("radiance", self.refusal("unmix", scene, *flags))
+
+    def test_shade_takes_up_the_light_and_is_suggested(self):
+        self.assertEqual(self.result(self.scene(self.cube), *self.given(self.spectra))[0]["warnings"], [])
+        light = self.random.uniform(0.3, 1, (40, 50))
+        arguments = self.scene(self.cube * light[..., None]), *self.given(self.spectra)
+        self.assertIn("with --shade", self.result(*arguments)[0]["warnings"][0])
+        summary, found = self.result(*arguments, "--shade")
+        self.assertEqual(
+            (summary["warnings"], list(found["endmember_name"])), ([], [b"oak", b"clay", b"tar", b"shade"])
+        )
+        np.testing.assert_allclose(found["abundances"][3], 1 - light, atol=0.02)
+        self.assertIn("fcls", self.refusal("unmix", *arguments, "--shade", "--constraint", "nnls", "-o", "r.h5"))
+
+    def test_shade_joins_extracted_endmembers(self):
+        summary, found = self.result(self.scene(self.cube), "--shade")
+        self.assertEqual(
+            (summary["endmembers"], found["endmember_name"][3], found["endmember_line"][3]), (4, b"shade", -1)
+        )
+        np.testing.assert_allclose(found["abundances"].sum(0), 1, atol=1e-5)
+
+    def test_a_library_names_only_what_it_holds_over_most_of_the_range(self):
+        library = self.spectra.copy()
+        library[2, WAVELENGTHS < 1300] = np.nan
+        arguments = self.scene(self.cube), "--library", self.write_spectra(library, NAMES, WAVELENGTHS)
+        summary, found = self.result(*arguments)
+        self.assertEqual(sorted(found["endmember_name"]), [b"clay", b"oak", b"unidentified"])
+        self.assertEqual(sorted(row[0]["name"] for row in summary["library"]), ["clay", "oak", "unidentified"])
+        self.assertNotIn(b"unidentified", self.result(*arguments, "--max-angle", 1.5)[1]["endmember_name"])
+        self.write_spectra(self.spectra[:, 25:], NAMES, WAVELENGTHS[25:])
+        self.assertIn("three quarters", self.refusal("unmix", *arguments, "-o", "r.h5"))
+
+
+@needs_data
+class Real(Unmixing):
+    def test_jaspers_lake_is_no_mineral(self):
+        bands = scipy.io.loadmat(JASPER)["SlectBands"].ravel().astype(int) - 1
+        wavelengths = 1000 * scipy.io.loadmat(HSI / "USGS_1995_Library.mat")["datalib"][bands, 0]
+        scene = self.write(jasper(), wavelength=wavelengths, wavelength_units="nm")
+        _, found = self.result(scene, "--library", HSI / "formats/s06av95a_envi.sli")
+        print(found["endmember_name"])
+        lake = found["endmember_name"][found["endmembers"].sum(1).argmin()].decode().lower()
+        self.assertRegex(lake, "unidentified|water|ice|snow|h2o")
+
+    def test_samsons_varying_brightness_is_pointed_out(self):
+        for flags in (), ("--endmembers", SAMSON_TRUTH):
+            self.assertIn("--constraint scaled", self.result(SAMSON, *flags)[0]["warnings"][0])
+
+    def test_reflectances_are_refused_for_a_real_radiance_cube(self):
+        np.savetxt(self.folder / "spectra.csv", jasper_spectra()[:, :191].T, delimiter=",")
+        flags = "--endmembers", "spectra.csv", "-o", "r.h5"
+        self.assertIn("radiance", self.refusal("unmix", HSI / "targets/abu-urban-3.mat", *flags))
+
+
+if __name__ == "__main__":
+    unittest.main()
