@@ -44,7 +44,9 @@ class OnScene : public WithRealData, public ::testing::WithParamInterface<int> {
         .values;
   }
   Path unmix(const Words& flags) {
-    succeed(Words{"unmix", path(), "-o", at("r.h5"), "--overwrite", "--scale", expected()["scale"].dump()} + flags);
+    succeed(Words{"unmix", path(), "-o", at("r.h5"), "--overwrite", "--screen", "off", "--scale",
+                  expected()["scale"].dump()} +
+            flags);
     return at("r.h5");
   }
 };
@@ -92,7 +94,7 @@ INSTANTIATE_TEST_SUITE_P(RealScenes, Endmembers, ::testing::Range(0, 3), label_o
 TEST_P(Endmembers, AreAsNearTheTruthAsTheListedMedian) {
   const auto listed = expected()["vca"];
   const auto truth = true_spectra();
-  Bench bench(cube());
+  Bench bench(cube(), {}, {.false_alarms = {1e-3}, .screens = false});
   std::vector<double> angles;
   for (Index seed = 0; seed < 20; ++seed) {
     const auto found = bench.extract(listed["p"], 8, seed);
@@ -125,8 +127,14 @@ TEST_P(Fcls, IsExactAndGivesTheListedRmse) {
     return std::sqrt(squares / static_cast<double>(found.values().size()));
   };
   for (const auto& [criterion, rmse] : listed["rmse_true_endmembers_after_band_selection"].items()) {
-    EXPECT_NEAR(rmse_of(Result(unmix({"--endmembers", truth_file, "--keep-bands", "auto", "--criterion", criterion}))),
-                rmse, 1e-4);
+    // The listed figures are of the best bands, whether or not they repeat one another.
+    const Result ranked(unmix({"--stop-after", "statistics", "--criterion", criterion}));
+    auto best = ranked.indices("selected_bands");
+    best.resize(ranked.indices("virtual_dimensionality").front());
+    std::ranges::sort(best);
+    Words flags = {"--endmembers", truth_file, "--use-bands"};
+    for (const Index band : best) flags.push_back(std::to_string(band));
+    EXPECT_NEAR(rmse_of(Result(unmix(flags))), rmse, 1e-4);
   }
 
   const Result result(unmix({"--endmembers", truth_file}));
