@@ -124,7 +124,7 @@ add_library(tessera-bad-host MODULE faults/bad_host.c)
 target_compile_options(tessera-bad-host PRIVATE -Wall -Wextra -fno-sanitize=all)
 set_target_properties(tessera-bad-host PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 tessera_python_test(Faults.Workers faults/workers_test.py)
-tessera_python_test(Hosts.CampaignsOutliveLostHosts faults/lost_hosts_test.py)
+tessera_python_test(Hosts.CampaignsOutliveLostHosts cluster/lost_hosts_test.py)
 set_tests_properties(Hosts.CampaignsOutliveLostHosts PROPERTIES SKIP_RETURN_CODE 77)
 tessera_python_test(Limits.RefusalsAreQuick faults/limits_test.py)
 

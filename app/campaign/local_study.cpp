@@ -27,11 +27,12 @@ std::string first_gpus(Index count) {
   return fmt::format("{}", fmt::join(chosen, ","));
 }
 
-Finished run_point(const campaign::Campaign& campaign, Index number, bool fail_fast) {
+Finished run_point(const campaign::Campaign& campaign, Index number, const campaign::RunOptions& options) {
   const auto& point = campaign.study->points[number];
   std::vector<std::string> command = {this_program(),         "run",    campaign.file, "--point",
                                       std::to_string(number), "--json", "--quiet"};
-  if (fail_fast) command.emplace_back("--fail-fast");
+  if (options.fail_fast) command.emplace_back("--fail-fast");
+  if (options.redo_outdated) command.emplace_back("--redo-outdated");
   if (point.ranks > 1) {
     command.insert(command.begin(), {"mpirun", "--bind-to", "none", "-n", std::to_string(point.ranks)});
   }
@@ -73,7 +74,7 @@ campaign::RunTally run_study_here(const campaign::Survey& survey, const campaign
       continue;
     }
     if (!options.quiet) fmt::print(stderr, "tessera: point {} of {}: {}\n", number + 1, points.size(), name);
-    const auto finished = run_point(campaign, number, options.fail_fast);
+    const auto finished = run_point(campaign, number, options);
     tally.signalled = stop_signal() != 0;
     if (const auto report = Json::parse(finished.out, nullptr, false); report.is_object()) {
       tally.tasks_run += report.at("tasks_run").get<Index>();

@@ -73,6 +73,7 @@ class Scripter {
     // A worker that waited for the others' last tasks would hold its allocation idle.
     if (verb == "run") words.emplace_back("--no-wait");
     if (verb == "run" && flags_.get<bool>("fail_fast")) words.emplace_back("--fail-fast");
+    if (verb == "run" && flags_.get<bool>("redo_outdated")) words.emplace_back("--redo-outdated");
     return words;
   }
 
@@ -285,6 +286,7 @@ Command submit_command() {
         .kind = text,
         .help = "Start once this Slurm job has succeeded; the inputs need not exist yet"},
        retry_failed_flag(),
+       redo_outdated_flag(),
        {.name = "fail_fast", .kind = flag, .help = "Each worker starts no more tasks once one has failed"}},
       on_first_rank(submit));
 }

@@ -125,6 +125,8 @@ std::vector<Command> all_commands() {
   commands.push_back(cancel_command());
   commands.push_back(status_command());
   commands.push_back(summarize_command());
+  commands.push_back(find_command());
+  commands.push_back(clean_command());
   commands.push_back(info_command());
   commands.push_back(export_command());
   commands.push_back(report_command());

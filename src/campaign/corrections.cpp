@@ -8,24 +8,37 @@
 namespace tessera::campaign {
 namespace {
 
+bool is_unset(const Parameters& parameters, const std::string& name) { return parameters.value(name) == Value(); }
+
+/// A campaign that names an estimator or its rates still gets that count.
 bool counts_endmembers(const Parameters& parameters) {
-  return parameters.is("endmembers", "auto") && !parameters.is("stop_after", "statistics");
+  return parameters.is("endmembers", "auto") && !parameters.is("stop_after", "statistics") &&
+         is_unset(parameters, "estimator") && is_unset(parameters, "false_alarm");
 }
 
-bool has_no_annotations(const Parameters& parameters) { return !parameters.find<std::string>("annotations"); }
+bool finds_range(const Parameters& parameters) { return parameters.is("disparities", "auto"); }
+
+bool has_no_annotations(const Parameters& parameters) { return is_unset(parameters, "annotations"); }
 
 // A job's rows stay together, and a new one goes after them: results record rows by their place.
 constexpr Correction corrections[] = {
     {"unmix", "0.2.0", "endmembers = auto took the HFC count", "", "", counts_endmembers},
-    {"unmix", "0.2.0", "bad pixels and bands were not screened out", "screen", "off"},
-    {"stereo", "0.2.0", "the range of disparities was 64, whatever the scene", "disparities", "64"},
+    {"unmix", "0.2.0", "fill, saturated pixels and bands of noise were not screened out", "screen", "off"},
+    {"unmix", "0.2.0", "", "estimator", "hfc"},
+    {"unmix", "0.2.0", "", "false_alarm", "0.001 0.0001 1e-05"},
+    {"pool", "0.2.0", "fill, saturated pixels and bands of noise were not screened out", "screen", "off"},
+    {"pool", "0.2.0", "", "estimator", "hfc"},
+    {"pool", "0.2.0", "", "false_alarm", "0.001 0.0001 1e-05"},
+    {"stereo", "0.2.0", "the range of disparities was 64, unless a calibration gave one", "", "", finds_range},
     {"detect", "0.2.0", "the threshold was the model's own, which is meant for AP curves", "threshold", "model",
      has_no_annotations},
-    {"classify-train", "0.2.0", "fewer known images were kept than keep_known promised"},
-    {"classify-train", "0.2.0", "", "keep_known", "0.99"},
-    {"falls-train", "0.2.0", "the model depended on how the sensor was worn"},
-    {"falls", "0.2.0", "the event rule did not use what follows a fall"},
+    {"classify-train", "0.2.0", "far fewer known images were kept than the default promised", "keep_known", "0.99"},
+    {"classify-train", "0.2.0", "colour was not used", "grey", "true"},
+    {"classify-train", "0.2.0", "", "validation", "0.1"},
+    {"falls-train", "0.2.0", "the model depended on how the sensor was worn", "frame", "sensor"},
+    {"falls", "0.2.0", "the event rule did not use what follows a fall", "posture_change", "0"},
     {"mcu", "0.2.0", "real time and battery life were not judged at the stride in use"},
+    {"mcu", "0.2.0", "", "posture_change", "0"},
     {"ipu", "0.2.0", "issue slots, registers and memories cost no area"}};
 
 std::array<Index, 3> numbers_of_version(std::string_view version) {

@@ -143,7 +143,7 @@ bool had_identity_in_0_1(const Campaign& campaign, const Entry& entry, Hash iden
         named, [&](const Path& path) { return path == file || path.native().starts_with(file.native() + ":"); });
   };
   return matches([](const Path& /*file*/) { return true; }) || matches(is_named) || matches([](const Path& file) {
-           return !has_extension(file, {".xml", ".msk", ".ovr", ".tfw", ".prj"});
+           return !has_extension(file, {".xml", ".msk", ".prj", ".blw", ".tfw", ".wld"});
          });
 }
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tomllib
 import unittest
 
 import h5py
@@ -68,13 +69,10 @@ class Outdated(InCampaign):
                 result.attrs.update(tessera_version="0.1.0+1a2b3c4", task_identity=identity.split()[0])
         shutil.rmtree(self.results / ".tessera")
 
-    def write_stereo(self, more=""):
+    def test_only_a_result_that_relied_on_a_corrected_default_is_outdated(self):
         write_image(self.folder / "left.pgm", 200)
         (self.folder / "pairs.csv").write_text("left,right\nleft.pgm,left.pgm\n")
-        self.write_campaign(more, "stereo", "pairs.csv")
-
-    def test_only_a_result_that_relied_on_a_corrected_default_is_outdated(self):
-        self.write_stereo("[[sweep.cases]]\np1 = 20\n[[sweep.cases]]\ndisparities = 32")
+        self.write_campaign("[[sweep.cases]]\np1 = 20\n[[sweep.cases]]\ndisparities = 32", "stereo", "pairs.csv")
         self.assertEqual(self.report("run")["outdated"], 0)
         self.make_results_of_0_1()
         before = self.stamps()
@@ -92,16 +90,29 @@ class Outdated(InCampaign):
         self.assertEqual([row["version"] for row in self.table()], [own, "0.1.0+1a2b3c4"])
 
     def test_stating_the_former_default_keeps_an_earlier_result_but_not_a_new_one(self):
-        self.write_stereo()
+        self.add_scenes("a")
+        self.write_campaign(THREE)
         self.report("run")
-        self.write_stereo("[parameters]\ndisparities = 64")
+        self.write_campaign(THREE + "estimator = 'hfc'")
         self.assertEqual(self.reasons(), {"parameters changed": 1})
         self.make_results_of_0_1()
-        self.assertEqual(self.reasons(), {})
+        self.assertEqual(self.report("run")["tasks_run"], 0)
 
     def test_the_former_default_and_the_new_one_are_two_tasks(self):
-        self.write_stereo("[[sweep.cases]]\np1 = 30\n[[sweep.cases]]\ndisparities = 64")
+        self.add_scenes("a")
+        self.write_campaign(THREE + "[[sweep.cases]]\nseed = 0\n[[sweep.cases]]\nestimator = 'hfc'")
         self.assertEqual((self.report("run")["done"], len(self.stamps())), (2, 2))
+
+    def test_no_result_is_renamed_by_a_default_that_has_changed_since_0_1(self):
+        write_image(self.folder / "a.pgm")
+        (self.folder / "pairs.csv").write_text("left,right\na.pgm,a.pgm\n")
+        for job, defaults in tomllib.loads((ROOT / "tests/release/format-1/defaults.toml").read_text()).items():
+            inputs = {"synth": [], "stereo": ["pairs.csv"], "ipu": ["pairs.csv"]}.get(job, ["a.pgm"])
+            for stated in ["", "[parameters]\n" + "".join(f"{key} = '{value}'\n" for key, value in defaults.items())]:
+                (self.folder / "c.toml").write_text(f"job = '{job}'\ninputs = {inputs}\noutput = 'results'\n{stated}")
+                (task,) = self.report("plan")["tasks"]
+                with self.subTest(job=job):
+                    self.assertNotIn("=", task["result"], "it needs a row in src/campaign/corrections.cpp")
 
 
 class Memory(InCampaign):

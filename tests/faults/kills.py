@@ -1,8 +1,8 @@
-"""Runs one campaign through many kills: [tests/cluster/with-hosts 3] python3 tests/faults/kills.py build/tessera [KILLS]
+"""Runs one campaign through many kills:  [with-hosts 3] python3 tests/faults/kills.py build/tessera [KILLS]
 
-Three workers are killed at random moments, and started again. On the cluster each has a host of its own, and the clock
-of one is five minutes off. In each round one of them stays dead, so that the others must take over. No finished task may
-run again, and in the end each result must hold the arrays that an undisturbed run gives.
+Three workers are killed at random moments, and started again. Under tests/cluster/with-hosts each has a host of its
+own. The clock of one is five minutes off. In each round one stays dead, so that the others must take over. No finished
+task may run again, and in the end each result must hold the arrays that an undisturbed run gives.
 """
 
 import collections
@@ -105,7 +105,7 @@ def run_round(folder, chance, most_kills, tally, finished):
         host = chance.choice(HOSTS)
         victim = workers.pop(host)
         # Most kills come in mid-task, and the others as a worker starts, waits or ends.
-        deadline = time.monotonic() + chance.choice([0, 0.5, 0.5, 0.5])
+        deadline = time.monotonic() + chance.choice([0, 2, 2, 2])
         while time.monotonic() < deadline and victim.process.poll() is None and not victim.holds_a_task():
             time.sleep(0.002)
         time.sleep(chance.uniform(0, 0.02))

@@ -1,15 +1,15 @@
-"""Campaigns that lose hosts in mid-task. Runs under tests/cluster/with-hosts, on a new cluster of three for each test."""
+"""Campaigns that lose hosts in mid-task, on a private cluster of three."""
 
-import os
 import shlex
 import subprocess
-import unittest
+import sys
 
 import h5py
 import numpy as np
 from campaigns import MANY_READS, InCampaign, bad_host, holders, wait_until
+from runs import ROOT
+from teams import HERE, PROGRAM, main_within
 
-PROGRAM = os.environ["TESSERA_PROGRAM"]
 TIMEOUTS = "heartbeat_timeout = 3\nprogress_timeout = 3\n"
 
 
@@ -27,7 +27,27 @@ class LostHosts(InCampaign):
         wait_until(lambda: hosts[0] in holders(self.results))
         return worker
 
-    def test_killed_and_cut_off(self):
+    def cut_off(self, host):
+        subprocess.run(["host-link", host, "down"], check=True)
+        self.addCleanup(subprocess.run, ["host-link", host, "up"], check=True)
+
+    # In the order of their names, since the host that the last one kills stays dead.
+
+    def test_1_a_short_trial_of_kills(self):
+        subprocess.run([sys.executable, "-B", ROOT / "tests/faults/kills.py", PROGRAM, "20"], check=True)
+
+    def test_2_a_launch_whose_other_team_is_cut_off_ends(self):
+        self.add_scenes("a", "b")
+        self.write_campaign(TIMEOUTS + MANY_READS.replace("repeat = 8", "repeat = 1"))
+        launch = self.start_on(["node1", "node2"])
+        wait_until(lambda: "node2" in holders(self.results))
+        self.cut_off("node2")
+        self.assertIn(
+            "waiting for the other ranks: no progress", next(line for line in launch.stderr if "tessera" in line)
+        )
+        self.assertEqual(len(self.stamps()), 2)
+
+    def test_3_a_host_is_killed_and_another_cut_off(self):
         self.add_scenes(*"abcd")
         self.write_campaign("ranks_per_task = 2\n" + TIMEOUTS + MANY_READS)
         team = self.start_on(["node1", "node2"])
@@ -38,7 +58,7 @@ class LostHosts(InCampaign):
         finished = self.stamps()
 
         subprocess.run(["host-kill", "node3"], check=True)
-        subprocess.run(["host-link", "node2", "down"], check=True)
+        self.cut_off("node2")
         tally, _ = self.end_of(survivor)
         self.assertEqual((tally["done"], tally["tasks_run"]), (4, 4))
         self.assertRegex(team.stderr.readline(), r"archive/.\.hdr: no progress for 3 s")
@@ -50,17 +70,6 @@ class LostHosts(InCampaign):
                 maps.append(result["abundances"][()])
         np.testing.assert_equal(maps, [maps[0]] * 4)
 
-    def test_a_launch_whose_other_team_is_cut_off_ends(self):
-        self.add_scenes("a", "b")
-        self.write_campaign(TIMEOUTS + MANY_READS.replace("repeat = 8", "repeat = 1"))
-        launch = self.start_on(["node1", "node2"])
-        wait_until(lambda: "node2" in holders(self.results))
-        subprocess.run(["host-link", "node2", "down"], check=True)
-        self.assertIn(
-            "waiting for the other ranks: no progress", next(line for line in launch.stderr if "tessera" in line)
-        )
-        self.assertEqual(len(self.stamps()), 2)
-
 
 if __name__ == "__main__":
-    unittest.main()
+    main_within(HERE / "with-hosts", 3)
