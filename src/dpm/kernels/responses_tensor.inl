@@ -29,10 +29,6 @@ TESSERA_PORTABLE float weight_scale(const Bank& bank) {
 
 TESSERA_PORTABLE Index words_of(Extent size) { return Index{size.cells()} * steps_in_cell * words_in_step; }
 
-inline bool is_used(const engine::Device& device) {
-  return device.kernels() == engine::Kernels::tuned && engine::exec_of(device).cuda_device_prop().major >= 8;
-}
-
 inline std::size_t patch_bytes(Extent size) {
   return std::size_t{cell_bytes} * (gpu_tile.side + size.rows - 1) * (gpu_tile.side + size.columns - 1);
 }
@@ -213,6 +209,16 @@ __global__ void __launch_bounds__(threads, 3)
         corner[plane * plane_size + row * pitch + i / 2 * 8] = sums[row][group][i] * unscale;
     }
   }
+}
+
+/// The build decides, and not the card: a newer card runs the code of a build for an older one, which has no products.
+inline bool is_used(const engine::Device& device) {
+  static const bool has_products = [] {
+    cudaFuncAttributes compiled{};
+    engine::detail::check_cuda(cudaFuncGetAttributes(&compiled, respond), "cudaFuncGetAttributes");
+    return compiled.ptxVersion >= 80;
+  }();
+  return device.kernels() == engine::Kernels::tuned && has_products;
 }
 
 inline void compute_responses(const engine::Exec& exec, const Responses& job, std::span<const Bank> banks,
