@@ -11,9 +11,8 @@ tessera_unit(tessera_app campaign OPTIONS ${glue}
         campaign/submit.cpp campaign/summary.cpp campaign/task_table.cpp)
 tessera_unit(tessera_app slurm_jobs FILES campaign/cancel.cpp campaign/queued_jobs.cpp OPTIONS ${glue})
 tessera_unit(tessera_app export OPTIONS ${glue}
-  FILES export/command.cpp export/findings.cpp export/maps.cpp export/networks.cpp export/output_files.cpp
-        export/spectra.cpp export/tables.cpp
-        export/point_cloud.cpp export/stereo_pixels.cpp)
+  FILES export/coco.cpp export/command.cpp export/findings.cpp export/maps.cpp export/networks.cpp
+        export/output_files.cpp export/point_cloud.cpp export/spectra.cpp export/stereo_pixels.cpp export/tables.cpp)
 tessera_unit(tessera_app report OPTIONS ${glue}
   FILES commands/report.cpp report/campaign.cpp report/drawn_images.cpp report/figures.cpp report/maps.cpp)
 

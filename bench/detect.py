@@ -1,6 +1,7 @@
 """Measures detect, prefilter-train and tune, and prints one JSON object. Exits 1 if a target is missed.
 
 peer      the XML model beside OpenCV's cv::dpm on the same cores, taking turns; for a CPU build
+threshold the F1 of both years' models on the VOC images at each threshold, and --threshold auto on Penn-Fudan
 pruning   trains, tunes and evaluates on three separate parts of the VOC images
 rotations the same for person and car on five such splits, side by side
 tuning    tune beside one unpruned pass, and beside real runs at three of its thresholds
@@ -24,6 +25,7 @@ import cv2
 import h5py
 import numpy as np
 from harness import DATA, Figures, argument_parser, cores, on_cores, report, run_timed
+from numpy.typing import NDArray
 
 VOC, STREETS, MODELS = DATA / "dpm/voc", DATA / "dpm/pennfudan", DATA / "dpm/models"
 XML_MODEL = MODELS / "opencv/inriaperson.xml"
@@ -160,6 +162,37 @@ def beside_peer(bench: Bench) -> Figures:
     return {"opencv": peer["version"], **figures, "target": f"ratio >= {LEAST_RATIOS}", "met": met}
 
 
+def scored_detections(result: Path) -> list[tuple[NDArray[np.float32], NDArray[np.int8], int]]:
+    """For each class: the scores and verdicts of its detections, and its true objects."""
+    with h5py.File(result) as file:
+        owners, scores, matches = (file[f"detections/{name}"][:] for name in ["class", "score", "match"])
+        return [(scores[owners == own], matches[owners == own], count) for own, count in enumerate(file["objects"])]
+
+
+def working_threshold(bench: Bench) -> Figures:
+    """The VOC 2007 models were trained on most of these images, and the VOC 2010 ones on none."""
+    classes = []
+    for year in ["VOC2007", "VOC2010"]:
+        models = [MODELS / year / f"{name}_final.mat" for name in bench.classes]
+        bench.run("detect", voc_images("all"), "--annotations", VOC, "--model", *models)
+        classes += scored_detections(bench.folder / "detect.h5")
+    table = {}
+    for threshold in [step / 10 for step in range(-9, 3)]:
+        counts = [[np.sum(match[score > threshold] == kind) for kind in [1, 0]] + [n] for score, match, n in classes]
+        table[threshold] = round(mean(float(2 * hits / (hits + false + n)) for hits, false, n in counts), 4)
+    flags: Words = ["--model", MODELS / "VOC2007/person_final.mat", "--annotations", STREETS, "--threshold"]
+    streets = {word: bench.run("detect", street_images(), *flags, word)["classes"][0] for word in ["auto", "model"]}
+    auto = streets["auto"]
+    return {
+        "mean_f1": table,
+        "penn_fudan": streets,
+        "target": "auto has the best mean_f1, and on Penn-Fudan precision >= 0.55 and recall >= 0.8",
+        "met": table[round(auto["threshold"], 1)] == max(table.values())
+        and auto["precision"] >= 0.55
+        and auto["recall"] >= 0.8,
+    }
+
+
 def is_well_pruned(row: Figures) -> bool:
     return bool(row["pruned"] >= 0.95 and row["ap_loss"] <= 0.01)
 
@@ -270,6 +303,7 @@ def bounded_memory(bench: Bench) -> Figures:
 
 BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
     "peer": beside_peer,
+    "threshold": working_threshold,
     "pruning": pruning,
     "rotations": rotations,
     "tuning": tuning,

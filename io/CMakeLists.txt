@@ -35,7 +35,8 @@ tessera_unit(tessera_io calibration OPTIONS ${glue}
   FILES calibration/calibration.cpp calibration/entries.cpp calibration/matrix_formats.cpp calibration/rig_reader.cpp
         calibration/robotics_formats.cpp)
 tessera_unit(tessera_io annotations OPTIONS ${glue}
-  FILES annotations/annotations.cpp annotations/coco.cpp annotations/pascal_text.cpp annotations/voc.cpp xml/document.cpp)
+  FILES annotations/annotations.cpp annotations/coco.cpp annotations/cvat.cpp annotations/matching.cpp
+        annotations/pascal_text.cpp annotations/voc.cpp annotations/yolo.cpp xml/document.cpp)
 tessera_unit(tessera_io models OPTIONS ${glue}
   FILES models/dpm_files.cpp models/opencv_dpm.cpp models/prefilter_file.cpp models/release5.cpp
         faces/box_table.cpp faces/dlib_xml.cpp faces/labels.cpp faces/model_file.cpp faces/shape_files.cpp)

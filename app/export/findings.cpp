@@ -1,11 +1,9 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-#include <numeric>
-#include <set>
+#include <map>
 
+#include "app/export/coco.hpp"
 #include "app/export/export.hpp"
-#include "base/text.hpp"
 #include "io/export/stored_table.hpp"
 #include "io/image_sets/image_set.hpp"
 #include "io/video/video.hpp"
@@ -29,56 +27,6 @@ std::vector<std::string> stems_of(const Export& run) {
     name = stem;
   }
   return stems;
-}
-
-io::StoredTable detections_of(const Export& run) {
-  if (run.result.shape("detections/box", {io::any_extent, io::any_extent}).back() != 4)
-    run.result.refuse_as_damaged("/detections/box should have four sides");
-  return {run.result, {"detections/image", "detections/class", "detections/score", "detections/box"}};
-}
-
-/// An image's id is its stem if all stems are different numbers, as COCO's and VOC's are; else it counts from 1.
-std::vector<Index> coco_ids(const std::vector<std::string>& images) {
-  std::vector<Index> ids;
-  for (const auto& image : images) ids.push_back(parse_integer(Path(image).stem().string()).value_or(-1));
-  if (std::ranges::count(ids, -1) > 0 || std::set(ids.begin(), ids.end()).size() < ids.size())
-    std::iota(ids.begin(), ids.end(), 1);
-  return ids;
-}
-
-void write_coco(const Export& run) {
-  const auto images = run.result.texts("images");
-  const auto classes = run.result.texts("classes");
-  const auto ids = coco_ids(images);
-  auto text = run.files.start(run.output);
-  const char* separator = "";
-  const auto begin_list = [&](const char* start) {
-    text.append(start);
-    separator = "\n";
-  };
-  const auto add = [&](const Json& entry) { text.append(std::exchange(separator, ",\n") + to_text(entry)); };
-  begin_list(R"({"images": [)");
-  for (std::size_t i = 0; i < images.size(); ++i) add({{"id", ids[i]}, {"file_name", images[i]}});
-  begin_list(R"(], "categories": [)");
-  Index id = 0;
-  for (const auto& name : classes) add({{"id", ++id}, {"name", name}});
-  begin_list(R"(], "annotations": [)");
-  id = 0;
-  detections_of(run).for_each_row([&](const Row& row) {
-    const auto box = row[3];
-    const double width = box[2] - box[0] + 1;
-    const double height = box[3] - box[1] + 1;
-    add({{"id", ++id},
-         {"image_id", ids[checked_index(run.result, images.size(), row[0][0])]},
-         {"category_id", checked_index(run.result, classes.size(), row[1][0]) + 1},
-         {"score", row[2][0]},
-         {"bbox", {box[0] - 1, box[1] - 1, width, height}},
-         {"area", width * height},
-         {"iscrowd", 0}});
-    return true;
-  });
-  text.append("]}\n");
-  text.flush();
 }
 
 void write_voc(const Export& run) {

@@ -12,7 +12,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr Index max_coco_bytes = 2048 * mebibyte;
 constexpr int max_depth = 64;
 
 /// Takes the entries of the three lists as they are parsed, so that outlines, most of a file, are never all in memory.
@@ -22,26 +21,25 @@ class Coco {
     if (list != "images" && list != "categories" && list != "annotations") return;
     with_prefix(fmt::format("{}[{}]", list, counts_[list]++), [&] {
       if (list == "images") add_image(entry);
-      if (list == "categories") classes_[id_in(entry, "id")] = text_in(entry, "name");
+      if (list == "categories") add_category(entry);
       if (list == "annotations") add_box(entry);
     });
   }
 
-  [[nodiscard]] std::map<std::string, std::vector<LabelledObject>> objects() const {
-    if (stems_.empty()) throw InputError("is no COCO annotation file: it has no list of \"images\"");
-    std::map<std::string, std::vector<LabelledObject>> objects;
-    for (const auto& [id, stem] : stems_) {
-      if (!objects.try_emplace(stem).second) throw InputError(fmt::format("two images have the stem '{}'", stem));
-    }
+  detail::Catalogue finish(const Path& path) {
+    if (places_.empty()) throw InputError("is no COCO annotation file: it has no list of \"images\"");
+    for (auto& image : catalogue_.images) image.file = path;
     for (std::size_t i = 0; i < boxes_.size(); ++i) {
       with_prefix(fmt::format("annotations[{}]", i), [&] {
         const auto& [image, category, object] = boxes_[i];
-        if (!stems_.contains(image)) throw InputError("no image has the id " + image);
+        if (!places_.contains(image)) throw InputError("no image has the id " + image);
         if (!classes_.contains(category)) throw InputError("no category has the id " + category);
-        objects[stems_.at(image)].push_back(detail::labelled(classes_.at(category), object.box, object.difficult));
+        auto& objects = catalogue_.images[places_.at(image)].labels->objects;
+        objects.push_back(detail::labelled(classes_.at(category), object.box, object.difficult));
+        objects.back().object.is_crowd = object.is_crowd;
       });
     }
-    return objects;
+    return std::move(catalogue_);
   }
 
  private:
@@ -73,10 +71,27 @@ class Coco {
     return value.is_string() ? parse_real(trim(value.get<std::string>())) : std::nullopt;
   }
 
+  static std::optional<double> number_in(const json& entry, const char* key) {
+    return entry.contains(key) ? number_in(entry[key]) : std::nullopt;
+  }
+
+  /// An id as results must spell it, since pycocotools tells 7 from "7".
+  static std::string spelling_of_id(const json& entry) {
+    return field(entry, "id").is_number() ? id_in(entry, "id") : entry["id"].dump();
+  }
+
   void add_image(const json& entry) {
-    auto name = text_in(entry, "file_name");
-    std::ranges::replace(name, '\\', '/');
-    if (!stems_.emplace(id_in(entry, "id"), Path(name).stem()).second) throw InputError("its id is given twice");
+    const auto name = text_in(entry, "file_name");
+    if (!places_.emplace(id_in(entry, "id"), places_.size()).second) throw InputError("its id is given twice");
+    const auto size = detail::stated_size(number_in(entry, "width"), number_in(entry, "height"));
+    catalogue_.images.push_back({{}, name, detail::ImageLabels{.size = size}, spelling_of_id(entry)});
+  }
+
+  void add_category(const json& entry) {
+    const auto name = text_in(entry, "name");
+    classes_[id_in(entry, "id")] = name;
+    // Roboflow puts a parent without objects first, which may have the name of its only child.
+    catalogue_.classes[common_class_name(name)] = spelling_of_id(entry);
   }
 
   void add_box(const json& entry) {
@@ -85,24 +100,23 @@ class Coco {
       if (const auto number = number_in(value)) box.push_back(*number);
     }
     if (box.size() != 4 || entry["bbox"].size() != 4) throw InputError("\"bbox\" should be [x, y, width, height]");
-    const bool difficult = std::ranges::any_of(std::array{"iscrowd", "ignore", "difficult"}, [&](const char* key) {
-      return entry.contains(key) && number_in(entry[key]).value_or(0) != 0;
-    });
-    // COCO measures from the corner of the top-left pixel.
-    const learn::Box pascal{box[0] + 1, box[1] + 1, box[0] + box[2], box[1] + box[3]};
-    boxes_.push_back({id_in(entry, "image_id"), id_in(entry, "category_id"), {pascal, difficult}});
+    const auto is_set = [&](const char* key) { return number_in(entry, key).value_or(0) != 0; };
+    const learn::TrueObject object{detail::pascal_box(box[0], box[1], box[0] + box[2], box[1] + box[3]),
+                                   is_set("iscrowd") || is_set("ignore") || is_set("difficult"), is_set("iscrowd")};
+    boxes_.push_back({id_in(entry, "image_id"), id_in(entry, "category_id"), object});
   }
 
   std::map<std::string, Index> counts_;
-  std::map<std::string, std::string> stems_;
+  std::map<std::string, std::size_t> places_;  ///< of the images, by id
   std::map<std::string, std::string> classes_;
   std::vector<Entry> boxes_;
+  detail::Catalogue catalogue_;
 };
 
 }  // namespace
 
-std::map<std::string, std::vector<LabelledObject>> detail::read_coco(const Path& path) {
-  const auto text = read_text(path, max_coco_bytes);
+detail::Catalogue detail::read_coco(const Path& path) {
+  const auto text = read_text(path, max_catalogue_bytes);
   return with_prefix(path, [&] {
     Coco coco;
     std::string list;
@@ -119,7 +133,7 @@ std::map<std::string, std::vector<LabelledObject>> detail::read_coco(const Path&
       const std::string_view message = error.what();
       throw InputError(fmt::format("is not valid JSON: {}", message.substr(message.find(' ') + 1)));
     }
-    return coco.objects();
+    return coco.finish(path);
   });
 }
 

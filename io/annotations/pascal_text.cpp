@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "io/annotations/annotations.hpp"
 
 namespace tessera::io {
@@ -43,12 +44,18 @@ LabelledObject object_in(std::string_view line) {
   return detail::labelled(label, {sides[0], sides[1], sides[2], sides[3]}, difficult);
 }
 
+/// imagesize(xxyxc):559x536x3
+std::optional<ImageSize> size_in(std::string_view line) {
+  const auto sides = split(line.substr(line.rfind(':') + 1), 'x');
+  return sides.size() < 2 ? std::nullopt : detail::stated_size(parse_real(sides[0]), parse_real(sides[1]));
+}
+
 }  // namespace
 
-std::vector<LabelledObject> detail::read_pascal_text(const Path& path) {
+detail::ImageLabels detail::parse_pascal_text(const Path& path, std::string_view text) {
   constexpr std::string_view count_key = "objectswithgroundtruth:";
-  const auto text = read_text(path, max_annotation_bytes);
   std::vector<LabelledObject> objects;
+  std::optional<ImageSize> size;
   std::optional<Index> announced;
   bool names_an_image = false;
   for (Index number = 1; const auto raw : split_lines(text)) {
@@ -56,7 +63,10 @@ std::vector<LabelledObject> detail::read_pascal_text(const Path& path) {
     names_an_image = names_an_image || line.starts_with("imagefilename:");
     if (line.starts_with(count_key)) {
       announced = parse_integer(std::string_view(line).substr(count_key.size(), line.find('{') - count_key.size()));
+    } else if (line.starts_with("imagesize")) {
+      size = size_in(line);
     } else if (line.starts_with("boundingboxforobject")) {
+      require_utf8(raw, path, number);
       objects.push_back(
           with_prefix(fmt::format("{}: line {}", path.string(), number), [&] { return object_in(line); }));
     }
@@ -70,7 +80,7 @@ std::vector<LabelledObject> detail::read_pascal_text(const Path& path) {
     throw InputError(
         fmt::format("{}: announces {} objects, but has boxes for {}", path.string(), *announced, objects.size()));
   }
-  return objects;
+  return {objects, size};
 }
 
 }  // namespace tessera::io

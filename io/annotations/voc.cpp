@@ -35,16 +35,18 @@ LabelledObject object_in(pugi::xml_node object) {
 
 }  // namespace
 
-std::vector<LabelledObject> detail::read_voc_xml(const Path& path) {
+detail::ImageLabels detail::read_voc_xml(const Path& path) {
   const auto document = read_xml(path, max_annotation_bytes);
   const auto root = document.child("annotation");
   if (!root) throw InputError(fmt::format("{}: is no VOC annotation: it has no <annotation>", path.string()));
   std::vector<LabelledObject> objects;
   for (const auto object : root.children("object")) {
+    require_utf8_in(object.child_value("name"), object.child("name"), path);
     objects.push_back(with_prefix(fmt::format("{}: object {}", path.string(), objects.size() + 1),
                                   [&] { return object_in(object); }));
   }
-  return objects;
+  const auto side = [&](const char* name) { return parse_real(trim(root.child("size").child_value(name))); };
+  return {objects, stated_size(side("width"), side("height"))};
 }
 
 }  // namespace tessera::io

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "io/images/image_file.hpp"
 
 namespace tessera::io {
@@ -55,9 +56,12 @@ std::vector<Path> read_image_list(const Path& list) {
   const auto voc = voc_folder(list);
   const FolderListings listings;
   std::vector<Path> images;
-  for (const auto line : split_lines(text)) {
+  for (Index number = 0; const auto line : split_lines(text)) {
+    ++number;
     const auto entry = trim(line);
-    if (!entry.empty() && !entry.starts_with('#')) images.push_back(find_image(entry, list.parent_path(), voc));
+    if (entry.empty() || entry.starts_with('#')) continue;
+    require_utf8(entry, list, number);
+    images.push_back(find_image(entry, list.parent_path(), voc));
   }
   if (images.empty()) throw InputError(fmt::format("{}: names no images", list.string()));
   if (std::ranges::none_of(images, [](const Path& image) { return is_file(image); })) {

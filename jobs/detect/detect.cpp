@@ -15,17 +15,21 @@ namespace {
 /// Turns the scans of one rank into rows of the result, and keeps count.
 class Recorder {
  public:
-  Recorder(io::ResultFile& file, const Parameters& parameters, std::span<const dpm::Target> targets, const Truth* truth)
+  Recorder(io::ResultFile& file, const Parameters& parameters, const io::ImageSet& images,
+           std::span<const dpm::Target> targets, const Truth* truth)
       : targets_(targets),
         truth_(truth),
         overlap_(parameters.get<double>("overlap")),
         regresses_(parameters.get<bool>("regress_boxes")),
         classes_(file.add_names("classes", class_names(targets), "class of a model")),
-        table_(file, targets, parameters.get<bool>("parts"), truth != nullptr),
+        table_(file, images, targets, parameters.get<bool>("parts"), truth != nullptr),
         counts_(targets.size()),
-        judged_(targets.size()) {}
+        judged_(targets.size()),
+        sizes_(2 * images.size()) {}
 
   void record(Index image, const dpm::Scan& scan) {
+    sizes_[2 * image] = scan.size.columns;
+    sizes_[2 * image + 1] = scan.size.rows;
     const auto rankings = dpm::rank_candidates(targets_, scan);
     for (std::size_t i = 0; i < targets_.size(); ++i) {
       const auto& model = targets_[i].model;
@@ -42,6 +46,11 @@ class Recorder {
 
   /// Collective. Adds the figures of the classes, and returns them for the summary.
   Json finish(io::ResultFile& file, Team& team, std::span<const dpm::PruningTally> tallies) {
+    team.sum(std::span(sizes_));
+    const auto extent = file.add_names("extent", {"width", "height"}, "side of an image");
+    file.add({"image_size", {{"images", std::ssize(sizes_) / 2}, extent}, "size, upright; 0 if skipped", "pixel"},
+             sizes_);
+    if (truth_ != nullptr) truth_->add_coco_ids(file);
     team.sum(std::span(counts_));
     auto classes = Json::array();
     dpm::PruningTally all{.survivors = {0}};
@@ -49,6 +58,7 @@ class Recorder {
     std::vector<double> pruned;
     for (std::size_t i = 0; i < targets_.size(); ++i) {
       classes.push_back({{"name", targets_[i].model.name},
+                         {"threshold", targets_[i].threshold},
                          {"detections", counts_[i]},
                          {"hypotheses", tallies[i].hypotheses},
                          {"pruned", pruned.emplace_back(pruned_share(tallies[i]))}});
@@ -87,6 +97,7 @@ class Recorder {
   DetectionTable table_;
   std::vector<Index> counts_;
   std::vector<Judged> judged_;
+  std::vector<Index> sizes_;  ///< (image; width, height)
 };
 
 /// Applies --prefilter-threshold, and returns warnings of flags that a model cannot follow.
@@ -121,7 +132,7 @@ class DetectRunner : public Runner {
       const auto own = images.share(team_.rank(), team_.size());
       std::optional<Truth> truth;
       if (const auto path = file_in(task, "annotations"); !path.empty()) {
-        std::ranges::copy(truth.emplace(path, images, own, team_).warnings(), std::back_inserter(warnings));
+        std::ranges::copy(truth.emplace(path, images, own, targets, team_).warnings(), std::back_inserter(warnings));
       }
       const Search search{images, team_, timers, progress, tools_.device(), team_.memory_budget_bytes(parameters)};
       auto settings = search.settings(parameters);
@@ -130,7 +141,7 @@ class DetectRunner : public Runner {
 
       timers.begin_stage("detect");
       const Stopwatch detecting;
-      Recorder recorder(file, parameters, detector.targets(), truth ? &*truth : nullptr);
+      Recorder recorder(file, parameters, images, detector.targets(), truth ? &*truth : nullptr);
       const auto report = search.for_each_scan(
           own, "detect", detector, [&](Index image, const dpm::Scan& scan) { recorder.record(image, scan); });
       const double rate = static_cast<double>(images.size() - report.skipped.count()) / detecting.seconds();
@@ -157,15 +168,15 @@ std::string describe_detect(const Json& summary) {
                   summary.at("images").get<Index>() - failed_items(summary),
                   figure_text(summary, "images_per_second", 1), summary.at("device").get<std::string>());
   const bool evaluated = summary.contains("mean_ap");
-  const auto add_row = [&](const std::array<std::string, 7>& cells) {
-    text += fmt::format("{:<22}{:>11}{:>10}", cells[0], cells[1], cells[2]);
-    text += evaluated ? fmt::format("{:>9}{:>11}{:>8}{:>8}\n", cells[3], cells[4], cells[5], cells[6]) : "\n";
+  const auto add_row = [&](const std::array<std::string, 8>& cells) {
+    text += fmt::format("{:<22}{:>10}{:>11}{:>10}", cells[0], cells[1], cells[2], cells[3]);
+    text += evaluated ? fmt::format("{:>9}{:>11}{:>8}{:>8}\n", cells[4], cells[5], cells[6], cells[7]) : "\n";
   };
-  add_row({"class", "detections", "pruned %", "objects", "precision", "recall", "AP"});
+  add_row({"class", "threshold", "detections", "pruned %", "objects", "precision", "recall", "AP"});
   for (const auto& own : summary.at("classes")) {
-    add_row({own.at("name").get<std::string>(), figure_text(own, "detections", 0), figure_text(own, "pruned", 2, 100),
-             figure_text(own, "objects", 0), figure_text(own, "precision", 3), figure_text(own, "recall", 3),
-             figure_text(own, "ap", 4)});
+    add_row({own.at("name").get<std::string>(), figure_text(own, "threshold", 2), figure_text(own, "detections", 0),
+             figure_text(own, "pruned", 2, 100), figure_text(own, "objects", 0), figure_text(own, "precision", 3),
+             figure_text(own, "recall", 3), figure_text(own, "ap", 4)});
   }
   return evaluated ? text + fmt::format("Mean AP: {}\n", figure_text(summary, "mean_ap", 4)) : text;
 }

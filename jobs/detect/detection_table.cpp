@@ -12,11 +12,17 @@ void push_box(std::vector<double>& values, const dpm::Box& box) {
   values.insert(values.end(), {box.x1, box.y1, box.x2, box.y2});
 }
 
+/// By the timestamps, since a frame rate may vary. NaN for a bare stream, which has none.
+double seconds_at(const io::VideoIndex& video, Index frame) {
+  if (video.seconds_per_tick == 0) return NAN;
+  return static_cast<double>(video.frames[frame].timestamp - video.frames.front().timestamp) * video.seconds_per_tick;
+}
+
 }  // namespace
 
-DetectionTable::DetectionTable(io::ResultFile& file, std::span<const dpm::Target> targets, bool has_parts,
-                               bool has_verdicts)
-    : targets_(targets), has_parts_(has_parts), has_verdicts_(has_verdicts) {
+DetectionTable::DetectionTable(io::ResultFile& file, const io::ImageSet& images, std::span<const dpm::Target> targets,
+                               bool has_parts, bool has_verdicts)
+    : images_(images), targets_(targets), has_parts_(has_parts), has_verdicts_(has_verdicts) {
   using enum SampleType;
   const std::pair<std::string, std::string> convention{
       "convention",
@@ -43,6 +49,12 @@ DetectionTable::DetectionTable(io::ResultFile& file, std::span<const dpm::Target
   }
   if (has_verdicts)
     columns.push_back({"detections/match", int8, "1 for a true positive, 0 for a false one, -1 for neither"});
+  for (Index image = 0; image < images.size() && !has_video_; ++image)
+    has_video_ = images.part_of(image).frames.is_video();
+  if (has_video_) {
+    columns.push_back({"detections/frame", int64, "frame of the video, counted from 0; 0 in a single image"});
+    columns.push_back({"detections/time", float64, "seconds from the video's first frame; NaN in a single image"});
+  }
   table_ = file.add_table({"detection", "detection, by image, then class, then falling score", columns});
 }
 
@@ -69,11 +81,18 @@ void DetectionTable::append(Index image, const dpm::Scan& scan, std::span<const 
   std::vector<learn::Verdict> matches(verdicts.begin(), verdicts.end());
   matches.resize(detections.size(), learn::Verdict::ignored);
 
+  const auto& part = images_.part_of(image);
+  const bool is_frame = part.frames.is_video();
+  const std::vector<Index> frames(detections.size(), is_frame ? image - part.first : 0);
+  const std::vector<double> times(detections.size(),
+                                  is_frame ? seconds_at(part.frames.video, image - part.first) : NAN);
+
   using io::Table;
   std::vector columns{Table::values_of(images), Table::values_of(classes), Table::values_of(scores),
                       Table::values_of(components), Table::values_of(boxes)};
   if (has_parts_) columns.push_back(Table::values_of(parts));
   if (has_verdicts_) columns.push_back(Table::values_of(matches));
+  if (has_video_) columns.insert(columns.end(), {Table::values_of(frames), Table::values_of(times)});
   table_.append_values(image, columns);
 }
 

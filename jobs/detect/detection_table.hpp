@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dpm/detections.hpp"
+#include "io/image_sets/image_set.hpp"
 #include "io/result/result_file.hpp"
 #include "learn/average_precision.hpp"
 
@@ -12,7 +13,8 @@ namespace tessera::detect {
 /// The group /detections of a result.
 class DetectionTable {
  public:
-  DetectionTable(io::ResultFile& file, std::span<const dpm::Target> targets, bool has_parts, bool has_verdicts);
+  DetectionTable(io::ResultFile& file, const io::ImageSet& images, std::span<const dpm::Target> targets, bool has_parts,
+                 bool has_verdicts);
 
   /// The detections of one class. Without `verdicts`, they count as ignored.
   void append(Index image, const dpm::Scan& scan, std::span<const dpm::Detection> detections,
@@ -21,10 +23,12 @@ class DetectionTable {
  private:
   /// Of each model: 1 where the first filter is the root, which is no part.
   std::vector<int> roots_;
+  const io::ImageSet& images_;
   std::span<const dpm::Target> targets_;
   Index max_parts_ = 0;
   bool has_parts_;
   bool has_verdicts_;
+  bool has_video_ = false;
   io::Table table_{nullptr};
 };
 

@@ -1,34 +1,86 @@
 #include "jobs/detect/evaluation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "io/images/image_file.hpp"
 #include "team/gather.hpp"
 
 namespace tessera::detect {
+namespace {
 
-Truth::Truth(const Path& path, const io::ImageSet& images, std::span<const Index> own, Team& team) {
-  const io::Annotations annotations(path);
-  Index first_without = images.size();
-  for (const Index image : own) {
-    if (auto objects = annotations.objects_of(images.stem(image))) {
-      objects_.emplace(image, std::move(*objects));
-    } else {
-      first_without = std::min(first_without, image);
-    }
+/// From the header. Nothing for an image that cannot be read, which the search will list as skipped.
+std::optional<ImageSize> size_of(const io::ImageSet& images, Index image) {
+  if (const auto& frames = images.part_of(image).frames; frames.is_video()) return frames.layout.size;
+  try {
+    return io::read_image_layout(images.file(image)).size;
+  } catch (const InputError&) {
+    return std::nullopt;
   }
-  annotated_ = std::ssize(objects_);
-  team.sum(std::span(&annotated_, 1));
-  first_without = team.min(first_without);
-  if (annotated_ == images.size()) return;
-  const auto stem = images.stem(first_without);
+}
+
+std::string list_of(const std::set<std::string>& names) {
+  constexpr Index max_listed = 100;
+  const Index left_out = std::max<Index>(0, std::ssize(names) - max_listed);
+  return fmt::format("{}{}", fmt::join(names.begin(), std::prev(names.end(), left_out), ", "),
+                     left_out > 0 ? fmt::format(" and {} more", left_out) : "");
+}
+
+/// The classes of all the annotations count, since the few images of one task may well show none that is sought.
+void require_a_common_class(const Path& path, io::Annotations& annotations, std::span<const dpm::Target> targets) {
+  std::set<std::string> sought;
+  for (const auto& target : targets) sought.insert(io::common_class_name(target.model.object_class));
+  const auto& annotated = annotations.classes(sought);
+  if (annotated.empty() || std::ranges::any_of(sought, [&](const auto& name) { return annotated.contains(name); }))
+    return;
+  throw InputError(
+      fmt::format("{}: has no class in common with the models: it annotates {}, and they find {}; give a class the "
+                  "same name on both sides",
+                  path.string(), list_of(annotated), list_of(sought)));
+}
+
+}  // namespace
+
+Truth::Truth(const Path& path, const io::ImageSet& images, std::span<const Index> own,
+             std::span<const dpm::Target> targets, Team& team) {
+  io::Annotations annotations(path);
+  std::vector<std::string> names;
+  for (Index image = 0; image < images.size(); ++image) names.push_back(images.name(image));
+  const auto entries = annotations.match(names);
+  annotated_ = images.size() - std::ranges::count(entries, -1);
   if (annotated_ == 0) {
-    throw InputError(
-        fmt::format("{}: annotates none of the images, which are matched by stem, such as '{}'", path.string(), stem));
+    throw InputError(fmt::format("{}: annotates none of the images, which are matched by folder and stem, such as {}",
+                                 path.string(), names.front()));
   }
-  warnings_.push_back(fmt::format("{}: has nothing on {} of the {} images, such as '{}'; they are not evaluated",
-                                  path.string(), images.size() - annotated_, images.size(), stem));
+  if (annotated_ < images.size()) {
+    warnings_.push_back(fmt::format("{}: has nothing on {} of the {} images, such as {}; they are not evaluated",
+                                    path.string(), images.size() - annotated_, images.size(),
+                                    names[std::ranges::find(entries, -1) - entries.begin()]));
+  }
+  for (const Index image : own) {
+    if (entries[image] < 0) continue;
+    objects_[image] =
+        with_prefix(names[image], [&] { return annotations.objects(entries[image], size_of(images, image)); });
+  }
+  team.agree();
+  require_a_common_class(path, annotations, targets);
+
+  for (const Index entry : entries) image_ids_.push_back(entry < 0 ? "" : annotations.image_id(entry));
+  for (const auto& target : targets)
+    category_ids_.push_back(annotations.category_id(io::common_class_name(target.model.object_class)));
+}
+
+void Truth::add_coco_ids(io::ResultFile& file) const {
+  if (std::ranges::all_of(image_ids_, &std::string::empty)) return;
+  file.add({"coco/image_id", {{"images", std::ssize(image_ids_)}}, "id in the annotations, as JSON; may be empty", ""},
+           image_ids_);
+  file.add({"coco/category_id",
+            {{"classes", std::ssize(category_ids_)}},
+            "id in the annotations, as JSON; may be empty",
+            ""},
+           category_ids_);
 }
 
 std::vector<learn::TrueObject> Truth::objects(Index image, const dpm::Model& model) const {

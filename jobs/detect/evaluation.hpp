@@ -9,6 +9,7 @@
 #include "dpm/detections.hpp"
 #include "io/annotations/annotations.hpp"
 #include "io/image_sets/image_set.hpp"
+#include "io/result/result_file.hpp"
 #include "learn/average_precision.hpp"
 #include "team/team.hpp"
 
@@ -17,18 +18,25 @@ namespace tessera::detect {
 /// The true objects in one rank's images. They are read at the start, so that a bad file costs no time.
 class Truth {
  public:
-  /// Collective. Refuses annotations that match no image at all.
-  Truth(const Path& path, const io::ImageSet& images, std::span<const Index> own, Team& team);
+  /// Collective. Refuses annotations that match no image at all, that are for images of another size, or that have
+  /// none of the classes of `targets`.
+  Truth(const Path& path, const io::ImageSet& images, std::span<const Index> own, std::span<const dpm::Target> targets,
+        Team& team);
 
   [[nodiscard]] bool has(Index image) const { return objects_.contains(image); }
   [[nodiscard]] std::vector<learn::TrueObject> objects(Index image, const dpm::Model& model) const;
   [[nodiscard]] Index annotated_images() const { return annotated_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
+  /// Adds /coco, if the annotations are COCO's: the ids that an export has to give back.
+  void add_coco_ids(io::ResultFile& file) const;
+
  private:
   std::map<Index, std::vector<io::LabelledObject>> objects_;
   Index annotated_ = 0;
   std::vector<std::string> warnings_;
+  std::vector<std::string> image_ids_;     ///< of all images
+  std::vector<std::string> category_ids_;  ///< of the targets
 };
 
 /// How one class's detections fared, in some of the images.

@@ -19,9 +19,10 @@ std::vector<Parameter> with_search_parameters(std::vector<Parameter> own) {
                            .help = "Release 5 .mat files, OpenCV's XML, or folders of them",
                            .takes_file = true});
   own.insert(own.end(),
-             {{.name = "annotations",
+             {{.name = "only", .kind = texts, .help = "Use only the models of these classes, or with these file stems"},
+              {.name = "annotations",
                .kind = text,
-               .help = "True objects: a folder of VOC XML or PASCAL text files, or a COCO JSON file",
+               .help = "True objects: a folder of VOC XML, PASCAL text or YOLO files, or a COCO JSON or CVAT XML file",
                .takes_file = true},
               {.name = "precision",
                .kind = word,
@@ -41,9 +42,11 @@ std::vector<Parameter> with_search_parameters(std::vector<Parameter> own) {
 std::vector<Parameter> with_detection_parameters(std::vector<Parameter> own) {
   own.insert(own.begin(), {{.name = "threshold",
                             .kind = real,
-                            .help = "A detection must score more than this. Default: each model's own",
+                            .help = "A detection must score more than this. auto: a working threshold; model: each "
+                                    "model's own, which is for AP. Default: model with --annotations, else auto",
                             .min = dpm::min_score,
-                            .max = 1e30},
+                            .max = 1e30,
+                            .words = {"auto", "model"}},
                            {.name = "overlap",
                             .kind = real,
                             .default_value = "0.5",

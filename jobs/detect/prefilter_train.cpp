@@ -69,14 +69,13 @@ class TrainingRunner : public Runner {
     timers.begin_stage("startup");
     std::vector<std::string> warnings;
     std::vector<dpm::Target> targets;
-    for (const auto& model : read_models(team_, model_files(task)))
-      targets.push_back({model, static_cast<float>(model.threshold)});
+    for (const auto& model : read_models(team_, task)) targets.push_back({model, static_cast<float>(model.threshold)});
     keep_mixtures(targets, warnings);
     for (auto& target : targets) target.prefilter = dpm::PrefilterTrainer(target.model, 0).prefilter();
     const io::ImageSet images(task.inputs, team_);
     std::optional<Truth> truth;
     if (const auto path = file_in(task, "annotations"); !path.empty())
-      truth.emplace(path, images, first_indices(images.size()), alone_);
+      truth.emplace(path, images, first_indices(images.size()), targets, alone_);
     // One half holds the examples; the other serves the scans, then the solver.
     const Index half_memory = team_.memory_budget_bytes(parameters) / 2;
     const auto batches = plan_batches(targets, team_, parameters.get<Index>("examples"), half_memory);

@@ -1,12 +1,15 @@
 #include "jobs/detect/search.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/workers.hpp"
+#include "dpm/detections.hpp"
 #include "dpm/model_bytes.hpp"
+#include "io/annotations/annotations.hpp"
 #include "io/models/dpm_files.hpp"
 #include "io/models/prefilter_file.hpp"
 #include "jobs/detect/parameters.hpp"
@@ -14,6 +17,44 @@
 #include "team/team.hpp"
 
 namespace tessera::detect {
+namespace {
+
+/// Keeps the models whose class or file stem is among `names`, and their files.
+void keep_only(const std::vector<std::string>& names, std::vector<dpm::Model>& models, std::vector<Path>& files) {
+  const auto is_called = [&](std::size_t model, const std::string& name) {
+    return io::common_class_name(name) == io::common_class_name(models[model].object_class) ||
+           name == files[model].stem();
+  };
+  std::set<std::size_t> kept;
+  for (const auto& name : names) {
+    bool is_found = false;
+    for (std::size_t model = 0; model < models.size(); ++model) {
+      if (!is_called(model, name)) continue;
+      kept.insert(model);
+      is_found = true;
+    }
+    if (is_found) continue;
+    std::set<std::string> classes;
+    for (const auto& model : models) classes.insert(model.object_class);
+    throw InputError(
+        fmt::format("--only: no model is of the class '{}'; there are {}", name, fmt::join(classes, ", ")));
+  }
+  for (auto model = std::ssize(models) - 1; model >= 0; --model) {
+    if (kept.contains(model)) continue;
+    models.erase(models.begin() + model);
+    files.erase(files.begin() + model);
+  }
+}
+
+double threshold_of(const Task& task, const dpm::Model& model) {
+  const auto& parameters = task.parameters;
+  if (const auto number = parameters.find<double>("threshold")) return *number;
+  const auto word =
+      parameters.find<std::string>("threshold").value_or(file_in(task, "annotations").empty() ? "auto" : "model");
+  return word == "auto" ? dpm::working_threshold(model) : model.threshold;
+}
+
+}  // namespace
 
 dpm::ScanSettings Search::settings(const Parameters& parameters) const {
   const Index on_gpu = parameters.find<Index>("gpu_memory").value_or(device.spare_bytes() / 4 * 3);
@@ -59,7 +100,8 @@ StreamReport Search::for_each_scan(std::span<const Index> own, const std::string
   return report;
 }
 
-std::vector<dpm::Model> read_models(Team& team, std::span<const Path> files) {
+std::vector<dpm::Model> read_models(Team& team, const Task& task) {
+  auto files = model_files(task);
   const auto first_of = [&](Index rank) { return divide_up(std::ssize(files) * rank, team.size()); };
   std::vector<dpm::Model> models;
   for (Index i = first_of(team.rank()); i < first_of(team.rank() + 1); ++i)
@@ -69,6 +111,8 @@ std::vector<dpm::Model> read_models(Team& team, std::span<const Path> files) {
       std::ranges::move(dpm::models_in(bytes), std::back_inserter(models));
   }
   require(models.size() == files.size(), "the ranks see different model files");
+  if (task.parameters.find<std::vector<std::string>>("only")) keep_only(task.parameters.listed("only"), models, files);
+  if (models.empty()) throw InputError("--only names no class");
   io::name_apart(models, files);
   return models;
 }
@@ -78,21 +122,20 @@ std::vector<dpm::Target> SearchTools::targets(const Task& task) {
   const auto prefilter_path = result_in(task, "prefilter");
   auto versions = versions_of(files);
   versions.emplace_back(prefilter_path, stamp_of(prefilter_path));
-  if (team_.min(versions == read_files_ ? 1 : 0) == 0) {
-    auto models = read_models(team_, files);
+  if (team_.min(versions == read_files_ && task.parameters.value("only") == read_only_ ? 1 : 0) == 0) {
+    auto models = read_models(team_, task);
     auto prefilters = prefilter_path.empty() ? std::vector<std::optional<dpm::Prefilter>>(models.size())
                                              : io::read_prefilters(prefilter_path, models);
     read_targets_.clear();
     for (std::size_t i = 0; i < models.size(); ++i)
       read_targets_.push_back({std::move(models[i]), 0, std::move(prefilters[i])});
     read_files_ = std::move(versions);
+    read_only_ = task.parameters.value("only");
     detector_.reset();
   }
   auto targets = read_targets_;
-  for (auto& [model, threshold, prefilter] : targets) {
-    const double asked = task.parameters.find<double>("threshold").value_or(model.threshold);
-    threshold = static_cast<float>(std::max<double>(asked, dpm::min_score));
-  }
+  for (auto& target : targets)
+    target.threshold = static_cast<float>(std::max<double>(threshold_of(task, target.model), dpm::min_score));
   return targets;
 }
 

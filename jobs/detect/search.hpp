@@ -37,8 +37,9 @@ struct Search {
                              const std::function<void(Index image, const dpm::Scan&)>& use) const;
 };
 
-/// Collective. Each rank reads a share of the files, since a model takes as long to read as a small image to search.
-std::vector<dpm::Model> read_models(Team& team, std::span<const Path> files);
+/// Collective. The models that --model names and --only picks. Each rank reads a share of the files, since a model
+/// takes as long to read as a small image to search.
+std::vector<dpm::Model> read_models(Team& team, const Task& task);
 
 /// What the runner of detect or tune keeps from task to task.
 class SearchTools {
@@ -55,6 +56,7 @@ class SearchTools {
  private:
   Team& team_;
   FileVersions read_files_;
+  Value read_only_;
   std::vector<dpm::Target> read_targets_;
   std::optional<engine::Device> device_;
   std::optional<dpm::Detector> detector_;

@@ -24,7 +24,7 @@ void Survey::add(Index image, const dpm::Scan& scan) {
 
   for (int index = 0; index < std::ssize(targets_); ++index) {
     const auto& model = targets_[index].model;
-    for (const auto& [box, difficult] : truth_.objects(image, model)) {
+    for (const auto& [box, difficult, is_crowd] : truth_.objects(image, model)) {
       std::pair best_detection{dpm::no_score, dpm::no_score};
       float best = dpm::no_score;
       for (const auto& candidate : scan.candidates) {

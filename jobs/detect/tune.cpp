@@ -181,10 +181,11 @@ class TuneRunner : public Runner {
     timers.begin_stage("startup");
     const io::ImageSet images(task.inputs, team_);
     const auto own = images.share(team_.rank(), team_.size());
-    const Truth truth(file_in(task, "annotations"), images, own, team_);
-    auto warnings = truth.warnings();
+    std::vector<std::string> warnings;
     auto targets = tools_.targets(task);
     keep_mixtures(targets, warnings);
+    const Truth truth(file_in(task, "annotations"), images, own, targets, team_);
+    std::ranges::copy(truth.warnings(), std::back_inserter(warnings));
     const Search search{images, team_, timers, progress, tools_.device(), team_.memory_budget_bytes(parameters)};
     const auto given = given_thresholds(parameters);
     auto settings = search.settings(parameters);

@@ -59,6 +59,13 @@ class Suppression {
 
 }  // namespace
 
+double working_threshold(const Model& model) {
+  // The models are SVMs, whose margins of -1 and 1 put all their scores on one scale. This gives the best mean F1 over
+  // the classes of PASCAL VOC; see `bench/detect.py --only threshold`.
+  constexpr double best_for_voc = -0.5;
+  return std::max(model.threshold, best_for_voc);
+}
+
 Box window_box(const Model& model, const Candidate& candidate) {
   const auto& rule = model.components()[candidate.component];
   const auto [level, y, x] = candidate.position;

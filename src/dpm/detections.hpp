@@ -17,6 +17,10 @@ struct Detection {
   Box box;          ///< clipped
 };
 
+/// The threshold for boxes that will be used as they are. A model's own is for curves of precision against recall, and
+/// lets mostly false boxes through.
+double working_threshold(const Model& model);
+
 /// Not clipped.
 Box window_box(const Model& model, const Candidate& candidate);
 Box filter_box(const Model& model, const PlacedFilter& placed);

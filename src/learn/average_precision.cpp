@@ -13,13 +13,22 @@ double ratio(Index part, Index whole) {
 }  // namespace
 
 Verdict Matcher::judge(const Box& detection) {
-  const auto overlap = [&](const TrueObject& object) { return intersection_over_union(object.box, detection); };
+  const auto overlap = [&](const TrueObject& object) {
+    return object.is_crowd ? 0 : intersection_over_union(object.box, detection);
+  };
   const auto nearest = std::ranges::max_element(objects_, {}, overlap);
-  if (nearest == objects_.end() || overlap(*nearest) < min_overlap) return Verdict::false_positive;
-  if (nearest->difficult) return Verdict::ignored;
-  if (taken_[nearest - objects_.begin()]) return Verdict::false_positive;
-  taken_[nearest - objects_.begin()] = true;
-  return Verdict::true_positive;
+  if (nearest != objects_.end() && overlap(*nearest) >= min_overlap) {
+    if (nearest->difficult) return Verdict::ignored;
+    if (!taken_[nearest - objects_.begin()]) {
+      taken_[nearest - objects_.begin()] = true;
+      return Verdict::true_positive;
+    }
+  }
+  // COCO's rule: a crowd excuses any number of detections, by the share of each one's own area that it covers.
+  const auto covers = [&](const TrueObject& object) {
+    return object.is_crowd && intersection(object.box, detection) >= min_overlap * detection.area();
+  };
+  return std::ranges::any_of(objects_, covers) ? Verdict::ignored : Verdict::false_positive;
 }
 
 std::vector<Index> count_misses(std::span<const float> hits, std::span<const float> misses) {

@@ -38,6 +38,7 @@ inline double intersection_over_union(const Box& a, const Box& b) {
 struct TrueObject {
   Box box;
   bool difficult = false;
+  bool is_crowd = false;  ///< COCO's region of many objects, which is difficult too
 
   bool operator==(const TrueObject&) const = default;
 };

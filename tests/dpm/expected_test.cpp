@@ -60,10 +60,10 @@ class Release5 : public DetectRuns {
     const auto lines = split_lines(text);
     const std::set<std::string> stems(lines.begin(), lines.end());
     learn::PrecisionRecall accuracy;
-    const io::Annotations annotations(dpm_data("voc"));
+    io::Annotations annotations(dpm_data("voc"));
     const auto name = result.read_texts("classes").at(object_class);
-    for (const auto& stem : stems) {
-      for (const auto& object : annotations.objects_of(stem).value_or(std::vector<io::LabelledObject>{})) {
+    for (const Index entry : annotations.match(std::vector(stems.begin(), stems.end()))) {
+      for (const auto& object : annotations.objects(entry, std::nullopt)) {
         accuracy.objects += object.object_class == name && !object.object.difficult ? 1 : 0;
       }
     }

@@ -123,10 +123,18 @@ void calibration(const std::string& input, const Path& folder) {
 }
 
 void annotations(const Path& path) {
-  const auto objects = io::Annotations(path).objects_of("a");
-  for (const auto& [name, object] : objects.value_or(std::vector<io::LabelledObject>())) {
+  io::Annotations annotations(path);
+  const Index entry = annotations.match(std::vector<std::string>{"a.jpg"}).front();
+  if (entry < 0) return;
+  for (const auto& [name, object] : annotations.objects(entry, std::nullopt)) {
     require(std::isfinite(object.box.area()) && object.box.area() >= 0, "a box has no area");
   }
+}
+
+/// The labels, and the names of their classes.
+void yolo_labels(const std::string& input, const Path& folder) {
+  saved(folder / "data.yaml", part_of(input, 1));
+  annotations(saved(folder / "a.txt", part_of(input, 0)));
 }
 
 void recording(const std::string& input, const Path& folder) {
@@ -166,6 +174,8 @@ constexpr Target table[] = {
     {"voc", [](const std::string& input, const Path& folder) { annotations(saved(folder / "a.xml", input)); }},
     {"pascal_text", [](const std::string& input, const Path& folder) { annotations(saved(folder / "a.txt", input)); }},
     {"coco", [](const std::string& input, const Path& folder) { annotations(saved(folder / "a.json", input)); }},
+    {"cvat", [](const std::string& input, const Path& folder) { annotations(saved(folder / "a.xml", input)); }},
+    {"yolo", yolo_labels},
     {"recording", recording},
     {"image_list", image_list},
     {"opencv_dpm", [](const std::string& input, const Path& folder) { dpm_model(saved(folder / "m.xml", input)); }},

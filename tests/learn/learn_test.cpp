@@ -19,6 +19,15 @@ TEST(Matcher, FollowsTheVocRule) {
   EXPECT_EQ(matcher.judge({21, 1, 30, 10}), Verdict::ignored);
 }
 
+TEST(Matcher, ACrowdExcusesWhatLiesInsideItAndHidesNoObject) {
+  const std::vector<learn::TrueObject> objects{{{1, 1, 100, 100}, true, true}, {{1, 1, 100, 80}}};
+  learn::Matcher matcher(objects);
+  EXPECT_EQ(matcher.judge({1, 1, 100, 100}), Verdict::true_positive);
+  EXPECT_EQ(matcher.judge({1, 1, 100, 80}), Verdict::ignored) << "a second box on an object in a crowd";
+  EXPECT_EQ(matcher.judge({96, 1, 105, 10}), Verdict::ignored);
+  EXPECT_EQ(matcher.judge({97, 1, 106, 10}), Verdict::false_positive);
+}
+
 TEST(AveragePrecision, MatchesACaseWorkedOutOnPaper) {
   // By falling score: hit, miss, hit, hit, miss. Precision is 1 up to a recall of 0.1, and 3/4 up to 0.3.
   learn::PrecisionRecall curve{10, {5, 3, 2}, {}};
