@@ -16,7 +16,8 @@ tessera_unit(tessera_jobs faces OPTIONS ${glue}
   FILES faces/expression_train.cpp faces/face_table.cpp faces/landmarks.cpp faces/landmarks_train.cpp faces/pipeline.cpp)
 tessera_unit(tessera_jobs classify OPTIONS ${glue}
   FILES neural/batcher.cpp neural/checkpoint.cpp neural/checkpoint_format.cpp neural/classify.cpp
-        neural/classify_train.cpp neural/open_set_tally.cpp neural/pictures.cpp neural/training_run.cpp)
+        neural/classify_train.cpp neural/open_set_tally.cpp neural/pictures.cpp neural/training_pictures.cpp
+        neural/training_run.cpp)
 tessera_unit(tessera_jobs falls OPTIONS ${glue}
   FILES neural/fall_summary.cpp neural/fall_tables.cpp neural/falls.cpp neural/falls_train.cpp neural/recordings.cpp
         neural/subject_splits.cpp)

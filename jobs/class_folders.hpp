@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/folders.hpp"
+#include "base/utf8.hpp"
 #include "io/images/image_file.hpp"
 
 namespace tessera {
@@ -18,10 +19,14 @@ inline std::vector<Path> images_below(const Path& folder) {
   return files;
 }
 
-/// A folder that has a folder of images for each class.
+/// A folder that has a folder of images for each class, but for `no_class`.
 struct ClassFolders {
-  explicit ClassFolders(const Path& root) {
+  explicit ClassFolders(const Path& root, const Path& no_class = {}) {
     for (const auto& folder : folders_in(root)) {
+      if (std::error_code ignored; equivalent(folder, no_class, ignored)) continue;
+      if (!is_utf8(folder.filename().native()))
+        throw InputError(
+            fmt::format("{}: the name of this class is not UTF-8 text; rename the folder", folder.string()));
       const auto found = images_below(folder);
       if (found.size() < 2) {
         throw InputError(

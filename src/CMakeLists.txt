@@ -115,7 +115,8 @@ tessera_unit(tessera_core faces
         faces/training/expressions.cpp faces/training/regression.cpp faces/training/shape_model.cpp
         faces/training/training.cpp)
 tessera_unit(tessera_core nn
-  FILES nn/cnn.cpp nn/lstm.cpp nn/model.cpp nn/open_set.cpp nn/packing.cpp nn/picture_training.cpp nn/trainer.cpp)
+  FILES nn/calibration.cpp nn/cnn.cpp nn/lstm.cpp nn/model.cpp nn/open_set.cpp nn/packing.cpp nn/picture_training.cpp
+        nn/texture.cpp nn/trainer.cpp)
 tessera_unit(tessera_core falls
   FILES nn/events.cpp nn/fall_detector.cpp nn/fall_training.cpp nn/posture.cpp nn/recording.cpp)
 tessera_unit(tessera_core ipu

@@ -70,6 +70,7 @@ tessera_tests(detect LIBRARIES JPEG::JPEG
   FILES dpm/annotations_test.cpp dpm/bad_input_test.cpp dpm/expected_test.cpp dpm/kernels_test.cpp dpm/pruning_test.cpp
         dpm/runs.cpp dpm/runs_test.cpp)
 tessera_python_test(Interop.DetectReadsSciPyModelsAndXarrayReadsItsResults dpm/other_tools_test.py)
+tessera_python_test(Detect.IsRightByDefaultAndPycocotoolsAgrees dpm/defaults_test.py)
 tessera_tests(faces
   FILES faces/bad_input_test.cpp faces/files_test.cpp faces/kernels_test.cpp faces/runs.cpp faces/runs_test.cpp
         faces/training_test.cpp)
@@ -77,6 +78,7 @@ tessera_tests(faces
 # Networks
 tessera_tests(neural
   FILES nn/classify_test.cpp nn/falls_test.cpp nn/networks_test.cpp nn/rules_test.cpp nn/training_test.cpp)
+tessera_python_test(Classes.KeepTheirShareSeeColourAndRejectBlanks nn/classes_test.py)
 tessera_python_test(Interop.OnnxRuntimeAndACompilerReadExportedNetworks nn/export_test.py)
 
 # Emulators

@@ -77,16 +77,26 @@ std::string to_c_header(nn::Classifier classifier) {
   const auto& shape = classifier.network.shape;
   std::vector<float> thresholds;
   for (const auto& row : classifier.thresholds) thresholds.insert(thresholds.end(), row.begin(), row.end());
+  auto more =
+      fmt::format("#define CLASSIFY_DROPOUT {:.8e}f\n/* For each class, the least {}. */\n{}\n", classifier.dropout,
+                  fmt::join(nn::Measure::names, ", "), c_array("classify_thresholds", thresholds));
+  if (!classifier.centres.empty()) {
+    more +=
+        "/* Distances are Mahalanobis's, from the hidden layer at length 1 to the nearest (class, unit) centre. */\n" +
+        c_array("classify_centres", classifier.centres) + c_array("classify_precision", classifier.precision) + "\n";
+  }
+  if (!classifier.unknown_exemplars.empty()) {
+    more += "/* Where one of these (image, unit) points is nearer, the distance grows by the ratio of the two. */\n" +
+            c_array("classify_unknown", classifier.unknown_exemplars) + "\n";
+  }
   return text_of(
       {"CLASSIFY",
-       fmt::format(
-           "Input: (grey - {}) / {}. Three 3x3 convolutions, each with ReLU and 2x2 max pooling, a ReLU layer,\n"
-           " * and a softmax layer. Maps and windows are in the order (y, x, channel).",
-           nn::grey_centre, nn::grey_spread),
-       {{"SIDE", shape.side}, {"CHANNELS", nn::channels}, {"HIDDEN", shape.hidden}},
+       fmt::format("Input: ({} - {}) / {}. Three 3x3 convolutions, each with ReLU and 2x2 max pooling, a ReLU layer,\n"
+                   " * and a softmax layer. Maps and windows are in the order (y, x, channel).",
+                   shape.depth == 1 ? "grey" : "red, green and blue", nn::level_centre, nn::level_spread),
+       {{"SIDE", shape.side}, {"DEPTH", shape.depth}, {"CHANNELS", nn::channels}, {"HIDDEN", shape.hidden}},
        classifier.classes,
-       fmt::format("#define CLASSIFY_DROPOUT {:.8e}f\n/* For each class, the least {}. */\n{}\n", classifier.dropout,
-                   fmt::join(nn::Measure::names, ", "), c_array("classify_thresholds", thresholds))},
+       more},
       classifier.network.layers());
 }
 

@@ -60,6 +60,36 @@ std::vector<nn::Measures> read_measures(const StoredResult& file, const std::str
   return rows;
 }
 
+/// What the distance and the test for featureless images need.
+void add_distance(ResultFile& file, const nn::Classifier& classifier, const Dimension& classes, const Dimension& unit) {
+  file.add({"distance/centre", {classes, unit}, "mean of the class's /features"}, classifier.centres);
+  file.add({"distance/precision", {unit, {"input_4", unit.size}}, "inverse covariance of /features about the centres"},
+           classifier.precision);
+  if (const Index count = std::ssize(classifier.unknown_exemplars) / unit.size; count > 0) {
+    const auto unknown = file.add_counting_dimension("unknown_image", count, "image of --unknown");
+    file.add({"distance/unknown", {unknown, unit}, "hidden layer, scaled to length 1"}, classifier.unknown_exemplars);
+  }
+  std::vector<float> details;
+  std::vector<float> correlations;
+  for (const auto& [detail, correlation] : classifier.texture_limits) {
+    details.push_back(detail);
+    correlations.push_back(correlation);
+  }
+  file.add({"texture/detail", {classes}, "least of a known image; a blank has none"}, details);
+  file.add({"texture/correlation", {classes}, "least of a known image; noise has none"}, correlations);
+}
+
+void read_distance(const StoredResult& file, nn::Classifier& classifier) {
+  const auto& shape = classifier.network.shape;
+  classifier.centres = finite_floats(file, "distance/centre", {shape.classes, shape.hidden});
+  classifier.precision = finite_floats(file, "distance/precision", {shape.hidden, shape.hidden});
+  if (file.has("distance/unknown"))
+    classifier.unknown_exemplars = finite_floats(file, "distance/unknown", {any_extent, shape.hidden});
+  const auto details = finite_floats(file, "texture/detail", {shape.classes});
+  const auto correlations = finite_floats(file, "texture/correlation", {shape.classes});
+  for (Index i = 0; i < shape.classes; ++i) classifier.texture_limits.push_back({details[i], correlations[i]});
+}
+
 }  // namespace
 
 void add_lstm(ResultFile& file, nn::LstmModel model) {
@@ -100,6 +130,7 @@ void add_classifier(ResultFile& file, nn::Classifier classifier) {
       file.add_counting_dimension("exemplar", std::ssize(classifier.exemplars) / shape.hidden, "training image");
   file.add({"features", {exemplar, {"output_3", shape.hidden}}, "hidden layer, scaled to length 1"},
            classifier.exemplars);
+  add_distance(file, classifier, classes, {"output_3", shape.hidden});
   const auto held_out =
       file.add_counting_dimension("held_out_image", std::ssize(classifier.held_out), "validation image");
   file.add({"held_out/class", {held_out}, "index into /classes of the prediction", ""}, classifier.held_out_classes);
@@ -110,17 +141,19 @@ nn::Classifier read_classifier(const Path& path) {
   const StoredResult file(path, {"classify-train"}, "an image classifier");
   auto classes = file.texts("classes");
   const Index count = std::ssize(classes);
-  const nn::CnnShape shape{count, size_within(file, "side", nn::min_side, nn::max_side),
-                           size_within(file, "hidden", 1, nn::max_hidden)};
+  nn::CnnShape shape{count, size_within(file, "side", nn::min_side, nn::max_side),
+                     size_within(file, "hidden", 1, nn::max_hidden)};
   // The two large layers must be in the file before room is made for them.
   if (file.shape("layers/3/weights") != std::vector{shape.hidden, shape.values_at(3)} ||
       file.shape("layers/4/weights") != std::vector{shape.classes, shape.hidden})
     file.refuse_as_damaged("its layers do not have the sizes that its attributes give");
+  if (file.shape("layers/0/weights", {nn::channels, any_extent}).back() != nn::taps) shape.depth = nn::colours;
   nn::Classifier classifier{nn::CnnModel(shape), std::move(classes),
                             attribute_within(file, "dropout", 0, nn::max_dropout),
                             finite_floats(file, "features", {any_extent, shape.hidden})};
   if (classifier.exemplars.empty()) file.refuse_as_damaged("/features is empty");
   read_layers(file, classifier.network.layers());
+  if (file.has("distance/centre") || file.has("distance/precision")) read_distance(file, classifier);
   classifier.thresholds = read_measures(file, "threshold", count);
   const auto& predicted = classifier.held_out_classes = file.indices("held_out/class", {any_extent});
   if (predicted.empty() || std::ranges::min(predicted) < 0 || std::ranges::max(predicted) >= count) {

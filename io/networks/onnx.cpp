@@ -175,9 +175,9 @@ std::string to_onnx(const nn::Classifier& classifier) {
   Graph graph;
   const auto& network = classifier.network;
   const auto& shape = network.shape;
-  auto value =
-      graph.node("Sub", {graph.input("grey", {1, shape.side, shape.side}), graph.floats({}, {nn::grey_centre})});
-  value = graph.node("Mul", {value, graph.floats({}, {1 / nn::grey_spread})});
+  auto value = graph.input(shape.depth == 1 ? "grey" : "rgb", {shape.depth, shape.side, shape.side});
+  value = graph.node("Sub", {value, graph.floats({}, {nn::level_centre})});
+  value = graph.node("Mul", {value, graph.floats({}, {1 / nn::level_spread})});
   // ONNX has channels before rows and columns.
   for (const auto& layer : network.convolutions) {
     const Index depth = layer.inputs / nn::taps;

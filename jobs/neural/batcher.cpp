@@ -4,6 +4,9 @@
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
+
+#include "nn/calibration.hpp"
+#include "nn/texture.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -40,8 +43,9 @@ Batcher::Batcher(const Task& task, const io::ImageSet& set, nn::Classifier class
   weights_.upload(device, cnn.pack(this->classifier.network));
 }
 
-void Batcher::add(Index image, const std::vector<std::uint8_t>& picture, Timers& timers) {
+void Batcher::add(Index image, const std::vector<std::uint8_t>& picture, nn::Texture texture, Timers& timers) {
   images_.push_back(image);
+  textures_.push_back(texture);
   pixels_.insert(pixels_.end(), picture.begin(), picture.end());
   const Index ideal = engine::Device::is_gpu() ? 1024 : Index{64} * device_.threads();
   if (std::ssize(images_) >= ideal || std::ssize(pixels_) > memory_bytes_ / 8) flush(timers);
@@ -54,9 +58,10 @@ void Batcher::flush(Timers& timers) {
   const auto hidden = cnn_.hidden(weights_.data(), on_device_.data(), std::ssize(images_),
                                   (engine::Device::is_gpu() ? device_.spare_bytes() : memory_bytes_) / 2);
   network_seconds += network.seconds();
-  const auto verdicts = judge_.judge(hidden, device_.threads());
+  auto verdicts = judge_.judge(hidden, device_.threads());
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
-    const auto& verdict = verdicts[i];
+    auto& verdict = verdicts[i];
+    verdict.is_featureless = nn::is_featureless(classifier, verdict.best, textures_[i]);
     double* const row = &rows_[images_[i] * width()];
     row[one_based_class] = static_cast<double>(verdict.predicted(score_) + 1);
     row[is_known] = verdict.is_known(score_, classifier.thresholds) ? 1 : 0;
@@ -65,6 +70,7 @@ void Batcher::flush(Timers& timers) {
     if (has_truth_) tally.add(verdict, classifier.thresholds, true_class(set_.name(images_[i]), classifier.classes));
   }
   images_.clear();
+  textures_.clear();
   pixels_.clear();
 }
 

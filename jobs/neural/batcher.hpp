@@ -13,7 +13,7 @@ class Batcher {
  public:
   Batcher(const Task& task, const io::ImageSet& set, nn::Classifier classifier, engine::Device& device, nn::Cnn& cnn,
           Index memory_bytes);
-  void add(Index image, const std::vector<std::uint8_t>& picture, Timers& timers);
+  void add(Index image, const std::vector<std::uint8_t>& picture, nn::Texture texture, Timers& timers);
   void flush(Timers& timers);
 
   /// Collective. Adds the datasets, and returns the summary's `classes` and `rejected`.
@@ -37,6 +37,7 @@ class Batcher {
   nn::Judge judge_;
   std::vector<double> rows_;
   std::vector<Index> images_;
+  std::vector<nn::Texture> textures_;
   std::vector<std::uint8_t> pixels_;
   engine::Buffer<float> weights_{"nn::weights"};
   engine::Buffer<std::uint8_t> on_device_{"nn::pictures"};

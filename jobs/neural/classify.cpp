@@ -10,6 +10,7 @@
 #include "jobs/neural/batcher.hpp"
 #include "jobs/neural/pictures.hpp"
 #include "jobs/summary_fields.hpp"
+#include "nn/texture.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -32,7 +33,7 @@ std::vector<Parameter> classify_parameters() {
         .max = 10'000},
        {.name = "keep_known",
         .kind = real,
-        .help = "Set the thresholds anew, to keep this share of the model's held-out images",
+        .help = "Set the thresholds anew, to keep this share of the images of known classes",
         .min = 0,
         .max = 1},
        {.name = "truth", .kind = flag, .help = "Take each image's folder as its class, and give accuracy and AUROC"}});
@@ -63,12 +64,13 @@ class ClassifyRunner : public Runner {
       Batcher batcher(task, set, io::read_classifier(model_path(task)), *device_, *cnn_, memory_bytes);
 
       timers.begin_stage("classify");
-      const Index side = batcher.classifier.network.shape.side;
+      const auto shape = batcher.classifier.network.shape;
       const auto report = stream_images(set, set.share(team_.rank(), team_.size()),
                                         {team_, timers, progress, "classify", device_->threads(), memory_bytes / 4},
                                         [&](Index image, const Image& decoded) {
-                                          return [&, image, picture = square_picture(decoded, side)] {
-                                            batcher.add(image, picture, timers);
+                                          const auto picture = square_picture(decoded, shape.side, shape.depth);
+                                          return [&, image, picture, texture = nn::texture_of(picture, shape)] {
+                                            batcher.add(image, picture, texture, timers);
                                           };
                                         });
       batcher.flush(timers);
@@ -76,10 +78,10 @@ class ClassifyRunner : public Runner {
       auto summary = record_images(file, set, report);
       summary.update(batcher.record(file, team_));
       const auto& score = task.parameters.get<std::string>("score");
-      summary.update({{"score", score},
-
-                      {"network_seconds", batcher.network_seconds}});
+      summary.update({{"score", score}, {"network_seconds", batcher.network_seconds}});
       summary.update(machine_fields(*device_, team_));
+      if (const auto keep = task.parameters.find<double>("keep_known"))
+        add_warnings(summary, calibration_warnings(batcher.classifier, *keep));
       if (!task.parameters.get<bool>("truth")) return summary;
       summary.update(batcher.tally.record(file, team_, std::ssize(batcher.classifier.classes), score));
       if (summary["known_images"] == 0)

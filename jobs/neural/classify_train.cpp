@@ -1,15 +1,13 @@
 #include <fmt/core.h>
 
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "io/networks/model_file.hpp"
-#include "jobs/class_folders.hpp"
-#include "jobs/image_stream.hpp"
 #include "jobs/jobs.hpp"
-#include "jobs/neural/pictures.hpp"
+#include "jobs/neural/open_set_tally.hpp"
+#include "jobs/neural/training_pictures.hpp"
 #include "jobs/neural/training_run.hpp"
-#include "nn/picture_training.hpp"
+#include "jobs/summary_fields.hpp"
 
 namespace tessera {
 
@@ -20,14 +18,18 @@ std::vector<Parameter> classify_train_parameters() {
   return with_training_parameters(
       {{.name = "keep_known",
         .kind = real,
-        .default_value = "0.99",
-        .help = "Share of held-out known images that the rejection thresholds keep",
+        .default_value = "0.95",
+        .help = "Share of new images of the known classes that the rejection thresholds keep",
         .min = 0,
         .max = 1},
+       {.name = "unknown",
+        .kind = text,
+        .help = "A folder of images of none of the classes. New images that are like them are rejected more surely",
+        .takes_file = true},
        {.name = "validation",
         .kind = real,
-        .default_value = "0.1",
-        .help = "Share of each class that is held out, for the best epoch and the thresholds",
+        .default_value = "0.2",
+        .help = "Share of each class that is held out, as one run of its files, for the best epoch and the thresholds",
         .min = 0.001,
         .max = 0.5},
        {.name = "side",
@@ -54,6 +56,7 @@ std::vector<Parameter> classify_train_parameters() {
         .help = "Most degrees by which a training image is turned",
         .min = 0,
         .max = 180},
+       {.name = "grey", .kind = flag, .help = "Train in grey, even if the images have colour"},
        {.name = "no_mirror", .kind = flag, .help = "Never mirror a training image, as for letters"}},
       {.epochs = "100", .batch = "32", .learning_rate = "0.002", .weight_decay = "0.5"});
 }
@@ -61,62 +64,34 @@ std::vector<Parameter> classify_train_parameters() {
 Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::ResultFile& file) {
   const auto& parameters = task.parameters;
   const auto& session = run.session();
-  const ClassFolders folders(task.inputs.front());
-  const nn::PictureTraining settings{
-      {std::ssize(folders.names), parameters.get<Index>("side"), parameters.get<Index>("hidden")},
-      schedule_of(parameters),
-      parameters.get<double>("dropout"),
-      parameters.get<double>("rotation"),
-      !parameters.get<bool>("no_mirror"),
-      parameters.get<double>("keep_known")};
-  const Index needed_bytes = 4 * std::ssize(folders.images) * settings.shape.values_at(0);
-  if (needed_bytes > session.memory_bytes) {
-    throw InputError(fmt::format("{}: training on {} images needs --memory {}M, or a smaller --side",
-                                 task.inputs.front().string(), folders.images.size(),
-                                 divide_up(needed_bytes, mebibyte)));
-  }
-
-  // Every rank draws its views from all the images.
-  Team alone(trainer.team.placement());
-  const io::ImageSet set(folders.images);
-  nn::Pictures training;
-  nn::Pictures held_out;
-  std::vector<Index> counts(folders.names.size());
-  const double share = parameters.get<double>("validation");
-  const auto report = stream_images(
-      set, set.share(0, 1),
-      {alone, session.timers, session.progress, "read", trainer.device.threads(), session.memory_bytes / 4},
-      [&](Index image, const Image& decoded) {
-        return [&, own = folders.classes[image], picture = square_picture(decoded, settings.shape.side)] {
-          // Evenly spread, from the second image of a class on.
-          const auto place = static_cast<double>(counts[own]++);
-          auto& split = std::ceil(place * share) > std::ceil((place - 1) * share) ? held_out : training;
-          split.pixels.insert(split.pixels.end(), picture.begin(), picture.end());
-          split.classes.push_back(own);
-        };
-      });
-  if (const auto fewest = std::ranges::min_element(counts); *fewest < 2) {
-    const Index own = fewest - counts.begin();
-    const auto& bad = *std::ranges::find(report.skipped.reasons(), own,
-                                         [&](const auto& skipped) { return folders.classes[skipped.first]; });
-    throw InputError(
-        fmt::format("the class {} has fewer than 2 images that can be read; {}", folders.names[own], bad.second));
-  }
-  auto summary = record_images(file, set, report);
+  Json summary;
+  const auto pictures = read_training_pictures(task, trainer, session, file, summary);
+  const nn::PictureTraining settings{schedule_of(parameters), parameters.get<double>("dropout"),
+                                     parameters.get<double>("rotation"), !parameters.get<bool>("no_mirror"),
+                                     parameters.get<double>("keep_known")};
 
   session.timers.begin_stage("train");
-  io::add_classifier(file, train_classifier(trainer, folders.names, training, held_out, settings, session));
-  for (auto count = counts.begin(); const auto& name : folders.names)
-    summary["classes"].push_back({{"name", name}, {"images", *count++}});
-  summary.update({{"training_images", training.classes.size()}, {"validation_images", held_out.classes.size()}});
-  run.record(file, settings.shape.classes, summary);
+  const auto [classifier, unknown_rejected] = train_classifier(trainer, pictures, settings, session);
+  io::add_classifier(file, classifier);
+  summary.update({{"training_images", pictures.training.classes.size()},
+                  {"validation_images", pictures.held_out.classes.size()},
+                  {"colour", pictures.shape.depth == nn::colours}});
+  if (!pictures.unknown.classes.empty())
+    summary.update({{"unknown_images", pictures.unknown.classes.size()}, {"unknown_rejected", unknown_rejected}});
+  add_warnings(summary, calibration_warnings(classifier, settings.keep_known));
+  run.record(file, pictures.shape.classes, summary);
   return summary;
 }
 
 std::string describe_classify_train(const Json& summary) {
-  return fmt::format("Trained on {} images of {} classes, with {} held out\n{}",
-                     summary.at("training_images").get<Index>(), summary.at("classes").size(),
-                     summary.at("validation_images").get<Index>(), describe_training(summary));
+  auto text = fmt::format("Trained{} on {} images of {} classes, with {} held out\n{}",
+                          summary.value("colour", false) ? " in colour" : "",
+                          summary.at("training_images").get<Index>(), summary.at("classes").size(),
+                          summary.at("validation_images").get<Index>(), describe_training(summary));
+  if (!summary.contains("unknown_images")) return text;
+  return text + fmt::format("Rejects {}% of the {} unknown images, each judged without its own fifth of them\n",
+                            figure_text(summary, "unknown_rejected", 0, 100),
+                            summary.at("unknown_images").get<Index>());
 }
 
 }  // namespace
@@ -127,9 +102,9 @@ Job classify_train_job() {
           .input_names = {"DIR"},
           .parameters = classify_train_parameters(),
           .figures = {"validation_loss", "validation_accuracy", "best_epoch"},
-          .files_read = [](const Task& task) { return ClassFolders(task.inputs.front()).images; },
+          .files_read = training_images,
           .files_written = [](const Task& task) { return std::vector{task.output}; },
-          .check = [](const Task& task) { const ClassFolders checked(task.inputs.front()); },
+          .check = [](const Task& task) { training_images(task); },
           .make_runner = [](Team& team) { return training_runner(team, classify_train_job(), train); },
           .describe = describe_classify_train};
 }

@@ -64,4 +64,13 @@ std::string describe_open_set(const Json& summary) {
   return text;
 }
 
+std::vector<std::string> calibration_warnings(const nn::Classifier& classifier, double keep) {
+  const auto count = static_cast<double>(classifier.held_out.size());
+  if (count / (count + 1) >= keep - 1e-9) return {};
+  return {
+      fmt::format("with only {} held-out images, the thresholds keep about {:.0f}% of the known images, not {:g}%; "
+                  "train on more images, or with a larger --validation",
+                  count, 100 * count / (count + 1), 100 * keep)};
+}
+
 }  // namespace tessera

@@ -30,4 +30,7 @@ class OpenSetTally {
 
 std::string describe_open_set(const Json& summary);
 
+/// Says so if the held-out images are too few for thresholds that keep the share `keep`.
+std::vector<std::string> calibration_warnings(const nn::Classifier& classifier, double keep);
+
 }  // namespace tessera

@@ -1,13 +1,64 @@
 #include "jobs/neural/pictures.hpp"
 
+#include <algorithm>
+
 #include "base/resample.hpp"
+#include "nn/model.hpp"
 
 namespace tessera {
+namespace {
 
-std::vector<std::uint8_t> square_picture(const Image& image, Index side) {
-  std::vector<std::uint8_t> grey(image.layout.size.pixels());
-  to_grey(image, full_scale(image), grey);
-  return resize(grey, image.layout.size, {side, side});
+template <class Sample>
+void copy_channel(const Image& image, int channel, Image& plane) {
+  const Sample* const from = image.samples<Sample>().data() + channel;
+  auto* const to = reinterpret_cast<Sample*>(plane.bytes.data());
+  for (Index i = 0, pixels = image.layout.size.pixels(); i < pixels; ++i) to[i] = from[nn::colours * i];
+}
+
+}  // namespace
+
+std::vector<std::uint8_t> square_picture(const Image& image, Index side, Index depth) {
+  const auto& [size, channels, type] = image.layout;
+  const double scale = full_scale(image);
+  std::vector<std::uint8_t> levels(size.pixels());
+  const auto squeezed = [&](const Image& from) {
+    to_grey(from, scale, levels);
+    return resize(levels, from.layout.size, {side, side});
+  };
+  if (depth == 1 || channels == 1) return at_depth(squeezed(image), side * side, depth);
+  std::vector<std::uint8_t> picture(side * side * depth);
+  Image plane{{size, 1, type}, {}};
+  plane.allocate();
+  const auto copy = type == SampleType::uint8    ? copy_channel<std::uint8_t>
+                    : type == SampleType::uint16 ? copy_channel<std::uint16_t>
+                                                 : copy_channel<float>;
+  for (int channel = 0; channel < depth; ++channel) {
+    copy(image, channel, plane);
+    for (Index i = 0; const auto level : squeezed(plane)) picture[depth * i++ + channel] = level;
+  }
+  return picture;
+}
+
+std::vector<std::uint8_t> at_depth(std::vector<std::uint8_t> picture, Index pixels, Index depth) {
+  if (std::ssize(picture) == pixels * depth) return picture;
+  std::vector<std::uint8_t> changed(pixels * depth);
+  if (depth == 1) {
+    const auto bytes = std::as_bytes(std::span(picture));
+    to_grey(Image{{{1, pixels}, nn::colours}, {bytes.begin(), bytes.end()}}, 256, changed);
+  } else {
+    for (Index i = 0; i < pixels * depth; ++i) changed[i] = picture[i / nn::colours];
+  }
+  return changed;
+}
+
+bool has_colour(std::span<const std::uint8_t> picture, Index pixels) {
+  // A codec's rounding tints grey by a few levels.
+  constexpr int max_tint = 4;
+  for (Index i = 0; std::ssize(picture) > pixels && i < pixels; ++i) {
+    const auto [low, high] = std::ranges::minmax(picture.subspan(nn::colours * i, nn::colours));
+    if (high - low > max_tint) return true;
+  }
+  return false;
 }
 
 }  // namespace tessera

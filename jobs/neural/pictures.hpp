@@ -10,7 +10,13 @@
 // What the jobs on pictures of classes share.
 namespace tessera {
 
-/// The image in grey, squeezed to a square.
-std::vector<std::uint8_t> square_picture(const Image& image, Index side);
+/// The image squeezed to a square, as (y, x, channel): in grey for a `depth` of 1, else in red, green and blue.
+std::vector<std::uint8_t> square_picture(const Image& image, Index side, Index depth);
+
+/// Such a picture of `pixels`, at another depth or at its own.
+std::vector<std::uint8_t> at_depth(std::vector<std::uint8_t> picture, Index pixels, Index depth);
+
+/// Whether such a picture is more than grey that was saved in three channels.
+bool has_colour(std::span<const std::uint8_t> picture, Index pixels);
 
 }  // namespace tessera

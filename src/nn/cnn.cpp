@@ -33,7 +33,7 @@ std::array<Convolution, 3> Cnn::convolutions(const float* weights, Index images,
     const Index outputs = images * shape_.values_at(layer + 1);
     all[layer] = {.images = static_cast<int>(images),
                   .side = static_cast<int>(shape_.side_at(layer)),
-                  .depth = layer == 0 ? 1 : channels,
+                  .depth = static_cast<int>(shape_.depth_at(layer)),
                   .weights = weights + packing_.layers[layer].offset,
                   .inputs = maps_[layer].data(),
                   .outputs = layer == 2 ? features : at_least(maps_[layer + 1], outputs),
@@ -57,7 +57,7 @@ std::vector<float> Cnn::hidden(const float* weights, const std::uint8_t* picture
     float* const features = at_least(maps_[3], in_batch * layer.inputs);
     for (Index done = 0; done < in_batch; done += chunk) {
       const Index images = std::min(chunk, in_batch - done);
-      normalise(device, pictures + (first + done) * shape_.values_at(0), images, static_cast<int>(shape_.side),
+      normalise(device, pictures + (first + done) * shape_.values_at(0), images, shape_,
                 at_least(maps_[0], images * shape_.values_at(0)));
       convolutions(weights, images, features + done * layer.inputs, false);
     }
@@ -74,7 +74,7 @@ double Cnn::gradient(const float* weights, const std::uint8_t* pictures, std::sp
   // They take turns: the first holds the gradients of the features and of the first maps, the second those between.
   float* of_outputs = at_least(of_maps_[0], count * shape_.values_at(1));
   float* of_inputs = at_least(of_maps_[1], count * shape_.values_at(2));
-  render_views(device, pictures, static_cast<int>(shape_.side), views_.upload(device, views), count, of_outputs,
+  render_views(device, pictures, shape_, views_.upload(device, views), count, of_outputs,
                at_least(maps_[0], count * shape_.values_at(0)));
   float* const features = at_least(maps_[3], count * shape_.values_at(3));
   const auto convolved = convolutions(weights, count, features, true);

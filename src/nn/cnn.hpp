@@ -6,7 +6,7 @@
 
 namespace tessera::nn {
 
-/// Runs the CNN on a device, with weights and (picture, y, x) pictures that the caller keeps there.
+/// Runs the CNN on a device, with weights and (picture, y, x, channel) pictures that the caller keeps there.
 class Cnn {
  public:
   explicit Cnn(engine::Device& device) : layers_(device) {}

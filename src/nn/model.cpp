@@ -78,7 +78,7 @@ LstmModel random_lstm(LstmShape shape, Index seed, Frame frame) {
 
 CnnModel::CnnModel(CnnShape shape)
     : shape(shape),
-      convolutions{Dense(taps, channels), Dense(Index{taps} * channels, channels),
+      convolutions{Dense(taps * shape.depth, channels), Dense(Index{taps} * channels, channels),
                    Dense(Index{taps} * channels, channels)},
       hidden(shape.values_at(3), shape.hidden),
       output(shape.hidden, shape.classes) {}

@@ -73,20 +73,22 @@ constexpr Index min_side = 46;
 constexpr Index max_side = 512;
 constexpr Index max_hidden = 4096;
 constexpr double max_dropout = 0.9;
-/// A network's input is (grey - grey_centre) / grey_spread.
-constexpr float grey_centre = 128;
-constexpr float grey_spread = 64;
+/// A network's input is (level - level_centre) / level_spread.
+constexpr float level_centre = 128;
+constexpr float level_spread = 64;
+/// The depth of pictures in red, green and blue.
+constexpr int colours = 3;
 
 struct CnnShape {
   Index classes = 15;
   Index side = 128;
   Index hidden = 64;
+  Index depth = 1;  ///< of the pictures: 1 for grey, or `colours`
 
   /// The side of the input of a convolution, from 0; for 3, that of the features.
   [[nodiscard]] Index side_at(int layer) const { return layer == 0 ? side : (side_at(layer - 1) - 2) / 2; }
-  [[nodiscard]] Index values_at(int layer) const {
-    return side_at(layer) * side_at(layer) * (layer == 0 ? 1 : channels);
-  }
+  [[nodiscard]] Index depth_at(int layer) const { return layer == 0 ? depth : channels; }
+  [[nodiscard]] Index values_at(int layer) const { return side_at(layer) * side_at(layer) * depth_at(layer); }
 };
 
 struct CnnModel {
@@ -111,6 +113,12 @@ struct Measure {
 };
 using Measures = std::array<float, Measure::count>;
 
+/// Of a picture's pixels that lie a 32nd of its side apart.
+struct Texture {
+  float detail = 0;       ///< the root of half their mean squared difference, in levels; 0 for a blank
+  float correlation = 0;  ///< near 0 for noise
+};
+
 /// A CNN, and what it needs to reject images of classes that it has not seen.
 struct Classifier {
   CnnModel network;
@@ -120,6 +128,12 @@ struct Classifier {
   std::vector<Measures> held_out{};       ///< of known images that took no part in training
   std::vector<Index> held_out_classes{};  ///< as predicted
   std::vector<Measures> thresholds{};     ///< for each class
+
+  // A model of release 0.1 has none of these. Its distance is the Euclidean one to the nearest exemplar.
+  std::vector<float> centres{};            ///< (class, unit): the means of the exemplars
+  std::vector<float> precision{};          ///< (unit, unit): the inverse of their covariance about the centres
+  std::vector<float> unknown_exemplars{};  ///< as `exemplars`, of images that are to be rejected
+  std::vector<Texture> texture_limits{};   ///< for each class
 };
 
 }  // namespace tessera::nn

@@ -21,16 +21,10 @@ void apply(const Dense& layer, const float* inputs, std::span<float> outputs) {
     outputs[i] = layer.biases[i] + dot(&layer.weights[i * layer.inputs], inputs, layer.inputs);
 }
 
-/// The value that a new one falls below with a chance of at most `share`, or the least if there are too few for that.
-float lower_bound_of(std::vector<float> values, double share) {
-  std::ranges::sort(values);
-  const auto rank = static_cast<Index>(share * static_cast<double>(values.size() + 1) + 1e-9);
-  return values[std::clamp<Index>(rank, 1, std::ssize(values)) - 1];
-}
-
 }  // namespace
 
 float Verdict::known_score(Score score) const {
+  if (is_featureless) return -INFINITY;
   switch (score) {
     case Score::dropout: return measures[Measure::dropout_mean] + measures[Measure::dropout_steadiness];
     case Score::softmax: return measures[Measure::softmax];
@@ -41,6 +35,7 @@ float Verdict::known_score(Score score) const {
 }
 
 bool Verdict::is_known(Score score, std::span<const Measures> thresholds) const {
+  if (is_featureless) return false;
   const auto reaches = [&](int measure) { return measures[measure] >= thresholds[predicted(score)][measure]; };
   switch (score) {
     case Score::dropout: return reaches(Measure::dropout_mean) && reaches(Measure::dropout_steadiness);
@@ -52,10 +47,53 @@ bool Verdict::is_known(Score score, std::span<const Measures> thresholds) const 
 }
 
 Judge::Judge(const Classifier& classifier, Index passes, Index seed)
-    : classifier_(classifier), passes_(passes), masks_(passes * classifier.network.shape.hidden) {
+    : classifier_(classifier),
+      passes_(passes),
+      masks_(passes * classifier.network.shape.hidden),
+      centres_(weigh(classifier.centres)),
+      unknown_(weigh(classifier.unknown_exemplars)) {
   Random random(seed, Purpose::nn_passes, 0);
   for (float& factor : masks_)
     factor = random.uniform() < classifier.dropout ? 0 : static_cast<float>(1 / (1 - classifier.dropout));
+}
+
+Judge::Points Judge::weigh(std::vector<float> rows) const {
+  const std::size_t units = classifier_.network.shape.hidden;
+  std::vector<float> weighted(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    weighted[i] = dot(&classifier_.precision[i % units * units], &rows[i - i % units], static_cast<Index>(units));
+  return {std::move(rows), std::move(weighted)};
+}
+
+float Judge::distance_between(const Points& point, const Points& others) {
+  // Anything nearer is rounding, which must not decide between copies of one image.
+  constexpr float min_square = 1e-4F;
+  const std::size_t units = point.plain.size();
+  float nearest = INFINITY;
+  for (std::size_t at = 0; at < others.plain.size(); at += units) {
+    float square = 0;
+#pragma omp simd reduction(+ : square)
+    for (std::size_t unit = 0; unit < units; ++unit)
+      square += (point.plain[unit] - others.plain[at + unit]) * (point.weighted[unit] - others.weighted[at + unit]);
+    nearest = std::min(nearest, square);
+  }
+  return std::sqrt(std::max(nearest, min_square));
+}
+
+float Judge::distance_of(std::span<const float> hidden) const {
+  const Index units = std::ssize(hidden);
+  std::vector<float> direction(hidden.begin(), hidden.end());
+  to_unit_length(direction, units);
+  if (classifier_.centres.empty()) {
+    float cosine = 0;
+    for (std::size_t at = 0; at < classifier_.exemplars.size(); at += units)
+      cosine = std::max(cosine, dot(&classifier_.exemplars[at], direction.data(), units));
+    return std::sqrt(std::max(0.0F, 2 - 2 * cosine));
+  }
+  const auto point = weigh(std::move(direction));
+  const float known = distance_between(point, centres_);
+  // An unknown image counts only where it is the nearer one, so it does not help unknown kinds of other looks to pass.
+  return known * std::max(1.0F, known / distance_between(point, unknown_));
 }
 
 Verdict Judge::judge_one(std::span<const float> hidden) const {
@@ -94,13 +132,7 @@ Verdict Judge::judge_one(std::span<const float> hidden) const {
   measures[Measure::dropout_steadiness] =
       static_cast<float>(-std::sqrt(std::max(0.0, squares[verdict.voted] / passes - mean * mean)));
 
-  std::ranges::copy(hidden, inputs.begin());
-  to_unit_length(inputs, units);
-  float cosine = 0;
-  for (std::size_t at = 0; at < classifier_.exemplars.size(); at += units) {
-    cosine = std::max(cosine, dot(&classifier_.exemplars[at], inputs.data(), units));
-  }
-  measures[Measure::nearness] = -std::sqrt(std::max(0.0F, 2 - 2 * cosine));
+  measures[Measure::nearness] = -distance_of(hidden);
   return verdict;
 }
 
@@ -117,34 +149,6 @@ void to_unit_length(std::span<float> rows, Index units) {
     const float length = std::sqrt(dot(&rows[at], &rows[at], units));
     for (float& value : rows.subspan(at, units)) value = length > 0 ? value / length : 0;
   }
-}
-
-std::vector<Measures> find_thresholds(const Classifier& classifier, double keep) {
-  const auto classes = classifier.classes.size();
-  std::vector<Measures> thresholds(classes);
-  for (int measure = 0; measure < Measure::count; ++measure) {
-    // The dropout score rejects by either of two measures, so each gets half of the share.
-    const double lost = (1 - keep) / (measure <= Measure::dropout_steadiness ? 2 : 1);
-    std::vector<float> all;
-    std::vector<std::vector<float>> by_class(classes);
-    for (std::size_t i = 0; i < classifier.held_out.size(); ++i) {
-      by_class[classifier.held_out_classes[i]].push_back(all.emplace_back(classifier.held_out[i][measure]));
-    }
-    // Ten images cannot show a class's lowest hundredth. Such a class gets its own median, less the shortfall that all
-    // classes together show.
-    std::vector<float> medians;
-    std::vector<float> differences;
-    for (const auto& values : by_class) {
-      medians.push_back(lower_bound_of(values.empty() ? all : values, 0.5));
-      for (const float value : values) differences.push_back(value - medians.back());
-    }
-    const float shortfall = lower_bound_of(differences, lost);
-    for (std::size_t c = 0; c < classes; ++c) {
-      const bool has_enough = lost * static_cast<double>(by_class[c].size() + 1) >= 1 && !by_class[c].empty();
-      thresholds[c][measure] = has_enough ? lower_bound_of(by_class[c], lost) : medians[c] + shortfall;
-    }
-  }
-  return thresholds;
 }
 
 double area_under_roc(std::vector<double> known, const std::vector<double>& unknown) {

@@ -16,6 +16,7 @@ struct Verdict {
   Index best = 0;                    ///< by those
   Index voted = 0;                   ///< by the passes with dropout
   Measures measures{};
+  bool is_featureless = false;  ///< and so unknown by any score
 
   [[nodiscard]] Index predicted(Score score) const { return score == Score::dropout ? voted : best; }
   [[nodiscard]] float known_score(Score score) const;
@@ -35,16 +36,25 @@ class Judge {
  private:
   [[nodiscard]] Verdict judge_one(std::span<const float> hidden) const;
 
+  /// (point, unit) rows, and their products with the precision matrix.
+  struct Points {
+    std::vector<float> plain;
+    std::vector<float> weighted;
+  };
+  [[nodiscard]] Points weigh(std::vector<float> rows) const;
+  /// The Mahalanobis distance from one `point` to the nearest of `others`; infinite if there are none.
+  [[nodiscard]] static float distance_between(const Points& point, const Points& others);
+  [[nodiscard]] float distance_of(std::span<const float> hidden) const;
+
   const Classifier& classifier_;
   Index passes_;
   std::vector<float> masks_;
+  Points centres_;
+  Points unknown_;
 };
 
 /// Scales each row of `units` values to length 1.
 void to_unit_length(std::span<float> rows, Index units);
-
-/// For each class, the least measures that keep the share `keep` of the held-out images.
-std::vector<Measures> find_thresholds(const Classifier& classifier, double keep);
 
 /// The chance that a known image scores above an unknown one, with ties as halves; NaN if either kind is missing.
 double area_under_roc(std::vector<double> known, const std::vector<double>& unknown);

@@ -1,25 +1,28 @@
 #include "nn/picture_training.hpp"
 
+#include <cmath>
 #include <numbers>
 
 #include "base/matrix.hpp"
 #include "base/random.hpp"
 #include "learn/softmax.hpp"
+#include "nn/calibration.hpp"
 #include "nn/cnn.hpp"
 #include "nn/open_set.hpp"
+#include "nn/texture.hpp"
 
 namespace tessera::nn {
 namespace {
 
 /// The thesis turns pictures and changes their contrast and sharpness. Shifts, zooms and mirroring come on top.
-View random_view(Index picture, const PictureTraining& settings, Random& random) {
+View random_view(Index picture, Index side, const PictureTraining& settings, Random& random) {
   const auto within = [&](double most) { return static_cast<float>(most * (2 * random.uniform() - 1)); };
   const float angle = within(settings.rotation_degrees * std::numbers::pi / 180);
   const float zoom = std::exp(within(0.15));
   const float stretch = std::exp(within(0.15));
   const float across = zoom * stretch * (random.uniform() < 0.5 && settings.mirrors ? -1.0F : 1.0F);
   const float down = zoom / stretch;
-  const double shift = 0.08 * static_cast<double>(settings.shape.side);
+  const double shift = 0.08 * static_cast<double>(side);
   return {.picture = picture,
           .warp = {{across * std::cos(angle), -down * std::sin(angle), within(shift)},
                    {across * std::sin(angle), down * std::cos(angle), within(shift)}},
@@ -35,11 +38,35 @@ std::vector<Index> shuffled(Index count, Index seed, Index epoch) {
   return order;
 }
 
+/// `hidden` is (picture, unit) of the pictures that gave the classifier's unknown exemplars.
+double share_rejected(Classifier classifier, const Pictures& unknown, std::span<const float> hidden, int threads) {
+  constexpr Index folds = 5;
+  const auto& shape = classifier.network.shape;
+  const Index count = std::ssize(unknown.classes);
+  const auto all = classifier.unknown_exemplars;
+  double rejected = 0;
+  for (Index fold = 0; fold < folds; ++fold) {
+    Index picture = count * fold / folds;
+    const Index first = picture * shape.hidden;
+    const Index end = count * (fold + 1) / folds * shape.hidden;
+    auto& others = classifier.unknown_exemplars = all;
+    others.erase(others.begin() + first, others.begin() + end);
+    for (auto& verdict : Judge(classifier, 1, 0).judge(hidden.subspan(first, end - first), threads)) {
+      const auto pixels = std::span(unknown.pixels).subspan(picture++ * shape.values_at(0), shape.values_at(0));
+      verdict.is_featureless = is_featureless(classifier, verdict.best, texture_of(pixels, shape));
+      rejected += verdict.is_known(Score::distance, classifier.thresholds) ? 0 : 1;
+    }
+  }
+  return rejected / static_cast<double>(count);
+}
+
 }  // namespace
 
-Classifier train_classifier(Trainer& trainer, std::vector<std::string> classes, const Pictures& training,
-                            const Pictures& held_out, const PictureTraining& settings, const Session& session) {
-  const auto& shape = settings.shape;
+TrainedClassifier train_classifier(Trainer& trainer, const PictureSet& pictures, const PictureTraining& settings,
+                                   const Session& session) {
+  const auto& shape = pictures.shape;
+  const auto& training = pictures.training;
+  const auto& held_out = pictures.held_out;
   const auto& schedule = settings.schedule;
   auto& device = trainer.device;
   Cnn cnn(device);
@@ -52,9 +79,9 @@ Classifier train_classifier(Trainer& trainer, std::vector<std::string> classes, 
 
   // Collective.
   const auto hidden_of = [&](const float* weights, const engine::Buffer<std::uint8_t>& pixels) {
-    const Index pictures = pixels.size() / shape.values_at(0);
-    const auto own = trainer.share_of(pictures);
-    std::vector<double> all(pictures * shape.hidden);
+    const Index items = pixels.size() / shape.values_at(0);
+    const auto own = trainer.share_of(items);
+    std::vector<double> all(items * shape.hidden);
     std::ranges::copy(cnn.hidden(weights, pixels.data() + own.first * shape.values_at(0), own.count,
                                  trainer.device_bytes(session.memory_bytes)),
                       all.begin() + own.first * shape.hidden);
@@ -71,7 +98,7 @@ Classifier train_classifier(Trainer& trainer, std::vector<std::string> classes, 
     for (Index position = positions.first; position < positions.first + positions.count; ++position) {
       Random random(schedule.seed, Purpose::nn_item, epoch << 32 | position);
       const Index picture = order.second[position % count];
-      views.push_back(random_view(picture, settings, random));
+      views.push_back(random_view(picture, shape.side, settings, random));
       for (Index unit = 0; unit < shape.hidden; ++unit) {
         dropout.push_back(random.uniform() < settings.dropout ? 0 : static_cast<float>(1 / (1 - settings.dropout)));
       }
@@ -98,16 +125,27 @@ Classifier train_classifier(Trainer& trainer, std::vector<std::string> classes, 
 
   engine::Buffer<float> best("nn::best_weights");
   best.upload(device, session.state.best_weights);
-  Classifier classifier{cnn.unpack(session.state.best_weights), std::move(classes), settings.dropout,
+  Classifier classifier{cnn.unpack(session.state.best_weights), pictures.classes, settings.dropout,
                         hidden_of(best.data(), training_pixels)};
   to_unit_length(classifier.exemplars, shape.hidden);
+  fit_distance(classifier, training.classes);
+  classifier.texture_limits = find_texture_limits(training.pixels, training.classes, shape);
+  std::vector<float> of_unknown;
+  if (!pictures.unknown.classes.empty()) {
+    engine::Buffer<std::uint8_t> unknown_pixels("nn::unknown_pictures");
+    unknown_pixels.upload(device, pictures.unknown.pixels);
+    classifier.unknown_exemplars = of_unknown = hidden_of(best.data(), unknown_pixels);
+    to_unit_length(classifier.unknown_exemplars, shape.hidden);
+  }
   for (const auto& verdict :
        Judge(classifier, default_passes, 0).judge(hidden_of(best.data(), held_out_pixels), device.threads())) {
     classifier.held_out.push_back(verdict.measures);
     classifier.held_out_classes.push_back(verdict.best);
   }
   classifier.thresholds = find_thresholds(classifier, settings.keep_known);
-  return classifier;
+  const double rejected =
+      of_unknown.empty() ? NAN : share_rejected(classifier, pictures.unknown, of_unknown, device.threads());
+  return {std::move(classifier), rejected};
 }
 
 }  // namespace tessera::nn

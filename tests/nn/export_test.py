@@ -72,6 +72,23 @@ class Export(InFolder):
             self.check_onnx({"grey": pictures.reshape(-1, 1, 128, 128).astype(np.float32)}, result["probability"][:])
         self.check_header("classify")
 
+    def test_cnn_in_colour(self):
+        pictures = self.random.integers(0, 128, (2, 5, 48, 48, 3), np.uint8)
+        pictures[1, :, 10:30, :, 2] += 100
+        for (name, number), picture in zip(np.ndindex(2, 5), pictures.reshape(-1, 48, 48, 3), strict=True):
+            (self.folder / f"set/{name}").mkdir(parents=True, exist_ok=True)
+            (self.folder / f"set/{name}/{number}.ppm").write_bytes(b"P6 48 48 255\n" + picture.tobytes())
+        self.succeed("classify-train", "set", "--side", 48, "--epochs", 4, "--batch", 4, "-o", self.model)
+        self.succeed("classify", "set", "--model", self.model, "-o", "labels.h5")
+        planes = pictures.reshape(-1, 48, 48, 3).transpose(0, 3, 1, 2).astype(np.float32)
+        with h5py.File(self.folder / "labels.h5") as result, h5py.File(self.model) as model:
+            self.check_onnx({"rgb": planes}, result["probability"][:])
+            hidden = onnxruntime.InferenceSession(self.folder / "model.onnx").run(["hidden"], {"rgb": planes})[0]
+            offsets = (hidden / np.linalg.norm(hidden, axis=1, keepdims=True))[:, None] - model["distance/centre"][:]
+            squares = np.einsum("icu,uv,icv->ic", offsets, model["distance/precision"][:], offsets)
+            np.testing.assert_allclose(result["known_score"][:], -np.sqrt(squares.min(axis=1)), rtol=1e-2)
+        self.check_header("classify")
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -123,7 +123,7 @@ TEST(Lstm, MatchesTheReferenceAndItsFiniteDifferences) {
 }
 
 TEST(Cnn, MatchesTheReferenceAndItsFiniteDifferences) {
-  for (const nn::CnnShape shape : {nn::CnnShape{3, 46, 16}, {2, 59, 7}}) {
+  for (const nn::CnnShape shape : {nn::CnnShape{3, 46, 16}, {2, 59, 7}, {2, 47, 5, nn::colours}}) {
     SCOPED_TRACE(shape.side);
     constexpr Index count = 3;
     const auto model = with_biases(nn::random_cnn(shape, 4));

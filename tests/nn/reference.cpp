@@ -98,7 +98,7 @@ Values lstm_logits(const nn::LstmModel& model, std::span<const float> window) {
 
 Values cnn_hidden(const nn::CnnModel& model, std::span<const std::uint8_t> picture) {
   Values map;
-  for (const double grey : picture) map.push_back((grey - nn::grey_centre) / nn::grey_spread);
+  for (const double level : picture) map.push_back((level - nn::level_centre) / nn::level_spread);
   for (int layer = 0; layer < 3; ++layer)
     map = convolved_and_pooled(model.convolutions[layer], map, model.shape.side_at(layer));
   return rectified(affine(model.hidden, map));

@@ -1,7 +1,9 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <set>
 
+#include "nn/calibration.hpp"
 #include "nn/events.hpp"
 #include "nn/open_set.hpp"
 #include "nn/posture.hpp"
@@ -106,17 +108,44 @@ TEST(OpenSet, AreaUnderRocCountsTiesAsHalves) {
   EXPECT_TRUE(std::isnan(nn::area_under_roc({1}, {})));
 }
 
-TEST(OpenSet, EachClassGetsTheThresholdThatKeepsItsShare) {
+/// Held-out measures of 1 to `count` in the first class, and of 1000 more in the second.
+nn::Classifier with_held_out(int count) {
   nn::Classifier classifier{nn::CnnModel({2, nn::min_side, 1}), {"low", "high"}};
-  for (int i = 1; i < 100; ++i) {
+  for (int i = 1; i <= count; ++i) {
     for (const int own : {0, 1}) {
       classifier.held_out.emplace_back().fill(static_cast<float>(1000 * own + i));
       classifier.held_out_classes.push_back(own);
     }
   }
-  const auto thresholds = nn::find_thresholds(classifier, 0.9);
-  EXPECT_THAT(thresholds[0], ElementsAre(5, 5, 10, 10, 10));
-  EXPECT_THAT(thresholds[1], ElementsAre(1005, 1005, 1010, 1010, 1010));
+  return classifier;
+}
+
+TEST(OpenSet, LargeClassesGetThresholdsOfTheirOwnAndSmallOnesShareThem) {
+  const auto thresholds = nn::find_thresholds(with_held_out(99), 0.9);
+  EXPECT_THAT(thresholds[0], ::testing::Each(10));
+  EXPECT_THAT(thresholds[1], ::testing::Each(1010));
+  EXPECT_THAT(nn::find_thresholds(with_held_out(20), 0.9), ::testing::Each(::testing::Each(4)));
+}
+
+TEST(OpenSet, TheTwoMeasuresOfDropoutLoseTheShareTogether) {
+  auto classifier = with_held_out(99);
+  for (auto& measures : classifier.held_out) measures[nn::Measure::dropout_steadiness] *= -1;
+  EXPECT_THAT(nn::find_thresholds(classifier, 0.9)[0], ElementsAre(5, -95, 10, 10, 10));
+}
+
+TEST(OpenSet, OneRunOfEachClassIsHeldOut) {
+  std::vector<Index> classes(40);
+  classes.resize(42, 1);
+  std::set<std::vector<bool>> choices;
+  for (Index seed = 0; seed < 5; ++seed) {
+    const auto held = *choices.insert(nn::choose_held_out(classes, 0.2, seed)).first;
+    EXPECT_EQ(std::count(held.begin(), held.begin() + 40, true), 8);
+    int starts = 0;
+    for (int i = 0; i < 40; ++i) starts += !held[i] && held[(i + 1) % 40] ? 1 : 0;
+    EXPECT_EQ(starts, 1);
+    EXPECT_NE(held[40], held[41]);
+  }
+  EXPECT_GT(choices.size(), 1);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ constexpr int rows_per_part = 4;
 template <int depth>
 KOKKOS_FORCEINLINE_FUNCTION void add_products(const float* corner, int side, const Four* weights,
                                               Four (&sums)[2][2 * tile]) {
-  constexpr int step = depth == 1 ? 1 : 4;
+  constexpr int step = depth % 4 == 0 ? 4 : 1;
   for (int first = 0; first < depth; first += step) {
     for (int ky = 0; ky < 3; ++ky) {
       Four weight[3][step];
@@ -142,6 +142,7 @@ void input_gradients(const engine::Exec& exec, const Convolution& layer, const f
 
 void convolve(engine::Device& device, const Convolution& layer) {
   if (engine::runs_simd_twin(device)) return simd::convolve(layer, device.threads());
+  if (layer.depth == colours) return portable::convolve<colours>(engine::exec_of(device), layer);
   (layer.depth == 1 ? portable::convolve<1> : portable::convolve<channels>)(engine::exec_of(device), layer);
 }
 

@@ -15,7 +15,7 @@ constexpr int no_winner = 4;
 struct Convolution {
   int images;
   int side;
-  int depth;             ///< of the input: 1, or `channels`
+  int depth;             ///< of the input: 1, `colours` or `channels`
   const float* weights;  ///< packed
   const float* inputs;
   float* outputs;

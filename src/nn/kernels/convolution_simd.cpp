@@ -75,11 +75,14 @@ void convolve_row(const Convolution& layer, Index row) {
 void convolve_any_row(const Convolution& layer, Index row) {
   const bool trains = layer.winners != nullptr;
   if (layer.depth == 1) return (trains ? convolve_row<1, true> : convolve_row<1, false>)(layer, row);
+  if (layer.depth == colours) return (trains ? convolve_row<colours, true> : convolve_row<colours, false>)(layer, row);
   (trains ? convolve_row<channels, true> : convolve_row<channels, false>)(layer, row);
 }
 
-/// With one input channel there is no run to vectorise, so all four places are computed and three are masked.
-void first_weight_gradients(const Convolution& layer, const float* of_outputs, float* part, Index image) {
+/// For one plane of the pictures. They have too few for a run to vectorise, so all four places are computed and three
+/// are masked.
+template <Index depth>
+void first_weight_gradients(const Convolution& layer, const float* of_outputs, float* part, Index image, Index plane) {
   const Index pooled = layer.pooled();
   const Index side = layer.side;
   for (Index channel = 0; channel < channels; channel += lanes) {
@@ -89,13 +92,14 @@ void first_weight_gradients(const Convolution& layer, const float* of_outputs, f
       for (Index x = 0; x < pooled; ++x) {
         const Index at = ((image * pooled + y) * pooled + x) * channels + channel;
         const auto winner = PromoteTo(whole, LoadU(bytes, layer.winners + at));
-        const float* const corner = layer.inputs + (image * side + 2 * y) * side + 2 * x;
+        const float* const corner = layer.inputs + ((image * side + 2 * y) * side + 2 * x) * depth + plane;
 #pragma GCC unroll 4
         for (int place = 0; place < 4; ++place) {
           const Vector gradient =
               IfThenElseZero(RebindMask(d, Eq(winner, Set(whole, place))), LoadU(d, of_outputs + at));
           for (int tap = 0; tap < taps; ++tap) {
-            sums[tap] = MulAdd(gradient, Set(d, corner[(place / 2 + tap / 3) * side + place % 2 + tap % 3]), sums[tap]);
+            const Index pixel = (place / 2 + tap / 3) * side + place % 2 + tap % 3;
+            sums[tap] = MulAdd(gradient, Set(d, corner[pixel * depth]), sums[tap]);
           }
           sums[taps] = Add(sums[taps], gradient);
         }
@@ -104,7 +108,8 @@ void first_weight_gradients(const Convolution& layer, const float* of_outputs, f
     for (int tap = 0; tap <= taps; ++tap) {
       float values[lanes];
       StoreU(sums[tap], d, values);
-      for (Index lane = 0; lane < lanes; ++lane) part[(channel + lane) * (taps + 1) + tap] = values[lane];
+      const Index weight = tap * depth + (tap < taps ? plane : 0);
+      for (Index lane = 0; lane < lanes; ++lane) part[(channel + lane) * (taps * depth + 1) + weight] = values[lane];
     }
   }
 }
@@ -134,7 +139,12 @@ constexpr Index window_line = 3 * Index{channels};
 void weight_gradients_of(const Convolution& layer, const float* of_outputs, float* parts, Index image) {
   const Index per_channel = layer.weights_per_channel();
   float* const part = parts + image * channels * per_channel;
-  if (layer.depth == 1) return first_weight_gradients(layer, of_outputs, part, image);
+  if (layer.depth == 1) return first_weight_gradients<1>(layer, of_outputs, part, image, 0);
+  if (layer.depth == colours) {
+    for (Index plane = 0; plane < colours; ++plane)
+      first_weight_gradients<colours>(layer, of_outputs, part, image, plane);
+    return;
+  }
   const Index line = Index{layer.side} * channels;
   std::fill_n(part, channels * per_channel, 0);
   for (Index y = 0; y < layer.pooled(); ++y) {

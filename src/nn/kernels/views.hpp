@@ -3,8 +3,9 @@
 #include <cstdint>
 
 #include "engine/device.hpp"
+#include "nn/model.hpp"
 
-// From square grey pictures to the CNN's inputs. All calls are queued.
+// From square pictures to the CNN's inputs. All calls are queued.
 namespace tessera::nn {
 
 /// One way of looking at a training picture.
@@ -16,10 +17,10 @@ struct View {
   float sharpness;   ///< how much of a pixel's difference from its neighbours is added; below 0 it blurs
 };
 
-void normalise(engine::Device& device, const std::uint8_t* pictures, Index count, int side, float* inputs);
+void normalise(engine::Device& device, const std::uint8_t* pictures, Index count, const CnnShape& shape, float* inputs);
 
 /// `warped` is scratch of the size of `inputs`.
-void render_views(engine::Device& device, const std::uint8_t* pictures, int side, const View* views, Index count,
-                  float* warped, float* inputs);
+void render_views(engine::Device& device, const std::uint8_t* pictures, const CnnShape& shape, const View* views,
+                  Index count, float* warped, float* inputs);
 
 }  // namespace tessera::nn

@@ -1,0 +1,102 @@
+#include "nn/calibration.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/error.hpp"
+#include "base/random.hpp"
+#include "linalg/dense.hpp"
+
+namespace tessera::nn {
+namespace {
+
+/// A new value falls below the r-th lowest of n with a chance of r / (n + 1). Too few values give their least.
+Measures thresholds_of(const std::vector<Measures>& images, double keep) {
+  const Index count = std::ssize(images);
+  const Index lost =
+      std::clamp<Index>(static_cast<Index>((1 - keep) * static_cast<double>(count + 1) + 1e-9), 1, count) - 1;
+  std::array<std::vector<float>, Measure::count> sorted;
+  Measures least{};
+  for (int measure = 0; measure < Measure::count; ++measure) {
+    for (const auto& image : images) sorted[measure].push_back(image[measure]);
+    std::ranges::sort(sorted[measure]);
+    least[measure] = sorted[measure][lost];
+  }
+  // The dropout score rejects by either of two measures, so both are lowered until they lose no more together.
+  const auto fails_dropout = [&](const Measures& image) {
+    return image[Measure::dropout_mean] < least[Measure::dropout_mean] ||
+           image[Measure::dropout_steadiness] < least[Measure::dropout_steadiness];
+  };
+  for (Index each = lost - 1; std::ranges::count_if(images, fails_dropout) > lost; --each) {
+    for (const int measure : {Measure::dropout_mean, Measure::dropout_steadiness})
+      least[measure] = sorted[measure][each];
+  }
+  return least;
+}
+
+}  // namespace
+
+std::vector<bool> choose_held_out(std::span<const Index> classes, double share, Index seed) {
+  std::vector<bool> is_held_out(classes.size());
+  double place = Random(seed, Purpose::nn_order, -1).uniform();
+  for (auto first = classes.begin(); first != classes.end();) {
+    const Index count = std::upper_bound(first, classes.end(), *first) - first;
+    const Index run = std::clamp<Index>(std::lround(share * static_cast<double>(count)), 1, count - 1);
+    // Steps of the golden ratio spread the runs evenly, so that classes filmed alike lose different views.
+    place = std::fmod(place + std::numbers::phi, 1);
+    const auto start = static_cast<Index>(place * static_cast<double>(count));
+    for (Index i = 0; i < run; ++i) is_held_out[first - classes.begin() + (start + i) % count] = true;
+    first += count;
+  }
+  return is_held_out;
+}
+
+void fit_distance(Classifier& classifier, std::span<const Index> classes) {
+  const auto& shape = classifier.network.shape;
+  const Index count = std::ssize(classes);
+  Matrix deviations(count, shape.hidden);
+  std::ranges::copy(classifier.exemplars, deviations.values().begin());
+  std::vector<double> sizes(shape.classes);
+  for (const Index own : classes) ++sizes[own];
+  Matrix centres(shape.classes, shape.hidden);
+  for (Index i = 0; i < count; ++i) {
+    for (Index unit = 0; unit < shape.hidden; ++unit)
+      centres(classes[i], unit) += deviations(i, unit) / sizes[classes[i]];
+  }
+  for (Index i = 0; i < count; ++i) {
+    for (Index unit = 0; unit < shape.hidden; ++unit) deviations(i, unit) -= centres(classes[i], unit);
+  }
+  auto covariance = linalg::multiply(deviations.transposed(), deviations);
+  for (double& value : covariance.values()) value /= static_cast<double>(count);
+  // Without a ridge, a unit that was silent in training would decide everything.
+  constexpr double ridge = 0.3;
+  constexpr double min_variance = 1e-6;
+  double mean_variance = 0;
+  for (Index unit = 0; unit < shape.hidden; ++unit)
+    mean_variance += covariance(unit, unit) / static_cast<double>(shape.hidden);
+  for (Index unit = 0; unit < shape.hidden; ++unit) covariance(unit, unit) += ridge * mean_variance + min_variance;
+  const auto precision = linalg::invert_positive_definite(std::move(covariance));
+  require(precision.has_value(), "the covariance of the hidden layer has no inverse");
+  classifier.centres.assign(centres.values().begin(), centres.values().end());
+  classifier.precision.assign(precision->values().begin(), precision->values().end());
+}
+
+std::vector<Measures> find_thresholds(const Classifier& classifier, double keep) {
+  std::vector<std::vector<Measures>> by_class(classifier.classes.size());
+  for (std::size_t i = 0; i < classifier.held_out.size(); ++i)
+    by_class[classifier.held_out_classes[i]].push_back(classifier.held_out[i]);
+  // A few images cannot show a class's own lowest twentieth, so small classes share their thresholds.
+  constexpr double min_images = 50;
+  const auto is_large = [&](const std::vector<Measures>& images) {
+    const auto count = static_cast<double>(images.size());
+    return count >= min_images && (1 - keep) * (count + 1) >= 1;
+  };
+  if (!std::ranges::all_of(by_class, is_large))
+    return std::vector(by_class.size(), thresholds_of(classifier.held_out, keep));
+  std::vector<Measures> thresholds;
+  for (const auto& images : by_class) thresholds.push_back(thresholds_of(images, keep));
+  return thresholds;
+}
+
+}  // namespace tessera::nn

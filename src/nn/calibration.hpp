@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "nn/model.hpp"
+
+// What a trained network needs in order to keep a given share of new images of its classes.
+namespace tessera::nn {
+
+/// For pictures that come class by class, whether each is held out: one run of each class, at a place that the seed
+/// sets. Neighbouring files are often neighbouring views or frames, so pictures that were spread evenly would each have
+/// a near twin in training, as new images do not. Each class needs 2 pictures.
+std::vector<bool> choose_held_out(std::span<const Index> classes, double share, Index seed);
+
+/// Sets the classifier's centres and precision from its exemplars, which are of `classes`.
+void fit_distance(Classifier& classifier, std::span<const Index> classes);
+
+/// For each class, the least measures that keep the share `keep` of new images, if those are like the held-out ones.
+std::vector<Measures> find_thresholds(const Classifier& classifier, double keep);
+
+}  // namespace tessera::nn
