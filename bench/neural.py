@@ -98,9 +98,21 @@ def torch_peer(model: Path, is_lstm: bool) -> Peer:
             ):
                 to.copy_(values)
 
+    def in_wearer_frame(samples: Any) -> Any:
+        def dot(one: Any, other: Any) -> Any:
+            return (one * other).sum(2, keepdim=True)
+
+        up = samples.mean(1, keepdim=True)
+        up = up / (dot(up, up) + 0.01**2).sqrt()
+        first, second = (half.mean(1, keepdim=True) for half in samples.chunk(2, 1))
+        tipping = second - first - dot(second - first, up) * up
+        tipping = tipping / (dot(tipping, tipping) + 0.1**2).sqrt()
+        vertical, along = dot(samples, up), dot(samples, tipping)
+        return torch.cat([vertical, along, (samples - vertical * up - along * tipping).norm(dim=2, keepdim=True)], 2)
+
     def features(inputs: Any) -> Any:
         if is_lstm:
-            return cells(functional.linear(inputs, *layers[0]).relu())[0][:, -1]
+            return cells(functional.linear(in_wearer_frame(inputs), *layers[0]).relu())[0][:, -1]
         maps = ((inputs.float() - 128) / 64).contiguous(memory_format=torch.channels_last)
         for weights, biases in layers[:3]:
             kernels = weights.reshape(len(biases), 3, 3, -1).permute(0, 3, 1, 2)

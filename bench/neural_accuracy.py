@@ -1,6 +1,6 @@
 """Trains both networks with their defaults, tests them, and prints one JSON object. Exits 1 if a target is missed.
 
-falls      SisFall, with eight subjects held out
+falls      SisFall, with eight subjects held out, and the sensor worn in every way
 coil20     known and unknown objects, as the data's index.csv splits them
 caltech25  the same for web pictures
 """
@@ -13,26 +13,8 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+from falls_accuracy import falls
 from harness import DATA, Figures, argument_parser, report, run_timed, unpack_data
-
-TEST_SUBJECTS = ["SA03", "SA08", "SA13", "SA18", "SA23", "SE03", "SE08", "SE13"]
-LEAST_RECALL = {"bkg": 0.92, "alert": 0.80, "fall": 0.95}
-
-
-def falls(program: Path, folder: Path, seed: int) -> Figures:
-    unpack_data("falls/sisfall_*.tar.xz", folder / "sisfall")
-    flags = ["--quiet", f"--seed={seed}", "--test-subjects", *TEST_SUBJECTS]
-    summary, cost = run_timed([program, "falls-train", folder / "sisfall", "-o", folder / "falls.h5", *flags])
-    test = summary["test"]
-    return {
-        "device": summary["device"],
-        "training_seconds": cost["seconds"],
-        **test,
-        "target": f"recall >= {LEAST_RECALL}, caught_share >= 0.97, false_events_per_recording <= 0.15",
-        "met": all(test["recall"][label] >= least for label, least in LEAST_RECALL.items())
-        and test["caught_share"] >= 0.97
-        and test["false_events_per_recording"] <= 0.15,
-    }
 
 
 def open_set(name: str, least_accuracy: float, least_auroc: float, program: Path, folder: Path, seed: int) -> Figures:

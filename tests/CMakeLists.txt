@@ -80,12 +80,15 @@ tessera_tests(neural
   FILES nn/classify_test.cpp nn/falls_test.cpp nn/networks_test.cpp nn/rules_test.cpp nn/training_test.cpp)
 tessera_python_test(Classes.KeepTheirShareSeeColourAndRejectBlanks nn/classes_test.py)
 tessera_python_test(Interop.OnnxRuntimeAndACompilerReadExportedNetworks nn/export_test.py)
+tessera_python_test(Recordings.AreReadAsPhonesSaveThemAndWornAnyWay nn/recordings_test.py)
 
 # Emulators
 tessera_tests(ipu FILES ipu/machine_test.cpp ipu/program_test.cpp ipu/runs_test.cpp)
 tessera_python_test(Ipu.Table72IsTheSameOnOneRankOnTwoAndThroughSlurm ipu/campaigns_test.py)
+tessera_python_test(Ipu.PricesWhatSetChanges ipu/area_test.py)
 if(TARGET tessera-mcu)
   tessera_tests(mcu FILES mcu/firmware_test.cpp mcu/timing_test.cpp)
+  tessera_python_test(Mcu.GivesTheHostsEventsAndIsJudgedAtItsStride mcu/board_test.py)
 endif()
 
 # Campaigns
@@ -134,7 +137,7 @@ tessera_python_test(Limits.RefusalsAreQuick faults/limits_test.py)
 tessera_library(fuzz_targets PUBLIC tessera_jobs tessera_slurm PRIVATE hdf5::hdf5 MPI::MPI_CXX)
 tessera_unit(tessera_fuzz_targets fuzz_targets OPTIONS -O0
   FILES fuzz/campaign_targets.cpp fuzz/hdf5_sketch.cpp fuzz/hdf5_targets.cpp fuzz/system_targets.cpp fuzz/targets.cpp)
-tessera_tests(parser FILES fuzz/properties_test.cpp fuzz/saved_files_test.cpp LIBRARIES tessera_fuzz_targets)
+tessera_tests(parser FILES fuzz/properties_test.cpp fuzz/saved_files_test.cpp fuzz/text_test.cpp LIBRARIES tessera_fuzz_targets)
 # The fuzzer needs the instruments of the `sanitize` preset, and Clang's runtime, but not Clang.
 if(TARGET tessera_coverage)
   file(GLOB clang_runtimes /usr/lib/llvm-*/lib/clang/*/lib/linux)

@@ -89,7 +89,8 @@ std::vector<Exporter> table_exporters() {
   return {csv_of("detect", "detections", {{"detections", "detection"}}),
           csv_of("landmarks", "faces", {{"faces", "face"}}),
           csv_of("falls", "events", {{"events", "event"}, {"windows", "window"}}),
-          csv_of("mcu", "windows", {{"windows", "window"}}), csv_of("classify", "labels", {{"labels", "images"}})};
+          csv_of("mcu", "windows", {{"windows", "window"}, {"events", "event"}}),
+          csv_of("classify", "labels", {{"labels", "images"}})};
 }
 
 }  // namespace tessera

@@ -16,7 +16,7 @@ std::string describe_events(const Json& summary) {
   auto text =
       fmt::format("{} events in {} windows of {} recordings\n", count("events"), count("windows"), count("recordings"));
   if (const auto dismissed = summary.value("dismissed_events", Index{0}); dismissed > 0)
-    text += fmt::format("{} more dismissed, since no change of posture and stillness followed\n", dismissed);
+    text += fmt::format("{} more dismissed, for want of an impact, a change of posture or stillness\n", dismissed);
   return text;
 }
 

@@ -38,8 +38,8 @@ std::vector<Parameter> with_event_parameters(std::vector<Parameter> own) {
               {.name = "posture_change",
                .kind = real,
                .default_value = "30",
-               .help = "Least degrees between the postures before and after such a window. 0: ask for neither this "
-                       "nor stillness",
+               .help = "Least degrees between the postures before and after such a window. 0: let the network "
+                       "alone decide",
                .min = 0,
                .max = 180},
               {.name = "stillness",
@@ -47,13 +47,20 @@ std::vector<Parameter> with_event_parameters(std::vector<Parameter> own) {
                .default_value = "0.4",
                .help = "Most movement, in g as a root mean square, from one to two seconds after such a window",
                .min = 0,
+               .max = 1000},
+              {.name = "impact",
+               .kind = real,
+               .default_value = "0.9",
+               .help = "Least speed, in m/s, that the impact in such a window takes away",
+               .min = 0,
                .max = 1000}});
   return own;
 }
 
 nn::EventRule event_rule(const Parameters& parameters) {
   return {parameters.get<Index>("stride"), parameters.get<double>("threshold"),
-          parameters.get<double>("posture_change"), parameters.get<double>("stillness")};
+          parameters.get<double>("posture_change"), parameters.get<double>("stillness"),
+          parameters.get<double>("impact")};
 }
 
 std::vector<Parameter> with_recording_parameters(std::vector<Parameter> own) {

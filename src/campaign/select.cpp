@@ -1,6 +1,7 @@
 #include "campaign/select.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -20,6 +21,38 @@ std::vector<double> figures_in(const Json& summary, const std::vector<std::strin
   return values;
 }
 
+/// A figure that is better by a smaller share than this is no reason to choose a setting.
+constexpr double noise = 0.005;
+
+double relative_difference(double one, double other) {
+  return one == other ? 0 : std::abs(one - other) / std::max(std::abs(one), std::abs(other));
+}
+
+/// A front without the settings that are on it by noise alone. The best stays.
+template <class Costs>
+std::vector<std::size_t> without_noise(const std::vector<std::size_t>& front, const Costs& costs) {
+  std::vector<std::size_t> kept;
+  // That of the setting which first had the last place, so that many small steps cannot add up.
+  double first_cost = 0;
+  for (const auto setting : front) {
+    const auto own = costs(setting);
+    if (!kept.empty() && own != costs(kept.back())) {
+      const auto last = costs(kept.back());
+      const double loss = relative_difference(own[0], first_cost);
+      const double gain = relative_difference(own[1], last[1]);
+      if (gain < noise && gain <= loss) continue;
+      if (loss < noise && last != costs(front.front())) {
+        std::erase_if(kept, [&](std::size_t other) { return costs(other) == last; });
+        kept.push_back(setting);
+        continue;
+      }
+    }
+    kept.push_back(setting);
+    first_cost = own[0];
+  }
+  return kept;
+}
+
 void rank(std::vector<std::size_t> settings, const std::vector<Goal>& goals, Choice& choice) {
   const auto costs = [&](std::size_t setting) {
     std::array<double, 2> own{};
@@ -35,6 +68,7 @@ void rank(std::vector<std::size_t> settings, const std::vector<Goal>& goals, Cho
     if (front.empty() || costs(setting)[1] < costs(front.back())[1] || costs(setting) == costs(front.back()))
       front.push_back(setting);
   }
+  front = without_noise(front, costs);
 }
 
 }  // namespace

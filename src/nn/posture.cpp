@@ -27,6 +27,20 @@ struct Posture {
   float movement = 0;  ///< the mean square about it
 };
 
+/// The greatest sum over consecutive samples of their excess over `gravity`, as a speed in m/s. A sum hardly depends on
+/// the sensor's rate or range, as a peak would.
+float impact_of(const std::vector<float>& samples, float gravity) {
+  constexpr float speed_per_g_sample = 0.0980665F;
+  float sum = 0;
+  float greatest = 0;
+  for (Index i = 0; i < std::ssize(samples) / axes; ++i) {
+    const auto sample = acceleration_at(samples.data(), i);
+    sum = std::max(0.0F, sum + (std::sqrt(sample.dot(sample)) - gravity));
+    greatest = std::max(greatest, sum);
+  }
+  return greatest * speed_per_g_sample;
+}
+
 /// Takes samples from `farthest` towards the window, and at most as far as `nearest`. Returns whether the posture's own
 /// second had enough.
 bool take_posture(const Recording& recording, Index farthest, Index nearest, std::vector<float>& samples) {
@@ -45,6 +59,7 @@ bool take_posture(const Recording& recording, Index farthest, Index nearest, std
 Surroundings surroundings_of(const Recording& recording, Index start, Index length) {
   Surroundings around;
   const Index last = start + length - 1;
+  around.window.assign(recording.signal.begin() + start * axes, recording.signal.begin() + (last + 1) * axes);
   take_posture(recording, start - lead_samples - posture_samples, last, around.before);
   around.has_settled = take_posture(recording, last + settling_samples + posture_samples, start, around.after);
   return around;
@@ -53,8 +68,11 @@ Surroundings surroundings_of(const Recording& recording, Index start, Index leng
 bool EventRule::confirms(const Surroundings& surroundings) const {
   const Posture before(surroundings.before);
   const Posture after(surroundings.after);
-  const float lengths = std::sqrt(before.gravity.dot(before.gravity) * after.gravity.dot(after.gravity));
-  return before.gravity.dot(after.gravity) <= max_cosine() * lengths && after.movement <= max_movement(surroundings);
+  // The wearer at rest shows what this sensor takes for 1 g.
+  const float gravity = std::sqrt(after.gravity.dot(after.gravity));
+  const float lengths = std::sqrt(before.gravity.dot(before.gravity)) * gravity;
+  return before.gravity.dot(after.gravity) <= max_cosine() * lengths && after.movement <= max_movement(surroundings) &&
+         impact_of(surroundings.window, gravity) >= min_impact() * gravity;
 }
 
 float EventRule::max_cosine() const {

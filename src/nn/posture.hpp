@@ -4,8 +4,8 @@
 
 #include "nn/recording.hpp"
 
-// What follows a real fall: the wearer has another posture, and is still. Angles and lengths are all that count, so
-// the sensor may be worn in any way. The firmware's posture.h repeats this.
+// A real fall ends in an impact, after which the wearer has another posture and is still. Angles and lengths are all
+// that count, so the sensor may be worn in any way. The firmware's posture.h repeats this.
 namespace tessera::nn {
 
 /// A posture is measured over a second: one that ends `lead_samples` before a window, and one that starts
@@ -14,9 +14,10 @@ constexpr Index posture_samples = 100;
 constexpr Index lead_samples = 50;
 constexpr Index settling_samples = 100;
 
-/// The (sample, axis) values of the two postures.
+/// The (sample, axis) values of a window and of the postures around it.
 struct Surroundings {
   std::vector<float> before;
+  std::vector<float> window;
   std::vector<float> after;
   bool has_settled = true;  ///< false if the recording breaks off too soon to show stillness
 };
@@ -30,12 +31,15 @@ struct EventRule {
   double threshold = 0;               ///< least probability of a fall
   double posture_change_degrees = 0;  ///< 0 confirms every window
   double stillness_g = 0;             ///< most movement afterwards, as a root mean square
+  double impact_m_s = 0;              ///< least speed that the window's impact takes away
 
   [[nodiscard]] bool confirms(const Surroundings& surroundings) const;
 
-  /// The limits as the firmware takes them: of the angle between the postures, and of the later one's mean square.
+  /// The limits as the firmware takes them: of the angle between the postures, of the later one's mean square, and of
+  /// the impact.
   [[nodiscard]] float max_cosine() const;
   [[nodiscard]] float max_movement(const Surroundings& surroundings) const;
+  [[nodiscard]] float min_impact() const { return posture_change_degrees == 0 ? 0 : static_cast<float>(impact_m_s); }
 };
 
 }  // namespace tessera::nn

@@ -63,7 +63,9 @@ class Campaigns(unittest.TestCase):
         self.assertLessEqual(median(errors[1:]), 0.2)
         best = json.loads((self.folder / "results/ipu-units/best.json").read_text())
         self.assertEqual(best["setting"], {"accelerators": 2, "hamming_units": 1})
-        self.assertEqual({point["setting"]["accelerators"] for point in best["pareto"]}, {2, 3, 4})
+        # More Hamming units change the cycles by under 0.3%, either way.
+        front = [(point["setting"]["accelerators"], point["setting"]["hamming_units"]) for point in best["pareto"]]
+        self.assertEqual(front, [(2, 1), (3, 1), (4, 1)])
 
     def test_ranks_and_slurm_change_no_figure(self) -> None:
         self.shorten("ipu-units", 480)

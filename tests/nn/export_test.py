@@ -6,11 +6,27 @@ import unittest
 import h5py
 import numpy as np
 import onnxruntime
-from runs import InFolder
+from runs import ROOT, InFolder
 
 PRINT_WEIGHTS = """#include <stdio.h>
 #include "weights.h"
 int main(void) { return fwrite(%s_weights, sizeof %s_weights, 1, stdout) != 1; }
+"""
+CLASSIFY_WINDOWS = """#include <stdio.h>
+#include <stdlib.h>
+#include "falls.h"
+#include "weights.h"
+int main(void) {
+  static const FallsNetwork network = FALLS_NETWORK;
+  float samples[FALLS_WINDOW * falls_axes], probabilities[falls_classes];
+  float* work = malloc(falls_work_floats(&network) * sizeof(float));
+  falls_start(&network, work);
+  while (fread(samples, sizeof samples, 1, stdin) == 1) {
+    falls_classify(&network, work, samples, probabilities);
+    fwrite(probabilities, sizeof probabilities, 1, stdout);
+  }
+  return falls_class_names[0] == NULL;
+}
 """
 
 
@@ -38,6 +54,14 @@ class Export(InFolder):
             np.frombuffer(subprocess.check_output(self.folder / "a.out"), np.float32), np.concatenate(parts)
         )
 
+    def check_firmware(self, signal, ours):
+        firmware = ROOT / "src/emulate/mcu/firmware"
+        (self.folder / "main.c").write_text(CLASSIFY_WINDOWS)
+        command = ["gcc", "-std=c11", "-Wall", "-Werror", f"-I{firmware}", "main.c", firmware / "plain.c", "-lm"]
+        subprocess.run(command, cwd=self.folder, check=True)
+        printed = subprocess.check_output(self.folder / "a.out", input=signal.tobytes())
+        np.testing.assert_allclose(np.frombuffer(printed, np.float32), ours.ravel(), atol=1e-4)
+
     def test_lstm(self):
         signal = self.random.normal([0, -1, 0], 0.1, (2000, 3))
         labels = np.arange(2000) % 500 // 50 == 5
@@ -47,14 +71,18 @@ class Export(InFolder):
         for name in ["a.csv", "b.csv"]:
             table = np.column_stack([signal, 2 * labels])
             np.savetxt(self.folder / "set" / name, table, "%.9g", ",", header="x,y,z,label", comments="")
-        self.succeed("falls-train", self.folder / "set", "--rate", 100, "--epochs", 30, "-o", self.model)
         found = self.folder / "found.h5"
-        self.succeed(
-            "falls", self.folder / "set/a.csv", "--rate", 100, "--stride", 100, "--model", self.model, "-o", found
-        )
-        with h5py.File(found) as result:
-            self.check_onnx({"accelerations": signal.reshape(-1, 100, 3)}, result["windows/probability"][:])
-        self.check_header("falls")
+        for frame, prefix in [("sensor", "falls"), ("wearer", "falls_wearer")]:
+            for name in ["model.onnx", "weights.h"]:
+                (self.folder / name).unlink(missing_ok=True)
+            flags = ["--rate", 100, "--overwrite"]
+            self.succeed("falls-train", "set", "--frame", frame, "--epochs", 30, "-o", self.model, *flags)
+            self.succeed("falls", "set/a.csv", "--stride", 100, "--model", self.model, "-o", found, *flags)
+            with h5py.File(found) as result:
+                ours = result["windows/probability"][:]
+            self.check_onnx({"accelerations": signal.reshape(-1, 100, 3)}, ours)
+            self.check_header(prefix)
+            self.check_firmware(signal, ours)
 
         self.assertIn(".onnx, .h", self.refusal("export", self.model, "-o", "model.tflite"))
         self.assertIn("--overwrite", self.refusal("export", self.model, "-o", "weights.h"))

@@ -81,7 +81,7 @@ nn::Recording tipping(Index samples, double degrees, float shake_g = 0) {
 
 TEST(EventRule, AsksForAChangeOfPostureAndThenStillness) {
   const auto confirms = [](const nn::Recording& recording, double degrees = 30, Index start = 350) {
-    return nn::EventRule{25, 0.9, degrees, 0.4}.confirms(nn::surroundings_of(recording, start, 100));
+    return nn::EventRule{25, 0.9, degrees, 0.4, 0}.confirms(nn::surroundings_of(recording, start, 100));
   };
   EXPECT_TRUE(confirms(tipping(1000, 31, 0.39F)));
   EXPECT_FALSE(confirms(tipping(1000, 29)));
@@ -95,6 +95,20 @@ TEST(EventRule, AsksForAChangeOfPostureAndThenStillness) {
   std::fill(broken.signal.begin(), broken.signal.begin() + 350 * nn::axes, NAN);
   std::fill(broken.signal.begin() + 460 * nn::axes, broken.signal.end(), NAN);
   EXPECT_TRUE(confirms(broken));
+}
+
+TEST(EventRule, AsksForAnImpactWhateverTheSensorsGain) {
+  const auto confirms = [](Index samples_at_2_g, float gain) {
+    auto recording = tipping(1000, 90);
+    for (Index sample = 400; sample < 400 + samples_at_2_g; ++sample) recording.signal[sample * nn::axes] = 2;
+    for (float& value : recording.signal) value *= gain;
+    return nn::EventRule{25, 0.9, 30, 0.4, 0.9}.confirms(nn::surroundings_of(recording, 350, 100));
+  };
+  // Each sample takes away 0.098 m/s.
+  for (const float gain : {0.8F, 1.0F, 1.2F}) {
+    EXPECT_FALSE(confirms(9, gain));
+    EXPECT_TRUE(confirms(10, gain));
+  }
 }
 
 TEST(Epochs, TheLastIsKeptThatIsWithinNoiseOfTheMostAccurate) {

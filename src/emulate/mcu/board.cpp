@@ -12,11 +12,16 @@ namespace tessera::mcu {
 namespace {
 
 constexpr Index classes = std::ssize(nn::label_names);
-/// The firmware's FallsRule and FallsPosture.
-constexpr Index rule_bytes = bytes_of<float>(2);
-constexpr Index posture_bytes = bytes_of<float>(nn::axes + 1);
+/// What a device keeps besides a window, so that the event rule can look back.
+constexpr Index history_samples = nn::lead_samples + nn::settling_samples + 2 * nn::posture_samples;
 /// For the trial that measures the stack.
 constexpr Index trial_stack_bytes = 1024;
+
+/// The firmware's FallsRule, and its FallsSurroundings: three addresses, each with a count.
+struct RuleArguments {
+  std::array<float, 3> limits;
+  std::array<std::uint32_t, 6> parts;
+};
 
 void refuse_if_over(const char* memory, Index needed_bytes, Index bytes, const nn::LstmShape& shape) {
   if (needed_bytes <= bytes) return;
@@ -39,7 +44,7 @@ Board::Board(const Target& target, Program firmware, nn::LstmModel model)
   load(smallest, trial_stack_bytes);
   std::array<float, classes> unused{};
   classify(std::array{1.0F, 1.0F, 1.0F}, unused);
-  confirm({}, {.before = {1, 1, 1}, .after = {1, 1, 1}});
+  confirm({}, {.before = {1, 1, 1}, .window = {1, 1, 1}, .after = {1, 1, 1}});
   load(model, round_up(stack_top_ - lowest_stack_write_, 8));
 }
 
@@ -60,9 +65,9 @@ void Board::load(nn::LstmModel& model, Index stack_bytes) {
 
   lowest_stack_write_ = stack_top_ = ram_start + stack_bytes;
   samples_ = stack_top_ + bytes_of<float>(call("falls_work_floats").result);
-  probabilities_ = samples_ + bytes_of<float>((nn::posture_samples + nn::lead_samples + shape.window) * nn::axes);
+  probabilities_ = samples_ + bytes_of<float>((history_samples + shape.window) * nn::axes);
   rule_ = probabilities_ + bytes_of<float>(classes);
-  end_ = rule_ + rule_bytes + 2 * posture_bytes;
+  end_ = rule_ + sizeof(RuleArguments);
   refuse_if_over("RAM", ram_bytes(), target_.ram_bytes, shape);
   refuse_if_over("flash", flash_bytes_, target_.flash_bytes, shape);
   core_->write(first_weight, std::as_bytes(std::span(weights)));
@@ -84,18 +89,17 @@ Call Board::classify(std::span<const float> samples, std::span<float> probabilit
 }
 
 Call Board::confirm(const nn::EventRule& rule, const nn::Surroundings& surroundings) {
-  const auto measure = [&](std::span<const float> samples, Address posture) {
-    core_->write(samples_, std::as_bytes(samples));
-    return call("falls_posture", {samples_, static_cast<std::uint32_t>(std::ssize(samples) / nn::axes), posture, 0});
-  };
-  const Address before = rule_ + rule_bytes;
-  const Address after = before + posture_bytes;
-  const std::array limits = {rule.max_cosine(), rule.max_movement(surroundings)};
-  core_->write(rule_, std::as_bytes(std::span(limits)));
-  const std::array measures = {measure(surroundings.before, before), measure(surroundings.after, after)};
-  auto done = call("falls_confirm", {rule_, before, after, 0});
-  for (const auto& own : measures) done += own;
-  return done;
+  RuleArguments arguments{{rule.max_cosine(), rule.max_movement(surroundings), rule.min_impact()}, {}};
+  Address next = samples_;
+  for (std::size_t i = 0; const auto* part : {&surroundings.before, &surroundings.window, &surroundings.after}) {
+    core_->write(next, std::as_bytes(std::span(*part)));
+    arguments.parts[i++] = next;
+    arguments.parts[i++] = std::ssize(*part) / nn::axes;
+    next += bytes_of<float>(std::ssize(*part));
+  }
+  core_->write(rule_, std::as_bytes(std::span(&arguments, 1)));
+  const Address parts = rule_ + sizeof arguments.limits;
+  return call("falls_confirm", {rule_, parts, 0, 0});
 }
 
 }  // namespace tessera::mcu

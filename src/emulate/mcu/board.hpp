@@ -18,7 +18,7 @@ class Board {
   Call confirm(const nn::EventRule& rule, const nn::Surroundings& surroundings);
 
   [[nodiscard]] const Program& firmware() const { return firmware_; }
-  /// The stack at its deepest, the work area, a window with the samples before it, and the results.
+  /// The stack at its deepest, the work area, a window with the samples around it, and the results.
   [[nodiscard]] Index ram_bytes() const { return end_ - ram_start; }
   [[nodiscard]] Index stack_bytes() const { return stack_top_ - ram_start; }
   [[nodiscard]] Index flash_bytes() const { return flash_bytes_; }
@@ -36,7 +36,7 @@ class Board {
   Address stack_top_ = 0;  ///< and the start of the work area
   Address samples_ = 0;
   Address probabilities_ = 0;
-  Address rule_ = 0;  ///< which the two postures follow
+  Address rule_ = 0;
   Address end_ = 0;
   Address lowest_stack_write_ = 0;
   Index flash_bytes_ = 0;

@@ -24,27 +24,32 @@ void falls_start(const FallsNetwork* network, float* work);
 /* `samples` holds a window of x, y and z in g at 100 Hz. Gives the probabilities of BKG, ALERT and FALL. */
 void falls_classify(const FallsNetwork* network, float* work, const float* samples, float* probabilities);
 
-/* A likely fall is borne out by two postures, each of falls_posture_samples: one that ends falls_lead_samples before
- * the window, and one that starts falls_settling_samples after it. */
+/* A likely fall is judged by its window and two postures, each of falls_posture_samples: one that ends
+ * falls_lead_samples before the window, and one that starts falls_settling_samples after it. */
 enum { falls_posture_samples = 100, falls_lead_samples = 50, falls_settling_samples = 100 };
 
 typedef struct {
-  float gravity[falls_axes];
-  float movement; /* the mean square about it, in g^2 */
-} FallsPosture;
+  const float* samples;
+  int count;
+} FallsSamples;
+
+typedef struct {
+  FallsSamples before;
+  FallsSamples window;
+  FallsSamples after;
+} FallsSurroundings;
 
 typedef struct {
   float max_cosine;   /* of the angle between the postures */
-  float max_movement; /* of the later one, in g^2 */
+  float max_movement; /* of the later one, as a mean square in g^2 */
+  float min_impact;   /* in m/s */
 } FallsRule;
 
-/* The defaults of `tessera falls`: 30 degrees, and 0.4 g. */
+/* The defaults of `tessera falls`: 30 degrees, 0.4 g and 0.9 m/s. */
 #define FALLS_RULE \
-  { 0.8660254F, 0.16F }
+  { 0.8660254F, 0.16F, 0.9F }
 
-void falls_posture(const float* samples, int count, FallsPosture* posture);
-
-/* Whether the wearer has another posture after the window, and is still. */
-int falls_confirm(const FallsRule* rule, const FallsPosture* before, const FallsPosture* after);
+/* Whether the window holds an impact, after which the wearer has another posture and is still. */
+int falls_confirm(const FallsRule* rule, const FallsSurroundings* around);
 
 #endif

@@ -65,22 +65,46 @@ __attribute__((noinline)) static void take_input(const FallsNetwork* network, co
   input[2] = square_root(dot(rest, rest));
 }
 
-void falls_posture(const float* samples, int count, FallsPosture* posture) {
-  const float share = 1 / (float)count;
-  float movement = 0;
-  for (int axis = 0; axis < falls_axes; ++axis) posture->gravity[axis] = sum_of_axis(samples, count, axis) * share;
-  for (int i = 0; i < count; ++i) {
-    float offset[falls_axes];
-    for (int axis = 0; axis < falls_axes; ++axis)
-      offset[axis] = samples[i * falls_axes + axis] - posture->gravity[axis];
-    movement += dot(offset, offset);
-  }
-  posture->movement = movement * share;
+/* Returns the length of the mean. */
+__attribute__((noinline)) static float find_mean(const FallsSamples* posture, float* mean) {
+  const float share = 1 / (float)posture->count;
+  for (int axis = 0; axis < falls_axes; ++axis)
+    mean[axis] = sum_of_axis(posture->samples, posture->count, axis) * share;
+  return square_root(dot(mean, mean));
 }
 
-int falls_confirm(const FallsRule* rule, const FallsPosture* before, const FallsPosture* after) {
-  const float lengths = square_root(dot(before->gravity, before->gravity) * dot(after->gravity, after->gravity));
-  return dot(before->gravity, after->gravity) <= rule->max_cosine * lengths && after->movement <= rule->max_movement;
+static inline float movement_of(const FallsSamples* posture, const float* mean) {
+  float sum = 0;
+  for (int i = 0; i < posture->count; ++i) {
+    float offset[falls_axes];
+    for (int axis = 0; axis < falls_axes; ++axis) offset[axis] = posture->samples[i * falls_axes + axis] - mean[axis];
+    sum += dot(offset, offset);
+  }
+  return sum * (1 / (float)posture->count);
+}
+
+/* The greatest sum over consecutive samples of their excess over `gravity`, as a speed in m/s. */
+static inline float impact_of(const FallsSamples* window, float gravity) {
+  float sum = 0;
+  float greatest = 0;
+  for (int i = 0; i < window->count; ++i) {
+    const float* const sample = window->samples + i * falls_axes;
+    sum += square_root(dot(sample, sample)) - gravity;
+    sum = sum > 0 ? sum : 0;
+    greatest = sum > greatest ? sum : greatest;
+  }
+  return greatest * 0.0980665F;
+}
+
+int falls_confirm(const FallsRule* rule, const FallsSurroundings* around) {
+  float before[falls_axes];
+  float after[falls_axes];
+  const float gravity = find_mean(&around->after, after);
+  const float lengths = find_mean(&around->before, before) * gravity;
+  /* All three are worked out, so that the time is that of a real fall. */
+  return (dot(before, after) <= rule->max_cosine * lengths) &
+         (movement_of(&around->after, after) <= rule->max_movement) &
+         (impact_of(&around->window, gravity) >= rule->min_impact * gravity);
 }
 
 #endif

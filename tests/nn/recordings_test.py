@@ -1,0 +1,150 @@
+"""`falls` gives one answer however the sensor is worn, and however a logger saved its table."""
+
+import unittest
+from datetime import UTC, datetime, timedelta, timezone
+from itertools import permutations, product
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+from wearers import STANDARD_GRAVITY, TIMES, WithFallModel, table, wearer
+
+FALL = wearer(99)[0]
+
+
+def clock(start, form, times=TIMES):
+    return [form(start + timedelta(seconds=float(time))) for time in times]
+
+
+class Events(WithFallModel):
+    def test_no_rotation_or_mirroring_changes_the_answer(self):
+        exchanges = [
+            np.eye(3)[list(axes)] * signs for axes in permutations(range(3)) for signs in product([1, -1], repeat=3)
+        ]
+        turns = [*exchanges, *Rotation.random(8, random_state=1).as_matrix()]
+        for number, turn in enumerate(turns):
+            self.write(f"worn/{number}.csv", FALL @ turn)
+        found = self.find("worn")
+        self.assertEqual(found["warnings"], [])
+        self.assertEqual(list(found["events/recording"]), list(range(len(turns))))
+        for name in ["windows/probability", "events/start", "events/end"]:
+            values = found[name].reshape(len(turns), -1)
+            self.assertLess(np.abs(values - values[0]).max(), 1e-4, name)
+        self.assertTrue(found["events/start"][0] <= 5 and 5.4 <= found["events/end"][0] < 6)
+
+    def test_a_likely_fall_needs_an_impact_another_posture_and_stillness(self):
+        for name, signal, flags in [
+            ("jump.csv", wearer(98, degrees=10)[0], ["--posture-change", 5]),
+            ("runs-on.csv", wearer(98, restless=True)[0], ["--stillness", 1]),
+        ]:
+            found = self.find(self.write(name, signal))
+            self.assertEqual((found["events"], found["dismissed_events"] > 0), (0, True), name)
+            self.assertGreater(self.find(name, *flags)["events"], 0, name)
+            self.assertGreater(self.find(name, "--posture-change", 0)["events"], 0, name)
+        lies_down = [self.write("bed.csv", wearer(98, impact=False)[0]), "--threshold", 0]
+        self.assertEqual(self.find(*lies_down)["events"], 0)
+        self.assertEqual(self.find(*lies_down, "--impact", 0)["events"], 1)
+        self.assertEqual(self.find(self.write("broke.csv", FALL[:580]))["events"], 1)
+
+    def test_a_model_of_the_sensors_axes_is_warned_of(self):
+        self.succeed("falls-train", "wearers", "--frame", "sensor", "--epochs", 1, "-o", "model.h5", "--overwrite")
+        self.assertIn("worn as it was in training", self.find(self.write("one.csv", FALL))["warnings"][0])
+
+
+class Tables(WithFallModel):
+    def setUp(self):
+        super().setUp()
+        self.expected = self.find(self.write("clean.csv", FALL))["windows/probability"]
+
+    def read(self, text, *flags):
+        (self.folder / "one.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return self.find("one.csv", *flags)
+
+    def check(self, text, *flags, warning=None):
+        with self.subTest(text[:90]):
+            found = self.read(text, *flags)
+            np.testing.assert_allclose(found["windows/probability"], self.expected, atol=1e-4)
+            self.assertEqual([warning in own for own in found["warnings"]], [True] if warning else [])
+
+    def refused(self, text):
+        (self.folder / "bad.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return self.refusal("falls", "bad.csv", "--model", "model.h5", "-o", "bad.h5")
+
+    def test_the_unit_comes_from_gravity_where_the_heading_is_silent(self):
+        nanoseconds = [str(1700000000000000000 + 10000000 * i) for i in range(len(TIMES))]
+        self.check(table("time,seconds_elapsed,z,y,x", nanoseconds, TIMES, *(STANDARD_GRAVITY * FALL.T[::-1])))
+        for unit in [256, 1000, 16384]:
+            self.check(table("time,x,y,z", TIMES, *(unit * FALL.T)), warning=f"1 g is taken as {unit};")
+        self.assertIn("reads as 9.8", self.refused(table("t,x (g),y (g),z (g)", TIMES, *(STANDARD_GRAVITY * FALL.T))))
+        self.assertIn("--units-per-g", self.refused(table("time,x,y,z", TIMES, *(40 * FALL.T))))
+
+    def test_columns_with_gravity_are_preferred(self):
+        gravity = wearer(0, impact=False)[0]
+        linear, field = (FALL - gravity).T, 45 * gravity.T
+        self.check(table("time,gFx,gFy,gFz,ax,ay,az", TIMES, *FALL.T, *(STANDARD_GRAVITY * linear)))
+        self.check(table("time,ax,ay,az,Bx,By,Bz,x,y,z", TIMES, *linear, *field, *FALL.T))
+        ios = [f"{name}.{axis}" for name in ["gravity", "rotationRate", "userAcceleration"] for axis in "xyz"]
+        self.check(table(",".join(["time", *ios]), TIMES, *gravity.T, *field, *linear))
+        self.assertIn("holds no steady gravity", self.refused(table("time,ax,ay,az", TIMES, *linear)))
+        two = table("time,acc1_x,acc1_y,acc1_z,acc2_x,acc2_y,acc2_z", TIMES, *FALL.T, *FALL.T)
+        self.assertIn("give --columns", self.refused(two))
+
+    def test_clocks_and_dates_pass_midnight_and_the_end_of_a_month(self):
+        start = datetime(2024, 2, 29, 23, 59, 55, tzinfo=UTC)
+        formats = ["%H:%M:%S.%f", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y/%m/%d %H:%M:%S.%f", "%d.%m.%Y %H:%M:%S,%f"]
+        formats += ["%m/%d/%y %I:%M:%S.%f %p", "%d-%b-%Y %H:%M:%S.%f", "%a %b %d %H:%M:%S.%f CET %Y"]
+        formats += ["%Y%m%dT%H%M%S.%f", "%Y%m%d%H%M%S.%f"]
+        forms = [lambda time, own=own: time.strftime(own) for own in formats]
+        forms.append(lambda time: f"{time:%H:%M:%S}:{time.microsecond // 1000:03}")
+        forms.append(lambda time: f"{time:%H:%M:%S}:{time.microsecond // 1000}")
+        # Summer time ends, and the clock goes back.
+        forms.append(lambda time: time.astimezone(timezone(timedelta(hours=2 if time.day == 29 else 1))).isoformat())
+        for form in forms:
+            self.check(table("time;x;y;z", clock(start, form), *FALL.T, separator=";"))
+        dates = clock(start, lambda time: f"{time:%d/%m/%Y}")
+        self.check(table("Date,Time,x,y,z", dates, clock(start, forms[0]), *FALL.T))
+
+    def test_a_gap_is_named_and_moves_what_follows_it(self):
+        start = datetime(2024, 3, 1, 12)
+        late = np.arange(len(TIMES)) >= 200
+        forms = {60: None, 86400: "%Y-%m-%d %H:%M:%S.%f", 86460: "%m/%d/%Y %H:%M:%S.%f", 50000: "%H:%M:%S.%f"}
+        on_time = self.find("clean.csv")["events/start"]
+        for gap, form in forms.items():
+            times = TIMES + gap * late
+            if form:
+                times = clock(
+                    start if "%d" in form else start.replace(hour=1), lambda time, form=form: time.strftime(form), times
+                )
+            found = self.read(table("time,x,y,z", times, *FALL.T))
+            self.assertEqual((found["gaps"], found["gap_seconds"]), (1, gap))
+            self.assertIn(f"{gap}.00 s from 2.00 s", found["warnings"][0])
+            np.testing.assert_allclose(found["events/start"], on_time + gap)
+
+    def test_times_that_cannot_be_trusted_are_refused_with_their_line(self):
+        for second, cause in [
+            ("2024-02-30 12:00:00.01", "cannot read the date"),
+            ("2024-02-27 12:00:00.01", "its time is earlier"),
+            ("2024-02-28 12:00:00.01 CEST", "its time zone"),
+            ("0.01", "'0.01' is not a time"),
+        ]:
+            text = f"time,x,y,z\n2024-02-28 12:00:00.00,0,1,0\n\n{second},0,1,0\n"
+            self.assertIn(f"line 4: {cause}", self.refused(text))
+
+    def test_a_quoted_line_break_loses_no_row(self):
+        def with_notes(notes):
+            return table('time,x,y,z,"note\n(free text)"', TIMES, *FALL.T, [notes.get(i, "") for i in range(1000)])
+
+        self.check(with_notes({0: '"on the belt,\r\nleft"', 500: '"says ""ouch""\n# 1, 2"', 750: '5" step'}))
+        self.assertIn("line 6: column 2", self.refused(with_notes({0: '"a\nb"'}).replace("\n0.02,", "\n0.02,x")))
+        for notes in [{0: '"open'}, {3: '"', 4: '"'}, {3: '"one', 9: '"two'}]:
+            self.assertRegex(self.refused(with_notes(notes)), f"line {min(notes) + 3}: .*quotation mark")
+
+    def test_windows_1252_is_refused_only_in_a_field_that_is_used(self):
+        units = table("Logger\nt,x,y,z\ns,m/s²,m/s²,m/s²", TIMES, *(STANDARD_GRAVITY * FALL.T))
+        self.check(units)
+        self.assertRegex(self.refused(units.encode("cp1252")), "line 3: .* is not UTF-8")
+        self.assertRegex(self.refused(table("t (µs),x,y,z", 1e6 * TIMES, *FALL.T).encode("cp1252")), "line 1: .*UTF-8")
+        self.check(table("Müller's walk\ntime,x,y,z,T (°C)", TIMES, *FALL.T, ["été"] * 1000).encode("cp1252"))
+
+
+if __name__ == "__main__":
+    unittest.main()
