@@ -37,10 +37,10 @@ def tessera(folder, *arguments):
     return json.loads(finished.stdout)
 
 
-def write_campaign(folder, output, tasks):
+def write_campaign(folder, output, last_seed, first_seed=1):
     (folder / f"{output}.toml").write_text(
         f"job = 'unmix'\ninputs = 'scene.hdr'\noutput = '{output}'\nheartbeat_timeout = 2\n"
-        f"[parameters]\nendmembers = 4\n[sweep]\nseed = {{ from = 1, to = {tasks} }}"
+        f"[parameters]\nendmembers = 4\n[sweep]\nseed = {{ from = {first_seed}, to = {last_seed} }}"
     )
 
 
@@ -105,7 +105,7 @@ def run_round(folder, chance, most_kills, tally, finished):
         host = chance.choice(HOSTS)
         victim = workers.pop(host)
         # Most kills come in mid-task, and the others as a worker starts, waits or ends.
-        deadline = time.monotonic() + chance.choice([0, 2, 2, 2])
+        deadline = time.monotonic() + chance.choice([0, 1, 1, 1])
         while time.monotonic() < deadline and victim.process.poll() is None and not victim.holds_a_task():
             time.sleep(0.002)
         time.sleep(chance.uniform(0, 0.02))
@@ -122,7 +122,7 @@ def run_round(folder, chance, most_kills, tally, finished):
     check_results()
     status = tessera(folder, "status", "killed.toml")
     assert status["done"] + status["failed"] == status["total"], status
-    tally["given up"] = status["failed"]
+    tally["given up"] += status["failed"]
 
 
 def main(folder):
@@ -130,11 +130,13 @@ def main(folder):
     chance = random.Random(1)
     tally, finished, tasks = collections.Counter(), {}, 0
     while tally["kills"] < KILLS:
+        write_campaign(folder, "killed", tasks + TASKS_A_ROUND, tasks + 1)
         tasks += TASKS_A_ROUND
-        write_campaign(folder, "killed", tasks)
         run_round(folder, chance, min(KILLS_A_ROUND, KILLS - tally["kills"]), tally, finished)
+        print(f"{tally['kills']} kills so far", file=sys.stderr)
     assert tally["claims"] > 0, "no kill came in mid-task"
 
+    write_campaign(folder, "killed", tasks)
     last = tessera(folder, "run", "killed.toml", "--retry-failed")
     results = stamps(folder / "killed")
     assert finished.items() <= results.items()
