@@ -94,12 +94,32 @@ class StereoRunner : public Runner {
   explicit StereoRunner(Team& team) : team_(team), writer_(team, "stereo") {}
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task,
-                         [&](io::ResultFile& file, Timers& timers) { return match(task, file, timers, progress); });
+    const Stopwatch running;
+    std::optional<Retry> retry;
+    const auto attempt = [&] {
+      return writer_.write(
+          task, [&](io::ResultFile& file, Timers& timers) { return match(task, retry, file, timers, progress); });
+    };
+    try {
+      return attempt();
+    } catch (const Error& error) {
+      if (!retry || error.what() != range_too_short) throw;
+    }
+    retry->lost_seconds = running.seconds();
+    return attempt();
   }
 
  private:
-  Json match(const Task& task, io::ResultFile& file, Timers& timers, Progress& progress) {
+  /// A frame between the sampled ones needed a longer range. One range serves all frames, so all are matched again.
+  struct Retry {
+    int disparities;
+    Index sampled_frames;
+    double lost_seconds = 0;
+  };
+  static constexpr std::string_view range_too_short = "the range was too short";
+
+  /// Sets `retry` and throws, on all ranks, if the range that it found proves too short.
+  Json match(const Task& task, std::optional<Retry>& retry, io::ResultFile& file, Timers& timers, Progress& progress) {
     timers.begin_stage("startup");
     if (!matcher_) matcher_.emplace(team_);
 
@@ -118,18 +138,18 @@ class StereoRunner : public Runner {
       work.rig = with_prefix(task.parameters.get<std::string>("calibration"),
                              [&] { return survey.rig_whose_rows_match(*work.rig, *request.equidistant_rig); });
     }
+    const auto own_frames = matcher_->share_of(recording.frames());
+    int& disparities = work.settings.search.count;
     if (request.finds_range) {
-      if (!range_finder_) range_finder_.emplace(matcher_->device());
-      work.settings.search.count =
-          survey.disparities(work, *range_finder_, matcher_->share_of(recording.frames()), progress);
+      disparities = retry ? retry->disparities : survey.disparities(work, matcher_->device(), own_frames, progress);
     }
 
     timers.begin_stage("match");
-    const auto own_frames = matcher_->open({.work = work,
-                                            .frames = recording.frames(),
-                                            .decoding_bytes = recording.decoding_bytes(),
-                                            .memory_bytes = memory_bytes - survey.kept_bytes(),
-                                            .device_bytes = task.parameters.find<Index>("gpu_memory").value_or(0)});
+    matcher_->open({.work = work,
+                    .frames = recording.frames(),
+                    .decoding_bytes = recording.decoding_bytes(),
+                    .memory_bytes = memory_bytes - survey.kept_bytes(),
+                    .device_bytes = task.parameters.find<Index>("gpu_memory").value_or(0)});
     PairReader reader(recording, own_frames.first, team_.placement().threads);
     const auto write = add_maps(file, recording, work);
     if (work.rig) add_camera(file, *work.rig);
@@ -148,15 +168,28 @@ class StereoRunner : public Runner {
         timers, progress);
     last_write.wait();
 
-    auto summary = record_frames(file, team_, recording, skipped);
     std::vector<std::string> warnings;
+    if (retry) {
+      warnings.push_back(
+          fmt::format("a frame between the sampled ones needed a longer range, so all were matched "
+                      "twice; --disparities {} saves that",
+                      disparities));
+    } else if (request.finds_range) {
+      const int needed = survey.disparities_for_suspects(tally.frames_at_range_end(team_), work, matcher_->device(),
+                                                         own_frames, progress);
+      if (needed > disparities) retry = {needed, survey.sampled_frames()};
+      if (retry) throw SystemError(std::string(range_too_short));
+    }
+
+    auto summary = record_frames(file, team_, recording, skipped);
     summary.update(describe_work(task, work, warnings));
     summary.update(tally.conclude(team_, file, warnings));
-    const double rate = static_cast<double>(recording.frames()) / matching.seconds();
+    const double rate =
+        static_cast<double>(recording.frames()) / (matching.seconds() + (retry ? retry->lost_seconds : 0));
     summary.update(
         {{"frames_per_second", rate},
          {"mde_per_second", rate * static_cast<double>(work.size().pixels() * work.settings.search.count) / 1e6},
-         {"range_frames", survey.sampled_frames()},
+         {"range_frames", retry ? retry->sampled_frames : survey.sampled_frames()},
          {"batch_frames", matcher_->batch_frames()}});
     summary.update(machine_fields(matcher_->device(), team_));
     add_warnings(summary, warnings);
@@ -165,7 +198,6 @@ class StereoRunner : public Runner {
 
   Team& team_;
   std::optional<stereo::SequenceMatcher> matcher_;
-  std::optional<stereo::RangeFinder> range_finder_;
   io::ResultWriter writer_;
 };
 

@@ -20,10 +20,26 @@ void StereoTally::add_maps(LineRange frames, const stereo::Maps& maps) {
     if (skipped_.is_skipped(frames.first + own)) continue;
     counts_[0] += maps.range_ends[2 * own];
     counts_[1] += maps.range_ends[2 * own + 1];
+    // Where the range is long enough, about one winner in a thousand is at its end.
+    constexpr Index pixels_per_suspect_winner = 200;
+    if (maps.range_ends[2 * own + 1] > pixels / pixels_per_suspect_winner) {
+      own_frames_at_range_end_.push_back(frames.first + own);
+    }
     counts_[2] += std::accumulate(maps.valid + own * pixels, maps.valid + (own + 1) * pixels, 0);
     if (truth_.is_given())
       scores_[frames.first + own] = truth_.score(frames.first + own, maps.disparity + own * pixels);
   }
+}
+
+std::vector<Index> StereoTally::frames_at_range_end(Team& team) const {
+  std::vector<Index> marks(frames_);
+  for (const Index frame : own_frames_at_range_end_) marks[frame] = 1;
+  team.sum(std::span(marks));
+  std::vector<Index> frames;
+  for (Index frame = 0; frame < frames_; ++frame) {
+    if (marks[frame] > 0) frames.push_back(frame);
+  }
+  return frames;
 }
 
 Json StereoTally::report_counts(std::vector<std::string>& warnings) const {

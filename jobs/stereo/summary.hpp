@@ -14,6 +14,9 @@ class StereoTally {
   /// `maps` are in host memory.
   void add_maps(LineRange frames, const stereo::Maps& maps);
 
+  /// Collective. The frames in which so many winners are at the end of the range that it may be too short for them.
+  std::vector<Index> frames_at_range_end(Team& team) const;
+
   /// Collective, once the skipped frames are pooled. Stores each frame's score, and returns the summary's fields.
   Json conclude(Team& team, io::ResultFile& file, std::vector<std::string>& warnings);
 
@@ -26,7 +29,8 @@ class StereoTally {
   const SkippedItems& skipped_;
   Index frames_;
 
-  std::array<Index, 3> counts_{};      ///< of winners at the first disparity, of those at the last, and of valid pixels
+  std::array<Index, 3> counts_{};  ///< of winners at the first disparity, of those at the last, and of valid pixels
+  std::vector<Index> own_frames_at_range_end_;
   std::vector<stereo::Score> scores_;  ///< by frame, so that their sum does not depend on the ranks
 };
 

@@ -7,14 +7,15 @@
 #include <set>
 
 #include "base/workers.hpp"
+#include "stereo/range.hpp"
 #include "stereo/row_errors.hpp"
 #include "team/stop_poll.hpp"
 
 namespace tessera {
 namespace {
 
-/// A short sequence of images is sampled this often, at little cost, since the samples are kept for the run.
-constexpr Index min_sampled_images = 16;
+/// The most pairs that are kept for the run, or matched coarsely in one batch.
+constexpr Index max_held_pairs = 16;
 
 bool has_video(const Recording& recording) { return std::ranges::any_of(recording.inputs(), &io::Frames::is_video); }
 
@@ -38,7 +39,11 @@ std::vector<Index> frames_to_sample(const Recording& recording) {
     all.push_back(frame);
     if (video != recording.inputs().end() && video->video.frames[frame].is_key) keys.push_back(frame);
   }
-  if (!has_video(recording)) return spread_over(all, std::max(min_sampled_images, frames / 32));
+  // Samples of images cost less while they can be kept for the run.
+  constexpr Index min_sampled_images = 6;
+  if (!has_video(recording)) {
+    return spread_over(all, std::max({min_sampled_images, std::min(max_held_pairs, frames / 2), frames / 16}));
+  }
   return spread_over(std::ssize(keys) >= min_sampled_of_video ? keys : all,
                      std::max(min_sampled_of_video, frames / 64));
 }
@@ -88,47 +93,64 @@ stereo::Rig Survey::rig_whose_rows_match(const stereo::Rig& pinhole, const stere
   return is_fisheye ? equidistant : pinhole;
 }
 
-int Survey::disparities(const stereo::Work& work, stereo::RangeFinder& finder, LineRange own, Progress& progress) {
+int Survey::disparities(const stereo::Work& work, engine::Device& device, LineRange own, Progress& progress) {
+  if (fitting_pairs() == 0) return work.settings.search.count;
+  sampled_ = frames_to_sample(recording_);
+  return match_coarsely(sampled_, When::before_run, work, device, own, progress);
+}
+
+int Survey::disparities_for_suspects(std::vector<Index> suspects, const stereo::Work& work, engine::Device& device,
+                                     LineRange own, Progress& progress) {
+  std::erase_if(suspects, [&](Index frame) { return std::ranges::binary_search(sampled_, frame); });
+  if (suspects.empty()) return work.settings.search.count;
+  // Noise makes suspects too, and a recording may hold hours of it.
+  const auto some = spread_over(suspects, std::max(max_held_pairs, sampled_frames()));
+  return match_coarsely(some, When::after_run, work, device, own, progress);
+}
+
+int Survey::match_coarsely(std::vector<Index> frames, When when, const stereo::Work& work, engine::Device& device,
+                           LineRange own, Progress& progress) {
   Index needed = work.settings.search.count;
-  if (fitting_pairs() == 0) return static_cast<int>(needed);
-  auto frames = frames_to_sample(recording_);
-  sampled_frames_ = std::ssize(frames);
   std::erase_if(frames, [&](Index frame) { return frame < own.first || frame >= own.first + own.count; });
+  const Index count = std::ssize(frames);
   // A video's decoder passes through every frame of the run anyway, and takes its samples in order.
   const bool is_video = has_video(recording_);
-  const Index most_kept = is_video ? 0 : std::min(min_sampled_images, memory_bytes_ / 16 / pair_bytes());
   const int threads = team_.placement().threads;
-  const Index at_once = is_video ? 1 : std::clamp<Index>(fitting_pairs() / 2, 1, threads);
-  std::array<Index, 2> most = {divide_up(std::ssize(frames), at_once), std::min(most_kept, std::ssize(frames))};
+  const Index spare_bytes = when == When::before_run ? memory_bytes_ : 0;
+  const Index decoders = is_video || spare_bytes == 0 ? 1 : std::min<Index>({fitting_pairs() / 2, threads, count});
+  const Index kept = is_video ? 0 : std::min({max_held_pairs, spare_bytes / 16 / pair_bytes(), count});
+  // OpenMP's threads spin after each batch, on the cores that the decoders want, so batches are few.
+  const Index batch = std::clamp<Index>(spare_bytes / 4 / stereo::RangeFinder::max_bytes_per_pair, 1,
+                                        std::clamp<Index>(count, 1, max_held_pairs));
+  std::array<Index, 2> most = {divide_up(count, batch), kept};
   team_.max(std::span<Index>(most));
   const Index rounds = most[0];
   kept_bytes_ = most[1] * pair_bytes();
+  for (const Index frame : std::span(frames).first(kept)) kept_.try_emplace(frame);
 
-  finder.prepare(work);
+  stereo::RangeFinder finder(device, work, batch);
   auto reader = PairReader::for_samples(recording_, threads);
-  std::vector<std::optional<stereo::GreyPair>> whole(at_once);
-  std::vector<stereo::GreyPair> shrunk(at_once);
-  Workers readers(at_once > 1 && frames.size() > 1 ? static_cast<int>(at_once) : 0);
+  std::vector<stereo::GreyPair> shrunk;
+  const auto sample = [&](Index frame, Index slot) {
+    auto pair = pair_if_readable(reader, frame);
+    if (!pair) return;
+    shrunk[slot] = finder.shrink(*pair);
+    if (const auto place = kept_.find(frame); place != kept_.end()) place->second = std::move(*pair);
+  };
+  Workers readers(decoders > 1 ? static_cast<int>(decoders) : 0);
   StopPoll stop_poll(team_);
-  progress.begin("range", std::ssize(frames));
-  for (Index round = 0; round < rounds; ++round) {
+  progress.begin("range", count);
+  for (Index first = 0; first < rounds * batch; first += batch) {
     stop_poll.poll();
-    const Index first = round * at_once;
+    shrunk.assign(std::clamp<Index>(count - first, 0, batch), {});
     std::vector<std::shared_future<void>> reads;
-    for (Index slot = 0; slot < std::min(at_once, std::ssize(frames) - first); ++slot) {
-      reads.push_back(readers.post([&, slot, frame = frames[first + slot]] {
-        whole[slot] = pair_if_readable(reader, frame);
-        if (whole[slot]) shrunk[slot] = finder.shrink(*whole[slot]);
-      }));
+    for (Index slot = 0; slot < std::ssize(shrunk); ++slot) {
+      reads.push_back(readers.post([&sample, frame = frames[first + slot], slot] { sample(frame, slot); }));
     }
-    // The matcher's threads would spin on the cores that the readers want.
     for (const auto& read : reads) read.get();
-    for (Index slot = 0; slot < std::ssize(reads); ++slot) {
-      auto pair = std::exchange(whole[slot], std::nullopt);
-      if (pair) needed = std::max<Index>(needed, finder.disparities_for(shrunk[slot]));
-      if (pair && std::ssize(kept_) < most_kept) kept_.emplace(frames[first + slot], std::move(*pair));
-      progress.advance();
-    }
+    std::erase_if(shrunk, [](const stereo::GreyPair& pair) { return pair.left.empty(); });
+    needed = std::max<Index>(needed, finder.disparities_for(shrunk));
+    progress.advance(std::ssize(reads));
   }
   team_.max(std::span(&needed, 1));
   return static_cast<int>(needed);

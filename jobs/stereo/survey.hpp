@@ -3,7 +3,7 @@
 #include <map>
 
 #include "jobs/stereo/recording.hpp"
-#include "stereo/range.hpp"
+#include "stereo/matcher.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -18,9 +18,13 @@ class Survey {
   stereo::Rig rig_whose_rows_match(const stereo::Rig& pinhole, const stereo::Rig& equidistant);
 
   /// Collective. As many as the nearest surface of any sampled pair needs. A rank samples its `own` frames.
-  int disparities(const stereo::Work& work, stereo::RangeFinder& finder, LineRange own, Progress& progress);
+  int disparities(const stereo::Work& work, engine::Device& device, LineRange own, Progress& progress);
+  /// Collective, after the run. The same for those of the `suspects` that were not sampled; never fewer than `work`
+  /// has.
+  int disparities_for_suspects(std::vector<Index> suspects, const stereo::Work& work, engine::Device& device,
+                               LineRange own, Progress& progress);
   /// By the whole team.
-  [[nodiscard]] Index sampled_frames() const { return sampled_frames_; }
+  [[nodiscard]] Index sampled_frames() const { return std::ssize(sampled_); }
 
   /// Hands over a pair that was kept, so that a short sequence is decoded only once. Threads may call it at once for
   /// different frames.
@@ -29,6 +33,11 @@ class Survey {
   [[nodiscard]] Index kept_bytes() const { return kept_bytes_; }
 
  private:
+  /// Before the run, its memory is still free for batches and for keeping pairs.
+  enum class When { before_run, after_run };
+
+  int match_coarsely(std::vector<Index> frames, When when, const stereo::Work& work, engine::Device& device,
+                     LineRange own, Progress& progress);
   [[nodiscard]] Index pair_bytes() const { return 2 * recording_.side().size.pixels(); }
   /// How many pairs may be decoded at once. With none, the run itself will refuse the memory.
   [[nodiscard]] Index fitting_pairs() const { return memory_bytes_ / (recording_.decoding_bytes() + pair_bytes()); }
@@ -36,7 +45,7 @@ class Survey {
   Team& team_;
   const Recording& recording_;
   Index memory_bytes_;
-  Index sampled_frames_ = 0;
+  std::vector<Index> sampled_;
   Index kept_bytes_ = 0;
   std::map<Index, stereo::GreyPair> kept_;
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 namespace tessera::stereo {
 namespace {
@@ -17,24 +16,24 @@ int shrink_factor(const Work& work) {
 }
 
 /// The disparity of the nearest surface, if there is any. False matches are scattered, and so have little confidence.
-std::optional<float> nearest_disparity(const Maps& maps, Index pixels) {
+std::optional<float> nearest_disparity(const float* disparity, const std::uint8_t* confidence, Index pixels) {
   constexpr int min_confidence = 40;
-  constexpr Index min_pixels = 10;
-  std::vector<float> trusted;
+  constexpr float none = -INFINITY;
+  // A surface needs this many pixels.
+  std::array<float, 10> greatest{};
+  greatest.fill(none);
   for (Index pixel = 0; pixel < pixels; ++pixel) {
-    if (maps.confidence[pixel] >= min_confidence) trusted.push_back(maps.disparity[pixel]);
+    if (!(disparity[pixel] > greatest.front()) || confidence[pixel] < min_confidence) continue;
+    greatest.front() = disparity[pixel];
+    std::ranges::sort(greatest);
   }
-  if (std::ssize(trusted) < min_pixels) return std::nullopt;
-  std::array<float, min_pixels> greatest{};
-  std::ranges::partial_sort_copy(trusted, greatest, std::greater{});
-  return greatest.back();
+  return greatest.front() == none ? std::nullopt : std::optional(greatest.front());
 }
 
 }  // namespace
 
-void RangeFinder::prepare(const Work& work) {
-  factor_ = shrink_factor(work);
-  first_disparity_ = work.settings.search.least;
+RangeFinder::RangeFinder(engine::Device& device, const Work& work, Index batch_pairs)
+    : device_(device), matcher_(device), factor_(shrink_factor(work)), first_disparity_(work.settings.search.least) {
   const auto count = divide_up(std::min<Index>(work.size().columns / 2, max_disparities), factor_) + 1;
   constexpr int speckle_pixels = 30;
   coarse_ = {.raw_size = {work.raw_size.rows / factor_, work.raw_size.columns / factor_},
@@ -45,26 +44,36 @@ void RangeFinder::prepare(const Work& work) {
                           .refinement = {.left_right_check = true, .speckle_pixels = speckle_pixels}},
              .rig = work.rectifies() ? std::optional(shrunk(*work.rig, factor_)) : std::nullopt,
              .rates_confidence = true};
-  matcher_.prepare(coarse_, 1, device_.threads());
+  matcher_.prepare(coarse_, batch_pairs, device_.threads());
 }
 
-int RangeFinder::disparities_for(const GreyPair& shrunk_pair) {
-  std::vector<std::uint8_t> grey(Pairs::bytes_per_pair(shrunk_pair.size));
-  const Pairs on_host{grey.data(), shrunk_pair.size, 1};
-  std::ranges::copy(shrunk_pair.left, on_host.image(0, 0));
-  std::ranges::copy(shrunk_pair.right, on_host.image(0, 1));
-  on_host.is_readable(0) = 1;
+int RangeFinder::disparities_for(std::span<const GreyPair> batch) {
+  if (batch.empty()) return min_disparities;
+  const Index frames = std::ssize(batch);
+  std::vector<std::uint8_t> grey(frames * Pairs::bytes_per_pair(coarse_.raw_size));
+  const Pairs on_host{grey.data(), coarse_.raw_size, frames};
+  for (Index frame = 0; frame < frames; ++frame) {
+    std::ranges::copy(batch[frame].left, on_host.image(frame, 0));
+    std::ranges::copy(batch[frame].right, on_host.image(frame, 1));
+    on_host.is_readable(frame) = 1;
+  }
 
   const auto maps_in = [&](std::byte* block) {
     Arena arena(block);
-    return coarse_.carve_maps(arena, 1);
+    return coarse_.carve_maps(arena, frames);
   };
   Arena sizes(nullptr);
-  coarse_.carve_maps(sizes, 1);
-  matcher_.match({pair_.upload(device_, grey), shrunk_pair.size, 1}, maps_in(maps_.reserve(sizes.bytes())));
+  coarse_.carve_maps(sizes, frames);
+  matcher_.match({pairs_.upload(device_, grey), coarse_.raw_size, frames}, maps_in(maps_.reserve(sizes.bytes())));
   auto results = maps_.download(device_);
   device_.take_timed_seconds();
-  const auto nearest = nearest_disparity(maps_in(results.data()), coarse_.size().pixels());
+
+  const auto maps = maps_in(results.data());
+  const Index pixels = coarse_.size().pixels();
+  std::optional<float> nearest;
+  for (Index first = 0; first < frames * pixels; first += pixels) {
+    nearest = std::max(nearest, nearest_disparity(maps.disparity + first, maps.confidence + first, pixels));
+  }
   if (!nearest) return min_disparities;
 
   // Thin parts and the edges of a slanted surface lie nearer than what the coarse pass sees of it.

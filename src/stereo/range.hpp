@@ -14,22 +14,24 @@ class RangeFinder {
   /// Images may be so narrow that the shortest range covers all that would be searched.
   static bool is_needed(const Work& work) { return work.size().columns / 2 > min_disparities; }
 
-  explicit RangeFinder(engine::Device& device) : device_(device), matcher_(device) {}
+  /// The most memory that a pair of a batch takes.
+  static constexpr Index max_bytes_per_pair = 6 * mebibyte;
 
   /// Takes the sizes, the rig and the first disparity of `work`.
-  void prepare(const Work& work);
+  RangeFinder(engine::Device& device, const Work& work, Index batch_pairs);
+
   /// Any thread may call it.
   [[nodiscard]] GreyPair shrink(const GreyPair& raw) const { return shrunk(raw, factor_); }
-  /// How many disparities, from the first, the raw pair needs, of which this is the shrunk one. Waits for the device.
-  int disparities_for(const GreyPair& shrunk_pair);
+  /// How many disparities, from the first, the raw pairs of this batch of shrunk ones need. Waits for the device.
+  int disparities_for(std::span<const GreyPair> batch);
 
  private:
   engine::Device& device_;
   Matcher matcher_;
+  int factor_;
+  int first_disparity_;
   Work coarse_;
-  int factor_ = 1;
-  int first_disparity_ = 0;
-  engine::Buffer<std::uint8_t> pair_{"stereo::coarse_pair"};
+  engine::Buffer<std::uint8_t> pairs_{"stereo::coarse_pairs"};
   engine::Buffer<std::byte> maps_{"stereo::coarse_maps"};
 };
 

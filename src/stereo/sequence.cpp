@@ -75,7 +75,7 @@ LineRange SequenceMatcher::share_of(Index frames) const {
   return {first_of(team_.rank()), first_of(team_.rank() + 1) - first_of(team_.rank())};
 }
 
-LineRange SequenceMatcher::open(const Sequence& sequence) {
+void SequenceMatcher::open(const Sequence& sequence) {
   sequence_ = sequence;
   const auto plan = plan_within_memory();
   // Whole batches keep every core busy, so only the last is short.
@@ -86,7 +86,6 @@ LineRange SequenceMatcher::open(const Sequence& sequence) {
     stream_.emplace(device_, pool_.emplace(readers_));
   }
   matcher_.prepare(sequence.work, batch, plan.threads);
-  return share_.lines;
 }
 
 void SequenceMatcher::run(const ReadPair& read, const WriteMaps& write, Timers& timers, Progress& progress) {

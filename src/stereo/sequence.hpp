@@ -29,8 +29,8 @@ class SequenceMatcher {
 
   explicit SequenceMatcher(Team& team);
 
-  /// Collective. Returns this rank's frames. Refuses a pair that does not fit the memory.
-  LineRange open(const Sequence& sequence);
+  /// Collective. Refuses a pair that does not fit the memory.
+  void open(const Sequence& sequence);
   /// Collective.
   void run(const ReadPair& read, const WriteMaps& write, Timers& timers, Progress& progress);
 

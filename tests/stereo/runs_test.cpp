@@ -85,6 +85,18 @@ TEST_F(StereoRun, TheRangeHoldsTheNearestFrameOnAnyRanks) {
   EXPECT_EQ(stereo(inputs + Words{"--min-disparity", "100"}, 1, 3).at("disparities"), 64);
 }
 
+TEST_F(StereoRun, ANearFrameBetweenTheSampledOnesLengthensTheRangeToo) {
+  for (int frame = 0; frame < 12; ++frame)
+    write_pair(*this, box_scene({60, 300}, 4, frame == 5 ? 80 : 20, frame), std::to_string(frame));
+  for (const int ranks : {1, 2}) {
+    const auto summary = stereo({at("left"), at("right")}, ranks);
+    EXPECT_EQ(summary.at("disparities"), 96);
+    EXPECT_THAT(summary.at("warnings").dump(), HasSubstr("matched twice"));
+    EXPECT_NEAR(map_in(result)[(5 * 60 + 30) * 300 + 150], 80, 0.5);
+    EXPECT_EQ(files().size(), 2 * 12 + 1);
+  }
+}
+
 TEST_F(StereoRun, AnUltraHdPairWith512DisparitiesFitsAGibibyte) {
   const auto inputs = write_pair(*this, box_scene({2160, 3840}, 40, 500)) + Words{"--disparities", "512"};
   const auto map = disparity(inputs + Words{"--memory", "1G"});

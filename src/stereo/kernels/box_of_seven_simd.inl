@@ -51,6 +51,9 @@ class BoxColumn {
 
   /// Of the even pixels, and of the odd ones.
   struct Best {
+    // GCC would compile an implicit constructor for the baseline target, where it cannot inline NEON's vectors.
+    HWY_INLINE Best() {}
+
     Boxes costs[2];
     Boxes levels[2];
   };
