@@ -9,7 +9,6 @@ find_package(tomlplusplus REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
-pkg_check_modules(matio REQUIRED IMPORTED_TARGET matio)
 find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
@@ -20,10 +19,17 @@ find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C HL)
-# HDF5 2 says it by the second name, which older versions of CMake do not know.
-if(NOT HDF5_IS_PARALLEL AND NOT HDF5_PROVIDES_PARALLEL)
+# CMake's HDF5_IS_PARALLEL misreads both the package and the compiler wrapper of HDF5 2, so the header is asked.
+include(CheckSymbolExists)
+block()
+  set(CMAKE_REQUIRED_INCLUDES ${HDF5_INCLUDE_DIRS} ${HDF5_INCLUDE_DIR})
+  unset(TESSERA_HDF5_IS_PARALLEL CACHE)
+  check_symbol_exists(H5_HAVE_PARALLEL H5pubconf.h TESSERA_HDF5_IS_PARALLEL)
+endblock()
+if(NOT TESSERA_HDF5_IS_PARALLEL)
   message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is serial; set HDF5_ROOT to one that was built with MPI")
 endif()
+include(${CMAKE_CURRENT_LIST_DIR}/matio.cmake)
 
 # Debian keeps each build of OpenBLAS in a folder of its own. The pthread one, its default, fights OpenMP for the cores.
 find_library(TESSERA_OPENBLAS_OPENMP openblas PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-openmp NO_DEFAULT_PATH)

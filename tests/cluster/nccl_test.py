@@ -50,8 +50,14 @@ class Sums(OnOneCard):
         self.assert_equals_mpi("unmix", "wide.hdr", "--stop-after", "statistics")
 
     def test_pool(self):
+        """Its own sums lie on the host and go through MPI. NCCL makes those of the results that it pools."""
         self.add_scene("other", seed=1)
-        self.assert_equals_mpi("pool", "scene.hdr", "other.hdr", "--endmembers", 4)
+        self.succeed("unmix", "other.hdr", "--endmembers", 4, "-o", "other.h5")
+        for ranks in [2, 4]:
+            for way in ["mpi", "nccl"]:
+                self.assertEqual(self.summary(ranks, *UNMIX, "--reduce", way, "-o", "scene.h5")["reduce"], way)
+                self.summary(ranks, "pool", "scene.h5", "other.h5", "--endmembers", 4, "-o", f"{way}.h5")
+            self.assert_same("mpi.h5", "nccl.h5")
 
     def test_falls_train(self):
         noise = np.random.default_rng(1)

@@ -33,6 +33,10 @@ class Teams(WithScene):
         for mistake in [["info", "absent.hdr"], ["unmix", "--no-such-flag"]]:
             self.assertEqual(self.on_ranks(3, *mistake, code=2).stderr.count("tessera: "), 1)
 
+    def test_a_task_of_srun_that_mpi_leaves_alone_does_no_work(self):
+        refused = self.shell(PROGRAM, *UNMIX, "-o", "team.h5", code=2, PMI_RANK="0", SLURM_STEP_NUM_TASKS="2")
+        self.assertIn("started 2 processes, but each is alone", refused.stderr)
+
 
 class Waiting(WithScene):
     def spin_count(self, *settings):

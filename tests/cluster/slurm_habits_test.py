@@ -25,14 +25,14 @@ class WithSlurm(WithScene):
             self.assertLess(time.monotonic(), deadline)
             time.sleep(0.1)
 
-    def plugins(self):
-        """The one of srun's --mpi that this build speaks, and the other."""
-        return ("pmix", "pmi2") if self.succeed("doctor")["build"]["mpi"].startswith("Open MPI") else ("pmi2", "pmix")
+    def plugin(self):
+        """The --mpi of srun that this build speaks."""
+        return "pmix" if self.succeed("doctor")["build"]["mpi"].startswith("Open MPI") else "pmi2"
 
 
 class Shells(WithSlurm):
     def test_commands_that_are_typed_in_an_interactive_shell_run_alone(self):
-        tessera, unmix, plugin = shlex.quote(PROGRAM), shlex.join(map(str, UNMIX)), self.plugins()[0]
+        tessera, unmix, plugin = shlex.quote(PROGRAM), shlex.join(map(str, UNMIX)), self.plugin()
         (self.folder / "typed.sh").write_text(f"""
             ((SLURM_PROCID == 0)) || exit 0
             set -e
@@ -50,15 +50,15 @@ class Shells(WithSlurm):
 
     def test_a_step_of_one_task_runs_many_commands(self):
         line = shlex.join(map(str, [PROGRAM, *UNMIX, "-o", "alone.h5", "--overwrite"]))
-        self.shell("srun", f"--mpi={self.plugins()[0]}", "-n", 1, "bash", "-ec", f"{line}; {line}")
+        self.shell("srun", f"--mpi={self.plugin()}", "-n", 1, "bash", "-ec", f"{line}; {line}")
 
     def test_ranks_that_srun_does_not_join_do_no_work(self):
-        right, other = self.plugins()
-        # Open MPI itself aborts under PMI-2.
-        for wrong in ["none", "pmix"] if other == "pmix" else ["none"]:
-            refused = self.shell("srun", f"--mpi={wrong}", "-n", 2, PROGRAM, *UNMIX, "-o", "team.h5", code=2)
-            self.assertEqual(refused.stderr.count(f"--mpi={right}"), 1)
-            self.assertFalse((self.folder / "team.h5").exists())
+        command = ["-n", 2, PROGRAM, *UNMIX, "-o", "team.h5"]
+        self.assertEqual(self.shell("srun", "--mpi=none", *command, code=2).stderr.count(f"--mpi={self.plugin()}"), 1)
+        # MPICH 4 leaves each rank alone under PMIx, and MPICH 5 aborts.
+        if self.plugin() == "pmi2":
+            self.assertNotEqual(self.shell("srun", "--mpi=pmix", *command, code=None).returncode, 0)
+        self.assertFalse((self.folder / "team.h5").exists())
 
 
 class Variables(WithSlurm):
