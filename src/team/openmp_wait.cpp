@@ -7,8 +7,8 @@
 /// libgomp has no call that shortens the spin, and reads its variables as it is loaded, before any code of the program
 /// could set one. So the program answers in the C library's place. The environment itself stays as it is, for children.
 extern "C" char* getenv(const char* name) noexcept {
-  // Spins for some tens of microseconds, which is about what it costs to sleep and wake.
-  static char default_spin_count[] = "3000";
+  // Some tens of microseconds, about what it costs to sleep and wake. Two threads on one core lose it at every barrier.
+  static char default_spin_count[] = "1000";
   char* value = ::secure_getenv(name);
   const bool takes_default =
       value == nullptr && std::strcmp(name, "GOMP_SPINCOUNT") == 0 && ::secure_getenv("OMP_WAIT_POLICY") == nullptr;
