@@ -30,7 +30,7 @@ def write_worn_sets(sisfall: Path, folder: Path) -> None:
     random = np.random.default_rng(0)
     for subject in TEST_SUBJECTS:
         for path in sorted((sisfall / "SisFall_dataset" / subject).glob("*.txt")):
-            counts = np.loadtxt(path, delimiter=",", usecols=(0, 1, 2))
+            counts = np.loadtxt(path.read_text().strip().splitlines(), delimiter=",", usecols=(0, 1, 2))
             tables = {"signed": np.stack([counts, -counts], axis=2).reshape(-1, 6)}
             tables |= {f"rotated-{number}": counts @ random_rotation(random) for number in range(ROTATED_SETS)}
             for name, table in tables.items():

@@ -24,6 +24,8 @@ bool is_sample(const LoggerTable::Cells& row) {
          !is_comment(row.front());
 }
 
+bool names_axes(const Headings& headings) { return !AxisSets(headings).x_headings.empty(); }
+
 std::string without_quotes(std::string_view text) {
   std::string bare(text);
   std::erase(bare, '"');
@@ -46,9 +48,27 @@ LoggerTable::LoggerTable(std::string_view text, Path path)
     : text_(text), path_(std::move(path)), rows_(split_rows(text)), separator_(separator_of(rows_)) {
   while (first_ < rows_.size() && !is_sample(cells_of(rows_[first_]))) ++first_;
   if (first_ == rows_.size()) throw InputError(path_.string() + ": has no row of three or more numbers");
+  const auto width = cells_of(rows_[first_]).size();
   // A first sample with a stray quotation mark must not pass for the headings.
   if (first_ > 0 && is_sample(cells_of(without_quotes(rows_[first_ - 1])))) --first_;
-  find_headings();
+  take_in_damaged_samples();
+  find_headings(width);
+}
+
+void LoggerTable::take_in_damaged_samples() {
+  const auto is_value = [](const std::string& cell) {
+    const auto colon = cell.find(':');
+    return number_in(cell) || (colon != std::string::npos && number_in(cell.substr(colon + 1, 2)));
+  };
+  auto earliest = first_;
+  for (auto row = first_; row-- > 0;) {
+    const auto cells = cells_of(rows_[row]);
+    if (cells.size() >= 3 && (names_axes(cells) || time_column(cells))) {
+      first_ = earliest;
+      return;
+    }
+    if (std::ranges::any_of(cells, is_value) && !is_comment(cells.front())) earliest = row;
+  }
 }
 
 LoggerTable::Cells LoggerTable::cells_of(std::string_view row) const {
@@ -85,8 +105,7 @@ LoggerTable::Cells LoggerTable::sample_in(std::size_t row) const {
   return cells;
 }
 
-void LoggerTable::find_headings() {
-  const auto width = cells_of(rows_[first_]).size();
+void LoggerTable::find_headings(std::size_t width) {
   std::vector<Cells> above;
   for (auto row = first_; row-- > 0 && above.size() < 2;) {
     auto cells = cells_of(rows_[row]);
@@ -95,7 +114,6 @@ void LoggerTable::find_headings() {
     above.push_back(std::move(cells));
     heading_rows_.push_back(rows_[row]);
   }
-  const auto names_axes = [](const Headings& headings) { return !AxisSets(headings).x_headings.empty(); };
   if (above.size() < 2 || names_axes(above[0]) || !names_axes(above[1])) {
     heading_rows_.resize(std::min<std::size_t>(1, above.size()));
     headings_ = above.empty() ? Headings(width) : above[0];

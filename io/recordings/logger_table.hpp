@@ -43,7 +43,9 @@ class LoggerTable {
   [[nodiscard]] Cells sample_in(std::size_t row) const;
   /// The whole text as one cell, if its quotation marks are stray.
   [[nodiscard]] Cells cells_of(std::string_view row) const;
-  void find_headings();
+  /// The samples right below the headings may lack values, as they do until a logger's sensor answers.
+  void take_in_damaged_samples();
+  void find_headings(std::size_t width);
   [[noreturn]] void refuse_row(std::size_t row, const std::string& cause) const;
 
   std::string_view text_;

@@ -50,7 +50,7 @@ std::vector<Parameter> with_event_parameters(std::vector<Parameter> own) {
                .max = 1000},
               {.name = "impact",
                .kind = real,
-               .default_value = "0.9",
+               .default_value = "1",
                .help = "Least speed, in m/s, that the impact in such a window takes away",
                .min = 0,
                .max = 1000}});

@@ -68,10 +68,13 @@ Surroundings surroundings_of(const Recording& recording, Index start, Index leng
 bool EventRule::confirms(const Surroundings& surroundings) const {
   const Posture before(surroundings.before);
   const Posture after(surroundings.after);
-  // The wearer at rest shows what this sensor takes for 1 g.
-  const float gravity = std::sqrt(after.gravity.dot(after.gravity));
-  const float lengths = std::sqrt(before.gravity.dot(before.gravity)) * gravity;
-  return before.gravity.dot(after.gravity) <= max_cosine() * lengths && after.movement <= max_movement(surroundings) &&
+  const float first = std::sqrt(before.gravity.dot(before.gravity));
+  const float second = std::sqrt(after.gravity.dot(after.gravity));
+  // A sensor's offsets make 1 g read up to a quarter less in some postures, and a mere turn must not pass for an
+  // impact.
+  const float gravity = std::max(first, second);
+  return before.gravity.dot(after.gravity) <= max_cosine() * (first * second) &&
+         after.movement <= max_movement(surroundings) &&
          impact_of(surroundings.window, gravity) >= min_impact() * gravity;
 }
 

@@ -119,6 +119,13 @@ class Tables(WithFallModel):
             self.assertIn(f"{gap}.00 s from 2.00 s", found["warnings"][0])
             np.testing.assert_allclose(found["events/start"], on_time + gap)
 
+    def test_first_rows_without_values_are_a_gap_and_no_headings(self):
+        times = clock(datetime(2024, 3, 1), lambda time: f"{time:%H:%M:%S.%f}")
+        columns = [["", "", "NA", *axis[3:]] for axis in FALL.T]
+        found = self.read(table("time,x,y,z", times, *columns))
+        self.assertIn("0.03 s from 0.00 s", found["warnings"][0])
+        np.testing.assert_allclose(found["windows/probability"][1:], self.expected[1:], atol=1e-4)
+
     def test_times_that_cannot_be_trusted_are_refused_with_their_line(self):
         for second, cause in [
             ("2024-02-30 12:00:00.01", "cannot read the date"),

@@ -97,7 +97,7 @@ TEST(EventRule, AsksForAChangeOfPostureAndThenStillness) {
   EXPECT_TRUE(confirms(broken));
 }
 
-TEST(EventRule, AsksForAnImpactWhateverTheSensorsGain) {
+TEST(EventRule, AsksForAnImpactWhateverTheSensorsGainAndOffset) {
   const auto confirms = [](Index samples_at_2_g, float gain) {
     auto recording = tipping(1000, 90);
     for (Index sample = 400; sample < 400 + samples_at_2_g; ++sample) recording.signal[sample * nn::axes] = 2;
@@ -109,6 +109,10 @@ TEST(EventRule, AsksForAnImpactWhateverTheSensorsGain) {
     EXPECT_FALSE(confirms(9, gain));
     EXPECT_TRUE(confirms(10, gain));
   }
+  auto offset = tipping(1000, 90);
+  for (Index sample = 0; sample < offset.samples(); ++sample) offset.signal[sample * nn::axes] -= 0.25F;
+  EXPECT_FALSE((nn::EventRule{25, 0.9, 30, 0.4, 0.9}.confirms(nn::surroundings_of(offset, 350, 100))))
+      << "an offset makes gravity weaker after the turn";
 }
 
 TEST(Epochs, TheLastIsKeptThatIsWithinNoiseOfTheMostAccurate) {

@@ -45,9 +45,9 @@ typedef struct {
   float min_impact;   /* in m/s */
 } FallsRule;
 
-/* The defaults of `tessera falls`: 30 degrees, 0.4 g and 0.9 m/s. */
+/* The defaults of `tessera falls`: 30 degrees, 0.4 g and 1 m/s. */
 #define FALLS_RULE \
-  { 0.8660254F, 0.16F, 0.9F }
+  { 0.8660254F, 0.16F, 1.0F }
 
 /* Whether the window holds an impact, after which the wearer has another posture and is still. */
 int falls_confirm(const FallsRule* rule, const FallsSurroundings* around);

@@ -99,10 +99,12 @@ static inline float impact_of(const FallsSamples* window, float gravity) {
 int falls_confirm(const FallsRule* rule, const FallsSurroundings* around) {
   float before[falls_axes];
   float after[falls_axes];
-  const float gravity = find_mean(&around->after, after);
-  const float lengths = find_mean(&around->before, before) * gravity;
+  const float first = find_mean(&around->before, before);
+  const float second = find_mean(&around->after, after);
+  /* A sensor's offsets make 1 g read less in some postures, and a mere turn must not pass for an impact. */
+  const float gravity = first > second ? first : second;
   /* All three are worked out, so that the time is that of a real fall. */
-  return (dot(before, after) <= rule->max_cosine * lengths) &
+  return (dot(before, after) <= rule->max_cosine * (first * second)) &
          (movement_of(&around->after, after) <= rule->max_movement) &
          (impact_of(&around->window, gravity) >= rule->min_impact * gravity);
 }
