@@ -19,7 +19,7 @@ tessera_unit(tessera_io cubes OPTIONS ${glue}
   FILES file_format.cpp cubes/array_choice.cpp cubes/band_axis.cpp cubes/band_list.cpp cubes/cube_file.cpp cubes/envi.cpp
         cubes/envi_description.cpp cubes/envi_header.cpp cubes/gains.cpp cubes/map_info.cpp cubes/mask.cpp
         cubes/matlab_cube.cpp cubes/npy.cpp cubes/product_metadata.cpp cubes/side_files.cpp cubes/wavelengths.cpp
-        rasters/raster.cpp)
+        rasters/netcdf3.cpp rasters/raster.cpp)
 tessera_unit(tessera_io array_cubes OPTIONS ${glue}
   FILES array_file.cpp cubes/array_axes.cpp cubes/array_bands.cpp cubes/array_cube.cpp cubes/array_places.cpp
         cubes/array_values.cpp cubes/hdf_eos.cpp cubes/prisma.cpp hdf5/arrays.cpp)

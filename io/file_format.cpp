@@ -23,9 +23,12 @@ bool is_zarr_folder(const Path& path) {
                                                             [&](const char* name) { return is_file(path / name); });
 }
 
-bool is_tiff(const Path& path) {
+bool has_own_header(const Path& path) {
   using namespace std::string_view_literals;
-  return std::ranges::count(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, first_bytes(path, 4)) > 0;
+  constexpr std::array starts = {"II*\0"sv,       "MM\0*"sv, "II+\0"sv,       "MM\0+"sv,
+                                 "EHFA_HEADER"sv, "NITF0"sv, "\0\0\0\fjP  "sv};
+  const auto start = first_bytes(path, 16);
+  return std::ranges::any_of(starts, [&](std::string_view magic) { return start.starts_with(magic); });
 }
 
 FileFormat format_of(const Path& path) {

@@ -15,7 +15,7 @@ std::optional<FileFormat> format_by_extension(const Path& path);
 
 bool is_zarr_folder(const Path& path);
 
-/// By its first bytes.
-bool is_tiff(const Path& path);
+/// Whether a file begins as a TIFF, ERDAS Imagine, NITF or JPEG 2000 does, and so holds no raw samples.
+bool has_own_header(const Path& path);
 
 }  // namespace tessera::io

@@ -44,6 +44,10 @@ tessera_tests(base
 
 # Cubes and spectra
 tessera_tests(cube FILES io/cubes_test.cpp io/spectra_test.cpp archive/spectra_test.cpp LIBRARIES PkgConfig::matio)
+tessera_python_test(Cubes.ArraysAreReadAsMissionsAndUsersLayThemOut io/arrays_test.py)
+tessera_python_test(Cubes.RastersAreReadWithTheirHeadersAndOverrides io/rasters_test.py)
+tessera_python_test(Cubes.RandomOnesAreReadAsNetcdf4AndGdalReadThem io/random_cubes_test.py)
+tessera_python_test(Spectra.LibrariesAreReadAsTheyAreSaved io/libraries_test.py)
 tessera_python_test(Interop.OtherToolsReadAndWriteOurFiles interop/other_tools_test.py)
 tessera_python_test(Interop.MissionFormatsAndExportsLieInTheRightPlace archive/places_test.py)
 

@@ -277,8 +277,10 @@ Description describe_file(const Path& path, const Parameters& parameters) {
   } catch (const InputError& error) {
     // A library or a file of several cubes is still worth listing.
     if (scan || !request.variable.empty()) throw;
-    description = {{{"kind", "arrays"}, {"not_a_cube", error.what()}},
-                   fmt::format("No single cube: {}\n", error.what())};
+    const std::string cause = error.what();
+    const bool has_none = cause.find("no array could be") != std::string::npos;
+    description = {{{"kind", "arrays"}, {"not_a_cube", cause}},
+                   has_none ? "No single cube\n" : fmt::format("No single cube: {}\n", cause)};
   }
   add_arrays(description, arrays);
   return description;

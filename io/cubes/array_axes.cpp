@@ -97,7 +97,7 @@ std::optional<Index> labelled_band_axis(const ArrayFile& file, const CubeArray& 
   for (const Index length : lengths) {
     if (const auto axis = only_axis_of_length(shape, length)) return axis;
   }
-  return std::nullopt;
+  return std::ranges::count(lengths, shape[2]) > 0 ? std::optional<Index>(2) : std::nullopt;
 }
 
 }  // namespace

@@ -111,26 +111,41 @@ void read_cf_place(const ArrayFile& file, const CubeArray& array, CubeFile& cube
                 wkt.empty() && x->is_in_degrees && y->is_in_degrees ? wkt_of_epsg(4326) : wkt};
 }
 
-void read_lookup(const ArrayFile& file, CubeFile& cube) {
-  const auto* lines = file.find("/location/glt_y");
-  const auto* samples = file.find("/location/glt_x");
-  const auto grid = georeference_in(file.attributes("/"));
-  if (!grid) return;
-  // The transform is that of the table's grid, and would misplace the swath.
+/// `names` are the arrays of lines and of samples, which count from 1 and mark a filled-in cell by their sign.
+std::optional<MapLookup> lookup_in(const ArrayFile& file, const std::array<std::string, 2>& names,
+                                   const Georeference& grid) {
+  const auto* lines = file.find(names[0]);
+  const auto* samples = file.find(names[1]);
   if (lines == nullptr || samples == nullptr || lines->shape != samples->shape || lines->shape.size() != 2 ||
-      lines->size() > max_image_pixels) {
-    cube.warnings.emplace_back(
-        "the cube is a swath and its file has no /location/glt_x and glt_y, so it has no place on a map");
+      lines->size() > max_image_pixels)
+    return std::nullopt;
+  return MapLookup{grid, lines->shape[0], lines->shape[1],
+                   [read = file.read_box, names, shape = lines->shape](bool of_lines) {
+                     std::vector<float> positions(shape[0] * shape[1]);
+                     read(names[of_lines ? 0 : 1], {0, 0}, shape, SampleType::float32, positions.data());
+                     for (float& position : positions)
+                       position = position == 0 || position == -9999 ? NAN : std::abs(position) - 1;
+                     return positions;
+                   }};
+}
+
+/// The transform in EMIT's files, and in those of AVIRIS's radiance, is that of a table's grid, and would misplace the
+/// swath.
+void read_lookup(const ArrayFile& file, const CubeArray& array, CubeFile& cube) {
+  if (cube.place && coordinates_of(file, array, array.axes.sample) != nullptr) return;
+  if (const auto grid = georeference_in(grid_mapping_of(file, array))) {
+    cube.lookup = lookup_in(file, {"/geolocation_lookup_table/line", "/geolocation_lookup_table/sample"}, *grid);
+    // A grid mapping that the cube does not name may be another array's.
+    const bool is_named = array.attributes.contains("grid_mapping") || array.attributes.contains("coordinates");
+    if (cube.lookup || !is_named) cube.place.reset();
     return;
   }
-  cube.lookup = {
-      *grid, lines->shape[0], lines->shape[1], [read = file.read_box, shape = lines->shape](bool of_lines) {
-        std::vector<float> positions(shape[0] * shape[1]);
-        read(of_lines ? "/location/glt_y" : "/location/glt_x", {0, 0}, shape, SampleType::float32, positions.data());
-        // EMIT counts from 1, and marks a filled-in cell by its sign.
-        for (float& position : positions) position = position == 0 || position == -9999 ? NAN : std::abs(position) - 1;
-        return positions;
-      }};
+  const auto grid = cube.place ? std::nullopt : georeference_in(file.attributes("/"));
+  if (!grid) return;
+  cube.lookup = lookup_in(file, {"/location/glt_y", "/location/glt_x"}, *grid);
+  if (cube.lookup) return;
+  cube.warnings.emplace_back(
+      "the cube is a swath and its file has no /location/glt_x and glt_y, so it has no place on a map");
 }
 
 }  // namespace
@@ -153,7 +168,10 @@ void read_array_place(const ArrayFile& file, const CubeArray& array, CubeFile& c
   const std::string neon = Path(group_of(name)) / "Metadata/Coordinate_System/";
   if (const auto map_info = file.read_text(neon + "Map_Info"); !map_info.empty())
     set_map_info(cube, map_info, file.read_text(neon + "Coordinate_System_String"));
-  if (!cube.place) read_lookup(file, cube);
+  if (const auto map_info = text_in(array.attributes, {"map info", "map_info"}); !cube.place && !map_info.empty())
+    set_map_info(cube, map_info, text_in(array.attributes, {"coordinate system string", "coordinate_system_string"}));
+  if (!cube.place) cube.place = georeference_in(array.attributes);
+  read_lookup(file, array, cube);
 }
 
 }  // namespace tessera::io

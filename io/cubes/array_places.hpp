@@ -8,7 +8,7 @@ namespace tessera::io {
 std::optional<Georeference> georeference_in(const Attributes& attributes);
 
 /// Sets where a cube lies: by CF's coordinates and grid mapping, an HDF-EOS grid, ENVI's `map info` as NEON keeps it,
-/// or EMIT's lookup table.
+/// or EMIT's or AVIRIS's lookup table.
 void read_array_place(const ArrayFile& file, const CubeArray& array, CubeFile& cube);
 
 }  // namespace tessera::io

@@ -184,11 +184,32 @@ EnviHeader parse_header(const Path& path, const std::string& text) {
   return header;
 }
 
-/// Whether the header describes this TIFF, and not the raw file that the TIFF was made from.
-bool describes_tiff(const EnviHeader& header, const Path& header_path, const Path& tiff) {
-  return lower_case(header.text("file type").value_or("")).find("tiff") != std::string::npos ||
-         std::ranges::all_of(envi_companions(header_path),
-                             [&](const Path& data) { return data.filename() == tiff.filename(); });
+bool says_tiff(const EnviHeader& header) {
+  return lower_case(header.text("file type").value_or("")).find("tiff") != std::string::npos;
+}
+
+/// Whether the header describes this raster, and not the raw file that it was made from.
+bool describes_raster(const EnviHeader& header, const Path& header_path, const Path& raster) {
+  return says_tiff(header) || std::ranges::all_of(envi_companions(header_path), [&](const Path& data) {
+           return data.filename() == raster.filename();
+         });
+}
+
+bool has_size_of(const EnviHeader& header, const CubeLayout& layout) {
+  return header.integer("lines", layout.lines) == layout.lines &&
+         header.integer("samples", layout.samples) == layout.samples &&
+         header.integer("bands", layout.bands) == layout.bands;
+}
+
+/// Whether frame offsets, a mask file or GDAL's .aux.xml bear on the cube. Most .aux.xml files only hold statistics.
+bool needs_gdal(const EnviHeader& header, const Path& data, const CubeFile& raw) {
+  if (has_frame_offsets(header, "major") || is_file(data.string() + ".msk")) return true;
+  const auto side_file = data.string() + ".aux.xml";
+  if (raw.is_library || !is_file(side_file)) return false;
+  const auto text = first_bytes(side_file, mebibyte);
+  const auto has = [&](const char* tag) { return text.find(tag) != std::string::npos; };
+  return (raw.cube.scale == 1 && raw.cube.gains.empty() && (has("<Scale>") || has("<Offset>"))) ||
+         (!header.text("data ignore value") && has("<NoDataValue")) || (!raw.place && has("<GeoTransform>"));
 }
 
 }  // namespace
@@ -202,6 +223,10 @@ std::vector<Path> envi_companions(const Path& path) {
   const std::string stem = Path(path).replace_extension();
   if (is_header(path)) {
     for (const char* extension : data_extensions) add_if_present(found, stem, extension);
+    // Listing a folder for each of an archive's headers is slow, so the commonest others are tried first.
+    for (const char* extension : {".hyspex", ".bin", ".cube"}) {
+      if (found.empty()) add_if_present(found, stem, extension);
+    }
     return found.empty() ? files_of_same_stem(path) : found;
   }
   add_if_present(found, path, ".hdr");
@@ -224,29 +249,34 @@ CubeFile open_with_header(const CubeRequest& request) {
   if (const auto lower = lower_case(text); !trim(lower).starts_with("envi") && lower.find("ncols") != std::string::npos)
     return open_esri(data_path(), lower);
   const auto header = parse_header(header_path, text);
-  const auto files = is_header(request.path) ? envi_companions(header_path) : std::vector{request.path};
-  const bool says_tiff =
-      with_prefix(header_path, [&] { return lower_case(header.text("file type").value_or("")); }) == "tiff";
-  const auto candidates = says_tiff && is_header(request.path) ? files_of_same_stem(header_path) : files;
-  for (const auto& file : candidates) {
-    if ((says_tiff || has_extension(file, {".tif", ".tiff"})) && is_tiff(file)) return open_raster(file);
+  auto files = is_header(request.path) ? envi_companions(header_path) : std::vector{request.path};
+  if (is_header(request.path) && with_prefix(header_path, [&] { return says_tiff(header); })) {
+    std::vector<Path> tiffs;
+    for (const char* extension : {"", ".tif", ".tiff"})
+      add_if_present(tiffs, Path(header_path).replace_extension(), extension);
+    if (!tiffs.empty()) files = {tiffs.back()};
   }
-  if (with_prefix(header_path, [&] { return has_frame_offsets(header, "major"); }) ||
-      (files.size() == 1 && is_file(files.front().string() + ".msk"))) {
-    auto file = open_raster(data_path());
-    describe_by_header(header, header_path, file);
-    return file;
+  if (files.size() != 1) return open_raw(request, header_path, header);
+  if (has_own_header(files.front())) {
+    auto file = open_raster(files.front());
+    if (with_prefix(header_path, [&] { return has_size_of(header, file.cube.layout); })) return file;
+    throw InputError(fmt::format("{}: its data file is missing: {} has another size than the header gives",
+                                 header_path.string(), files.front().filename().string()));
   }
-  return open_raw(request, header_path, header);
+  // The raw reader checks the file's size, which GDAL does not.
+  auto file = open_raw(request, header_path, header);
+  if (!with_prefix(header_path, [&] { return needs_gdal(header, files.front(), file); })) return file;
+  file = open_raster(files.front());
+  describe_by_header(header, header_path, file);
+  return file;
 }
 
-void describe_by_header_beside(const Path& tiff, CubeFile& file) {
-  const auto headers = envi_companions(tiff);
+void describe_by_header_beside(const Path& raster, CubeFile& file) {
+  const auto headers = envi_companions(raster);
   if (headers.empty() || lower_case(first_bytes(headers.front(), 16)).find("envi") == std::string::npos) return;
   const auto header = read_envi_header(headers.front());
-  const auto& layout = file.cube.layout;
   const bool is_its_own = with_prefix(headers.front(), [&] {
-    return describes_tiff(header, headers.front(), tiff) && header.integer("bands", layout.bands) == layout.bands;
+    return describes_raster(header, headers.front(), raster) && has_size_of(header, file.cube.layout);
   });
   if (!is_its_own) return;
   const auto place = file.place;

@@ -12,14 +12,14 @@ namespace tessera::io {
 CubeFile open_envi(const Path& path);
 EnviHeader read_envi_header(const Path& path);
 
-/// Any cube with a header (.hdr). GDAL reads a TIFF, ESRI's header, frame offsets and a mask file.
+/// Any cube with a header (.hdr). GDAL reads a TIFF, ESRI's header, frame offsets, and its own side files.
 CubeFile open_with_header(const CubeRequest& request);
 
 /// Sets what a header says of a cube's values, bands and place. Errors name `path`.
 void describe_by_header(const EnviHeader& header, const Path& path, CubeFile& file);
 
-/// Likewise from the header beside a TIFF, if it has one. The TIFF's own place stands.
-void describe_by_header_beside(const Path& tiff, CubeFile& file);
+/// Likewise from the header beside a raster such as a TIFF, if it has one. The raster's own place stands.
+void describe_by_header_beside(const Path& raster, CubeFile& file);
 
 /// From `wavelength` and `fwhm`, or else from `band names`. Errors name `path`.
 BandList bands_in_header(const EnviHeader& header, const Path& path);

@@ -33,10 +33,8 @@ void read_header_gains(const EnviHeader& header, Cube& cube) {
     set_gains(cube, gains, offsets);
     return;
   }
-  if (!scale) return;
-  cube.scale = *scale;
-  cube.gains.clear();
-  cube.offsets.clear();
+  // A raster's own gains already lead to the values.
+  if (scale && cube.scale == 1 && cube.gains.empty()) cube.scale = *scale;
 }
 
 void read_header_keys(const EnviHeader& header, CubeFile& file) {
@@ -71,9 +69,13 @@ BandList bands_in_header(const EnviHeader& header, const Path& path) {
   std::vector<std::string> names;
   with_prefix(path, [&] {
     const Index bands = header.integer(says_library(header) ? "samples" : "bands", 0);
-    list = {header.reals("wavelength", bands), header.reals("fwhm", bands),
-            header.text("wavelength units").value_or("")};
-    if (list.wavelengths.empty()) names = header.list("band names");
+    list = {.wavelengths = header.reals("wavelength", bands), .units = header.text("wavelength units").value_or("")};
+    try {
+      if (list.wavelengths.empty()) names = header.list("band names");
+      list.widths = header.reals("fwhm", bands);
+    } catch (const InputError&) {
+      // A cube does without them, and some cameras write "fwhm = unknown".
+    }
   });
   if (lower_case(list.units) == "index") return {};
   if (names.empty()) return list;

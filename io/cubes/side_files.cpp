@@ -83,8 +83,8 @@ std::vector<Path> own_files(const Path& path) {
     add_gdal_side_files(found, data);
     return found;
   }
-  // Raw ENVI is read without GDAL, which leaves statistics in an .aux.xml beside any file that it shows.
-  add_if_present(found, data, ".msk");
+  // Fewer can bear on raw samples under an ENVI or ESRI header.
+  for (const char* suffix : {".aux.xml", ".msk"}) add_if_present(found, data, suffix);
   for (const char* extension : {".prj", ".blw"}) add_if_present(found, stem, extension);
   return found;
 }

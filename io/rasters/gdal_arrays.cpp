@@ -83,9 +83,6 @@ void add_array(const std::shared_ptr<GDALMDArrayHS>& array, const std::string& n
   auto* const handles = GDALMDArrayGetAttributes(array.get(), &count, show_all.data());
   auto& attributes = open.attributes[name] = attributes_in(handles, count);
   if (!file.is_netcdf) restore_attributes(array.get(), attributes);
-  // GDAL before 3.7 has no signed bytes, and gives netCDF's as Int16.
-  const char* const native = CSLFetchNameValueDef(GDALMDArrayGetStructuralInfo(array.get()), "NC_TYPE", "");
-  if (EQUAL(native, "BYTE")) storage.unwritten = -127;
   open.arrays[name] = array;
   file.arrays.push_back(info);
 }

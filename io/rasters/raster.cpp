@@ -15,6 +15,7 @@
 #include "io/cubes/side_files.hpp"
 #include "io/file_format.hpp"
 #include "io/hdf5/library.hpp"
+#include "io/rasters/netcdf3.hpp"
 
 namespace tessera::io {
 namespace {
@@ -134,7 +135,7 @@ CubeFile open_raster(const Path& path) {
     describe_raster_values(raster, file);
   });
   describe_raster_bands(raster, path, file);
-  if (is_tiff(path)) describe_by_header_beside(path, file);
+  if (has_own_header(path)) describe_by_header_beside(path, file);
   describe_by_product_metadata(path, file);
   file.cube.read = under_lock(path, file.cube.read);
   for (auto& mask : file.validity.masks) mask = under_lock(path, mask);
@@ -151,16 +152,12 @@ ArrayFile open_gdal_arrays(const Path& path) {
   });
   file.read_box = under_lock(path, file.read_box);
   if (!file.is_netcdf) return file;
-  // The netCDF library reads what a cut file lacks as zeros.
-  double bytes = 0;
-  for (const auto& array : file.arrays) {
-    const bool may_be_widened = array.type == SampleType::int16 && file.storage(array.name).unwritten;
-    if (array.type) bytes += array.size() * (may_be_widened ? 1 : static_cast<double>(sample_bytes(*array.type)));
-  }
-  if (const Index held = stamp_of(path).bytes; static_cast<double>(held) < bytes) {
-    throw InputError(fmt::format("{}: its arrays need {:.0f} bytes, but it holds {}; is the copy complete?",
-                                 path.string(), bytes, held));
-  }
+  // GDAL before 3.7 gives signed bytes as Int16, whose default fill is another.
+  file.storage = [storage = file.storage, signed_bytes = check_netcdf3(path)](const std::string& array) {
+    auto found = storage(array);
+    if (std::ranges::count(signed_bytes, array) > 0) found.unwritten = -127;
+    return found;
+  };
   return file;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
 #include "io/cubes/wavelengths.hpp"
@@ -111,7 +112,8 @@ std::optional<Spectra> parse_instrument_file(std::string_view text, const Path& 
   const auto data_line = file.line_of_key("data");
   if (!data_line) return std::nullopt;
   // Its columns are the wavelength, the white reference, the target, and their ratio in percent.
-  if (lower_case(file.line(0)).find("spectra vista") != std::string::npos) return file.spectrum(*data_line, 3, 100);
+  if (has_extension(path, {".sig"}) || lower_case(file.line(0)).find("spectra vista") != std::string::npos)
+    return file.spectrum(*data_line, 3, 100);
   if (lower_case(file.line(*data_line + 1)).starts_with("wvl"))
     return spectral_evolution_spectrum(file, *data_line, path);
   return std::nullopt;

@@ -162,7 +162,13 @@ std::optional<TextTable> wide_table(std::span<const TableRow> rows, const std::v
   const auto heads_wavelengths = [&](std::size_t column) {
     return are_wavelengths(wavelengths, heading[column], known);
   };
-  if (!is_labelled && !are_wavelengths(wavelengths, "", known) && std::ranges::none_of(remarks, heads_wavelengths))
+  // A row with text above a column of numbers is a heading, and no spectrum.
+  const auto heads_numbers = [&](std::size_t column) {
+    return column > 0 && !heading[column].empty() && !numbers_in_column(below, column).empty();
+  };
+  const bool is_heading = std::ranges::any_of(remarks, heads_numbers) && are_wavelengths(wavelengths, "name", known);
+  if (!is_labelled && !is_heading && !are_wavelengths(wavelengths, "", known) &&
+      std::ranges::none_of(remarks, heads_wavelengths))
     return std::nullopt;
   // Spectra in columns may have numbers for names.
   const auto first_column = numbers_in_column(below, 0);
@@ -291,11 +297,17 @@ TextTable plain_table(std::span<const TableRow> rows, char separator) {
       std::find_if(rows.rbegin(), rows.rend(), [](const TableRow& row) { return numbers_end(row) > 0; }).base();
   // A title such as "Survey 2024" is narrower than the table, and a heading such as ",0,1,2" has a corner of text.
   const auto& typical = start[(end - start) / 2];
+  // Below the heading of the wavelengths, a first cell that is no word is a wavelength with an error in it.
+  const auto heads_wavelengths = [](const TableRow& row) { return names_wavelengths(row.cells.front()); };
+  const bool is_headed = std::any_of(rows.begin(), start, heads_wavelengths);
   const auto is_above_body = [&](const TableRow& row) {
+    const auto& first = row.cells.front();
+    const bool is_word = first.find_first_of("0123456789#/") == std::string::npos &&
+                         std::ranges::any_of(first, [](unsigned char letter) { return std::isalpha(letter) != 0; });
     return !std::ranges::all_of(row.cells, is_number) &&
            (!holds_numbers(row) ||
             (row.cells.size() != typical.cells.size() && numbers_end(row) != numbers_end(typical)) ||
-            (!is_number(row.cells.front()) && is_number(typical.cells.front())));
+            (!is_number(first) && is_number(typical.cells.front()) && (is_word || !is_headed)));
   };
   start = std::find_if_not(start, end - 1, is_above_body);
   std::vector body(start, end);

@@ -103,7 +103,8 @@ io::CubeFile CubeInput::open_any(std::byte* preloaded) const {
 std::vector<Path> CubeInput::files() const {
   auto all = io::cube_files(request.path);
   if (mask) std::ranges::copy(io::cube_files(io::SpectraSource(*mask).path), std::back_inserter(all));
-  if (!request.wavelengths_path.empty()) all.push_back(request.wavelengths_path);
+  if (!request.wavelengths_path.empty())
+    std::ranges::copy(io::cube_files(request.wavelengths_path), std::back_inserter(all));
   return all;
 }
 

@@ -8,6 +8,7 @@
 #include "io/annotations/annotations.hpp"
 #include "io/calibration/calibration.hpp"
 #include "io/cores/core_file.hpp"
+#include "io/cubes/band_list.hpp"
 #include "io/cubes/envi.hpp"
 #include "io/cubes/map_info.hpp"
 #include "io/cubes/subsets.hpp"
@@ -18,6 +19,7 @@
 #include "io/images/image_file.hpp"
 #include "io/matlab/version5.hpp"
 #include "io/models/dpm_files.hpp"
+#include "io/rasters/netcdf3.hpp"
 #include "io/recordings/recording_file.hpp"
 #include "io/spectra/spectra.hpp"
 #include "io/spectra/text_table.hpp"
@@ -56,6 +58,22 @@ void cube_parts(const std::string& input, const Path& folder) {
           "the window shows what the cube does not hold");
   const auto [least, most] = io::parse_wavelength_range(std::string(part_of(input, 1)));
   require(least <= most, "a range is inside out");
+}
+
+void npy(const std::string& input, const Path& folder) {
+  const auto cube = io::open_cube({.path = saved(folder / "a.npy", input), .scratch_folder = folder}).cube;
+  require(cube.layout.lines * cube.layout.line_bytes() < std::ssize(input), "the cube is larger than its file");
+  io::read_band(cube, {0, cube.layout.lines}, 0);
+}
+
+void band_list(const std::string& input, const Path& folder) {
+  const auto list = io::read_band_list(saved(folder / "bands.txt", input), "");
+  require(list.widths.empty() || list.widths.size() == list.wavelengths.size(), "widths are amiss");
+}
+
+void spectrum_file(const std::string& input, const Path& folder) {
+  const auto spectra = io::read_spectra(io::SpectraSource(saved(folder / "a.txt", input)), {});
+  require(!spectra.values.values().empty(), "there is no spectrum");
 }
 
 void map_info(const std::string& input, const Path& /*folder*/) {
@@ -161,6 +179,10 @@ void dpm_model(const Path& path) {
 constexpr Target table[] = {
     {"envi_header", envi_header},
     {"cube_parts", cube_parts},
+    {"npy", npy},
+    {"netcdf3", [](const std::string& input, const Path& folder) { io::check_netcdf3(saved(folder / "a.nc", input)); }},
+    {"band_list", band_list},
+    {"spectrum_file", spectrum_file},
     {"map_info", map_info},
     {"spectra_table", spectra_table},
     {"delimited_table", delimited_table},
