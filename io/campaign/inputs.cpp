@@ -32,6 +32,13 @@ bool is_total_label(const std::string& cell) {
          });
 }
 
+/// As "10.000" may, and neither "0.125" nor "2.5".
+bool may_group_thousands(const std::string& cell) {
+  const auto point = cell.find('.');
+  return point >= 1 && point <= 3 && cell.size() == point + 4 && cell.front() != '0' &&
+         cell.find_first_not_of("0123456789.") == std::string::npos;
+}
+
 /// A table whose first row names the columns: the job's inputs, and any parameters.
 class InputsTable {
  public:
@@ -173,6 +180,12 @@ class InputsTable {
   [[nodiscard]] Value value_in(std::string cell, const Parameter& parameter) const {
     const bool is_real = parameter.kind == Parameter::Kind::real || parameter.kind == Parameter::Kind::reals;
     // Spreadsheets separate by semicolons where the comma is the decimal mark.
+    if ((is_real || parameter.kind == Parameter::Kind::integer) && separator_ == ';' && may_group_thousands(cell)) {
+      throw InputError(
+          fmt::format("{}: in a table with semicolons, the point in '{}' may be a decimal point or group "
+                      "thousands; leave it out, or write a decimal comma",
+                      parameter.name, cell));
+    }
     if (is_real && separator_ == ';') std::ranges::replace(cell, ',', '.');
     auto value = with_prefix(parameter.name, [&] { return parse_value(parameter, {cell}); });
     for (auto& file : campaign::files_in(parameter, value)) file = located(file);

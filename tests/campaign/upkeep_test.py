@@ -7,6 +7,7 @@ import tomllib
 import unittest
 
 import h5py
+import numpy as np
 from campaigns import InCampaign
 from runs import ROOT
 
@@ -45,6 +46,33 @@ class Identity(InCampaign):
         self.assertEqual(self.reasons(), {"input changed": 1})
         self.assertEqual(self.report("summarize", "--adopt")["done"], 3)
         self.assertEqual(self.reasons(), {})
+
+    def test_side_files_and_the_sources_of_a_virtual_dataset_are_inputs(self):
+        self.add_scenes("a")
+        samples = np.fromfile(self.folder / "made.img", "<i2").reshape(32, 24, 32).transpose(0, 2, 1)
+        with h5py.File(self.folder / "source.h5", "w") as source:
+            layout = h5py.VirtualLayout(samples.shape, samples.dtype)
+            layout[:] = h5py.VirtualSource(source.create_dataset("cube", data=samples))
+        with h5py.File(self.folder / "archive/virtual.h5", "w") as virtual:
+            virtual.create_virtual_dataset("cube", layout)
+        self.write_campaign(THREE, inputs="archive/*.h*")
+        self.assertEqual(self.report("run")["done"], 2)
+        os.utime(self.folder / "source.h5", ns=(DAY_NS, DAY_NS))
+        self.assertEqual(self.reasons(), {"input changed": 1})
+        (self.folder / "archive/a.prj").write_text('LOCAL_CS["site"]')
+        self.assertEqual(self.reasons(), {"input changed": 2})
+
+    def test_pool_takes_only_current_results_even_once_they_are_moved_away(self):
+        for seed, name in enumerate("abc"):
+            self.add_scenes(name, seed=seed)
+        self.write_campaign(THREE)
+        self.report("run")
+        (self.folder / "archive/c.hdr").unlink()
+        self.assertEqual(self.succeed("pool", "results", "-o", "here.h5")["scenes"], 2)
+        self.report("summarize")
+        (self.folder / "away").mkdir()
+        self.results.rename(self.folder / "away/results")
+        self.assertEqual(self.succeed("pool", "away/results", "-o", "away.h5")["scenes"], 2)
 
     def test_a_renamed_class_folder_is_a_change_even_to_a_result_of_0_1(self):
         for name in ["cats/1", "cats/2", "dogs/1", "dogs/2"]:
@@ -252,6 +280,11 @@ class InputsTables(InCampaign):
             (b"cube,\xe9chelle\narchive/a.hdr,1\n", 1),
         ]:
             self.assertRegex(self.refusal_of(text), f"list.csv: line {line}: .* is not UTF-8 text")
+
+    def test_a_point_that_may_group_thousands_is_refused(self):
+        self.assertIn("line 2: scale: ", self.refusal_of(b"cube;scale\narchive/a.hdr;10.000\n"))
+        tasks = self.tasks(b"cube;scale\narchive/a.hdr;0.125\narchive/b.hdr;1,125\n")
+        self.assertEqual(tasks, ["archive/a.hdr (scale = 0.125)", "archive/b.hdr (scale = 1.125)"])
 
     def test_a_value_that_only_the_job_can_read_is_refused_by_its_line(self):
         for column in [b"window", b"exclude_wavelengths"]:
