@@ -3,6 +3,7 @@
 peer     the whole process beside the NumPy/SciPy chain, taking turns
 memory   a scene ten times as large under --memory 256M, beside the plain one
 refined  the default extractor beside vca: with all the materials, and with too few, so that it averages
+defaults screening and counting: no flags, beside --screen off with the count given
 warm     one process that repeats the task, as a campaign's worker does; the target is for a GPU
 """
 
@@ -105,6 +106,23 @@ def refined(bench: Bench) -> Figures:
     return {"ratio_by_endmembers": ratios, "target": "each <= 2", "met": max(ratios.values()) <= 2}
 
 
+def defaults(bench: Bench) -> Figures:
+    header = bench.synthesise("scene", LINES)
+    chains = {"defaults": [], "plain": ["--screen", "off", "--endmembers", str(MATERIALS)]}
+    bench.run_process(header, chain=[])
+    with h5py.File(bench.folder / "tessera.h5") as result:
+        count = len(result["endmembers"])
+    pairs = [[bench.run_process(header, chain=chain) for chain in chains.values()] for _ in range(5 * bench.runs)]
+    ratio = median(ours["total"] / plain["total"] for ours, plain in pairs)
+    return {
+        **{name: medians([pair[i] for pair in pairs], STAGES) for i, name in enumerate(chains)},
+        "count": count,
+        "ratio": round(ratio, 3),
+        "target": f"ratio < 1.15 and count within 1 of {MATERIALS}",
+        "met": ratio < 1.15 and abs(count - MATERIALS) <= 1,
+    }
+
+
 def warm(bench: Bench) -> Figures:
     header = bench.synthesise("scene", LINES)
     command = [str(bench.programs / "tessera-repeat"), "unmix", str(header), "-o", str(bench.folder / "warm.h5")]
@@ -129,12 +147,13 @@ BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
     "peer": beside_peer,
     "memory": bounded_memory,
     "refined": refined,
+    "defaults": defaults,
     "warm": warm,
 }
 
 
 def main() -> int:
-    parser = argument_parser(__doc__, list(BENCHMARKS), default=["peer", "memory", "refined"])
+    parser = argument_parser(__doc__, list(BENCHMARKS), default=["peer", "memory", "refined", "defaults"])
     parser.add_argument("--library", type=Path, default=LIBRARY)
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()

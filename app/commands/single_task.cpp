@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "app/commands/command.hpp"
+#include "base/text.hpp"
 #include "team/stop.hpp"
 #include "team/team.hpp"
 
@@ -40,6 +43,18 @@ Outcome run_unless_overtaken(Runner& runner, const Task& task, Progress& progres
   return outcome;
 }
 
+/// HDF5 under such a name would open in none of the programs that the name promises.
+void refuse_exported_name(const Job& job, const Task& task) {
+  constexpr std::array extensions = {".tif", ".tiff", ".hdr",  ".img", ".bsq", ".png",  ".pfm", ".ply",
+                                     ".sli", ".csv",  ".json", ".txt", ".pts", ".onnx", ".h",   ".html"};
+  const auto extension = lower_case(task.output.extension().string());
+  const bool writes_result_alone = job.files_written(task).size() == 1;
+  if (!writes_result_alone || std::ranges::count(extensions, extension) == 0) return;
+  const auto result = Path(task.output).replace_extension(".h5").string();
+  throw InputError(fmt::format("{0}: a result is an HDF5 file; give -o {1}, then run: tessera {2} {1} -o {0}",
+                               task.output.string(), result, extension == ".html" ? "report" : "export"));
+}
+
 ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   catch_stop_signals();
   // Every run towards this result shares the start of its owner, by which the next finds what a killed one left.
@@ -48,6 +63,7 @@ ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   team.broadcast_resized(task.owner);
   if (team.is_first()) {
     job.check(task);
+    refuse_exported_name(job, task);
     check_outputs(job, task);
   }
   team.agree();

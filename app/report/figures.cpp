@@ -55,6 +55,12 @@ void add_spectra(Page& page, const StoredResult& result) {
   }
   if (result.has("band_priority"))
     page.add(Chart{"Band scores", x_title, "score", {over_bands("score", result.doubles("band_priority", {count}))}});
+  if (result.has("residual_by_count")) {
+    io::Series series{"least possible", result.doubles("count", {count}), result.doubles("residual_by_count", {count})};
+    series.x.resize(std::min(count, max_bars));
+    series.y.resize(series.x.size());
+    page.add(Chart{"Residual against the number of endmembers", "endmembers", "share of the signal", {series}});
+  }
 }
 
 void add_bars(Page& page, const StoredResult& result, const Chart& titles, const std::string& names,

@@ -62,6 +62,12 @@ class Synthetic(Unmixing):
         np.testing.assert_allclose(found["abundances"][3], 1 - light, atol=0.02)
         self.assertIn("fcls", self.refusal("unmix", *arguments, "--shade", "--constraint", "nnls", "-o", "r.h5"))
 
+    def test_a_name_that_promises_another_format_is_refused_with_the_command_that_makes_it(self):
+        for job in "unmix", "pool":
+            message = self.refusal(job, self.scene(self.cube), "-o", "maps.TIF")
+            self.assertIn("tessera export maps.h5 -o maps.TIF", message)
+            self.assertFalse((self.folder / "maps.TIF").exists())
+
     def test_shade_joins_extracted_endmembers(self):
         summary, found = self.result(self.scene(self.cube), "--shade")
         self.assertEqual(
