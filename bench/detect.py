@@ -1,7 +1,7 @@
 """Measures detect, prefilter-train and tune, and prints one JSON object. Exits 1 if a target is missed.
 
 peer      the XML model beside OpenCV's cv::dpm on the same cores, taking turns; for a CPU build
-threshold the F1 of both years' models on the VOC images at each threshold, and --threshold auto on Penn-Fudan
+threshold --threshold auto beside other rules on the VOC images with both years' models, then on Penn-Fudan
 pruning   trains, tunes and evaluates on three separate parts of the VOC images
 rotations the same for person and car on five such splits, side by side
 tuning    tune beside one unpruned pass, and beside real runs at three of its thresholds
@@ -18,6 +18,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from statistics import mean, median
 
@@ -162,34 +163,65 @@ def beside_peer(bench: Bench) -> Figures:
     return {"opencv": peer["version"], **figures, "target": f"ratio >= {LEAST_RATIOS}", "met": met}
 
 
-def scored_detections(result: Path) -> list[tuple[NDArray[np.float32], NDArray[np.int8], int]]:
-    """For each class: the scores and verdicts of its detections, and its true objects."""
-    with h5py.File(result) as file:
+@dataclass
+class Scored:
+    """One model's detections down to its own threshold, and what it found under auto."""
+
+    own_threshold: float
+    scores: NDArray[np.float32]
+    matches: NDArray[np.int8]
+    objects: int
+    auto_threshold: float
+
+    def counts(self, threshold: float) -> list[int]:
+        """True positives, false ones, and objects."""
+        kept = self.matches[self.scores > threshold]
+        return [int(np.sum(kept == 1)), int(np.sum(kept == 0)), self.objects]
+
+
+def scored_models(bench: Bench, year: str) -> list[Scored]:
+    models: Words = ["--model", MODELS / year, "--only", *bench.classes]
+    auto = bench.run("detect", voc_images("all")[:1], *models)["classes"]
+    classes = bench.run("detect", voc_images("all"), "--annotations", VOC, *models)["classes"]
+    with h5py.File(bench.folder / "detect.h5") as file:
         owners, scores, matches = (file[f"detections/{name}"][:] for name in ["class", "score", "match"])
-        return [(scores[owners == own], matches[owners == own], count) for own, count in enumerate(file["objects"])]
+    return [
+        Scored(own["threshold"], scores[owners == i], matches[owners == i], own["objects"], auto[i]["threshold"])
+        for i, own in enumerate(classes)
+    ]
 
 
 def working_threshold(bench: Bench) -> Figures:
     """The VOC 2007 models were trained on most of these images, and the VOC 2010 ones on none."""
-    classes = []
-    for year in ["VOC2007", "VOC2010"]:
-        models = [MODELS / year / f"{name}_final.mat" for name in bench.classes]
-        bench.run("detect", voc_images("all"), "--annotations", VOC, "--model", *models)
-        classes += scored_detections(bench.folder / "detect.h5")
-    table = {}
-    for threshold in [step / 10 for step in range(-9, 3)]:
-        counts = [[np.sum(match[score > threshold] == kind) for kind in [1, 0]] + [n] for score, match, n in classes]
-        table[threshold] = round(mean(float(2 * hits / (hits + false + n)) for hits, false, n in counts), 4)
+    models = scored_models(bench, "VOC2007") + scored_models(bench, "VOC2010")
+
+    def judge(thresholds: list[float]) -> Figures:
+        hits, false, objects = np.array([own.counts(at) for own, at in zip(models, thresholds, strict=True)]).T
+        return {
+            "mean_f1": round(float(np.mean(2 * hits / (hits + false + objects))), 4),
+            "precision": round(float(hits.sum() / (hits + false).sum()), 3),
+            "recall": round(float(hits.sum() / objects.sum()), 3),
+        }
+
+    rules = {
+        "auto": judge([own.auto_threshold for own in models]),
+        "model": judge([own.own_threshold for own in models]),
+    }
+    rules |= {str(step / 10): judge([step / 10] * len(models)) for step in range(-9, -3)}
+    best_mirrored = max(
+        judge([min(2 * mirror - own.own_threshold, highest) for own in models])["mean_f1"]
+        for mirror, highest in product(np.arange(-96, -87) / 100, np.arange(-6, -1) / 10)
+    )
     flags: Words = ["--model", MODELS / "VOC2007/person_final.mat", "--annotations", STREETS, "--threshold"]
     streets = {word: bench.run("detect", street_images(), *flags, word)["classes"][0] for word in ["auto", "model"]}
-    auto = streets["auto"]
     return {
-        "mean_f1": table,
+        "voc": rules,
+        "best_mirrored_f1": best_mirrored,
         "penn_fudan": streets,
         "target": "auto has the best mean_f1, and on Penn-Fudan precision >= 0.55 and recall >= 0.8",
-        "met": table[round(auto["threshold"], 1)] == max(table.values())
-        and auto["precision"] >= 0.55
-        and auto["recall"] >= 0.8,
+        "met": rules["auto"]["mean_f1"] >= max(best_mirrored, *(rule["mean_f1"] for rule in rules.values()))
+        and streets["auto"]["precision"] >= 0.55
+        and streets["auto"]["recall"] >= 0.8,
     }
 
 

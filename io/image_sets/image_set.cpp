@@ -87,8 +87,6 @@ std::string ImageSet::name(Index image) const {
   return frames.name(image - first);
 }
 
-std::string ImageSet::stem(Index image) const { return stem_of(name(image)); }
-
 const Path& ImageSet::file(Index image) const {
   const auto& [frames, first, first_file] = part_of(image);
   return frames.is_video() ? frames.input : frames.images[image - first];

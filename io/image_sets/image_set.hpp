@@ -37,7 +37,6 @@ class ImageSet {
   [[nodiscard]] const Part& part_of(Index image) const;
   /// "left/0007.png", or "left.mkv: frame 7".
   [[nodiscard]] std::string name(Index image) const;
-  [[nodiscard]] std::string stem(Index image) const;
   [[nodiscard]] std::vector<std::string> warnings() const;
   /// The file that holds an image, and its number among the files; a video counts once.
   [[nodiscard]] const Path& file(Index image) const;

@@ -82,7 +82,8 @@ std::string to_c_header(nn::Classifier classifier) {
                   fmt::join(nn::Measure::names, ", "), c_array("classify_thresholds", thresholds));
   if (!classifier.centres.empty()) {
     more +=
-        "/* Distances are Mahalanobis's, from the hidden layer at length 1 to the nearest (class, unit) centre. */\n" +
+        "/* Distances are Mahalanobis's, from the hidden layer at length 1 to the nearest (class, unit) centre,\n"
+        " * divided by the greatest probability. */\n" +
         c_array("classify_centres", classifier.centres) + c_array("classify_precision", classifier.precision) + "\n";
   }
   if (!classifier.unknown_exemplars.empty()) {

@@ -60,10 +60,12 @@ class Suppression {
 }  // namespace
 
 double working_threshold(const Model& model) {
-  // The models are SVMs, whose margins of -1 and 1 put all their scores on one scale. This gives the best mean F1 over
-  // the classes of PASCAL VOC; see `bench/detect.py --only threshold`.
-  constexpr double best_for_voc = -0.5;
-  return std::max(model.threshold, best_for_voc);
+  // The scores of a class that was hard to learn crowd about the SVM's margin of -1, true and false ones alike. The
+  // wider they spread, the lower a model's own threshold lies and the higher its best one, so the one mirrors the
+  // other. These constants give the best mean F1 over the classes of PASCAL VOC, as bench/detect.py checks.
+  constexpr double mirror = -0.92;
+  constexpr double highest = -0.4;
+  return std::max(model.threshold, std::min(2 * mirror - model.threshold, highest));
 }
 
 Box window_box(const Model& model, const Candidate& candidate) {

@@ -13,22 +13,24 @@ namespace {
 
 /// A new value falls below the r-th lowest of n with a chance of r / (n + 1). Too few values give their least.
 Measures thresholds_of(const std::vector<Measures>& images, double keep) {
-  const Index count = std::ssize(images);
-  const Index lost =
-      std::clamp<Index>(static_cast<Index>((1 - keep) * static_cast<double>(count + 1) + 1e-9), 1, count) - 1;
+  const auto count = static_cast<double>(images.size());
+  const double place = std::clamp((1 - keep) * (count + 1) + 1e-9, 1.0, count) - 1;
+  const auto lost = static_cast<Index>(place);
   std::array<std::vector<float>, Measure::count> sorted;
   Measures least{};
   for (int measure = 0; measure < Measure::count; ++measure) {
-    for (const auto& image : images) sorted[measure].push_back(image[measure]);
-    std::ranges::sort(sorted[measure]);
-    least[measure] = sorted[measure][lost];
+    auto& values = sorted[measure];
+    for (const auto& image : images) values.push_back(image[measure]);
+    std::ranges::sort(values);
+    least[measure] = std::lerp(values[lost], values[static_cast<Index>(std::ceil(place))],
+                               static_cast<float>(place - static_cast<double>(lost)));
   }
   // The dropout score rejects by either of two measures, so both are lowered until they lose no more together.
   const auto fails_dropout = [&](const Measures& image) {
     return image[Measure::dropout_mean] < least[Measure::dropout_mean] ||
            image[Measure::dropout_steadiness] < least[Measure::dropout_steadiness];
   };
-  for (Index each = lost - 1; std::ranges::count_if(images, fails_dropout) > lost; --each) {
+  for (Index each = lost; std::ranges::count_if(images, fails_dropout) > lost; --each) {
     for (const int measure : {Measure::dropout_mean, Measure::dropout_steadiness})
       least[measure] = sorted[measure][each];
   }

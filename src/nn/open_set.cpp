@@ -80,7 +80,7 @@ float Judge::distance_between(const Points& point, const Points& others) {
   return std::sqrt(std::max(nearest, min_square));
 }
 
-float Judge::distance_of(std::span<const float> hidden) const {
+float Judge::distance_of(std::span<const float> hidden, float probability) const {
   const Index units = std::ssize(hidden);
   std::vector<float> direction(hidden.begin(), hidden.end());
   to_unit_length(direction, units);
@@ -93,7 +93,7 @@ float Judge::distance_of(std::span<const float> hidden) const {
   const auto point = weigh(std::move(direction));
   const float known = distance_between(point, centres_);
   // An unknown image counts only where it is the nearer one, so it does not help unknown kinds of other looks to pass.
-  return known * std::max(1.0F, known / distance_between(point, unknown_));
+  return known * std::max(1.0F, known / distance_between(point, unknown_)) / probability;
 }
 
 Verdict Judge::judge_one(std::span<const float> hidden) const {
@@ -132,7 +132,7 @@ Verdict Judge::judge_one(std::span<const float> hidden) const {
   measures[Measure::dropout_steadiness] =
       static_cast<float>(-std::sqrt(std::max(0.0, squares[verdict.voted] / passes - mean * mean)));
 
-  measures[Measure::nearness] = -distance_of(hidden);
+  measures[Measure::nearness] = -distance_of(hidden, measures[Measure::softmax]);
   return verdict;
 }
 

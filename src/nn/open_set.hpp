@@ -44,7 +44,8 @@ class Judge {
   [[nodiscard]] Points weigh(std::vector<float> rows) const;
   /// The Mahalanobis distance from one `point` to the nearest of `others`; infinite if there are none.
   [[nodiscard]] static float distance_between(const Points& point, const Points& others);
-  [[nodiscard]] float distance_of(std::span<const float> hidden) const;
+  /// To the nearest centre, over the `probability` of the best class.
+  [[nodiscard]] float distance_of(std::span<const float> hidden, float probability) const;
 
   const Classifier& classifier_;
   Index passes_;

@@ -14,6 +14,9 @@
 namespace tessera::nn {
 namespace {
 
+/// Without it the probabilities saturate, and say little of whether an image is known.
+constexpr float label_smoothing = 0.1F;
+
 /// The thesis turns pictures and changes their contrast and sharpness. Shifts, zooms and mirroring come on top.
 View random_view(Index picture, Index side, const PictureTraining& settings, Random& random) {
   const auto within = [&](double most) { return static_cast<float>(most * (2 * random.uniform() - 1)); };
@@ -102,7 +105,8 @@ TrainedClassifier train_classifier(Trainer& trainer, const PictureSet& pictures,
       for (Index unit = 0; unit < shape.hidden; ++unit) {
         dropout.push_back(random.uniform() < settings.dropout ? 0 : static_cast<float>(1 / (1 - settings.dropout)));
       }
-      targets.push_back({static_cast<int>(training.classes[picture]), 1 / static_cast<float>(schedule.batch)});
+      targets.push_back(
+          {static_cast<int>(training.classes[picture]), 1 / static_cast<float>(schedule.batch), label_smoothing});
     }
     return cnn.gradient(weights, training_pixels.data(), views, dropout, targets, gradient);
   };

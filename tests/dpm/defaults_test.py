@@ -92,6 +92,10 @@ class Defaults(InFolder):
         self.assertEqual(len(self.stored("detections/score")), len(true_boxes(IMAGE)))
         self.assertEqual(threshold(*PERSON, "--annotations", STREETS), own)
         self.assertEqual(threshold(*PERSON, "--annotations", STREETS, "--threshold", "auto"), working)
+        self.assertAlmostEqual(working, -0.4, places=6)
+        self.assertAlmostEqual(
+            threshold("--model", MODELS / "dog_final.mat"), -0.8841, places=4, msg="its scores are low"
+        )
         inria = DATA / "dpm/models/INRIA"
         self.assertAlmostEqual(threshold("--model", inria), -0.1259, places=4, msg="a higher one of its own stays")
 

@@ -205,6 +205,13 @@ TEST_F(Release5, TheAveragePrecisionOnPennFudanHolds) {
   expect_fast_to_agree(arguments, classes);
 }
 
+TEST_F(Release5, TheWorkingThresholdGivesMostlyTrueBoxesOnPennFudan) {
+  const Words flags{"--annotations", street_annotations(), "--model", voc_model("person"), "--threshold", "auto"};
+  const auto person = Result(run("detect", "r.h5", streets(0, 40) + flags)).summary()["classes"][0];
+  EXPECT_GE(person["precision"], 0.55);
+  EXPECT_GE(person["recall"], 0.8);
+}
+
 TEST_F(Release5, OpenCvsXmlHoldsTheSameModel) {
   const auto xml = io::read_dpm_model(xml_model());
   const auto mat = io::read_dpm_model(dpm_data("models/INRIA/inriaperson_final.mat"));

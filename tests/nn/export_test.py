@@ -114,7 +114,8 @@ class Export(InFolder):
             hidden = onnxruntime.InferenceSession(self.folder / "model.onnx").run(["hidden"], {"rgb": planes})[0]
             offsets = (hidden / np.linalg.norm(hidden, axis=1, keepdims=True))[:, None] - model["distance/centre"][:]
             squares = np.einsum("icu,uv,icv->ic", offsets, model["distance/precision"][:], offsets)
-            np.testing.assert_allclose(result["known_score"][:], -np.sqrt(squares.min(axis=1)), rtol=1e-2)
+            distances = np.sqrt(squares.min(axis=1)) / result["probability"][:].max(axis=1)
+            np.testing.assert_allclose(result["known_score"][:], -distances, rtol=1e-2)
         self.check_header("classify")
 
 

@@ -139,7 +139,7 @@ TEST(Cnn, MatchesTheReferenceAndItsFiniteDifferences) {
     };
     for (int picture = 0; picture < count; ++picture) {
       views.push_back({picture, {{1, 0, 0}, {0, 1, 0}}, 1, 0, 0});
-      targets.push_back({picture % 2, 0.3F});
+      targets.push_back({picture % 2, 0.3F, 0.1F * static_cast<float>(picture)});
       for (Index unit = 0; unit < shape.hidden; ++unit) dropout.push_back((unit + picture) % 4 == 0 ? 0 : 1.25F);
       std::ranges::copy(hidden_of(model, picture), std::back_inserter(expected));
     }
@@ -148,8 +148,11 @@ TEST(Cnn, MatchesTheReferenceAndItsFiniteDifferences) {
       for (Index picture = 0; picture < count; ++picture) {
         auto hidden = hidden_of(of, picture);
         for (Index unit = 0; unit < shape.hidden; ++unit) hidden[unit] *= dropout[picture * shape.hidden + unit];
-        loss += targets[picture].weight *
-                reference::cross_entropy(reference::affine(of.output, hidden), targets[picture].label);
+        const auto logits = reference::affine(of.output, hidden);
+        const auto [label, weight, smoothing] = targets[picture];
+        loss += weight * (1 - smoothing) * reference::cross_entropy(logits, label);
+        for (int other = 0; other < shape.classes; ++other)
+          loss += weight * smoothing * reference::cross_entropy(logits, other) / static_cast<double>(shape.classes);
       }
       return loss;
     };

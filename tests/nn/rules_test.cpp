@@ -142,7 +142,7 @@ TEST(OpenSet, LargeClassesGetThresholdsOfTheirOwnAndSmallOnesShareThem) {
   const auto thresholds = nn::find_thresholds(with_held_out(99), 0.9);
   EXPECT_THAT(thresholds[0], ::testing::Each(10));
   EXPECT_THAT(thresholds[1], ::testing::Each(1010));
-  EXPECT_THAT(nn::find_thresholds(with_held_out(20), 0.9), ::testing::Each(::testing::Each(4)));
+  EXPECT_THAT(nn::find_thresholds(with_held_out(22), 0.9).at(1), ElementsAre(4, 4, 4.5, 4.5, 4.5));
 }
 
 TEST(OpenSet, TheTwoMeasuresOfDropoutLoseTheShareTogether) {

@@ -16,7 +16,7 @@ class ImageSets : public InFolder {
   std::vector<std::string> stems(const std::vector<Path>& inputs) {
     const io::ImageSet set(inputs, team);
     std::vector<std::string> stems;
-    for (Index image = 0; image < set.size(); ++image) stems.push_back(set.stem(image));
+    for (Index image = 0; image < set.size(); ++image) stems.push_back(io::stem_of(set.name(image)));
     return stems;
   }
 

@@ -37,10 +37,14 @@ void cross_entropy(engine::Device& device, const Rows& logits, const Target* tar
         for (int c = 1; c < logits.columns; ++c) greatest = Kokkos::max(greatest, row[c]);
         float total = 0;
         for (int c = 0; c < logits.columns; ++c) total += Kokkos::exp(row[c] - greatest);
-        losses[item] = target.weight * (Kokkos::log(total) + greatest - row[target.label]);
+        float aimed_at = 0;
         for (int c = 0; c < logits.columns; ++c) {
-          row[c] = target.weight * (Kokkos::exp(row[c] - greatest) / total - (c == target.label ? 1.0F : 0.0F));
+          const float share =
+              (c == target.label ? 1 - target.smoothing : 0) + target.smoothing / static_cast<float>(logits.columns);
+          aimed_at += share * row[c];
+          row[c] = target.weight * (Kokkos::exp(row[c] - greatest) / total - share);
         }
+        losses[item] = target.weight * (Kokkos::log(total) + greatest - aimed_at);
       });
 }
 

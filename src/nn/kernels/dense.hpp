@@ -22,7 +22,8 @@ void relu_backward(engine::Device& device, const Rows& gradient, const float* re
 
 struct Target {
   int label;
-  float weight;  ///< of this item's loss
+  float weight;         ///< of this item's loss
+  float smoothing = 0;  ///< the share of the label that is spread over all classes
 };
 
 /// Writes each item's weighted cross-entropy to `losses`, and replaces its logits by that loss's gradient.
