@@ -23,11 +23,13 @@ class CellReader {
 
   TableRow next_row() {
     TableRow row{line_, {}};
+    row.cells.reserve(width_);
     do {
       row.cells.push_back(next_cell());
     } while (separator_ == ' ' ? !at_line_end() : take({&separator_, 1}));
     if (!take("\r\n") && !take("\n")) take("\r");
     ++line_;
+    width_ = row.cells.size();
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     return row;
   }
@@ -71,6 +73,7 @@ class CellReader {
   std::string ends_;
   std::string blanks_;
   Index line_ = 1;
+  std::size_t width_ = 12;  ///< of the last row; at first, enough for a logger's
 };
 
 bool borders_cell(char letter) { return std::string_view(",;\t \r\n").find(letter) != std::string_view::npos; }

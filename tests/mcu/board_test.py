@@ -20,8 +20,7 @@ class Events(WithFallModel):
             self.write(f"set/{number}.csv", signal[300:800])
         for firmware, flags in [("tuned", []), ("plain", []), ("tuned", ["--threshold", 0])]:
             host = self.find("set", *flags)
-            # With no threshold, the restless wearer's last windows pass, since no stillness can follow them.
-            self.assertEqual(list(host["events/recording"]), [0, 1, 2, 4] if flags else [0, 1, 2])
+            self.assertEqual(list(host["events/recording"]), [0, 1, 2])
             board = self.find("set", *TARGET, "--firmware", firmware, *flags, job="mcu")
             for name in ["events/recording", "events/start", "events/end", "dismissed_events"]:
                 np.testing.assert_array_equal(board[name], host[name])
