@@ -104,6 +104,16 @@ std::optional<Index> only_axis_of_length(const std::vector<Index>& shape, Index 
   return std::ranges::find(shape, length) - shape.begin();
 }
 
+void check_pages_are_bands(const Cube& cube, const std::string& word) {
+  // tifffile writes an array of (line, sample, band) with a page for each line.
+  const auto asked = band_axis_asked(word);
+  if (asked ? *asked == 0 : spectral_axis(cube) != 1) return;
+  throw InputError(
+      fmt::format("{}: its {} pages seem to be lines, but only pages of bands are read; save it as .npy, or if they "
+                  "are bands, give --band-axis first",
+                  cube.name, cube.layout.bands));
+}
+
 void check_bands_are_last(const CubeFile& file) {
   const auto& layout = file.cube.layout;
   if (layout.lines == layout.samples && layout.bands != layout.lines) return;

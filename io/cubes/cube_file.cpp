@@ -92,6 +92,7 @@ CubeFile open_cube(const CubeRequest& request) {
   if (sample_bytes(cube.layout.type) <= 2) cube.has_small_integers = true;
   if (mark_invalid(cube, file.validity)) file.is_raw = false;
   if (file.band_axis_is_assumed) check_bands_are_last(file);
+  if (file.interleave == by_pages) check_pages_are_bands(cube, request.band_axis);
   return file;
 }
 

@@ -1,6 +1,7 @@
 #include "io/cubes/side_files.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/error.hpp"
@@ -16,6 +17,7 @@ namespace {
 /// A larger HDF5 file is taken to hold its own cube, so that a campaign need not open each granule to know its tasks.
 constexpr Index max_virtual_file_bytes = 64 * mebibyte;
 constexpr Index max_vrt_bytes = 64 * mebibyte;
+constexpr std::size_t max_known_files = 1024;
 
 std::vector<Path> zarr_files(const Path& folder) {
   std::vector<Path> found;
@@ -59,16 +61,25 @@ std::vector<Path> vrt_sources(const Path& path) {
 /// The files that a file takes its samples from. One that cannot be read has none, and its task will say why.
 std::vector<Path> sources_of(const Path& path) try {
   if (has_extension(path, {".vrt"})) return vrt_sources(path);
-  if (format_by_extension(path) != FileFormat::hdf5 || stamp_of(path).bytes > max_virtual_file_bytes) return {};
-  return format_of(path) == FileFormat::hdf5 ? hdf5_sources(path) : std::vector<Path>{};
+  if (format_by_extension(path) != FileFormat::hdf5) return {};
+  const auto stamp = stamp_of(path);
+  if (stamp.bytes > max_virtual_file_bytes) return {};
+  // Every task of a campaign may name the same file of spectra.
+  thread_local std::map<Path, std::pair<FileStamp, std::vector<Path>>> known;
+  if (known.size() > max_known_files) known.clear();
+  auto& [known_stamp, sources] = known[path];
+  if (known_stamp != stamp) sources = format_of(path) == FileFormat::hdf5 ? hdf5_sources(path) : std::vector<Path>{};
+  known_stamp = stamp;
+  return sources;
 } catch (const InputError&) {
   return {};
 }
 
 std::vector<Path> own_files(const Path& path) {
-  if (is_zarr_folder(path)) return zarr_files(path);
-  std::vector<Path> found = {path};
   const auto format = format_by_extension(path);
+  const bool names_header = has_extension(path, {".hdr"});
+  if (!format && !names_header && is_zarr_folder(path)) return zarr_files(path);
+  std::vector<Path> found = {path};
   if (format && format != FileFormat::raster) return found;
   const std::string stem = Path(path).replace_extension();
   if (has_extension(path, {".lbl"})) {
@@ -76,7 +87,6 @@ std::vector<Path> own_files(const Path& path) {
   } else if (!format || has_extension(path, {".tif", ".tiff"})) {
     std::ranges::copy(envi_companions(path), std::back_inserter(found));
   }
-  const bool names_header = has_extension(path, {".hdr"});
   if (names_header && found.size() != 2) return found;
   const auto data = found[names_header ? 1 : 0];
   if (format_by_extension(data) || found.size() == 1) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/cubes/band_axis.hpp"
 #include "io/rasters/gdal_session.hpp"
 #include "io/rasters/raster.hpp"
 
@@ -107,7 +108,7 @@ void add_pages(const Dataset& first, GDALDataType type, Raster& raster) {
   if (pages.size() == 1) return;
   cube.layout.bands = std::ssize(pages);
   cube.layout.bands_last = false;
-  raster.file.interleave = "a page for each band";
+  raster.file.interleave = by_pages;
   cube.read = [pages, type, layout = cube.layout](LineRange lines, std::byte* samples) {
     const Quiet quiet;
     for (const auto& [name, held] : pages) {

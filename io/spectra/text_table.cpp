@@ -17,7 +17,13 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-bool is_comment(std::string_view line) { return trim(line).starts_with('#') || trim(line).starts_with('%'); }
+/// A spreadsheet's error values start with the same sign.
+bool is_comment(std::string_view line) {
+  line = trim(line);
+  const auto is_start = [&](const char* error) { return line.starts_with(error); };
+  return (line.starts_with('#') || line.starts_with('%')) &&
+         std::ranges::none_of(std::array{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}, is_start);
+}
 
 bool is_number(const std::string& cell) { return number_in(cell).has_value(); }
 
@@ -135,7 +141,10 @@ std::size_t name_column(const Cells& heading, const std::vector<std::size_t>& re
     if (lower_case(heading[column]).find("name") != std::string::npos && !heading[column].starts_with("Unnamed"))
       return column;
   }
-  const auto is_text = [&](std::size_t column) { return numbers_in_column(below, column).empty(); };
+  const auto is_text = [&](std::size_t column) {
+    const auto& cells = below.back().cells;
+    return column < cells.size() && !cells[column].empty() && numbers_in_column(below, column).empty();
+  };
   const auto found = std::ranges::find_if(remarks, is_text);
   return found == remarks.end() ? remarks.front() : *found;
 }

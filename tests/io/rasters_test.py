@@ -157,6 +157,12 @@ class Gdal(WithScene):
         self.assert_reads("scene.tif", "--tile-lines", 7, values=COUNTS, wavelengths=None)
         self.assertEqual(self.succeed("info", "scene.tif")["bands"], BANDS)
 
+    def test_a_page_for_each_line_is_refused(self):
+        for line in range(LINES):
+            self.geotiff(COUNTS[line, ..., None], transform=None, options=["APPEND_SUBDATASET=YES"] if line else [])
+        self.assertIn("pages seem to be lines", self.refused("scene.tif"))
+        self.assertEqual(self.succeed("info", "scene.tif", "--band-axis", "first")["bands"], LINES)
+
     def test_a_header_beside_a_tiff(self):
         self.geotiff(COUNTS)
         keys = WAVELENGTH_KEYS + f"data gain values = {listed([1e-4] * BANDS)}\n"
