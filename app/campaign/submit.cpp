@@ -130,11 +130,12 @@ void print_scripts(const std::vector<slurm::Stage>& stages, const Parameters& fl
 }
 
 /// A worker reads the campaign once, as it starts, so it serves only the tasks that there were then.
-std::string work_of(const OpenCampaign& open, const Words& after) {
-  if (!after.empty()) return fmt::format("after {}", fmt::join(after, ":"));
+std::string work_of(const OpenCampaign& open, const Parameters& flags) {
   campaign::Hash sum = 0;
   for (const auto& entry : open.entries) sum += entry.identity;
-  return campaign::to_hex(sum);
+  const auto after = flags.find<std::string>("after");
+  return (after ? "after " + *after : campaign::to_hex(sum)) +
+         (flags.get<bool>("redo_outdated") ? " and outdated" : "");
 }
 
 Words workers_among(const slurm::Queued& queued) {
@@ -193,11 +194,11 @@ Submitted submit_stages(const std::vector<slurm::Stage>& stages, const slurm::Pr
 
 /// Two sets of workers never run at once: new ones are queued only for new tasks, and behind the old.
 Submitted submit_unless_queued(const OpenCampaign& open, const std::vector<slurm::Stage>& stages, const Words& clusters,
-                               const Words& after, bool retries_failures) {
+                               const Parameters& flags, bool retries_failures) {
   const auto& output = open.campaign.output;
   const auto name = fmt::format("{:%Y%m%d-%H%M%S}-{:.4}", fmt::localtime(std::time(nullptr)), unique_owner());
-  slurm::Submission submission{slurm::submissions_folder(output) / name, work_of(open, after), "", {}};
-  slurm::Predecessors predecessors{after, {}};
+  slurm::Submission submission{slurm::submissions_folder(output) / name, work_of(open, flags), "", {}};
+  slurm::Predecessors predecessors{jobs_to_wait_for(flags), {}};
   auto earlier = queued_jobs(output);
   std::erase_if(earlier, [](const slurm::Queued& queued) { return workers_among(queued).empty(); });
   if (!earlier.empty()) {
@@ -255,7 +256,7 @@ ExitCode submit(const Invocation& invocation, Team& team) {
   Findings findings{{{"jobs", Json::array()}, {"summary_job", nullptr}, {"workers", 0}}, "Nothing is left to submit. "};
   if (!stages.empty()) {
     const bool retries_failures = flags.get<bool>("retry_failed") && failures > 0;
-    const auto submitted = submit_unless_queued(*open, stages, clusters, after, retries_failures);
+    const auto submitted = submit_unless_queued(*open, stages, clusters, flags, retries_failures);
     findings = submitted.findings;
     if (!flags.get<bool>("json") || !flags.get<bool>("wait"))
       print_report(flags, findings.fields, std::exchange(findings.text, ""));

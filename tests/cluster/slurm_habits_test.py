@@ -128,6 +128,10 @@ class Queue(WithSlurm):
         again = self.report("submit")
         self.assertEqual((again["workers"], again["jobs"], self.queue()), (0, first["jobs"], first["jobs"]))
 
+        self.assertEqual(self.report("submit", "--redo-outdated")["workers"], 1)
+        self.report("cancel")
+        first = self.report("submit")
+
         self.add_scene("scene2", seed=1)
         self.write_campaign()
         later = self.report("submit")["jobs"]
