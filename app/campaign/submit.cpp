@@ -199,16 +199,16 @@ Submitted submit_unless_queued(const OpenCampaign& open, const std::vector<slurm
   const auto name = fmt::format("{:%Y%m%d-%H%M%S}-{:.4}", fmt::localtime(std::time(nullptr)), unique_owner());
   slurm::Submission submission{slurm::submissions_folder(output) / name, work_of(open, flags), "", {}};
   slurm::Predecessors predecessors{jobs_to_wait_for(flags), {}};
-  auto earlier = queued_jobs(output);
-  std::erase_if(earlier, [](const slurm::Queued& queued) { return workers_among(queued).empty(); });
-  if (!earlier.empty()) {
-    const auto& latest = earlier.back();
-    if (latest.submission.work == submission.work && !retries_failures) return already_queued(latest);
+  for (const auto& earlier : queued_jobs(output)) {
+    const auto workers = workers_among(earlier);
+    if (workers.empty()) continue;
+    if (earlier.submission.work == submission.work && !retries_failures) return already_queued(earlier);
     // On another cluster their numbers would mean other jobs.
-    if (std::ranges::count(clusters, latest.submission.cluster) > 0) {
-      submission.cluster = latest.submission.cluster;
-      predecessors.to_end = workers_among(latest);
-    }
+    const auto& cluster = earlier.submission.cluster;
+    if (predecessors.to_end.empty() ? std::ranges::count(clusters, cluster) == 0 : cluster != submission.cluster)
+      continue;
+    submission.cluster = cluster;
+    predecessors.to_end.insert(predecessors.to_end.end(), workers.begin(), workers.end());
   }
   // Here and not in the workers, each of which would retry what another had just failed.
   if (retries_failures) forget_failures(open.campaign, open.entries);

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "app/commands/command.hpp"
 #include "base/text.hpp"
@@ -26,8 +28,19 @@ void report(const Job& job, const Parameters& parameters, const Outcome& outcome
   }
 }
 
-/// Collective. Of two runs towards one result, the first to finish removes the other's temporary files, which that one
-/// may notice in many ways.
+/// The owners of the temporary files that other runs towards this result have made. Those of a run that starts later
+/// must stay: MPI-IO hangs if a file vanishes while the ranks open it.
+std::set<std::string> earlier_owners(const Task& task, const std::string& any_run) {
+  std::set<std::string> owners;
+  const auto folder = folder_of(task.output);
+  if (::access(folder.c_str(), R_OK) != 0) return owners;
+  for (const auto& name : names_in(folder)) {
+    if (name.starts_with("." + any_run + "-")) owners.insert(name.substr(1, task.owner.size()));
+  }
+  return owners;
+}
+
+/// Collective. A later run that finishes first removes this one's temporary files, which shows in many ways.
 Outcome run_unless_overtaken(Runner& runner, const Task& task, Progress& progress, Team& team) {
   const auto before = stamp_of(task.output);
   Outcome outcome;
@@ -61,10 +74,12 @@ ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   const auto any_run = fmt::format("{:016x}", hash_value(invocation.output.filename()));
   Task task{invocation.inputs, invocation.output, invocation.parameters, any_run + "-" + unique_owner()};
   team.broadcast_resized(task.owner);
+  std::set<std::string> earlier;
   if (team.is_first()) {
     job.check(task);
     refuse_exported_name(job, task);
     check_outputs(job, task);
+    earlier = earlier_owners(task, any_run);
   }
   team.agree();
   Progress progress(team.is_first() && !task.parameters.get<bool>("quiet"));
@@ -73,7 +88,7 @@ ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   progress.clear();
   Index skipped = 0;
   if (team.is_first()) {
-    remove_temporary_files(folder_of(task.output), any_run);
+    for (const auto& owner : earlier) remove_temporary_files(folder_of(task.output), owner);
     report(job, task.parameters, outcome);
     skipped = failed_items(Json::parse(outcome.summary));
   }

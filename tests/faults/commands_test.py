@@ -174,11 +174,27 @@ class Processes(WithWorkloads):
         for ranks in [1, 2]:
             with self.case(ranks=ranks):
                 loser = self.under_way(ENDLESS["stereo"], ranks)
+                # Once it holds something, all ranks have opened it.
+                loser.wait_until(lambda: any(path.stat().st_size for path in self.out.glob(".*.partial")))
                 with loser.held():
                     self.assertEqual(self.start(JOBS["unmix"]).end().code, 0)
                     written = (self.out / "new.h5").read_bytes()
                 self.assert_ends(loser, 1, "new.h5: another run wrote it", ("new.h5",))
                 self.assertTrue((self.out / "new.h5").read_bytes() == written)
+
+    def test_a_run_leaves_the_files_of_one_that_started_after_it(self):
+        with self.case():
+            winner = self.under_way(ENDLESS["stereo"])
+            with winner.held():
+                own = self.new_files()
+                loser = self.start(ENDLESS["stereo"])
+                loser.wait_until(lambda: self.new_files() != own)
+                loser.signal(signal.SIGSTOP)
+                later = sorted(set(self.new_files()) - set(own))
+            self.assertEqual(winner.end().code, 0, winner.err)
+            self.assertLessEqual({*later, "new.h5"}, set(self.new_files()))
+            loser.signal(signal.SIGCONT)
+            self.assert_ends(loser, 1, "new.h5: another run wrote it", ("new.h5",))
 
 
 class Memory(WithWorkloads):
