@@ -77,8 +77,8 @@ ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   std::set<std::string> earlier;
   if (team.is_first()) {
     job.check(task);
-    refuse_exported_name(job, task);
     check_outputs(job, task);
+    refuse_exported_name(job, task);
     earlier = earlier_owners(task, any_run);
   }
   team.agree();

@@ -60,8 +60,11 @@ using Brightnesses = std::vector<std::pair<double, std::string>>;
 
 void refuse_other_scale(Brightnesses scenes) {
   std::ranges::sort(scenes);
-  const auto& [typical, typical_name] = scenes[(scenes.size() - 1) / 2];
-  for (const auto& [brightness, name] : {scenes.back(), scenes.front()}) {
+  // Each end is held against the median; where two scenes share the middle, against the farther.
+  const std::size_t last = scenes.size() - 1;
+  for (const auto& [end, middle] : {std::pair{last, last / 2}, {0, last - last / 2}}) {
+    const auto& [brightness, name] = scenes[end];
+    const auto& [typical, typical_name] = scenes[middle];
     if (!hsi::are_on_other_scales(brightness, typical)) continue;
     throw InputError(
         fmt::format("{} is on another scale than {}: their values are typically {:.3g} and {:.3g}. Unmix the one whose "

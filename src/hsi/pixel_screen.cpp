@@ -116,6 +116,7 @@ PixelScreen::Verdict PixelScreen::judge_faulty(const Sample* pixel, bool may_be_
   }
   const bool is_saturated = may_be_saturated && tests.is_full_scale(peak) && at_peak >= min_saturated_bands(bands);
   if (missing == 0 && !is_saturated) return Verdict::whole;
+  if (4 * missing <= bands && at_peak + missing == bands && !is_saturated) return Verdict::flat;
   if (2 * (missing + (is_saturated ? at_peak : 0)) <= bands) {
     ++tally.partial;
     for (const Index band : bands_) {

@@ -126,7 +126,9 @@ Extraction Unmixer::extract(const ExtractionSettings& settings, const std::vecto
   auto& state = *state_;
   const auto& cube = state.scene.cube();
   const auto& all = state.statistics.moments;
-  const bool keeps_all = kept == first_indices(std::ssize(all.bands));
+  const bool too_few_to_refine =
+      settings.method == Method::refined && std::ssize(kept) < refined_dimensions(endmembers);
+  const bool keeps_all = too_few_to_refine || kept == first_indices(std::ssize(all.bands));
   const auto some = keeps_all ? std::nullopt : std::optional(on_bands(all, kept));
   const auto eigen_of_some = some ? std::optional(decompose(*some)) : std::nullopt;
   const auto& eigen = some ? *eigen_of_some : *state.eigen;

@@ -51,7 +51,7 @@ TEST_F(Refined, IsNearTheBestPublishedOnRealScenes) {
         {"Rcuprite50x90x188.mat", "USGS_lib_DesertVanish_Montmorillonite_Alunite_188b.mat", 0.131}}) {
     const auto cube = io::open_cube({.path = data("hsi/") + scene, .scratch_folder = folder}).cube;
     const auto spectra = io::read_spectra(io::SpectraSource(data("hsi/") + truth), {{cube.layout.bands}, {}}).values;
-    Bench bench(cube);
+    Bench bench(cube, {}, unscreened);
     for (const auto method : {refined, atgp, nfindr}) {
       const double angle = median_angle(bench, spectra, method);
       std::cout << scene << ", " << std::array{"refined", "vca", "atgp", "nfindr"}[static_cast<int>(method)] << ": "

@@ -97,7 +97,7 @@ TEST(Abundances, AreNanExactlyWhereAPixelIsLeftOut) {
   pixels.values(3, 0) = NAN;
   pixels.values(200, 18) = HUGE_VAL;
   for_each_kernel_variant([&](engine::Kernels kernels) {
-    Bench bench(cube_in_memory(pixels, float32), {.kernels = kernels});
+    Bench bench(cube_in_memory(pixels, float32), {.kernels = kernels}, unscreened);
     for (const auto constraint : {fcls, ucls}) {
       // Band 18 takes no part, and still decides which pixels are used.
       const auto found = bench.map(spectra_of(mixture).select_columns(first_indices(10)), constraint);

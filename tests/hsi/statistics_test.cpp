@@ -78,7 +78,8 @@ TEST(Moments, AreExactAtBothEndsOfEachSmallType) {
       for (const bool bands_last : {false, true}) {
         auto cube = cube_in_memory(pixels, range.type, 1, bands_last);
         cube.no_data = 5;
-        EXPECT_EQ(Bench(cube, {.kernels = kernels}).statistics.moments.covariance, expected) << name_of(range.type);
+        EXPECT_EQ(Bench(cube, {.kernels = kernels}, unscreened).statistics.moments.covariance, expected)
+            << name_of(range.type);
       }
     });
   }
@@ -130,7 +131,7 @@ TEST(Screening, DropsBandsFirstAndThenPixels) {
   cube.no_data = no_data;
   cube.flagged_bands = {0};
   for_each_kernel_variant([&](engine::Kernels kernels) {
-    const auto statistics = Bench(cube, {.kernels = kernels, .tile_lines = 2}).statistics;
+    const auto statistics = Bench(cube, {.kernels = kernels, .tile_lines = 2}, unscreened).statistics;
     EXPECT_THAT(statistics.dropped.flagged, ElementsAre(0));
     EXPECT_THAT(statistics.dropped.empty, ElementsAre(2));
     EXPECT_THAT(statistics.dropped.constant, ElementsAre(5, 9));

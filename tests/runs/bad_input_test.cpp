@@ -53,7 +53,7 @@ TEST_P(BadInput, InTheData) {
   expect_refusal({write_int16_envi(at("few"), mixed_pixels({.lines = 3, .samples = 6}))},
                  {"few.hdr", "too few pixels"});
   for (Index pixel = 0; pixel < pixels.values.rows(); ++pixel) pixels.values(pixel, pixel % 2) = -1;
-  expect_refusal({write_int16_envi(at("holes"), pixels, "bil", "data ignore value = -1")},
+  expect_refusal({write_int16_envi(at("holes"), pixels, "bil", "data ignore value = -1"), "--screen", "off"},
                  {"holes.hdr", "too few pixels"});
   std::ranges::fill(pixels.values.values(), -1);
   expect_refusal({write_int16_envi(at("void"), pixels, "bil", "data ignore value = -1")}, {"void.hdr", "no-data"});

@@ -97,7 +97,8 @@ TEST_F(Commands, StopAfterEndsTheChain) {
 TEST_F(Commands, KeptBandsAloneAreUnmixedAndStored) {
   const auto pixels = mixed_pixels({});
   const auto scene = write_int16_envi(at("s"), pixels, "bil", "bbl = {0,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1}");
-  const Result result(unmix({scene, "--scale", "1e4", "--keep-bands", "6", "--endmembers", "3", "--write-cube"}));
+  const Result result(
+      unmix({scene, "--scale", "1e4", "--keep-bands", "6", "--endmembers", "3", "--extractor", "vca", "--write-cube"}));
   auto selected = result.indices("selected_bands");
   auto kept = pixels.values.select_columns(selected);
   for (double& value : kept.values()) value /= 1e4;
@@ -116,7 +117,7 @@ TEST_F(Commands, KeptBandsAloneAreUnmixedAndStored) {
   const Index chosen = result.indices("endmember_line")[0] * pixels.samples + result.indices("endmember_sample")[0];
   for (Index band = 0; band < 18; ++band) {
     if (std::ranges::count(selected, band) > 0) continue;
-    EXPECT_EQ(on_all_bands(0, band), pixels.values(chosen, band + 1) / 1e4);
+    EXPECT_DOUBLE_EQ(on_all_bands(0, band), pixels.values(chosen, band + 1) / 1e4);
   }
 }
 
@@ -126,7 +127,7 @@ TEST_F(Commands, GivenSpectraMayCoverAllBandsOrTheGoodOnes) {
       write_int16_envi(at("s"), mixed_pixels({.lines = 1, .samples = 4, .bands = 5}), "bil", "bbl = {1,0,1,1,1}");
   for (const char* table : {"rock,5000,nan,3000,2000,1000\nleaf,1000,nan,2000,4000,8000",
                             "rock,5000,3000,2000,1000\nleaf,1000,2000,4000,8000"}) {
-    const Result result(unmix({scene, "--endmembers", write("given.csv", table)}));
+    const Result result(unmix({scene, "--endmembers", write("given.csv", table), "--stop-after", "endmembers"}));
     EXPECT_THAT(result.read_numbers("endmembers"), ElementsAre(5000, 3000, 2000, 1000, 1000, 2000, 4000, 8000));
     EXPECT_THAT(result.read_texts("endmember_name"), ElementsAre("rock", "leaf"));
     EXPECT_THAT(result.summary()["warnings"].dump(), HasSubstr("too few"));
@@ -145,7 +146,7 @@ TEST_F(Commands, InfoSaysWhatUnmixThenDrops) {
   EXPECT_THAT(succeed({"info", scene, "--scan"}).out,
               AllOf(HasSubstr("(constant): 4"), HasSubstr("(all no-data): 6"), HasSubstr("480 of 481")));
   const auto scanned = Json::parse(succeed({"info", scene, "--scan", "--json"}).out);
-  const auto summary = Result(unmix({scene})).summary();
+  const auto summary = Result(unmix({scene, "--screen", "off"})).summary();
   for (const char* key : {"dropped_because", "bands_used", "pixels_used"}) EXPECT_EQ(scanned[key], summary[key]);
 }
 

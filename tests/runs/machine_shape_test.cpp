@@ -19,7 +19,8 @@ class MachineShape : public InFolder {
   static constexpr double no_data = -9999;
 
   MachineShape() : pixels(mixed_pixels({.lines = 23, .samples = 67, .bands = 40, .materials = 7})) {
-    for (Index pixel = 0; pixel < 5 * pixels.samples; ++pixel) pixels.values(pixel, 3) = no_data;
+    for (Index pixel = 0; pixel < 5 * pixels.samples; ++pixel)
+      std::ranges::fill(pixels.values.row(pixel).first(30), no_data);
   }
 
   Words arguments(const std::string& interleave, const Words& flags) {

@@ -94,7 +94,7 @@ INSTANTIATE_TEST_SUITE_P(RealScenes, Endmembers, ::testing::Range(0, 3), label_o
 TEST_P(Endmembers, AreAsNearTheTruthAsTheListedMedian) {
   const auto listed = expected()["vca"];
   const auto truth = true_spectra();
-  Bench bench(cube(), {}, {.false_alarms = {1e-3}, .screens = false});
+  Bench bench(cube(), {}, unscreened);
   std::vector<double> angles;
   for (Index seed = 0; seed < 20; ++seed) {
     const auto found = bench.extract(listed["p"], 8, seed);

@@ -40,6 +40,9 @@ Pixels pixels_of(const Cube& cube);
 
 double greatest_difference(std::span<const double> some, std::span<const double> others);
 
+/// As `--screen off`.
+inline const hsi::StatisticsSettings unscreened = {.false_alarms = {1e-3}, .screens = false};
+
 /// The chain in this process, on one rank.
 class Bench {
  public:

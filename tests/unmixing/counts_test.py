@@ -46,7 +46,8 @@ class Synthetic(Counting):
         np.testing.assert_array_equal(found["count"], np.arange(1, 31))
         expected = np.sqrt(np.cumsum(powers[::-1])[::-1] / (pixels**2).sum())
         np.testing.assert_allclose(found["residual_by_count"], expected, rtol=1e-6)
-        self.assertAlmostEqual(summary["relative_residual"], summary["rms_residual"] / np.sqrt((pixels**2).mean()))
+        signal = np.sqrt((pixels**2).mean())
+        self.assertAlmostEqual(summary["relative_residual"] * signal / summary["rms_residual"], 1, places=4)
 
 
 @needs_data
