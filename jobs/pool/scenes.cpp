@@ -20,8 +20,18 @@ namespace {
 bool names_a_scene(const Path& path) {
   const auto name = lower_case(path.filename().string());
   return !name.ends_with(".truth.h5") &&
-         std::ranges::any_of(std::array{".hdr", ".h5", ".hdf5", ".he5", ".nc", ".mat", ".tif", ".tiff", ".lan"},
+         std::ranges::any_of(std::array{".hdr", ".h5", ".hdf5", ".he5", ".nc", ".mat", ".tif", ".tiff", ".lan", ".npy",
+                                        ".vrt", ".lbl", ".zarr"},
                              [&](const char* extension) { return name.ends_with(extension); });
+}
+
+/// A Zarr store is a folder, for which each of its files stands.
+Path scene_holding(const Path& file) {
+  Path start;
+  for (const auto& part : file) {
+    if ((start /= part).extension() == ".zarr" && io::is_zarr_folder(start)) break;
+  }
+  return start;
 }
 
 bool is_result(const Path& path) {
@@ -41,8 +51,7 @@ FoundScenes find_scenes(const std::vector<Path>& inputs, const Path& output) {
   std::vector<Path> scenes;
   std::set<Path> seen = {weakly_canonical(output)};
   const auto add = [&](const Path& path) {
-    const auto files = io::cube_files(path);
-    if (seen.insert(weakly_canonical(std::ranges::min(files))).second) scenes.push_back(path);
+    if (seen.insert(io::cube_identity(path)).second) scenes.push_back(path);
   };
   for (const auto& input : inputs) {
     std::vector<Path> found = {input};
@@ -56,13 +65,15 @@ FoundScenes find_scenes(const std::vector<Path>& inputs, const Path& output) {
             fmt::format("{}: {} of the campaign's tasks failed and {} are unfinished, so their scenes are not pooled",
                         input.string(), current->failed, current->unfinished));
       }
-    } else if (is_folder) {
+    } else if (is_folder && !io::is_zarr_folder(input)) {
       found = files_below(input);
+      std::ranges::transform(found, found.begin(), scene_holding);
+      found.erase(std::unique(found.begin(), found.end()), found.end());
       std::erase_if(found, std::not_fn(names_a_scene));
-    } else if (!is_file(input) && has_wildcards(input.native())) {
+    } else if (!is_folder && !is_file(input) && has_wildcards(input.native())) {
       const auto matches = campaign::glob(".", input, output);
       found.assign(matches.begin(), matches.end());
-    } else {
+    } else if (!is_folder) {
       File::open_input(input);
     }
     if (found.empty()) throw InputError(fmt::format("{}: holds no cube and no result", input.string()));
@@ -85,7 +96,7 @@ PooledScene SceneReader::read_cube(const Path& path, const Parameters& own, cons
   settings.needs_full_rank = false;
   const auto& statistics = unmixer().measure(settings);
   PooledScene scene{{std::move(cube), statistics.moments, statistics.histograms},
-                    weakly_canonical(std::ranges::min(io::cube_files(path))),
+                    io::cube_identity(path),
                     part_in(own.to_json()),
                     {}};
   if (const auto count = task.parameters.find<Index>("endmembers")) {
@@ -102,8 +113,7 @@ PooledScene SceneReader::read(const Path& path, const Task& task, const hsi::Con
   const io::StoredResult result(path, {"unmix", "pool"}, "the statistics of a scene");
   const auto parameters = result.json_attribute("parameters");
   const Path cube = result.job() == "unmix" ? Path(result.text_attribute("source")) : path;
-  PooledScene scene{
-      read_moments(result), weakly_canonical(std::ranges::min(io::cube_files(cube))), part_in(parameters), {}};
+  PooledScene scene{read_moments(result), io::cube_identity(cube), part_in(parameters), {}};
   if (!task.parameters.find<Index>("endmembers")) return scene;
 
   if (result.has("endmembers") && result.json_attribute("summary").value("extractor", "") != "given") {
@@ -114,7 +124,7 @@ PooledScene SceneReader::read(const Path& path, const Task& task, const hsi::Con
       scene.extremes = scene.extremes.select_rows(first_indices(scene.extremes.rows() - 1));
     return scene;
   }
-  if (result.job() != "unmix" || !is_file(cube)) {
+  if (result.job() != "unmix" || !exists(cube)) {
     throw InputError(fmt::format(
         "{}: has no endmembers, and no cube to find them in; make it with --endmembers and --stop-after endmembers",
         path.string()));

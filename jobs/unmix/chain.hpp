@@ -43,7 +43,7 @@ class Chain {
   std::vector<Index> best_first_;  ///< the kept bands, as indices into those used
   std::vector<Index> kept_;        ///< the same, ascending
   Matrix kept_spectra_;
-  std::optional<Truth> truth_;
+  std::optional<UnmixingTruth> truth_;
   io::Dimension band_;
   io::Dimension selected_band_;
   io::Dimension endmember_;

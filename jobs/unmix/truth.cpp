@@ -15,21 +15,23 @@
 namespace tessera {
 namespace {
 
-/// An (endmember, pixel) matrix, or its transpose, whose pixels go down the columns of the image.
-std::optional<Cube> matlab_abundances(const Path& path, CubeLayout layout) {
+/// An (endmember, pixel) matrix, or its transpose, whose pixels come in the same order as the cube's.
+std::optional<Cube> matlab_abundances(const Path& path, CubeLayout layout, bool cube_is_by_rows) {
   const io::MatlabReader reader(path);
   for (const auto& array : reader.arrays()) {
     const bool is_wide = array.shape == std::vector{layout.bands, layout.pixels()};
     const bool is_tall = array.shape == std::vector{layout.pixels(), layout.bands} ||
                          array.shape == std::vector{layout.lines, layout.samples, layout.bands};
     if (!array.type || !(is_wide || is_tall)) continue;
+    const bool by_rows = cube_is_by_rows && array.shape.size() == 2;
     Cube cube;
     cube.layout = layout;
-    cube.read = [values = std::make_shared<std::vector<double>>(reader.read_numbers(array)), layout, is_wide](
+    cube.read = [values = std::make_shared<std::vector<double>>(reader.read_numbers(array)), layout, is_wide, by_rows](
                     LineRange lines, std::byte* samples) {
       for (Index i = 0; i < lines.count * layout.samples * layout.bands; ++i) {
-        const Index pixel =
-            i / layout.bands % layout.samples * layout.lines + lines.first + i / layout.bands / layout.samples;
+        const Index line = lines.first + i / layout.bands / layout.samples;
+        const Index sample = i / layout.bands % layout.samples;
+        const Index pixel = by_rows ? line * layout.samples + sample : sample * layout.lines + line;
         const Index band = i % layout.bands;
         reinterpret_cast<double*>(samples)[i] =
             (*values)[is_wide ? pixel * layout.bands + band : band * layout.pixels() + pixel];
@@ -42,8 +44,8 @@ std::optional<Cube> matlab_abundances(const Path& path, CubeLayout layout) {
 
 }  // namespace
 
-Truth::Truth(const io::SpectraSource& source, const CubeInput& input, const Cube& cube, const std::vector<Index>& used,
-             const Matrix& endmembers)
+UnmixingTruth::UnmixingTruth(const io::SpectraSource& source, const CubeInput& input, const Cube& cube,
+                             const std::vector<Index>& used, const Matrix& endmembers)
     : samples_(cube.layout.samples) {
   auto angles = hsi::spectral_angles(endmembers, read_spectra_for(source, cube, used).values);
   if (std::ranges::any_of(angles.values(), [](double angle) { return std::isnan(angle); })) {
@@ -57,13 +59,14 @@ Truth::Truth(const io::SpectraSource& source, const CubeInput& input, const Cube
   open_abundances(source, input);
 }
 
-void Truth::open_abundances(const io::SpectraSource& source, const CubeInput& input) {
+void UnmixingTruth::open_abundances(const io::SpectraSource& source, const CubeInput& input) {
   auto request = input.request;
   request.header_only = true;
-  const auto whole = io::open_cube(request).cube.layout;
+  const auto opened = io::open_cube(request);
+  const auto& whole = opened.cube.layout;
   const CubeLayout layout{whole.lines, whole.samples, true_count_, SampleType::float64, true};
   const auto format = io::format_of(source.path);
-  if (format == io::FileFormat::matlab) abundances_ = matlab_abundances(source.path, layout);
+  if (format == io::FileFormat::matlab) abundances_ = matlab_abundances(source.path, layout, opened.pixels_by_rows);
   if (format == io::FileFormat::hdf5) {
     const io::Hdf5Reader reader(source.path);
     for (const auto& array : reader.datasets()) {
@@ -82,7 +85,7 @@ void Truth::open_abundances(const io::SpectraSource& source, const CubeInput& in
   abundances_ = file.cube;
 }
 
-void Truth::compare(LineRange lines, const float* planes) {
+void UnmixingTruth::compare(LineRange lines, const float* planes) {
   if (!abundances_ || lines.count == 0) return;
   const auto& layout = abundances_->layout;
   std::vector<std::byte> stored(lines.count * layout.line_bytes());
@@ -102,7 +105,7 @@ void Truth::compare(LineRange lines, const float* planes) {
   });
 }
 
-Json Truth::figures(Team& team) {
+Json UnmixingTruth::figures(Team& team) {
   double sum = 0;
   for (const double angle : angles_) sum += std::isnan(angle) ? 0 : angle;
   Json fields = {{"truth_matches", matches_},

@@ -6,11 +6,11 @@
 namespace tessera {
 
 /// Compares a result with the true spectra, and with the true abundances if their file has those too.
-class Truth {
+class UnmixingTruth {
  public:
   /// `endmembers` are on the `used` bands of `cube`, which `input` opened.
-  Truth(const io::SpectraSource& source, const CubeInput& input, const Cube& cube, const std::vector<Index>& used,
-        const Matrix& endmembers);
+  UnmixingTruth(const io::SpectraSource& source, const CubeInput& input, const Cube& cube,
+                const std::vector<Index>& used, const Matrix& endmembers);
 
   /// Takes (endmember, line, sample) abundances.
   void compare(LineRange lines, const float* planes);

@@ -143,7 +143,9 @@ class Places(InFolder):
         name = "formats/enmap_potsdam_tile_128_96.tif"
         listed = json.loads((DATA / "hsi/expected.json").read_text())["scenes"][name]
         for estimator, criterion in [("hfc", "snr"), ("nwhfc", "variance"), ("hysime", "id")]:
-            found = self.unmix(DATA / "hsi" / name, "--estimator", estimator, "--criterion", criterion)
+            found = self.unmix(
+                DATA / "hsi" / name, "--screen", "off", "--estimator", estimator, "--criterion", criterion
+            )
             self.assertEqual((found["scale"], found["dropped_bands"]), (listed["scale"], listed["dropped_bands"]))
             self.assertEqual(found["virtual_dimensionality"], listed.get(estimator, [listed["hysime_k"]] * 3))
             self.assertEqual(found["best_bands"], listed[f"{criterion}_top10"])

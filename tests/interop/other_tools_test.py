@@ -115,7 +115,7 @@ class OtherTools(unittest.TestCase):
             variable.scale_factor = 1e-4
         expected = self.cube / 1e4
         expected[2, 3] = np.nan
-        self.assert_read_as(path, expected)
+        self.assert_read_as(path, expected, "--screen", "off")
 
 
 if __name__ == "__main__":

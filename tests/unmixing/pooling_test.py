@@ -3,6 +3,7 @@
 import unittest
 
 import numpy as np
+from osgeo import gdal
 from scenes import Unmixing, mixtures, smooth_spectra
 
 WAVELENGTHS = np.linspace(400, 2500, 30)
@@ -50,6 +51,22 @@ class Pooling(Unmixing):
         summary, _ = self.result("out", job="pool")
         self.assertEqual((summary["scenes"], summary["pixels_used"]), (2, 4000))
         self.assertIn("1 of the campaign's tasks failed", summary["warnings"][0])
+
+    def test_a_folder_holds_scenes_of_any_format(self):
+        (self.folder / "archive").mkdir()
+        np.save(self.folder / "archive/a.npy", mixtures(self.spectra, self.random))
+        self.write(mixtures(self.spectra, self.random), "b")
+        source = gdal.Open(str(self.folder / "b.img"))
+        for name, left in ("west", 0), ("east", 25):
+            gdal.Translate(str(self.folder / f"archive/{name}.vrt"), source, srcWin=(left, 0, 25, 40))
+        store = gdal.GetDriverByName("Zarr").CreateMultiDimensional(str(self.folder / "archive/c.zarr"))
+        root = store.GetRootGroup()
+        axes = [root.CreateDimension(name, None, None, size) for name, size in (("y", 40), ("x", 50), ("band", 30))]
+        array = root.CreateMDArray("reflectance", axes, gdal.ExtendedDataType.Create(gdal.GDT_Float64))
+        array.Write(mixtures(self.spectra, self.random))
+        del array, axes, root, store
+        summary, _ = self.result("archive", job="pool")
+        self.assertEqual((summary["scenes"], summary["pixels_used"]), (4, 6000))
 
     def test_a_librarys_names_reach_the_maps(self):
         library = self.write_spectra(self.spectra, ["oak", "clay", "tar"], WAVELENGTHS)

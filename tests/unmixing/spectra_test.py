@@ -68,6 +68,14 @@ class Synthetic(Unmixing):
             self.assertIn("tessera export maps.h5 -o maps.TIF", message)
             self.assertFalse((self.folder / "maps.TIF").exists())
 
+    def test_true_abundances_come_in_the_order_of_the_cubes_pixels(self):
+        fractions = self.random.dirichlet([0.3] * 3, 600).T
+        for shape in {"H": 20, "W": 30}, {"nRow": 20, "nCol": 30}:
+            scipy.io.savemat(self.folder / "scene.mat", {"Y": self.spectra.T @ fractions} | shape)
+            scipy.io.savemat(self.folder / "truth.mat", {"M": self.spectra.T, "A": fractions})
+            summary, _ = self.result("scene.mat", "--endmembers", "truth.mat:M", "--truth", "truth.mat:M")
+            self.assertLess(summary["abundance_rmse"], 1e-5)
+
     def test_shade_joins_extracted_endmembers(self):
         summary, found = self.result(self.scene(self.cube), "--shade")
         self.assertEqual(
