@@ -62,8 +62,9 @@ std::vector<nn::Measures> read_measures(const StoredResult& file, const std::str
 
 /// What the distance and the test for featureless images need.
 void add_distance(ResultFile& file, const nn::Classifier& classifier, const Dimension& classes, const Dimension& unit) {
-  file.add({"distance/centre", {classes, unit}, "mean of the class's /features"}, classifier.centres);
-  file.add({"distance/precision", {unit, {"input_4", unit.size}}, "inverse covariance of /features about the centres"},
+  file.add({"distance/centre", {classes, unit}, "mean of the class's hidden layers, each of length 1"},
+           classifier.centres);
+  file.add({"distance/precision", {unit, {"input_4", unit.size}}, "inverse of their covariance about the centres"},
            classifier.precision);
   if (const Index count = std::ssize(classifier.unknown_exemplars) / unit.size; count > 0) {
     const auto unknown = file.add_counting_dimension("unknown_image", count, "image of --unknown");

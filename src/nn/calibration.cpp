@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "linalg/dense.hpp"
+#include "nn/open_set.hpp"
 
 namespace tessera::nn {
 namespace {
@@ -37,28 +38,12 @@ Measures thresholds_of(const std::vector<Measures>& images, double keep) {
   return least;
 }
 
-}  // namespace
-
-std::vector<bool> choose_held_out(std::span<const Index> classes, double share, Index seed) {
-  std::vector<bool> is_held_out(classes.size());
-  double place = Random(seed, Purpose::nn_order, -1).uniform();
-  for (auto first = classes.begin(); first != classes.end();) {
-    const Index count = std::upper_bound(first, classes.end(), *first) - first;
-    const Index run = std::clamp<Index>(std::lround(share * static_cast<double>(count)), 1, count - 1);
-    // Steps of the golden ratio spread the runs evenly, so that classes filmed alike lose different views.
-    place = std::fmod(place + std::numbers::phi, 1);
-    const auto start = static_cast<Index>(place * static_cast<double>(count));
-    for (Index i = 0; i < run; ++i) is_held_out[first - classes.begin() + (start + i) % count] = true;
-    first += count;
-  }
-  return is_held_out;
-}
-
-void fit_distance(Classifier& classifier, std::span<const Index> classes) {
+/// `features` are (picture, unit), of length 1.
+void fit_distance(Classifier& classifier, std::span<const float> features, std::span<const Index> classes) {
   const auto& shape = classifier.network.shape;
   const Index count = std::ssize(classes);
   Matrix deviations(count, shape.hidden);
-  std::ranges::copy(classifier.exemplars, deviations.values().begin());
+  std::ranges::copy(features, deviations.values().begin());
   std::vector<double> sizes(shape.classes);
   for (const Index own : classes) ++sizes[own];
   Matrix centres(shape.classes, shape.hidden);
@@ -82,6 +67,53 @@ void fit_distance(Classifier& classifier, std::span<const Index> classes) {
   require(precision.has_value(), "the covariance of the hidden layer has no inverse");
   classifier.centres.assign(centres.values().begin(), centres.values().end());
   classifier.precision.assign(precision->values().begin(), precision->values().end());
+}
+
+}  // namespace
+
+std::vector<bool> choose_held_out(std::span<const Index> classes, double share, Index seed) {
+  std::vector<bool> is_held_out(classes.size());
+  double place = Random(seed, Purpose::nn_order, -1).uniform();
+  for (auto first = classes.begin(); first != classes.end();) {
+    const Index count = std::upper_bound(first, classes.end(), *first) - first;
+    const Index run = std::clamp<Index>(std::lround(share * static_cast<double>(count)), 1, count - 1);
+    // Steps of the golden ratio spread the runs evenly, so that classes filmed alike lose different views.
+    place = std::fmod(place + std::numbers::phi, 1);
+    const auto start = static_cast<Index>(place * static_cast<double>(count));
+    for (Index i = 0; i < run; ++i) is_held_out[first - classes.begin() + (start + i) % count] = true;
+    first += count;
+  }
+  return is_held_out;
+}
+
+void calibrate(Classifier& classifier, std::span<const Index> exemplar_classes, std::span<const float> hidden,
+               std::span<const Index> held_out_classes, int threads) {
+  constexpr Index folds = 5;
+  const Index units = classifier.network.shape.hidden;
+  classifier.held_out.resize(held_out_classes.size());
+  classifier.held_out_classes.resize(held_out_classes.size());
+  // A fold is the held-out runs of every fifth class. The last round leaves none out, and its fit is the one that
+  // stays.
+  for (Index fold = 0; fold <= folds; ++fold) {
+    auto features = classifier.exemplars;
+    std::vector classes(exemplar_classes.begin(), exemplar_classes.end());
+    std::vector<float> left_out;
+    std::vector<Index> places;
+    for (Index i = 0; i < std::ssize(held_out_classes); ++i) {
+      const bool is_left_out = held_out_classes[i] % folds == fold;
+      std::ranges::copy(hidden.subspan(i * units, units), std::back_inserter(is_left_out ? left_out : features));
+      if (is_left_out) places.push_back(i);
+      if (!is_left_out) classes.push_back(held_out_classes[i]);
+    }
+    if (places.empty() && fold < folds) continue;
+    to_unit_length(features, units);
+    fit_distance(classifier, features, classes);
+    for (auto place = places.begin();
+         const auto& verdict : Judge(classifier, default_passes, 0).judge(left_out, threads)) {
+      classifier.held_out[*place] = verdict.measures;
+      classifier.held_out_classes[*place++] = verdict.best;
+    }
+  }
 }
 
 std::vector<Measures> find_thresholds(const Classifier& classifier, double keep) {

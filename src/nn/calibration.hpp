@@ -13,8 +13,10 @@ namespace tessera::nn {
 /// a near twin in training, as new images do not. Each class needs 2 pictures.
 std::vector<bool> choose_held_out(std::span<const Index> classes, double share, Index seed);
 
-/// Sets the classifier's centres and precision from its exemplars, which are of `classes`.
-void fit_distance(Classifier& classifier, std::span<const Index> classes);
+/// Sets the classifier's centres and precision, from its exemplars and the (picture, unit) `hidden` layer of the
+/// held-out pictures; and those pictures' measures, each taken with centres and a precision that it had no part in.
+void calibrate(Classifier& classifier, std::span<const Index> exemplar_classes, std::span<const float> hidden,
+               std::span<const Index> held_out_classes, int threads);
 
 /// For each class, the least measures that keep the share `keep` of new images, if those are like the held-out ones.
 std::vector<Measures> find_thresholds(const Classifier& classifier, double keep);

@@ -132,7 +132,6 @@ TrainedClassifier train_classifier(Trainer& trainer, const PictureSet& pictures,
   Classifier classifier{cnn.unpack(session.state.best_weights), pictures.classes, settings.dropout,
                         hidden_of(best.data(), training_pixels)};
   to_unit_length(classifier.exemplars, shape.hidden);
-  fit_distance(classifier, training.classes);
   classifier.texture_limits = find_texture_limits(training.pixels, training.classes, shape);
   std::vector<float> of_unknown;
   if (!pictures.unknown.classes.empty()) {
@@ -141,11 +140,7 @@ TrainedClassifier train_classifier(Trainer& trainer, const PictureSet& pictures,
     classifier.unknown_exemplars = of_unknown = hidden_of(best.data(), unknown_pixels);
     to_unit_length(classifier.unknown_exemplars, shape.hidden);
   }
-  for (const auto& verdict :
-       Judge(classifier, default_passes, 0).judge(hidden_of(best.data(), held_out_pixels), device.threads())) {
-    classifier.held_out.push_back(verdict.measures);
-    classifier.held_out_classes.push_back(verdict.best);
-  }
+  calibrate(classifier, training.classes, hidden_of(best.data(), held_out_pixels), held_out.classes, device.threads());
   classifier.thresholds = find_thresholds(classifier, settings.keep_known);
   const double rejected =
       of_unknown.empty() ? NAN : share_rejected(classifier, pictures.unknown, of_unknown, device.threads());
