@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "campaign/glob.hpp"
 #include "campaign/survey.hpp"
 #include "io/campaign/campaign_file.hpp"
@@ -73,6 +74,9 @@ std::optional<CurrentResults> campaign_results_in(const Path& folder) {
   auto results = results_of_campaign(*file, folder);
   if (!results) results = results_in_summary(folder);
   for (auto& result : results->files) result = folder / result.parent_path().filename() / result.filename();
+  std::ranges::sort(results->files, [](const Path& one, const Path& other) {
+    return std::ranges::lexicographical_compare(one, other, in_natural_order, &Path::native, &Path::native);
+  });
   return results;
 }
 

@@ -13,7 +13,7 @@ class Survey;
 /// What a campaign's output folder holds for its present tasks. The results of deleted, moved or changed inputs, and
 /// of earlier settings, are left out.
 struct CurrentResults {
-  std::vector<Path> files;  ///< of the tasks that are done, in the campaign's order
+  std::vector<Path> files;  ///< of the tasks that are done
   Index failed = 0;         ///< tasks
   Index unfinished = 0;     ///< tasks that are pending or running
 };
