@@ -6,7 +6,7 @@ import unittest
 
 import h5py
 import numpy as np
-from runs import InFolder
+from runs import ROOT, InFolder
 
 SIDE = 46
 Y, X = np.mgrid[:SIDE, :SIDE] - SIDE / 2
@@ -102,6 +102,13 @@ class Classes(InFolder):
 
         (self.folder / "none").mkdir()
         self.assertIn("none holds no images", self.refusal("classify-train", "set", "-o", "m.h5", "--unknown", "none"))
+
+    def test_a_model_of_format_1_rejects_what_it_did(self):
+        subprocess.run(["tar", "-xf", ROOT / "tests/release/format-1/results.tar.xz"], cwd=self.folder, check=True)
+        self.succeed("classify", "new", "--model", "classify-train.h5", "-o", "again.h5")
+        with h5py.File(self.folder / "classify.h5") as stored, h5py.File(self.folder / "again.h5") as again:
+            np.testing.assert_array_equal(again["label"], stored["label"])
+            np.testing.assert_allclose(again["known_score"], stored["known_score"], atol=2e-3)
 
     def test_a_class_whose_name_is_not_utf8_is_refused(self):
         for name in ["disc", os.fsdecode(b"v\xe9lo")]:
