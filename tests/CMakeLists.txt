@@ -11,7 +11,8 @@ tessera_unit(tessera_test_support source_folder FILES support/source_folder.cpp
 tessera_unit(tessera_test_support support
   FILES support/cubes.cpp support/folder.cpp support/images.cpp support/program.cpp support/result.cpp
         campaign/campaign.cpp nn/training_data.cpp)
-tessera_unit(tessera_test_support references OPTIONS -O2
+# Where multiply-adds are fused, as on aarch64, a reference would round otherwise than the kernels that forbid it.
+tessera_unit(tessera_test_support references OPTIONS -O2 -ffp-contract=off
   FILES reference/reference.cpp dpm/reference.cpp faces/reference.cpp nn/reference.cpp stereo/reference.cpp
         stereo/scene.cpp)
 
