@@ -40,9 +40,9 @@ std::vector<Index> frames_to_sample(const Recording& recording) {
     if (video != recording.inputs().end() && video->video.frames[frame].is_key) keys.push_back(frame);
   }
   // Samples of images cost less while they can be kept for the run.
-  constexpr Index min_sampled_images = 6;
+  constexpr Index min_sampled_images = 4;
   if (!has_video(recording)) {
-    return spread_over(all, std::max({min_sampled_images, std::min(max_held_pairs, frames / 2), frames / 16}));
+    return spread_over(all, std::max({min_sampled_images, std::min(max_held_pairs, frames / 3), frames / 16}));
   }
   return spread_over(std::ssize(keys) >= min_sampled_of_video ? keys : all,
                      std::max(min_sampled_of_video, frames / 64));
@@ -160,8 +160,8 @@ bool Survey::take(Index frame, std::span<std::uint8_t> left, std::span<std::uint
   const auto found = kept_.find(frame);
   if (found == kept_.end() || found->second.left.empty()) return false;
   const auto pair = std::exchange(found->second, {});
-  std::ranges::copy(pair.left, left.begin());
-  std::ranges::copy(pair.right, right.begin());
+  std::copy_n(pair.left.data(), left.size(), left.data());
+  std::copy_n(pair.right.data(), right.size(), right.data());
   return true;
 }
 

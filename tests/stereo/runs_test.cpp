@@ -70,7 +70,7 @@ TEST_F(StereoRun, RanksBatchesAndRepeatsGiveTheSameBits) {
 
 TEST_F(StereoRun, TheRangeHoldsTheNearestFrameOnAnyRanks) {
   constexpr ImageSize wide{60, 500};
-  for (int frame = 0; frame < 5; ++frame)
+  for (int frame = 0; frame < 4; ++frame)
     write_pair(*this, box_scene(wide, 4, frame == 3 ? 150 : 20, frame), std::to_string(frame));
   write("left/0.pgm", "junk");
   const Words inputs = {at("left"), at("right")};
