@@ -1,6 +1,7 @@
 """Measures `tessera stereo` beside OpenCV, and prints one JSON object. Exits 1 if a target is missed.
 
 accuracy  bad pixels on the tuning pairs and on the held-out ones
+defaults  bad pixels with no flags, beside the right range and 8 bits; and what finding the range costs
 speed     matching alone: beside StereoBM and StereoSGBM on a CPU, or against fixed times on a GPU
 files     frames a second from PNG files to the result, and what limits them
 memory    100 frames of video beside 1,000, and a 3840x2160 pair with 512 disparities under --memory 1G
@@ -19,6 +20,7 @@ from statistics import mean, median
 from typing import Any
 
 import cv2
+import numpy as np
 from harness import DATA, Figures, argument_parser, report, run_timed
 
 V2_SCENES = {"tsukuba": (16, 16), "venus": (20, 8), "teddy": (60, 4), "cones": (60, 4)}
@@ -165,7 +167,7 @@ def on_gpu(bench: Bench, method: str, name: str, sides: list[Path]) -> Figures:
         return figures
     figures["one_pair_ms"] = bench.match(sides, 1, 1, *settings)["ms"]
     if method == "sgm":
-        plain = ["left_right_check=off", "speckle=off", "fill=off", "median=off"]
+        plain = ["left_right_check=off", "speckle=off", "fill=off", "median=off", "confidence=off"]
         figures["subpixel_alone_ms"] = bench.match(sides, 16, 1, *settings, *plain)["ms"]
     return {**figures, "target": f"batched_ms <= {most}", "met": batched["ms"] <= most}
 
@@ -213,6 +215,57 @@ def files(bench: Bench) -> Figures:
     return figures
 
 
+def motorcycle_bad_percent(bench: Bench, enlarged: int, change: Callable[[Any], Any], *flags: object) -> float:
+    place = bench.data / "middlebury_2014Q/Motorcycle"
+    sides = [bench.folder / f"im{side}.pgm" for side in [0, 1]]
+    for side in sides:
+        grey = read_grey(place / f"{side.stem}.png")
+        cv2.imwrite(str(side), change(cv2.resize(grey, None, fx=enlarged, fy=enlarged, interpolation=cv2.INTER_CUBIC)))
+    is_seen = read_grey(place / "mask0nocc.png")[::-1] == 255
+    stored = np.frombuffer((place / "disp0GT.pfm").read_bytes()[-4 * is_seen.size :], "<f4").reshape(is_seen.shape)
+    values = np.where(is_seen, enlarged * stored, np.inf).repeat(enlarged, 0).repeat(enlarged, 1).astype("<f4")
+    truth = bench.folder / "truth.pfm"
+    truth.write_bytes(b"Pf\n%d %d\n-1\n" % values.shape[::-1] + values.tobytes())
+    return float(bench.stereo(*sides, "--truth", truth, "--bad-error", enlarged, *flags)["bad_percent"])
+
+
+def with_hot_pixel(grey: Any) -> Any:
+    deep = 4 * grey.astype(np.uint16)
+    deep[100, 100] = 65535
+    return deep
+
+
+def range_cost_percent(bench: Bench, frames: int) -> float:
+    sides = looped_sequence(bench, frames)
+    found, given = [], []
+    for _ in range(bench.runs):
+        summary = bench.stereo(*sides)
+        found.append(summary["frames_per_second"])
+        given.append(bench.stereo(*sides, "--disparities", summary["disparities"])["frames_per_second"])
+    return float(round(100 * (median(given) / median(found) - 1), 1))
+
+
+def defaults(bench: Bench) -> Figures:
+    # Each row is the figure with no flags, the one that it is held to, and how far above that it may be.
+    rows = {}
+    for frame in [1, 14, 27]:
+        pair = scoring_arguments(bench.data, f"kitti2015/{frame:06}_10.png")
+        found, given = (bench.stereo(*pair, *flags)["bad_percent"] for flags in [(), ("--disparities", 128)])
+        rows[f"KITTI {frame}"] = (found, given, 0.3)
+    given = motorcycle_bad_percent(bench, 3, np.asarray, "--disparities", 210)
+    rows["Motorcycle x3"] = (motorcycle_bad_percent(bench, 3, np.asarray), given, 1)
+    plain = motorcycle_bad_percent(bench, 1, np.asarray)
+    rows["low contrast"] = (motorcycle_bad_percent(bench, 1, lambda grey: 30000 + 5 * grey.astype(np.uint16)), plain, 1)
+    rows["hot pixel"] = (motorcycle_bad_percent(bench, 1, with_hot_pixel), plain, 1)
+    costs = {f"{frames} frames": range_cost_percent(bench, frames) for frames in [12, 120]}
+    return {
+        "bad_percent": {name: {"no_flags": round(row[0], 2), "beside": round(row[1], 2)} for name, row in rows.items()},
+        "range_cost_percent": costs,
+        "target": "KITTI within 0.3 points, Motorcycle within 1, and range_cost_percent < 10",
+        "met": all(found <= given + margin for found, given, margin in rows.values()) and max(costs.values()) < 10,
+    }
+
+
 def looped_videos(bench: Bench, frames: int) -> list[Path]:
     videos = []
     for side in ["image_l", "image_r"]:
@@ -245,6 +298,7 @@ def memory(bench: Bench) -> Figures:
 
 BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
     "accuracy": accuracy,
+    "defaults": defaults,
     "speed": speed,
     "files": files,
     "memory": memory,
