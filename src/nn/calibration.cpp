@@ -52,10 +52,12 @@ void fit_distance(Classifier& classifier, std::span<const float> features, std::
       centres(classes[i], unit) += deviations(i, unit) / sizes[classes[i]];
   }
   for (Index i = 0; i < count; ++i) {
-    for (Index unit = 0; unit < shape.hidden; ++unit) deviations(i, unit) -= centres(classes[i], unit);
+    // Classes weigh the same, so that leaving out part of one does not tilt the covariance towards the others.
+    const double weight = 1 / std::sqrt(sizes[classes[i]] * static_cast<double>(shape.classes));
+    for (Index unit = 0; unit < shape.hidden; ++unit)
+      deviations(i, unit) = weight * (deviations(i, unit) - centres(classes[i], unit));
   }
   auto covariance = linalg::multiply(deviations.transposed(), deviations);
-  for (double& value : covariance.values()) value /= static_cast<double>(count);
   // Without a ridge, a unit that was silent in training would decide everything.
   constexpr double ridge = 0.3;
   constexpr double min_variance = 1e-6;
