@@ -67,7 +67,8 @@ std::string launcher(const Parameters& settings, Index ranks) {
   const auto options = command_line(list(settings, "launcher_options"));
   const auto text =
       settings.is("launcher", "mpirun")
-          ? fmt::format("mpirun -n {} --bind-to none", ranks)
+          // MPICH's mpirun starts its helpers through srun, and its ranks abort if they then inherit PMIx's variables.
+          ? fmt::format("SLURM_MPI_TYPE=none mpirun -n {} --bind-to none", ranks)
           // A lone rank needs no MPI, and so runs on a Slurm that was built without PMIx.
           : fmt::format(
                 R"(srun --ntasks={} --cpus-per-task="$OMP_NUM_THREADS" --kill-on-bad-exit=1 --mpi={})", ranks,

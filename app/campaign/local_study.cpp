@@ -37,6 +37,8 @@ Finished run_point(const campaign::Campaign& campaign, Index number, const campa
     command.insert(command.begin(), {"mpirun", "--bind-to", "none", "-n", std::to_string(point.ranks)});
   }
   auto variables = permissive_mpirun_variables();
+  // Within an allocation MPICH's mpirun goes through srun, whose PMIx variables would make the ranks abort.
+  variables["SLURM_MPI_TYPE"] = "none";
   if (point.threads > 0) variables["OMP_NUM_THREADS"] = std::to_string(point.threads);
   if (point.gpus > 0) variables["CUDA_VISIBLE_DEVICES"] = first_gpus(point.gpus);
   Process process(command, variables);
