@@ -36,7 +36,7 @@ class Disk(WithWorkloads):
     def test_a_write_that_fails(self):
         for name, arguments, ranks in EVERY_COMMAND:
             with self.case(command=name, ranks=ranks):
-                run = self.start(arguments, ranks, ["prlimit", "--fsize=10000"], BY_SOCKETS)
+                run = self.start(arguments, ranks, ["prlimit", "--fsize=13000"], BY_SOCKETS)
                 self.assert_ends(run, 1, "(File too large|is the disk full)")
 
     def test_a_write_that_fails_keeps_what_it_was_to_replace(self):

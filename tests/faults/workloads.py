@@ -18,8 +18,8 @@ PROGRAM = os.environ["TESSERA_PROGRAM"]
 # A limit on the size of files would also hit the one through which ranks share memory.
 BY_SOCKETS = ["OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo"]
 BY_SOCKETS += ["MPIR_CVAR_NOLOCAL=1", "UCX_TLS=self,tcp", "UCX_NET_DEVICES=lo", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo"]
-# MPICH makes that file even so.
-BY_SOCKETS += ["MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_NUM_CELLS=1", "MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_CELL_SIZE=1024"]
+# MPICH makes that file even so, and at least 12,864 bytes long.
+BY_SOCKETS += ["MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_NUM_CELLS=2", "MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_CELL_SIZE=1024"]
 HANG_SECONDS = 120
 # Limits on open files. CUDA needs the last.
 FILE_LIMITS = [*range(4, 20), 128]
