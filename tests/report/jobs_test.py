@@ -150,7 +150,8 @@ class Jobs(InFolder):
         coco = json.loads((self.folder / "coco.json").read_text())
         x1, y1, x2, y2 = boxes[-1]
         self.assertEqual(coco["annotations"][-1]["bbox"], [x1 - 1, y1 - 1, x2 - x1 + 1, y2 - y1 + 1])
-        self.assertIn({"id": coco["annotations"][-1]["image_id"], "file_name": str(images[2])}, coco["images"])
+        names = {image["id"]: image["file_name"] for image in coco["images"]}
+        self.assertEqual(names[coco["annotations"][-1]["image_id"]], str(images[2]))
 
         self.succeed("prefilter-train", *images, *model, "--examples", 300, "-o", "prefilter.h5")
         self.succeed("tune", *annotated, "--prefilter", "prefilter.h5", "-o", "tune.h5")
