@@ -93,7 +93,7 @@ tessera_unit(tessera_core algebra
   FILES learn/average_precision.cpp learn/linear.cpp linalg/assignment.cpp linalg/dense.cpp)
 tessera_unit(tessera_core hsi_screening
   FILES hsi/band_screen.cpp hsi/band_survey.cpp hsi/border_survey.cpp hsi/gap_filler.cpp hsi/pixel_sample.cpp
-        hsi/pixel_screen.cpp hsi/screening.cpp)
+        hsi/pixel_screen.cpp hsi/screening.cpp hsi/value_limits.cpp)
 tessera_unit(tessera_core hsi_statistics
   FILES hsi/band_selection.cpp hsi/dimensionality.cpp hsi/divergence.cpp hsi/materials.cpp hsi/memory_plan.cpp
         hsi/moments.cpp hsi/noise.cpp hsi/raw_moments.cpp hsi/scene.cpp hsi/subspace.cpp)

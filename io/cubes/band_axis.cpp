@@ -120,7 +120,7 @@ void check_bands_are_last(const CubeFile& file) {
   const auto by_samples = spectral_axis(file.cube);
   const bool ends_in_square = layout.bands == layout.samples && layout.lines != layout.samples;
   // Rows x columns x bands is MATLAB's own order for an image.
-  const bool is_usual = file.format == "MATLAB" || layout.bands < std::min(layout.lines, layout.samples);
+  const bool is_usual = file.format == "MATLAB" || 2 * layout.bands <= std::min(layout.lines, layout.samples);
   if (by_samples ? *by_samples == 2 : (is_usual && !ends_in_square) || !file.cube.read) return;
   throw InputError(fmt::format(
       "{}: nothing says which axis of {} ({} x {} x {}) holds the bands{}; give --band-axis first, middle or last",

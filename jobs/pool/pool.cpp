@@ -55,7 +55,7 @@ void refuse_other_grid(const Cube& first, const Cube& other) {
   }
 }
 
-/// Each scene's RMS value, and its name.
+/// Each scene's brightness, and its name.
 using Brightnesses = std::vector<std::pair<double, std::string>>;
 
 void refuse_other_scale(Brightnesses scenes) {
@@ -66,10 +66,10 @@ void refuse_other_scale(Brightnesses scenes) {
     const auto& [brightness, name] = scenes[end];
     const auto& [typical, typical_name] = scenes[middle];
     if (!hsi::are_on_other_scales(brightness, typical)) continue;
-    throw InputError(
-        fmt::format("{} is on another scale than {}: their values are typically {:.3g} and {:.3g}. Unmix the one whose "
-                    "file does not state its scale with --scale, and pool that result",
-                    name, typical_name, brightness, typical));
+    throw InputError(fmt::format(
+        "{} is on another scale than {}: their bright values are about {:.3g} and {:.3g}. Unmix the one whose "
+        "file does not state its scale with --scale, and pool that result",
+        name, typical_name, brightness, typical));
   }
 }
 

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "hsi/noise.hpp"
-
 namespace tessera::hsi {
 namespace {
 
@@ -99,15 +97,19 @@ std::vector<Index> noise_bands(const Moments& moments, const Cube& cube) {
   return noisy;
 }
 
+bool is_only_rounding(const Cube& cube, const Moments& moments, const BandNoise& noise) {
+  if (is_floating(cube.layout.type) || moments.pixels < std::ssize(moments.bands) + min_spare_pixels) return false;
+  auto steps = noise_deviations(moments, noise);
+  for (std::size_t i = 0; i < steps.size(); ++i) steps[i] /= std::abs(cube.gain(moments.bands[noise.independent[i]]));
+  // Rounding gives 0.29 of a step.
+  return median_of(steps) < 0.4 * std::sqrt(unfitted_share(moments, noise));
+}
+
 bool has_noise(const Moments& moments, const Cube& cube) {
   if (moments.bands.empty() || moments.pixels < 2) return false;
   const auto noise = estimate_noise(moments.covariance);
-  if (2 * std::ssize(noise.independent) < std::min(std::ssize(moments.bands), moments.pixels)) return false;
-  if (is_floating(cube.layout.type) || moments.pixels < std::ssize(moments.bands) + min_spare_pixels) return true;
-  auto steps = noise_deviations(moments, noise);
-  for (std::size_t i = 0; i < steps.size(); ++i) steps[i] /= std::abs(cube.gain(moments.bands[noise.independent[i]]));
-  // Rounding to whole numbers alone gives 0.29 of a step.
-  return median_of(steps) > 0.4 * std::sqrt(unfitted_share(moments, noise));
+  return 2 * std::ssize(noise.independent) >= std::min(std::ssize(moments.bands), moments.pixels) &&
+         !is_only_rounding(cube, moments, noise);
 }
 
 }  // namespace tessera::hsi

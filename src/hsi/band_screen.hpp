@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "hsi/noise.hpp"
 #include "hsi/pixel_screen.hpp"
 
 // Which bands do more harm than good. Each list holds positions in the file, ascending.
@@ -13,6 +14,9 @@ std::vector<Index> often_missing_bands(const std::vector<Index>& bands, const Sc
 /// Bands whose noise is far above the others', and rivals their signal, as where water vapour lets no light through;
 /// and the spikes that an atmospheric correction leaves at the edges of such bands.
 std::vector<Index> noise_bands(const Moments& moments, const Cube& cube);
+
+/// Whether an integer cube's noise is what rounding to whole numbers alone would give.
+bool is_only_rounding(const Cube& cube, const Moments& moments, const BandNoise& noise);
 
 /// Whether the pixels hold more noise than rounding gives, so that no two measurements could be the same.
 bool has_noise(const Moments& moments, const Cube& cube);

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "base/matrix.hpp"
+#include "hsi/pixel_sample.hpp"
 
 namespace tessera::hsi {
 namespace {
@@ -15,6 +17,10 @@ constexpr Index max_places_on_side = 256;
 /// Resampling to a map repeats a pixel a few times, and enlarging it some more. Fill runs further.
 constexpr Index min_run_places = 8;
 constexpr Index max_runs_on_side = 16;
+/// Behind a mask or other fill, a border shows as a spectrum that recurs far more often than the rest do.
+constexpr int inside = 4;
+constexpr Index places_inside = 512;
+constexpr Index min_recurrence = 8;
 
 std::vector<double> stored_values(const CubeLayout& layout, const std::byte* samples, Index line, Index sample,
                                   const std::vector<Index>& bands) {
@@ -48,6 +54,8 @@ BorderSurvey::BorderSurvey(const Cube& cube) : cube_(cube) {
       places_.push_back({is_line ? across : along, is_line ? along : across, side});
     }
   }
+  for (const Index pixel : stratified_sample(layout.pixels(), places_inside, 0))
+    places_.push_back({pixel / layout.samples, pixel % layout.samples, inside});
   hashes_.resize(places_.size());
 }
 
@@ -67,12 +75,26 @@ std::vector<std::vector<double>> BorderSurvey::repeated_spectra(Team& team) {
   team.sum(std::span(hashes));
   std::set<Index> seen = {0};
   std::vector<std::vector<double>> spectra;
-  for (Index first = 0, end = 0; first < std::ssize(hashes); first = end) {
+  Index first = 0;
+  for (Index end = 0; places_[first].side != inside; first = end) {
     const auto& place = places_[first];
     while (end < std::ssize(hashes) && hashes[end] == hashes[first] && places_[end].side == place.side) ++end;
     const Index on_side = std::min(place.side < 2 ? cube_.layout.samples : cube_.layout.lines, max_places_on_side);
     if (end - first >= std::max(min_run_places, on_side / max_runs_on_side) && seen.insert(hashes[first]).second)
       spectra.push_back(read_stored_pixel(cube_, place.line, place.sample));
+  }
+
+  std::map<Index, Index> counts;
+  for (const Index hash : std::span(hashes).subspan(first)) {
+    if (hash != 0) ++counts[hash];
+  }
+  std::vector<Index> sorted;
+  for (const auto& [hash, count] : counts) sorted.push_back(count);
+  std::ranges::sort(sorted);
+  for (Index i = first; i < std::ssize(hashes); ++i) {
+    if (hashes[i] != 0 && counts[hashes[i]] >= min_recurrence * sorted[sorted.size() / 2] &&
+        seen.insert(hashes[i]).second)
+      spectra.push_back(read_stored_pixel(cube_, places_[i].line, places_[i].sample));
   }
   return spectra;
 }

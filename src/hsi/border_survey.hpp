@@ -8,7 +8,7 @@
 namespace tessera::hsi {
 
 /// Looks for fill that is not flat, as a smoothed or corrected product has: one spectrum that runs along an edge of
-/// the image. Several threads may add lines at once.
+/// the image, or covers a part of it. Several threads may add lines at once.
 class BorderSurvey {
  public:
   explicit BorderSurvey(const Cube& cube);
@@ -25,7 +25,7 @@ class BorderSurvey {
   };
 
   const Cube& cube_;
-  std::vector<Place> places_;  ///< side after side, evenly spaced
+  std::vector<Place> places_;  ///< evenly spaced along side after side, then scattered inside
   std::vector<Index> hashes_;  ///< of each place's spectrum; 0 if it is flat, lacks values or is another rank's
 };
 

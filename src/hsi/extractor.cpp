@@ -103,7 +103,7 @@ Extraction Extractor::by_volume(const Moments& moments, const Eigensystems& eige
 
 void Extractor::refine(const Moments& moments, const Eigensystems& eigen, const ExtractionSettings& settings,
                        Extraction& plain) {
-  const Index dimensions = std::min(refined_dimensions(settings.endmembers), eigen.rank());
+  const Index dimensions = std::min(2 * settings.endmembers + 2, eigen.rank());
   double allowed = allowed_residual_growth(eigen, settings.endmembers, dimensions);
   scene_.team.broadcast(std::span(&allowed, 1));
   // Pixels whose mean was removed have no direction to average.

@@ -4,15 +4,13 @@
 
 namespace tessera::hsi {
 
-Matrix precision_of(Matrix covariance) {
+GapFiller::GapFiller(const Moments& moments, Team& team) : mean_(moments.mean) {
+  // The ridge lies far below any sensor's noise, and lets a scene with no noise be inverted too.
+  auto covariance = moments.covariance;
   for (Index band = 0; band < covariance.rows(); ++band) covariance(band, band) *= 1 + 1e-8;
   auto inverse = linalg::invert_positive_definite(std::move(covariance));
   require(inverse.has_value(), "a covariance with a ridge is singular");
-  return std::move(*inverse);
-}
-
-GapFiller::GapFiller(const Moments& moments, Team& team)
-    : mean_(moments.mean), precision_(precision_of(moments.covariance)) {
+  precision_ = std::move(*inverse);
   team.broadcast(precision_.values());
 }
 

@@ -8,9 +8,6 @@
 
 namespace tessera::hsi {
 
-/// The inverse of a covariance, with a ridge far below any sensor's noise that lets a scene with none be inverted too.
-Matrix precision_of(Matrix covariance);
-
 /// Predicts the few bands that a pixel lacks from those that it has, by the regression that the whole pixels give.
 class GapFiller {
  public:
@@ -22,7 +19,7 @@ class GapFiller {
 
  private:
   std::vector<double> mean_;
-  Matrix precision_;
+  Matrix precision_;  ///< the inverse of the covariance
 };
 
 }  // namespace tessera::hsi

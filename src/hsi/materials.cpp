@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "hsi/band_screen.hpp"
+
 namespace tessera::hsi {
 namespace {
 
@@ -42,6 +44,7 @@ Index above_noise(const std::vector<double>& eigenvalues, Index pixels) {
 struct Signal {
   Matrix axes;  ///< (component, band): takes a centred pixel to coordinates whose noise has unit variance
   std::vector<double> noise_variances;
+  std::vector<double> variances{};  ///< along each axis
 };
 
 Signal separate_from_noise(const Moments& moments, const BandNoise& noise) {
@@ -64,6 +67,8 @@ Signal separate_from_noise(const Moments& moments, const BandNoise& noise) {
     if (count == 0) return {};
     signal.axes = eigen.leading_vectors(count);
     floor = std::reduce(values.begin() + count, values.end()) / static_cast<double>(bands - count);
+    signal.variances.clear();
+    for (Index k = 0; k < count; ++k) signal.variances.push_back(values[k] / floor);
     for (Index i = 0; i < bands; ++i) {
       for (Index k = 0; k < count; ++k) shares[i] -= std::pow(signal.axes(k, i), 2) * (1 - floor / values[k]);
       shares[i] = std::max(shares[i], 0.05);
@@ -74,6 +79,32 @@ Signal separate_from_noise(const Moments& moments, const BandNoise& noise) {
     for (Index k = 0; k < signal.axes.rows(); ++k) signal.axes(k, i) *= weights[i] / std::sqrt(floor);
   }
   return signal;
+}
+
+/// How many of the components remain without those that uneven noise, or rounding, could have made.
+Index without_artefacts(const Signal& signal, bool is_only_rounded) {
+  constexpr double max_uneven_noise = 2;
+  constexpr double min_gap = 20;
+  const auto& variances = signal.variances;
+  // The pure pixels of a material all round alike, and so their errors add up over the bands.
+  const double limit = is_only_rounded ? static_cast<double>(signal.axes.columns()) : max_uneven_noise;
+  const Index strong = std::ranges::count_if(variances, [&](double variance) { return variance > limit; });
+  const bool stand_apart =
+      strong > 0 && strong < std::ssize(variances) && variances[strong - 1] > min_gap * variances[strong];
+  return stand_apart ? strong : std::ssize(variances);
+}
+
+/// Whether black lies in the plane of the pixels, so that one of the components is brightness and not a material.
+bool includes_brightness(const Signal& signal, const Moments& moments) {
+  constexpr double min_telling_variance = 20;
+  constexpr double max_power_off_plane = 1e-4;
+  if (signal.variances.back() < min_telling_variance) return false;
+  double power = 0;
+  for (std::size_t band = 0; band < moments.mean.size(); ++band)
+    power += std::pow(moments.mean[band], 2) / signal.noise_variances[band];
+  double in_plane = 0;
+  for (Index k = 0; k < signal.axes.rows(); ++k) in_plane += std::pow(dot(signal.axes.row(k), moments.mean), 2);
+  return power > min_telling_variance && power - in_plane < max_power_off_plane * power;
 }
 
 /// Turns (row, point) homogeneous coordinates into abundances of the largest simplex whose corners are among the first
@@ -98,7 +129,8 @@ void to_abundances(Matrix& points, Index pixels) {
 }
 
 /// Whether the pixels are mixtures of one material more than there are `axes`, along which their noise is `noise`.
-bool corners_are_materials(const Matrix& axes, double noise, const Moments& moments, const Matrix& sample) {
+/// `main` of them hold nearly all of the variance.
+bool corners_are_materials(const Matrix& axes, Index main, double noise, const Moments& moments, const Matrix& sample) {
   const Index components = axes.rows();
   const Index corners = components + 1;
   const Index pixels = sample.rows();
@@ -126,7 +158,10 @@ bool corners_are_materials(const Matrix& axes, double noise, const Moments& mome
   }
   std::vector<double> shares(corners);
   for (const Index corner : main_corner) shares[corner] += 1 / static_cast<double>(pixels);
-  return overshoot < max_mean_overshoot || 1 / (dot(shares, shares) * static_cast<double>(corners)) > min_evenness;
+  // Components of noise, such as a denoised product retains, also deal the pixels evenly.
+  const bool is_even =
+      1 / (dot(shares, shares) * static_cast<double>(corners)) > min_evenness && 2 * main >= components;
+  return overshoot < max_mean_overshoot || is_even;
 }
 
 Index main_components(Matrix covariance, const std::vector<double>& noise_variances) {
@@ -141,25 +176,29 @@ Index main_components(Matrix covariance, const std::vector<double>& noise_varian
 
 }  // namespace
 
-Index count_materials(const Moments& moments, const Matrix& sample) {
+Index count_materials(const Cube& cube, const Moments& moments, const Matrix& sample) {
   const auto noise = estimate_noise(moments.covariance);
   const Index bands = std::ssize(moments.bands);
   const Index independent = std::ssize(noise.independent);
   const bool is_noiseless = 2 * independent < bands && independent < max_noiseless_components;
-  if (is_noiseless) {
+  if (is_noiseless || independent < min_bands_for_noise) {
+    const Index main = main_components(moments.covariance, {});
     Matrix axes(independent, bands);
     for (Index k = 0; k < independent; ++k) axes(k, noise.independent[k]) = 1;
-    if (corners_are_materials(axes, 0, moments, sample)) return independent + 1;
+    return (is_noiseless && corners_are_materials(axes, main, 0, moments, sample) ? independent : main) + 1;
   }
-  if (is_noiseless || independent < min_bands_for_noise) return main_components(moments.covariance, {}) + 1;
 
   const auto regressed = on_bands(moments, noise.independent);
-  const auto [axes, noise_variances] = separate_from_noise(regressed, noise);
-  if (axes.rows() == 0) return 0;
-  const bool all_count = independent == bands
-                             ? corners_are_materials(axes, 1, regressed, sample)
-                             : corners_are_materials(axes, 1, regressed, sample.select_columns(noise.independent));
-  return (all_count ? axes.rows() : std::min(axes.rows(), main_components(regressed.covariance, noise_variances))) + 1;
+  auto signal = separate_from_noise(regressed, noise);
+  if (signal.variances.empty()) return 0;
+  const Index components = without_artefacts(signal, is_only_rounding(cube, moments, noise));
+  signal.axes = signal.axes.select_rows(first_indices(components));
+  signal.variances.resize(components);
+  const Index main = std::min(components, main_components(regressed.covariance, signal.noise_variances));
+  const bool all_count = main == components || corners_are_materials(signal.axes, main, 1, regressed,
+                                                                     sample.select_columns(noise.independent));
+  if (!all_count) return main + 1;
+  return includes_brightness(signal, regressed) ? components : components + 1;
 }
 
 std::vector<double> residual_by_count(const Moments& moments, const Eigensystems& eigen) {

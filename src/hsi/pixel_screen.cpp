@@ -2,84 +2,46 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <tuple>
 
 #include "hsi/kernels/stored_pixels.hpp"
 
 namespace tessera::hsi {
 namespace {
 
-/// The tests of one stored value. They stay in its own type, and have no branch, so that their loops vectorise.
-template <class Sample>
-class ValueTests {
- public:
-  explicit ValueTests(double no_data) {
-    const bool in_range =
-        no_data >= static_cast<double>(Limits::lowest()) && no_data <= static_cast<double>(Limits::max());
-    // 2^63 and 2^64 are the nearest doubles to the greatest 64-bit integers.
-    no_data_ =
-        !in_range ? 0 : (no_data == static_cast<double>(Limits::max()) ? Limits::max() : static_cast<Sample>(no_data));
-    has_no_data_ = static_cast<double>(no_data_) == no_data;
+/// How many zeros in a row stand for a spectrometer that missed the pixel.
+Index min_cut_bands(Index bands) { return std::max<Index>(4, bands / 10); }
+
+/// Marks the runs of zeros that a spectrum drops into abruptly. Dark water fades into them.
+void mark_cuts(const std::vector<double>& values, double peak, std::vector<char>& is_gap) {
+  constexpr double min_step_share = 0.25;
+  const Index bands = std::ssize(values);
+  for (Index first = 0, end = 0; first < bands; first = end + 1) {
+    for (end = first; end < bands && values[end] == 0;) ++end;
+    const double step = std::max(first > 0 ? values[first - 1] : 0, end < bands ? values[end] : 0);
+    if (end - first >= min_cut_bands(bands) && step > min_step_share * peak)
+      std::fill(is_gap.begin() + first, is_gap.begin() + end, 1);
   }
-
-  [[nodiscard]] bool is_declared_missing(Sample value) const {
-    if constexpr (Limits::is_integer) {
-      return has_no_data_ & (value == no_data_);
-    } else {
-      return (has_no_data_ & (value == no_data_)) | !(std::abs(value) <= Limits::max());
-    }
-  }
-
-  /// Many products mark bands with -9999 and do not say so.
-  [[nodiscard]] bool is_missing(Sample value) const {
-    if constexpr (Limits::is_signed && sizeof(Sample) > 1) {
-      return is_declared_missing(value) | (value == static_cast<Sample>(-9999));
-    } else {
-      return is_declared_missing(value);
-    }
-  }
-
-  /// The top of a converter of 10 bits or more, or of the type.
-  static bool is_full_scale(Sample value) {
-    if constexpr (Limits::is_integer) {
-      using Bits = std::make_unsigned_t<Sample>;
-      constexpr auto lowest = static_cast<Sample>(sizeof(Sample) == 1 ? Limits::max() : 1023);
-      return (value >= lowest) & ((static_cast<Bits>(value) & static_cast<Bits>(static_cast<Bits>(value) + 1)) == 0);
-    } else {
-      return false;
-    }
-  }
-
-  /// The nearest stored value that is not taken for no-data.
-  [[nodiscard]] Sample stored(double value) const {
-    if constexpr (Limits::is_integer) {
-      constexpr double limit = 0x1p53;
-      const auto nearest = static_cast<Sample>(std::clamp(std::round(value), std::max<double>(Limits::min(), -limit),
-                                                          std::min<double>(Limits::max(), limit)));
-      return is_missing(nearest) ? static_cast<Sample>(nearest > 0 ? nearest - 1 : nearest + 1) : nearest;
-    } else {
-      const auto nearest = static_cast<Sample>(value);
-      return is_missing(nearest) ? std::nextafter(nearest, Sample{1}) : nearest;
-    }
-  }
-
- private:
-  using Limits = std::numeric_limits<Sample>;
-  Sample no_data_;
-  bool has_no_data_;
-};
-
-/// Fewer bands may reach full scale by chance, or because each was stretched to it.
-Index min_saturated_bands(Index bands) { return std::max<Index>(3, bands / 20); }
+}
 
 Index band_step(const CubeLayout& layout) { return layout.offset(0, 0, 1); }
 
 }  // namespace
 
+void ScreenTally::add_range(double low, double high, Index at_high) {
+  lowest = std::min(lowest, low);
+  if (low <= 0) faintest = std::min(faintest, std::max(high, -low));
+  if (high >= greatest) plateau = high > greatest ? at_high : std::max(plateau, at_high);
+  greatest = std::max(greatest, high);
+}
+
 void PixelScreen::start(std::vector<Index> bands) {
   bands_ = std::move(bands);
-  is_judged_.assign(cube_.layout.bands, 0);
-  for (const Index band : bands_) is_judged_[band] = 1;
+  runs_.clear();
+  for (const Index band : bands_) {
+    if (runs_.empty() || runs_.back().second != band) runs_.emplace_back(band, band);
+    ++runs_.back().second;
+  }
   tally_ = {};
   tally_.lacking.resize(cube_.layout.bands);
 }
@@ -87,78 +49,87 @@ void PixelScreen::start(std::vector<Index> bands) {
 ScreenTally PixelScreen::finish(Team& team) {
   auto all = tally_;
   auto& pixels = all.screened;
-  const std::array fields = {&all.whole,        &all.partial,     &pixels.no_data,    &pixels.flat,
-                             &pixels.saturated, &pixels.repeated, &pixels.gaps_filled};
+  const std::array fields = {&all.whole,        &all.partial,     &pixels.no_data,     &pixels.flat,
+                             &pixels.saturated, &pixels.repeated, &pixels.gaps_filled, &all.cut};
   auto& counts = all.lacking;
   for (const Index* field : fields) counts.push_back(*field);
   team.sum(std::span(counts));
   for (std::size_t i = 0; i < fields.size(); ++i) *fields[i] = counts[cube_.layout.bands + i];
   counts.resize(cube_.layout.bands);
+  std::array bounds = {-all.lowest, -all.faintest, all.greatest};
+  team.max(std::span<double>(bounds));
+  Index plateau = all.greatest == bounds[2] ? all.plateau : 0;
+  team.max(std::span(&plateau, 1));
+  std::tie(all.lowest, all.faintest, all.greatest, all.plateau) =
+      std::tuple(-bounds[0], -bounds[1], bounds[2], plateau);
   return all;
 }
 
+/// On the bands that are judged.
+struct PixelScreen::Faults {
+  std::vector<double> values;
+  std::vector<char> is_gap;
+  bool is_cut = false;
+  /// Of the values that are no gaps, or overflowed.
+  double low = HUGE_VAL;
+  double peak = -HUGE_VAL;
+  Index at_peak = 0;
+  bool is_saturated = false;
+};
+
 template <class Sample>
-PixelScreen::Verdict PixelScreen::judge_faulty(const Sample* pixel, bool may_be_saturated, ScreenTally& tally) const {
+PixelScreen::Faults PixelScreen::find_faults(const Sample* pixel) const {
   const ValueTests<Sample> tests(cube_.no_data);
   const Index bands = std::ssize(bands_);
   const Index step = band_step(cube_.layout);
-  Index missing = 0;
-  Index at_peak = 0;
-  auto peak = std::numeric_limits<Sample>::lowest();
-  for (const Index band : bands_) {
-    const Sample value = pixel[band * step];
-    if (tests.is_missing(value)) {
-      ++missing;
-    } else if (value >= peak) {
-      at_peak = value > peak ? 1 : at_peak + 1;
-      peak = value;
-    }
+  Faults faults{std::vector<double>(bands), std::vector<char>(bands)};
+  bool peak_is_full_scale = false;
+  for (Index i = 0; i < bands; ++i) {
+    const Sample stored = pixel[bands_[i] * step];
+    const double value = faults.values[i] = static_cast<double>(stored);
+    const bool is_missing = tests.is_missing(stored) || value < limits.floor;
+    faults.is_gap[i] = static_cast<char>(is_missing || tests.is_overflow(stored));
+    if (is_missing) continue;
+    faults.low = std::min(faults.low, value);
+    if (value < faults.peak) continue;
+    faults.at_peak = value > faults.peak ? 1 : faults.at_peak + 1;
+    faults.peak = value;
+    peak_is_full_scale = tests.is_full_scale(stored);
   }
-  const bool is_saturated = may_be_saturated && tests.is_full_scale(peak) && at_peak >= min_saturated_bands(bands);
-  if (missing == 0 && !is_saturated) return Verdict::whole;
-  if (4 * missing <= bands && at_peak + missing == bands && !is_saturated) return Verdict::flat;
-  if (2 * (missing + (is_saturated ? at_peak : 0)) <= bands) {
+  faults.is_saturated =
+      (peak_is_full_scale || faults.peak == limits.ceiling) && faults.at_peak >= min_saturated_bands(bands);
+  auto with_cuts = faults.is_gap;
+  mark_cuts(faults.values, faults.peak, with_cuts);
+  faults.is_cut = with_cuts != faults.is_gap;
+  if (limits.cuts_are_gaps) faults.is_gap = with_cuts;
+  return faults;
+}
+
+PixelScreen::Verdict PixelScreen::judge_closely(const Faults& faults, ScreenTally& tally) const {
+  const Index bands = std::ssize(bands_);
+  const auto lacks = [&](Index i) {
+    return faults.is_gap[i] != 0 || (faults.is_saturated && faults.values[i] == faults.peak);
+  };
+  Index lacking = 0;
+  for (Index i = 0; i < bands; ++i) lacking += lacks(i) ? 1 : 0;
+  const bool is_fillable = !faults.is_saturated && 4 * lacking <= bands;
+  if (is_fillable && lacking > 0 && faults.low == faults.peak) return Verdict::flat;
+  if (is_fillable && faults.low <= 0 && std::max(faults.peak, -faults.low) < limits.faint) return Verdict::flat;
+  if (lacking > 0 && 2 * lacking <= bands) {
     ++tally.partial;
-    for (const Index band : bands_) {
-      const Sample value = pixel[band * step];
-      tally.lacking[band] += tests.is_missing(value) || (is_saturated && value == peak) ? 1 : 0;
-    }
+    for (Index i = 0; i < bands; ++i) tally.lacking[bands_[i]] += lacks(i) ? 1 : 0;
   }
-  if (is_saturated) return Verdict::saturated;
-  return 4 * missing <= bands ? Verdict::gaps : Verdict::no_data;
+  if (!is_fillable) return faults.is_saturated ? Verdict::saturated : Verdict::no_data;
+  tally.cut += faults.is_cut ? 1 : 0;
+  tally.add_range(faults.low, faults.peak, faults.at_peak);
+  return lacking > 0 ? Verdict::gaps : Verdict::whole;
 }
 
 template <class Sample>
 std::vector<PixelScreen::Verdict> PixelScreen::judge_line(const Sample* line, ScreenTally& tally) const {
   const auto& layout = cube_.layout;
   const ValueTests<Sample> tests(cube_.no_data);
-  std::vector<std::uint16_t> missing(layout.samples);
-  std::vector<std::uint16_t> full(layout.samples);
-  if (layout.bands_last) {
-    for (Index sample = 0; sample < layout.samples; ++sample) {
-      const Sample* pixel = line + sample * layout.bands;
-      std::uint16_t lacks = 0;
-      std::uint16_t peaks = 0;
-      for (Index band = 0; band < layout.bands; ++band) {
-        lacks += is_judged_[band] & static_cast<std::uint16_t>(tests.is_missing(pixel[band]));
-        peaks += is_judged_[band] & static_cast<std::uint16_t>(tests.is_full_scale(pixel[band]));
-      }
-      missing[sample] = lacks;
-      full[sample] = peaks;
-    }
-  } else {
-    const Index samples = layout.samples;
-    for (const Index band : bands_) {
-      const Sample* __restrict__ row = line + band * samples;
-      std::uint16_t* __restrict__ lacks = missing.data();
-      std::uint16_t* __restrict__ peaks = full.data();
-      for (Index sample = 0; sample < samples; ++sample) {
-        lacks[sample] += tests.is_missing(row[sample]);
-        peaks[sample] += tests.is_full_scale(row[sample]);
-      }
-    }
-  }
-
+  const LineScan<Sample> scan(cube_, runs_, line);
   const Index bands = std::ssize(bands_);
   const StoredPixels judged{layout, nullptr, 0, 0, bands_.data(), bands, bands, cube_.no_data};
   const Index step = band_step(layout);
@@ -169,15 +140,20 @@ std::vector<PixelScreen::Verdict> PixelScreen::judge_line(const Sample* line, Sc
       return std::ranges::all_of(bands_,
                                  [&](Index band) { return static_cast<double>(pixel[band * step]) == fill[band]; });
     };
-    const bool may_be_saturated = full[sample] >= min_saturated_bands(bands);
-    if (missing[sample] == bands && tests.is_declared_missing(pixel[bands_.front() * step])) {
+    const auto low = static_cast<double>(scan.lows[sample]);
+    const auto high = static_cast<double>(scan.highs[sample]);
+    const bool at_full_scale = tests.is_full_scale(scan.highs[sample]);
+    if (scan.missing[sample] == bands && tests.is_declared_missing(pixel[bands_.front() * step])) {
       verdicts[sample] = Verdict::no_data;
-    } else if (judged.is_flat(pixel)) {
-      verdicts[sample] = full[sample] > 0 ? Verdict::saturated : Verdict::flat;
+    } else if (low == high && judged.is_flat(pixel)) {
+      verdicts[sample] = at_full_scale || high == limits.ceiling ? Verdict::saturated : Verdict::flat;
     } else if (std::ranges::any_of(fill_spectra, is_repeated)) {
       verdicts[sample] = Verdict::repeated;
-    } else if (missing[sample] > 0 || may_be_saturated) {
-      verdicts[sample] = judge_faulty(pixel, may_be_saturated, tally);
+    } else if (scan.missing[sample] > 0 || scan.zeros[sample] >= min_cut_bands(bands) || at_full_scale ||
+               low < limits.floor || high < limits.faint || high >= std::min(tally.greatest, limits.ceiling)) {
+      verdicts[sample] = judge_closely(find_faults(pixel), tally);
+    } else {
+      tally.add_range(low, high, 0);
     }
   }
   return verdicts;
@@ -185,18 +161,18 @@ std::vector<PixelScreen::Verdict> PixelScreen::judge_line(const Sample* line, Sc
 
 template <class Sample>
 void PixelScreen::fill_gaps(Sample* pixel) const {
-  const ValueTests<Sample> tests(cube_.no_data);
-  const Index step = band_step(cube_.layout);
-  std::vector<double> spectrum;
+  auto faults = find_faults(pixel);
+  auto& spectrum = faults.values;
   std::vector<Index> gaps;
-  for (const Index band : bands_) {
-    if (tests.is_missing(pixel[band * step])) gaps.push_back(std::ssize(spectrum));
-    spectrum.push_back(static_cast<double>(pixel[band * step]) * cube_.gain(band) + cube_.offset(band));
+  for (Index i = 0; i < std::ssize(bands_); ++i) {
+    if (faults.is_gap[i] != 0) gaps.push_back(i);
+    spectrum[i] = spectrum[i] * cube_.gain(bands_[i]) + cube_.offset(bands_[i]);
   }
   filler->fill(spectrum, gaps);
+  const ValueTests<Sample> tests(cube_.no_data);
   for (const Index gap : gaps) {
     const Index band = bands_[gap];
-    pixel[band * step] = tests.stored((spectrum[gap] - cube_.offset(band)) / cube_.gain(band));
+    pixel[band * band_step(cube_.layout)] = tests.stored((spectrum[gap] - cube_.offset(band)) / cube_.gain(band));
   }
 }
 
@@ -230,6 +206,10 @@ void PixelScreen::sift(const std::byte* samples, Index lines, std::byte* mended)
   tally_.screened.saturated += count_of(Verdict::saturated);
   tally_.screened.repeated += count_of(Verdict::repeated);
   tally_.partial += found.partial;
+  tally_.cut += found.cut;
+  tally_.lowest = std::min(tally_.lowest, found.lowest);
+  tally_.faintest = std::min(tally_.faintest, found.faintest);
+  tally_.add_range(HUGE_VAL, found.greatest, found.plateau);
   std::ranges::transform(tally_.lacking, found.lacking, tally_.lacking.begin(), std::plus{});
 }
 

@@ -6,8 +6,22 @@
 
 #include "hsi/gap_filler.hpp"
 #include "hsi/unmixer.hpp"
+#include "hsi/value_scan.hpp"
 
 namespace tessera::hsi {
+
+/// Fewer bands may peak at one value by chance.
+inline Index min_saturated_bands(Index bands) { return std::max<Index>(3, bands / 20); }
+
+/// Stored values that only the scene as a whole shows to be no measurements. The defaults catch none.
+struct ValueLimits {
+  double floor = -HUGE_VAL;    ///< a value below this is missing
+  double faint = -HUGE_VAL;    ///< a pixel that reaches 0, and stays this near it, is fill with a little noise
+  double ceiling = HUGE_VAL;   ///< where the values were clipped
+  bool cuts_are_gaps = false;  ///< a run of zeros that a spectrum drops into abruptly is missing
+
+  bool operator==(const ValueLimits&) const = default;
+};
 
 /// What a pass over the cube found.
 struct ScreenTally {
@@ -17,6 +31,15 @@ struct ScreenTally {
   /// A saturated band counts as lacking.
   Index partial = 0;
   std::vector<Index> lacking;
+
+  // Of the pixels that are kept, for `ValueLimits`.
+  double lowest = HUGE_VAL;
+  double faintest = HUGE_VAL;
+  double greatest = -HUGE_VAL;
+  Index plateau = 0;  ///< the most bands of one pixel that hold the greatest value
+  Index cut = 0;
+
+  void add_range(double low, double high, Index at_high);
 };
 
 /// Tells measurements from fill, pixel by pixel, on the readers' threads.
@@ -36,16 +59,19 @@ class PixelScreen {
   /// Also makes the pixels that are left out flat, and fills gaps if there is a `filler`.
   void mend(std::byte* samples, Index lines);
 
+  ValueLimits limits;
   std::vector<std::vector<double>> fill_spectra;  ///< stored values, for each band of the file
   std::optional<GapFiller> filler;                ///< on the bands that are judged
 
  private:
   enum class Verdict : char { whole, gaps, no_data, flat, saturated, repeated };
+  struct Faults;
 
   template <class Sample>
   std::vector<Verdict> judge_line(const Sample* line, ScreenTally& tally) const;
   template <class Sample>
-  Verdict judge_faulty(const Sample* pixel, bool may_be_saturated, ScreenTally& tally) const;
+  Faults find_faults(const Sample* pixel) const;
+  Verdict judge_closely(const Faults& faults, ScreenTally& tally) const;
   template <class Sample>
   void fill_gaps(Sample* pixel) const;
   /// `mended` is `samples` or null.
@@ -53,7 +79,7 @@ class PixelScreen {
 
   Cube cube_;
   std::vector<Index> bands_;
-  std::vector<std::uint16_t> is_judged_;  ///< for each band of the file
+  BandRuns runs_;
   std::mutex mutex_;
   ScreenTally tally_;
 };

@@ -5,9 +5,6 @@
 
 namespace tessera::hsi {
 
-/// The components in which a material's variation is measured and averaged.
-constexpr Index refined_dimensions(Index endmembers) { return 2 * endmembers + 2; }
-
 /// By what share averaged endmembers may leave more residual than extreme ones, and still be the better.
 ///
 /// A real material varies from pixel to pixel, so its most extreme pixel is untypical. That variation shows as

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "hsi/band_screen.hpp"
+#include "hsi/value_limits.hpp"
 
 namespace tessera::hsi {
 namespace {
@@ -100,6 +101,20 @@ void Screening::drop(const std::vector<Index>& bands, std::vector<Index>& record
   std::ranges::sort(record);
 }
 
+bool Screening::is_noisy() {
+  bool found = has_noise(on_bands(moments_, varying_bands(moments_)), cube_);
+  scene_.team.broadcast(std::span(&found, 1));
+  return found;
+}
+
+void Screening::limit_values() {
+  const auto sample = [&] { return sample_.gather(scene_.team, bands_, bands_, true); };
+  screen_->limits = find_value_limits(cube_, moments_, tally_, sample, [&] { return is_noisy(); });
+  if (screen_->limits == ValueLimits{}) return;
+  is_mending_ = true;
+  measure_again();
+}
+
 void Screening::leave_out_fill() {
   const auto often_missing = often_missing_bands(bands_, tally_);
   auto& fills = screen_->fill_spectra = border_.repeated_spectra(scene_.team);
@@ -111,12 +126,11 @@ void Screening::leave_out_fill() {
   if (fills.empty()) return;
 
   // In a scene with no noise, every pixel of a pure material or of the background is the same.
-  Index is_noisy = has_noise(on_bands(moments_, varying_bands(moments_)), cube_) ? 1 : 0;
-  scene_.team.broadcast(std::span(&is_noisy, 1));
+  const bool has_exact_copies = !is_noisy();
   const auto is_material = [&](const std::vector<double>& stored) {
     double sum = 0;
     for (const Index band : bands_) sum += stored[band] * cube_.gain(band) + cube_.offset(band);
-    return is_noisy == 0 && sum > 0;
+    return has_exact_copies && sum > 0;
   };
   if (std::erase_if(fills, is_material) > 0) measure_again();
 }
@@ -194,6 +208,7 @@ void Screening::run(Statistics& statistics) {
     bands_ = varying;
     measure_again();
   }
+  if (is_on()) limit_values();
   if (is_on()) leave_out_fill();
   if (moments_.pixels >= 2) centre_on_mean();
   refuse_if_unusable();

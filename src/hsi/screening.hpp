@@ -35,6 +35,8 @@ class Screening {
   void measure();
   void measure_again();
   void drop(const std::vector<Index>& bands, std::vector<Index>& record);
+  bool is_noisy();
+  void limit_values();
   void leave_out_fill();
   void centre_on_mean();
   void drop_constant_bands();

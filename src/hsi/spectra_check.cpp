@@ -10,7 +10,9 @@ namespace {
 
 /// Residuals as shares of the signal. Laboratory spectra of a scene's materials leave well under the first.
 constexpr double max_residual_of_like_shapes = 0.25;
-constexpr double max_useful_residual = 0.5;
+constexpr double max_useful_residual = 0.35;
+/// Scaling on our own needs a closer fit: over the visible bands alone, radiance leaves only about 0.15.
+constexpr double max_residual_for_scaling = 0.1;
 /// Light, grain size and normalisation change a material's brightness by up to this factor.
 constexpr double max_brightness_ratio = 8;
 /// A scale is plain if it brings the spectra within this factor of the pixels.
@@ -33,7 +35,7 @@ Fit fit_shapes(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>
 
 double plain_scale(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept) {
   const auto [residual, sum] = fit_shapes(unmixer, spectra, kept);
-  if (residual > max_residual_of_like_shapes) return 1;
+  if (residual > max_residual_for_scaling) return 1;
   // Dark water is a hundredth as bright as a library of bright minerals, in the same units.
   const double peak = std::ranges::max(spectra.values());
   if (std::max(peak, peak * sum) < max_reflectance) return 1;
@@ -46,17 +48,26 @@ double plain_scale(Unmixer& unmixer, const Matrix& spectra, const std::vector<In
 void refuse_if_foreign(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint) {
   const auto shapes = fit_shapes(unmixer, spectra, kept);
   const bool shapes_fit = shapes.relative_residual <= max_residual_of_like_shapes;
-  const bool scale_fits = is_within(shapes.abundance_sum, max_brightness_ratio);
+  auto directions = spectra;
+  const double brightest = std::ranges::max(normalise_rows(directions)) /
+                           (unmixer.brightness(kept) * std::sqrt(static_cast<double>(kept.size())));
+  // One spectrum in the cube's units gives a likely sum, even if the others are in percent.
+  const bool some_are_too_bright =
+      is_within(shapes.abundance_sum, max_brightness_ratio) && brightest > 4 * max_brightness_ratio;
+  const double ratio = some_are_too_bright ? brightest : 1 / shapes.abundance_sum;
+  const bool scale_fits = is_within(ratio, max_brightness_ratio);
   if (shapes_fit && scale_fits) return;
   const double residual = unmixer.fit(spectra, kept, constraint).relative_residual;
   // Unconstrained abundances may be negative, and then their sum says nothing of the scale.
   if (residual <= max_useful_residual && (shapes_fit || scale_fits || constraint == Constraint::ucls)) return;
   if (shapes_fit) {
     throw InputError(fmt::format(
-        "the spectra have the pixels' shapes, but are {0:.3g} times as bright, and leave a residual of {1:.0f}% of the "
-        "signal; if their units differ from the cube's, give the factor, as in --library-scale {2:g}, and otherwise "
-        "use --shade or --constraint scaled",
-        1 / shapes.abundance_sum, 100 * residual, std::pow(10, -std::round(std::log10(shapes.abundance_sum)))));
+        "the spectra have the pixels' shapes, but {3}are {0:.3g} times as bright, and leave a residual of {1:.0f}% of "
+        "the "
+        "signal. Is one radiance and the other reflectance? If only their units differ from the cube's, give the "
+        "factor, as in "
+        "--library-scale {2:g}; if the scene is just dark, use --shade or --constraint scaled",
+        ratio, 100 * residual, std::pow(10, std::round(std::log10(ratio))), some_are_too_bright ? "some " : ""));
   }
   throw InputError(fmt::format(
       "the spectra do not describe this cube: at any brightness they leave a residual of {:.0f}% of the signal. {}",
@@ -91,14 +102,16 @@ bool has_shade(const Matrix& spectra) {
 }
 
 double brightness(const Moments& moments) {
-  double power = dot(moments.mean, moments.mean);
-  for (Index band = 0; band < moments.covariance.rows(); ++band) power += moments.covariance(band, band);
-  return std::sqrt(power / static_cast<double>(moments.mean.size()));
+  double peak = 0;
+  for (Index band = 0; band < moments.covariance.rows(); ++band)
+    peak = std::max(peak, std::abs(moments.mean[band]) + std::sqrt(moments.covariance(band, band)));
+  return peak;
 }
 
 bool are_on_other_scales(double brightness, double other) {
   // As reflectance, a snowfield may be a hundred times as bright as an ocean. Radiances lie closer.
-  return !is_within(brightness / other, std::max(brightness, other) < max_reflectance ? 300 : 20);
+  const auto [dimmer, brighter] = std::minmax(brightness, other);
+  return brighter / dimmer > (brighter < max_reflectance ? 300 : (dimmer < 1 ? 5 : 20));
 }
 
 }  // namespace tessera::hsi

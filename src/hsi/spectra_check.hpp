@@ -23,7 +23,7 @@ Matrix with_shade(const Matrix& spectra);
 /// Whether one of the spectra is all zeros.
 bool has_shade(const Matrix& spectra);
 
-/// The RMS of a scene's values.
+/// The mean plus one deviation of a scene's brightest band.
 double brightness(const Moments& moments);
 
 /// Whether two scenes of such brightness cannot be in the same units.

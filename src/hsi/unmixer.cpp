@@ -24,19 +24,6 @@ std::vector<double> read_pixel(const Cube& cube, Index pixel, const std::vector<
   return spectrum;
 }
 
-/// What a regression on the `kept` bands makes of (spectrum, kept band) values on all bands.
-Matrix regress_on_all_bands(Matrix spectra, const Moments& moments, const std::vector<Index>& kept) {
-  const auto cross = moments.covariance.select_rows(kept);
-  for (Index row = 0; row < spectra.rows(); ++row) {
-    for (Index band = 0; band < spectra.columns(); ++band) spectra(row, band) -= moments.mean[kept[band]];
-  }
-  auto all = linalg::multiply(linalg::multiply(spectra, precision_of(cross.select_columns(kept))), cross);
-  for (Index row = 0; row < all.rows(); ++row) {
-    for (Index band = 0; band < all.columns(); ++band) all(row, band) += moments.mean[band];
-  }
-  return all;
-}
-
 double typical_length(const Moments& moments, const std::vector<Index>& kept) {
   double square = 0;
   for (const Index band : kept) square += moments.covariance(band, band) + moments.mean[band] * moments.mean[band];
@@ -91,9 +78,9 @@ const Statistics& Unmixer::measure(const StatisticsSettings& settings) {
   const auto& moments = state.statistics.moments;
   if (settings.needs_full_rank && moments.pixels <= std::ssize(moments.bands)) {
     throw InputError(
-        fmt::format("{}: too few pixels for a covariance: {} bands need more than the {} usable pixels; "
-                    "a cube this small can only be unmixed with given --endmembers",
-                    cube.name, moments.bands.size(), moments.pixels));
+        fmt::format("{}: too few pixels for a covariance: {} bands need more than the {} usable pixels, of {}; "
+                    "so few can only be unmixed with given --endmembers",
+                    cube.name, moments.bands.size(), moments.pixels, cube.layout.pixels()));
   }
 
   auto& histograms = state.statistics.histograms;
@@ -113,8 +100,9 @@ Index Unmixer::materials() {
   auto& state = *state_;
   const auto& sample = state.sampled_spectra();
   const Stopwatch algebra;
-  Index count =
-      state.scene.team.is_first() ? std::min(count_materials(state.statistics.moments, sample), dimensions()) : 0;
+  Index count = state.scene.team.is_first()
+                    ? std::min(count_materials(state.scene.cube(), state.statistics.moments, sample), dimensions())
+                    : 0;
   state.scene.team.broadcast(std::span(&count, 1));
   state.serial_seconds += algebra.seconds();
   state.scene.timers().add(Activity::compute, algebra.seconds());
@@ -126,9 +114,8 @@ Extraction Unmixer::extract(const ExtractionSettings& settings, const std::vecto
   auto& state = *state_;
   const auto& cube = state.scene.cube();
   const auto& all = state.statistics.moments;
-  const bool too_few_to_refine =
-      settings.method == Method::refined && std::ssize(kept) < refined_dimensions(endmembers);
-  const bool keeps_all = too_few_to_refine || kept == first_indices(std::ssize(all.bands));
+  // A few bands show too little of how a material varies for it to be averaged out.
+  const bool keeps_all = settings.method == Method::refined || kept == first_indices(std::ssize(all.bands));
   const auto some = keeps_all ? std::nullopt : std::optional(on_bands(all, kept));
   const auto eigen_of_some = some ? std::optional(decompose(*some)) : std::nullopt;
   const auto& eigen = some ? *eigen_of_some : *state.eigen;
@@ -143,12 +130,10 @@ Extraction Unmixer::extract(const ExtractionSettings& settings, const std::vecto
   state.serial_seconds += extraction.judging_seconds;
   if (keeps_all) return extraction;
 
-  // On the bands that took no part, an endmember is its pixel as it stands in the file. An average has no one pixel.
-  auto spectra = extraction.is_refined ? regress_on_all_bands(extraction.spectra, all, kept)
-                                       : Matrix(endmembers, std::ssize(all.bands));
+  // On the bands that took no part, an endmember is its pixel as it stands in the file.
+  Matrix spectra(endmembers, std::ssize(all.bands));
   for (Index e = 0; e < endmembers && state.scene.team.is_first(); ++e) {
-    if (!extraction.is_refined)
-      std::ranges::copy(read_pixel(cube, extraction.pixels[e], all.bands), spectra.row(e).begin());
+    std::ranges::copy(read_pixel(cube, extraction.pixels[e], all.bands), spectra.row(e).begin());
     for (Index band = 0; band < std::ssize(kept); ++band) spectra(e, kept[band]) = extraction.spectra(e, band);
   }
   state.scene.team.broadcast(spectra.values());

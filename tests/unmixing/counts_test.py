@@ -34,6 +34,19 @@ class Synthetic(Counting):
         scene = self.write(mixtures(smooth_spectra(5, 60, self.random), self.random))
         self.assertEqual(self.result(scene, "--repeat", 50, *QUICKLY)[0]["endmembers"], 5)
 
+    def test_light_rounding_and_denoising_add_no_material(self):
+        spectra = smooth_spectra(4, 100, self.random)
+        clean = mixtures(spectra, self.random, (100, 100), noise=0, concentration=0.1)
+        noise = self.random.normal(0, 0.01, clean.shape)
+        pixels = (clean + noise).reshape(-1, 100)
+        axes = np.linalg.eigh(np.cov(pixels.T))[1][:, -15:]
+        for name, cube in {
+            "light": clean * self.random.uniform(0.95, 1.05, (100, 100, 1)) + noise,
+            "rounding": (clean * 1e4).round().astype(np.int16),
+            "denoising": ((pixels - pixels.mean(0)) @ axes @ axes.T + pixels.mean(0)).reshape(clean.shape),
+        }.items():
+            self.assertEqual(self.result(self.write(cube), *QUICKLY)[0]["endmembers"], 4, name)
+
     def test_noise_alone_is_refused(self):
         scene = self.write(0.3 + 0.01 * self.random.standard_normal((40, 50, 30)))
         self.assertIn("differ by noise alone", self.refusal("unmix", scene, "-o", "r.h5"))
@@ -79,7 +92,7 @@ class Real(Counting):
     def test_kept_bands_do_not_repeat_one_another(self):
         _, ranked = self.result(JASPER, "--stop-after", "statistics")
         self.assertTrue((np.diff(ranked["band_priority"][ranked["selected_bands"]]) <= 0).all())
-        for count in 20, "auto":
+        for count in 16, 20, "auto":
             summary, found = self.result(JASPER, "--truth", JASPER_TRUTH, "--keep-bands", count)
             print(count, "bands:", summary["abundance_rmse"], summary["mean_spectral_angle"], "rad")
             self.assertEqual(found["selected_bands"][0], ranked["selected_bands"][0])

@@ -20,7 +20,7 @@ class Pooling(Unmixing):
     def test_a_scene_on_another_scale_is_refused_by_name(self):
         scenes = [self.scene("a"), self.scene("b"), self.scene("dark", 0.03)]
         self.assertEqual(self.result(*scenes, job="pool")[0]["scenes"], 3)
-        for factor in 100, 1e4, 1e-4:
+        for factor in 10, 100, 1e4, 1e-4:
             message = self.refusal("pool", *scenes, self.scene("odd", factor), "-o", "p.h5")
             self.assertIn("odd.hdr is on another scale", message)
 

@@ -42,6 +42,19 @@ class Synthetic(Unmixing):
                 cube[border] = fill
                 self.assert_leaves_out(cube, border, {cause: 160})
 
+    def test_a_repeated_border_is_found_behind_another(self):
+        cube = self.stored(np.int16)
+        cube[:, :6] = np.linspace(970, 1030, 40)
+        cube[:2] = cube[-2:] = cube[:, :2] = 0
+        self.assert_leaves_out(cube, (cube != self.stored(np.int16)).any(2), {"flat": 272, "repeated": 144})
+
+    def test_water_that_fades_to_zero_is_no_gap(self):
+        water = np.maximum(0, 500 * np.exp(-np.arange(40) / 4) - 12 + self.random.normal(0, 3, (40, 10, 40)))
+        cube = self.stored(np.int16)
+        cube[:, :10] = water
+        summary, _ = self.result(self.write(cube))
+        self.assertEqual((summary["pixels_used"], summary["pixels_with_gaps_filled"]), (2000, 0))
+
     def test_each_cause_is_counted(self):
         cube = self.stored(np.int16, 3000)
         cube[0, :20] = np.arange(40)
@@ -160,6 +173,29 @@ class Real(Unmixing):
                     print(name, cube.shape, summary["mean_spectral_angle"], "against", clean)
                     self.assertAlmostEqual(summary["mean_spectral_angle"], clean, delta=0.01)
                     np.testing.assert_array_equal(np.isnan(found["residual"]), (cube == fill).all(2))
+
+    def test_partly_filled_blended_and_clipped_pixels_do_not_move_them_either(self):
+        whole = jasper()
+        corners = np.add.outer(np.arange(100), np.arange(100)) < 34
+        faults = {
+            "one spectrometer missed a pixel": (np.s_[40, 60, :90], 0),
+            "the other missed an edge": (np.s_[:, 97:, 110:], 0),
+            "undeclared no-data in some bands": (np.s_[40, 60, 100:], -32768),
+            "blended with fill": (np.s_[40, 60], (whole[40, 60] - 9999) // 2),
+            "zero with noise": (corners, self.random.integers(-2, 3, (corners.sum(), 198))),
+            "-9999 with noise": (corners, self.random.integers(-10002, -9995, (corners.sum(), 198))),
+            "clipped": (np.s_[40, 90], np.minimum(whole[40, 90] * 6.0, 10000)),
+        }
+        for name, (place, values) in faults.items():
+            for dtype, interleave in (np.int16, "bil"), (np.float32, "bip"):
+                with self.subTest(name, dtype=dtype):
+                    cube = whole.astype(dtype)
+                    cube[place] = values
+                    summary, found = self.result(self.write(cube, interleave=interleave), "--truth", JASPER_TRUTH)
+                    self.assertLess(summary["mean_spectral_angle"], 0.048)
+                    left_out, faulty = np.isnan(found["residual"]), (cube != whole).any(2)
+                    self.assertFalse((left_out & ~faulty).any())
+                    self.assertGreater(left_out.sum(), 0.9 * faulty.sum())
 
     def test_water_vapour_makes_no_endmember_and_no_spike(self):
         for name in "ex.h5", "enmap_potsdam_tile_128_96.tif":

@@ -1,0 +1,60 @@
+#include "hsi/value_limits.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tessera::hsi {
+namespace {
+
+/// Both are shares of the peak of a bright pixel. Deep water peaks at a hundredth of it or more.
+constexpr double floor_share = 0.1;
+constexpr double faint_share = 0.002;
+/// In coarser steps a smooth peak is level over several bands.
+constexpr double min_integer_ceiling = 1000;
+
+double quantile(std::vector<double> values, double share) {
+  const auto place = values.begin() + static_cast<Index>(share * static_cast<double>(values.size()));
+  std::ranges::nth_element(values, place);
+  return *place;
+}
+
+/// Light is positive, but for noise and a poor atmospheric correction, whose reach the sample shows.
+void set_lower_limits(const Cube& cube, const Matrix& sample, const ScreenTally& tally, ValueLimits& limits) {
+  std::vector<double> lows;
+  std::vector<double> highs;
+  for (Index pixel = 0; pixel < sample.rows(); ++pixel) {
+    const auto spectrum = sample.row(pixel);
+    if (std::reduce(spectrum.begin(), spectrum.end()) <= 0) continue;
+    const auto [low, high] = std::ranges::minmax(spectrum);
+    lows.push_back(low * cube.scale);
+    highs.push_back(high * cube.scale);
+  }
+  // Values that are nearly all negative are logarithms or the like.
+  if (10 * std::ssize(lows) <= sample.rows()) return;
+  const double bright = quantile(highs, 0.95);
+  const double floor = 3 * std::min(0.0, quantile(lows, 0.1)) - floor_share * bright;
+  if (tally.lowest < floor) limits.floor = floor;
+  if (tally.faintest < faint_share * bright) limits.faint = faint_share * bright;
+}
+
+}  // namespace
+
+ValueLimits find_value_limits(const Cube& cube, const Moments& moments, const ScreenTally& tally,
+                              const std::function<Matrix()>& sample, const std::function<bool()>& is_noisy) {
+  ValueLimits limits;
+  const Index bands = std::ssize(moments.bands);
+  double variance = 0;
+  for (Index band = 0; band < bands; ++band) variance += moments.covariance(band, band);
+  const bool is_centred = dot(moments.mean, moments.mean) < 1e-6 * variance;
+  if (tally.lowest <= 0 && cube.gains.empty() && !is_centred) set_lower_limits(cube, sample(), tally, limits);
+
+  const bool is_clipped = tally.plateau >= min_saturated_bands(bands) &&
+                          (is_floating(cube.layout.type) || tally.greatest >= min_integer_ceiling);
+  if ((is_clipped || tally.cut > 0) && is_noisy()) {
+    if (is_clipped) limits.ceiling = tally.greatest;
+    limits.cuts_are_gaps = tally.cut > 0;
+  }
+  return limits;
+}
+
+}  // namespace tessera::hsi
