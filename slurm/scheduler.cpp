@@ -118,6 +118,4 @@ bool has_stopped_on(const std::string& cluster, const std::string& job) {
   return stopped;
 }
 
-bool has_stopped(const std::string& job) { return has_stopped_on("", job); }
-
 }  // namespace tessera::slurm

@@ -26,6 +26,5 @@ std::optional<std::vector<QueueRow>> queue_rows(const std::vector<std::string>& 
 /// Whether no process of the job, or of that element of an array, can be left; false if Slurm cannot be asked. An
 /// answer serves for a few seconds, to spare the controller.
 bool has_stopped_on(const std::string& cluster, const std::string& job);
-bool has_stopped(const std::string& job);
 
 }  // namespace tessera::slurm

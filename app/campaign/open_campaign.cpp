@@ -11,7 +11,7 @@
 #include "campaign/shared_files.hpp"
 #include "io/campaign/result_label.hpp"
 #include "jobs/jobs.hpp"
-#include "slurm/scheduler.hpp"
+#include "slurm/record.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -36,7 +36,8 @@ io::CampaignFile read_on_team(const Path& path, Team& team, bool inputs_come_lat
 OpenCampaign::OpenCampaign(const Invocation& invocation, Team& team, bool inputs_come_later)
     : file_stamp(stamp_of(invocation.inputs.front())),
       file(read_on_team(invocation.inputs.front(), team, inputs_come_later)),
-      liveness(store, slurm::has_stopped, campaign.time_limits.heartbeat_seconds) {
+      liveness(store, std::bind_front(slurm::worker_has_stopped, campaign.output),
+               campaign.time_limits.heartbeat_seconds) {
   if (!team.is_first()) return;
   check_slurm_table(file);
   campaign::open_store(campaign);

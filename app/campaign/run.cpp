@@ -8,6 +8,7 @@
 #include "app/campaign/standing.hpp"
 #include "app/campaign/summary.hpp"
 #include "campaign/queue.hpp"
+#include "team/shared_folder.hpp"
 #include "team/stop.hpp"
 
 namespace tessera {
@@ -138,6 +139,8 @@ ExitCode run_campaign(const Invocation& invocation, Team& world) {
     if (flags.get<bool>("retry_failed")) forget_failures(open.campaign, open.entries);
     tell_of_adoption(survey.emplace(open.survey_and_record()), flags);
   }
+  // A rank that sees another folder of that name would run every task again, there.
+  require_shared_folder(world, open.campaign.output, presence != nullptr ? presence->id().owner : "");
   const auto tally = open.campaign.study && !options.point ? run_study_here(*survey, options)
                                                            : work_queue(open.campaign, survey ? &*survey : nullptr,
                                                                         presence, open.liveness, options, world);

@@ -25,6 +25,11 @@ std::string plain_cause(const std::string& description) {
   // MPI-IO does not say why.
   if (description == "file write failed") return "only a part was written; is the disk full?";
   if (description == "can't retrieve stat info for file") return "it was removed as it was opened";
+  // MPICH's does, at the end of a stack of its calls.
+  if (description.find("error stack:\n") != std::string::npos) {
+    const auto first = description.rfind(": ") + 2;
+    return description.substr(first, description.find('\'', first) - first);
+  }
   constexpr std::string_view marker = "error message = '";
   const auto found = description.find(marker);
   if (found == std::string::npos) return description;

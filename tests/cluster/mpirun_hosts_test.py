@@ -53,6 +53,12 @@ class ThreeHosts(WithScene):
             self.assertIn(f"{folder}: the host node2 does not see", refused.stderr)
             self.assertEqual(self.shell("on", "node1", "find", folder, "-name", "'*.partial'").stdout, "")
 
+    def test_so_is_a_campaigns(self):
+        self.write_campaign(tables="[sweep]\nseed = [1, 2, 3]")
+        file = self.folder / "campaign.toml"
+        file.write_text(file.read_text().replace("'out'", "'/dev/shm/out'"))
+        self.assertIn("the host node2 does not see", self.on_ranks(3, "run", "campaign.toml", code=2).stderr)
+
 
 if __name__ == "__main__":
     main_within(HERE / "with-hosts", 3)

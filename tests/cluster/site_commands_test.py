@@ -1,7 +1,9 @@
 """Stand-ins for the commands of sites that one private Slurm cannot play."""
 
 import os
+import time
 import unittest
+from pathlib import Path
 
 from teams import PROGRAM, WithScene
 
@@ -40,6 +42,20 @@ class Sites(WithScene):
         self.assertGreater(len(self.calls("squeue")), 3)
         for name in ["scontrol", "squeue", "scancel"]:
             self.assertEqual({call[0] for call in self.calls(name)}, {"--clusters=other"})
+
+    def test_a_silent_worker_whose_job_runs_on_the_other_cluster_keeps_its_task(self):
+        self.install(sbatch="echo '108;other'", squeue='case "$*" in *--clusters=other*) cat queue ;; esac')
+        self.write_campaign(tables="[slurm]\noptions = ['--clusters=other']")
+        self.report("submit")
+        task = Path(self.report("plan")["tasks"][0]["result"]).stem[-16:]
+        worker = f"{'1' * 16},1,1,another-machine,108,far"
+        for path in [self.folder / f"out/.tessera/{folder}/{worker}" for folder in ["workers", f"claims/{task}"]]:
+            path.parent.mkdir(exist_ok=True)
+            path.touch()
+            os.utime(path, (time.time() - 60,) * 2)
+        for queue, running in [("108 RUNNING", 1), ("", 0)]:
+            (self.folder / "queue").write_text(queue)
+            self.assertEqual(self.report("status")["running"], running)
 
     def test_of_several_clusters_the_first_jobs_takes_the_rest_and_their_cancellation(self):
         self.install(sbatch="""[ "$(grep -c ^sbatch calls)" = 1 ] && echo '108;far'""")

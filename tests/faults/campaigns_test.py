@@ -112,8 +112,9 @@ class Campaigns(WithWorkloads):
             run = self.start(["run", "campaign.toml"], 2)
             run.wait_until_it_works_on(self.folder / "in/scene.img")
             os.kill(run.ranks()[1], signal.SIGKILL)
-            self.assertEqual(run.end().code, 128 + signal.SIGKILL, run.err)
-            self.assertIn("exited on signal 9", run.err)
+            # Open MPI adds 128 to the signal, and MPICH does not.
+            self.assertEqual(run.end().code % 128, signal.SIGKILL, run.err)
+            self.assertIn("signal 9", run.out + run.err)
         self.assert_recovers()
 
     def test_too_little_memory(self):
