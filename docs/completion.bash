@@ -3,54 +3,63 @@
 _tessera() {
   local typed=$2 previous=$3 words=
   if ((COMP_CWORD == 1)); then
-    words='detect prefilter-train tune landmarks landmarks-train expression-train ipu mcu falls-train falls classify-train classify pool stereo unmix synth plan run submit status summarize info export report doctor --help --version'
+    words='detect prefilter-train tune landmarks landmarks-train expression-train ipu mcu falls-train falls classify-train classify pool stereo unmix synth plan run submit cancel status summarize find clean info export report doctor --help --version'
   elif [[ $typed == -* ]]; then
     case ${COMP_WORDS[1]} in
-      detect) words='--output --model --threshold --overlap --prefilter --prefilter-threshold --parts --regress-boxes --annotations --precision --gpu-memory --memory --seed --compress --overwrite --quiet --json --help' ;;
-      prefilter-train) words='--output --model --examples --rounds --cost --prune --annotations --precision --gpu-memory --memory --seed --compress --overwrite --quiet --json --help' ;;
-      tune) words='--output --model --threshold --overlap --prefilter --thresholds --max-ap-loss --enough-pruned --annotations --precision --gpu-memory --memory --seed --compress --overwrite --quiet --json --help' ;;
+      detect) words='--output --model --threshold --overlap --prefilter --prefilter-threshold --parts --regress-boxes --only --annotations --precision --gpu-memory --memory --seed --compress --overwrite --quiet --json --help' ;;
+      prefilter-train) words='--output --model --examples --rounds --cost --prune --only --annotations --precision --gpu-memory --memory --seed --compress --overwrite --quiet --json --help' ;;
+      tune) words='--output --model --threshold --overlap --prefilter --thresholds --max-ap-loss --enough-pruned --only --annotations --precision --gpu-memory --memory --seed --compress --overwrite --quiet --json --help' ;;
       landmarks) words='--output --model --method --boxes --expressions --truth --min-face --min-confidence --sequence --detect-every --no-smoothing --memory --seed --compress --overwrite --quiet --json --help' ;;
       landmarks-train) words='--output --shape-model --negatives --perturbations --memory --seed --compress --overwrite --quiet --json --help' ;;
       expression-train) words='--output --model --memory --seed --compress --overwrite --quiet --json --help' ;;
-      ipu) words='--output --core --disparities --accelerators --hamming-units --clock-mhz --schedule --width --height --layout --memory --seed --compress --overwrite --quiet --json --help' ;;
-      mcu) words='--output --model --target --firmware --units --layers --window --stride --rate --columns --units-per-g --time-column --label-column --memory --seed --compress --overwrite --quiet --json --help' ;;
-      falls-train) words='--output --units --layers --window --test-subjects --validation-subjects --class-weights --tilt --stretch --mirror-axis --rate --columns --units-per-g --time-column --label-column --epochs --batch --learning-rate --weight-decay --checkpoint-seconds --reduce --memory --seed --compress --overwrite --quiet --json --help' ;;
-      falls) words='--output --model --stride --threshold --labels --rate --columns --units-per-g --time-column --label-column --memory --seed --compress --overwrite --quiet --json --help' ;;
-      classify-train) words='--output --keep-known --validation --side --hidden --dropout --rotation --no-mirror --epochs --batch --learning-rate --weight-decay --checkpoint-seconds --reduce --memory --seed --compress --overwrite --quiet --json --help' ;;
+      ipu) words='--output --core --disparities --accelerators --hamming-units --clock-mhz --set --schedule --width --height --layout --memory --seed --compress --overwrite --quiet --json --help' ;;
+      mcu) words='--output --model --target --firmware --units --layers --window --set --stride --threshold --posture-change --stillness --impact --rate --columns --units-per-g --time-column --label-column --memory --seed --compress --overwrite --quiet --json --help' ;;
+      falls-train) words='--output --units --layers --window --frame --test-subjects --validation-subjects --class-weights --tilt --stretch --mirror-axis --rate --columns --units-per-g --time-column --label-column --epochs --batch --learning-rate --weight-decay --checkpoint-seconds --reduce --memory --seed --compress --overwrite --quiet --json --help' ;;
+      falls) words='--output --model --labels --stride --threshold --posture-change --stillness --impact --rate --columns --units-per-g --time-column --label-column --memory --seed --compress --overwrite --quiet --json --help' ;;
+      classify-train) words='--output --keep-known --unknown --validation --side --hidden --dropout --rotation --grey --no-mirror --epochs --batch --learning-rate --weight-decay --checkpoint-seconds --reduce --memory --seed --compress --overwrite --quiet --json --help' ;;
       classify) words='--output --model --score --passes --keep-known --truth --memory --seed --compress --overwrite --quiet --json --help' ;;
-      pool) words='--output --endmembers --variable --band-axis --scale --window --mask --exclude-wavelengths --estimator --false-alarm --criterion --extractor --restarts --library --memory --seed --compress --overwrite --quiet --json --help' ;;
-      stereo) words='--output --layout --method --disparities --min-disparity --pattern --window --clip --paths --p1 --p2 --subpixel --left-right-check --speckle --fill --median --strip-rows --calibration --calibration-unit --write-rectified --truth --truth-scale --mask --bad-error --bad-error-percent --gpu-memory --memory --seed --compress --overwrite --quiet --json --help' ;;
-      unmix) words='--output --variable --band-axis --scale --window --mask --exclude-wavelengths --estimator --false-alarm --criterion --keep-bands --write-cube --endmembers --extractor --restarts --constraint --library --truth --stop-after --repeat --reduce --gpu-memory --tile-lines --memory --seed --compress --overwrite --quiet --json --help' ;;
+      pool) words='--output --endmembers --variable --band-axis --shape --scale --nodata --valid-range --wavelengths --window --mask --use-bands --exclude-wavelengths --screen --estimator --false-alarm --criterion --extractor --restarts --library --library-scale --max-angle --memory --seed --compress --overwrite --quiet --json --help' ;;
+      stereo) words='--output --layout --method --disparities --min-disparity --pattern --window --clip --paths --p1 --p2 --subpixel --left-right-check --speckle --fill --median --confidence --strip-rows --calibration --right-calibration --distortion --calibration-unit --write-rectified --truth --truth-scale --mask --bad-error --bad-error-percent --gpu-memory --memory --seed --compress --overwrite --quiet --json --help' ;;
+      unmix) words='--output --variable --band-axis --shape --scale --nodata --valid-range --wavelengths --window --mask --use-bands --exclude-wavelengths --screen --estimator --false-alarm --criterion --keep-bands --write-cube --endmembers --shade --extractor --restarts --constraint --library --library-scale --max-angle --truth --stop-after --repeat --reduce --gpu-memory --tile-lines --memory --seed --compress --overwrite --quiet --json --help' ;;
       synth) words='--output --lines --samples --bands --type --interleave --scale --materials --library --concentration --pure-pixels --snr --memory --seed --compress --overwrite --quiet --json --help' ;;
-      plan) words='--retry-failed --all --json --quiet --help' ;;
-      run) words='--retry-failed --fail-fast --point --exit-note --json --quiet --help' ;;
-      submit) words='--dry-run --wait --after --retry-failed --fail-fast --json --quiet --help' ;;
+      plan) words='--retry-failed --redo-outdated --adopt --all --json --quiet --help' ;;
+      run) words='--retry-failed --redo-outdated --adopt --fail-fast --no-wait --point --exit-note --json --quiet --help' ;;
+      submit) words='--dry-run --wait --after --retry-failed --redo-outdated --fail-fast --json --quiet --help' ;;
+      cancel) words='--json --quiet --help' ;;
       status) words='--json --quiet --help' ;;
-      summarize) words='--json --quiet --help' ;;
-      info) words='--variable --band-axis --json --scan --help' ;;
-      export) words='--output --dataset --index --colour --overwrite --quiet --json --help' ;;
+      summarize) words='--adopt --json --quiet --help' ;;
+      find) words='--json --quiet --help' ;;
+      clean) words='--delete --json --quiet --help' ;;
+      info) words='--variable --band-axis --shape --scale --nodata --valid-range --wavelengths --window --mask --use-bands --exclude-wavelengths --json --scan --help' ;;
+      export) words='--output --dataset --index --colour --include-filled --max-depth --min-confidence --overwrite --quiet --json --help' ;;
       report) words='--output --overwrite --quiet --json --help' ;;
       doctor) words='--json --help' ;;
     esac
   else
     case "${COMP_WORDS[1]} $previous" in
+      'detect --threshold') words='auto model' ;;
       'detect --precision') words='exact fast' ;;
       'detect --gpu-memory') words='auto' ;;
       'prefilter-train --precision') words='exact fast' ;;
       'prefilter-train --gpu-memory') words='auto' ;;
+      'tune --threshold') words='auto model' ;;
       'tune --precision') words='exact fast' ;;
       'tune --gpu-memory') words='auto' ;;
       'landmarks --method') words='drmf rlms' ;;
       'ipu --layout') words='separate side-by-side top-bottom' ;;
       'mcu --firmware') words='plain tuned' ;;
+      'falls-train --frame') words='wearer sensor' ;;
       'falls-train --mirror-axis') words='x y z none' ;;
       'falls-train --reduce') words='auto nccl mpi' ;;
       'classify-train --reduce') words='auto nccl mpi' ;;
       'classify --score') words='dropout softmax logit distance' ;;
       'pool --band-axis') words='auto first middle last' ;;
+      'pool --nodata') words='none' ;;
+      'pool --screen') words='on off' ;;
       'pool --estimator') words='hfc nwhfc hysime' ;;
       'pool --criterion') words='variance snr id' ;;
       'pool --extractor') words='refined vca atgp nfindr' ;;
+      'pool --library-scale') words='auto' ;;
       'stereo --layout') words='separate side-by-side top-bottom' ;;
       'stereo --method') words='sgm census' ;;
       'stereo --disparities') words='auto' ;;
@@ -63,16 +72,21 @@ _tessera() {
       'stereo --speckle') words='auto on off' ;;
       'stereo --fill') words='auto on off' ;;
       'stereo --median') words='auto on off' ;;
+      'stereo --confidence') words='auto on off' ;;
       'stereo --strip-rows') words='auto' ;;
+      'stereo --distortion') words='auto pinhole equidistant' ;;
       'stereo --calibration-unit') words='m cm mm' ;;
       'stereo --truth-scale') words='auto' ;;
       'stereo --gpu-memory') words='auto' ;;
       'unmix --band-axis') words='auto first middle last' ;;
+      'unmix --nodata') words='none' ;;
+      'unmix --screen') words='on off' ;;
       'unmix --estimator') words='hfc nwhfc hysime' ;;
       'unmix --criterion') words='variance snr id' ;;
       'unmix --keep-bands') words='all auto' ;;
       'unmix --extractor') words='refined vca atgp nfindr' ;;
       'unmix --constraint') words='fcls nnls ucls scaled' ;;
+      'unmix --library-scale') words='auto' ;;
       'unmix --stop-after') words='statistics endmembers abundances' ;;
       'unmix --reduce') words='auto nccl mpi' ;;
       'unmix --gpu-memory') words='auto' ;;
@@ -81,6 +95,7 @@ _tessera() {
       'synth --interleave') words='bsq bil bip' ;;
       'synth --snr') words='inf' ;;
       'info --band-axis') words='auto first middle last' ;;
+      'info --nodata') words='none' ;;
     esac
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$typed")

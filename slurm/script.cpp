@@ -100,8 +100,9 @@ if [[ -z $signalled ]]; then
   rm -f "$note"
 fi
 
-# A job that was cancelled also stops with 75, but is no longer RUNNING.
-if ((status == 75)) && scontrol show job "$job" | grep -q JobState=RUNNING; then
+# Above 128 a signal killed the worker, as a task that runs out of memory may. A job that was cancelled ends in the
+# same ways, but is no longer RUNNING.
+if ((status == 75 || status > 128)) && scontrol show job "$job" | grep -q JobState=RUNNING; then
   if ((${{SLURM_RESTART_COUNT:-0}} < {requeues})); then
     echo "tessera: stopped with work left; requeueing job $job"
     scontrol requeue "$job"

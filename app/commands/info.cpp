@@ -190,7 +190,7 @@ bool is_tiff_cube(const CubeInput& input, bool scan) {
 /// Whether a line near the top heads three columns with x, y and z.
 bool heads_three_axes(const Path& path) {
   const auto start = first_bytes(path, 8192);
-  for (const auto line : split_lines(start)) {
+  for (const auto line : io::split_rows(start)) {
     if (std::ranges::count(line, '"') % 2 == 1) continue;
     const auto rows = io::parse_delimited(line, io::separator_in(line, ' '));
     if (rows.empty() || std::ranges::any_of(rows[0].cells, io::names_wavelengths)) continue;

@@ -15,7 +15,10 @@ namespace {
 std::vector<Parameter> export_parameters() {
   using enum Parameter::Kind;
   std::vector<Parameter> own = {
-      {.name = "dataset", .kind = text, .help = "The map or table to write. Default: the main one"},
+      {.name = "dataset",
+       .kind = text,
+       .help =
+           "The map or table to write. Default: the main one. For detections in .json, results is COCO's bare array"},
       {.name = "index", .kind = integer, .help = "Write only this plane or frame of a map, counted from 0", .min = 0},
       {.name = "colour", .kind = flag, .help = "Write disparity to a PNG as a picture, not as KITTI's 16 bits"}};
   std::ranges::copy(stereo_pixel_flags(), std::back_inserter(own));

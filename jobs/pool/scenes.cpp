@@ -59,7 +59,11 @@ FoundScenes find_scenes(const std::vector<Path>& inputs, const Path& output) {
     const bool is_folder = is_directory(input, ignored);
     if (const auto current = is_folder ? campaign_results_in(input) : std::nullopt) {
       found = current->files;
-      if (found.empty()) throw InputError(fmt::format("{}: no task of this campaign is done", input.string()));
+      if (found.empty())
+        throw InputError(
+            fmt::format("{}: no task of this campaign is done; `tessera plan` says why, and `run --adopt` accepts the "
+                        "results of a copied archive",
+                        input.string()));
       if (current->failed + current->unfinished > 0) {
         warnings.push_back(
             fmt::format("{}: {} of the campaign's tasks failed and {} are unfinished, so their scenes are not pooled",

@@ -15,7 +15,7 @@ namespace {
 void check_headers(const Task& task) {
   const Recording recording(task, io::peek_at_frames);
   const auto work = stereo_request(task.parameters, recording.side()).work;
-  const Truth truth(task.parameters, work.size(), recording.frames());
+  const StereoTruth truth(task.parameters, work.size(), recording.frames());
 }
 
 std::vector<Path> stereo_files(const Task& task) {
@@ -127,13 +127,13 @@ class StereoRunner : public Runner {
     const Recording recording(task, [&](const Path& input) { return io::find_frames(input, team_); });
     auto request = stereo_request(task.parameters, recording.side());
     auto& work = request.work;
-    const Truth truth(task.parameters, work.size(), recording.frames());
+    const StereoTruth truth(task.parameters, work.size(), recording.frames());
     const Index memory_bytes = team_.memory_budget_bytes(task.parameters);
 
     timers.begin_stage("survey");
     // The rate is from files to result, so it includes the survey and the last write.
     const Stopwatch matching;
-    Survey survey(team_, recording, memory_bytes);
+    StereoSurvey survey(team_, recording, memory_bytes);
     if (request.equidistant_rig) {
       work.rig = with_prefix(task.parameters.get<std::string>("calibration"),
                              [&] { return survey.rig_whose_rows_match(*work.rig, *request.equidistant_rig); });

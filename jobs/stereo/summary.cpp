@@ -11,7 +11,7 @@
 
 namespace tessera {
 
-StereoTally::StereoTally(const stereo::Work& work, const Truth& truth, const SkippedItems& skipped, Index frames)
+StereoTally::StereoTally(const stereo::Work& work, const StereoTruth& truth, const SkippedItems& skipped, Index frames)
     : work_(work), truth_(truth), skipped_(skipped), frames_(frames), scores_(truth.is_given() ? frames : 0) {}
 
 void StereoTally::add_maps(LineRange frames, const stereo::Maps& maps) {

@@ -9,7 +9,7 @@ namespace tessera {
 /// What a rank learns of its frames as they pass, and then the whole team's figures.
 class StereoTally {
  public:
-  StereoTally(const stereo::Work& work, const Truth& truth, const SkippedItems& skipped, Index frames);
+  StereoTally(const stereo::Work& work, const StereoTruth& truth, const SkippedItems& skipped, Index frames);
 
   /// `maps` are in host memory.
   void add_maps(LineRange frames, const stereo::Maps& maps);
@@ -25,7 +25,7 @@ class StereoTally {
   Json report_scores(io::ResultFile& file, std::vector<std::string>& warnings) const;
 
   const stereo::Work& work_;
-  const Truth& truth_;
+  const StereoTruth& truth_;
   const SkippedItems& skipped_;
   Index frames_;
 

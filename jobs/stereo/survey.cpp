@@ -87,20 +87,20 @@ bool is_equidistant(const Recording& recording, const stereo::Rig& pinhole, cons
 
 }  // namespace
 
-stereo::Rig Survey::rig_whose_rows_match(const stereo::Rig& pinhole, const stereo::Rig& equidistant) {
+stereo::Rig StereoSurvey::rig_whose_rows_match(const stereo::Rig& pinhole, const stereo::Rig& equidistant) {
   bool is_fisheye = team_.is_first() && fitting_pairs() > 0 && is_equidistant(recording_, pinhole, equidistant);
   team_.broadcast(std::span(&is_fisheye, 1));
   return is_fisheye ? equidistant : pinhole;
 }
 
-int Survey::disparities(const stereo::Work& work, engine::Device& device, LineRange own, Progress& progress) {
+int StereoSurvey::disparities(const stereo::Work& work, engine::Device& device, LineRange own, Progress& progress) {
   if (fitting_pairs() == 0) return work.settings.search.count;
   sampled_ = frames_to_sample(recording_);
   return match_coarsely(sampled_, When::before_run, work, device, own, progress);
 }
 
-int Survey::disparities_for_suspects(std::vector<Index> suspects, const stereo::Work& work, engine::Device& device,
-                                     LineRange own, Progress& progress) {
+int StereoSurvey::disparities_for_suspects(std::vector<Index> suspects, const stereo::Work& work,
+                                           engine::Device& device, LineRange own, Progress& progress) {
   std::erase_if(suspects, [&](Index frame) { return std::ranges::binary_search(sampled_, frame); });
   if (suspects.empty()) return work.settings.search.count;
   // Noise makes suspects too, and a recording may hold hours of it.
@@ -108,8 +108,8 @@ int Survey::disparities_for_suspects(std::vector<Index> suspects, const stereo::
   return match_coarsely(some, When::after_run, work, device, own, progress);
 }
 
-int Survey::match_coarsely(std::vector<Index> frames, When when, const stereo::Work& work, engine::Device& device,
-                           LineRange own, Progress& progress) {
+int StereoSurvey::match_coarsely(std::vector<Index> frames, When when, const stereo::Work& work, engine::Device& device,
+                                 LineRange own, Progress& progress) {
   Index needed = work.settings.search.count;
   std::erase_if(frames, [&](Index frame) { return frame < own.first || frame >= own.first + own.count; });
   const Index count = std::ssize(frames);
@@ -156,7 +156,7 @@ int Survey::match_coarsely(std::vector<Index> frames, When when, const stereo::W
   return static_cast<int>(needed);
 }
 
-bool Survey::take(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
+bool StereoSurvey::take(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
   const auto found = kept_.find(frame);
   if (found == kept_.end() || found->second.left.empty()) return false;
   const auto pair = std::exchange(found->second, {});

@@ -9,9 +9,9 @@
 namespace tessera {
 
 /// Settles, from a few pairs, what a run must know before it starts. Which pairs those are does not depend on the team.
-class Survey {
+class StereoSurvey {
  public:
-  Survey(Team& team, const Recording& recording, Index memory_bytes)
+  StereoSurvey(Team& team, const Recording& recording, Index memory_bytes)
       : team_(team), recording_(recording), memory_bytes_(memory_bytes) {}
 
   /// Collective. Refuses unless the pairs tell the two readings of a calibration apart.

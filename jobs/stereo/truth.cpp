@@ -9,7 +9,7 @@
 
 namespace tessera {
 
-Truth::Truth(const Parameters& parameters, ImageSize size, Index frames)
+StereoTruth::StereoTruth(const Parameters& parameters, ImageSize size, Index frames)
     : size_(size),
       scale_(parameters.find<double>("truth_scale")),
       tolerance_{parameters.get<double>("bad_error"), parameters.get<double>("bad_error_percent") / 100},
@@ -18,12 +18,12 @@ Truth::Truth(const Parameters& parameters, ImageSize size, Index frames)
   if (masks_ && !disparities_) throw InputError("--mask says where to score, so it needs --truth");
 }
 
-void Truth::check_size(const std::string& name, ImageSize size) const {
+void StereoTruth::check_size(const std::string& name, ImageSize size) const {
   if (size == size_) return;
   throw InputError(fmt::format("{}: is {}, but the disparity map is {}", name, io::to_text(size), io::to_text(size_)));
 }
 
-std::optional<io::Frames> Truth::open(const Parameters& parameters, const std::string& name, Index frames) const {
+std::optional<io::Frames> StereoTruth::open(const Parameters& parameters, const std::string& name, Index frames) const {
   const auto path = parameters.find<std::string>(name);
   if (!path) return std::nullopt;
   io::Frames set{*path, io::frame_files(*path), {}, {}, {}};
@@ -34,14 +34,14 @@ std::optional<io::Frames> Truth::open(const Parameters& parameters, const std::s
   return set;
 }
 
-Image Truth::read(const io::Frames& set, Index frame) const {
+Image StereoTruth::read(const io::Frames& set, Index frame) const {
   const Index own = set.count() == 1 ? 0 : frame;
   auto image = io::read_image(set.images.at(own));
   check_size(set.name(own), image.layout.size);
   return image;
 }
 
-stereo::Score Truth::score(Index frame, const float* disparity) const {
+stereo::Score StereoTruth::score(Index frame, const float* disparity) const {
   const auto stored = read(*disparities_, frame);
   const double scale = scale_.value_or(stored.layout.type == SampleType::uint16 ? 256 : 1);
   auto truth = first_channel(stored);

@@ -9,10 +9,10 @@
 namespace tessera {
 
 /// The true disparities and the masks that a task names. One image of either serves every frame.
-class Truth {
+class StereoTruth {
  public:
   /// Refuses images of another size or number than the maps. `frames` is 0 if it is not known yet.
-  Truth(const Parameters& parameters, ImageSize size, Index frames);
+  StereoTruth(const Parameters& parameters, ImageSize size, Index frames);
 
   [[nodiscard]] bool is_given() const { return disparities_.has_value(); }
   [[nodiscard]] stereo::Score score(Index frame, const float* disparity) const;

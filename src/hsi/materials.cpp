@@ -94,16 +94,24 @@ Index without_artefacts(const Signal& signal, bool is_only_rounded) {
   return stand_apart ? strong : std::ssize(variances);
 }
 
-/// Whether black lies in the plane of the pixels, so that one of the components is brightness and not a material.
-bool includes_brightness(const Signal& signal, const Moments& moments) {
-  constexpr double min_telling_variance = 20;
+/// Whether one of the components is only brightness: black lies in the plane of the pixels, yet none is nearly black,
+/// as those of a dark material would be.
+bool includes_brightness(const Signal& signal, const Moments& moments, const Matrix& sample) {
+  constexpr double min_telling_variance = 10;
   constexpr double max_power_off_plane = 1e-4;
+  constexpr double max_power_of_dark = 0.04;
   if (signal.variances.back() < min_telling_variance) return false;
+  for (Index pixel = 0; pixel < sample.rows(); ++pixel) {
+    if (dot(sample.row(pixel), sample.row(pixel)) < max_power_of_dark * dot(moments.mean, moments.mean)) return false;
+  }
   double power = 0;
   for (std::size_t band = 0; band < moments.mean.size(); ++band)
     power += std::pow(moments.mean[band], 2) / signal.noise_variances[band];
+  // Noise tilts each axis, by an angle whose square is about bands / (pixels * variance).
+  const double tilt = 2 * static_cast<double>(moments.mean.size()) / static_cast<double>(moments.pixels);
   double in_plane = 0;
-  for (Index k = 0; k < signal.axes.rows(); ++k) in_plane += std::pow(dot(signal.axes.row(k), moments.mean), 2);
+  for (Index k = 0; k < signal.axes.rows(); ++k)
+    in_plane += std::pow(dot(signal.axes.row(k), moments.mean), 2) * (1 + tilt / signal.variances[k]);
   return power > min_telling_variance && power - in_plane < max_power_off_plane * power;
 }
 
@@ -195,10 +203,9 @@ Index count_materials(const Cube& cube, const Moments& moments, const Matrix& sa
   signal.axes = signal.axes.select_rows(first_indices(components));
   signal.variances.resize(components);
   const Index main = std::min(components, main_components(regressed.covariance, signal.noise_variances));
-  const bool all_count = main == components || corners_are_materials(signal.axes, main, 1, regressed,
-                                                                     sample.select_columns(noise.independent));
-  if (!all_count) return main + 1;
-  return includes_brightness(signal, regressed) ? components : components + 1;
+  const auto pixels = sample.select_columns(noise.independent);
+  if (main < components && !corners_are_materials(signal.axes, main, 1, regressed, pixels)) return main + 1;
+  return includes_brightness(signal, regressed, pixels) ? components : components + 1;
 }
 
 std::vector<double> residual_by_count(const Moments& moments, const Eigensystems& eigen) {

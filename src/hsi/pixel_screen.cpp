@@ -12,16 +12,20 @@ namespace {
 /// How many zeros in a row stand for a spectrometer that missed the pixel.
 Index min_cut_bands(Index bands) { return std::max<Index>(4, bands / 10); }
 
-/// Marks the runs of zeros that a spectrum drops into abruptly. Dark water fades into them.
-void mark_cuts(const std::vector<double>& values, double peak, std::vector<char>& is_gap) {
-  constexpr double min_step_share = 0.25;
+/// Marks the runs of zeros that a spectrum drops into from above `min_step`, and returns the greatest such drop of any
+/// height. Dark water fades into its zeros.
+double mark_cuts(const std::vector<double>& values, double min_step, std::vector<char>& is_gap) {
   const Index bands = std::ssize(values);
+  double greatest = 0;
   for (Index first = 0, end = 0; first < bands; first = end + 1) {
     for (end = first; end < bands && values[end] == 0;) ++end;
-    const double step = std::max(first > 0 ? values[first - 1] : 0, end < bands ? values[end] : 0);
-    if (end - first >= min_cut_bands(bands) && step > min_step_share * peak)
-      std::fill(is_gap.begin() + first, is_gap.begin() + end, 1);
+    if (end - first < min_cut_bands(bands) || is_gap[first] != 0) continue;
+    const auto height = [&](Index band) { return band >= 0 && band < bands && is_gap[band] == 0 ? values[band] : 0; };
+    const double step = std::max(height(first - 1), height(end));
+    greatest = std::max(greatest, step);
+    if (step > min_step) std::fill(is_gap.begin() + first, is_gap.begin() + end, 1);
   }
+  return greatest;
 }
 
 Index band_step(const CubeLayout& layout) { return layout.offset(0, 0, 1); }
@@ -49,15 +53,16 @@ void PixelScreen::start(std::vector<Index> bands) {
 ScreenTally PixelScreen::finish(Team& team) {
   auto all = tally_;
   auto& pixels = all.screened;
-  const std::array fields = {&all.whole,        &all.partial,     &pixels.no_data,     &pixels.flat,
-                             &pixels.saturated, &pixels.repeated, &pixels.gaps_filled, &all.cut};
+  const std::array fields = {&all.whole,        &all.partial,     &pixels.no_data,    &pixels.flat,
+                             &pixels.saturated, &pixels.repeated, &pixels.gaps_filled};
   auto& counts = all.lacking;
   for (const Index* field : fields) counts.push_back(*field);
   team.sum(std::span(counts));
   for (std::size_t i = 0; i < fields.size(); ++i) *fields[i] = counts[cube_.layout.bands + i];
   counts.resize(cube_.layout.bands);
-  std::array bounds = {-all.lowest, -all.faintest, all.greatest};
+  std::array bounds = {-all.lowest, -all.faintest, all.greatest, all.cut_step};
   team.max(std::span<double>(bounds));
+  all.cut_step = bounds[3];
   Index plateau = all.greatest == bounds[2] ? all.plateau : 0;
   team.max(std::span(&plateau, 1));
   std::tie(all.lowest, all.faintest, all.greatest, all.plateau) =
@@ -69,7 +74,7 @@ ScreenTally PixelScreen::finish(Team& team) {
 struct PixelScreen::Faults {
   std::vector<double> values;
   std::vector<char> is_gap;
-  bool is_cut = false;
+  double cut_step = 0;
   /// Of the values that are no gaps, or overflowed.
   double low = HUGE_VAL;
   double peak = -HUGE_VAL;
@@ -98,10 +103,7 @@ PixelScreen::Faults PixelScreen::find_faults(const Sample* pixel) const {
   }
   faults.is_saturated =
       (peak_is_full_scale || faults.peak == limits.ceiling) && faults.at_peak >= min_saturated_bands(bands);
-  auto with_cuts = faults.is_gap;
-  mark_cuts(faults.values, faults.peak, with_cuts);
-  faults.is_cut = with_cuts != faults.is_gap;
-  if (limits.cuts_are_gaps) faults.is_gap = with_cuts;
+  faults.cut_step = mark_cuts(faults.values, limits.cut_step, faults.is_gap);
   return faults;
 }
 
@@ -120,7 +122,7 @@ PixelScreen::Verdict PixelScreen::judge_closely(const Faults& faults, ScreenTall
     for (Index i = 0; i < bands; ++i) tally.lacking[bands_[i]] += lacks(i) ? 1 : 0;
   }
   if (!is_fillable) return faults.is_saturated ? Verdict::saturated : Verdict::no_data;
-  tally.cut += faults.is_cut ? 1 : 0;
+  tally.cut_step = std::max(tally.cut_step, faults.cut_step);
   tally.add_range(faults.low, faults.peak, faults.at_peak);
   return lacking > 0 ? Verdict::gaps : Verdict::whole;
 }
@@ -206,7 +208,7 @@ void PixelScreen::sift(const std::byte* samples, Index lines, std::byte* mended)
   tally_.screened.saturated += count_of(Verdict::saturated);
   tally_.screened.repeated += count_of(Verdict::repeated);
   tally_.partial += found.partial;
-  tally_.cut += found.cut;
+  tally_.cut_step = std::max(tally_.cut_step, found.cut_step);
   tally_.lowest = std::min(tally_.lowest, found.lowest);
   tally_.faintest = std::min(tally_.faintest, found.faintest);
   tally_.add_range(HUGE_VAL, found.greatest, found.plateau);

@@ -18,7 +18,7 @@ struct ValueLimits {
   double floor = -HUGE_VAL;    ///< a value below this is missing
   double faint = -HUGE_VAL;    ///< a pixel that reaches 0, and stays this near it, is fill with a little noise
   double ceiling = HUGE_VAL;   ///< where the values were clipped
-  bool cuts_are_gaps = false;  ///< a run of zeros that a spectrum drops into abruptly is missing
+  double cut_step = HUGE_VAL;  ///< a run of zeros that a spectrum drops into from above this is missing
 
   bool operator==(const ValueLimits&) const = default;
 };
@@ -37,7 +37,7 @@ struct ScreenTally {
   double faintest = HUGE_VAL;
   double greatest = -HUGE_VAL;
   Index plateau = 0;  ///< the most bands of one pixel that hold the greatest value
-  Index cut = 0;
+  double cut_step = 0;
 
   void add_range(double low, double high, Index at_high);
 };

@@ -6,9 +6,10 @@
 namespace tessera::hsi {
 namespace {
 
-/// Both are shares of the peak of a bright pixel. Deep water peaks at a hundredth of it or more.
+/// These are shares of the peak of a bright pixel. Deep water peaks at a hundredth of it or more.
 constexpr double floor_share = 0.1;
 constexpr double faint_share = 0.002;
+constexpr double cut_share = 0.03;
 /// In coarser steps a smooth peak is level over several bands.
 constexpr double min_integer_ceiling = 1000;
 
@@ -50,9 +51,16 @@ ValueLimits find_value_limits(const Cube& cube, const Moments& moments, const Sc
 
   const bool is_clipped = tally.plateau >= min_saturated_bands(bands) &&
                           (is_floating(cube.layout.type) || tally.greatest >= min_integer_ceiling);
-  if ((is_clipped || tally.cut > 0) && is_noisy()) {
+  double bright = 0;
+  for (Index band = 0; band < bands; ++band) {
+    const Index position = moments.bands[band];
+    const double stored = (moments.mean[band] - cube.offset(position)) / cube.gain(position);
+    bright = std::max(bright, stored + std::sqrt(moments.covariance(band, band)) / std::abs(cube.gain(position)));
+  }
+  const bool is_cut = tally.cut_step > cut_share * bright;
+  if ((is_clipped || is_cut) && is_noisy()) {
     if (is_clipped) limits.ceiling = tally.greatest;
-    limits.cuts_are_gaps = tally.cut > 0;
+    if (is_cut) limits.cut_step = cut_share * bright;
   }
   return limits;
 }

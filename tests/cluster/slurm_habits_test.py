@@ -122,6 +122,13 @@ class Queue(WithSlurm):
         self.wait_until(lambda: not self.queue())
         self.assertEqual(self.report("status")["pending"], 1)
 
+    def test_a_worker_that_is_killed_is_requeued(self):
+        wrapper = self.folder / "dies-once"
+        wrapper.write_text(f'#!/bin/sh\nmkdir {self.folder}/died && kill -KILL $$\nexec {shlex.quote(PROGRAM)} "$@"\n')
+        wrapper.chmod(0o755)
+        self.write_campaign(tables="[slurm]\nprogram = './dies-once'")
+        self.assertEqual(self.report("submit", "--wait")["done"], 1)
+
     def test_a_second_submit_queues_workers_only_for_new_tasks_and_behind_the_first(self):
         self.write_campaign(tables=HELD)
         first = self.report("submit")

@@ -54,7 +54,7 @@ class Pooling(Unmixing):
 
     def test_a_folder_holds_scenes_of_any_format(self):
         (self.folder / "archive").mkdir()
-        np.save(self.folder / "archive/a.npy", mixtures(self.spectra, self.random))
+        np.save(self.folder / "archive/a.npy", mixtures(self.spectra, self.random, (40, 40)))
         self.write(mixtures(self.spectra, self.random), "b")
         source = gdal.Open(str(self.folder / "b.img"))
         for name, left in ("west", 0), ("east", 25):
@@ -66,7 +66,7 @@ class Pooling(Unmixing):
         array.Write(mixtures(self.spectra, self.random))
         del array, axes, root, store
         summary, _ = self.result("archive", job="pool")
-        self.assertEqual((summary["scenes"], summary["pixels_used"]), (4, 6000))
+        self.assertEqual((summary["scenes"], summary["pixels_used"]), (4, 5600))
 
     def test_a_librarys_names_reach_the_maps(self):
         library = self.write_spectra(self.spectra, ["oak", "clay", "tar"], WAVELENGTHS)
