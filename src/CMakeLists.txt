@@ -24,9 +24,10 @@ tessera_library(campaign PUBLIC tessera_base PRIVATE PkgConfig::xxhash)
 tessera_unit(tessera_campaign campaign OPTIONS ${glue}
   FILES campaign/allowance.cpp campaign/backlog.cpp campaign/claims.cpp campaign/corrections.cpp
         campaign/current_results.cpp campaign/figures.cpp campaign/glob.cpp campaign/hash.cpp campaign/identity.cpp
-        campaign/journal.cpp campaign/model.cpp campaign/orphans.cpp campaign/presence.cpp campaign/queue.cpp
-        campaign/scaling.cpp campaign/select.cpp campaign/setbacks.cpp campaign/shared_files.cpp campaign/store.cpp
-        campaign/survey.cpp campaign/tasks.cpp campaign/warnings.cpp campaign/watchdog.cpp campaign/worker.cpp)
+        campaign/journal.cpp campaign/model.cpp campaign/orphans.cpp campaign/own_files.cpp campaign/presence.cpp
+        campaign/queue.cpp campaign/scaling.cpp campaign/select.cpp campaign/setbacks.cpp campaign/shared_files.cpp
+        campaign/store.cpp campaign/survey.cpp campaign/tasks.cpp campaign/warnings.cpp campaign/watchdog.cpp
+        campaign/worker.cpp)
 
 # The files of one vendor. Only this library and the two that link Kokkos differ between the CPU and CUDA builds.
 tessera_library(backend PUBLIC tessera_base PRIVATE tessera_lapack OpenMP::OpenMP_CXX)

@@ -12,10 +12,10 @@
 namespace tessera {
 namespace {
 
-ExitCode cancel_jobs(const Invocation& invocation, Team& team) {
-  // The jobs may be waiting for their inputs.
-  const OpenCampaign open(invocation, team, true);
-  auto all = queued_jobs(open.campaign.output);
+ExitCode cancel_jobs(const Invocation& invocation, Team& /*team*/) {
+  // The jobs may be waiting for their inputs, or be cancelled because of a mistake in the file.
+  const auto store = campaign::open_store(io::locate_campaign(invocation.inputs.front()));
+  auto all = queued_jobs(store.output);
   // A later submission may be waiting for an earlier one to end.
   std::ranges::reverse(all);
   std::vector<std::string> cancelled;

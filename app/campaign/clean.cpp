@@ -6,11 +6,25 @@
 #include "app/campaign/summary.hpp"
 #include "base/text.hpp"
 #include "campaign/orphans.hpp"
+#include "io/campaign/result_label.hpp"
 
 namespace tessera {
 namespace {
 
 void delete_orphans(OpenCampaign& open, const std::vector<Path>& orphans) {
+  if (!open.broken_links.empty()) {
+    throw InputError(
+        fmt::format("{}: is a link that leads nowhere, so the results of inputs below it would be deleted; mend or "
+                    "remove the link first",
+                    open.broken_links.begin()->native()));
+  }
+  // Before entering, which would make the folder this campaign's.
+  if (!owns_output(open.campaign)) {
+    throw InputError(
+        fmt::format("{}: {} may hold another campaign's results, since this file was not the last to use it from here; "
+                    "if they are this one's, run tessera summarize first",
+                    open.campaign.output_place, open.campaign.output.native()));
+  }
   const auto& owner = open.enter().id().owner;
   // A worker that read another version of the campaign file has other tasks.
   for (const auto& file : names_in(open.store.workers)) {
@@ -26,7 +40,7 @@ void delete_orphans(OpenCampaign& open, const std::vector<Path>& orphans) {
 
 ExitCode clean(const Invocation& invocation, Team& team) {
   OpenCampaign open(invocation, team);
-  const auto orphans = find_orphans(open.campaign, open.entries);
+  const auto orphans = find_orphans(open.campaign, open.entries, io::read_result_label);
   Index bytes = 0;
   std::string text;
   for (const auto& path : orphans) {

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "campaign/claims.hpp"
 #include "campaign/glob.hpp"
+#include "campaign/own_files.hpp"
 #include "campaign/shared_files.hpp"
 #include "io/campaign/result_label.hpp"
 #include "jobs/jobs.hpp"
@@ -17,12 +18,13 @@
 namespace tessera {
 namespace {
 
-io::CampaignFile read_on_team(const Path& path, Team& team, bool inputs_come_later) {
+io::CampaignFile read_on_team(const Path& path, Team& team, bool inputs_come_later, std::set<Path>& broken_links) {
   // One rank walks the archive: that spares the file server, and all ranks then count the inputs alike.
   const auto glob = [&](const Path& folder, const std::string& pattern, const Path& output) {
     std::string joined;
     if (team.is_first()) {
-      for (const auto& match : campaign::glob(folder, pattern, output)) joined.append(match).push_back('\0');
+      for (const auto& match : campaign::glob_and_note_links(folder, pattern, output, broken_links))
+        joined.append(match).push_back('\0');
     }
     team.broadcast_resized(joined);
     const auto matches = split(joined, '\0');
@@ -35,13 +37,17 @@ io::CampaignFile read_on_team(const Path& path, Team& team, bool inputs_come_lat
 
 OpenCampaign::OpenCampaign(const Invocation& invocation, Team& team, bool inputs_come_later)
     : file_stamp(stamp_of(invocation.inputs.front())),
-      file(read_on_team(invocation.inputs.front(), team, inputs_come_later)),
+      file(read_on_team(invocation.inputs.front(), team, inputs_come_later, broken_links)),
       liveness(store, std::bind_front(slurm::worker_has_stopped, campaign.output),
                campaign.time_limits.heartbeat_seconds) {
   if (!team.is_first()) return;
   check_slurm_table(file);
   campaign::open_store(campaign);
-  for (const auto& warning : campaign.warnings) {
+  auto warnings = campaign.warnings;
+  for (const auto& link : broken_links)
+    warnings.push_back(
+        fmt::format("{} is a link that leads nowhere, so any inputs below it are left out", link.native()));
+  for (const auto& warning : warnings) {
     if (!invocation.parameters.get<bool>("quiet")) fmt::print(stderr, "tessera: warning: {}\n", warning);
   }
   const auto flags = invocation.parameters.to_json();
@@ -56,6 +62,7 @@ campaign::Survey OpenCampaign::survey() const { return {campaign, entries, liven
 const campaign::Presence& OpenCampaign::enter() {
   if (!presence_) {
     campaign::check_writable(campaign);
+    campaign::check_room_for_tables(campaign);
     campaign::create_store(campaign, presence_.emplace(store, campaign.time_limits.heartbeat_seconds).id().owner);
     was_overtaken_ = campaign::fresh_stamp_of(store.latest_start) != start_stamp_;
     campaign::touch(store.latest_start);

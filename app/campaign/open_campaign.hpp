@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ class OpenCampaign {
   /// Whether the file has been edited since this read it, or another process has come, which may know of more inputs.
   [[nodiscard]] bool may_be_superseded() const;
 
+  /// Links to nowhere, below which a glob would have looked; so inputs may be absent. Known on the first rank.
+  std::set<Path> broken_links;
   const FileStamp file_stamp;
   const io::CampaignFile file;
   const campaign::Campaign& campaign = file.campaign;

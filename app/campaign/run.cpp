@@ -107,23 +107,26 @@ ExitCode conclude(OpenCampaign& open, const Invocation& invocation, const Team& 
 
 /// Before the work, while there is still time to stop it.
 void tell_of_adoption(const campaign::Survey& survey, const Parameters& flags) {
+  const bool adopts = flags.get<bool>("adopt");
+  Index unknown = 0;
+  for (std::size_t task = 0; task < survey.entries().size(); ++task) {
+    if (survey[task].lacks_sizes && survey[task].state == State::pending) ++unknown;
+  }
+  if (adopts && unknown > 0) {
+    throw InputError(fmt::format(
+        "--adopt: {} result(s) of release 0.1 do not record their inputs' sizes; run tessera summarize on the original "
+        "and copy its output again, or run without --adopt to make them again",
+        unknown));
+  }
   if (flags.get<bool>("quiet")) return;
   const Index adoptable = survey.count(&campaign::Standing::is_adoptable);
-  if (!flags.get<bool>("adopt")) {
-    if (adoptable > 0) {
-      fmt::print(stderr,
-                 "tessera: making {} result(s) again whose inputs have new times but the same sizes; if they were only "
-                 "copied, --adopt keeps the results\n",
-                 adoptable);
-    }
-    return;
-  }
-  fmt::print(stderr, "tessera: adopted {} result(s)\n", adoptable);
-  if (const Index unknown = survey.count(&campaign::Standing::lacks_sizes)) {
+  if (adopts) {
+    fmt::print(stderr, "tessera: adopted {} result(s)\n", adoptable);
+  } else if (adoptable > 0) {
     fmt::print(stderr,
-               "tessera: warning: {} result(s) of release 0.1 do not record their inputs' sizes, and are made again; "
-               "tessera summarize on the original records them\n",
-               unknown);
+               "tessera: making {} result(s) again whose inputs have new times but the same sizes; if they were only "
+               "copied, --adopt keeps the results\n",
+               adoptable);
   }
 }
 

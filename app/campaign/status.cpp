@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "app/campaign/commands.hpp"
@@ -53,14 +54,35 @@ void add_running(const campaign::Survey& survey, Json& fields, std::string& text
   }
 }
 
+/// Whether the jobs of a `submit --after` are queued.
+bool awaits_a_job(const Path& output) {
+  const auto all = slurm::find_queued(output);
+  return all && std::ranges::any_of(
+                    *all, [](const slurm::Queued& queued) { return queued.submission.work.starts_with("after "); });
+}
+
 ExitCode show_status(const Invocation& invocation, Team& team) {
-  const OpenCampaign open(invocation, team);
-  const auto survey = open.survey();
+  std::optional<OpenCampaign> open;
+  std::string absence;
+  try {
+    open.emplace(invocation, team);
+  } catch (const InputError& error) {
+    absence = error.what();
+    // Any other mistake is refused again here.
+    open.emplace(invocation, team, true);
+    if (!awaits_a_job(open->campaign.output)) throw;
+  }
+  const auto survey = open->survey();
   auto fields = count_fields(survey);
   const auto warnings = gather_warnings(survey);
   fields.update(warning_fields(survey, warnings));
   auto text = count_text(survey, &warnings);
   add_pace(survey, fields, text);
+  if (!absence.empty()) {
+    fields["seconds_left"] = nullptr;
+    text +=
+        fmt::format("An earlier job has yet to make inputs, so there may be more tasks: {}\n", on_one_line(absence));
+  }
   add_running(survey, fields, text);
   add_queued_jobs(survey, fields, text);
   if (invocation.parameters.get<bool>("json")) {

@@ -237,6 +237,15 @@ void wait_for(const Words& jobs, const std::string& cluster) {
   }
 }
 
+void hint_at_adoption(const campaign::Survey& survey, const Parameters& flags) {
+  const Index adoptable = survey.count(&campaign::Standing::is_adoptable);
+  if (adoptable == 0 || flags.get<bool>("quiet")) return;
+  fmt::print(stderr,
+             "tessera: the jobs make {} result(s) again whose inputs have new times but the same sizes; if they were "
+             "only copied, cancel the jobs, and tessera summarize --adopt keeps the results\n",
+             adoptable);
+}
+
 ExitCode submit(const Invocation& invocation, Team& team) {
   const auto& flags = invocation.parameters;
   const auto after = jobs_to_wait_for(flags);
@@ -245,6 +254,7 @@ ExitCode submit(const Invocation& invocation, Team& team) {
   const auto [stages, clusters, failures] = [&] {
     const Scripter scripter(*open, flags);
     const auto survey = open->survey();
+    hint_at_adoption(survey, flags);
     return std::tuple(scripter.stages(survey), scripter.clusters(), survey.count(State::failed));
   }();
   if (flags.get<bool>("dry_run")) {

@@ -5,6 +5,7 @@
 #include "app/campaign/commands.hpp"
 #include "app/campaign/open_campaign.hpp"
 #include "app/campaign/standing.hpp"
+#include "campaign/own_files.hpp"
 
 namespace tessera {
 namespace {
@@ -26,14 +27,11 @@ bool is_latest(const campaign::Survey& survey) {
 
 Findings write_tables(const campaign::Survey& survey, const std::string& owner) {
   const auto& campaign = survey.campaign();
+  check_room_for_tables(campaign);
   if (is_latest(survey)) {
     campaign::replace_file(campaign::Store(campaign.output).tables_time, owner,
                            fmt::format("{}\n", survey.moment().taken_ns));
-    for (const auto& [name, applies] : {std::pair{"best.json", campaign.selection.has_value()},
-                                        {"selection.csv", campaign.selection.has_value()},
-                                        {"scaling.csv", campaign.study.has_value()}}) {
-      if (!applies) remove(campaign.output / name);
-    }
+    remove_former_tables(campaign);
   }
   Findings findings;
   write_task_table(survey, owner, findings);

@@ -27,7 +27,7 @@ void write_scaling(const campaign::Survey& survey, const std::string& owner, Fin
 
 /// Whether no other process has written the tables of a later survey, which must then stay.
 bool is_latest(const campaign::Survey& survey);
-/// Writes all of the above that apply, and removes the others.
+/// Writes all of the above that apply, and removes those of the others that a campaign wrote.
 Findings write_tables(const campaign::Survey& survey, const std::string& owner);
 
 /// Prints `findings`, the counts of the tasks, and `tables`. Warnings and failures go to standard error.

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "app/campaign/summary.hpp"
+#include "campaign/corrections.hpp"
 #include "io/tables/csv_writer.hpp"
 #include "io/toml/node.hpp"
 
@@ -57,7 +58,13 @@ class TaskTable {
     Cells cells(inputs.begin(), inputs.end());
     cells.resize(campaign_.job->input_names.size());
     const auto parameters = parameters_of(campaign_, entry);
-    for (const auto& name : parameters_) cells.push_back(to_text(parameters.value(name)));
+    // A result of an earlier release was made under the defaults of its day.
+    const auto lacking = state == State::done ? corrections_lacking(campaign_, entry, survey_.version(task))
+                                              : std::vector<campaign::Correction>();
+    for (const auto& name : parameters_) {
+      const auto change = std::ranges::find(lacking, name, &campaign::Correction::parameter);
+      cells.push_back(change == lacking.end() ? to_text(parameters.value(name)) : std::string(change->former_value));
+    }
     if (campaign_.study)
       cells.insert(cells.end(), {to_text(campaign_.study->points[entry.point]), std::to_string(entry.repeat + 1)});
     cells.emplace_back(campaign::state_names[static_cast<int>(state)]);

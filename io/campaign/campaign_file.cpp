@@ -136,17 +136,9 @@ void check_size(const TomlNode& root, const Campaign& campaign) {
   check_task_count(root, tasks);
 }
 
-}  // namespace
-
-CampaignFile read_campaign(const Path& path, const CampaignContext& context) {
-  const auto root = read_toml(path);
-  check_top_level(root, context.jobs);
-  CampaignFile file;
-  auto& campaign = file.campaign;
+void read_location(const Path& path, const TomlNode& root, Campaign& campaign) {
   campaign.folder = canonical(folder_of(path));
   campaign.file = campaign.folder / path.filename();
-  campaign.job = &job_named(root.at("job"), context.jobs);
-
   const auto& output = root.at("output");
   if (output.scalar().empty()) output.refuse("needs the name of a folder");
   std::error_code failure;
@@ -154,6 +146,23 @@ CampaignFile read_campaign(const Path& path, const CampaignContext& context) {
   if (failure) output.refuse(fmt::format("cannot reach {}: {}", output.scalar(), failure.message()));
   if (!campaign.output.has_filename()) campaign.output = campaign.output.parent_path();
   campaign.output_place = output.place;
+}
+
+}  // namespace
+
+Campaign locate_campaign(const Path& path) {
+  Campaign campaign;
+  read_location(path, read_toml(path), campaign);
+  return campaign;
+}
+
+CampaignFile read_campaign(const Path& path, const CampaignContext& context) {
+  const auto root = read_toml(path);
+  check_top_level(root, context.jobs);
+  CampaignFile file;
+  auto& campaign = file.campaign;
+  campaign.job = &job_named(root.at("job"), context.jobs);
+  read_location(path, root, campaign);
   if (const auto* ranks = root.find("ranks_per_task")) campaign.ranks_per_task = ranks->count(1, max_ranks);
   read_limits(root, campaign);
 

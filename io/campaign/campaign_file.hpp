@@ -22,6 +22,9 @@ struct CampaignFile {
   std::optional<TomlNode> slurm;  ///< unchecked
 };
 
+/// A campaign with only its file, its folder and its output, whatever mistakes the other keys hold.
+campaign::Campaign locate_campaign(const Path& path);
+
 /// Refuses every mistake that can be seen without opening an input.
 CampaignFile read_campaign(const Path& path, const CampaignContext& context);
 

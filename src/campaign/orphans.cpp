@@ -1,9 +1,11 @@
 #include "campaign/orphans.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <unordered_set>
 
+#include "base/error.hpp"
 #include "campaign/claims.hpp"
 #include "campaign/setbacks.hpp"
 
@@ -18,17 +20,60 @@ std::unordered_set<Hash> names_of_tasks(const std::vector<Entry>& entries) {
   return names;
 }
 
-/// The name of the task that wrote `file`, if one did.
+/// A copy that a user made may also end in the task's hash, but the summary has the name that the task gave.
+bool has_given_name(const Path& result, Hash task, const Journal& journal, const ReadResult& read_result) {
+  const auto names_it = [&](const std::string& summary) {
+    const auto fields = Json::parse(summary, nullptr, false);
+    const auto given = fields.is_object() ? Path(fields.value("result", "")).filename() : Path();
+    // As JSON, which replaces bytes that are not UTF-8.
+    return tessera::to_text(Json(given.native())) == tessera::to_text(Json(result.filename().native()));
+  };
+  if (journal.find(task) != nullptr && names_it(journal.summary(task))) return true;
+  const auto label = stamp_of(result).exists() ? read_result(result) : std::nullopt;
+  return label && names_it(label->summary);
+}
+
+/// The result that `file` is, or goes with.
+Path result_beside(const Path& file) { return Path(file).replace_extension(".h5"); }
+
+/// A training keeps its state in .RESULT.checkpoint.
+bool is_checkpoint(const Path& file) {
+  return file.extension() == ".checkpoint" && file.filename().native().starts_with('.');
+}
+
+/// The task that would write a file of this name, if one would.
 std::optional<Hash> author_of(const Path& file, const Job& job, Task task) {
-  // A training keeps its state in .RESULT.checkpoint.
-  const bool is_checkpoint = file.extension() == ".checkpoint" && file.filename().native().starts_with('.');
-  task.output = is_checkpoint ? file.parent_path() / file.stem().native().substr(1) : file;
-  task.output.replace_extension(".h5");
+  task.output = result_beside(is_checkpoint(file) ? file.parent_path() / file.stem().native().substr(1) : file);
   const std::string stem = task.output.stem();
   const auto name = parse_hex(stem.substr(stem.rfind('_') + 1));
   if (!name || file.parent_path().filename() != shard_of(*name)) return std::nullopt;
-  return is_checkpoint || file == task.output || std::ranges::count(job.files_written(task), file) > 0 ? name
-                                                                                                       : std::nullopt;
+  const bool fits = is_checkpoint(file) || file == task.output || std::ranges::count(job.files_written(task), file) > 0;
+  return fits ? name : std::nullopt;
+}
+
+/// With their links resolved.
+std::set<Path> files_in_use(const Campaign& campaign, const std::vector<Entry>& entries) {
+  const FolderListings listings;
+  std::set<Path> typed;
+  for (const auto& entry : entries) {
+    const auto task = task_of(campaign, entry, "");
+    typed.insert(task.inputs.begin(), task.inputs.end());
+    for (const auto& parameter : campaign.job->parameters) {
+      auto value = task.parameters.value(parameter.name);
+      // A variable may follow the name: FILE:VARIABLE.
+      for (const auto& file : files_in(parameter, value))
+        typed.insert({Path(file), Path(file.substr(0, file.rfind(':')))});
+    }
+    try {
+      for (const auto& file : campaign.job->files_read(task)) typed.insert(file);
+    } catch (const Error&) {
+      // The files that it names are all that can be known.
+    }
+  }
+  std::set<Path> files;
+  std::error_code ignored;
+  for (const auto& file : typed) files.insert(canonical(file, ignored));
+  return files;
 }
 
 /// As `partial_path` names a worker's temporary file: .OWNER-HASH.partial.
@@ -40,8 +85,10 @@ std::optional<std::string> owner_of_partial(const std::string& name) {
 
 }  // namespace
 
-std::vector<Path> find_orphans(const Campaign& campaign, const std::vector<Entry>& entries) {
+std::vector<Path> find_orphans(const Campaign& campaign, const std::vector<Entry>& entries,
+                               const ReadResult& read_result) {
   const Store store(campaign.output);
+  const Journal journal(store);
   const auto current = names_of_tasks(entries);
   const auto any_task = task_of(campaign, entries.at(0), "");
   std::vector<Path> orphans;
@@ -51,9 +98,16 @@ std::vector<Path> find_orphans(const Campaign& campaign, const std::vector<Entry
       if (const auto owner = owner_of_partial(name)) {
         partials.emplace(*owner, folder / name);
       } else if (const auto author = author_of(folder / name, *campaign.job, any_task)) {
-        if (!current.contains(*author)) orphans.push_back(folder / name);
+        if (current.contains(*author)) continue;
+        if (is_checkpoint(name) || has_given_name(result_beside(folder / name), *author, journal, read_result))
+          orphans.push_back(folder / name);
       }
     }
+  }
+  if (!orphans.empty()) {
+    const auto in_use = files_in_use(campaign, entries);
+    std::error_code ignored;
+    std::erase_if(orphans, [&](const Path& file) { return in_use.contains(canonical(file, ignored)); });
   }
   // After the files, so that no worker that wrote one is missed.
   for (const auto& worker : names_in(store.workers)) partials.erase(worker.substr(0, hex_digits));

@@ -57,19 +57,23 @@ std::optional<Path> campaign_file_of(const Path& output) {
   return (canonical(output) / text.substr(line_end + 1)).lexically_normal();
 }
 
+bool owns_output(const Campaign& campaign) {
+  const auto last = campaign_file_of(campaign.output);
+  std::error_code ignored;
+  return last && equivalent(*last, campaign.file, ignored) && equivalent(last->parent_path(), campaign.folder, ignored);
+}
+
 Store open_store(const Campaign& campaign) {
   Store store(campaign.output);
-  const auto other = campaign_file_of(campaign.output).value_or(campaign.file);
+  const auto other = campaign_file_of(campaign.output);
   // Another campaign would replace the tables. From another folder it could also replace results, which are named by
   // relative paths.
   std::error_code ignored;
-  const bool is_this =
-      equivalent(other, campaign.file, ignored) && equivalent(other.parent_path(), campaign.folder, ignored);
-  if (is_regular_file(other, ignored) && !is_this) {
+  if (other && is_regular_file(*other, ignored) && !owns_output(campaign)) {
     throw InputError(
         fmt::format("{}: {} holds the results of {}; give this campaign an output of its own, or, if it takes that "
                     "one's place, delete {}",
-                    campaign.output_place, campaign.output.native(), other.native(), label_file(store).native()));
+                    campaign.output_place, campaign.output.native(), other->native(), label_file(store).native()));
   }
   return store;
 }

@@ -31,6 +31,9 @@ struct Store {
 /// Refuses a folder of a newer format.
 std::optional<Path> campaign_file_of(const Path& output);
 
+/// Whether the campaign file is the one that last used its output folder.
+bool owns_output(const Campaign& campaign);
+
 /// Refuses an output folder of a newer format, or one that another campaign is using. Changes nothing.
 Store open_store(const Campaign& campaign);
 

@@ -20,11 +20,6 @@ constexpr std::size_t max_readable_bytes = 180;
 /// What a task's name is made of, in an order that depends on nothing else.
 using Traits = std::map<std::string, std::string>;
 
-const Parameters& defaults_of(const Job& job) {
-  thread_local std::map<std::string, Parameters> known;
-  return known.try_emplace(job.name, job.parameters).first->second;
-}
-
 std::uint32_t former_defaults_of(const Campaign& campaign, const Entry& entry, const Parameters& parameters) {
   const auto rows = corrections_of(*campaign.job);
   std::uint32_t bits = 0;
@@ -45,12 +40,11 @@ Traits traits_of(const Campaign& campaign, const Entry& entry, const Parameters&
   for (const auto& parameter : campaign.job->parameters) {
     const auto& name = parameter.name;
     const auto& value = parameters.value(name);
-    const bool is_default = value == defaults.value(name);
     if (const auto change = std::ranges::find(corrections, name, &Correction::parameter); change != corrections.end()) {
       const bool is_left_out =
-          (is_default && !is_stated(campaign, entry, name)) || tessera::to_text(value) == change->former_value;
+          relies_on_default(campaign, entry, parameters, *change) || tessera::to_text(value) == change->former_value;
       if (is_left_out && !entry.spells_out_defaults) continue;
-    } else if (is_default) {
+    } else if (value == defaults.value(name)) {
       continue;
     }
     if (parameter.changes_result || has(campaign.sweep[entry.setting], name) ||
@@ -203,10 +197,8 @@ bool is_stated(const Campaign& campaign, const Entry& entry, const std::string& 
 std::vector<std::string_view> corrections_since(const Campaign& campaign, const Entry& entry,
                                                 std::string_view version) {
   std::vector<std::string_view> reasons;
-  for (const auto& row : corrections_of(*campaign.job)) {
-    if (row.reason.empty() || !is_earlier(version, row.version)) continue;
-    if (is_stated(campaign, entry, std::string(row.parameter))) continue;
-    if (row.applies == nullptr || row.applies(parameters_of(campaign, entry))) reasons.push_back(row.reason);
+  for (const auto& row : corrections_lacking(campaign, entry, version)) {
+    if (!row.reason.empty()) reasons.push_back(row.reason);
   }
   return reasons;
 }

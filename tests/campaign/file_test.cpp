@@ -174,7 +174,7 @@ TEST_F(CampaignFile, AnOutputThatCannotBeWrittenIsRefused) {
 using Glob = InFolder;
 
 TEST_F(Glob, WalksFoldersOnceAndPassesOverHiddenNamesAndResults) {
-  for (const auto* name : {"a.h5", "x/b.h5", "x/y [1]/c.h5", "x/._b.h5", ".git/d.h5", "out/3f/result.h5"}) {
+  for (const auto* name : {"a.h5", "x/b.h5", "x/y [1]/c.h5", "x/._b.h5", ".git/d.h5", "out/3f/a_3f0123456789abcd.h5"}) {
     create_directories(folder_of(at(name)));
     write(name, "");
   }

@@ -5,6 +5,7 @@ import os
 import shutil
 import tomllib
 import unittest
+from unittest import mock
 
 import h5py
 import numpy as np
@@ -37,6 +38,7 @@ class Identity(InCampaign):
             header.write("description = {calibrated again}\n")
         self.assertEqual(self.reasons(), {"input changed": 3})
         self.assertIn("--adopt would keep", self.call("plan", "c.toml").stdout)
+        self.assertIn("summarize --adopt keeps", self.call("submit", "c.toml", "--dry-run").stderr)
         self.assertEqual(self.reasons("--adopt"), {"input changed": 1})
         self.assertEqual(self.report("run", "--adopt")["tasks_run"], 1)
         for result in self.stamps():
@@ -125,6 +127,47 @@ class Outdated(InCampaign):
         self.assertEqual(self.reasons(), {"parameters changed": 1})
         self.make_results_of_0_1()
         self.assertEqual(self.report("run")["tasks_run"], 0)
+
+    def test_the_former_count_keeps_an_earlier_result_and_the_summary_gives_its_values(self):
+        self.add_scenes("a")
+        self.write_campaign()
+        self.report("run")
+        self.make_results_of_0_1()
+        before = self.stamps()
+        for stated, outdated in [
+            ("", 1),
+            ("endmembers = 'auto'\nscreen = 'on'", 1),
+            ("endmembers = 'dimensionality'", 1),
+            ("endmembers = 'dimensionality'\nscreen = 'off'", 0),
+        ]:
+            self.write_campaign("[parameters]\n" + stated)
+            self.assertEqual((self.report("run")["outdated"], self.stamps()), (outdated, before), stated)
+            (row,) = self.table()
+            self.assertEqual((row["endmembers"], row["screen"], row["estimator"]), ("dimensionality", "off", "hfc"))
+            self.assertEqual(self.report("clean")["files"], [])
+
+    def test_spelling_out_a_corrected_default_runs_nothing_but_its_former_value_does(self):
+        self.add_scenes("a")
+        self.write_campaign()
+        self.report("run")
+        self.write_campaign("[parameters]\nscreen = 'on'\nendmembers = 'auto'")
+        self.assertEqual((self.report("run")["tasks_run"], self.table()[0]["screen"]), (0, "on"))
+        for former in ["screen = 'off'", "endmembers = 'dimensionality'"]:
+            self.write_campaign("[parameters]\n" + former)
+            self.assertEqual(self.reasons(), {"parameters changed": 1})
+        self.write_campaign("[sweep]\nscreen = ['on', 'off']\nendmembers = ['auto', 'dimensionality']")
+        self.assertEqual(self.report("plan")["total"], 4)
+
+    def test_adopt_refuses_a_copy_of_results_that_lack_sizes(self):
+        self.add_scenes("a")
+        self.write_campaign(THREE)
+        self.report("run")
+        self.make_results_of_0_1()
+        os.utime(self.folder / "archive/a.img", ns=(DAY_NS, DAY_NS))
+        before = self.stamps()
+        self.assertIn("summarize on the original", self.refusal("run", "c.toml", "--adopt", "--quiet"))
+        self.assertEqual(self.stamps(), before)
+        self.assertEqual(self.report("run")["tasks_run"], 1)
 
     def test_the_former_default_and_the_new_one_are_two_tasks(self):
         self.add_scenes("a")
@@ -239,6 +282,115 @@ class Reports(InCampaign):
         self.report("clean", "--delete")
         self.assertEqual(set(map(str, self.results.rglob("*.*"))), before - orphans)
         self.assertEqual((len(self.table()), self.report("run")["tasks_run"]), (1, 0))
+
+
+class UsersFiles(InCampaign):
+    def write_campaign_in_place(self, inputs, more=THREE):
+        (self.folder / "c.toml").write_text(f"job = 'unmix'\ninputs = '{inputs}'\noutput = '.'\n{more}")
+        self.results = self.folder
+
+    def test_no_file_is_removed_or_replaced_for_having_the_name_of_a_table(self):
+        self.add_scenes("a", "b")
+        theirs = {"selection.csv": "cube\narchive/a.hdr\n", "best.json": "{}", "scaling.csv": "kind,gain\n"}
+        for name, text in (theirs | {"summary.csv": "site,status\n"}).items():
+            (self.folder / name).write_text(text)
+        self.write_campaign_in_place("selection.csv")
+        self.assertIn("summary.csv, which it did not write", self.refusal("run", "c.toml"))
+        self.assertEqual((self.folder / "summary.csv").read_text(), "site,status\n")
+        (self.folder / "summary.csv").unlink()
+        self.report("run")
+        self.write_campaign_in_place("archive/b.hdr")
+        self.assertTrue(self.report("clean", "--delete")["deleted"])
+        self.write_campaign_in_place("selection.csv", "[sweep]\nendmembers = [2, 3]\n[select]\nminimise = 'endmembers'")
+        self.assertIn("selection.csv, which it did not write", self.refusal("run", "c.toml"))
+        self.assertEqual({name: (self.folder / name).read_text() for name in theirs}, theirs)
+
+    def test_a_glob_passes_over_the_results_but_not_over_folders_named_like_theirs(self):
+        self.add_scenes("a")
+        names = ["01", "ab", "100", "slurm"]
+        for name in names:
+            shutil.copytree(self.folder / "archive", self.folder / name)
+        self.write_campaign_in_place("*/a.hdr")
+        self.assertEqual(self.report("run")["done"], len(names) + 1)
+        shard = next(iter(self.stamps())).parent
+        shutil.copytree(self.folder / "archive", shard, dirs_exist_ok=True)
+        self.write_campaign_in_place("**/*.h*")
+        self.report("summarize", code=75)
+        cubes = {os.path.relpath(row["cube"], self.folder.resolve()) for row in self.table()}
+        expected = {f"{name}/a.hdr" for name in [*names, "archive", shard.name]}
+        self.assertEqual(cubes, expected | {"made.hdr", "made.truth.h5"})
+
+    def test_clean_keeps_a_result_that_a_task_reads_and_a_copy_under_another_name(self):
+        self.add_scenes("a", "b")
+        self.write_campaign(THREE)
+        self.report("run")
+        used, unused = self.stamps()
+        copy = shutil.copy2(unused, unused.with_name("for-paper_" + unused.name))
+        (self.folder / "spectra.h5").symlink_to(used)
+        for name in [used, f"{used}:endmembers", "spectra.h5"]:
+            self.write_campaign(f"[parameters]\nendmembers = '{name}'")
+            self.assertEqual(self.report("clean")["files"], [str(unused)])
+        shutil.rmtree(self.results / ".tessera/journals")
+        self.report("clean", "--delete")
+        self.assertEqual(set(self.stamps()), {used, copy})
+
+    def test_clean_deletes_nothing_while_a_linked_folder_is_away(self):
+        self.add_scenes("a")
+        shutil.copytree(self.folder / "archive", self.folder / "disk")
+        shutil.copytree(self.folder / "disk", self.folder / "archive/north")
+        (self.folder / "archive/south").symlink_to("../disk")
+        for pattern in ["archive/**/*.hdr", "archive/*/a.hdr"]:
+            self.write_campaign(THREE, inputs=pattern)
+            self.assertNotIn("leads nowhere", self.call("run", "c.toml").stderr)
+            before = self.stamps()
+            (self.folder / "disk").rename(self.folder / "away")
+            self.assertRegex(self.call("run", "c.toml").stderr, "warning: .*archive/south is a link that leads nowhere")
+            self.assertIn("archive/south", self.refusal("clean", "c.toml", "--delete", "--quiet"))
+            self.assertEqual(self.stamps(), before)
+            (self.folder / "away").rename(self.folder / "disk")
+
+    def test_clean_deletes_nothing_in_a_folder_that_another_file_used_last(self):
+        self.add_scenes("a", "b")
+        self.write_campaign(THREE, inputs="archive/a.hdr")
+        (self.folder / "c.toml").rename(self.folder / "first.toml")
+        self.succeed("run", "first.toml")
+        (self.folder / "first.toml").rename(self.folder / "renamed.toml")
+        self.write_campaign(THREE, inputs="archive/b.hdr")
+        for _ in range(2):
+            self.assertIn("another campaign's results", self.refusal("clean", "c.toml", "--delete"))
+        self.assertEqual(self.succeed("run", "renamed.toml")["tasks_run"], 0)
+
+
+class QueuedJobs(InCampaign):
+    """Slurm's commands are stand-ins, whose queue is a file."""
+
+    def setUp(self):
+        super().setUp()
+        tools = self.folder / "tools"
+        tools.mkdir()
+        self.queue = self.folder / "queue"
+        self.queue.touch()
+        for name, script in {
+            "sbatch": f"job=$((100 + $(wc -l <{self.queue}))); echo $job >>{self.queue}; echo $job",
+            "squeue": f"sed 's/$/ PENDING Dependency|/' {self.queue}",
+            "scancel": f": >{self.queue}",
+            "scontrol": "exit 1",
+        }.items():
+            (tools / name).write_text(f"#!/bin/sh\n{script}\n")
+            (tools / name).chmod(0o755)
+        self.enterContext(mock.patch.dict(os.environ, PATH=f"{tools}:{os.environ['PATH']}"))
+
+    def test_status_and_cancel_work_while_the_inputs_are_still_to_come(self):
+        self.write_campaign(THREE)
+        self.assertIn("matches nothing", self.refusal("status", "c.toml"))
+        jobs = self.report("submit", "--after", "7")["jobs"]
+        status = self.report("status")
+        self.assertEqual(([job["job"] for job in status["queued_jobs"]], status["seconds_left"]), (jobs, None))
+        self.write_campaign("[parameters]\nendmembrs = 3\n[slurm]\ntme = '1:00'")
+        self.assertIn("endmembrs", self.refusal("status", "c.toml"))
+        self.assertEqual((self.report("cancel")["cancelled"], self.queue.read_text()), (jobs, ""))
+        self.write_campaign(THREE)
+        self.assertIn("matches nothing", self.refusal("status", "c.toml"))
 
 
 class InputsTables(InCampaign):
