@@ -37,6 +37,13 @@ std::optional<double> unit_in(const std::string& heading, const std::map<std::st
   return std::nullopt;
 }
 
+/// By a set's name, with `*` for the axis. A lone m or B is a magnetic field, and q a quaternion.
+bool is_other_sensor(const std::string& name) {
+  const auto axis = name.find_first_not_of("_.- ", 1);
+  return (name.find_first_of("mbq") == 0 && axis != std::string::npos && name[axis] == '*') ||
+         holds_any(name, {"gyr", "mag", "compass", "rad/s", "deg/s", "dps", "rot", "orient", "quat", "euler", "angle"});
+}
+
 /// Each set of three, by its heading with `*` for the axis.
 std::map<std::string, AxisColumns> axis_sets(const Headings& headings) {
   Headings lower(headings.size());
@@ -73,7 +80,7 @@ std::size_t column_named(const Headings& headings, const std::string& name) {
 AxisSets::AxisSets(const Headings& headings) {
   for (const auto& [name, columns] : axis_sets(headings)) {
     x_headings.push_back(headings[columns[0]]);
-    if (holds_any(name, {"gyr", "mag", "rad/s", "deg/s", "dps", "rot", "orient", "quat", "euler", "angle"})) continue;
+    if (is_other_sensor(name)) continue;
     const bool is_named =
         holds_any(name, {"acc"}) || name.starts_with("a*") || name.starts_with("a_*") || name.starts_with("gf*");
     // "accelerationIncludingGravity" and "Acceleration without gravity" are accelerations.
@@ -92,11 +99,13 @@ void refuse_axis_sets(const AxisSets& sets) {
 
 std::optional<AxisColumns> axis_columns(const Headings& headings) {
   const AxisSets sets(headings);
-  for (const auto* kind : {&sets.accelerations, &sets.others, &sets.gravities}) {
+  for (const auto* kind : {&sets.accelerations, &sets.others}) {
     if (!kind->empty()) return kind->front();
   }
-  if (!sets.x_headings.empty()) refuse_axis_sets(sets);
-  return std::nullopt;
+  if (sets.x_headings.empty()) return std::nullopt;
+  throw InputError(
+      fmt::format("has '{}', but no x that is headed as an accelerometer's; if there is one, give --columns X Y Z",
+                  fmt::join(sets.x_headings, "', '")));
 }
 
 std::optional<std::size_t> date_column(const Headings& headings) {

@@ -102,6 +102,31 @@ Axes read_axes(const LoggerTable& table, const AxisColumns& columns) {
   return axes;
 }
 
+/// Whether two sets rise and fall together from sample to sample, as accelerations with and without gravity do.
+bool move_together(std::span<const float> one, std::span<const float> other) {
+  double products = 0;
+  double squares = 0;
+  double other_squares = 0;
+  for (std::size_t i = nn::axes; i < one.size(); ++i) {
+    const double step = one[i] - one[i - nn::axes];
+    const double other_step = other[i] - other[i - nn::axes];
+    if (!std::isfinite(step + other_step)) continue;
+    products += step * other_step;
+    squares += step * step;
+    other_squares += other_step * other_step;
+  }
+  return std::abs(products) > 0.5 * std::sqrt(squares * other_squares);
+}
+
+/// As gravity alone and a direction do, and no accelerometer that is worn.
+bool keeps_its_length(std::span<const float> values, double length) {
+  for (std::size_t i = 0; i < values.size(); i += nn::axes) {
+    const double own = std::hypot(values[i], values[i + 1], values[i + 2]);
+    if (own > 0 && std::abs(own / length - 1) > 0.01) return false;
+  }
+  return true;
+}
+
 /// Of a table's sets of x, y and z, the one that holds gravity. Phones also log accelerations without it, and iOS logs
 /// only those and gravity itself, whose sum is what the sensor felt.
 Axes with_gravity(const LoggerTable& table, Axes first, double step) {
@@ -115,6 +140,11 @@ Axes with_gravity(const LoggerTable& table, Axes first, double step) {
       const auto gravity = gravity_in(axes.values, step);
       // A magnetic field is as steady, so a set of no telling name must also be as strong.
       if (!gravity || !(physical_unit_of(*gravity) || (kind == &sets.accelerations && *gravity > 1))) continue;
+      // Gravity alone and a normalised field are as strong too, but show no impact.
+      if (kind == &sets.others &&
+          (sets.accelerations.empty() ? sets.others.size() > 1 && keeps_its_length(axes.values, *gravity)
+                                      : !move_together(axes.values, first.values)))
+        continue;
       if (found) refuse();
       found = std::move(axes);
     }

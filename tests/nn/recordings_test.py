@@ -88,6 +88,26 @@ class Tables(WithFallModel):
         two = table("time,acc1_x,acc1_y,acc1_z,acc2_x,acc2_y,acc2_z", TIMES, *FALL.T, *FALL.T)
         self.assertIn("give --columns", self.refused(two))
 
+    def test_no_other_sensor_stands_in_for_the_accelerometer(self):
+        angle = np.pi / 2 * np.clip((TIMES - 5) / 0.4, 0, 1)
+        down = np.array([0 * angle, -np.cos(angle), np.sin(angle)])
+        linear = STANDARD_GRAVITY * (FALL.T - down)
+        field = down[[1, 2, 0]] + np.random.default_rng(0).normal(0, 0.01, down.shape)
+        for headings, columns in {
+            "ax,ay,az,qw,qx,qy,qz": [*linear, 0 * TIMES + 0.3, *(0.95 * field)],
+            "ax,ay,az,mx,my,mz": [*linear, *field],
+            "ax,ay,az,hx,hy,hz": [*linear, *field],
+            "ax,ay,az,gx,gy,gz": [*linear, *(STANDARD_GRAVITY * down)],
+            "x,y,z,gx,gy,gz": [*linear, *(STANDARD_GRAVITY * down)],
+            "x,y,z,m_x,m_y,m_z": [*linear, *field],
+            "mx,my,mz": field,
+            "gravity_x,gravity_y,gravity_z": STANDARD_GRAVITY * down,
+        }.items():
+            with self.subTest(headings):
+                self.assertIn("--columns", self.refused(table(f"time,{headings}", TIMES, *columns)))
+        self.check(table("time,mx,my,mz,x,y,z", TIMES, *field, *FALL.T))
+        self.check(table("time,mx,my,mz", TIMES, *FALL.T), "--columns", "mx", "my", "mz")
+
     def test_clocks_and_dates_pass_midnight_and_the_end_of_a_month(self):
         start = datetime(2024, 2, 29, 23, 59, 55, tzinfo=UTC)
         formats = ["%H:%M:%S.%f", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y/%m/%d %H:%M:%S.%f", "%d.%m.%Y %H:%M:%S,%f"]
