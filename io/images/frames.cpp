@@ -22,10 +22,10 @@ ImageLayout first_readable_layout(const std::vector<Path>& images) {
 }
 
 void warn_if_cut_short(const VideoHeader& header, Frames& frames) {
-  const auto& [found, seconds_per_tick] = frames.video;
+  const double seconds_per_tick = frames.video.seconds_per_tick;
   if (seconds_per_tick == 0 || header.frames_per_second == 0) return;
   constexpr double frames_of_grace = 3;
-  const double last_seconds = static_cast<double>(found.back().timestamp) * seconds_per_tick;
+  const double last_seconds = static_cast<double>(frames.video.frames.back().timestamp) * seconds_per_tick;
   if (header.seconds <= last_seconds + frames_of_grace / header.frames_per_second) return;
   frames.warnings.push_back(fmt::format("{}: claims {:.2f} s, but its last frame is at {:.2f} s; is the copy complete?",
                                         frames.input.string(), header.seconds, last_seconds));
@@ -45,6 +45,11 @@ Frames open_frames(const Path& input, bool index_video) {
   if (index_video) {
     frames.video = with_prefix(input, [&] { return video->make_index(); });
     warn_if_cut_short(header, frames);
+    if (frames.video.unplaced_frames > 0) {
+      frames.warnings.push_back(fmt::format(
+          "{}: {} frame(s) were dropped, and the file does not tell where, so later frames are numbered too low",
+          input.string(), frames.video.unplaced_frames));
+    }
   }
   return frames;
 }
@@ -67,6 +72,7 @@ Frames find_frames(const Path& input, Team& team) {
   team.broadcast_resized(names);
   team.broadcast_resized(frames.video.frames);
   team.broadcast(std::span(&frames.video.seconds_per_tick, 1));
+  team.broadcast(std::span(&frames.video.unplaced_frames, 1));
   team.broadcast(std::span(&frames.layout, 1));
   const auto parts = split(names, '\0');
   frames.images.assign(parts.begin(), parts.end() - 1);

@@ -123,7 +123,9 @@ class Decoder : public Video {
     if (is_timed) {
       while (shown_timestamp() < index.frames[frame].timestamp) show_next(true);
     } else {
-      for (; next_ <= frame; ++next_) show_next(false);
+      for (; next_ <= frame; ++next_) {
+        if (!index.frames[next_].is_lost) show_next(false);
+      }
     }
     next_ = frame + 1;
     if (!is_intact_ || (is_timed && shown_timestamp() != index.frames[frame].timestamp)) {

@@ -62,6 +62,15 @@ void lose_frames_predicted_from_lost_ones(std::vector<Frame>& frames) {
   }
 }
 
+/// AVI holds only the times of decoding. A gap in them shows a dropped frame, but not its place if B-frames are
+/// decoded out of order.
+VideoIndex index_without_timestamps(const std::vector<Frame>& decoded, double ticks_per_frame, bool gaps_are_in_place) {
+  const bool has_times = ticks_per_frame > 0 && std::ranges::count(decoded, AV_NOPTS_VALUE, &Frame::timestamp) == 0;
+  const auto frames = has_times ? with_lost_frames(decoded, ticks_per_frame) : decoded;
+  if (gaps_are_in_place) return {.frames = frames};
+  return {.frames = decoded, .unplaced_frames = std::ssize(frames) - std::ssize(decoded)};
+}
+
 thread_local Index errors_on_this_thread = 0;
 
 }  // namespace
@@ -134,23 +143,25 @@ bool Demuxer::seek(std::int64_t timestamp) {
 VideoIndex Demuxer::make_index() {
   VideoIndex index;
   auto& frames = index.frames;
+  std::vector<Frame> decoded;
   bool is_damaged = false;
   while (const auto* packet = next_packet()) {
     is_damaged = is_damaged || errors_on_this_thread > errors_before_ || (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
     // A clip that was cut without re-encoding keeps the frames that its first one is predicted from.
     if ((packet->flags & AV_PKT_FLAG_DISCARD) != 0) continue;
     frames.push_back({packet->pts, (packet->flags & AV_PKT_FLAG_KEY) != 0, false});
+    decoded.push_back({packet->dts, frames.back().is_key, false});
   }
   if (frames.empty()) throw InputError("it holds no frames");
+  const double rate = header().frames_per_second;
+  const double ticks_per_frame = rate > 0 ? 1 / (rate * av_q2d(stream_->time_base)) : 0;
   std::ranges::sort(frames, {}, &Frame::timestamp);
   if (frames.front().timestamp == AV_NOPTS_VALUE ||
       std::ranges::adjacent_find(frames, {}, &Frame::timestamp) != frames.end()) {
-    return index;
+    return index_without_timestamps(decoded, ticks_per_frame, stream_->codecpar->video_delay == 0 && !is_damaged);
   }
   index.seconds_per_tick = av_q2d(stream_->time_base);
-  if (const double rate = header().frames_per_second; rate > 0) {
-    frames = with_lost_frames(frames, 1 / (rate * index.seconds_per_tick));
-  }
+  if (ticks_per_frame > 0) frames = with_lost_frames(frames, ticks_per_frame);
   // In a sound container, a gap is a frame that the encoder never got, so no other is predicted from it.
   if (is_damaged) lose_frames_predicted_from_lost_ones(frames);
   return index;

@@ -32,6 +32,8 @@ struct VideoIndex {
   std::vector<Frame> frames;
   /// 0 for a stream without usable timestamps, which can only be decoded from its start.
   double seconds_per_tick = 0;
+  /// Dropped from such a stream at places that cannot be told, so that the frames after them come too early.
+  Index unplaced_frames = 0;
 };
 
 /// A file's main video stream. Errors give the cause alone. Not thread-safe.

@@ -11,7 +11,8 @@ std::vector<io::Dimension> add_frame_dimensions(io::ResultFile& file, const Reco
   if (!first.is_video()) {
     file.add({"images", {frame}, "file of the left side", ""},
              std::vector<std::string>(first.images.begin(), first.images.end()));
-  } else if (const auto& [found, seconds_per_tick] = first.video; seconds_per_tick > 0) {
+  } else if (const double seconds_per_tick = first.video.seconds_per_tick; seconds_per_tick > 0) {
+    const auto& found = first.video.frames;
     std::vector<double> seconds;
     for (const auto& one : found) {
       seconds.push_back(static_cast<double>(one.timestamp - found.front().timestamp) * seconds_per_tick);

@@ -16,6 +16,13 @@ void check_sides(const io::Frames& left, const io::Frames& right) {
     throw InputError(fmt::format("the sides differ in size: {} is {}, but {} is {}", left.input.string(),
                                  io::to_text(left.layout.size), right.input.string(), io::to_text(right.layout.size)));
   }
+  for (const auto* side : {&left, &right}) {
+    if (side->video.unplaced_frames == 0) continue;
+    throw InputError(
+        fmt::format("{}: {} frame(s) were dropped, and the file does not tell where (AVI with B-frames does not), so "
+                    "the sides cannot be paired; record as MP4 or MKV, or without B-frames",
+                    side->input.string(), side->video.unplaced_frames));
+  }
   if (left.count() != right.count() && left.count() > 0 && right.count() > 0) {
     throw InputError(fmt::format("the sides differ in length: {} has {} frames, but {} has {}", left.input.string(),
                                  left.count(), right.input.string(), right.count()));

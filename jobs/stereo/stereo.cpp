@@ -175,8 +175,9 @@ class StereoRunner : public Runner {
                       "twice; --disparities {} saves that",
                       disparities));
     } else if (request.finds_range) {
-      const int needed = survey.disparities_for_suspects(tally.frames_at_range_end(team_), work, matcher_->device(),
-                                                         own_frames, progress);
+      const auto at_range_end = tally.frames_at_range_end(team_);
+      const int needed = survey.disparities_for_suspects(at_range_end, tally.frames_least_measured(team_), work,
+                                                         matcher_->device(), own_frames, progress);
       if (needed > disparities) retry = {needed, survey.sampled_frames()};
       if (retry) throw SystemError(std::string(range_too_short));
     }

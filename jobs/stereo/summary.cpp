@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -12,7 +13,12 @@
 namespace tessera {
 
 StereoTally::StereoTally(const stereo::Work& work, const StereoTruth& truth, const SkippedItems& skipped, Index frames)
-    : work_(work), truth_(truth), skipped_(skipped), frames_(frames), scores_(truth.is_given() ? frames : 0) {}
+    : work_(work),
+      truth_(truth),
+      skipped_(skipped),
+      frames_(frames),
+      measured_(frames),
+      scores_(truth.is_given() ? frames : 0) {}
 
 void StereoTally::add_maps(LineRange frames, const stereo::Maps& maps) {
   const Index pixels = work_.size().pixels();
@@ -25,7 +31,8 @@ void StereoTally::add_maps(LineRange frames, const stereo::Maps& maps) {
     if (maps.range_ends[2 * own + 1] > pixels / pixels_per_suspect_winner) {
       own_frames_at_range_end_.push_back(frames.first + own);
     }
-    counts_[2] += std::accumulate(maps.valid + own * pixels, maps.valid + (own + 1) * pixels, 0);
+    measured_[frames.first + own] = std::accumulate(maps.valid + own * pixels, maps.valid + (own + 1) * pixels, 0);
+    counts_[2] += measured_[frames.first + own];
     if (truth_.is_given())
       scores_[frames.first + own] = truth_.score(frames.first + own, maps.disparity + own * pixels);
   }
@@ -39,6 +46,28 @@ std::vector<Index> StereoTally::frames_at_range_end(Team& team) const {
   for (Index frame = 0; frame < frames_; ++frame) {
     if (marks[frame] > 0) frames.push_back(frame);
   }
+  return frames;
+}
+
+std::vector<Index> StereoTally::frames_least_measured(Team& team) const {
+  auto measured = measured_;
+  team.sum(std::span(measured));
+  auto sorted = measured;
+  std::erase(sorted, 0);
+  if (sorted.empty()) return {};
+  std::ranges::sort(sorted);
+  constexpr Index percent_under_median = 3;
+  const Index enough = sorted[sorted.size() / 2] - work_.size().pixels() * percent_under_median / 100;
+  std::vector<Index> frames;
+  bool is_in_run = false;
+  for (Index frame = 0; frame < frames_; ++frame) {
+    if (measured[frame] == 0) continue;
+    const bool is_low = measured[frame] < enough;
+    if (is_low && !is_in_run) frames.push_back(frame);
+    if (is_low && measured[frame] < measured[frames.back()]) frames.back() = frame;
+    is_in_run = is_low;
+  }
+  std::ranges::stable_sort(frames, {}, [&](Index frame) { return measured[frame]; });
   return frames;
 }
 

@@ -99,13 +99,20 @@ int StereoSurvey::disparities(const stereo::Work& work, engine::Device& device, 
   return match_coarsely(sampled_, When::before_run, work, device, own, progress);
 }
 
-int StereoSurvey::disparities_for_suspects(std::vector<Index> suspects, const stereo::Work& work,
-                                           engine::Device& device, LineRange own, Progress& progress) {
-  std::erase_if(suspects, [&](Index frame) { return std::ranges::binary_search(sampled_, frame); });
-  if (suspects.empty()) return work.settings.search.count;
+int StereoSurvey::disparities_for_suspects(std::vector<Index> at_range_end, std::vector<Index> least_measured,
+                                           const stereo::Work& work, engine::Device& device, LineRange own,
+                                           Progress& progress) {
+  for (auto* suspects : {&at_range_end, &least_measured})
+    std::erase_if(*suspects, [&](Index frame) { return std::ranges::binary_search(sampled_, frame); });
   // Noise makes suspects too, and a recording may hold hours of it.
-  const auto some = spread_over(suspects, std::max(max_held_pairs, sampled_frames()));
-  return match_coarsely(some, When::after_run, work, device, own, progress);
+  const auto spread = spread_over(at_range_end, std::max(max_held_pairs, sampled_frames()));
+  std::set<Index> some(spread.begin(), spread.end());
+  // The measured share varies with the scenery too.
+  constexpr Index max_least_measured = 4;
+  some.insert(least_measured.begin(),
+              least_measured.begin() + std::min<Index>(std::ssize(least_measured), max_least_measured));
+  if (some.empty()) return work.settings.search.count;
+  return match_coarsely({some.begin(), some.end()}, When::after_run, work, device, own, progress);
 }
 
 int StereoSurvey::match_coarsely(std::vector<Index> frames, When when, const stereo::Work& work, engine::Device& device,

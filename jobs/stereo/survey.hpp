@@ -19,10 +19,10 @@ class StereoSurvey {
 
   /// Collective. As many as the nearest surface of any sampled pair needs. A rank samples its `own` frames.
   int disparities(const stereo::Work& work, engine::Device& device, LineRange own, Progress& progress);
-  /// Collective, after the run. The same for those of the `suspects` that were not sampled; never fewer than `work`
-  /// has.
-  int disparities_for_suspects(std::vector<Index> suspects, const stereo::Work& work, engine::Device& device,
-                               LineRange own, Progress& progress);
+  /// Collective, after the run. The same for some of the tally's suspects that were not sampled; never fewer than
+  /// `work` has.
+  int disparities_for_suspects(std::vector<Index> at_range_end, std::vector<Index> least_measured,
+                               const stereo::Work& work, engine::Device& device, LineRange own, Progress& progress);
   /// By the whole team.
   [[nodiscard]] Index sampled_frames() const { return std::ssize(sampled_); }
 

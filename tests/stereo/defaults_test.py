@@ -1,12 +1,13 @@
 """The range, the grey levels and the confidence that `stereo` finds for itself."""
 
+import os
 import subprocess
 import unittest
 
 import numpy as np
 from osgeo import gdal
 from pairs import WithPairs, shifted_pair, texture
-from runs import DATA, needs_data
+from runs import DATA, MPIRUN, needs_data
 from scipy import ndimage, stats
 
 MOTORCYCLE = DATA / "stereo/middlebury_2014Q/Motorcycle"
@@ -48,6 +49,40 @@ class Range(WithPairs):
         subprocess.run(["ffmpeg", "-v", "error", "-loop", "1", "-i", "both.pgm", *coding], cwd=self.folder, check=True)
         self.assertEqual(self.stereo("drop.mp4", "--layout", "side-by-side", code=3)["frames"], 120)
         self.assertEqual(self.stored("skipped/frame").tolist(), [10])
+
+    def test_a_frame_that_an_avi_dropped_shifts_no_other(self):
+        scene = texture(32, 200)
+        for side, start, dropped in [("left", 0, 25), ("right", 10, 8)]:
+            for frame in range(30):
+                self.write_pnm(f"{side}/{frame}.pgm", scene[:, start + frame :][:, :160])
+            for b_frames in ["0", "3"]:
+                coding = ["-vf", f"select='not(eq(n,{dropped}))'", "-fps_mode", "passthrough", "-c:v", "libx264"]
+                command = ["ffmpeg", "-v", "error", "-i", f"{side}/%d.pgm", *coding, "-bf", b_frames]
+                subprocess.run([*command, f"{side}{b_frames}.avi"], cwd=self.folder, check=True)
+        self.stereo("left0.avi", "right0.avi", code=3)
+        self.assertEqual(self.stored("skipped/frame").tolist(), [8, 25])
+        medians = np.median(np.delete(self.stored("disparity"), [8, 25], 0), axis=(1, 2))
+        self.assertEqual(medians.round().tolist(), [10] * 28)
+        self.assertIn("1 frame(s) were dropped", self.refusal("stereo", "left3.avi", "right3.avi", "-o", "no.h5"))
+        self.assertIn("1 frame(s) were dropped", str(self.stereo("left3.avi", "--layout", "top-bottom")["warnings"]))
+
+    @needs_data
+    def test_a_near_object_between_the_sampled_frames(self):
+        scenes = DATA / "stereo/middlebury_2006"
+        near = read(scenes / "Aloe/view1.png").mean(0)[100:220, 150:210]
+        for side, view, column in [("left", 1, 250), ("right", 5, 150)]:
+            for frame in range(12):
+                image = read(scenes / f"Baby1/view{view}.png").mean(0)
+                if frame in [4, 5, 6]:
+                    image[100:220, column : column + 60] = near
+                self.write_pnm(f"{side}/{frame}.pgm", np.floor(image))
+        self.assertIn("matched twice", self.stereo("left", "right")["warnings"][0])
+        alone = self.stored("disparity")
+        self.assertAlmostEqual(np.median(alone[5, 105:215, 255:305]), 100, delta=0.5)
+        program = [*MPIRUN, "-n", "3", os.environ["TESSERA_PROGRAM"]]
+        command = [*program, "stereo", "left", "right", "-o", "result.h5", "--overwrite"]
+        subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
+        np.testing.assert_array_equal(self.stored("disparity"), alone)
 
     @needs_data
     def test_kitti_is_as_good_as_with_128(self):
