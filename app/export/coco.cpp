@@ -37,6 +37,15 @@ std::vector<Json> default_image_ids(const std::vector<std::string>& images) {
   return ids;
 }
 
+/// Models of one class are named by their files, which release 5 calls CLASS_final and CLASS_grammar_final.
+std::string class_of_model(const std::string& name) {
+  auto own = name.substr(name.rfind('/') + 1);
+  for (const std::string_view ending : {".mat", ".xml", "_final", "_grammar"}) {
+    if (own.ends_with(ending)) own.resize(own.size() - ending.size());
+  }
+  return own;
+}
+
 /// VOC's classes get the ids that they have in the COCO data set, and others count on from the end of its range.
 std::vector<Json> default_category_ids(const std::vector<std::string>& classes) {
   static const std::map<std::string, Index> in_coco = {
@@ -45,11 +54,14 @@ std::vector<Json> default_category_ids(const std::vector<std::string>& classes) 
       {"dog", 18},   {"horse", 19},  {"sheep", 20},       {"cow", 21},         {"bottle", 44},
       {"chair", 62}, {"sofa", 63},   {"pottedplant", 64}, {"diningtable", 67}, {"tvmonitor", 72}};
   constexpr Index last_in_coco = 91;
-  const auto is_in_coco = [](const std::string& name) { return in_coco.contains(io::common_class_name(name)); };
+  const auto class_of = [](const std::string& name) {
+    const auto whole = io::common_class_name(name);
+    return in_coco.contains(whole) ? whole : io::common_class_name(class_of_model(name));
+  };
+  const auto is_in_coco = [&](const std::string& name) { return in_coco.contains(class_of(name)); };
   Index last = std::ranges::any_of(classes, is_in_coco) ? last_in_coco : 0;
   std::vector<Json> ids;
-  for (const auto& name : classes)
-    ids.emplace_back(is_in_coco(name) ? in_coco.at(io::common_class_name(name)) : ++last);
+  for (const auto& name : classes) ids.emplace_back(is_in_coco(name) ? in_coco.at(class_of(name)) : ++last);
   return ids;
 }
 

@@ -15,14 +15,29 @@ namespace {
 
 /// Innermost first, and without those that only say what kind of file they hold: train/images/1.jpg lies where
 /// train/labels/1.txt and labels/train/1.txt do.
-std::vector<std::string> telling_folders(const Path& file) {
+std::vector<Path> telling_paths(const Path& file) {
   constexpr std::array kinds{"", ".", "/", "images", "jpegimages", "pngimages", "labels", "annotations", "annotation"};
-  std::vector<std::string> folders;
+  std::vector<Path> folders;
+  Path path;
   for (const auto& part : file.lexically_normal().parent_path()) {
-    if (std::ranges::count(kinds, lower_case(part.native())) == 0) folders.push_back(part);
+    path /= part;
+    if (std::ranges::count(kinds, lower_case(part.native())) == 0) folders.push_back(path);
   }
   std::ranges::reverse(folders);
   return folders;
+}
+
+std::vector<std::string> telling_folders(const Path& file) {
+  std::vector<std::string> names;
+  for (const auto& folder : telling_paths(file)) names.push_back(folder.filename());
+  return names;
+}
+
+/// Whether another folder, and no link to the same one, lies beside `folder` under `name`.
+bool has_sibling(const Path& folder, const std::string& name) {
+  const auto sibling = folder.parent_path() / name;
+  std::error_code ignored;
+  return name != ".." && is_directory(sibling, ignored) && !equivalent(sibling, folder, ignored);
 }
 
 /// Where an image is, or where annotations say that it is.
@@ -30,6 +45,7 @@ struct Place {
   std::vector<std::string> folders;
   std::size_t stated_folders = 0;  ///< the innermost, which the annotations spell out themselves
   std::string extension{};
+  std::vector<Path> paths{};  ///< of an image's folders
 };
 
 /// The greater, the more surely two places are one.
@@ -91,16 +107,17 @@ class ImageMatcher {
 
   [[nodiscard]] Place place_of(const std::string& image) const {
     const auto file = file_and_frame(image).first;
-    return {telling_folders(here_ / file), 0, extension_of(file)};
+    return {telling_folders(here_ / file), 0, extension_of(file), telling_paths(here_ / file)};
   }
 
   /// Nothing if the two lie in folders that are known to be different ones. A folder that only one side has may have
-  /// been renamed.
+  /// been renamed, unless it is still there beside the image's.
   [[nodiscard]] std::optional<Likeness> likeness_of(const Place& image, const Place& entry) const {
     const auto [own, other] = std::ranges::mismatch(image.folders, entry.folders);
     const auto depth = static_cast<std::size_t>(own - image.folders.begin());
     if (depth < entry.stated_folders && own != image.folders.end() &&
-        (annotated_folders_.contains({depth, *own}) || image_folders_.contains({depth, *other})))
+        (annotated_folders_.contains({depth, *own}) || image_folders_.contains({depth, *other}) ||
+         has_sibling(image.paths[depth], *other)))
       return std::nullopt;
     return Likeness{depth, depth >= entry.stated_folders, image.extension == entry.extension};
   }

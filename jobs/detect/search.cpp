@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -19,7 +20,8 @@
 namespace tessera::detect {
 namespace {
 
-/// Keeps the models whose class or file stem is among `names`, and their files.
+/// Keeps the models whose class or file stem is among `names`, and their files. A folder gives one model for
+/// a name, or each object would be boxed twice: the one with the shortest stem, since a variant's stem adds a word.
 void keep_only(const std::vector<std::string>& names, std::vector<dpm::Model>& models, std::vector<Path>& files) {
   const auto is_called = [&](std::size_t model, const std::string& name) {
     return io::common_class_name(name) == io::common_class_name(models[model].object_class) ||
@@ -27,13 +29,17 @@ void keep_only(const std::vector<std::string>& names, std::vector<dpm::Model>& m
   };
   std::set<std::size_t> kept;
   for (const auto& name : names) {
-    bool is_found = false;
+    const auto rank = [&](std::size_t model) {
+      return std::pair(name != files[model].stem(), files[model].stem().native().size());
+    };
+    std::map<Path, std::size_t> best_in_folder;
     for (std::size_t model = 0; model < models.size(); ++model) {
       if (!is_called(model, name)) continue;
-      kept.insert(model);
-      is_found = true;
+      auto& best = best_in_folder.try_emplace(files[model].parent_path(), model).first->second;
+      if (rank(model) < rank(best)) best = model;
     }
-    if (is_found) continue;
+    for (const auto& [folder, model] : best_in_folder) kept.insert(model);
+    if (!best_in_folder.empty()) continue;
     std::set<std::string> classes;
     for (const auto& model : models) classes.insert(model.object_class);
     throw InputError(

@@ -80,6 +80,28 @@ class Defaults(InFolder):
         self.write("other/a/FudanPed00001.xml", voc())
         self.assertIn("could annotate either", refusal("other/a", "b"))
 
+    def test_an_image_does_not_take_the_annotations_of_the_folder_beside_it(self):
+        (self.folder / "b").mkdir()
+        for name in ["001.pgm", "002.pgm"]:
+            (self.folder / "b" / name).write_bytes(b"P5 40 40 255\n" + bytes(1600))
+        names = ["a/001", "002"]
+        for name in names:
+            self.write(f"voc/{name}.xml", voc(size=(40, 40), box=(1, 1, 20, 20)))
+        truth = {
+            "images": [{"id": i, "file_name": f"{name}.pgm"} for i, name in enumerate(names)],
+            "categories": [{"id": 1, "name": "person"}],
+            "annotations": [{"id": i, "image_id": i, "category_id": 1, "bbox": [0, 0, 20, 20]} for i in range(2)],
+        }
+        self.write("coco.json", json.dumps(truth))
+
+        def objects():
+            runs = [self.detect("b", *QUICK, "--annotations", own) for own in ["voc", "coco.json"]]
+            return [run["classes"][0]["objects"] for run in runs]
+
+        self.assertEqual(objects(), [2, 2], "a was renamed b")
+        (self.folder / "a").mkdir()
+        self.assertEqual(objects(), [1, 1])
+
     def test_the_default_threshold_is_a_working_one_unless_ap_is_asked_for(self):
         def threshold(*flags):
             return self.detect(IMAGE, *flags)["classes"][0]["threshold"]
@@ -105,12 +127,18 @@ class Defaults(InFolder):
         for name in ["bus", "car", "person", "person_grammar"]:
             (self.folder / f"models/{name}_final.mat").symlink_to(MODELS / f"{name}_final.mat")
         for only, names in [
-            (["person", "Car"], ["car", "person_final", "person_grammar_final"]),
+            (["person", "Car"], ["car", "person"]),
+            (["person_grammar_final"], ["person"]),
             (["person_final,bus"], ["bus", "person"]),
         ]:
             classes = self.detect("small.pgm", "--model", "models", "--only", *only)["classes"]
             self.assertEqual([own["name"] for own in classes], names)
         self.assertEqual([own["id"] for own in self.exported()["categories"]], [6, 1], "as in the COCO data set")
+        self.detect("small.pgm", "--model", "models")
+        self.assertEqual(
+            {own["name"]: own["id"] for own in self.exported()["categories"]},
+            {"bus": 6, "car": 3, "person_final": 1, "person_grammar_final": -1},
+        )
         refusal = self.refusal("detect", "small.pgm", "-o", "no.h5", "--model", "models", "--only", "car", "truck")
         self.assertIn("'truck'; there are bus, car, person", refusal)
 
