@@ -59,11 +59,11 @@ void write_csv(const Export& run, const std::map<std::string, std::string>& dime
   double number = 0;
   io::StoredTable(result, datasets).for_each_row([&](const io::StoredTable::Row& row) {
     cells.clear();
-    if (!keys.empty()) cells.push_back(name_at(result, keys, number++));
+    if (!keys.empty()) cells.push_back(io::csv_cell(name_at(result, keys, number++)));
     for (std::size_t i = 0; i < columns.size(); ++i) {
       for (const double value : row[i]) {
         if (!columns[i].names.empty()) {
-          cells.push_back(value < 0 ? "" : name_at(result, columns[i].names, value));
+          cells.push_back(value < 0 ? "" : io::csv_cell(name_at(result, columns[i].names, value)));
         } else {
           cells.push_back(std::isnan(value)      ? ""
                           : columns[i].is_single ? fmt::format("{}", static_cast<float>(value))
@@ -71,7 +71,8 @@ void write_csv(const Export& run, const std::map<std::string, std::string>& dime
         }
       }
     }
-    text.append(io::csv_row(cells));
+    // Only names are guarded as text: -inf must stay a number.
+    text.append(fmt::format("{}\n", fmt::join(cells, ",")));
     return true;
   });
   text.flush();

@@ -14,22 +14,24 @@ bool looks_like_formula(std::string_view cell) {
   return text.find_first_of("=+-@") == 0 && !std::isfinite(parse_real(text).value_or(NAN));
 }
 
-void append_cell(std::string& row, const std::string& cell) {
-  // Semicolons and tabs separate cells in some locales.
-  const bool is_quoted = cell.find_first_of(",;\t\"\r\n") != std::string::npos || trim(cell).size() != cell.size();
-  if (is_quoted) row += '"';
-  if (looks_like_formula(cell)) row += '\'';
-  for (const char letter : cell) row.append(letter == '"' ? 2 : 1, letter);
-  if (is_quoted) row += '"';
-}
-
 }  // namespace
+
+std::string csv_cell(const std::string& text) {
+  // Semicolons and tabs separate cells in some locales.
+  const bool is_quoted = text.find_first_of(",;\t\"\r\n") != std::string::npos || trim(text).size() != text.size();
+  std::string cell;
+  if (is_quoted) cell += '"';
+  if (looks_like_formula(text)) cell += '\'';
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  if (is_quoted) cell += '"';
+  return cell;
+}
 
 std::string csv_row(const std::vector<std::string>& cells) {
   std::string row;
   for (const auto& cell : cells) {
     if (&cell != cells.data()) row += ',';
-    append_cell(row, cell);
+    row += csv_cell(cell);
   }
   return row + '\n';
 }

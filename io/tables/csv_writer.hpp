@@ -7,7 +7,9 @@
 
 namespace tessera::io {
 
-/// RFC 4180 in UTF-8, with its line end. Text that a spreadsheet would run as a formula gets an apostrophe before it.
+/// RFC 4180 in UTF-8. Text that a spreadsheet would run as a formula gets an apostrophe before it.
+std::string csv_cell(const std::string& text);
+/// Of such cells, with its line end.
 std::string csv_row(const std::vector<std::string>& cells);
 
 class CsvWriter {

@@ -1,5 +1,6 @@
 """What classify promises with no flags, on sets that a small network learns in a second."""
 
+import csv
 import os
 import subprocess
 import unittest
@@ -84,6 +85,12 @@ class Classes(InFolder):
             self.assertEqual(self.classify("featureless", "--score", score)["rejected"], 9, score)
         with h5py.File(self.folder / "labels.h5") as result:
             self.assertTrue(np.isneginf(result["known_score"][:]).all())
+
+        (self.folder / "featureless/0.pnm").rename(self.folder / "=1.pnm")
+        self.classify("=1.pnm")
+        self.succeed("export", "labels.h5", "-o", "labels.csv")
+        (row,) = csv.DictReader((self.folder / "labels.csv").read_text().splitlines())
+        self.assertEqual((row["image"], float(row["known_score"])), ("'=1.pnm", -np.inf))
 
     def test_images_like_the_unknown_ones_are_rejected_more_surely(self):
         for kind in ["disc", "bar"]:
