@@ -1,6 +1,7 @@
 #include "hsi/value_limits.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace tessera::hsi {
@@ -23,17 +24,22 @@ double quantile(std::vector<double> values, double share) {
 void set_lower_limits(const Cube& cube, const Matrix& sample, const ScreenTally& tally, ValueLimits& limits) {
   std::vector<double> lows;
   std::vector<double> highs;
+  std::vector<double> steps;
   for (Index pixel = 0; pixel < sample.rows(); ++pixel) {
     const auto spectrum = sample.row(pixel);
     if (std::reduce(spectrum.begin(), spectrum.end()) <= 0) continue;
     const auto [low, high] = std::ranges::minmax(spectrum);
     lows.push_back(low * cube.scale);
     highs.push_back(high * cube.scale);
+    // The mean step from band to band is at least the deviation of the noise.
+    double step = 0;
+    for (std::size_t band = 1; band < spectrum.size(); ++band) step += std::abs(spectrum[band] - spectrum[band - 1]);
+    steps.push_back(step * cube.scale / static_cast<double>(spectrum.size()));
   }
   // Values that are nearly all negative are logarithms or the like.
   if (10 * std::ssize(lows) <= sample.rows()) return;
   const double bright = quantile(highs, 0.95);
-  const double floor = 3 * std::min(0.0, quantile(lows, 0.1)) - floor_share * bright;
+  const double floor = 3 * std::min(0.0, quantile(lows, 0.1)) - 4 * quantile(steps, 0.5) - floor_share * bright;
   if (tally.lowest < floor) limits.floor = floor;
   if (tally.faintest < faint_share * bright) limits.faint = faint_share * bright;
 }

@@ -33,7 +33,8 @@ class Table71 : public IpuRun, public ::testing::WithParamInterface<Row> {};
 TEST_P(Table71, ComputesTheStereoJobsMapInAboutTheThesissCycles) {
   const auto vga = write_pair(*this, box_scene({480, 640}, 9, 63));
   const auto summary = ipu(vga + Words{"--core", core(GetParam().core), "--disparities", "64"});
-  run_into(at("census.h5"), Words{"stereo", "--method", "census", "--pattern", summary.at("pattern")} + vga);
+  run_into(at("census.h5"),
+           Words{"stereo", "--method", "census", "--disparities", "64", "--pattern", summary.at("pattern")} + vga);
   EXPECT_TRUE(map_in(result) == map_in(at("census.h5")));
   EXPECT_NEAR(summary.at("cycles").get<double>() / GetParam().cycles, 1, 0.15);
   EXPECT_NEAR(summary.at("area_percent"), GetParam().area_percent, 1);

@@ -73,9 +73,9 @@ class Jobs(InFolder):
     def test_unmixing_and_campaigns(self):
         self.succeed("synth", "-o", f"{MARKUP}.hdr", "--lines", 40, "--samples", 40, "--bands", 30, "--materials", 3)
         self.succeed("unmix", f"{MARKUP}.hdr", "-o", "unmix.h5", "--endmembers", 3)
-        self.assertIn(MARKUP, self.show("unmix.h5", 4, 2))
+        self.assertIn(MARKUP, self.show("unmix.h5", 4, 3))
         self.succeed("pool", "unmix.h5", "-o", "pool.h5")
-        self.show("pool.h5", 0, 2)
+        self.show("pool.h5", 0, 3)
 
         start = 'job = "unmix"\ninputs = "*.hdr"\n'
         (self.folder / "scaling.toml").write_text(

@@ -19,7 +19,7 @@ def bad_host(program, **faults):
     """What goes before a command to give it the faults of tests/faults/bad_host.c."""
     return [
         "env",
-        f"LD_PRELOAD={Path(program).parent}/tessera-bad-host.so",
+        f"LD_PRELOAD={Path(program).parent}/bad-host.so",
         f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
         *(f"BAD_HOST_{name.upper()}={value}" for name, value in faults.items()),
     ]

@@ -61,12 +61,12 @@ class Pooling(Unmixing):
             gdal.Translate(str(self.folder / f"archive/{name}.vrt"), source, srcWin=(left, 0, 25, 40))
         store = gdal.GetDriverByName("Zarr").CreateMultiDimensional(str(self.folder / "archive/c.zarr"))
         root = store.GetRootGroup()
-        axes = [root.CreateDimension(name, None, None, size) for name, size in (("y", 40), ("x", 50), ("band", 30))]
+        axes = [root.CreateDimension(name, None, None, size) for name, size in (("y", 40), ("x", 40), ("band", 30))]
         array = root.CreateMDArray("reflectance", axes, gdal.ExtendedDataType.Create(gdal.GDT_Float64))
-        array.Write(mixtures(self.spectra, self.random))
+        array.Write(mixtures(self.spectra, self.random, (40, 40)))
         del array, axes, root, store
         summary, _ = self.result("archive", job="pool")
-        self.assertEqual((summary["scenes"], summary["pixels_used"]), (4, 5600))
+        self.assertEqual((summary["scenes"], summary["pixels_used"]), (4, 5200))
 
     def test_a_librarys_names_reach_the_maps(self):
         library = self.write_spectra(self.spectra, ["oak", "clay", "tar"], WAVELENGTHS)
