@@ -87,7 +87,7 @@ CubeFile open_cube(const CubeRequest& request) {
   if (!listed.wavelengths.empty()) override_wavelengths(file, std::move(listed), request.wavelengths_path);
   override_values(file, request);
   std::ranges::sort(cube.flagged_bands);
-  cube.flagged_bands.erase(std::ranges::unique(cube.flagged_bands).begin(), cube.flagged_bands.end());
+  cube.flagged_bands.erase(std::unique(cube.flagged_bands.begin(), cube.flagged_bands.end()), cube.flagged_bands.end());
   file.stored_type = cube.layout.type;
   if (sample_bytes(cube.layout.type) <= 2) cube.has_small_integers = true;
   if (mark_invalid(cube, file.validity)) file.is_raw = false;

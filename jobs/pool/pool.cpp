@@ -127,7 +127,7 @@ class Pooling {
     if (task_.parameters.is("criterion", "id")) statistics.histograms = pool_->histograms();
     const auto settings = statistics_settings(task_.parameters);
     auto warnings = summary["warnings"].get<std::vector<std::string>>();
-    hsi::analyse(team_, settings, statistics, warnings);
+    hsi::analyse(team_, settings, hsi::decompose_with_noise(moments), statistics, warnings);
     const auto band = add_bands(file, grid_, moments.bands);
     add_statistics(file, band, statistics, settings, select(moments.bands, statistics.ranking));
     add_raw_moments(file, band, grid_, statistics);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <future>
 
 #include "base/text.hpp"
 #include "hsi/divergence.hpp"
@@ -68,12 +67,10 @@ void warn_of_dependent_bands(const Moments& moments, const BandNoise& noise, std
 
 }  // namespace
 
-Eigensystems analyse(Team& team, const StatisticsSettings& settings, Statistics& statistics,
-                     std::vector<std::string>& warnings) {
+void analyse(Team& team, const StatisticsSettings& settings, const Decomposition& decomposition, Statistics& statistics,
+             std::vector<std::string>& warnings) {
   const auto& moments = statistics.moments;
-  auto estimating = std::async(std::launch::async, [&] { return estimate_noise(moments.covariance); });
-  auto eigen = decompose(moments);
-  const auto noise = estimating.get();
+  const auto& [eigen, noise] = decomposition;
   warn_of_dependent_bands(moments, noise, warnings);
   statistics.dimensionality = count_dimensions(settings, moments, eigen, noise);
   statistics.priority = score_bands(settings.criterion, statistics, noise);
@@ -81,7 +78,6 @@ Eigensystems analyse(Team& team, const StatisticsSettings& settings, Statistics&
   team.broadcast(std::span(statistics.dimensionality));
   team.broadcast(std::span(statistics.priority));
   statistics.ranking = rank_by_priority(statistics.priority);
-  return eigen;
 }
 
 }  // namespace tessera::hsi

@@ -5,7 +5,7 @@
 namespace tessera::hsi {
 
 /// Collective. Fills in the counts and the band ranking from the moments and the histograms, of a scene or a pool.
-Eigensystems analyse(Team& team, const StatisticsSettings& settings, Statistics& statistics,
-                     std::vector<std::string>& warnings);
+void analyse(Team& team, const StatisticsSettings& settings, const Decomposition& decomposition, Statistics& statistics,
+             std::vector<std::string>& warnings);
 
 }  // namespace tessera::hsi

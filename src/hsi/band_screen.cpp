@@ -78,10 +78,9 @@ std::vector<Index> often_missing_bands(const std::vector<Index>& bands, const Sc
   return worst_first;
 }
 
-std::vector<Index> noise_bands(const Moments& moments, const Cube& cube) {
+std::vector<Index> noise_bands(const Moments& moments, const BandNoise& noise, const Cube& cube) {
   const Index bands = std::ssize(moments.bands);
   if (bands < min_regressed_bands || moments.pixels < bands + min_spare_pixels) return {};
-  const auto noise = estimate_noise(moments.covariance);
   if (2 * std::ssize(noise.independent) < bands) return {};
   const auto deviations = noise_deviations(moments, noise);
   const double median = median_of(deviations);

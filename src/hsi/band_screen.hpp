@@ -13,7 +13,7 @@ std::vector<Index> often_missing_bands(const std::vector<Index>& bands, const Sc
 
 /// Bands whose noise is far above the others', and rivals their signal, as where water vapour lets no light through;
 /// and the spikes that an atmospheric correction leaves at the edges of such bands.
-std::vector<Index> noise_bands(const Moments& moments, const Cube& cube);
+std::vector<Index> noise_bands(const Moments& moments, const BandNoise& noise, const Cube& cube);
 
 /// Whether an integer cube's noise is what rounding to whole numbers alone would give.
 bool is_only_rounding(const Cube& cube, const Moments& moments, const BandNoise& noise);

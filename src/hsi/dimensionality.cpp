@@ -34,6 +34,11 @@ Eigensystems decompose(const Moments& moments) {
   return {linalg::SymmetricEigen(moments.covariance), correlation.get()};
 }
 
+Decomposition decompose_with_noise(const Moments& moments) {
+  auto noise = std::async(std::launch::async, [&] { return estimate_noise(moments.covariance); });
+  return {decompose(moments), noise.get()};
+}
+
 std::vector<Index> count_by_hfc(const Eigensystems& eigen, Index pixels, const std::vector<double>& false_alarms) {
   const Index rank = eigen.rank();
   std::vector<Index> counts;

@@ -136,13 +136,25 @@ void to_abundances(Matrix& points, Index pixels) {
   }
 }
 
-/// Whether the pixels are mixtures of one material more than there are `axes`, along which their noise is `noise`.
-/// `main` of them hold nearly all of the variance.
-bool corners_are_materials(const Matrix& axes, Index main, double noise, const Moments& moments, const Matrix& sample) {
+/// How the pixels lie in a simplex.
+struct Spread {
+  double overshoot = HUGE_VAL;
+  double evenness = 0;
+
+  [[nodiscard]] bool is_enclosed() const { return overshoot < max_mean_overshoot; }
+  /// Components of noise, such as a denoised product retains, also deal the pixels evenly. So the `main` ones, which
+  /// hold nearly all of the variance, must be many.
+  [[nodiscard]] bool is_even(Index main, Index components) const {
+    return evenness > min_evenness && 2 * main >= components;
+  }
+};
+
+/// For the simplex with one corner more than there are `axes`, along which the pixels' noise is `noise`.
+Spread spread_in_simplex(const Matrix& axes, double noise, const Moments& moments, const Matrix& sample) {
   const Index components = axes.rows();
   const Index corners = components + 1;
   const Index pixels = sample.rows();
-  if (pixels < 4 * corners) return false;
+  if (pixels < 4 * corners) return {};
   // A step of the noise's size along each axis follows the pixels, and shows what it does to each abundance.
   Matrix points(corners, pixels + components);
   const auto projected = linalg::multiply(sample, axes.transposed());
@@ -166,10 +178,7 @@ bool corners_are_materials(const Matrix& axes, Index main, double noise, const M
   }
   std::vector<double> shares(corners);
   for (const Index corner : main_corner) shares[corner] += 1 / static_cast<double>(pixels);
-  // Components of noise, such as a denoised product retains, also deal the pixels evenly.
-  const bool is_even =
-      1 / (dot(shares, shares) * static_cast<double>(corners)) > min_evenness && 2 * main >= components;
-  return overshoot < max_mean_overshoot || is_even;
+  return {overshoot, 1 / (dot(shares, shares) * static_cast<double>(corners))};
 }
 
 Index main_components(Matrix covariance, const std::vector<double>& noise_variances) {
@@ -184,8 +193,7 @@ Index main_components(Matrix covariance, const std::vector<double>& noise_varian
 
 }  // namespace
 
-Index count_materials(const Cube& cube, const Moments& moments, const Matrix& sample) {
-  const auto noise = estimate_noise(moments.covariance);
+Index count_materials(const Cube& cube, const Moments& moments, const BandNoise& noise, const Matrix& sample) {
   const Index bands = std::ssize(moments.bands);
   const Index independent = std::ssize(noise.independent);
   const bool is_noiseless = 2 * independent < bands && independent < max_noiseless_components;
@@ -193,7 +201,8 @@ Index count_materials(const Cube& cube, const Moments& moments, const Matrix& sa
     const Index main = main_components(moments.covariance, {});
     Matrix axes(independent, bands);
     for (Index k = 0; k < independent; ++k) axes(k, noise.independent[k]) = 1;
-    return (is_noiseless && corners_are_materials(axes, main, 0, moments, sample) ? independent : main) + 1;
+    const auto spread = is_noiseless ? spread_in_simplex(axes, 0, moments, sample) : Spread{};
+    return (spread.is_enclosed() || spread.is_even(main, independent) ? independent : main) + 1;
   }
 
   const auto regressed = on_bands(moments, noise.independent);
@@ -202,9 +211,12 @@ Index count_materials(const Cube& cube, const Moments& moments, const Matrix& sa
   const Index components = without_artefacts(signal, is_only_rounding(cube, moments, noise));
   signal.axes = signal.axes.select_rows(first_indices(components));
   signal.variances.resize(components);
-  const Index main = std::min(components, main_components(regressed.covariance, signal.noise_variances));
-  const auto pixels = sample.select_columns(noise.independent);
-  if (main < components && !corners_are_materials(signal.axes, main, 1, regressed, pixels)) return main + 1;
+  const auto some_bands = independent < bands ? sample.select_columns(noise.independent) : Matrix();
+  const auto& pixels = independent < bands ? some_bands : sample;
+  if (const auto spread = spread_in_simplex(signal.axes, 1, regressed, pixels); !spread.is_enclosed()) {
+    const Index main = main_components(regressed.covariance, signal.noise_variances);
+    if (main < components && !spread.is_even(main, components)) return main + 1;
+  }
   return includes_brightness(signal, regressed, pixels) ? components : components + 1;
 }
 

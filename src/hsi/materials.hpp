@@ -13,7 +13,7 @@ namespace tessera::hsi {
 /// there are components holds them all, or each of its corners is the main part of a like share of them, the corners
 /// are materials. Otherwise most corners are freak pixels, and only the components that hold nearly all of the signal's
 /// variance count.
-Index count_materials(const Cube& cube, const Moments& moments, const Matrix& sample);
+Index count_materials(const Cube& cube, const Moments& moments, const BandNoise& noise, const Matrix& sample);
 
 /// For 1, 2, ... endmembers: the least RMS residual that so many could leave, over the RMS of the pixels.
 std::vector<double> residual_by_count(const Moments& moments, const Eigensystems& eigen);

@@ -7,12 +7,6 @@
 #include "hsi/kernels/stored_pixels.hpp"
 
 namespace tessera::hsi {
-namespace {
-
-/// Of 23 materials that share a scene evenly, these hold some ten nearly pure pixels each.
-constexpr Index sampled_pixels = 2048;
-
-}  // namespace
 
 std::vector<Index> stratified_sample(Index pixels, Index max_count, Index seed) {
   const Index count = std::min(pixels, max_count);
@@ -26,7 +20,7 @@ std::vector<Index> stratified_sample(Index pixels, Index max_count, Index seed) 
 
 void PixelSample::open(const Cube& cube) {
   cube_ = &cube;
-  pixels_ = stratified_sample(cube.layout.pixels(), sampled_pixels, 0);
+  pixels_ = stratified_sample(cube.layout.pixels(), all_pixels, 0);
   is_own_.assign(pixels_.size(), 0);
   stored_.resize(pixels_.size() * cube.layout.bands * sample_bytes(cube.layout.type));
 }
@@ -48,10 +42,11 @@ void PixelSample::add(LineRange lines, const std::byte* samples) {
   });
 }
 
-Matrix PixelSample::gather(Team& team, const std::vector<Index>& bands, const std::vector<Index>& required,
-                           bool drops_flat) const {
+Matrix PixelSample::gather(Team& team, Index max_pixels, const std::vector<Index>& bands,
+                           const std::vector<Index>& required, bool drops_flat) const {
   const Cube& cube = *cube_;
-  const CubeLayout layout{1, std::ssize(pixels_), cube.layout.bands, cube.layout.type, true};
+  const auto chosen = stratified_sample(std::ssize(pixels_), max_pixels, 0);
+  const CubeLayout layout{1, std::ssize(chosen), cube.layout.bands, cube.layout.type, true};
   const StoredPixels checked{layout, nullptr, 0, 0, required.data(), 0, std::ssize(required), cube.no_data};
   std::vector<double> gains;
   std::vector<double> offsets;
@@ -63,12 +58,13 @@ Matrix PixelSample::gather(Team& team, const std::vector<Index>& bands, const st
   std::vector<Index> is_used(layout.samples);
   with_sample_type(layout.type, [&]<class Sample>(Sample) {
     for (Index i = 0; i < layout.samples; ++i) {
-      const Sample* pixel = reinterpret_cast<const Sample*>(stored_.data()) + i * layout.bands;
+      const Sample* pixel = reinterpret_cast<const Sample*>(stored_.data()) + chosen[i] * layout.bands;
       const auto lacks = [&](Index band) {
         const auto value = static_cast<double>(pixel[band]);
         return value == cube.no_data || !std::isfinite(value);
       };
-      if (is_own_[i] == 0 || std::ranges::any_of(required, lacks) || (drops_flat && checked.is_flat(pixel))) continue;
+      if (is_own_[chosen[i]] == 0 || std::ranges::any_of(required, lacks) || (drops_flat && checked.is_flat(pixel)))
+        continue;
       is_used[i] = 1;
       for (Index j = 0; j < spectra.columns(); ++j)
         spectra(i, j) = static_cast<double>(pixel[bands[j]]) * gains[j] + offsets[j];

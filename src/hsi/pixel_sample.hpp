@@ -15,12 +15,17 @@ std::vector<Index> stratified_sample(Index pixels, Index max_count, Index seed);
 /// same for any seed. Several threads may add lines at once.
 class PixelSample {
  public:
+  /// Of 23 materials that share a scene evenly, these hold some ten nearly pure pixels each.
+  static constexpr Index all_pixels = 2048;
+  /// Enough for a quantile or a mean.
+  static constexpr Index few_pixels = 512;
+
   void open(const Cube& cube);
   void add(LineRange lines, const std::byte* samples);
 
   /// Collective. (pixel, band) scaled values on `bands`, of the pixels that `Scene::require_bands` would let through.
-  [[nodiscard]] Matrix gather(Team& team, const std::vector<Index>& bands, const std::vector<Index>& required,
-                              bool drops_flat) const;
+  [[nodiscard]] Matrix gather(Team& team, Index max_pixels, const std::vector<Index>& bands,
+                              const std::vector<Index>& required, bool drops_flat) const;
 
  private:
   const Cube* cube_ = nullptr;

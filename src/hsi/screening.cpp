@@ -108,7 +108,7 @@ bool Screening::is_noisy() {
 }
 
 void Screening::limit_values() {
-  const auto sample = [&] { return sample_.gather(scene_.team, bands_, bands_, true); };
+  const auto sample = [&] { return sample_.gather(scene_.team, PixelSample::few_pixels, bands_, bands_, true); };
   screen_->limits = find_value_limits(cube_, moments_, tally_, sample, [&] { return is_noisy(); });
   if (screen_->limits == ValueLimits{}) return;
   is_mending_ = true;
@@ -159,8 +159,13 @@ void Screening::drop_constant_bands() {
 }
 
 void Screening::drop_noise_and_fill_gaps() {
-  dropped_.noise = noise_bands(moments_, cube_);
+  const Stopwatch algebra;
+  decomposition = decompose_with_noise(moments_);
+  decomposing_seconds = algebra.seconds();
+  scene_.timers().add(Activity::compute, decomposing_seconds);
+  dropped_.noise = noise_bands(moments_, decomposition->noise, cube_);
   scene_.team.broadcast_resized(dropped_.noise);
+  if (!dropped_.noise.empty()) decomposition.reset();
   auto kept = first_indices(std::ssize(moments_.bands));
   std::erase_if(kept, [&](Index i) { return std::ranges::binary_search(dropped_.noise, moments_.bands[i]); });
   moments_ = on_bands(moments_, kept);
@@ -169,6 +174,7 @@ void Screening::drop_noise_and_fill_gaps() {
   const bool noise_cost_pixels =
       std::ranges::any_of(dropped_.noise, [&](Index band) { return tally_.lacking[band] > 0; });
   if (!can_fill && !noise_cost_pixels) return;
+  decomposition.reset();
   bands_ = moments_.bands;
   if (moments_.pixels > std::ssize(bands_)) screen_->filler.emplace(moments_, scene_.team);
   is_mending_ = true;

@@ -4,6 +4,7 @@
 
 #include "hsi/band_survey.hpp"
 #include "hsi/border_survey.hpp"
+#include "hsi/dimensionality.hpp"
 #include "hsi/moments.hpp"
 #include "hsi/pixel_sample.hpp"
 #include "hsi/pixel_screen.hpp"
@@ -21,6 +22,10 @@ class Screening {
 
   /// Collective. Sets the moments, and what was left out. Later passes over the scene leave out the same pixels.
   void run(Statistics& statistics);
+
+  /// Of the moments, if the screen needed it and then left them as they were.
+  std::optional<Decomposition> decomposition;
+  double decomposing_seconds = 0;
 
   /// Under the ID criterion it has the range of every band used.
   [[nodiscard]] const BandSurvey& survey() const { return survey_; }

@@ -15,8 +15,6 @@
 namespace tessera::hsi {
 namespace {
 
-constexpr Index fitted_pixels = 512;
-
 std::vector<double> read_pixel(const Cube& cube, Index pixel, const std::vector<Index>& bands) {
   auto spectrum = select(read_stored_pixel(cube, pixel / cube.layout.samples, pixel % cube.layout.samples), bands);
   for (std::size_t i = 0; i < bands.size(); ++i)
@@ -36,22 +34,21 @@ struct Unmixer::State {
   State(Team& team, engine::Kernels kernels) : scene(team, kernels), extractor(scene) {}
 
   /// Collective. (pixel, band used)
-  const Matrix& sampled_spectra() {
-    if (!gathered) gathered = sample.gather(scene.team, statistics.moments.bands, required_bands, drops_flat);
-    return *gathered;
+  Matrix sampled_spectra(Index max_pixels) {
+    return sample.gather(scene.team, max_pixels, statistics.moments.bands, required_bands, drops_flat);
   }
 
   Scene scene;
   PixelSample sample;
   std::vector<Index> required_bands;
   bool drops_flat = false;
-  std::optional<Matrix> gathered;
+  std::optional<Matrix> fitted_sample;
   SampleFitter fitter;
   MomentMeter meter;
   Extractor extractor;
   MixtureSolver solver;
   Statistics statistics;
-  std::optional<Eigensystems> eigen;
+  std::optional<Decomposition> decomposition;
   std::vector<std::string> warnings;
   double serial_seconds = 0;
 };
@@ -70,7 +67,7 @@ const Statistics& Unmixer::measure(const StatisticsSettings& settings) {
   auto& state = *state_;
   const auto& cube = state.scene.cube();
   state.sample.open(cube);
-  state.gathered.reset();
+  state.fitted_sample.reset();
   Screening screening(state.scene, state.meter, state.sample, settings);
   screening.run(state.statistics);
   state.required_bands = screening.required_bands();
@@ -88,21 +85,25 @@ const Statistics& Unmixer::measure(const StatisticsSettings& settings) {
                                                    : std::vector<Histogram>{};
 
   const Stopwatch algebra;
-  state.eigen =
-      with_prefix(cube.name, [&] { return analyse(state.scene.team, settings, state.statistics, state.warnings); });
+  state.decomposition = screening.decomposition ? std::move(*screening.decomposition) : decompose_with_noise(moments);
+  with_prefix(cube.name,
+              [&] { analyse(state.scene.team, settings, *state.decomposition, state.statistics, state.warnings); });
   state.serial_seconds = algebra.seconds();
   state.scene.timers().add(Activity::compute, state.serial_seconds);
+  state.serial_seconds += screening.decomposing_seconds;
   state.scene.count_compute_time();
   return state.statistics;
 }
 
 Index Unmixer::materials() {
   auto& state = *state_;
-  const auto& sample = state.sampled_spectra();
+  const auto sample = state.sampled_spectra(PixelSample::all_pixels);
   const Stopwatch algebra;
-  Index count = state.scene.team.is_first()
-                    ? std::min(count_materials(state.scene.cube(), state.statistics.moments, sample), dimensions())
-                    : 0;
+  Index count =
+      state.scene.team.is_first()
+          ? std::min(count_materials(state.scene.cube(), state.statistics.moments, state.decomposition->noise, sample),
+                     dimensions())
+          : 0;
   state.scene.team.broadcast(std::span(&count, 1));
   state.serial_seconds += algebra.seconds();
   state.scene.timers().add(Activity::compute, algebra.seconds());
@@ -118,7 +119,7 @@ Extraction Unmixer::extract(const ExtractionSettings& settings, const std::vecto
   const bool keeps_all = settings.method == Method::refined || kept == first_indices(std::ssize(all.bands));
   const auto some = keeps_all ? std::nullopt : std::optional(on_bands(all, kept));
   const auto eigen_of_some = some ? std::optional(decompose(*some)) : std::nullopt;
-  const auto& eigen = some ? *eigen_of_some : *state.eigen;
+  const auto& eigen = some ? *eigen_of_some : state.decomposition->eigen;
   // Pixels whose mean was removed span one dimension fewer than they have materials.
   const bool centred = dot(all.mean, all.mean) < 1e-12 * eigen.correlation.values().front();
   if (endmembers > eigen.rank() + (centred ? 1 : 0)) {
@@ -148,10 +149,9 @@ void Unmixer::check(const Matrix& spectra, const std::vector<Index>& kept, Const
 }
 
 Fit Unmixer::fit(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint) {
-  const auto& sample = state_->sampled_spectra();
-  return state_->fitter.fit(state_->scene,
-                            sample.select_rows(stratified_sample(sample.rows(), fitted_pixels, 0)).select_columns(kept),
-                            spectra, constraint);
+  auto& sample = state_->fitted_sample;
+  if (!sample) sample = state_->sampled_spectra(PixelSample::few_pixels);
+  return state_->fitter.fit(state_->scene, sample->select_columns(kept), spectra, constraint);
 }
 
 double Unmixer::map(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint,
@@ -190,7 +190,7 @@ double Unmixer::brightness(const std::vector<Index>& kept) const {
   return typical_length(state_->statistics.moments, kept) / std::sqrt(static_cast<double>(kept.size()));
 }
 
-Index Unmixer::dimensions() const { return state_->eigen->rank(); }
+Index Unmixer::dimensions() const { return state_->decomposition->eigen.rank(); }
 Index Unmixer::tile_lines() const { return state_->scene.plan().stream.strip.tile_lines; }
 const std::vector<std::string>& Unmixer::warnings() const { return state_->warnings; }
 double Unmixer::serial_seconds() const { return state_->serial_seconds; }
