@@ -87,7 +87,7 @@ AxisSets::AxisSets(const Headings& headings) {
     const bool is_gravity = holds_any(name, {"grav"}) && !holds_any(name, {"incl", "with", "excl"});
     (is_gravity ? gravities : is_named ? accelerations : others).push_back(columns);
   }
-  std::ranges::stable_partition(accelerations, [&](const AxisColumns& columns) {
+  std::stable_partition(accelerations.begin(), accelerations.end(), [&](const AxisColumns& columns) {
     return !holds_any(lower_case(headings[columns[0]]), {"linear", "user"});
   });
 }

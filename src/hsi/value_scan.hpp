@@ -58,8 +58,9 @@ class ValueTests {
   [[nodiscard]] Sample stored(double value) const {
     if constexpr (Limits::is_integer) {
       constexpr double limit = 0x1p53;
-      const auto nearest = static_cast<Sample>(std::clamp(std::round(value), std::max<double>(Limits::min(), -limit),
-                                                          std::min<double>(Limits::max(), limit)));
+      const auto nearest =
+          static_cast<Sample>(std::clamp(std::round(value), std::max(static_cast<double>(Limits::min()), -limit),
+                                         std::min(static_cast<double>(Limits::max()), limit)));
       return is_missing(nearest) ? static_cast<Sample>(nearest > 0 ? nearest - 1 : nearest + 1) : nearest;
     } else {
       const auto nearest = static_cast<Sample>(value);

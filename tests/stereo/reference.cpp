@@ -229,7 +229,8 @@ DisparityMap match(const GreyPair& pair, const Settings& settings) {
   const Grey left(pair.size, pair.left);
   auto costs = box_costs(left, Grey(pair.size, pair.right), settings);
   if (settings.method == stereo::Method::sgm) costs = sum_of_paths(costs, left, settings);
-  auto [winners, levels] = choose(costs, settings);
+  auto [winners, chosen] = choose(costs, settings);
+  auto levels = std::move(chosen);
   const auto& steps = settings.refinement;
   if (steps.left_right_check) check_left_right(winners, settings.search.least, levels);
   remove_speckles(steps.speckle_pixels, levels);
