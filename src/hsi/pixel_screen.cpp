@@ -13,15 +13,16 @@ namespace {
 Index min_cut_bands(Index bands) { return std::max<Index>(4, bands / 10); }
 
 /// Marks the runs of zeros that a spectrum drops into from above `min_step`, and returns the greatest such drop of any
-/// height. Dark water fades into its zeros.
-double mark_cuts(const std::vector<double>& values, double min_step, std::vector<char>& is_gap) {
+/// height. Dark water that was clipped at zero drops abruptly too, so a drop counts as no more than a part of the peak.
+double mark_cuts(const std::vector<double>& values, double peak, double min_step, std::vector<char>& is_gap) {
+  constexpr double max_share_of_peak = 0.1;
   const Index bands = std::ssize(values);
   double greatest = 0;
   for (Index first = 0, end = 0; first < bands; first = end + 1) {
     for (end = first; end < bands && values[end] == 0;) ++end;
     if (end - first < min_cut_bands(bands) || is_gap[first] != 0) continue;
     const auto height = [&](Index band) { return band >= 0 && band < bands && is_gap[band] == 0 ? values[band] : 0; };
-    const double step = std::max(height(first - 1), height(end));
+    const double step = std::min(std::max(height(first - 1), height(end)), max_share_of_peak * peak);
     greatest = std::max(greatest, step);
     if (step > min_step) std::fill(is_gap.begin() + first, is_gap.begin() + end, 1);
   }
@@ -103,7 +104,7 @@ PixelScreen::Faults PixelScreen::find_faults(const Sample* pixel) const {
   }
   faults.is_saturated =
       (peak_is_full_scale || faults.peak == limits.ceiling) && faults.at_peak >= min_saturated_bands(bands);
-  faults.cut_step = mark_cuts(faults.values, limits.cut_step, faults.is_gap);
+  faults.cut_step = mark_cuts(faults.values, faults.peak, limits.cut_step, faults.is_gap);
   return faults;
 }
 

@@ -199,7 +199,9 @@ class Real(Unmixing):
 
     def test_water_vapour_makes_no_endmember_and_no_spike(self):
         for name in "ex.h5", "enmap_potsdam_tile_128_96.tif":
-            _, found = self.result(HSI / "formats" / name)
+            summary, found = self.result(HSI / "formats" / name)
+            # The tile's lake is clipped to zero in most bands.
+            self.assertEqual(summary["pixels_used"], summary["lines"] * summary["samples"])
             spectra = found["endmembers"]
             around = np.median(np.lib.stride_tricks.sliding_window_view(spectra, 5, axis=1), axis=2)
             spike = np.abs(spectra[:, 2:-2] - around).max()
