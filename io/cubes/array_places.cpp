@@ -1,5 +1,7 @@
 #include "io/cubes/array_places.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -84,9 +86,18 @@ std::string projection_in(const ArrayFile& file, const CubeArray& array, const A
   if (name.empty()) name = text_in(array.attributes, {"crs"});
   if (!name.empty()) wkt = projection_by_gdal(ProjectionSource::name, name);
   if (!wkt.empty() || !mapping.contains("grid_mapping_name")) return wkt;
-  return projection_by_gdal(ProjectionSource::raster,
-                            "NETCDF:\"" + absolute(file.path).string() +
-                                "\":" + array.info.name.substr(group_of(array.info.name) == "/" ? 1 : 0));
+  // The false origin is in the coordinates' unit, and kilometres become metres here.
+  const auto* x = coordinates_of(file, array, array.axes.sample);
+  const double metres = x != nullptr && text_in(file.attributes(x->name), {"units"}) == "km" ? 1000 : 1;
+  std::string lines;
+  for (const auto& [key, attribute] : mapping) {
+    if (key.starts_with('_') || key == "GeoTransform") continue;
+    auto numbers = attribute.numbers;
+    for (double& number : numbers) number *= key.starts_with("false_") ? metres : 1;
+    if (!numbers.empty()) lines += fmt::format("{}:{}\n", key, fmt::join(numbers, " "));
+    if (!attribute.texts.empty()) lines += fmt::format("{}={}\n", key, attribute.texts.front());
+  }
+  return projection_by_gdal(ProjectionSource::cf_mapping, lines);
 }
 
 void read_cf_place(const ArrayFile& file, const CubeArray& array, CubeFile& cube) {

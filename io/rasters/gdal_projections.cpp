@@ -1,8 +1,14 @@
 #include <cpl_conv.h>
 #include <cpl_vsi.h>
+#include <gdal_priv.h>
+#include <unistd.h>
 
 #include <cmath>
+#include <filesystem>
+#include <iterator>
+#include <sstream>
 
+#include "base/error.hpp"
 #include "io/rasters/gdal_session.hpp"
 #include "io/rasters/raster.hpp"
 
@@ -43,13 +49,57 @@ std::string projection_of_envi_keys(const std::string& keys) {
   return is_guess ? "" : wkt;
 }
 
+void write_cf_mapping(const std::string& path, const std::string& attributes) {
+  auto* const driver = GetGDALDriverManager()->GetDriverByName("netCDF");
+  const std::array<const char*, 2> classic = {"FORMAT=NC", nullptr};
+  const GDALDatasetUniquePtr file(
+      driver == nullptr ? nullptr : driver->CreateMultiDimensional(path.c_str(), nullptr, classic.data()));
+  if (!file) return;
+  const auto root = file->GetRootGroup();
+  const auto real = GDALExtendedDataType::Create(GDT_Float64);
+  const auto text = GDALExtendedDataType::CreateString();
+  const auto map =
+      root->CreateMDArray("map", {root->CreateDimension("y", "", "", 2), root->CreateDimension("x", "", "", 2)}, real);
+  const auto mapping = root->CreateMDArray("crs", {}, real);
+  if (!map || !mapping) return;
+  const auto write_text = [&](GDALMDArray& array, const std::string& name, const std::string& value) {
+    if (const auto attribute = array.CreateAttribute(name, {}, text)) attribute->Write(value.c_str());
+  };
+  write_text(*map, "grid_mapping", "crs");
+  std::istringstream lines(attributes);
+  for (std::string line; std::getline(lines, line);) {
+    const auto end = line.find_first_of("=:");
+    if (end == std::string::npos) continue;
+    if (line[end] == '=') {
+      write_text(*mapping, line.substr(0, end), line.substr(end + 1));
+      continue;
+    }
+    std::istringstream words(line.substr(end + 1));
+    const std::vector<double> numbers(std::istream_iterator<double>{words}, {});
+    if (const auto attribute = mapping->CreateAttribute(line.substr(0, end), {numbers.size()}, real))
+      attribute->Write(numbers.data(), numbers.size());
+  }
+}
+
+/// GDAL reads a grid mapping only from a file. It cannot open the cube's own netCDF-4 if this program has another HDF5
+/// than GDAL has, so the attributes go into a netCDF-3 file.
+std::string projection_of_cf_mapping(const std::string& attributes) {
+  std::string folder = std::filesystem::temp_directory_path() / "tessera-XXXXXX";
+  if (::mkdtemp(folder.data()) == nullptr) throw SystemError(folder + ": cannot make a temporary folder");
+  const auto path = folder + "/mapping.nc";
+  write_cf_mapping(path, attributes);
+  auto wkt = projection_of_raster(path.c_str());
+  std::filesystem::remove_all(folder);
+  return wkt;
+}
+
 }  // namespace
 }  // namespace tessera::io
 
 void tessera_find_projection(tessera::io::ProjectionSource source, const char* text, std::string& wkt) {
   using namespace tessera::io;
   const Quiet quiet;
-  auto projection = projection_named(source == ProjectionSource::raster      ? projection_of_raster(text)
+  auto projection = projection_named(source == ProjectionSource::cf_mapping  ? projection_of_cf_mapping(text)
                                      : source == ProjectionSource::envi_keys ? projection_of_envi_keys(text)
                                                                              : text);
   if (!projection || OSRIsLocal(projection.get()) != 0) return;

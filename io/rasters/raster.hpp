@@ -33,7 +33,7 @@ struct Raster {
 enum class ProjectionSource {
   name,       ///< "EPSG:26911", or a PROJ string
   envi_keys,  ///< the lines `map info` and `projection info`
-  raster      ///< the name that GDAL opens it by
+  cf_mapping  ///< a line for each attribute of a grid mapping: `name=text`, or `name:` and numbers
 };
 
 /// Single-precision maps, with NaN for no data.

@@ -136,6 +136,14 @@ class Netcdf(WithScene):
         projection = gdal.osr.SpatialReference(self.succeed("info", "scene.nc")["place"]["wkt"])
         self.assertEqual(projection.GetUTMZone(), 11)
 
+        with self.grid(inverse_flattening=298.257223563, **mapping | {"false_easting": 500.0}) as file:
+            file["rfl"][:] = BANDS_FIRST
+            for axis in "yx":
+                file[axis][:], file[axis].units = file[axis][:] / 1000, "km"
+        place = self.succeed("info", "scene.nc")["place"]
+        self.assertEqual(gdal.osr.SpatialReference(place["wkt"]).GetUTMZone(), 11)
+        self.assertAlmostEqual(place["transform"][0], 400000, places=3)
+
     def test_aviris_radiance_is_a_swath_beside_the_transform_of_its_lookup_table(self):
         with self.hdf5() as file:
             file["radiance/radiance"], file["radiance/wavelength"] = BANDS_FIRST, WAVELENGTHS
