@@ -5,6 +5,7 @@ option(TESSERA_BUILD_TESTS "Build the tests and the benchmark driver" ON)
 option(TESSERA_WITH_GDAL "Build the module for GeoTIFF and other rasters, if GDAL is found" ON)
 option(TESSERA_WITH_MCU "Build the microcontroller's emulator, if its tools are found" ON)
 option(TESSERA_WITH_VIDEO "Build the video module, if FFmpeg's libraries are found" ON)
+option(TESSERA_BOUNDS_CHECKS "Check each access to a view in the Kokkos kernels" OFF)
 option(TESSERA_WARNINGS_AS_ERRORS "Fail the build on any compiler warning" OFF)
 set(TESSERA_BACKEND "" CACHE STRING "Insist that Kokkos is a 'cpu' or a 'cuda' build; empty takes either")
 
@@ -14,6 +15,8 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+# The Python module is linked from the same libraries as the program.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -18,9 +18,9 @@ MAY_INCLUDE: dict[str, set[str]] = {
     **{subject: MACHINE | {"learn"} for subject in SUBJECTS},
     "faces": MACHINE | {"learn", "dpm"},
     "emulate": {"base", "stereo", "nn"},
-    "campaign": {"base", "team"},
+    "campaign": {"base", "team", "engine"},
     "slurm": {"base", "team"},
-    "io": {"base", "team", "learn", "campaign", "emulate"} | SUBJECTS,
+    "io": {"base", "team", "engine", "learn", "campaign", "emulate"} | SUBJECTS,
     "jobs": MACHINE | SUBJECTS | {"learn", "emulate", "campaign", "io"},
     "app": MACHINE | SUBJECTS | {"learn", "emulate", "campaign", "slurm", "io", "jobs"},
 }
@@ -62,7 +62,7 @@ def fault_of(folder: str, included: str, includes: dict[str, list[tuple[int, str
     if (included in includes or other in {"tests", "bench"}) and other not in MAY_INCLUDE[folder] | {folder}:
         return f"{folder} may not include {other}"
     for header in reached_from(included, includes):
-        if folder in FREE_OF_THE_DEVICE and folder_of(header) in {"engine", "linalg"}:
+        if folder in FREE_OF_THE_DEVICE and (header == "engine/device.hpp" or folder_of(header) == "linalg"):
             return f"{folder} takes only plain data, but this leads to {header}"
         if any(header.startswith(library) and folder not in users for library, users in LIBRARY_USERS.items()):
             return f"{folder} may not use {header}"

@@ -28,3 +28,7 @@ if(DLIB_INCLUDE_DIR AND DLIB_LIBRARY)
   target_link_libraries(dlib-shapes PRIVATE tessera_io tessera_lapack OpenMP::OpenMP_CXX ${DLIB_LIBRARY})
   add_dependencies(benchmarks dlib-shapes)
 endif()
+
+add_library(region-timer MODULE region_timer.cpp)
+set_target_properties(region-timer PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_dependencies(benchmarks region-timer)

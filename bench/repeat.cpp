@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands/command.hpp"
+#include "engine/context.hpp"
 #include "jobs/jobs.hpp"
-#include "team/team.hpp"
 
 namespace tessera {
 namespace {
@@ -16,11 +16,10 @@ ExitCode repeat(const Job& job, const Invocation& invocation, Team& team) {
   Task task{invocation.inputs, invocation.output, invocation.parameters, unique_owner()};
   team.broadcast_resized(task.owner);
   if (team.is_first()) check_outputs(job, task);
-  Progress progress(false);
-  const auto runner = job.make_runner(team);
+  engine::Context context(team);
   for (Index run = 0; run < task.parameters.get<Index>("runs"); ++run) {
     if (team.is_first()) remove(task.output);
-    const auto outcome = runner->run(task, progress).get();
+    const auto outcome = job.run(context, task).get();
     if (!team.is_first()) continue;
     auto figures = Json::parse(outcome.summary);
     figures["seconds_to_close"] = outcome.seconds_to_close;

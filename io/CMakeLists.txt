@@ -26,8 +26,8 @@ tessera_unit(tessera_io array_cubes OPTIONS ${glue}
 tessera_unit(tessera_io spectra OPTIONS ${glue}
   FILES spectra/instrument_files.cpp spectra/spectra.cpp spectra/table_labels.cpp spectra/text_table.cpp)
 tessera_unit(tessera_io results
-  FILES result/container.cpp result/format_version.cpp result/plain_map.cpp result/result_file.cpp result/spool.cpp
-        result/stored_result.cpp)
+  FILES result/container.cpp result/format_version.cpp result/result_file.cpp result/stored_result.cpp
+        result/write_back.cpp)
 tessera_unit(tessera_io images
   FILES images/frame_files.cpp images/frames.cpp images/image_file.cpp images/jpeg.cpp images/netpbm.cpp images/png.cpp
         images/tiff.cpp image_sets/image_list.cpp image_sets/image_set.cpp video/video.cpp)

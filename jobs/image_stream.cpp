@@ -124,7 +124,7 @@ StreamReport stream_images(const io::ImageSet& set, std::span<const Index> own, 
   return report;
 }
 
-Json record_images(io::ResultFile& file, const io::ImageSet& set, const StreamReport& report, Listing listing) {
+Json record_images(engine::Result& file, const io::ImageSet& set, const StreamReport& report, Listing listing) {
   const auto row_of = [&](Index image) { return listing == Listing::by_file ? set.file_number(image) : image; };
   std::vector<std::string> names;
   for (Index image = 0; image < set.size(); ++image) {

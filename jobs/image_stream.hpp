@@ -8,8 +8,8 @@
 #include "base/json.hpp"
 #include "base/progress.hpp"
 #include "base/timers.hpp"
+#include "engine/skipped_items.hpp"
 #include "io/image_sets/image_set.hpp"
-#include "jobs/skipped_items.hpp"
 
 namespace tessera {
 
@@ -30,7 +30,7 @@ using PrepareImage = std::function<std::function<void()>(Index image, Image)>;
 
 /// What became of the images of all ranks.
 struct StreamReport {
-  SkippedItems skipped;
+  engine::SkippedItems skipped;
   Index input_bytes = 0;  ///< as decoded
 };
 
@@ -44,7 +44,7 @@ enum class Listing { by_image, by_file };
 
 /// Adds /images and /skipped/{image,reason}. Returns the summary's `images`, `failed_items`, `input_bytes` and
 /// `warnings`.
-Json record_images(io::ResultFile& file, const io::ImageSet& set, const StreamReport& report,
+Json record_images(engine::Result& file, const io::ImageSet& set, const StreamReport& report,
                    Listing listing = Listing::by_image);
 
 }  // namespace tessera

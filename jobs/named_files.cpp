@@ -12,17 +12,21 @@ Path file_in(const Task& task, const std::string& parameter) {
 }
 
 Path result_in(const Task& task, const std::string& parameter) {
-  auto named = file_in(task, parameter);
+  return one_result(file_in(task, parameter), Parameter{parameter}.flag());
+}
+
+Path one_result(const Path& named, const std::string& flag) {
   std::error_code ignored;
   if (!io::names_a_set(named) || is_directory(named, ignored)) return named;
   const auto matches = io::frame_files(named);
   if (matches.size() == 1) return matches.front();
-  throw InputError(fmt::format("{}: matches {} files, but {} takes one", named.string(), matches.size(),
-                               Parameter{parameter}.flag()));
+  throw InputError(fmt::format("{}: matches {} files, but {} takes one", named.string(), matches.size(), flag));
 }
 
-Path model_path(const Task& task) {
-  auto path = result_in(task, "model");
+Path model_path(const Task& task) { return required_model(file_in(task, "model")); }
+
+Path required_model(const Path& named) {
+  auto path = one_result(named, "--model");
   if (path.empty()) throw InputError("--model is missing; give the file that the training wrote");
   return path;
 }

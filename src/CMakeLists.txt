@@ -15,12 +15,12 @@ tessera_unit(tessera_base version FILES base/version.cpp DEFINITIONS TESSERA_VER
 tessera_unit(tessera_base base
   FILES base/file.cpp base/folders.cpp base/image.cpp base/matrix.cpp base/module.cpp base/paths.cpp base/process.cpp
         base/progress.cpp base/pulse.cpp base/resample.cpp base/text.cpp base/timers.cpp base/workers.cpp)
-tessera_unit(tessera_base parameters FILES base/job.cpp base/json.cpp base/parameters.cpp base/utf8.cpp OPTIONS ${glue})
+tessera_unit(tessera_base parameters FILES base/job.cpp base/json.cpp base/options.cpp base/parameters.cpp base/utf8.cpp OPTIONS ${glue})
 tessera_unit(tessera_base team OPTIONS ${glue}
-  FILES team/launcher.cpp team/node.cpp team/openmp_wait.cpp team/shared_folder.cpp team/stop.cpp team/system_files.cpp
-        team/team.cpp team/warnings.cpp)
+  FILES team/launcher.cpp team/node.cpp team/openmp_wait.cpp team/shared_folder.cpp team/system_files.cpp
+        team/team.cpp)
 
-tessera_library(campaign PUBLIC tessera_base PRIVATE PkgConfig::xxhash)
+tessera_library(campaign PUBLIC tessera_core PRIVATE PkgConfig::xxhash)
 tessera_unit(tessera_campaign campaign OPTIONS ${glue}
   FILES campaign/allowance.cpp campaign/backlog.cpp campaign/claims.cpp campaign/corrections.cpp
         campaign/current_results.cpp campaign/figures.cpp campaign/glob.cpp campaign/hash.cpp campaign/identity.cpp
@@ -67,6 +67,9 @@ target_compile_definitions(tessera_simd PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 tessera_library(kernels PUBLIC tessera_device PRIVATE tessera_simd Kokkos::kokkos)
+if(TESSERA_BOUNDS_CHECKS)
+  target_compile_definitions(tessera_kernels PRIVATE KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK)
+endif()
 tessera_unit(tessera_kernels dpm_kernels OPTIONS -ffp-contract=off
   FILES dpm/kernels/features.cpp dpm/kernels/responses.cpp dpm/kernels/rules.cpp)
 tessera_unit(tessera_kernels faces_kernels FILES faces/kernels/stages.cpp)
@@ -89,7 +92,11 @@ tessera_library(core
   PUBLIC tessera_kernels
   PRIVATE tessera_simd ${LIBLINEAR_LIBRARY} tessera_lapack PkgConfig::xxhash OpenMP::OpenMP_CXX)
 target_include_directories(tessera_core SYSTEM PRIVATE ${LIBLINEAR_INCLUDE_DIR})
-tessera_unit(tessera_core engine FILES engine/reducer.cpp engine/tile_sink.cpp engine/tile_stream.cpp)
+tessera_unit(tessera_core engine
+  FILES engine/budget.cpp engine/context.cpp engine/reducer.cpp engine/stream.cpp engine/tile_sink.cpp engine/tiles.cpp)
+tessera_unit(tessera_core old_tiles FILES engine/tile_stream.cpp)
+tessera_unit(tessera_core results OPTIONS ${glue}
+  FILES engine/memory_store.cpp engine/result.cpp engine/result_writer.cpp engine/skipped_items.cpp engine/spool.cpp)
 tessera_unit(tessera_core algebra
   FILES learn/average_precision.cpp learn/linear.cpp linalg/assignment.cpp linalg/dense.cpp)
 tessera_unit(tessera_core hsi_screening

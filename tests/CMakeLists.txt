@@ -43,6 +43,12 @@ tessera_tests(base
   FILES base/base_test.cpp learn/learn_test.cpp linalg/dense_test.cpp result/image_sets_test.cpp result/maps_test.cpp
         result/tables_test.cpp)
 
+# The engine. The second program has one more job: the example of docs/architecture.md.
+add_executable(tessera-with-example ../app/main.cpp)
+target_link_libraries(tessera-with-example PRIVATE tessera_app)
+tessera_job(sharpness TARGET tessera-with-example FILES ../docs/examples/sharpness.cpp)
+tessera_job_table(tessera-with-example)
+
 # Cubes and spectra
 tessera_tests(cube FILES io/cubes_test.cpp io/spectra_test.cpp archive/spectra_test.cpp LIBRARIES PkgConfig::matio)
 tessera_python_test(Cubes.ArraysAreReadAsMissionsAndUsersLayThemOut io/arrays_test.py)

@@ -6,11 +6,11 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "app/commands/terminal.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "engine/device.hpp"
 #include "team/launcher.hpp"
-#include "team/stop.hpp"
 
 namespace tessera {
 namespace {
@@ -42,7 +42,7 @@ Finished run_point(const campaign::Campaign& campaign, Index number, const campa
   if (point.threads > 0) variables["OMP_NUM_THREADS"] = std::to_string(point.threads);
   if (point.gpus > 0) variables["CUDA_VISIBLE_DEVICES"] = first_gpus(point.gpus);
   Process process(command, variables);
-  while (stop_signal() == 0) {
+  while (signal_flag().signal() == 0) {
     if (auto finished = process.wait_for(0.1)) return *finished;
   }
   process.signal(SIGUSR1);
@@ -77,7 +77,7 @@ campaign::RunTally run_study_here(const campaign::Survey& survey, const campaign
     }
     if (!options.quiet) fmt::print(stderr, "tessera: point {} of {}: {}\n", number + 1, points.size(), name);
     const auto finished = run_point(campaign, number, options);
-    tally.signalled = stop_signal() != 0;
+    tally.signalled = signal_flag().signal() != 0;
     if (const auto report = Json::parse(finished.out, nullptr, false); report.is_object()) {
       tally.tasks_run += report.at("tasks_run").get<Index>();
       tally.queue_seconds += report.at("queue_seconds").get<double>();

@@ -94,7 +94,7 @@ Command campaign_command(const std::string& name, const std::string& help, std::
 
 std::function<ExitCode(const Invocation&, Team&)> on_first_rank(ExitCode (*run)(const Invocation&, Team&)) {
   return [run](const Invocation& invocation, Team& world) {
-    Team alone(world.placement());
+    auto alone = world.alone();
     return world.is_first() ? run(invocation, alone) : ExitCode::done;
   };
 }

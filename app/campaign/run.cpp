@@ -7,9 +7,9 @@
 #include "app/campaign/open_campaign.hpp"
 #include "app/campaign/standing.hpp"
 #include "app/campaign/summary.hpp"
+#include "app/commands/terminal.hpp"
 #include "campaign/queue.hpp"
 #include "team/shared_folder.hpp"
-#include "team/stop.hpp"
 
 namespace tessera {
 namespace {
@@ -37,6 +37,7 @@ campaign::RunOptions options_of(const Parameters& flags, const campaign::Campaig
   const campaign::RunOptions options{
       .fail_fast = flags.get<bool>("fail_fast"),
       .quiet = flags.get<bool>("quiet"),
+      .show_progress = progress_on_stderr(world.is_first() && !flags.get<bool>("quiet")),
       .waits = !flags.get<bool>("no_wait"),
       .point = flags.find<Index>("point"),
       .redo_outdated = flags.get<bool>("redo_outdated"),
@@ -74,7 +75,7 @@ ExitCode verdict(const campaign::Survey& survey, const campaign::RunOptions& opt
 Findings write_tables_afresh(Invocation invocation, const Team& world, const Path& output, const std::string& owner) {
   invocation.parameters.set("quiet", true);
   invocation.parameters.set("adopt", false);
-  Team alone(world.placement());
+  auto alone = world.alone();
   try {
     const OpenCampaign now(invocation, alone);
     return now.campaign.output == output ? write_tables(now.survey(), owner) : Findings{};

@@ -12,6 +12,7 @@
 #include "app/campaign/slurm_settings.hpp"
 #include "app/campaign/standing.hpp"
 #include "app/campaign/summary.hpp"
+#include "app/commands/terminal.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "campaign/queue.hpp"
@@ -19,7 +20,6 @@
 #include "slurm/options.hpp"
 #include "slurm/scheduler.hpp"
 #include "slurm/submission.hpp"
-#include "team/stop.hpp"
 
 namespace tessera {
 namespace {
@@ -231,7 +231,7 @@ void wait_for(const Words& jobs, const std::string& cluster) {
       continue;
     }
     for (const Stopwatch pause; pause.seconds() < std::clamp(waiting.seconds() / 20, 0.5, 30.0);) {
-      if (stop_signal() != 0) throw Error(ExitCode::stopped, "no longer waiting; the jobs go on");
+      if (signal_flag().signal() != 0) throw Error(ExitCode::stopped, "no longer waiting; the jobs go on");
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
   }

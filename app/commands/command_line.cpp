@@ -5,6 +5,7 @@
 
 #include "app/campaign/commands.hpp"
 #include "app/commands/command.hpp"
+#include "app/commands/terminal.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "engine/gpu_share.hpp"
@@ -101,7 +102,8 @@ void flush_output() {
 
 ExitCode run_on_team(const Command& command, const Invocation& invocation, std::optional<Team>& world) {
   if (!command.uses_ranks && launched_rank() > 0) return ExitCode::done;
-  auto& team = world.emplace(command.uses_ranks ? Team::launch() : Team(place_rank(0, {allowed_cores()})));
+  auto& team = world.emplace(command.uses_ranks ? Team::launch(signal_flag())
+                                                : Team(place_rank(0, {allowed_cores()}), signal_flag()));
   ExitCode code = ExitCode::done;
   team.together([&] {
     // The doctor puts this mistake into its report.

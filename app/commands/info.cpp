@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands/command.hpp"
+#include "app/commands/terminal.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "hsi/band_survey.hpp"
@@ -43,7 +44,7 @@ void add_arrays(Description& description, const std::vector<io::ArrayInfo>& arra
 }
 
 void add_scan(Description& description, const Cube& cube) {
-  Progress progress(true);
+  Progress progress(progress_on_stderr(true));
   const auto scan = hsi::scan_cube(cube, progress);
   description.fields.update({{"sum", scan.sum}, {"bands_used", scan.bands_used}, {"pixels_used", scan.pixels_used}});
   description.fields.update(dropped_fields(scan.dropped));

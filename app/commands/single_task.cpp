@@ -7,22 +7,21 @@
 #include <set>
 
 #include "app/commands/command.hpp"
+#include "app/commands/terminal.hpp"
 #include "base/text.hpp"
-#include "team/stop.hpp"
-#include "team/team.hpp"
+#include "engine/context.hpp"
 
 namespace tessera {
 namespace {
 
-void report(const Job& job, const Parameters& parameters, const Outcome& outcome) {
+void report(const Job& job, const CommonOptions& options, const Outcome& outcome) {
   const auto summary = Json::parse(outcome.summary);
-  const bool quiet = parameters.get<bool>("quiet");
-  for (const auto& warning : quiet ? Json::array() : summary.at("warnings")) {
+  for (const auto& warning : options.quiet ? Json::array() : summary.at("warnings")) {
     fmt::print(stderr, "tessera: warning: {}\n", warning.get<std::string>());
   }
-  if (parameters.get<bool>("json")) {
+  if (options.json) {
     fmt::print("{}\n", outcome.summary);
-  } else if (!quiet) {
+  } else if (!options.quiet) {
     fmt::print("{}Result: {} ({:.2f} s)\n", job.describe(summary), summary.at("result").get<std::string>(),
                outcome.seconds_to_close + outcome.seconds_to_sync);
   }
@@ -41,11 +40,12 @@ std::set<std::string> earlier_owners(const Task& task, const std::string& any_ru
 }
 
 /// Collective. A later run that finishes first removes this one's temporary files, which shows in many ways.
-Outcome run_unless_overtaken(Runner& runner, const Task& task, Progress& progress, Team& team) {
+Outcome run_unless_overtaken(const Job& job, engine::Context& context, const Task& task) {
+  auto& team = context.team();
   const auto before = stamp_of(task.output);
   Outcome outcome;
   try {
-    team.together([&] { outcome = runner.run(task, progress).get(); });
+    team.together([&] { outcome = job.run(context, task).get(); });
   } catch (const Error& error) {
     const auto now = stamp_of(task.output);
     bool is_overtaken = error.code() != ExitCode::stopped && now.exists() && now != before;
@@ -82,14 +82,14 @@ ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
     earlier = earlier_owners(task, any_run);
   }
   team.agree();
-  Progress progress(team.is_first() && !task.parameters.get<bool>("quiet"));
-  const auto runner = job.make_runner(team);
-  const auto outcome = run_unless_overtaken(*runner, task, progress, team);
-  progress.clear();
+  const auto options = common_options(task);
+  engine::Context context(team, progress_on_stderr(team.is_first() && !options.quiet));
+  const auto outcome = run_unless_overtaken(job, context, task);
+  context.progress().clear();
   Index skipped = 0;
   if (team.is_first()) {
     for (const auto& owner : earlier) remove_temporary_files(folder_of(task.output), owner);
-    report(job, task.parameters, outcome);
+    report(job, options, outcome);
     skipped = failed_items(Json::parse(outcome.summary));
   }
   team.broadcast(std::span(&skipped, 1));

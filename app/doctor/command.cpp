@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "app/commands/terminal.hpp"
 #include "app/doctor/findings.hpp"
 #include "base/text.hpp"
-#include "team/stop.hpp"
 #include "team/team.hpp"
 
 namespace tessera::doctor {

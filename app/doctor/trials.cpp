@@ -8,8 +8,9 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "engine/result.hpp"
 #include "io/hdf5/reader.hpp"
-#include "io/result/result_file.hpp"
+#include "jobs/old_runner.hpp"
 
 namespace tessera::doctor {
 namespace {
@@ -81,7 +82,7 @@ Trial try_write(Team& team, const Path& folder) {
   const TrialFile trial(team, folder);
   const Task task{{}, trial.path, Parameters(with_common_parameters({})), trial.owner};
   std::vector<float> values(side * side, static_cast<float>(team.rank() + 1));
-  const auto fill = [&](io::ResultFile& file, Timers&) {
+  const auto fill = [&](engine::Result& file, Timers&) {
     const auto [y, x] = file.add_image_dimensions(side * team.size(), side);
     file.add_maps({{"writer", {y, x}, "the rank, from 1"}}, side)({side * team.rank(), side}, values.data()).get();
     return Json{{"backend", engine::Device::backend()}, {"reduce", "none"}};

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "app/commands/terminal.hpp"
 #include "base/job.hpp"
-#include "team/stop.hpp"
 
 namespace tessera {
 
@@ -27,7 +27,7 @@ OutputFiles::~OutputFiles() {
 }
 
 Path OutputFiles::add(const Path& path) {
-  stop_if_asked();
+  signal_flag().throw_if_set();
   check_output(path, {source_}, flags_.get<bool>("overwrite"));
   if (!taken_.insert(path).second)
     throw InputError(
@@ -40,7 +40,7 @@ void OutputFiles::write(const Path& path, std::string_view bytes) {
 }
 
 void OutputFiles::publish() {
-  stop_if_asked();
+  signal_flag().throw_if_set();
   for (const auto& path : paths_) publish_file(partial_path(path, owner_), path, flags_.get<bool>("overwrite"));
   if (flags_.get<bool>("json")) {
     fmt::print("{}\n", to_text(Json{{"files", paths_}}));

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 #include "io/result/stored_result.hpp"
 
 namespace tessera::io {
@@ -71,13 +71,13 @@ std::vector<Level> read_levels(const StoredResult& file) {
 
 }  // namespace
 
-Dimension add_shape_parameters(ResultFile& file) {
+Dimension add_shape_parameters(engine::Result& file) {
   std::vector<std::string> names{"log_size", "pitch", "yaw", "roll", "x", "y"};
   for (int mode = 0; mode < mode_count; ++mode) names.push_back(fmt::format("mode_{}", mode));
   return file.add_names("parameter", names, "parameter of a shape");
 }
 
-void add_face_model(ResultFile& file, const Model& model) {
+void add_face_model(engine::Result& file, const Model& model) {
   std::vector<float> basis;
   for (auto row = model.shape.basis.begin(); row != model.shape.basis.end(); row += padded_points)
     basis.insert(basis.end(), row, row + point_count);
@@ -137,7 +137,7 @@ Model read_face_model(const Path& path) {
           make_detector(finite_floats(file, "detector", {view_count, root_size}))};
 }
 
-void add_expression_model(ResultFile& file, const ExpressionModel& expressions, const Model& model) {
+void add_expression_model(engine::Result& file, const ExpressionModel& expressions, const Model& model) {
   file.set_attribute("landmark_model", fingerprint(model));
   file.add({"weights",
             {file.add_names("classes", expressions.classes, "expression"),

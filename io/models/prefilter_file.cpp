@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 #include "io/result/stored_result.hpp"
 
 namespace tessera::io {
@@ -55,7 +55,7 @@ std::vector<dpm::Prefilter::Component> components_of(const Roots& roots, Index o
 
 }  // namespace
 
-void add_prefilters(ResultFile& file, const Dimension& classes, std::span<const dpm::Target> targets) {
+void add_prefilters(engine::Result& file, const Dimension& classes, std::span<const dpm::Target> targets) {
   Roots roots;
   std::vector<std::string> fingerprints;
   std::vector<float> thresholds;

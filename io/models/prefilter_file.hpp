@@ -4,16 +4,15 @@
 #include <span>
 #include <vector>
 
+#include "base/array_spec.hpp"
 #include "base/file.hpp"
 #include "dpm/model.hpp"
-#include "io/result/array_spec.hpp"
+#include "engine/result.hpp"
 
 namespace tessera::io {
 
-class ResultFile;
-
 /// Adds the pre-filters of the models that `classes` lists, as /prefilter/.
-void add_prefilters(ResultFile& file, const Dimension& classes, std::span<const dpm::Target> targets);
+void add_prefilters(engine::Result& file, const Dimension& classes, std::span<const dpm::Target> targets);
 
 /// The pre-filter of each model, from a result of prefilter-train or tune, which may hold others too. A model that is
 /// no mixture of stars gets none; any other that the file was not made for is refused.

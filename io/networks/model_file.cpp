@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 #include "io/result/stored_result.hpp"
 
 namespace tessera::io {
@@ -13,7 +13,7 @@ namespace {
 
 std::string group_of(std::size_t layer) { return fmt::format("layers/{}/", layer); }
 
-void add_layers(ResultFile& file, const std::vector<nn::Dense*>& layers) {
+void add_layers(engine::Result& file, const std::vector<nn::Dense*>& layers) {
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const auto output =
         file.add_counting_dimension(fmt::format("output_{}", i), layers[i]->outputs, "output of a layer");
@@ -61,7 +61,8 @@ std::vector<nn::Measures> read_measures(const StoredResult& file, const std::str
 }
 
 /// What the distance and the test for featureless images need.
-void add_distance(ResultFile& file, const nn::Classifier& classifier, const Dimension& classes, const Dimension& unit) {
+void add_distance(engine::Result& file, const nn::Classifier& classifier, const Dimension& classes,
+                  const Dimension& unit) {
   file.add({"distance/centre", {classes, unit}, "mean of the class's hidden layers, each of length 1"},
            classifier.centres);
   file.add({"distance/precision", {unit, {"input_4", unit.size}}, "inverse of their covariance about the centres"},
@@ -93,7 +94,7 @@ void read_distance(const StoredResult& file, nn::Classifier& classifier) {
 
 }  // namespace
 
-void add_lstm(ResultFile& file, nn::LstmModel model) {
+void add_lstm(engine::Result& file, nn::LstmModel model) {
   file.set_attribute("lstm_units", model.shape.units);
   file.set_attribute("lstm_layers", model.shape.layers);
   file.set_attribute("window", model.shape.window);
@@ -117,7 +118,7 @@ nn::LstmModel read_lstm(const Path& path) {
   return model;
 }
 
-void add_classifier(ResultFile& file, nn::Classifier classifier) {
+void add_classifier(engine::Result& file, nn::Classifier classifier) {
   const auto& shape = classifier.network.shape;
   file.set_attribute("side", shape.side);
   file.set_attribute("hidden", shape.hidden);

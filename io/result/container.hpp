@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/array_spec.hpp"
 #include "base/lines.hpp"
 #include "io/hdf5/library.hpp"
-#include "io/result/array_spec.hpp"
 
 namespace tessera::io {
 

@@ -6,6 +6,7 @@
 #include "jobs/detect/evaluation.hpp"
 #include "jobs/detect/parameters.hpp"
 #include "jobs/detect/search.hpp"
+#include "jobs/old_runner.hpp"
 #include "jobs/summary_fields.hpp"
 #include "team/team.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 /// Turns the scans of one rank into rows of the result, and keeps count.
 class Recorder {
  public:
-  Recorder(io::ResultFile& file, const Parameters& parameters, const io::ImageSet& images,
+  Recorder(engine::Result& file, const Parameters& parameters, const io::ImageSet& images,
            std::span<const dpm::Target> targets, const Truth* truth)
       : targets_(targets),
         truth_(truth),
@@ -45,7 +46,7 @@ class Recorder {
   }
 
   /// Collective. Adds the figures of the classes, and returns them for the summary.
-  Json finish(io::ResultFile& file, Team& team, std::span<const dpm::PruningTally> tallies) {
+  Json finish(engine::Result& file, Team& team, std::span<const dpm::PruningTally> tallies) {
     team.sum(std::span(sizes_));
     const auto extent = file.add_names("extent", {"width", "height"}, "side of an image");
     file.add({"image_size", {{"images", std::ssize(sizes_) / 2}, extent}, "size, upright; 0 if skipped", "pixel"},
@@ -74,7 +75,7 @@ class Recorder {
   }
 
  private:
-  Json evaluate(io::ResultFile& file, Team& team, Json& classes) const {
+  Json evaluate(engine::Result& file, Team& team, Json& classes) const {
     const auto accuracy = pool_judgements(team, judged_);
     add_accuracy(file, classes_, accuracy);
     std::vector<double> average_precisions;
@@ -93,7 +94,7 @@ class Recorder {
   const Truth* truth_;
   double overlap_;
   bool regresses_;
-  io::Dimension classes_;
+  Dimension classes_;
   DetectionTable table_;
   std::vector<Index> counts_;
   std::vector<Judged> judged_;
@@ -123,7 +124,7 @@ class DetectRunner : public Runner {
   explicit DetectRunner(Team& team) : team_(team), tools_(team), writer_(team, "detect") {}
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
+    return writer_.write(task, [&](engine::Result& file, Timers& timers) {
       const auto& parameters = task.parameters;
       timers.begin_stage("startup");
       auto targets = tools_.targets(task);

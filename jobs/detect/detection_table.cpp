@@ -20,7 +20,7 @@ double seconds_at(const io::VideoIndex& video, Index frame) {
 
 }  // namespace
 
-DetectionTable::DetectionTable(io::ResultFile& file, const io::ImageSet& images, std::span<const dpm::Target> targets,
+DetectionTable::DetectionTable(engine::Result& file, const io::ImageSet& images, std::span<const dpm::Target> targets,
                                bool has_parts, bool has_verdicts)
     : images_(images), targets_(targets), has_parts_(has_parts), has_verdicts_(has_verdicts) {
   using enum SampleType;
@@ -28,7 +28,7 @@ DetectionTable::DetectionTable(io::ResultFile& file, const io::ImageSet& images,
       "convention",
       "x1, y1, x2, y2 in PASCAL's 1-based pixels: the top-left pixel is (1, 1), and both ends are inside"};
   const auto side = file.add_names("side", {"x1", "y1", "x2", "y2"}, "side of a box");
-  std::vector<io::ColumnSpec> columns{
+  std::vector<engine::ColumnSpec> columns{
       {"detections/image", int64, "index into /images"},
       {"detections/class", int32, "index into /classes"},
       {"detections/score", float32, "score of the model", "1"},
@@ -87,7 +87,7 @@ void DetectionTable::append(Index image, const dpm::Scan& scan, std::span<const 
   const std::vector<double> times(detections.size(),
                                   is_frame ? seconds_at(part.frames.video, image - part.first) : NAN);
 
-  using io::Table;
+  using engine::Table;
   std::vector columns{Table::values_of(images), Table::values_of(classes), Table::values_of(scores),
                       Table::values_of(components), Table::values_of(boxes)};
   if (has_parts_) columns.push_back(Table::values_of(parts));
@@ -96,8 +96,7 @@ void DetectionTable::append(Index image, const dpm::Scan& scan, std::span<const 
   table_.append_values(image, columns);
 }
 
-void add_accuracy(io::ResultFile& file, const io::Dimension& classes,
-                  std::span<const learn::PrecisionRecall> accuracy) {
+void add_accuracy(engine::Result& file, const Dimension& classes, std::span<const learn::PrecisionRecall> accuracy) {
   using learn::PrecisionRecall;
   const auto add = [&](const char* name, const char* long_name, auto figure) {
     std::vector<std::decay_t<std::invoke_result_t<decltype(figure), PrecisionRecall>>> values;

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "dpm/detections.hpp"
+#include "engine/result.hpp"
 #include "io/image_sets/image_set.hpp"
-#include "io/result/result_file.hpp"
 #include "learn/average_precision.hpp"
 
 namespace tessera::detect {
@@ -13,7 +13,7 @@ namespace tessera::detect {
 /// The group /detections of a result.
 class DetectionTable {
  public:
-  DetectionTable(io::ResultFile& file, const io::ImageSet& images, std::span<const dpm::Target> targets, bool has_parts,
+  DetectionTable(engine::Result& file, const io::ImageSet& images, std::span<const dpm::Target> targets, bool has_parts,
                  bool has_verdicts);
 
   /// The detections of one class. Without `verdicts`, they count as ignored.
@@ -29,10 +29,10 @@ class DetectionTable {
   bool has_parts_;
   bool has_verdicts_;
   bool has_video_ = false;
-  io::Table table_{nullptr};
+  engine::Table table_{nullptr};
 };
 
 /// Adds each class's figures, and its precision and recall after each true positive as /curve.
-void add_accuracy(io::ResultFile& file, const io::Dimension& classes, std::span<const learn::PrecisionRecall> accuracy);
+void add_accuracy(engine::Result& file, const Dimension& classes, std::span<const learn::PrecisionRecall> accuracy);
 
 }  // namespace tessera::detect

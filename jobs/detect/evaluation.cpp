@@ -72,7 +72,7 @@ Truth::Truth(const Path& path, const io::ImageSet& images, std::span<const Index
     category_ids_.push_back(annotations.category_id(io::common_class_name(target.model.object_class)));
 }
 
-void Truth::add_coco_ids(io::ResultFile& file) const {
+void Truth::add_coco_ids(engine::Result& file) const {
   if (std::ranges::all_of(image_ids_, &std::string::empty)) return;
   file.add({"coco/image_id", {{"images", std::ssize(image_ids_)}}, "id in the annotations, as JSON; may be empty", ""},
            image_ids_);

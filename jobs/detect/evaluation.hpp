@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "dpm/detections.hpp"
+#include "engine/result.hpp"
 #include "io/annotations/annotations.hpp"
 #include "io/image_sets/image_set.hpp"
-#include "io/result/result_file.hpp"
 #include "learn/average_precision.hpp"
 #include "team/team.hpp"
 
@@ -29,7 +29,7 @@ class Truth {
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// Adds /coco, if the annotations are COCO's: the ids that an export has to give back.
-  void add_coco_ids(io::ResultFile& file) const;
+  void add_coco_ids(engine::Result& file) const;
 
  private:
   std::map<Index, std::vector<io::LabelledObject>> objects_;

@@ -28,14 +28,7 @@ std::vector<Parameter> with_search_parameters(std::vector<Parameter> own) {
                .kind = word,
                .default_value = "exact",
                .help = "fast multiplies in half precision on a GPU; on a CPU it is the same as exact",
-               .words = {"exact", "fast"}},
-              {.name = "gpu_memory",
-               .kind = bytes,
-               .default_value = "auto",
-               .help = "Most memory for features and scores on a rank's GPU. auto: its share of what is free",
-               .min = 1,
-               .words = {"auto"},
-               .changes_result = false}});
+               .words = {"exact", "fast"}}});
   return with_common_parameters(std::move(own));
 }
 

@@ -71,7 +71,7 @@ void Batch::fit() {
   for (auto& trainer : trainers_) {
     for (int view = 0; view < trainer.views(); ++view) {
       done.push_back(workers.post([&, view] {
-        stop_if_asked();
+        search_.team.stop().throw_if_set();
         trainer.fit(view, parameters_.get<double>("cost"));
       }));
     }

@@ -4,12 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include "base/matrix.hpp"
+#include "engine/result.hpp"
 #include "io/models/prefilter_file.hpp"
-#include "io/result/result_file.hpp"
 #include "jobs/detect/evaluation.hpp"
 #include "jobs/detect/parameters.hpp"
 #include "jobs/detect/prefilter_batch.hpp"
 #include "jobs/detect/search.hpp"
+#include "jobs/old_runner.hpp"
 #include "jobs/summary_fields.hpp"
 #include "team/gather.hpp"
 #include "team/team.hpp"
@@ -56,15 +57,15 @@ void share(Team& team, bool is_own, dpm::Prefilter& prefilter, Report& report) {
 /// Models are dealt to the ranks, each of which reads all images, so that no example has to travel.
 class TrainingRunner : public Runner {
  public:
-  explicit TrainingRunner(Team& team) : team_(team), alone_(team.placement()), writer_(team, "prefilter-train") {}
+  explicit TrainingRunner(Team& team) : team_(team), alone_(team.alone()), writer_(team, "prefilter-train") {}
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
     return writer_.write(task,
-                         [&](io::ResultFile& file, Timers& timers) { return train(task, file, timers, progress); });
+                         [&](engine::Result& file, Timers& timers) { return train(task, file, timers, progress); });
   }
 
  private:
-  Json train(const Task& task, io::ResultFile& file, Timers& timers, Progress& progress) {
+  Json train(const Task& task, engine::Result& file, Timers& timers, Progress& progress) {
     const auto& parameters = task.parameters;
     timers.begin_stage("startup");
     std::vector<std::string> warnings;

@@ -4,11 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include "base/matrix.hpp"
+#include "engine/result.hpp"
 #include "io/models/prefilter_file.hpp"
-#include "io/result/result_file.hpp"
 #include "jobs/detect/parameters.hpp"
 #include "jobs/detect/search.hpp"
 #include "jobs/detect/survey.hpp"
+#include "jobs/old_runner.hpp"
 #include "jobs/summary_fields.hpp"
 #include "team/team.hpp"
 
@@ -113,7 +114,7 @@ void choose(Tuning& tuning, dpm::Target& target, const Parameters& parameters, s
   }
 }
 
-void add_grid(io::ResultFile& file, const io::Dimension& classes, std::span<const Tuning> tunings) {
+void add_grid(engine::Result& file, const Dimension& classes, std::span<const Tuning> tunings) {
   const auto step = file.add_counting_dimension("step", std::ssize(tunings.front().grid), "threshold of the grid");
   const auto add = [&](const std::string& name, const std::string& long_name, const char* units,
                        double Point::*figure) {
@@ -172,11 +173,11 @@ class TuneRunner : public Runner {
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
     return writer_.write(task,
-                         [&](io::ResultFile& file, Timers& timers) { return tune(task, file, timers, progress); });
+                         [&](engine::Result& file, Timers& timers) { return tune(task, file, timers, progress); });
   }
 
  private:
-  Json tune(const Task& task, io::ResultFile& file, Timers& timers, Progress& progress) {
+  Json tune(const Task& task, engine::Result& file, Timers& timers, Progress& progress) {
     const auto& parameters = task.parameters;
     timers.begin_stage("startup");
     const io::ImageSet images(task.inputs, team_);

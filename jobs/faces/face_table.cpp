@@ -9,14 +9,14 @@
 
 namespace tessera::landmarks {
 
-FaceTable::FaceTable(io::ResultFile& file, Columns columns, double min_overlap)
+FaceTable::FaceTable(engine::Result& file, Columns columns, double min_overlap)
     : columns_(std::move(columns)), min_overlap_(min_overlap) {
   using enum SampleType;
   const std::pair<std::string, std::string> origin{"convention", "the centre of the top-left pixel is (0, 0)"};
   const auto side = file.add_names("side", {"x0", "y0", "x1", "y1"}, "side of a box");
   const auto point = file.add_counting_dimension("point", faces::point_count, "landmark");
   const auto xy = file.add_names("xy", {"x", "y"}, "axis of the image");
-  std::vector<io::ColumnSpec> specs{
+  std::vector<engine::ColumnSpec> specs{
       {"faces/image", int64, "index into /images"},
       {"faces/frame", int64, "frame of the video; 0 in a single image"},
       {"faces/track", int32, "number of the face in its video or image"},
@@ -88,7 +88,7 @@ void FaceTable::append(const Sighting& sighting, std::span<const float> probabil
   const std::vector<float> expressions(probabilities.begin(), probabilities.end());
   const auto errors = judge(sighting);
 
-  using io::Table;
+  using engine::Table;
   std::vector values{Table::values_of(images),
                      Table::values_of(frames),
                      Table::values_of(tracks),

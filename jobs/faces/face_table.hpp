@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "base/json.hpp"
+#include "engine/result.hpp"
 #include "faces/expression.hpp"
 #include "faces/tracker.hpp"
-#include "io/result/result_file.hpp"
 
 namespace tessera::landmarks {
 
@@ -29,7 +29,7 @@ class FaceTable {
   };
 
   /// A face answers a truth only if their boxes overlap by at least `min_overlap`.
-  FaceTable(io::ResultFile& file, Columns columns, double min_overlap);
+  FaceTable(engine::Result& file, Columns columns, double min_overlap);
 
   /// `probabilities` are (face, expression).
   void append(const Sighting& sighting, std::span<const float> probabilities);
@@ -42,7 +42,7 @@ class FaceTable {
 
   Columns columns_;
   double min_overlap_;
-  std::optional<io::Table> table_;
+  std::optional<engine::Table> table_;
   Index faces_ = 0;
   Index missed_ = 0;
   std::vector<float> errors_;

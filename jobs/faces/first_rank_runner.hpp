@@ -4,9 +4,10 @@
 
 #include "base/job.hpp"
 #include "engine/device.hpp"
+#include "engine/result.hpp"
 #include "faces/training/context.hpp"
-#include "io/result/result_file.hpp"
 #include "jobs/image_stream.hpp"
+#include "jobs/old_runner.hpp"
 #include "jobs/summary_fields.hpp"
 #include "team/team.hpp"
 
@@ -17,7 +18,7 @@ class FirstRankRunner : public Runner {
  public:
   /// What a training has to work with.
   struct Session {
-    io::ResultFile& file;
+    engine::Result& file;
     Timers& timers;
     Team& alone;
     faces::TrainingContext context;
@@ -29,17 +30,17 @@ class FirstRankRunner : public Runner {
   using Train = Json (*)(const Task&, Session&);
 
   FirstRankRunner(Team& team, std::string job, Train train)
-      : team_(team), alone_(team.placement()), writer_(team, std::move(job)), train_(train) {}
+      : team_(team), alone_(team.alone()), writer_(team, std::move(job)), train_(train) {}
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
+    return writer_.write(task, [&](engine::Result& file, Timers& timers) {
       timers.begin_stage("startup");
       const Index bytes = team_.memory_budget_bytes(task.parameters);
       if (!device_) device_.emplace(team_.placement());
       auto summary = machine_fields(*device_, team_);
       if (!team_.is_first()) return summary;
       Session session{file, timers, alone_, {*device_, progress, task.parameters.get<Index>("seed"), bytes, [this] {
-                                               alone_.checkpoint();
+                                               alone_.poll_stop();
                                              }}};
       summary.update(train_(task, session));
       return summary;

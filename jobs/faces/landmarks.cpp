@@ -6,6 +6,7 @@
 #include "jobs/faces/pipeline.hpp"
 #include "jobs/image_stream.hpp"
 #include "jobs/named_files.hpp"
+#include "jobs/old_runner.hpp"
 #include "jobs/summary_fields.hpp"
 
 namespace tessera::landmarks {
@@ -69,7 +70,7 @@ class LandmarksRunner : public Runner {
   explicit LandmarksRunner(Team& team) : team_(team), writer_(team, "landmarks") {}
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task, [&](io::ResultFile& file, Timers& timers) { return fit(task, file, timers, progress); });
+    return writer_.write(task, [&](engine::Result& file, Timers& timers) { return fit(task, file, timers, progress); });
   }
 
  private:
@@ -88,7 +89,7 @@ class LandmarksRunner : public Runner {
     read_files_ = std::move(versions);
   }
 
-  Json fit(const Task& task, io::ResultFile& file, Timers& timers, Progress& progress) {
+  Json fit(const Task& task, engine::Result& file, Timers& timers, Progress& progress) {
     const auto& parameters = task.parameters;
     timers.begin_stage("startup");
     const Index memory_bytes = team_.memory_budget_bytes(parameters);

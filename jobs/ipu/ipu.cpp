@@ -4,11 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "engine/skipped_items.hpp"
 #include "io/cores/core_file.hpp"
 #include "io/images/image_file.hpp"
 #include "jobs/ipu/summary.hpp"
+#include "jobs/old_runner.hpp"
 #include "jobs/settings.hpp"
-#include "jobs/skipped_items.hpp"
 #include "jobs/stereo/datasets.hpp"
 #include "jobs/summary_fields.hpp"
 #include "team/team.hpp"
@@ -104,11 +105,11 @@ class IpuRunner : public Runner {
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
     return writer_.write(task,
-                         [&](io::ResultFile& file, Timers& timers) { return emulate(task, file, timers, progress); });
+                         [&](engine::Result& file, Timers& timers) { return emulate(task, file, timers, progress); });
   }
 
  private:
-  Json emulate(const Task& task, io::ResultFile& file, Timers& timers, Progress& progress) {
+  Json emulate(const Task& task, engine::Result& file, Timers& timers, Progress& progress) {
     timers.begin_stage("compile");
     const Recording recording(task, [&](const Path& input) { return io::find_frames(input, team_); });
     const auto recorded = recording.side().size;
@@ -121,12 +122,12 @@ class IpuRunner : public Runner {
     timers.begin_stage("emulate");
     ipu::Machine machine(design.core);
     PairReader reader(recording, 0, 1);
-    SkippedItems skipped;
+    engine::SkippedItems skipped;
     std::vector<std::uint8_t> left(recorded.pixels());
     std::vector<std::uint8_t> right(recorded.pixels());
     progress.begin("frames", recording.frames());
     for (Index frame = 0; frame < recording.frames(); ++frame, progress.advance()) {
-      team_.checkpoint();
+      team_.poll_stop();
       std::vector<float> map(size.pixels(), NAN);
       if (team_.is_first() && skipped.attempt(frame, [&] { reader.read(frame, left, right); })) {
         const Timers::Busy busy(timers, Activity::compute);

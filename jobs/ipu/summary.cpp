@@ -9,7 +9,7 @@
 namespace tessera {
 namespace {
 
-Json report_kernels(io::ResultFile& file, const ipu::Counters& counters) {
+Json report_kernels(engine::Result& file, const ipu::Counters& counters) {
   std::vector<std::string> names;
   std::vector<Index> cycles;
   for (const auto& [name, own] : counters.kernel_cycles) {
@@ -23,7 +23,7 @@ Json report_kernels(io::ResultFile& file, const ipu::Counters& counters) {
   return counters.kernel_cycles;
 }
 
-Json report_units(io::ResultFile& file, const ipu::Counters& counters, const ipu::Core& core) {
+Json report_units(engine::Result& file, const ipu::Counters& counters, const ipu::Core& core) {
   std::vector<Index> counts;
   std::vector<double> percents;
   auto fields = Json::object();
@@ -51,7 +51,7 @@ std::string area_in_words(const Json& summary) {
 
 }  // namespace
 
-Json report_machine(io::ResultFile& file, const ipu::Machine& machine, const ipu::Core& core,
+Json report_machine(engine::Result& file, const ipu::Machine& machine, const ipu::Core& core,
                     const ipu::Workload& workload, Index frames) {
   const auto& counters = machine.counters();
   const auto rate_for = [&](Index cycles) {

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "emulate/ipu/program.hpp"
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 
 namespace tessera {
 
 /// Stores the cycles by kernel and each unit's use, and returns the summary's figures for a machine that has run
 /// `frames` pairs.
-Json report_machine(io::ResultFile& file, const ipu::Machine& machine, const ipu::Core& core,
+Json report_machine(engine::Result& file, const ipu::Machine& machine, const ipu::Core& core,
                     const ipu::Workload& workload, Index frames);
 
 /// Adds the area to the summary, or else a warning that says why there is none.

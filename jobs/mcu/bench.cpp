@@ -43,14 +43,14 @@ nn::LstmModel model_of(const Task& task) {
                       : io::read_lstm(path);
 }
 
-nn::Findings Bench::examine(const nn::Recording& recording, Progress& progress) {
+nn::Findings Bench::examine(const nn::Recording& recording, Progress& progress, const StopFlag& stop) {
   nn::Findings findings{nn::slide_window(recording, shape_.window, rule_.stride), {}, {}};
   findings.probabilities.assign(findings.windows.size() * classes, NAN);
   std::vector<bool> confirmed(findings.windows.size());
   progress.begin("windows", std::ssize(findings.windows));
   for (std::size_t i = 0; i < findings.windows.size(); ++i, progress.advance()) {
     if (!findings.windows[i].is_whole) continue;
-    stop_if_asked();
+    stop.throw_if_set();
     confirmed[i] = run_window(recording, findings.windows[i].start,
                               std::span(findings.probabilities).subspan(i * classes, classes));
   }
@@ -59,7 +59,7 @@ nn::Findings Bench::examine(const nn::Recording& recording, Progress& progress) 
   return findings;
 }
 
-Json Bench::record(io::ResultFile& file, Team& team) {
+Json Bench::record(engine::Result& file, Team& team) {
   std::array<Index, 2> counts = {windows_, instructions_};
   team.sum(std::span<Index>(counts));
   if (counts[0] == 0 && team.is_first()) counts = time_a_made_up_window();

@@ -4,8 +4,9 @@
 #include <vector>
 #include "base/job.hpp"
 #include "emulate/mcu/board.hpp"
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 #include "nn/events.hpp"
+#include "team/stop.hpp"
 
 namespace tessera {
 
@@ -20,12 +21,12 @@ class Bench {
  public:
   explicit Bench(const Task& task) : Bench(task, model_of(task)) {}
 
-  nn::Findings examine(const nn::Recording& recording, Progress& progress);
+  nn::Findings examine(const nn::Recording& recording, Progress& progress, const StopFlag& stop);
 
   [[nodiscard]] nn::Frame frame() const { return frame_; }
 
   /// Collective. Adds /functions and /cycles, and returns the summary's figures.
-  Json record(io::ResultFile& file, Team& team);
+  Json record(engine::Result& file, Team& team);
 
  private:
   Bench(const Task& task, nn::LstmModel model);

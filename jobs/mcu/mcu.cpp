@@ -7,6 +7,7 @@
 #include "jobs/neural/fall_summary.hpp"
 #include "jobs/neural/fall_tables.hpp"
 #include "jobs/neural/recordings.hpp"
+#include "jobs/old_runner.hpp"
 #include "jobs/settings.hpp"
 #include "jobs/summary_fields.hpp"
 #include "team/stop_poll.hpp"
@@ -51,7 +52,7 @@ class McuRunner : public Runner {
   explicit McuRunner(Team& team) : team_(team), writer_(team, "mcu") {}
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
+    return writer_.write(task, [&](engine::Result& file, Timers& timers) {
       timers.begin_stage("startup");
       Bench bench(task);
       timers.begin_stage("emulate");
@@ -66,7 +67,7 @@ class McuRunner : public Runner {
   }
 
  private:
-  Json examine(const Task& task, Bench& bench, io::ResultFile& file, Timers& timers, Progress& progress) {
+  Json examine(const Task& task, Bench& bench, engine::Result& file, Timers& timers, Progress& progress) {
     RecordingReader reader(io::find_recordings(task.inputs), task.parameters, 1,
                            team_.memory_budget_bytes(task.parameters), timers);
     FallTables tables(file);
@@ -74,7 +75,8 @@ class McuRunner : public Runner {
       stop_poll.poll();
       const auto recordings = reader.read(numbers);
       const Timers::Busy busy(timers, Activity::compute);
-      for (std::size_t i = 0; i < numbers.size(); ++i) tables.add(numbers[i], bench.examine(recordings[i], progress));
+      for (std::size_t i = 0; i < numbers.size(); ++i)
+        tables.add(numbers[i], bench.examine(recordings[i], progress, team_.stop()));
     }
     auto summary = reader.record(file, team_);
     summary.update(tables.totals(team_));

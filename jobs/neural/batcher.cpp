@@ -74,7 +74,7 @@ void Batcher::flush(Timers& timers) {
   pixels_.clear();
 }
 
-Json Batcher::record(io::ResultFile& file, Team& team) {
+Json Batcher::record(engine::Result& file, Team& team) {
   team.sum(std::span(rows_));
   std::vector<Index> predicted;
   std::vector<Index> labels;
@@ -87,7 +87,7 @@ Json Batcher::record(io::ResultFile& file, Team& team) {
     scores.push_back(static_cast<float>(row[known_score]));
     all.insert(all.end(), row + probabilities, row + width());
   }
-  const io::Dimension image{"images", set_.size()};
+  const Dimension image{"images", set_.size()};
   const auto classes = file.add_names("classes", classifier.classes, "name of the class");
   file.add({"probability", {image, classes}, "softmax with no dropout"}, all);
   file.add({"predicted", {image}, "index into /classes of the best known class; -1 for a skipped image", ""},

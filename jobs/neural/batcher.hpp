@@ -17,7 +17,7 @@ class Batcher {
   void flush(Timers& timers);
 
   /// Collective. Adds the datasets, and returns the summary's `classes` and `rejected`.
-  Json record(io::ResultFile& file, Team& team);
+  Json record(engine::Result& file, Team& team);
 
   nn::Classifier classifier;
   OpenSetTally tally;

@@ -2,13 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/result.hpp"
 #include "io/networks/model_file.hpp"
-#include "io/result/result_file.hpp"
 #include "jobs/class_folders.hpp"
 #include "jobs/image_stream.hpp"
 #include "jobs/named_files.hpp"
 #include "jobs/neural/batcher.hpp"
 #include "jobs/neural/pictures.hpp"
+#include "jobs/old_runner.hpp"
 #include "jobs/summary_fields.hpp"
 #include "nn/texture.hpp"
 #include "team/team.hpp"
@@ -56,7 +57,7 @@ class ClassifyRunner : public Runner {
   explicit ClassifyRunner(Team& team) : team_(team), writer_(team, "classify") {}
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
+    return writer_.write(task, [&](engine::Result& file, Timers& timers) {
       timers.begin_stage("startup");
       if (!cnn_) cnn_.emplace(device_.emplace(team_.placement()));
       const Index memory_bytes = team_.memory_budget_bytes(task.parameters);

@@ -61,7 +61,7 @@ std::vector<Parameter> classify_train_parameters() {
       {.epochs = "100", .batch = "32", .learning_rate = "0.002", .weight_decay = "0.5"});
 }
 
-Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::ResultFile& file) {
+Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, engine::Result& file) {
   const auto& parameters = task.parameters;
   const auto& session = run.session();
   Json summary;

@@ -7,7 +7,7 @@
 namespace tessera {
 namespace {
 
-io::Table add_window_table(io::ResultFile& file) {
+engine::Table add_window_table(engine::Result& file) {
   const auto classes = file.add_names("classes", {nn::label_names.begin(), nn::label_names.end()}, "name of the class");
   return file.add_table({"window",
                          "window of a recording",
@@ -18,7 +18,7 @@ io::Table add_window_table(io::ResultFile& file) {
 
 }  // namespace
 
-FallTables::FallTables(io::ResultFile& file)
+FallTables::FallTables(engine::Result& file)
     : windows_(add_window_table(file)),
       events_(file.add_table(
           {"event",

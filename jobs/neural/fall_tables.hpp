@@ -3,7 +3,7 @@
 #include <array>
 
 #include "base/json.hpp"
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 #include "nn/events.hpp"
 
 namespace tessera {
@@ -12,15 +12,15 @@ namespace tessera {
 class FallTables {
  public:
   /// Also adds /classes.
-  explicit FallTables(io::ResultFile& file);
+  explicit FallTables(engine::Result& file);
 
   void add(Index recording, const nn::Findings& findings);
   /// Collective. The summary's `windows`, `events` and `dismissed_events`.
   Json totals(Team& team) const;
 
  private:
-  io::Table windows_;
-  io::Table events_;
+  engine::Table windows_;
+  engine::Table events_;
   std::array<Index, 3> counts_{};
 };
 

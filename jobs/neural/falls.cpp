@@ -5,6 +5,7 @@
 #include "jobs/neural/fall_summary.hpp"
 #include "jobs/neural/fall_tables.hpp"
 #include "jobs/neural/recordings.hpp"
+#include "jobs/old_runner.hpp"
 #include "jobs/summary_fields.hpp"
 #include "nn/fall_detector.hpp"
 #include "team/stop_poll.hpp"
@@ -34,7 +35,7 @@ class FallsRunner : public Runner {
   explicit FallsRunner(Team& team) : team_(team), writer_(team, "falls") {}
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
+    return writer_.write(task, [&](engine::Result& file, Timers& timers) {
       timers.begin_stage("startup");
       if (!detector_) detector_.emplace(device_.emplace(team_.placement()));
       const auto model = io::read_lstm(model_path(task));
@@ -47,7 +48,7 @@ class FallsRunner : public Runner {
   }
 
  private:
-  Json examine(const Task& task, io::ResultFile& file, Timers& timers, Progress& progress) {
+  Json examine(const Task& task, engine::Result& file, Timers& timers, Progress& progress) {
     const Index memory_bytes = team_.memory_budget_bytes(task.parameters);
     const Index device_bytes = (engine::Device::is_gpu() ? device_->spare_bytes() : memory_bytes) / 2;
     const auto rule = event_rule(task.parameters);

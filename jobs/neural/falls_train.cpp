@@ -102,13 +102,13 @@ Json figures_on(nn::FallDetector& detector, const std::vector<nn::Recording>& re
   return tally_fields(tally);
 }
 
-Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, io::ResultFile& file) {
+Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, engine::Result& file) {
   const auto& parameters = task.parameters;
   const auto& session = run.session();
   // Every rank draws its windows from all the recordings.
   RecordingReader reader(training_sources(task), parameters, trainer.device.threads(), session.memory_bytes,
                          session.timers);
-  Team alone(trainer.team.placement());
+  auto alone = trainer.team.alone();
   auto recordings = reader.read_all(alone);
   auto summary = reader.record(file, alone);
   const Splits splits(task, reader, std::move(recordings));

@@ -18,7 +18,7 @@ void OpenSetTally::add(const nn::Verdict& verdict, std::span<const nn::Measures>
   }
 }
 
-Json OpenSetTally::record(io::ResultFile& file, Team& team, Index classes, const std::string& chosen) const {
+Json OpenSetTally::record(engine::Result& file, Team& team, Index classes, const std::string& chosen) const {
   Json fields;
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     std::vector<double> known;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/json.hpp"
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 #include "nn/open_set.hpp"
 
 namespace tessera {
@@ -16,7 +16,7 @@ class OpenSetTally {
   void add(const nn::Verdict& verdict, std::span<const nn::Measures> thresholds, Index truth);
 
   /// Collective. Adds /confusion. Returns the summary's `scores`, with the figures of the `chosen` one beside them.
-  Json record(io::ResultFile& file, Team& team, Index classes, const std::string& chosen) const;
+  Json record(engine::Result& file, Team& team, Index classes, const std::string& chosen) const;
 
  private:
   struct Entry {

@@ -168,7 +168,7 @@ std::vector<nn::Recording> RecordingReader::read_all(Team& alone) {
   std::vector<nn::Recording> all;
   Index bytes = 0;
   for (const auto& numbers : deal_recordings(sources_, memory_bytes_, alone)) {
-    alone.checkpoint();
+    alone.poll_stop();
     for (auto& recording : read(numbers)) bytes += bytes_per_sample * all.emplace_back(std::move(recording)).samples();
     if (bytes <= memory_bytes_) continue;
     throw InputError(fmt::format("training on {} recordings needs about --memory {}M", sources_.size(),
@@ -177,7 +177,7 @@ std::vector<nn::Recording> RecordingReader::read_all(Team& alone) {
   return all;
 }
 
-Json RecordingReader::record(io::ResultFile& file, Team& team) {
+Json RecordingReader::record(engine::Result& file, Team& team) {
   std::vector<std::string> paths;
   for (const auto& source : sources_) paths.push_back(source.path);
   auto summary = skipped_.record(file, team, {"recordings", "recording"}, paths);

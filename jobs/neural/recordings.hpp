@@ -7,10 +7,10 @@
 
 #include "base/job.hpp"
 #include "base/workers.hpp"
+#include "engine/result.hpp"
+#include "engine/skipped_items.hpp"
 #include "io/recordings/recording_file.hpp"
 #include "io/recordings/recording_set.hpp"
-#include "io/result/result_file.hpp"
-#include "jobs/skipped_items.hpp"
 #include "nn/events.hpp"
 #include "nn/posture.hpp"
 
@@ -41,7 +41,7 @@ class RecordingReader {
 
   /// Collective. Adds /recordings and /skipped, and returns the summary's `recordings`, `failed_items`, `input_bytes`,
   /// `gaps`, `gap_seconds` and `warnings`. If none could be read, throws the first one's error.
-  Json record(io::ResultFile& file, Team& team);
+  Json record(engine::Result& file, Team& team);
 
  private:
   void check_memory(const Path& path, Index needed_bytes) const;
@@ -53,7 +53,7 @@ class RecordingReader {
   io::RecordingOptions options_;
   Index memory_bytes_;
   Timers& timers_;
-  SkippedItems skipped_;
+  engine::SkippedItems skipped_;
   std::atomic<Index> bytes_ = 0;
   std::atomic<Index> gaps_ = 0;
   std::atomic<Index> gap_samples_ = 0;

@@ -46,7 +46,7 @@ struct ClassCount {
 std::vector<Path> training_images(const Task& task) { return with_unknown_images(task).images; }
 
 nn::PictureSet read_training_pictures(const Task& task, nn::Trainer& trainer, const nn::Session& session,
-                                      io::ResultFile& file, Json& summary) {
+                                      engine::Result& file, Json& summary) {
   const auto& parameters = task.parameters;
   const auto folders = with_unknown_images(task);
   nn::PictureSet all{folders.names,
@@ -55,7 +55,7 @@ nn::PictureSet read_training_pictures(const Task& task, nn::Trainer& trainer, co
   const Index pixels = shape.side * shape.side;
   require_room(task, std::ssize(folders.images), shape, session.memory_bytes);
 
-  Team alone(trainer.team.placement());
+  auto alone = trainer.team.alone();
   const io::ImageSet set(folders.images);
   const bool stays_grey = parameters.get<bool>("grey");
   std::vector<std::vector<std::uint8_t>> pictures;

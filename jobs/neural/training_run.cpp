@@ -1,4 +1,5 @@
 #include "jobs/neural/training_run.hpp"
+#include "jobs/old_runner.hpp"
 
 #include <fmt/core.h>
 
@@ -14,7 +15,7 @@ class TrainingRunner : public Runner {
       : team_(team), job_(std::move(job)), train_(std::move(train)), writer_(team, job_.name) {}
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    auto outcome = writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
+    auto outcome = writer_.write(task, [&](engine::Result& file, Timers& timers) {
       timers.begin_stage("startup");
       if (!trainer_) trainer_.emplace(team_);
       const auto& reduce = task.parameters.get<std::string>("reduce");
@@ -106,7 +107,7 @@ TrainingRun::TrainingRun(const Job& job, const Task& task, nn::Trainer& trainer,
                [this] { checkpoint_.save(state_); },
                task.parameters.get<double>("checkpoint_seconds")} {}
 
-void TrainingRun::record(io::ResultFile& file, Index classes, Json& summary) const {
+void TrainingRun::record(engine::Result& file, Index classes, Json& summary) const {
   std::vector<double> training;
   std::vector<double> losses;
   std::vector<double> accuracies;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/job.hpp"
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 #include "jobs/neural/checkpoint.hpp"
 #include "nn/trainer.hpp"
 
@@ -31,7 +31,7 @@ class TrainingRun {
 
   [[nodiscard]] const nn::Session& session() const { return session_; }
   /// Adds /epochs to the file, and the training's fields to the summary.
-  void record(io::ResultFile& file, Index classes, Json& summary) const;
+  void record(engine::Result& file, Index classes, Json& summary) const;
 
  private:
   nn::Trainer& trainer_;
@@ -42,7 +42,7 @@ class TrainingRun {
 };
 
 /// The runner of a training job. `train` adds the model to the file, and returns the job's summary.
-using Train = std::function<Json(const Task&, nn::Trainer&, const TrainingRun&, io::ResultFile&)>;
+using Train = std::function<Json(const Task&, nn::Trainer&, const TrainingRun&, engine::Result&)>;
 std::unique_ptr<Runner> training_runner(Team& team, Job job, Train train);
 
 }  // namespace tessera

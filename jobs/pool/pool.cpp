@@ -4,12 +4,13 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "engine/skipped_items.hpp"
 #include "hsi/analysis.hpp"
 #include "hsi/pool.hpp"
 #include "hsi/spectra_check.hpp"
 #include "io/cubes/raw_cube.hpp"
+#include "jobs/old_runner.hpp"
 #include "jobs/pool/scenes.hpp"
-#include "jobs/skipped_items.hpp"
 #include "jobs/summary_fields.hpp"
 #include "jobs/unmix/datasets.hpp"
 #include "jobs/unmix/given_spectra.hpp"
@@ -28,7 +29,7 @@ std::vector<Parameter> pool_parameters() {
   auto parameters = unmix_parameters();
   std::erase_if(parameters, [](const Parameter& row) {
     return std::ranges::count(std::array{"keep_bands", "write_cube", "endmembers", "shade", "constraint", "stop_after",
-                                         "repeat", "reduce", "truth", "gpu_memory", "tile_lines"},
+                                         "repeat", "reduce", "truth", "tile_lines"},
                               row.name) > 0;
   });
   parameters.insert(parameters.begin(), {.name = "endmembers",
@@ -113,7 +114,7 @@ class Pooling {
   }
 
   /// Collective.
-  Json finish(const std::vector<Path>& scenes, io::ResultFile& file) {
+  Json finish(const std::vector<Path>& scenes, engine::Result& file) {
     // NFS shows one node's writes to another once the file is closed.
     extremes_file_.reset();
     auto summary = skipped_.record(file, team_, {"scenes", "scene"}, {scenes.begin(), scenes.end()});
@@ -195,7 +196,7 @@ class Pooling {
     refuse_other_scale(std::move(brightnesses));
   }
 
-  Json find_materials(Index scenes, const std::vector<Index>& bands, const io::Dimension& band, io::ResultFile& file) {
+  Json find_materials(Index scenes, const std::vector<Index>& bands, const Dimension& band, engine::Result& file) {
     context_.timers.begin_stage("endmembers");
     Cube extremes = grid_;
     extremes.name = "the scenes' extreme pixels";
@@ -241,7 +242,7 @@ class Pooling {
   std::optional<hsi::Pool> pool_;
   std::vector<std::pair<std::string, std::string>> sources_;  ///< with the input that each came from
   Brightnesses brightnesses_;
-  SkippedItems skipped_;
+  engine::SkippedItems skipped_;
 };
 
 class PoolRunner : public Runner {
@@ -249,11 +250,11 @@ class PoolRunner : public Runner {
   explicit PoolRunner(Team& team) : team_(team), reader_(team.placement()), writer_(team, "pool") {}
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
+    return writer_.write(task, [&](engine::Result& file, Timers& timers) {
       timers.begin_stage("statistics");
       const auto found = find_scenes(task.inputs, task.output);
       const auto& scenes = found.paths;
-      Progress silent(false);
+      Progress silent;
       const hsi::Context context{timers, silent, [&] { return File::scratch(folder_of(task.output)); },
                                  team_.memory_budget_bytes(task.parameters)};
       Pooling pooling(task, team_, reader_, context);

@@ -4,7 +4,7 @@
 
 namespace tessera {
 
-std::vector<io::Dimension> add_frame_dimensions(io::ResultFile& file, const Recording& recording, ImageSize size) {
+std::vector<Dimension> add_frame_dimensions(engine::Result& file, const Recording& recording, ImageSize size) {
   const auto frame = file.add_counting_dimension("frame", recording.frames(), "frame of the recording");
   const auto [y, x] = file.add_image_dimensions(size.rows, size.columns);
   const auto& first = recording.inputs().front();
@@ -22,12 +22,12 @@ std::vector<io::Dimension> add_frame_dimensions(io::ResultFile& file, const Reco
   return {frame, y, x};
 }
 
-io::ArraySpec disparity_spec(const std::vector<io::Dimension>& dimensions) {
+ArraySpec disparity_spec(const std::vector<Dimension>& dimensions) {
   return {"disparity", dimensions, "x in the left image less x in the right", "pixel"};
 }
 
-Json record_frames(io::ResultFile& file, Team& team, const Recording& recording, SkippedItems& skipped) {
-  const SkippedItems::Names names{"frame", "frame"};
+Json record_frames(engine::Result& file, Team& team, const Recording& recording, engine::SkippedItems& skipped) {
+  const engine::SkippedItems::Names names{"frame", "frame"};
   skipped.pool(team);
   skipped.refuse_if_all(recording.frames(), names);
   Json summary{{"frames", recording.frames()}, {"input_bytes", recording.bytes()}};

@@ -181,13 +181,6 @@ std::vector<Parameter> stereo_parameters() {
        .default_value = "0",
        .help = "A bad pixel is also off by more than so many per cent of the truth",
        .min = 0},
-      {.name = "gpu_memory",
-       .kind = bytes,
-       .default_value = "auto",
-       .help = "Most memory for a rank's batches on its GPU. auto: its share of what is free",
-       .min = 1,
-       .words = {"auto"},
-       .changes_result = false},
   });
 }
 

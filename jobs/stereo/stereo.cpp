@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "jobs/old_runner.hpp"
 #include "jobs/stereo/datasets.hpp"
 #include "jobs/stereo/request.hpp"
 #include "jobs/stereo/summary.hpp"
@@ -26,11 +27,11 @@ std::vector<Path> stereo_files(const Task& task) {
 }
 
 /// Collective. Adds the maps that `work` asks for, and returns what writes a batch of them all.
-stereo::SequenceMatcher::WriteMaps add_maps(io::ResultFile& file, const Recording& recording,
+stereo::SequenceMatcher::WriteMaps add_maps(engine::Result& file, const Recording& recording,
                                             const stereo::Work& work) {
   const auto dimensions = add_frame_dimensions(file, recording, work.size());
-  const auto add = [&](bool is_wanted, const io::ArraySpec& spec, SampleType type) {
-    return is_wanted ? file.add_frames(spec, type) : io::WriteFrames();
+  const auto add = [&](bool is_wanted, const ArraySpec& spec, SampleType type) {
+    return is_wanted ? file.add_frames(spec, type) : engine::WriteFrames();
   };
   const std::array writers = {
       add(true, disparity_spec(dimensions), SampleType::float32),
@@ -55,7 +56,7 @@ stereo::SequenceMatcher::WriteMaps add_maps(io::ResultFile& file, const Recordin
 }
 
 /// What turns a depth into a point.
-void add_camera(io::ResultFile& file, const stereo::Rig& rig) {
+void add_camera(engine::Result& file, const stereo::Rig& rig) {
   file.set_attribute("focal_px", rig.focal_px);
   file.set_attribute("centre_x_px", rig.centre_px.x);
   file.set_attribute("centre_y_px", rig.centre_px.y);
@@ -98,7 +99,7 @@ class StereoRunner : public Runner {
     std::optional<Retry> retry;
     const auto attempt = [&] {
       return writer_.write(
-          task, [&](io::ResultFile& file, Timers& timers) { return match(task, retry, file, timers, progress); });
+          task, [&](engine::Result& file, Timers& timers) { return match(task, retry, file, timers, progress); });
     };
     try {
       return attempt();
@@ -119,7 +120,7 @@ class StereoRunner : public Runner {
   static constexpr std::string_view range_too_short = "the range was too short";
 
   /// Sets `retry` and throws, on all ranks, if the range that it found proves too short.
-  Json match(const Task& task, std::optional<Retry>& retry, io::ResultFile& file, Timers& timers, Progress& progress) {
+  Json match(const Task& task, std::optional<Retry>& retry, engine::Result& file, Timers& timers, Progress& progress) {
     timers.begin_stage("startup");
     if (!matcher_) matcher_.emplace(team_);
 
@@ -154,7 +155,7 @@ class StereoRunner : public Runner {
     const auto write = add_maps(file, recording, work);
     if (work.rig) add_camera(file, *work.rig);
 
-    SkippedItems skipped;
+    engine::SkippedItems skipped;
     StereoTally tally(work, truth, skipped, recording.frames());
     std::shared_future<void> last_write;
     matcher_->run(

@@ -12,7 +12,8 @@
 
 namespace tessera {
 
-StereoTally::StereoTally(const stereo::Work& work, const StereoTruth& truth, const SkippedItems& skipped, Index frames)
+StereoTally::StereoTally(const stereo::Work& work, const StereoTruth& truth, const engine::SkippedItems& skipped,
+                         Index frames)
     : work_(work),
       truth_(truth),
       skipped_(skipped),
@@ -96,7 +97,7 @@ Json StereoTally::report_counts(std::vector<std::string>& warnings) const {
   return {{"range_start_percent", percent(0)}, {"range_end_percent", percent(1)}, {"valid_percent", percent(2)}};
 }
 
-Json StereoTally::report_scores(io::ResultFile& file, std::vector<std::string>& warnings) const {
+Json StereoTally::report_scores(engine::Result& file, std::vector<std::string>& warnings) const {
   stereo::Score total;
   std::vector<double> bad_percents;
   for (const auto& score : scores_) {
@@ -114,7 +115,7 @@ Json StereoTally::report_scores(io::ResultFile& file, std::vector<std::string>& 
           {"rms_error", std::sqrt(total.squared_errors / total.estimated)}};
 }
 
-Json StereoTally::conclude(Team& team, io::ResultFile& file, std::vector<std::string>& warnings) {
+Json StereoTally::conclude(Team& team, engine::Result& file, std::vector<std::string>& warnings) {
   team.sum(std::span<Index>(counts_));
   auto fields = report_counts(warnings);
   if (!truth_.is_given()) return fields;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/skipped_items.hpp"
+#include "engine/skipped_items.hpp"
 #include "jobs/stereo/truth.hpp"
 #include "stereo/matcher.hpp"
 
@@ -9,7 +9,7 @@ namespace tessera {
 /// What a rank learns of its frames as they pass, and then the whole team's figures.
 class StereoTally {
  public:
-  StereoTally(const stereo::Work& work, const StereoTruth& truth, const SkippedItems& skipped, Index frames);
+  StereoTally(const stereo::Work& work, const StereoTruth& truth, const engine::SkippedItems& skipped, Index frames);
 
   /// `maps` are in host memory.
   void add_maps(LineRange frames, const stereo::Maps& maps);
@@ -21,15 +21,15 @@ class StereoTally {
   std::vector<Index> frames_least_measured(Team& team) const;
 
   /// Collective, once the skipped frames are pooled. Stores each frame's score, and returns the summary's fields.
-  Json conclude(Team& team, io::ResultFile& file, std::vector<std::string>& warnings);
+  Json conclude(Team& team, engine::Result& file, std::vector<std::string>& warnings);
 
  private:
   Json report_counts(std::vector<std::string>& warnings) const;
-  Json report_scores(io::ResultFile& file, std::vector<std::string>& warnings) const;
+  Json report_scores(engine::Result& file, std::vector<std::string>& warnings) const;
 
   const stereo::Work& work_;
   const StereoTruth& truth_;
-  const SkippedItems& skipped_;
+  const engine::SkippedItems& skipped_;
   Index frames_;
 
   std::array<Index, 3> counts_{};  ///< of winners at the first disparity, of those at the last, and of valid pixels

@@ -23,7 +23,7 @@ void check_counts(const std::string& file, Index endmembers, Index bands, const 
 }
 
 Chain::Chain(const Task& task, const UnmixRequest& request, const io::CubeFile& input, hsi::Unmixer& unmixer,
-             io::ResultFile& file)
+             engine::Result& file)
     : parameters_(task.parameters),
       request_(request),
       input_(input),
@@ -61,7 +61,7 @@ void Chain::find_statistics(Team& team) {
 
 void Chain::write_cube() {
   const auto [y, x] = image_dimensions();
-  const io::ArraySpec spec{"cube", {selected_band_, y, x}, "scaled values of the selected bands"};
+  const ArraySpec spec{"cube", {selected_band_, y, x}, "scaled values of the selected bands"};
   unmixer_.copy_bands(best_first_, file_.add_maps({spec}, unmixer_.tile_lines()));
 }
 
@@ -143,8 +143,8 @@ void Chain::find_abundances() {
     if (auto advice = hsi::better_model(unmixer_, kept_spectra_, kept_)) warnings_.push_back(std::move(*advice));
   }
   const auto [y, x] = image_dimensions();
-  std::vector<io::ArraySpec> maps = {abundances_spec(endmember_, y, x),
-                                     {"residual", {y, x}, "RMS over the kept bands of what the mixture leaves"}};
+  std::vector<ArraySpec> maps = {abundances_spec(endmember_, y, x),
+                                 {"residual", {y, x}, "RMS over the kept bands of what the mixture leaves"}};
   if (request_.constraint == hsi::Constraint::scaled)
     maps.push_back({"abundance_sum", {y, x}, "what the abundances were divided by"});
   const auto write = [this, store = file_.add_maps(maps, unmixer_.tile_lines())](LineRange lines, const float* planes) {
@@ -177,7 +177,7 @@ Index Chain::or_dimensionality(std::optional<Index> asked, const char* flag) con
       fmt::format("{}: the virtual dimensionality is 0, as for pure noise; give {} a number", cube_.name, flag));
 }
 
-std::pair<io::Dimension, io::Dimension> Chain::image_dimensions() {
+std::pair<Dimension, Dimension> Chain::image_dimensions() {
   if (image_) return *image_;
   if (input_.lookup) add_lookup(file_, *input_.lookup);
   return image_.emplace(file_.add_image_dimensions(cube_.layout.lines, cube_.layout.samples, input_.place));

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 #include "jobs/unmix/request.hpp"
 #include "jobs/unmix/truth.hpp"
 
@@ -15,7 +15,7 @@ void check_counts(const std::string& file, Index endmembers, Index bands, const 
 class Chain {
  public:
   Chain(const Task& task, const UnmixRequest& request, const io::CubeFile& input, hsi::Unmixer& unmixer,
-        io::ResultFile& file);
+        engine::Result& file);
 
   void find_statistics(Team& team);
   void write_cube();
@@ -28,7 +28,7 @@ class Chain {
   hsi::Extraction extract_endmembers();
   [[nodiscard]] const char* kind_of_bands() const { return request_.keeps_all_bands ? "usable bands" : "bands kept"; }
   [[nodiscard]] Index or_dimensionality(std::optional<Index> asked, const char* flag) const;
-  std::pair<io::Dimension, io::Dimension> image_dimensions();
+  std::pair<Dimension, Dimension> image_dimensions();
   void add_chosen_pixels(const std::vector<Index>& pixels);
 
   const Parameters& parameters_;
@@ -36,7 +36,7 @@ class Chain {
   const io::CubeFile& input_;
   const Cube& cube_;
   hsi::Unmixer& unmixer_;
-  io::ResultFile& file_;
+  engine::Result& file_;
   std::vector<std::string> warnings_;
   Json summary_;
   const hsi::Statistics* statistics_ = nullptr;
@@ -44,10 +44,10 @@ class Chain {
   std::vector<Index> kept_;        ///< the same, ascending
   Matrix kept_spectra_;
   std::optional<UnmixingTruth> truth_;
-  io::Dimension band_;
-  io::Dimension selected_band_;
-  io::Dimension endmember_;
-  std::optional<std::pair<io::Dimension, io::Dimension>> image_;
+  Dimension band_;
+  Dimension selected_band_;
+  Dimension endmember_;
+  std::optional<std::pair<Dimension, Dimension>> image_;
 };
 
 }  // namespace tessera

@@ -4,8 +4,8 @@
 
 namespace tessera {
 
-io::Dimension add_bands(io::ResultFile& file, const Cube& cube, const std::vector<Index>& bands) {
-  io::Dimension band{"band", std::ssize(bands)};
+Dimension add_bands(engine::Result& file, const Cube& cube, const std::vector<Index>& bands) {
+  Dimension band{"band", std::ssize(bands)};
   file.add({"band", {band}, "position of the band in the file", ""}, bands);
   file.add({"wavelength", {band}, "centre wavelength", cube.wavelength_units},
            cube.wavelengths.empty() ? std::vector<double>(bands.size(), NAN) : select(cube.wavelengths, bands));
@@ -14,20 +14,20 @@ io::Dimension add_bands(io::ResultFile& file, const Cube& cube, const std::vecto
   return band;
 }
 
-io::Dimension add_statistics(io::ResultFile& file, const io::Dimension& band, const hsi::Statistics& statistics,
-                             const hsi::StatisticsSettings& settings, const std::vector<Index>& selected) {
+Dimension add_statistics(engine::Result& file, const Dimension& band, const hsi::Statistics& statistics,
+                         const hsi::StatisticsSettings& settings, const std::vector<Index>& selected) {
   const auto& moments = statistics.moments;
   // xarray cannot use one dimension twice in an array.
-  const io::Dimension band2{"band2", band.size};
+  const Dimension band2{"band2", band.size};
   file.add({"band2", {band2}, "position of the band in the file", ""}, moments.bands);
   file.add({"mean", {band}, "mean of the scaled values"}, moments.mean);
   file.add({"covariance", {band, band2}, "covariance of the scaled values, with divisor N-1"},
            moments.covariance.values());
 
-  const io::Dimension false_alarm{"false_alarm", std::ssize(settings.false_alarms)};
+  const Dimension false_alarm{"false_alarm", std::ssize(settings.false_alarms)};
   file.add({"false_alarm", {false_alarm}, "false-alarm rate"}, settings.false_alarms);
   file.add({"virtual_dimensionality", {false_alarm}, "estimated number of signal sources"}, statistics.dimensionality);
-  const io::Dimension count{"count", std::ssize(statistics.residual_by_count)};
+  const Dimension count{"count", std::ssize(statistics.residual_by_count)};
   auto counts = first_indices(count.size + 1);
   file.add({"count", {count}, "number of endmembers", ""}, std::span<const Index>(counts).subspan(1));
   file.add({"residual_by_count", {count}, "least RMS residual of so many endmembers, over the RMS of the pixels"},
@@ -38,15 +38,15 @@ io::Dimension add_statistics(io::ResultFile& file, const io::Dimension& band, co
   return ranked;
 }
 
-io::Dimension add_endmembers(io::ResultFile& file, const io::Dimension& band, const Matrix& spectra,
-                             const std::vector<std::string>& names) {
+Dimension add_endmembers(engine::Result& file, const Dimension& band, const Matrix& spectra,
+                         const std::vector<std::string>& names) {
   auto endmember = file.add_counting_dimension("endmember", spectra.rows(), "number of the endmember");
   file.add({"endmembers", {endmember, band}, "spectrum in scaled units"}, spectra.values());
   if (!names.empty()) file.add({"endmember_name", {endmember}, "name of the endmember", ""}, names);
   return endmember;
 }
 
-void add_lookup(io::ResultFile& file, const io::MapLookup& lookup) {
+void add_lookup(engine::Result& file, const io::MapLookup& lookup) {
   const std::vector cells = {file.add_counting_dimension("map_row", lookup.lines, "row of the map grid"),
                              file.add_counting_dimension("map_column", lookup.samples, "column of the map grid")};
   file.add_grid_mapping("lookup/crs", lookup.grid);
@@ -54,7 +54,7 @@ void add_lookup(io::ResultFile& file, const io::MapLookup& lookup) {
   file.add({"lookup/sample", cells, "sample of the pixel that shows this cell", ""}, lookup.read(false));
 }
 
-io::ArraySpec abundances_spec(const io::Dimension& endmember, const io::Dimension& y, const io::Dimension& x) {
+ArraySpec abundances_spec(const Dimension& endmember, const Dimension& y, const Dimension& x) {
   return {"abundances", {endmember, y, x}, "fraction of the pixel"};
 }
 

@@ -52,7 +52,7 @@ std::vector<std::string> LibraryMatches::endmember_names() const {
   return names;
 }
 
-Json LibraryMatches::add_to(io::ResultFile& file, const io::Dimension& endmember) const {
+Json LibraryMatches::add_to(engine::Result& file, const Dimension& endmember) const {
   const auto match =
       file.add_counting_dimension("match", per_endmember_, "rank of a library spectrum, from the nearest");
   file.add({"library/spectrum", {endmember, match}, "position in the library", ""}, numbers_);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 #include "io/spectra/spectra.hpp"
 
 namespace tessera {
@@ -17,7 +17,7 @@ class LibraryMatches {
   /// That of the nearest spectrum, or "unidentified"; numbered where it would repeat.
   [[nodiscard]] std::vector<std::string> endmember_names() const;
   /// Adds /library, and returns the summary's `library`.
-  Json add_to(io::ResultFile& file, const io::Dimension& endmember) const;
+  Json add_to(engine::Result& file, const Dimension& endmember) const;
 
  private:
   Index per_endmember_;

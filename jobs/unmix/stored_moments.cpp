@@ -30,8 +30,7 @@ std::vector<hsi::Histogram> read_histograms(const io::StoredResult& result, Inde
 
 }  // namespace
 
-void add_raw_moments(io::ResultFile& file, const io::Dimension& band, const Cube& cube,
-                     const hsi::Statistics& statistics) {
+void add_raw_moments(engine::Result& file, const Dimension& band, const Cube& cube, const hsi::Statistics& statistics) {
   const auto& moments = statistics.moments;
   file.add({"moments/pixels", {}, "pixels used"}, std::array{moments.pixels});
   file.add({"moments/scale", {}, "stored values were divided by this"}, std::array{cube.scale});

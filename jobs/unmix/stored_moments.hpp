@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/cube.hpp"
+#include "engine/result.hpp"
 #include "hsi/unmixer.hpp"
-#include "io/result/result_file.hpp"
 #include "io/result/stored_result.hpp"
 
 namespace tessera {
@@ -15,8 +15,7 @@ struct SceneMoments {
 };
 
 /// Adds /moments, and /histograms if there are any. With /band, /mean and /covariance they make a `SceneMoments`.
-void add_raw_moments(io::ResultFile& file, const io::Dimension& band, const Cube& cube,
-                     const hsi::Statistics& statistics);
+void add_raw_moments(engine::Result& file, const Dimension& band, const Cube& cube, const hsi::Statistics& statistics);
 
 SceneMoments read_moments(const io::StoredResult& result);
 

@@ -10,6 +10,7 @@
 #include "io/cubes/envi.hpp"
 #include "io/cubes/envi_writer.hpp"
 #include "io/spectra/spectra.hpp"
+#include "jobs/old_runner.hpp"
 #include "jobs/summary_fields.hpp"
 #include "jobs/unmix/datasets.hpp"
 
@@ -198,14 +199,14 @@ class SynthRunner : public Runner {
     const SceneFiles files(task.output);
     auto truth_task = task;
     truth_task.output = files.truth;
-    return writer_.write(truth_task, [&](io::ResultFile& file, Timers& timers) {
+    return writer_.write(truth_task, [&](engine::Result& file, Timers& timers) {
       timers.begin_stage("scene");
       return make_scene(task, files, file, timers, progress);
     });
   }
 
  private:
-  Json make_scene(const Task& task, const SceneFiles& files, io::ResultFile& truth, Timers& timers,
+  Json make_scene(const Task& task, const SceneFiles& files, engine::Result& truth, Timers& timers,
                   Progress& progress) {
     const auto& parameters = task.parameters;
     const auto recipe = recipe_of(task);
@@ -241,7 +242,7 @@ class SynthRunner : public Runner {
     Index clipped = 0;
     progress.begin("scene", strip.rounds);
     for (Index round = 0; round < strip.rounds; ++round) {
-      team_.checkpoint();
+      team_.poll_stop();
       const auto lines = strip.tile(round);
       {
         const Timers::Busy busy(timers, Activity::compute);

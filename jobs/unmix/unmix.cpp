@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "jobs/old_runner.hpp"
 #include "jobs/unmix/chain.hpp"
 #include "jobs/unmix/preloader.hpp"
 #include "jobs/unmix/request.hpp"
@@ -56,7 +57,7 @@ class UnmixRunner : public Runner {
   void prefetch(const Task& task) override { next_ = task; }
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task, [&](io::ResultFile& file, Timers& timers) {
+    return writer_.write(task, [&](engine::Result& file, Timers& timers) {
       timers.begin_stage("startup");
       if (!unmixer_) unmixer_.emplace(team_);
       UnmixRequest request(task);

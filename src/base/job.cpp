@@ -7,24 +7,34 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "base/options.hpp"
 
 namespace tessera {
 
+Path Task::scratch_folder() const {
+  return output.empty() ? std::filesystem::temp_directory_path() : folder_of(output);
+}
+
+void CommonOptions::declare(Fields& fields) {
+  const Rules size{.min = 1, .words = {"auto"}, .is_size = true, .changes_result = false};
+  const Rules of_the_run{.changes_result = false};
+  fields.add("memory", memory,
+             "Most memory for a rank's buffers, such as 256M. auto: half of the rank's share of the node", size);
+  fields.add("gpu_memory", gpu_memory, "Most memory for a rank's buffers on its GPU. auto: its share of what is free",
+             size);
+  fields.choice("kernels", tuned_kernels, "portable runs the Kokkos kernels alone, without their tuned twins",
+                {.words = {"tuned", "portable"}, .changes_result = false});
+  fields.add("seed", seed, "Seed of all random choices", {.min = 0});
+  fields.add("compress", compress, "Store large arrays with gzip", of_the_run);
+  fields.add("overwrite", overwrite, "Replace an existing result", of_the_run);
+  fields.add("quiet", quiet, "Print nothing but errors", of_the_run);
+  fields.add("json", json, "Print the summary as one JSON object", of_the_run);
+}
+
+CommonOptions common_options(const Task& task) { return options_from<CommonOptions>(task.parameters); }
+
 std::vector<Parameter> with_common_parameters(std::vector<Parameter> own) {
-  using enum Parameter::Kind;
-  own.insert(own.end(),
-             {{.name = "memory",
-               .kind = bytes,
-               .default_value = "auto",
-               .help = "Most memory for a rank's buffers, such as 256M. auto: half of the rank's share of the node",
-               .min = 1,
-               .words = {"auto"},
-               .changes_result = false},
-              {.name = "seed", .kind = integer, .default_value = "0", .help = "Seed of all random choices", .min = 0},
-              {.name = "compress", .kind = flag, .help = "Store large arrays with gzip", .changes_result = false},
-              {.name = "overwrite", .kind = flag, .help = "Replace an existing result", .changes_result = false},
-              {.name = "quiet", .kind = flag, .help = "Print nothing but errors", .changes_result = false},
-              {.name = "json", .kind = flag, .help = "Print the summary as one JSON object", .changes_result = false}});
+  for (auto& parameter : parameters_of<CommonOptions>()) own.push_back(std::move(parameter));
   return own;
 }
 
@@ -53,8 +63,7 @@ void check_output(const Path& output, const std::vector<Path>& inputs, bool over
 
 void check_outputs(const Job& job, const Task& task) {
   const auto inputs = job.files_read(task);
-  for (const auto& output : job.files_written(task))
-    check_output(output, inputs, task.parameters.get<bool>("overwrite"));
+  for (const auto& output : job.files_written(task)) check_output(output, inputs, common_options(task).overwrite);
 }
 
 Index failed_items(const Json& summary) { return summary.value("failed_items", Index{0}); }

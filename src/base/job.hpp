@@ -3,6 +3,7 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,15 @@
 
 namespace tessera {
 
+class Fields;
 class Team;
+struct ArraySet;
+struct Dataset;
+struct Presentation;
+using Schema = std::vector<Dataset>;
+namespace engine {
+class Context;
+}
 
 /// One job on one input with one set of parameters.
 struct Task {
@@ -23,7 +32,29 @@ struct Task {
   std::string owner;        ///< names the temporary files; the same on all ranks of a team, and unique among teams
   std::string identity{};   ///< of a campaign's task; stored in the result, which is thereby known again
   bool keeps_files = true;  ///< false for a warm-up, whose files are written and then removed
+  std::shared_ptr<ArraySet> arrays{};  ///< if set, the result goes here, on the first rank, and `output` is empty
+  bool keeps_maps_on_gpu = false;      ///< of `arrays`
+  std::shared_ptr<const Task> next{};  ///< a hint of what the team does after this, which a job may start to read
+
+  /// Where data that does not fit in memory may lie, in files with no name.
+  [[nodiscard]] Path scratch_folder() const;
 };
+
+/// The options that every job takes.
+struct CommonOptions {
+  std::optional<Index> memory;
+  std::optional<Index> gpu_memory;
+  bool tuned_kernels = true;
+  Index seed = 0;
+  bool compress = false;
+  bool overwrite = false;
+  bool quiet = false;
+  bool json = false;
+
+  void declare(Fields& fields);
+};
+
+CommonOptions common_options(const Task& task);
 
 /// What a finished task reports, on the first rank of its team. Besides the job's own figures, the summary has
 /// `warnings`, `input_bytes` and `output_bytes`, and for a job on a set, `failed_items`: how many were skipped.
@@ -33,7 +64,7 @@ struct Outcome {
   double seconds_to_sync = 0;   ///< from then until it was on disk under its final name
 };
 
-/// Runs the tasks of one job. It lives as long as its team, and keeps its buffers from task to task.
+/// OLD: Runs the tasks of one job. It lives as long as its team, and keeps its buffers from task to task.
 class Runner {
  public:
   virtual ~Runner() = default;
@@ -45,8 +76,10 @@ class Runner {
   virtual std::shared_future<Outcome> run(const Task& task, Progress& progress) = 0;
 };
 
+/// What the command line, campaigns and Python know of a job. "jobs/declaration.hpp" makes one from typed options.
 struct Job {
   std::string name;
+  std::string group{};  ///< its subject: "Hyperspectral"
   std::string help;
   std::vector<std::string> input_names;  ///< one for each input: "CUBE"
   std::size_t optional_inputs = 0;       ///< so many of the last may be left out
@@ -54,6 +87,9 @@ struct Job {
   std::vector<Parameter> parameters;
   /// The summary's own numbers, as a campaign's `[select]` names them: "rms_residual", "seconds.statistics".
   std::vector<std::string> figures;
+  Schema (*schema)() = nullptr;
+  /// Its own formats and figures, beyond those that the schema gives it; may be null.
+  Presentation (*presentation)() = nullptr;
 
   /// Every file whose contents decide the result, found without reading any.
   std::function<std::vector<Path>(const Task&)> files_read;
@@ -61,7 +97,9 @@ struct Job {
   std::function<std::vector<Path>(const Task&)> files_written;
   /// Refuses what headers and parameters alone show to be wrong, before any device is started.
   std::function<void(const Task&)> check;
-  std::function<std::unique_ptr<Runner>(Team&)> make_runner;
+  std::function<std::unique_ptr<Runner>(Team&)> make_runner{};  // OLD
+  /// Collective. A team of one may still be writing when this returns; the future is ready once the result is whole.
+  std::function<std::shared_future<Outcome>(engine::Context&, const Task&)> run{};
   /// A summary in a few lines of plain words.
   std::function<std::string(const Json&)> describe;
 };

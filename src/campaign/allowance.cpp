@@ -24,11 +24,10 @@ bool has_more_memory(const Allowance& now, const Allowance& before) {
 }  // namespace
 
 Allowance allowance_of(const Campaign& campaign, const Parameters& parameters, Index auto_memory_bytes) {
-  const bool has_gpu_memory = std::ranges::count(campaign.job->parameters, "gpu_memory", &Parameter::name) > 0;
   const double task_seconds = campaign.time_limits.task_seconds;
   return {parameters.find<Index>("memory").value_or(0),
           auto_memory_bytes,
-          has_gpu_memory ? parameters.find<Index>("gpu_memory").value_or(0) : 0,
+          parameters.find<Index>("gpu_memory").value_or(0),
           campaign.job_memory_bytes,
           campaign.job_time.empty() ? 0 : static_cast<Index>(hash_of(campaign.job_time) >> 32),
           std::isinf(task_seconds) ? 0 : static_cast<Index>(1e3 * task_seconds)};

@@ -7,7 +7,6 @@
 
 #include "campaign/shared_files.hpp"
 #include "campaign/worker.hpp"
-#include "team/stop.hpp"
 
 namespace tessera::campaign {
 namespace {
@@ -48,10 +47,10 @@ Watchdog::Watch watch_between_rounds(const Campaign& campaign, const std::vector
 }
 
 /// Short at first, since a small task ends soon; never so long that a heartbeat is missed.
-void pause_after(double waited_seconds, const TimeLimits& limits) {
+void pause_after(double waited_seconds, const TimeLimits& limits, const StopFlag& stop) {
   const double longest = std::min(beat_seconds(limits.heartbeat_seconds), limits.progress_seconds / 4);
   const double seconds = std::min(0.02 + waited_seconds / 10, longest);
-  for (const Stopwatch pause; pause.seconds() < seconds && stop_signal() == 0;)
+  for (const Stopwatch pause; pause.seconds() < seconds && stop.signal() == 0;)
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
 }
 
@@ -81,11 +80,11 @@ RunTally work_queue(const Campaign& campaign, const Survey* survey, const Presen
   std::optional<Backlog> backlog;
   if (world.is_first()) backlog.emplace(*survey, liveness, options.point, options.waits);
   std::optional<Worker> worker;
-  Progress progress(world.is_first() && !options.quiet);
+  Progress progress(options.show_progress);
   bool has_told_of_wait = false;
   for (Stopwatch idle;;) {
     watchdog.watch(between_rounds);
-    Index stopping = stop_signal() != 0 || (team.is_first() && rules.forbid_more(store)) ? 1 : 0;
+    Index stopping = world.stop().signal() != 0 || (team.is_first() && rules.forbid_more(store)) ? 1 : 0;
     world.max(std::span(&stopping, 1));
     if (stopping == 1) break;
     auto round = world.is_first() ? backlog->next_round() : Backlog::Round{};
@@ -98,7 +97,7 @@ RunTally work_queue(const Campaign& campaign, const Survey* survey, const Presen
         progress.clear();
         options.on_long_wait(round.awaited);
       }
-      pause_after(idle.seconds(), campaign.time_limits);
+      pause_after(idle.seconds(), campaign.time_limits, world.stop());
       continue;
     }
     team.together([&] {
@@ -110,7 +109,7 @@ RunTally work_queue(const Campaign& campaign, const Survey* survey, const Presen
   }
 
   std::array<double, 3> sums = {worker ? static_cast<double>(worker->tasks_run()) : 0,
-                                worker ? worker->queue_seconds() : 0, static_cast<double>(stop_signal())};
+                                worker ? worker->queue_seconds() : 0, static_cast<double>(world.stop().signal())};
   world.sum(std::span<double>(sums));
   watchdog.watch({});
   return {static_cast<Index>(sums[0]), sums[1], sums[2] > 0};

@@ -12,6 +12,7 @@ namespace tessera::campaign {
 struct RunOptions {
   bool fail_fast = false;
   bool quiet = false;
+  Progress::Show show_progress{};
   bool waits = true;           ///< for the tasks that other living workers hold
   std::optional<Index> point;  ///< of a scaling study: its tasks alone run, on all ranks
   bool redo_outdated = false;

@@ -9,7 +9,6 @@
 
 #include "base/version.hpp"
 #include "campaign/shared_files.hpp"
-#include "team/stop.hpp"
 
 namespace tessera::campaign {
 namespace {
@@ -59,7 +58,8 @@ Worker::Worker(const Campaign& campaign, Team& team, const Presence* presence, W
       store_(campaign.output),
       watchdog_(watchdog),
       rules_(rules),
-      auto_memory_bytes_(team.memory_budget_bytes(Parameters(campaign.job->parameters))) {
+      auto_memory_bytes_(team.auto_memory_bytes()),
+      context_(team) {
   if (team.is_first()) {
     owner_ = presence->id().owner;
     is_slurm_job_ = !presence->id().slurm_job.empty();
@@ -67,7 +67,6 @@ Worker::Worker(const Campaign& campaign, Team& team, const Presence* presence, W
     journal_.emplace(store_, owner_);
   }
   team.broadcast_resized(owner_);
-  runner_ = campaign.job->make_runner(team);
 }
 
 Worker::~Worker() = default;
@@ -112,7 +111,7 @@ void Worker::work(std::span<const Offer> offers, std::size_t start, Progress& pr
   watch(nullptr);
   team_.together([&] {
     for (;;) {
-      Index stopping = stop_signal() != 0 || (team_.is_first() && rules_.forbid_more(store_)) ? 1 : 0;
+      Index stopping = team_.stop().signal() != 0 || (team_.is_first() && rules_.forbid_more(store_)) ? 1 : 0;
       team_.max(std::span(&stopping, 1));
       std::array<Index, 2> places = {no_task, no_task};  // this task and the likely next
       if (team_.is_first() && stopping == 0) {
@@ -154,24 +153,23 @@ void Worker::run(const Offer& offer, const Entry* next) {
   wait_until_unsettled(has_failed || runs_alone ? 0 : 2);
 }
 
-std::shared_future<Outcome> Worker::start(const Offer& offer, const Task& task, const Entry* next) {
+std::shared_future<Outcome> Worker::start(const Offer& offer, Task task, const Entry* next) {
   const auto& entry = offer.entry;
   if (team_.is_first()) {
     create_directories(task.output.parent_path());
     campaign_.job->check(task);
   }
   team_.agree();
-  Progress unseen(false);
   if (rules_.timed && !(warmed_by_ && warmed_by_->source == entry.source && warmed_by_->setting == entry.setting)) {
     auto rehearsal = task;
     rehearsal.keeps_files = false;
-    runner_->run(rehearsal, unseen).get();
+    campaign_.job->run(context_, rehearsal).get();
     warmed_by_ = entry;
     watch(&offer);
   }
   // What is wrong with the next task must not fail this one.
-  if (next != nullptr && next->is_readable) runner_->prefetch(task_of(campaign_, *next, owner_));
-  return runner_->run(task, unseen);
+  if (next != nullptr && next->is_readable) task.next = std::make_shared<Task>(task_of(campaign_, *next, owner_));
+  return campaign_.job->run(context_, task);
 }
 
 void Worker::settle(const Offer& offer, const Path& result, Index started_ns,
@@ -215,10 +213,10 @@ void Worker::settle(const Offer& offer, const Path& result, Index started_ns,
 
 void Worker::give_back(const Entry& entry) {
   // A scaling study on one machine passes any signal on as SIGUSR1.
-  if (stop_signal() == SIGINT || (rules_.timed && !is_slurm_job_)) return claims_->release(entry);
+  if (team_.stop().signal() == SIGINT || (rules_.timed && !is_slurm_job_)) return claims_->release(entry);
   // SIGUSR1 is Slurm's warning of the time limit. A training goes on from its checkpoint, so it need not fit into one.
   const bool resumes = std::ranges::count(campaign_.job->parameters, "checkpoint_seconds", &Parameter::name) > 0;
-  const bool took_whole_job = stop_signal() == SIGUSR1 && tasks_settled_ == 0 && !resumes;
+  const bool took_whole_job = team_.stop().signal() == SIGUSR1 && tasks_settled_ == 0 && !resumes;
   claims_->set_back(entry, took_whole_job ? Setback::outlasted_job : Setback::interrupted);
 }
 

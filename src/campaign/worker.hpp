@@ -11,7 +11,7 @@
 #include "campaign/claims.hpp"
 #include "campaign/journal.hpp"
 #include "campaign/watchdog.hpp"
-#include "team/team.hpp"
+#include "engine/context.hpp"
 
 namespace tessera::campaign {
 
@@ -24,7 +24,7 @@ struct WorkRules {
   [[nodiscard]] bool forbid_more(const Store& store) const;
 };
 
-/// One team's work on the queue. Its runner, with its buffers and its device, lasts from task to task.
+/// One team's work on the queue. Its context, with its buffers and its device, lasts from task to task.
 class Worker {
  public:
   /// `presence` is that of the team's first rank, and null on the others. Collective.
@@ -48,7 +48,7 @@ class Worker {
   bool is_to_run(const Offer& offer);
   void watch(const Offer* offer);
   void run(const Offer& offer, const Entry* next);
-  std::shared_future<Outcome> start(const Offer& offer, const Task& task, const Entry* next);
+  std::shared_future<Outcome> start(const Offer& offer, Task task, const Entry* next);
   void settle(const Offer& offer, const Path& result, Index started_ns, const std::shared_future<Outcome>& outcome);
   void give_back(const Entry& entry);
   void wait_until_unsettled(std::size_t most);
@@ -63,7 +63,7 @@ class Worker {
   std::string owner_;
   std::optional<Claims> claims_;
   std::optional<JournalWriter> journal_;
-  std::unique_ptr<Runner> runner_;
+  engine::Context context_;
   std::optional<Entry> warmed_by_;
   std::atomic<Index> tasks_run_ = 0;
   std::atomic<double> queue_seconds_ = 0;

@@ -55,6 +55,7 @@ class Buffer {
   }
 
   [[nodiscard]] T* data() const { return data_; }
+  [[nodiscard]] std::span<T> span() const { return {data_, static_cast<std::size_t>(count_)}; }
   [[nodiscard]] Index size() const { return count_; }
 
  private:

@@ -103,6 +103,18 @@ void Device::start_timing() { state_->clock.start(); }
 void Device::stop_timing() { state_->clock.stop(); }
 double Device::take_timed_seconds() { return state_->clock.take_seconds(); }
 
+TwinRegion::TwinRegion(const Device& device, const char* name) : device_(device) {
+  if (!Kokkos::Tools::profileLibraryLoaded()) return;
+  exec_of(device_).fence("engine: a twin is timed without the work before it");
+  Kokkos::Tools::pushRegion(std::string("twin ") + name);
+}
+
+TwinRegion::~TwinRegion() {
+  if (!Kokkos::Tools::profileLibraryLoaded()) return;
+  exec_of(device_).fence("engine: a twin is timed until it has run");
+  Kokkos::Tools::popRegion();
+}
+
 void* detail::allocate(Memory memory, const char* label, Index bytes) {
   void* data = nullptr;
   try {

@@ -36,6 +36,7 @@ class Device {
   [[nodiscard]] void* stream() const;
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] Kernels kernels() const { return kernels_; }
+  void use(Kernels kernels) { kernels_ = kernels; }
   [[nodiscard]] State& state() const { return *state_; }
 
   void wait(const char* reason);
@@ -57,6 +58,19 @@ class Device {
   int threads_;
   Kernels kernels_;
   std::unique_ptr<State> state_;
+};
+
+/// Goes around a kernel that has a tuned twin, whichever of them runs. It is a region to Kokkos's profiling tools, by
+/// which bench/twins.py compares the two. `name` is "subject::step".
+class TwinRegion {
+ public:
+  TwinRegion(const Device& device, const char* name);
+  TwinRegion(const TwinRegion&) = delete;
+  TwinRegion& operator=(const TwinRegion&) = delete;
+  ~TwinRegion();
+
+ private:
+  const Device& device_;
 };
 
 /// Counts the work queued in its lifetime as the device's compute time.

@@ -42,7 +42,7 @@ struct Nccl::State {
   /// Once a rank has failed, the others' calls never end, so a plain wait would hang. Ranks that are done go on polling
   /// with the rest.
   void wait_for(const char* call) {
-    for (const Stopwatch waiting; waiting.seconds() < max_call_seconds; team.checkpoint()) {
+    for (const Stopwatch waiting; waiting.seconds() < max_call_seconds; team.poll_stop()) {
       bool done = false;
       for (const Stopwatch polled; !(done = is_done(call)) && polled.seconds() < seconds_between_polls;) {
         std::this_thread::yield();

@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "team/warnings.hpp"
-
 namespace tessera::engine {
 namespace {
 
@@ -57,7 +55,7 @@ bool Reducer::try_nccl(const std::function<void()>& call) {
 
 void Reducer::fall_back_to_mpi() {
   name_ = "mpi";
-  add_team_warning("sums over ranks went through MPI, since " + nccl_failure_);
+  team_.warn("sums over ranks went through MPI, since " + nccl_failure_);
 }
 
 }  // namespace tessera::engine

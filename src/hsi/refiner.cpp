@@ -82,7 +82,7 @@ void Refiner::refine(Extraction& extraction) {
   const Index dimensions = axes_.rows();
   auto coordinates = linalg::multiply(extraction.spectra, axes_.transposed());
   for (int round = 0; round < rounds; ++round) {
-    scene_.team.checkpoint();
+    scene_.team.poll_stop();
     const auto maps = solve(coordinates);
     find_purest(device, sample_, pixels_.data(), count, maps, keys_.reserve_zeroed(device, count));
     auto keys = keys_.download(device);

@@ -81,7 +81,7 @@ void Scene::stream_tiles(const std::string& label, const std::function<void(Line
   progress.begin(label, plan_.stream.strip.rounds);
   Index round = 0;
   stream_.for_each([&](LineRange lines, const std::byte* tile) {
-    if (round++ % rounds_between_stop_polls == 0) team.checkpoint();
+    if (round++ % rounds_between_stop_polls == 0) team.poll_stop();
     visit(lines, tile);
     progress.advance();
   });

@@ -73,7 +73,7 @@ std::vector<Simplex> search_by_vca(Scene& scene, ProjectedPixels& pixels, const 
   progress.begin("endmembers", count);
 
   for (Index step = 0; step < count; ++step) {
-    scene.team.checkpoint();
+    scene.team.poll_stop();
     Matrix directions(restarts, count);
     for (Index r = 0; r < restarts; ++r) {
       Random random(seed, Purpose::vca_direction, r * max_endmembers + step);
@@ -99,7 +99,7 @@ Simplex search_by_atgp(Scene& scene, ProjectedPixels& pixels, Index count) {
   Simplex found{std::vector<Index>(count), Matrix(count, count)};
   Basis spanned;
   for (Index step = 0; step < count; ++step) {
-    scene.team.checkpoint();
+    scene.team.poll_stop();
     const Index pixel = pixels.farthest(spanned.complement(count));
     set_corner(found, step, pixel, pixels.gather({pixel}).row(0));
     spanned.add(found.coordinates.row(step));
@@ -110,7 +110,7 @@ Simplex search_by_atgp(Scene& scene, ProjectedPixels& pixels, Index count) {
 Simplex grow_by_nfindr(Scene& scene, ProjectedPixels& pixels, Simplex simplex) {
   const Index count = simplex.coordinates.rows();
   for (Index corner = 0, unchanged = 0; unchanged < count; corner = (corner + 1) % count, ++unchanged) {
-    scene.team.checkpoint();
+    scene.team.poll_stop();
     Basis face;
     for (Index other = 0; other < count; ++other) {
       if (other != corner) face.add(simplex.coordinates.row(other));

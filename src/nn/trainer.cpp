@@ -109,7 +109,7 @@ void Trainer::train(const Course& course, const Schedule& schedule, const std::v
   for (Stopwatch unsaved; state.steps < steps; session.progress.advance()) {
     const Index epoch = state.steps / steps_per_epoch;
     try {
-      team.checkpoint();
+      team.poll_stop();
     } catch (const Error& error) {
       if (error.code() == ExitCode::stopped) save(session);
       throw;

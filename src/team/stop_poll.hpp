@@ -4,7 +4,6 @@
 #include <span>
 
 #include "base/timers.hpp"
-#include "team/stop.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
@@ -17,7 +16,7 @@ class StopPoll {
 
   /// Collective. Goes before each round, of which all ranks have equally many.
   void poll() {
-    stop_if_asked();
+    team_.stop().throw_if_set();
     if (team_.size() == 1 || --rounds_left_ > 0) return;
     double seconds = since_poll_.seconds();
     team_.max(std::span(&seconds, 1));

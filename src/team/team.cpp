@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "team/launcher.hpp"
-#include "team/stop.hpp"
 
 // MPI's default error handler aborts the job, so no status needs checking here.
 
@@ -66,9 +65,9 @@ std::vector<Sequence> gather_all(MPI_Comm comm, const Sequence& own, MPI_Datatyp
   return parts;
 }
 
-Placement place_among_launched() {
+Placement place_among(MPI_Comm ranks) {
   MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
   int local_rank = 0;
   MPI_Comm_rank(node, &local_rank);
   const auto cores = gather_all(node, allowed_cores(), MPI_INT);
@@ -93,9 +92,9 @@ struct Team::Communicator {
   bool ends_mpi = false;
 };
 
-Team Team::launch() {
+Team Team::launch(StopFlag stop) {
   if (!needs_mpi()) {
-    Team team(place_rank(0, {allowed_cores()}));
+    Team team(place_rank(0, {allowed_cores()}), std::move(stop));
     omp_set_num_threads(team.placement().threads);
     return team;
   }
@@ -104,15 +103,23 @@ Team Team::launch() {
   auto communicator = std::make_unique<Communicator>();
   communicator->ends_mpi = true;
   MPI_Comm_dup(MPI_COMM_WORLD, &communicator->comm);
-  Team team(std::move(communicator), place_among_launched());
+  Team team(std::move(communicator), place_among(MPI_COMM_WORLD), std::move(stop));
   omp_set_num_threads(team.placement().threads);
   return team;
 }
 
-Team::Team(Placement placement) : placement_(placement) {}
+Team Team::borrow(int communicator, StopFlag stop) {
+  auto own = std::make_unique<Communicator>();
+  MPI_Comm_dup(MPI_Comm_f2c(communicator), &own->comm);
+  MPI_Comm_set_errhandler(own->comm, MPI_ERRORS_ARE_FATAL);
+  const auto placement = place_among(own->comm);
+  return {std::move(own), placement, std::move(stop)};
+}
 
-Team::Team(std::unique_ptr<Communicator> communicator, Placement placement)
-    : communicator_(std::move(communicator)), placement_(placement) {
+Team::Team(Placement placement, StopFlag stop) : placement_(placement), stop_(std::move(stop)) {}
+
+Team::Team(std::unique_ptr<Communicator> communicator, Placement placement, StopFlag stop)
+    : communicator_(std::move(communicator)), placement_(placement), stop_(std::move(stop)) {
   MPI_Comm_rank(communicator_->comm, &rank_);
   MPI_Comm_size(communicator_->comm, &size_);
 }
@@ -157,7 +164,7 @@ void Team::together(const std::function<void()>& work) {
 
 void Team::agree() { settle(nullptr, false); }
 
-void Team::checkpoint() { settle(nullptr, stop_signal() != 0); }
+void Team::poll_stop() { settle(nullptr, stop_.signal() != 0); }
 
 template <class T>
 void Team::sum(std::span<T> values) {
@@ -194,17 +201,38 @@ std::vector<std::string> Team::gather(const std::string& text) {
   return gather_all(communicator_->comm, text, MPI_CHAR);
 }
 
+void Team::collect(std::string bytes, const std::function<void(std::string)>& take) {
+  agree();
+  std::uint64_t size = bytes.size();
+  if (!is_first()) {
+    MPI_Send(&size, 1, MPI_UINT64_T, 0, 0, communicator_->comm);
+    return in_messages(std::span(bytes),
+                       [&](char* data, int count) { MPI_Send(data, count, MPI_CHAR, 0, 0, communicator_->comm); });
+  }
+  take(std::move(bytes));
+  for (int sender = 1; sender < size_; ++sender) {
+    MPI_Recv(&size, 1, MPI_UINT64_T, sender, 0, communicator_->comm, MPI_STATUS_IGNORE);
+    std::string theirs(size, 0);
+    in_messages(std::span(theirs), [&](char* data, int count) {
+      MPI_Recv(data, count, MPI_CHAR, sender, 0, communicator_->comm, MPI_STATUS_IGNORE);
+    });
+    take(std::move(theirs));
+  }
+}
+
 Team Team::split(int ranks) {
   agree();
-  if (ranks == 1 || size_ == 1) return Team(placement_);
+  if (ranks == 1 || size_ == 1) return alone();
   auto communicator = std::make_unique<Communicator>();
   MPI_Comm_split(communicator_->comm, rank_ / ranks, rank_, &communicator->comm);
-  return {std::move(communicator), placement_};
+  return {std::move(communicator), placement_, stop_};
 }
 
 Index Team::memory_budget_bytes(const Parameters& parameters) {
   if (const auto bytes = parameters.find<Index>("memory")) return *bytes;
-  return min(node_memory_bytes() / 2 / placement_.local_ranks);
+  return auto_memory_bytes();
 }
+
+Index Team::auto_memory_bytes() { return min(node_memory_bytes() / 2 / placement_.local_ranks); }
 
 }  // namespace tessera

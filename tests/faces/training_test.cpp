@@ -51,7 +51,7 @@ class FaceShapes : public FaceRuns {
     for (const auto& image : io::read_labels(io::label_files(std::vector<Path>{unpack("train_afw")})))
       labelled.push_back(image.faces.front());
     engine::Device device({.threads = 2});
-    Progress progress(false);
+    Progress progress;
     return train_shape_model({device, progress}, labelled,
                              with_depth ? std::optional(io::read_shape_model(data("faces/pdm66"))) : std::nullopt);
   }

@@ -22,7 +22,7 @@ class ImageSets : public InFolder {
 
   Team team{Placement{}};
   Timers timers;
-  Progress progress{false};
+  Progress progress;
 };
 
 TEST_F(ImageSets, InputsExpandInTheOrderGiven) {

@@ -1,8 +1,9 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 #include "io/result/stored_result.hpp"
+#include "jobs/old_runner.hpp"
 #include "team/team.hpp"
 #include "tests/support/folder.hpp"
 
@@ -26,7 +27,7 @@ TEST_F(Maps, OfTasksThatOverlapAreEachWhole) {
   std::vector<std::shared_future<Outcome>> outcomes;
   for (Index number = 0; number < 3; ++number) {
     const Task task{{}, at(std::to_string(number) + ".h5"), Parameters(with_common_parameters({})), "owner"};
-    outcomes.push_back(writer.write(task, [&](io::ResultFile& file, Timers&) {
+    outcomes.push_back(writer.write(task, [&](engine::Result& file, Timers&) {
       const auto [y, x] = file.add_image_dimensions(lines, samples);
       const auto plane = file.add_counting_dimension("plane", planes, "plane");
       const auto write = file.add_maps({{"map", {plane, y, x}, "map"}}, tile_lines);

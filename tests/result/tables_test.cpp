@@ -1,7 +1,8 @@
 #include <numeric>
 
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 #include "io/result/stored_result.hpp"
+#include "jobs/old_runner.hpp"
 #include "team/team.hpp"
 #include "tests/support/folder.hpp"
 #include "tests/support/result.hpp"
@@ -11,19 +12,19 @@ namespace {
 
 class Results : public InFolder {
  public:
-  void write_result(const std::function<void(io::ResultFile&)>& fill, bool compress = false) const {
+  void write_result(const std::function<void(engine::Result&)>& fill, bool compress = false) const {
     Team team{Placement{}};
     Task task{{}, at("r.h5"), Parameters(with_common_parameters({})), "owner"};
     task.parameters.set("compress", compress);
     task.parameters.set("overwrite", true);
-    const auto summarise = [&](io::ResultFile& file, Timers&) {
+    const auto summarise = [&](engine::Result& file, Timers&) {
       fill(file);
       return Json{{"backend", "none"}, {"reduce", "none"}};
     };
     io::ResultWriter(team, "train").write(task, summarise).get();
   }
 
-  static io::Table add_points(io::ResultFile& file) {
+  static engine::Table add_points(engine::Result& file) {
     const auto xy = file.add_names("xy", {"x", "y"}, "axis");
     return file.add_table(
         {"point",
@@ -41,7 +42,7 @@ TEST_F(Results, TablesKeepTheirRowsAcrossBlocks) {
   std::iota(places.begin(), places.end(), 0.F);
   for (const Index image : {0, 2, 3}) images.insert(images.end(), rows_per_item, image);
   for (const bool compress : {false, true}) {
-    const auto fill = [&](io::ResultFile& file) {
+    const auto fill = [&](engine::Result& file) {
       auto table = add_points(file);
       for (Index first = 0; first < std::ssize(images); first += rows_per_item) {
         table.append(images[first], std::span(images).subspan(first, rows_per_item),
@@ -63,7 +64,7 @@ TEST_F(Results, ATableMayBeEmpty) {
 }
 
 TEST_F(Results, AFailureLeavesNoSpool) {
-  const auto fill = [](io::ResultFile& file) {
+  const auto fill = [](engine::Result& file) {
     add_points(file).append(0, std::vector<Index>(mebibyte), std::vector<float>(2 * mebibyte));
     throw InputError("no good");
   };
@@ -72,7 +73,7 @@ TEST_F(Results, AFailureLeavesNoSpool) {
 }
 
 TEST_F(Results, AreNotPublishedWithoutTheRowsOfARemovedSpool) {
-  const auto fill = [&](io::ResultFile& file) {
+  const auto fill = [&](engine::Result& file) {
     auto table = file.add_table({"point", "point", {{"points/image", SampleType::int64, "image"}}});
     const std::vector<Index> rows(1'000'000, 7);
     table.append(0, std::span(rows));
@@ -84,7 +85,7 @@ TEST_F(Results, AreNotPublishedWithoutTheRowsOfARemovedSpool) {
 }
 
 TEST_F(Results, ArraysAndAttributesAreReadBackOrRefusedByName) {
-  write_result([](io::ResultFile& file) {
+  write_result([](engine::Result& file) {
     file.add({"layer/weights", {file.add_names("inputs", {"a", "b"}, "input")}, "weights"}, std::vector{0.5F, -2.F});
     file.set_attribute("note", "text");
     file.set_attribute("depth", Index{3});

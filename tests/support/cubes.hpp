@@ -65,7 +65,7 @@ class Bench {
   CubeLayout layout_;
   Team team_;
   Timers timers_;
-  Progress progress_{false};
+  Progress progress_;
 
  public:
   int scratch_files = 0;

@@ -1,12 +1,13 @@
-#include "io/result/spool.hpp"
+#include "engine/spool.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <queue>
 
-#include "io/result/container.hpp"
+#include "team/team.hpp"
 
-namespace tessera::io {
+namespace tessera::engine {
 namespace {
 
 constexpr Index block_bytes = mebibyte;
@@ -24,6 +25,8 @@ class Cursor {
     if (size_ < 0) throw SystemError(path_.string() + ": is missing; do all ranks see the result's folder?");
   }
 
+  explicit Cursor(std::string bytes) : buffer_(std::move(bytes)) {}
+
   /// False at the end.
   bool next_record() {
     if (read_ == size_ && used_ == std::ssize(buffer_)) return false;
@@ -36,7 +39,7 @@ class Cursor {
     while (!bytes.empty()) {
       if (used_ == std::ssize(buffer_)) refill();
       const Index count = std::min(std::ssize(bytes), std::ssize(buffer_) - used_);
-      std::copy_n(buffer_.begin() + used_, count, bytes.begin());
+      std::memcpy(bytes.data(), &buffer_[used_], count);
       used_ += count;
       bytes = bytes.subspan(count);
     }
@@ -46,25 +49,25 @@ class Cursor {
   void refill() {
     require(read_ < size_, "a table's spool ends within a row");
     buffer_.resize(std::min(buffer_bytes_, size_ - read_));
-    File::open_input(path_).read(read_, buffer_);
+    File::open_input(path_).read(read_, std::as_writable_bytes(std::span(buffer_)));
     read_ += std::ssize(buffer_);
     used_ = 0;
   }
 
   Path path_;
-  Index size_;
-  Index buffer_bytes_;
+  Index size_ = 0;
+  Index buffer_bytes_ = 0;
   Index read_ = 0;
   Index used_ = 0;
-  std::vector<std::byte> buffer_;
+  std::string buffer_;
   Header header_{};
 };
 
 /// Gathers the rows of a column, and writes them in whole blocks, which are also its chunks.
 class ColumnWriter {
  public:
-  ColumnWriter(Container& container, const ColumnSpec& column, const Dimension& rows, bool compress)
-      : container_(container),
+  ColumnWriter(Store& store, const ColumnSpec& column, const Dimension& rows, bool compress)
+      : store_(store),
         spec_{column.name, {rows}, column.long_name, column.units, column.attributes},
         row_bytes_(column.row_bytes()),
         block_rows_(divide_up(block_bytes, std::max<Index>(row_bytes_, 1))) {
@@ -72,8 +75,8 @@ class ColumnWriter {
     auto chunk = spec_.shape();
     chunk.front() = std::min(rows.size, block_rows_);
     if (!compress || rows.size * row_bytes_ == 0) chunk.clear();
-    container.create_map(spec_.name, spec_.shape(), column.type, chunk);
-    container.label(spec_);
+    store.add_column(spec_, column.type, chunk);
+    store.label(spec_);
   }
 
   /// `fill` gives the bytes of the next rows, a piece at a time.
@@ -90,12 +93,12 @@ class ColumnWriter {
 
   void flush() {
     const auto axis_from_last = static_cast<int>(spec_.dimensions.size()) - 1;
-    if (row_bytes_ > 0) container_.write_map(spec_.name, axis_from_last, {written_rows_, held_rows_}, block_.data());
+    if (row_bytes_ > 0) store_.write(spec_.name, axis_from_last, {written_rows_, held_rows_}, block_.data());
     written_rows_ += std::exchange(held_rows_, 0);
   }
 
  private:
-  Container& container_;
+  Store& store_;
   ArraySpec spec_;
   Index row_bytes_;
   Index block_rows_;
@@ -104,8 +107,8 @@ class ColumnWriter {
   std::vector<std::byte> block_;
 };
 
-void add_row_numbers(Container& container, const TableSpec& table, const Dimension& rows, bool compress) {
-  ColumnWriter numbers(container, {table.dimension, SampleType::int64, table.long_name}, rows, compress);
+void add_row_numbers(Store& store, const TableSpec& table, const Dimension& rows, bool compress) {
+  ColumnWriter numbers(store, {table.dimension, SampleType::int64, table.long_name}, rows, compress);
   Index next = 0;
   numbers.add(rows.size, [&](std::span<std::byte> bytes) {
     const std::span values(reinterpret_cast<Index*>(bytes.data()), bytes.size() / sizeof(Index));
@@ -119,7 +122,7 @@ void add_row_numbers(Container& container, const TableSpec& table, const Dimensi
 
 void Table::append_values(Index item, std::span<const Values> columns) { spool_->append(item, columns); }
 
-Spool::Spool(TableSpec spec, std::function<Path(int)> path_of, int rank)
+Spool::Spool(TableSpec spec, std::function<std::optional<Path>(int)> path_of, int rank)
     : spec_(std::move(spec)), path_of_(std::move(path_of)), rank_(rank) {
   require(!spec_.columns.empty() && spec_.columns.front().row_bytes() > 0, "a table's first column is empty");
 }
@@ -136,28 +139,39 @@ void Spool::append(Index item, std::span<const Table::Values> columns) {
   }
   if (header.rows == 0) return;
   const auto keep = [&](std::span<const std::byte> bytes) {
-    pending_.insert(pending_.end(), bytes.begin(), bytes.end());
+    pending_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   };
   keep(std::as_bytes(std::span(&header, 1)));
   for (const auto& column : columns) keep(column.bytes);
   rows_ += header.rows;
-  if (std::ssize(pending_) >= block_bytes) flush();
+  if (std::ssize(pending_) >= block_bytes && path_of_(rank_)) flush();
 }
 
 void Spool::flush() {
-  const auto file = File::open_output(path_of_(rank_));
+  const auto file = File::open_output(*path_of_(rank_));
   // As happens to a worker that was taken for dead. The earlier rows would read as zeros.
   if (file.size() < flushed_bytes_) throw SystemError("a table's temporary file was removed while it was written");
-  file.write(flushed_bytes_, pending_);
+  file.write(flushed_bytes_, std::as_bytes(std::span(pending_)));
   flushed_bytes_ += std::ssize(pending_);
   pending_.clear();
 }
 
-void Spool::merge(Container& container, int ranks, Index rows, bool compress) const {
+Index Spool::hand_in(Team& team) {
+  if (path_of_(rank_)) {
+    flush();
+  } else {
+    team.collect(std::exchange(pending_, {}), [&](std::string bytes) { collected_.push_back(std::move(bytes)); });
+  }
+  Index rows = rows_;
+  team.sum(std::span(&rows, 1));
+  return rows;
+}
+
+void Spool::merge(Store& store, int ranks, Index rows, bool numbers_rows, bool compress) {
   const Dimension dimension{spec_.dimension, rows};
-  add_row_numbers(container, spec_, dimension, compress);
+  if (numbers_rows) add_row_numbers(store, spec_, dimension, compress);
   std::vector<ColumnWriter> writers;
-  for (const auto& column : spec_.columns) writers.emplace_back(container, column, dimension, compress);
+  for (const auto& column : spec_.columns) writers.emplace_back(store, column, dimension, compress);
 
   using ItemAndRank = std::pair<Index, int>;
   std::priority_queue<ItemAndRank, std::vector<ItemAndRank>, std::greater<>> waiting;
@@ -166,7 +180,9 @@ void Spool::merge(Container& container, int ranks, Index rows, bool compress) co
     if (cursors[rank].next_record()) waiting.emplace(cursors[rank].header().item, rank);
   };
   for (int rank = 0; rank < ranks; ++rank) {
-    cursors.emplace_back(path_of_(rank), std::min(block_bytes, divide_up(16 * block_bytes, ranks)));
+    const auto path = path_of_(rank);
+    cursors.push_back(path ? Cursor(*path, std::min(block_bytes, divide_up(16 * block_bytes, ranks)))
+                           : Cursor(std::move(collected_[rank])));
     advance(rank);
   }
   Index merged = 0;
@@ -184,7 +200,7 @@ void Spool::merge(Container& container, int ranks, Index rows, bool compress) co
 
 void Spool::remove_files(int ranks) const {
   std::error_code ignored;
-  for (int rank = 0; rank < ranks; ++rank) remove(path_of_(rank), ignored);
+  for (int rank = 0; rank < ranks && path_of_(rank); ++rank) remove(*path_of_(rank), ignored);
 }
 
-}  // namespace tessera::io
+}  // namespace tessera::engine

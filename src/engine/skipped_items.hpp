@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "io/result/result_file.hpp"
+#include "engine/result.hpp"
 
-namespace tessera {
+namespace tessera::engine {
 
 /// What went wrong with the items of a set: on one rank, or once pooled, on all. Until then, threads may share it.
 class SkippedItems {
@@ -33,15 +33,14 @@ class SkippedItems {
 
   /// Adds /skipped, and returns the summary's `failed_items` and `warnings`. `row_of` gives an item's place in the
   /// list.
-  Json report(io::ResultFile& file, const Names& names,
-              const std::function<Index(Index)>& row_of = std::identity()) const;
+  Json report(Result& result, const Names& names, const std::function<Index(Index)>& row_of = std::identity()) const;
 
   /// Collective. All of the above for a set of files. Also adds the list of `paths`, and its length to the summary.
-  Json record(io::ResultFile& file, Team& team, const Names& names, const std::vector<std::string>& paths);
+  Json record(Result& result, Team& team, const Names& names, const std::vector<std::string>& paths);
 
  private:
   std::map<Index, std::string> reasons_;
   std::map<Index, std::vector<std::string>> warnings_;
 };
 
-}  // namespace tessera
+}  // namespace tessera::engine

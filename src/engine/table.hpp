@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "base/array_spec.hpp"
 #include "base/sample_type.hpp"
-#include "io/result/array_spec.hpp"
 
-namespace tessera::io {
+namespace tessera::engine {
 
 struct ColumnSpec {
   std::string name;  ///< "detections/box" lies in the group /detections
@@ -36,7 +36,7 @@ struct TableSpec {
 
 class Spool;
 
-/// Takes one rank's rows of a table. They wait on disk, so their number costs no memory.
+/// Takes one rank's rows of a table. Those of a file wait on disk, so their number costs no memory.
 class Table {
  public:
   explicit Table(std::shared_ptr<Spool> spool) : spool_(std::move(spool)) {}
@@ -68,4 +68,4 @@ class Table {
   std::shared_ptr<Spool> spool_;
 };
 
-}  // namespace tessera::io
+}  // namespace tessera::engine

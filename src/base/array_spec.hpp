@@ -6,7 +6,7 @@
 
 #include "base/portable.hpp"
 
-namespace tessera::io {
+namespace tessera {
 
 struct Dimension {
   std::string name;
@@ -28,6 +28,11 @@ struct ArraySpec {
     for (const auto& dimension : dimensions) shape.push_back(dimension.size);
     return shape;
   }
+  [[nodiscard]] Index size() const {
+    Index size = 1;
+    for (const auto& dimension : dimensions) size *= dimension.size;
+    return size;
+  }
 };
 
-}  // namespace tessera::io
+}  // namespace tessera

@@ -1,30 +1,29 @@
-#include "jobs/skipped_items.hpp"
+#include "engine/skipped_items.hpp"
 
 #include <fmt/core.h>
 
 #include <mutex>
 #include <nlohmann/json.hpp>
 
-#include "io/result/skipped.hpp"
 #include "team/team.hpp"
 
-namespace tessera {
+namespace tessera::engine {
 namespace {
 
 constexpr std::size_t max_warnings = 20;
 
 /// One for all sets, which can then be moved.
-std::mutex mutex;
+std::mutex skipped_mutex;
 
 }  // namespace
 
 void SkippedItems::skip(Index item, const std::string& reason) {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(skipped_mutex);
   reasons_.emplace(item, reason);
 }
 
 void SkippedItems::warn(Index item, const std::string& warning) {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(skipped_mutex);
   warnings_[item].push_back(warning);
 }
 
@@ -39,7 +38,7 @@ bool SkippedItems::attempt(Index item, const std::function<void()>& work) {
 }
 
 bool SkippedItems::is_skipped(Index item) const {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(skipped_mutex);
   return reasons_.contains(item);
 }
 
@@ -56,7 +55,7 @@ void SkippedItems::refuse_if_all(Index items, const Names& names) const {
   throw InputError((items > 1 ? fmt::format("no {} can be used: ", names.item) : "") + reasons_.begin()->second);
 }
 
-Json SkippedItems::report(io::ResultFile& file, const Names& names, const std::function<Index(Index)>& row_of) const {
+Json SkippedItems::report(Result& result, const Names& names, const std::function<Index(Index)>& row_of) const {
   std::vector<Index> rows;
   std::vector<std::string> reasons;
   std::vector<std::string> warnings;
@@ -74,17 +73,17 @@ Json SkippedItems::report(io::ResultFile& file, const Names& names, const std::f
     }
   }
   if (others > max_warnings) warnings.push_back(fmt::format("and {} more warnings", others - max_warnings));
-  io::add_skipped(file, names.list, names.item, rows, reasons);
+  result.add_skipped(names.list, names.item, rows, reasons);
   return {{"failed_items", rows.size()}, {"warnings", warnings}};
 }
 
-Json SkippedItems::record(io::ResultFile& file, Team& team, const Names& names, const std::vector<std::string>& paths) {
+Json SkippedItems::record(Result& result, Team& team, const Names& names, const std::vector<std::string>& paths) {
   pool(team);
   refuse_if_all(std::ssize(paths), names);
-  file.add_names(names.list, paths, "path of the " + names.item);
+  result.add_names(names.list, paths, "path of the " + names.item);
   Json summary{{names.list, paths.size()}};
-  summary.update(report(file, names));
+  summary.update(report(result, names));
   return summary;
 }
 
-}  // namespace tessera
+}  // namespace tessera::engine
