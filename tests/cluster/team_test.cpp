@@ -44,7 +44,7 @@ TEST(Gather, GoesPast2GiB) {
     EXPECT_EQ(finished.code, 0) << finished.out << finished.err;
     return;
   }
-  auto team = Team::launch();
+  auto team = Team::launch({});
   std::string own = "first";
   if (!team.is_first()) own.assign(size, '.').replace(size - 6, 6, "second");
   const auto all = team.gather(own);
