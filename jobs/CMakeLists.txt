@@ -14,6 +14,7 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/units/synth.cpp PROPERTI
 # Products of a cube's covariance
 
 # Methane and cover
+tessera_unit(tessera_jobs regions FILES regions.cpp OPTIONS ${glue})
 
 # Stereo
 tessera_job(stereo

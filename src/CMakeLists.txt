@@ -116,6 +116,8 @@ tessera_unit(tessera_core dpm
   FILES dpm/detections.cpp dpm/detector.cpp dpm/layout.cpp dpm/model.cpp dpm/model_bytes.cpp dpm/picture.cpp
         dpm/prefilter_trainer.cpp dpm/program.cpp dpm/pyramid.cpp dpm/pyramid_plan.cpp dpm/scorer.cpp
         dpm/threshold_grid.cpp)
+tessera_unit(tessera_core hsi_regions OPTIONS -fno-trapping-math
+  FILES hsi/regions/ground.cpp hsi/regions/regions.cpp hsi/regions/roc.cpp hsi/regions/score_map.cpp)
 tessera_unit(tessera_core faces
   FILES faces/crop.cpp faces/expression.cpp faces/finder.cpp faces/fitter.cpp faces/model.cpp faces/points.cpp
         faces/tracker.cpp faces/workspace.cpp faces/training/cascade.cpp faces/training/check.cpp

@@ -89,8 +89,8 @@ std::string describe_place(const Georeference& place) {
 
 }  // namespace
 
-void apply_mask(CubeFile& file, const CubeRequest& request) {
-  auto& cube = file.cube;
+CubeFile mask_for(const CubeFile& file, const CubeRequest& request) {
+  const auto& cube = file.cube;
   const auto mask = open_mask(request, cube.layout);
   const auto& own = mask.cube.layout;
   if (own.bands != 1 || own.lines != cube.layout.lines || own.samples != cube.layout.samples) {
@@ -108,7 +108,9 @@ void apply_mask(CubeFile& file, const CubeRequest& request) {
     throw InputError(fmt::format("{}: is a mask of another place: it starts at {}, but {} at {}", request.path.string(),
                                  describe_place(*mask.place), cube.name, describe_place(*file.place)));
   }
-  const auto read = [band = mask.cube, is_flipped](LineRange lines, std::byte* keeps) {
+  CubeFile bytes;
+  bytes.cube.layout = {own.lines, own.samples, 1, SampleType::uint8};
+  bytes.cube.read = [band = mask.cube, is_flipped](LineRange lines, std::byte* keeps) {
     const Index samples = band.layout.samples;
     const auto values =
         read_band(band, {is_flipped ? band.layout.lines - lines.first - lines.count : lines.first, lines.count}, 0);
@@ -117,7 +119,11 @@ void apply_mask(CubeFile& file, const CubeRequest& request) {
       for (Index sample = 0; sample < samples; ++sample) *keeps++ = static_cast<std::byte>(std::abs(from[sample]) > 0);
     }
   };
-  mark_invalid(cube, {.masks = {read}});
+  return bytes;
+}
+
+void apply_mask(CubeFile& file, const CubeRequest& request) {
+  mark_invalid(file.cube, {.masks = {mask_for(file, request).cube.read}});
   file.is_raw = false;
 }
 
