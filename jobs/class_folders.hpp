@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -13,11 +12,7 @@
 
 namespace tessera {
 
-inline std::vector<Path> images_below(const Path& folder) {
-  auto files = files_below(folder);
-  std::erase_if(files, std::not_fn(io::has_image_extension));
-  return files;
-}
+inline std::vector<Path> images_below(const Path& folder) { return list_below(folder, io::has_image_extension); }
 
 /// A folder that has a folder of images for each class, but for `no_class`.
 struct ClassFolders {
@@ -27,12 +22,12 @@ struct ClassFolders {
       if (!is_utf8(folder.filename().native()))
         throw InputError(
             fmt::format("{}: the name of this class is not UTF-8 text; rename the folder", folder.string()));
-      const auto found = images_below(folder);
+      const auto found = list_below(folder, io::has_image_extension);
       if (found.size() < 2) {
         throw InputError(
             fmt::format("{}: this class has {} images, and needs at least 2", folder.string(), found.size()));
       }
-      images.insert(images.end(), found.begin(), found.end());
+      images.append(found);
       classes.resize(images.size(), std::ssize(names));
       names.push_back(folder.filename());
     }
@@ -41,7 +36,7 @@ struct ClassFolders {
   }
 
   std::vector<std::string> names;
-  std::vector<Path> images;
+  PathList images;
   std::vector<Index> classes;  ///< of each image
 };
 

@@ -51,11 +51,11 @@ Path find_image(std::string_view line, const Path& beside, const Path& voc) {
 
 bool is_image_list(const Path& path) { return has_extension(path, {".txt", ".lst", ".list"}); }
 
-std::vector<Path> read_image_list(const Path& list) {
+PathList read_image_list(const Path& list) {
   const auto text = read_text(list, max_list_bytes);
   const auto voc = voc_folder(list);
   const FolderListings listings;
-  std::vector<Path> images;
+  PathList images;
   for (Index number = 0; const auto line : split_lines(text)) {
     ++number;
     const auto entry = trim(line);
@@ -64,7 +64,7 @@ std::vector<Path> read_image_list(const Path& list) {
     images.push_back(find_image(entry, list.parent_path(), voc));
   }
   if (images.empty()) throw InputError(fmt::format("{}: names no images", list.string()));
-  if (std::ranges::none_of(images, [](const Path& image) { return is_file(image); })) {
+  if (std::none_of(images.begin(), images.end(), [](const Path& image) { return is_file(image); })) {
     throw InputError(fmt::format("{}: none of its {} images exists, such as {}; paths count from the list's folder",
                                  list.string(), images.size(), images.front().string()));
   }

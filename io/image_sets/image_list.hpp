@@ -1,8 +1,6 @@
 #pragma once
 
-#include <vector>
-
-#include "base/file.hpp"
+#include "base/path_list.hpp"
 
 namespace tessera::io {
 
@@ -12,6 +10,6 @@ bool is_image_list(const Path& path);
 /// The images that a text file names, one a line: paths from the list's own folder, or names as in PASCAL VOC's
 /// ImageSets/Main, whose images are in ../../JPEGImages. A label after a VOC name is ignored, as are blank lines and
 /// those that start with #. A missing image stays in the list, unless all are missing.
-std::vector<Path> read_image_list(const Path& list);
+PathList read_image_list(const Path& list);
 
 }  // namespace tessera::io

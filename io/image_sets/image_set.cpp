@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/folders.hpp"
 #include "base/text.hpp"
 #include "io/image_sets/image_list.hpp"
 #include "io/images/frame_files.hpp"
@@ -14,20 +15,23 @@
 namespace tessera::io {
 namespace {
 
-std::vector<Path> files_of(const Path& input) {
-  if (names_a_set(input)) return frame_files(input);
+PathList files_of(const Path& input, Folders folders) {
+  if (std::error_code ignored; folders == Folders::any_depth && is_directory(input, ignored)) {
+    if (auto images = list_below(input, has_image_extension); !images.empty()) return images;
+  }
+  if (names_a_set(input)) return list_frames(input);
   if (is_image_list(input)) return read_image_list(input);
   File::open_input(input);
-  return {input};
+  return std::vector{input};
 }
 
 }  // namespace
 
-std::vector<Path> image_set_files(std::span<const Path> inputs) {
-  std::vector<Path> files;
+std::vector<Path> image_set_files(std::span<const Path> inputs, Folders folders) {
+  PathList files;
   for (const auto& input : inputs) {
     if (is_image_list(input) && !names_a_set(input)) files.push_back(input);
-    std::ranges::move(files_of(input), std::back_inserter(files));
+    files.append(files_of(input, folders));
   }
   return files;
 }
@@ -44,17 +48,14 @@ std::string stem_of(const std::string& name) {
   return file.stem().string() + (frame ? fmt::format("_{:06}", *frame) : "");
 }
 
-ImageSet::ImageSet(std::span<const Path> inputs, Team& team) {
-  std::string joined;
+ImageSet::ImageSet(std::span<const Path> inputs, Team& team, Folders folders) {
+  PathList files;
   if (team.is_first()) {
-    for (const auto& input : inputs) {
-      for (const auto& file : files_of(input)) joined += file.native() + '\0';
-    }
+    for (const auto& input : inputs) files.append(files_of(input, folders));
   }
-  team.broadcast_resized(joined);
+  files.broadcast(team);
   Frames stills;
-  for (const Path file : split(joined, '\0')) {
-    if (file.empty()) continue;
+  for (const auto& file : files) {
     if (!has_video_extension(file)) {
       stills.images.push_back(file);
       continue;
@@ -67,7 +68,7 @@ ImageSet::ImageSet(std::span<const Path> inputs, Team& team) {
   if (size() == 1 && !parts_.front().frames.is_video()) read_image_layout(file(0));
 }
 
-ImageSet::ImageSet(std::vector<Path> images) {
+ImageSet::ImageSet(PathList images) {
   Frames stills;
   stills.images = std::move(images);
   add(std::move(stills));
@@ -87,7 +88,7 @@ std::string ImageSet::name(Index image) const {
   return frames.name(image - first);
 }
 
-const Path& ImageSet::file(Index image) const {
+Path ImageSet::file(Index image) const {
   const auto& [frames, first, first_file] = part_of(image);
   return frames.is_video() ? frames.input : frames.images[image - first];
 }
@@ -101,6 +102,12 @@ std::vector<std::string> ImageSet::warnings() const {
   std::vector<std::string> warnings;
   for (const auto& part : parts_) std::ranges::copy(part.frames.warnings, std::back_inserter(warnings));
   return warnings;
+}
+
+Index ImageSet::memory_bytes() const {
+  Index bytes = 0;
+  for (const auto& part : parts_) bytes += part.frames.images.memory_bytes();
+  return bytes;
 }
 
 std::vector<Index> ImageSet::share(int rank, int ranks) const {

@@ -8,9 +8,12 @@
 
 namespace tessera::io {
 
+/// Which images a folder stands for. Sets of classes are folders of folders.
+enum class Folders { own_images, any_depth };
+
 /// The files behind IMAGES...: images, folders and patterns of images, lists of them, and videos. Lists are read, and
 /// are among the files. Refuses an input that does not exist, and a folder, pattern or list that gives nothing.
-std::vector<Path> image_set_files(std::span<const Path> inputs);
+std::vector<Path> image_set_files(std::span<const Path> inputs, Folders folders = Folders::own_images);
 
 /// The file and the frame behind an entry of /images, such as "left.mkv: frame 7".
 std::pair<Path, std::optional<Index>> file_and_frame(const std::string& image);
@@ -22,9 +25,9 @@ std::string stem_of(const std::string& name);
 class ImageSet {
  public:
   /// Collective. The first rank finds them for all, as `image_set_files` does.
-  ImageSet(std::span<const Path> inputs, Team& team);
+  ImageSet(std::span<const Path> inputs, Team& team, Folders folders = Folders::own_images);
   /// Images that a job has found by itself. Every rank gives the same.
-  explicit ImageSet(std::vector<Path> images);
+  explicit ImageSet(PathList images);
 
   /// Consecutive image files, or one video.
   struct Part {
@@ -38,8 +41,10 @@ class ImageSet {
   /// "left/0007.png", or "left.mkv: frame 7".
   [[nodiscard]] std::string name(Index image) const;
   [[nodiscard]] std::vector<std::string> warnings() const;
+  /// What the names take, here and in a result.
+  [[nodiscard]] Index memory_bytes() const;
   /// The file that holds an image, and its number among the files; a video counts once.
-  [[nodiscard]] const Path& file(Index image) const;
+  [[nodiscard]] Path file(Index image) const;
   [[nodiscard]] Index file_number(Index image) const;
 
   /// The images of a rank, ascending. Files are dealt in turn; a video, which decodes in order, is cut into runs.

@@ -15,16 +15,15 @@ bool names_a_set(const Path& input) {
   return is_directory(found) || (!exists(found) && has_wildcards(input.native()));
 }
 
-std::vector<Path> frame_files(const Path& input) {
-  if (!names_a_set(input)) return {input};
+PathList list_frames(const Path& input) {
+  if (!names_a_set(input)) return std::vector{input};
   std::error_code ignored;
   if (!is_directory(input, ignored)) {
-    auto matches = files_matching(input);
+    auto matches = list_matching(input);
     if (matches.empty()) throw InputError(fmt::format("{}: matches no file", input.string()));
     return matches;
   }
-  auto files = paths_in(input);
-  std::erase_if(files, [](const Path& path) { return !has_image_extension(path); });
+  auto files = list_in(input, has_image_extension);
   if (files.empty()) throw InputError(fmt::format("{}: holds no PNG, JPEG, TIFF, PNM or PFM images", input.string()));
   return files;
 }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/file.hpp"
+#include "base/path_list.hpp"
 
 namespace tessera::io {
 
@@ -11,6 +11,7 @@ bool names_a_set(const Path& input);
 
 /// The images of a folder or the files that match a pattern, in natural order and without hidden files; otherwise
 /// `input` itself. Reads no file. Refuses an empty set.
-std::vector<Path> frame_files(const Path& input);
+PathList list_frames(const Path& input);
+inline std::vector<Path> frame_files(const Path& input) { return list_frames(input); }
 
 }  // namespace tessera::io

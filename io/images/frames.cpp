@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/text.hpp"
 #include "io/images/frame_files.hpp"
 #include "io/images/image_file.hpp"
 #include "team/team.hpp"
@@ -10,7 +9,7 @@
 namespace tessera::io {
 namespace {
 
-ImageLayout first_readable_layout(const std::vector<Path>& images) {
+ImageLayout first_readable_layout(const PathList& images) {
   for (const auto& image : images) {
     try {
       return read_image_layout(image);
@@ -34,7 +33,7 @@ void warn_if_cut_short(const VideoHeader& header, Frames& frames) {
 Frames open_frames(const Path& input, bool index_video) {
   Frames frames{input, {}, {}, {}, {}};
   if (names_a_set(input) || has_image_extension(input) || image_format_of(input)) {
-    frames.images = frame_files(input);
+    frames.images = list_frames(input);
     frames.layout = first_readable_layout(frames.images);
     return frames;
   }
@@ -57,7 +56,7 @@ Frames open_frames(const Path& input, bool index_video) {
 }  // namespace
 
 std::string Frames::name(Index frame) const {
-  return is_video() ? fmt::format("{}: frame {}", input.string(), frame) : images.at(frame).string();
+  return is_video() ? fmt::format("{}: frame {}", input.string(), frame) : std::string(images.text(frame));
 }
 
 Frames peek_at_frames(const Path& input) { return open_frames(input, false); }
@@ -67,15 +66,11 @@ Frames find_frames(const Path& input) { return open_frames(input, true); }
 Frames find_frames(const Path& input, Team& team) {
   auto frames = team.is_first() ? find_frames(input) : Frames{input, {}, {}, {}, {}};
   if (team.size() == 1) return frames;
-  std::string names;
-  for (const auto& image : frames.images) names += image.native() + '\0';
-  team.broadcast_resized(names);
+  frames.images.broadcast(team);
   team.broadcast_resized(frames.video.frames);
   team.broadcast(std::span(&frames.video.seconds_per_tick, 1));
   team.broadcast(std::span(&frames.video.unplaced_frames, 1));
   team.broadcast(std::span(&frames.layout, 1));
-  const auto parts = split(names, '\0');
-  frames.images.assign(parts.begin(), parts.end() - 1);
   return frames;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/path_list.hpp"
 #include "io/video/video.hpp"
 
 namespace tessera {
@@ -18,7 +19,7 @@ namespace tessera::io {
 /// The frames of one input: an image, a folder or pattern of images, or a video.
 struct Frames {
   Path input;
-  std::vector<Path> images;  ///< empty for a video
+  PathList images;  ///< empty for a video
   VideoIndex video;
   ImageLayout layout;  ///< of the first frame whose header can be read, upright
   std::vector<std::string> warnings;

@@ -20,7 +20,7 @@ ClassFolders with_unknown_images(const Task& task) {
   if (unknown.empty()) return folders;
   const auto images = images_below(unknown);
   if (images.empty()) throw InputError(fmt::format("--unknown: {} holds no images", unknown.string()));
-  folders.images.insert(folders.images.end(), images.begin(), images.end());
+  folders.images.append(images);
   folders.classes.resize(folders.images.size(), std::ssize(folders.names));
   return folders;
 }

@@ -15,60 +15,70 @@ namespace {
 /// Links that lead in a circle end here.
 constexpr int max_depth = 32;
 
-bool comes_before(const Path& one, const Path& other) { return in_natural_order(one.native(), other.native()); }
+struct Entry {
+  std::string path;
+  bool is_folder;
+};
 
-std::vector<std::filesystem::directory_entry> entries_of(const Path& folder) {
+std::vector<Entry> entries_of(const Path& folder) {
   std::error_code failure;
   const std::filesystem::directory_iterator listing(folder, failure);
   if (failure) throw InputError(fmt::format("{}: cannot list: {}", folder.string(), failure.message()));
-  std::vector entries(begin(listing), end(listing));
-  // Archives made on a Mac unpack with a shadow of every file.
-  std::erase_if(entries, [](const Path& path) {
-    return path.filename().native().starts_with('.') || path.filename() == "__MACOSX";
-  });
-  std::ranges::sort(entries, comes_before);
+  std::vector<Entry> entries;
+  for (const auto& entry : listing) {
+    // Archives made on a Mac unpack with a shadow of every file.
+    if (const auto name = entry.path().filename(); !name.native().starts_with('.') && name != "__MACOSX")
+      entries.push_back({entry.path(), entry.is_directory(failure)});
+  }
+  std::ranges::sort(entries, in_natural_order, &Entry::path);
   return entries;
 }
 
-void add_files(const Path& folder, int depth, std::vector<Path>& files) {
+void add_files(const Path& folder, int depth, KeepPath keep, PathList& files) {
   if (depth > max_depth) throw InputError(fmt::format("{}: is over {} folders deep", folder.string(), max_depth));
-  for (const auto& entry : entries_of(folder)) {
-    if (std::error_code ignored; entry.is_directory(ignored)) {
-      add_files(entry, depth + 1, files);
-    } else {
-      files.push_back(entry);
+  for (const auto& [path, is_folder] : entries_of(folder)) {
+    if (is_folder) {
+      add_files(path, depth + 1, keep, files);
+    } else if (keep == nullptr || keep(path)) {
+      files.push_back(path);
     }
   }
 }
 
 }  // namespace
 
-std::vector<Path> files_below(const Path& folder) {
-  std::vector<Path> files;
-  add_files(folder, 0, files);
+PathList list_below(const Path& folder, KeepPath keep) {
+  PathList files;
+  add_files(folder, 0, keep, files);
   return files;
 }
 
-std::vector<Path> paths_in(const Path& folder) {
-  const auto entries = entries_of(folder);
-  return {entries.begin(), entries.end()};
+PathList list_in(const Path& folder, KeepPath keep) {
+  PathList paths;
+  for (const auto& entry : entries_of(folder)) {
+    if (keep == nullptr || keep(entry.path)) paths.push_back(entry.path);
+  }
+  return paths;
 }
 
 std::vector<Path> folders_in(const Path& folder) {
   std::vector<Path> folders;
-  for (const auto& entry : entries_of(folder)) {
-    if (std::error_code ignored; entry.is_directory(ignored)) folders.push_back(entry);
+  for (const auto& [path, is_folder] : entries_of(folder)) {
+    if (is_folder) folders.emplace_back(path);
   }
   return folders;
 }
 
-std::vector<Path> files_matching(const Path& pattern) {
+PathList list_matching(const Path& pattern) {
   glob_t found{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, ::globfree);
   ::glob(pattern.c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found);
-  std::vector<Path> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::erase_if(files, [](const Path& path) { return !path.has_filename(); });
-  std::ranges::sort(files, comes_before);
+  const std::span matches(found.gl_pathv, found.gl_pathc);
+  std::ranges::sort(matches, in_natural_order);
+  PathList files;
+  for (const std::string match : matches) {
+    if (!match.ends_with('/')) files.push_back(match);
+  }
   return files;
 }
 
