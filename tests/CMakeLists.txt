@@ -106,7 +106,9 @@ endif()
 tessera_tests(campaign
   FILES campaign/examples_test.cpp campaign/file_test.cpp campaign/queue_test.cpp campaign/runs_test.cpp
         campaign/scripts_test.cpp campaign/studies_test.cpp)
-tessera_python_test(Campaign.Upkeep campaign/upkeep_test.py)
+foreach(subject reruns findings users_files inputs_table)
+  tessera_python_test(Campaign.${subject} campaign/${subject}_test.py)
+endforeach()
 
 # These share one private Slurm, so CTest sees them as one test.
 add_executable(tessera-slurm-tests campaign/slurm_test.cpp)

@@ -13,6 +13,14 @@ from runs import InFolder
 HANG_SECONDS = 120
 # Under BAD_HOST_READ_MS, a task with these reads for as long as a test needs, and spends little processor time.
 MANY_READS = "[parameters]\nendmembers = 3\ntile_lines = 1\nrepeat = 8\n"
+THREE = "[parameters]\nendmembers = 3\n"
+DAY_NS = 86_400 * 10**9
+
+
+def write_image(path, width=96, height=64):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(f"P5 {width} {height} 255\n".encode() + bytes(i * i % 251 for i in range(width * height)))
+    os.utime(path, ns=(DAY_NS, DAY_NS))
 
 
 def bad_host(program, **faults):
