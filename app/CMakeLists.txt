@@ -5,11 +5,9 @@ tessera_unit(tessera_app commands OPTIONS ${glue}
         doctor/examination.cpp doctor/findings.cpp doctor/trials.cpp
   DEFINITIONS TESSERA_KOKKOS_VERSION="${Kokkos_VERSION}" TESSERA_HDF5_VERSION="${HDF5_VERSION}")
 tessera_unit(tessera_app campaign OPTIONS ${glue}
-  FILES campaign/clean.cpp campaign/find.cpp
-        campaign/local_study.cpp campaign/open_campaign.cpp campaign/plan.cpp campaign/run.cpp campaign/scaling_table.cpp
-        campaign/selection_table.cpp campaign/slurm_settings.cpp campaign/standing.cpp campaign/status.cpp
+  FILES campaign/clean.cpp campaign/find.cpp campaign/open_campaign.cpp campaign/plan.cpp campaign/run.cpp
+        campaign/scaling_table.cpp campaign/selection_table.cpp campaign/standing.cpp campaign/status.cpp
         campaign/submit.cpp campaign/summary.cpp campaign/task_table.cpp)
-tessera_unit(tessera_app slurm_jobs FILES campaign/cancel.cpp campaign/queued_jobs.cpp OPTIONS ${glue})
 tessera_unit(tessera_app export OPTIONS ${glue}
   FILES export/coco.cpp export/command.cpp export/findings.cpp export/maps.cpp export/networks.cpp
         export/output_files.cpp export/point_cloud.cpp export/spectra.cpp export/stereo_pixels.cpp export/tables.cpp)

@@ -46,8 +46,7 @@ tessera_unit(tessera_io tables
         recordings/logger_table.cpp recordings/recording_file.cpp recordings/recording_set.cpp)
 tessera_unit(tessera_io timestamps FILES recordings/timestamps.cpp)
 tessera_unit(tessera_io settings FILES toml/node.cpp cores/core_file.cpp targets/target_file.cpp OPTIONS ${glue})
-tessera_unit(tessera_io campaign OPTIONS ${glue}
-  FILES campaign/campaign_file.cpp campaign/inputs.cpp campaign/result_label.cpp campaign/study.cpp campaign/values.cpp)
+tessera_unit(tessera_io campaign FILES campaign/campaign_file.cpp OPTIONS ${glue})
 tessera_unit(tessera_io export FILES export/maps.cpp export/pictures.cpp export/stored_table.cpp OPTIONS ${glue})
 tessera_unit(tessera_io page FILES report/page.cpp OPTIONS ${glue}
   DEFINITIONS TESSERA_CHART_JS="${TESSERA_CHART_JS}" TESSERA_PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/report"

@@ -8,7 +8,6 @@
 #include "campaign/glob.hpp"
 #include "campaign/survey.hpp"
 #include "io/campaign/campaign_file.hpp"
-#include "io/campaign/result_label.hpp"
 #include "io/tables/delimited.hpp"
 #include "jobs/jobs.hpp"
 

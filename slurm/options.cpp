@@ -39,12 +39,11 @@ std::vector<std::string> directives_in(std::string_view script) {
   return words;
 }
 
-std::vector<std::string> clusters_asked(const Parameters& settings) {
+std::vector<std::string> clusters_asked(const Settings& settings) {
   auto list = environment("SBATCH_CLUSTERS");
   if (list.empty()) list = environment("SLURM_CLUSTERS");
   std::vector<std::string> words;
-  for (const auto& option : settings.find<std::vector<std::string>>("options").value_or(words))
-    append_words(option, words);
+  for (const auto& option : settings.options) append_words(option, words);
   for (std::size_t i = 0; i < words.size(); ++i) {
     for (const std::string name : {"--clusters", "--cluster", "-M"}) {
       const auto joined = name == "-M" ? name : name + "=";

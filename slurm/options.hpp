@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/parameters.hpp"
+#include "slurm/settings.hpp"
 
 // The options of sbatch, as it reads them.
 
@@ -14,6 +14,6 @@ namespace tessera::slurm {
 std::vector<std::string> directives_in(std::string_view script);
 
 /// The clusters among which sbatch will choose, by the settings' `options` or the environment; else "" alone.
-std::vector<std::string> clusters_asked(const Parameters& settings);
+std::vector<std::string> clusters_asked(const Settings& settings);
 
 }  // namespace tessera::slurm

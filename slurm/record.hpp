@@ -21,6 +21,7 @@ struct Submission {
   std::string work;     ///< differs between submissions if their tasks do
   std::string cluster;  ///< as in `JobId`
   std::vector<SubmittedJob> jobs;
+  std::string remarks{};  ///< what sbatch said on standard error; not recorded
 };
 
 /// Holds the folders of a campaign's submissions.

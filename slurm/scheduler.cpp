@@ -76,7 +76,7 @@ std::optional<Index> array_limit(const std::string& cluster) {
   return answer ? array_limit_in(answer->out) : std::nullopt;
 }
 
-JobId submit_script(const Path& script, const Words& options) {
+JobId submit_script(const Path& script, const Words& options, std::string& remarks) {
   Words command = {"sbatch", "--parsable"};
   command.insert(command.end(), options.begin(), options.end());
   command.push_back(script);
@@ -87,7 +87,7 @@ JobId submit_script(const Path& script, const Words& options) {
   if (answer.code != 0) {
     throw InputError(fmt::format("sbatch refused {}:\n{}", script.native(), trim(answer.err + answer.out)));
   }
-  fmt::print(stderr, "{}", answer.err);
+  remarks += answer.err;
   if (const auto job = job_id_in(answer.out)) return *job;
   throw SystemError(fmt::format("sbatch gave no job number, but said: {}", answer.out));
 }

@@ -14,8 +14,8 @@ namespace tessera::slurm {
 /// The most elements that an array may have; 0 where arrays are turned off. Nothing if Slurm cannot be asked.
 std::optional<Index> array_limit(const std::string& cluster);
 
-/// A refusal is an input error that holds all that sbatch said.
-JobId submit_script(const Path& script, const std::vector<std::string>& options);
+/// A refusal is an input error that holds all that sbatch said. Otherwise that is added to `remarks`.
+JobId submit_script(const Path& script, const std::vector<std::string>& options, std::string& remarks);
 
 /// Returns why it failed, if it did.
 std::optional<std::string> cancel(const std::vector<std::string>& jobs, const std::string& cluster);

@@ -4,15 +4,12 @@
 
 #include <algorithm>
 
-#include "slurm/settings.hpp"
 #include "team/launcher.hpp"
 
 namespace tessera::slurm {
 namespace {
 
 using Words = std::vector<std::string>;
-
-Words list(const Parameters& settings, const std::string& name) { return settings.find<Words>(name).value_or(Words{}); }
 
 std::string command_line(const Words& words) {
   Words quoted(words.size());
@@ -21,14 +18,13 @@ std::string command_line(const Words& words) {
 }
 
 /// Slurm may send the signal up to a minute early, so a short job gets a short warning.
-Index warning_seconds(const Parameters& settings) {
-  constexpr Index usual = 120;
-  const auto time = settings.find<std::string>("time");
-  const auto limit = time ? limit_seconds(*time) : std::nullopt;
-  return settings.find<Index>("signal_seconds").value_or(limit ? std::clamp<Index>(*limit / 4, 1, usual) : usual);
+Index warning_seconds(const Settings& settings) {
+  constexpr Index default_seconds = 120;
+  const auto limit = settings.time.empty() ? std::nullopt : limit_seconds(settings.time);
+  return settings.signal_seconds.value_or(limit ? std::clamp<Index>(*limit / 4, 1, default_seconds) : default_seconds);
 }
 
-std::string heading(const Parameters& settings, const ScriptRequest& request, Words directives) {
+std::string heading(const Settings& settings, const ScriptRequest& request, Words directives) {
   const auto& [ranks, nodes, threads, gpus_per_node] = request.allocation;
   Words all = {"--job-name=" + request.name, "--output=" + log_pattern(request), "--open-mode=append",
                fmt::format("--ntasks={}", ranks)};
@@ -37,42 +33,44 @@ std::string heading(const Parameters& settings, const ScriptRequest& request, Wo
   if (nodes > 1) all.push_back(fmt::format("--ntasks-per-node={}", divide_up(ranks, nodes)));
   if (threads > 0) all.push_back(fmt::format("--cpus-per-task={}", threads));
   if (gpus_per_node > 0) all.push_back(fmt::format("--gpus-per-node={}", gpus_per_node));
-  for (const std::string name : {"partition", "account", "qos", "constraint", "time", "memory"}) {
-    const auto value = settings.find<std::string>(name).value_or("");
-    if (!value.empty()) all.push_back(fmt::format("--{}={}", name == "memory" ? "mem" : name, value));
+  for (const auto& [name, value] : {std::pair{"partition", settings.partition},
+                                    {"account", settings.account},
+                                    {"qos", settings.qos},
+                                    {"constraint", settings.constraint},
+                                    {"time", settings.time},
+                                    {"mem", settings.memory}}) {
+    if (!value.empty()) all.push_back(fmt::format("--{}={}", name, value));
   }
   std::ranges::move(directives, std::back_inserter(all));
-  std::ranges::copy(list(settings, "options"), std::back_inserter(all));
-  return fmt::format("#!/bin/bash{}\n#SBATCH {}\n", list(settings, "modules").empty() ? "" : " -l",
+  std::ranges::copy(settings.options, std::back_inserter(all));
+  return fmt::format("#!/bin/bash{}\n#SBATCH {}\n", settings.modules.empty() ? "" : " -l",
                      fmt::join(all, "\n#SBATCH "));
 }
 
-std::string preparation(const Parameters& settings) {
+std::string preparation(const Settings& settings) {
   std::string text;
-  for (const auto& module : list(settings, "modules"))
-    text += fmt::format("module load {} || exit 1\n", shell_quoted(module));
-  for (const auto& line : list(settings, "setup")) text += line + "\n";
+  for (const auto& module : settings.modules) text += fmt::format("module load {} || exit 1\n", shell_quoted(module));
+  for (const auto& line : settings.setup) text += line + "\n";
   return text;
 }
 
 /// Some versions of srun do not inherit the job's cores per task, so the script always states them.
-std::string thread_count(const Parameters& settings, const Allocation& allocation) {
+std::string thread_count(const Settings& settings, const Allocation& allocation) {
   if (allocation.threads > 0) return std::to_string(allocation.threads);
-  if (!settings.get<bool>("exclusive")) return "${SLURM_CPUS_PER_TASK:-1}";
+  if (!settings.exclusive) return "${SLURM_CPUS_PER_TASK:-1}";
   return fmt::format("$((SLURM_CPUS_ON_NODE / (({} + SLURM_JOB_NUM_NODES - 1) / SLURM_JOB_NUM_NODES)))",
                      allocation.ranks);
 }
 
-std::string launcher(const Parameters& settings, Index ranks) {
-  const auto options = command_line(list(settings, "launcher_options"));
+std::string launcher(const Settings& settings, Index ranks) {
+  const auto options = command_line(settings.launcher_options);
   const auto text =
-      settings.is("launcher", "mpirun")
+      !settings.uses_srun
           // MPICH's mpirun starts its helpers through srun, and its ranks abort if they then inherit PMIx's variables.
           ? fmt::format("SLURM_MPI_TYPE=none mpirun -n {} --bind-to none", ranks)
           // A lone rank needs no MPI, and so runs on a Slurm that was built without PMIx.
-          : fmt::format(
-                R"(srun --ntasks={} --cpus-per-task="$OMP_NUM_THREADS" --kill-on-bad-exit=1 --mpi={})", ranks,
-                ranks == 1 ? "none" : shell_quoted(settings.find<std::string>("mpi").value_or(srun_mpi_plugin())));
+          : fmt::format(R"(srun --ntasks={} --cpus-per-task="$OMP_NUM_THREADS" --kill-on-bad-exit=1 --mpi={})", ranks,
+                        ranks == 1 ? "none" : shell_quoted(settings.mpi.empty() ? srun_mpi_plugin() : settings.mpi));
   return options.empty() ? text : text + " " + options;
 }
 
@@ -139,19 +137,18 @@ std::string shell_quoted(const std::string& word) {
   return quoted + "'";
 }
 
-std::string worker_script(const Parameters& settings, const ScriptRequest& request) {
+std::string worker_script(const Settings& settings, const ScriptRequest& request) {
   Words directives = {fmt::format("--signal=B:USR1@{}", warning_seconds(settings))};
-  if (settings.get<Index>("requeues") > 0) directives.emplace_back("--requeue");
-  if (settings.get<bool>("exclusive")) directives.emplace_back("--exclusive");
+  if (settings.requeues > 0) directives.emplace_back("--requeue");
+  if (settings.exclusive) directives.emplace_back("--exclusive");
   return heading(settings, request, directives) +
          fmt::format(worker_body, fmt::arg("preparation", preparation(settings)),
                      fmt::arg("threads", thread_count(settings, request.allocation)),
                      fmt::arg("launcher", launcher(settings, request.allocation.ranks)),
-                     fmt::arg("command", command_line(request.command)),
-                     fmt::arg("requeues", settings.get<Index>("requeues")));
+                     fmt::arg("command", command_line(request.command)), fmt::arg("requeues", settings.requeues));
 }
 
-std::string plain_script(const Parameters& settings, const ScriptRequest& request) {
+std::string plain_script(const Settings& settings, const ScriptRequest& request) {
   return fmt::format("{}\n{}exec {}\n", heading(settings, request, {}), preparation(settings),
                      command_line(request.command));
 }

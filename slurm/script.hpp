@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/file.hpp"
-#include "base/parameters.hpp"
+#include "slurm/settings.hpp"
 
 namespace tessera::slurm {
 
@@ -32,9 +32,9 @@ std::string shell_quoted(const std::string& word);
 
 /// Runs `tessera run` under the launcher, passes the time-limit signal on to it, and requeues the job if it stopped
 /// with work left. The script's logs go to the job's working folder.
-std::string worker_script(const Parameters& settings, const ScriptRequest& request);
+std::string worker_script(const Settings& settings, const ScriptRequest& request);
 
 /// Runs the command once, without a launcher.
-std::string plain_script(const Parameters& settings, const ScriptRequest& request);
+std::string plain_script(const Settings& settings, const ScriptRequest& request);
 
 }  // namespace tessera::slurm

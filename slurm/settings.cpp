@@ -9,32 +9,31 @@
 
 namespace tessera::slurm {
 
-const std::vector<Parameter>& setting_table() {
-  using enum Parameter::Kind;
-  static const std::vector<Parameter> table = {
-      {.name = "profile", .kind = text, .default_value = "default"},
-      {.name = "partition", .kind = text},
-      {.name = "account", .kind = text},
-      {.name = "qos", .kind = text},
-      {.name = "constraint", .kind = text},
-      {.name = "time", .kind = text},
-      {.name = "memory", .kind = text},
-      {.name = "workers", .kind = integer, .default_value = "16", .min = 1, .max = 10'000},
-      {.name = "nodes", .kind = integer, .min = 1, .max = 100'000},
-      {.name = "teams", .kind = integer, .min = 1, .max = 100'000},
-      {.name = "threads", .kind = integer, .min = 1, .max = 4096},
-      {.name = "gpus_per_node", .kind = integer, .default_value = "0", .min = 0, .max = 64},
-      {.name = "exclusive", .kind = flag},
-      {.name = "requeues", .kind = integer, .default_value = "10", .min = 0, .max = 1000},
-      {.name = "signal_seconds", .kind = integer, .min = 1, .max = 65535},
-      {.name = "options", .kind = texts},
-      {.name = "modules", .kind = texts},
-      {.name = "setup", .kind = texts},
-      {.name = "launcher", .kind = word, .default_value = "srun", .words = {"srun", "mpirun"}},
-      {.name = "mpi", .kind = text},
-      {.name = "launcher_options", .kind = texts},
-      {.name = "program", .kind = text}};
-  return table;
+void Settings::declare(Fields& fields) {
+  for (const auto& [name, text] : {std::pair{"profile", &profile},
+                                   {"partition", &partition},
+                                   {"account", &account},
+                                   {"qos", &qos},
+                                   {"constraint", &constraint},
+                                   {"time", &time},
+                                   {"memory", &memory},
+                                   {"mpi", &mpi},
+                                   {"program", &program}})
+    fields.add(name, *text, "");
+  for (const auto& [name, texts] : {std::pair{"options", &options},
+                                    {"modules", &modules},
+                                    {"setup", &setup},
+                                    {"launcher_options", &launcher_options}})
+    fields.add(name, *texts, "");
+  fields.add("workers", workers, "", {1, 10'000});
+  fields.add("nodes", nodes, "", {1, 100'000});
+  fields.add("teams", teams, "", {1, 100'000});
+  fields.add("threads", threads, "", {1, 4096});
+  fields.add("gpus_per_node", gpus_per_node, "", {0, 64});
+  fields.add("exclusive", exclusive, "");
+  fields.add("requeues", requeues, "", {0, 1000});
+  fields.add("signal_seconds", signal_seconds, "", {1, 65535});
+  fields.choice("launcher", uses_srun, "", {.words = {"srun", "mpirun"}});
 }
 
 void check_setting(const std::string& name, const Value& value) {

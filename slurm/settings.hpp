@@ -5,12 +5,28 @@
 #include <string>
 #include <vector>
 
-#include "base/parameters.hpp"
+#include "base/options.hpp"
 
 namespace tessera::slurm {
 
 /// The keys of `[slurm]`, and of a profile.
-const std::vector<Parameter>& setting_table();
+struct Settings {
+  std::string profile = "default";
+  std::string partition, account, qos, constraint, time, memory;
+  Index workers = 16;
+  std::optional<Index> nodes, teams, threads;
+  Index gpus_per_node = 0;
+  bool exclusive = false;
+  Index requeues = 10;
+  std::optional<Index> signal_seconds;
+  std::vector<std::string> options, modules, setup;
+  bool uses_srun = true;
+  std::string mpi;
+  std::vector<std::string> launcher_options;
+  std::string program;
+
+  void declare(Fields& fields);
+};
 
 /// Refuses a value that cannot stand in a batch script. The message does not say where it was typed.
 void check_setting(const std::string& name, const Value& value);

@@ -35,34 +35,32 @@ void submit_one(const Script& script, const std::vector<std::string>& dependency
   options.insert(options.end(), dependency.begin(), dependency.end());
   // Given several clusters, sbatch would choose anew for each job, and dependencies do not reach across.
   if (!submission.cluster.empty()) options.push_back("--clusters=" + submission.cluster);
-  const auto job = submit_script(path, options);
+  const auto job = submit_script(path, options, submission.remarks);
   if (!job.cluster.empty()) submission.cluster = job.cluster;
   submission.jobs.push_back({job.number, script.name});
 }
 
 }  // namespace
 
-Allocation worker_allocation(const Parameters& settings, Index ranks_per_task) {
-  const Index gpus_per_node = settings.get<Index>("gpus_per_node");
-  const Index nodes =
-      settings.find<Index>("nodes").value_or(gpus_per_node > 0 ? divide_up(ranks_per_task, gpus_per_node) : 1);
+Allocation worker_allocation(const Settings& settings, Index ranks_per_task) {
+  const Index gpus_per_node = settings.gpus_per_node;
+  const Index nodes = settings.nodes.value_or(gpus_per_node > 0 ? divide_up(ranks_per_task, gpus_per_node) : 1);
   // Enough teams to give each GPU a rank, or each node.
   const Index places = nodes * std::max<Index>(1, gpus_per_node);
-  const Index teams =
-      settings.find<Index>("teams").value_or(std::max(places / ranks_per_task, divide_up(nodes, ranks_per_task)));
-  return {teams * ranks_per_task, nodes, settings.find<Index>("threads").value_or(0), gpus_per_node};
+  const Index teams = settings.teams.value_or(std::max(places / ranks_per_task, divide_up(nodes, ranks_per_task)));
+  return {teams * ranks_per_task, nodes, settings.threads.value_or(0), gpus_per_node};
 }
 
-Allocation point_allocation(const Parameters& settings, Allocation asked, Index gpus) {
-  const Index gpus_per_node = settings.get<Index>("gpus_per_node");
-  if (asked.threads == 0) asked.threads = settings.find<Index>("threads").value_or(0);
+Allocation point_allocation(const Settings& settings, Allocation asked, Index gpus) {
+  const Index gpus_per_node = settings.gpus_per_node;
+  if (asked.threads == 0) asked.threads = settings.threads.value_or(0);
   if (asked.nodes == 0 && gpus > 0 && gpus_per_node > 1) asked.nodes = divide_up(gpus, gpus_per_node);
-  if (asked.nodes == 0) asked.nodes = std::min(asked.ranks, settings.find<Index>("nodes").value_or(1));
+  if (asked.nodes == 0) asked.nodes = std::min(asked.ranks, settings.nodes.value_or(1));
   asked.gpus_per_node = gpus > 0 ? divide_up(gpus, asked.nodes) : gpus_per_node;
   return asked;
 }
 
-Stage worker_stage(const Parameters& settings, ScriptRequest request, Index workers, Index array_limit) {
+Stage worker_stage(const Settings& settings, ScriptRequest request, Index workers, Index array_limit) {
   Stage stage;
   for (Index left = workers; left > 0; left -= stage.back().workers) {
     request.array_size = std::min(left, array_limit);
@@ -72,9 +70,9 @@ Stage worker_stage(const Parameters& settings, ScriptRequest request, Index work
   return stage;
 }
 
-Stage summary_stage(const Parameters& settings, const std::string& name, const std::vector<std::string>& command) {
+Stage summary_stage(const Settings& settings, const std::string& name, const std::vector<std::string>& command) {
   // It uses no GPU, but a CUDA build cannot be loaded without the driver, and GPU partitions often insist on one.
-  const Allocation allocation{.nodes = 1, .gpus_per_node = std::min<Index>(1, settings.get<Index>("gpus_per_node"))};
+  const Allocation allocation{.nodes = 1, .gpus_per_node = std::min<Index>(1, settings.gpus_per_node)};
   const ScriptRequest request{name, allocation, 0, command};
   return {{summary_script, plain_script(settings, request), log_pattern(request)}};
 }

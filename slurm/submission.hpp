@@ -19,18 +19,18 @@ struct Script {
 using Stage = std::vector<Script>;
 
 /// What one worker asks for, so that its ranks form whole teams.
-Allocation worker_allocation(const Parameters& settings, Index ranks_per_task);
+Allocation worker_allocation(const Settings& settings, Index ranks_per_task);
 
 /// Fills in what a point of a scaling study leaves open. `gpus` is the point's total.
-Allocation point_allocation(const Parameters& settings, Allocation asked, Index gpus);
+Allocation point_allocation(const Settings& settings, Allocation asked, Index gpus);
 
 /// So many workers, in as few arrays as `array_limit` allows. They share one queue, so their indices mean nothing.
-Stage worker_stage(const Parameters& settings, ScriptRequest request, Index workers, Index array_limit);
+Stage worker_stage(const Settings& settings, ScriptRequest request, Index workers, Index array_limit);
 
 /// The name of the script that ends a campaign.
 constexpr auto summary_script = "summary";
 
-Stage summary_stage(const Parameters& settings, const std::string& name, const std::vector<std::string>& command);
+Stage summary_stage(const Settings& settings, const std::string& name, const std::vector<std::string>& command);
 
 /// Other jobs that the stages wait for.
 struct Predecessors {

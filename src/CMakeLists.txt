@@ -15,7 +15,7 @@ tessera_unit(tessera_base version FILES base/version.cpp DEFINITIONS TESSERA_VER
 tessera_unit(tessera_base base
   FILES base/file.cpp base/folders.cpp base/image.cpp base/matrix.cpp base/module.cpp base/paths.cpp base/process.cpp
         base/progress.cpp base/pulse.cpp base/resample.cpp base/text.cpp base/timers.cpp base/workers.cpp)
-tessera_unit(tessera_base parameters FILES base/job.cpp base/json.cpp base/options.cpp base/parameters.cpp base/utf8.cpp OPTIONS ${glue})
+tessera_unit(tessera_base parameters FILES base/job.cpp base/json.cpp base/options.cpp base/parameters.cpp base/toml_node.cpp base/utf8.cpp OPTIONS ${glue})
 tessera_unit(tessera_base team OPTIONS ${glue}
   FILES team/launcher.cpp team/node.cpp team/openmp_wait.cpp team/shared_folder.cpp team/system_files.cpp
         team/team.cpp)
@@ -28,6 +28,8 @@ tessera_unit(tessera_campaign campaign OPTIONS ${glue}
         campaign/queue.cpp campaign/scaling.cpp campaign/select.cpp campaign/setbacks.cpp campaign/shared_files.cpp
         campaign/store.cpp campaign/survey.cpp campaign/tasks.cpp campaign/warnings.cpp campaign/watchdog.cpp
         campaign/worker.cpp)
+tessera_unit(tessera_campaign definition OPTIONS ${glue}
+  FILES campaign/definition.cpp campaign/sources.cpp campaign/study.cpp campaign/sweep.cpp)
 
 # The files of one vendor. Only this library and the two that link Kokkos differ between the CPU and CUDA builds.
 tessera_library(backend PUBLIC tessera_base PRIVATE tessera_lapack OpenMP::OpenMP_CXX)

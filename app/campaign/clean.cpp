@@ -1,12 +1,10 @@
 #include <fmt/core.h>
 
-#include "app/campaign/commands.hpp"
 #include "app/campaign/open_campaign.hpp"
 #include "app/campaign/standing.hpp"
 #include "app/campaign/summary.hpp"
 #include "base/text.hpp"
 #include "campaign/orphans.hpp"
-#include "io/campaign/result_label.hpp"
 
 namespace tessera {
 namespace {
@@ -38,8 +36,10 @@ void delete_orphans(OpenCampaign& open, const std::vector<Path>& orphans) {
   write_tables(open.survey(), owner);
 }
 
-ExitCode clean(const Invocation& invocation, Team& team) {
-  OpenCampaign open(invocation, team);
+}  // namespace
+
+Findings clean_campaign(const Call& call, const CleanOptions& options) {
+  OpenCampaign open(call);
   const auto orphans = find_orphans(open.campaign, open.entries, io::read_result_label);
   Index bytes = 0;
   std::string text;
@@ -47,25 +47,13 @@ ExitCode clean(const Invocation& invocation, Team& team) {
     bytes += std::max<Index>(0, stamp_of(path).bytes);
     text += on_one_line(path) + "\n";
   }
-  const bool deletes = invocation.parameters.get<bool>("delete") && !orphans.empty();
+  const bool deletes = options.deletes && !orphans.empty();
   if (deletes) delete_orphans(open, orphans);
   const auto amount = fmt::format("{} file(s), {},", orphans.size(), format_bytes(static_cast<double>(bytes)));
   text += orphans.empty() ? "Every result belongs to a current task.\n"
           : deletes       ? fmt::format("Deleted {} that no current task owned.\n", amount)
                           : fmt::format("{} belong to no current task; --delete removes them.\n", amount);
-  print_report(
-      invocation.parameters,
-      {{"files", std::vector<std::string>(orphans.begin(), orphans.end())}, {"bytes", bytes}, {"deleted", deletes}},
-      text);
-  return ExitCode::done;
-}
-
-}  // namespace
-
-Command clean_command() {
-  return campaign_command("clean", "List the files in a campaign's output that no current task owns",
-                          {{.name = "delete", .kind = Parameter::Kind::flag, .help = "Also remove them"}},
-                          on_first_rank(clean));
+  return {{{"files", orphans}, {"bytes", bytes}, {"deleted", deletes}}, text};
 }
 
 }  // namespace tessera

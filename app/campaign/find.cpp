@@ -1,9 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "app/campaign/commands.hpp"
 #include "app/campaign/open_campaign.hpp"
 #include "app/campaign/standing.hpp"
 
@@ -31,9 +29,11 @@ std::vector<campaign::Entry> tasks_on(const OpenCampaign& open, const Path& want
   return found;
 }
 
-ExitCode find_results(const Invocation& invocation, Team& team) {
-  OpenCampaign open(invocation, team);
-  const auto& wanted = invocation.inputs.back();
+}  // namespace
+
+Findings find_results(const Call& call, const NoOptions& /*options*/) {
+  OpenCampaign open(call);
+  const auto& wanted = call.inputs.back();
   // As the shell would take it, or else as the campaign file does.
   auto found = tasks_on(open, wanted);
   if (found.empty() && !stamp_of(wanted).exists()) found = tasks_on(open, open.campaign.folder / wanted);
@@ -58,21 +58,10 @@ ExitCode find_results(const Invocation& invocation, Team& team) {
     if (state == campaign::State::failed) {
       fields["error"] = survey.cause(task);
     } else {
-      fmt::print(stderr, "tessera: {} is still {}\n", printable_label(open.campaign, entry), status);
+      call.complain(fmt::format("{} is still {}", printable_label(open.campaign, entry), status));
     }
   }
-  fmt::print(stderr, "{}", failure_text(survey));
-  print_report(invocation.parameters, {{"tasks", tasks}}, text);
-  return exit_code_of(survey);
-}
-
-}  // namespace
-
-Command find_command() {
-  auto command = campaign_command("find", "Print the paths of a campaign's results for one input", {},
-                                  on_first_rank(find_results));
-  command.input_names.emplace_back("INPUT");
-  return command;
+  return {{{"tasks", tasks}}, text, exit_code_of(survey), "", failure_text(survey)};
 }
 
 }  // namespace tessera

@@ -2,18 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
-#include "app/campaign/slurm_settings.hpp"
 #include "base/text.hpp"
 #include "campaign/claims.hpp"
 #include "campaign/glob.hpp"
 #include "campaign/own_files.hpp"
 #include "campaign/shared_files.hpp"
-#include "io/campaign/result_label.hpp"
+#include "io/toml/node.hpp"
 #include "jobs/jobs.hpp"
 #include "slurm/record.hpp"
-#include "team/team.hpp"
 
 namespace tessera {
 namespace {
@@ -33,25 +29,59 @@ io::CampaignFile read_on_team(const Path& path, Team& team, bool inputs_come_lat
   return io::read_campaign(path, {all_jobs(), glob, inputs_come_later});
 }
 
+void apply_table(const TomlNode& table, Parameters& settings) {
+  table.read_into(settings, parameters_of<slurm::Settings>());
+  for (const auto& entry : table.entries()) {
+    entry.blame([&] { slurm::check_setting(entry.key, settings.value(entry.key)); });
+  }
+}
+
+/// The user's own, then the site's.
+std::vector<Path> profile_folders() {
+  const auto config = environment("XDG_CONFIG_HOME");
+  std::vector folders = {Path(config.empty() ? campaign::with_home("~/.config") : config) / "tessera/profiles"};
+  if (const auto site = environment("TESSERA_PROFILES"); !site.empty()) folders.emplace_back(site);
+  return folders;
+}
+
+TomlNode find_profile(const std::string& name, const io::CampaignFile& file) {
+  if (name.ends_with(".toml") || name.find('/') != std::string::npos) {
+    return io::read_toml(file.campaign.folder / campaign::with_home(name));
+  }
+  std::vector<std::string> known;
+  for (const auto& folder : profile_folders()) {
+    if (is_file(folder / (name + ".toml"))) return io::read_toml(folder / (name + ".toml"));
+    for (const auto& other : names_in(folder)) known.push_back(Path(other).stem());
+  }
+  for (const auto& [built_in, text] : slurm::built_in_profiles()) {
+    if (built_in == name) return io::parse_toml(text, "the profile " + name);
+    known.push_back(built_in);
+  }
+  file.slurm->at("profile").refuse(fmt::format("'{}' is neither built in nor in {}; did you mean '{}'?", name,
+                                               profile_folders().front().native(), nearest_word(name, known)));
+}
+
+Parameters own_settings(const io::CampaignFile& file) {
+  Parameters settings(parameters_of<slurm::Settings>());
+  if (file.slurm) apply_table(*file.slurm, settings);
+  return settings;
+}
+
 }  // namespace
 
-OpenCampaign::OpenCampaign(const Invocation& invocation, Team& team, bool inputs_come_later)
-    : file_stamp(stamp_of(invocation.inputs.front())),
-      file(read_on_team(invocation.inputs.front(), team, inputs_come_later, broken_links)),
+OpenCampaign::OpenCampaign(const Call& call, campaign::SurveyOptions options, bool inputs_come_later)
+    : file_stamp(stamp_of(call.inputs.front())),
+      file(read_on_team(call.inputs.front(), call.team, inputs_come_later, broken_links)),
       liveness(store, std::bind_front(slurm::worker_has_stopped, campaign.output),
-               campaign.time_limits.heartbeat_seconds) {
-  if (!team.is_first()) return;
-  check_slurm_table(file);
+               campaign.time_limits.heartbeat_seconds),
+      options_(options) {
+  if (!call.team.is_first()) return;
+  // The profile may exist on the cluster alone, so only `[slurm]` itself is checked.
+  own_settings(file);
   campaign::open_store(campaign);
-  auto warnings = campaign.warnings;
+  for (const auto& warning : campaign.warnings) call.warn(warning);
   for (const auto& link : broken_links)
-    warnings.push_back(
-        fmt::format("{} is a link that leads nowhere, so any inputs below it are left out", link.native()));
-  for (const auto& warning : warnings) {
-    if (!invocation.parameters.get<bool>("quiet")) fmt::print(stderr, "tessera: warning: {}\n", warning);
-  }
-  const auto flags = invocation.parameters.to_json();
-  options_ = {flags.value("adopt", false), flags.value("redo_outdated", false)};
+    call.warn(fmt::format("{} is a link that leads nowhere, so any inputs below it are left out", link.native()));
   tables_stamp_ = campaign::fresh_stamp_of(store.tables_time);
   start_stamp_ = campaign::fresh_stamp_of(store.latest_start);
   entries = campaign::expand(campaign);
@@ -85,34 +115,35 @@ bool OpenCampaign::may_be_superseded() const {
          campaign::fresh_stamp_of(store.tables_time) != tables_stamp_;
 }
 
-Command campaign_command(const std::string& name, const std::string& help, std::vector<Parameter> own,
-                         std::function<ExitCode(const Invocation&, Team&)> run) {
-  own.push_back({.name = "json", .kind = Parameter::Kind::flag, .help = "Print one JSON object"});
-  own.push_back({.name = "quiet", .kind = Parameter::Kind::flag, .help = "Print nothing but errors"});
-  return {.name = name, .help = help, .input_names = {"CAMPAIGN"}, .parameters = std::move(own), .run = std::move(run)};
+slurm::Settings OpenCampaign::slurm_settings() const {
+  auto settings = own_settings(file);
+  const auto profile = find_profile(options_from<slurm::Settings>(settings).profile, file);
+  if (const auto* nested = profile.find("profile")) nested->refuse("a profile cannot name another");
+  apply_table(profile, settings);
+  if (file.slurm) apply_table(*file.slurm, settings);
+  return options_from<slurm::Settings>(settings);
 }
 
-std::function<ExitCode(const Invocation&, Team&)> on_first_rank(ExitCode (*run)(const Invocation&, Team&)) {
-  return [run](const Invocation& invocation, Team& world) {
-    auto alone = world.alone();
-    return world.is_first() ? run(invocation, alone) : ExitCode::done;
+std::vector<Command> campaign_commands() {
+  const auto about = [](const char* name, const char* help, std::vector<std::string> inputs = {"CAMPAIGN"}) {
+    return Command{.name = name, .help = help, .input_names = std::move(inputs), .group = "Campaigns"};
   };
-}
-
-Parameter retry_failed_flag() {
-  return {.name = "retry_failed", .kind = Parameter::Kind::flag, .help = "Also run the tasks that failed before"};
-}
-
-Parameter adopt_flag() {
-  return {.name = "adopt",
-          .kind = Parameter::Kind::flag,
-          .help = "Accept results whose inputs have the same relative names and sizes, as after a copy"};
-}
-
-Parameter redo_outdated_flag() {
-  return {.name = "redo_outdated",
-          .kind = Parameter::Kind::flag,
-          .help = "Also make again the results that rest on a default that has since been corrected"};
+  auto run = about("run", "Run what is left of a campaign here, alone or under mpirun");
+  run.uses_ranks = true;
+  return {
+      declare_command<PlanOptions, plan_campaign>(about("plan", "Check a campaign, and say what would run and why")),
+      declare_command<RunOptions, run_campaign>(run),
+      declare_command<SubmitOptions, submit_campaign>(about("submit", "Run what is left of a campaign through Slurm")),
+      declare_command<NoOptions, cancel_campaign>(
+          about("cancel", "Cancel a campaign's Slurm jobs, and keep its finished tasks")),
+      declare_command<NoOptions, campaign_status>(
+          about("status", "Count a campaign's tasks, and give its rate, its time left and its failures")),
+      declare_command<AdoptOptions, summarize_campaign>(
+          about("summarize", "Write a campaign's summary.csv as things stand, and run nothing")),
+      declare_command<NoOptions, find_results>(
+          about("find", "Print the paths of a campaign's results for one input", {"CAMPAIGN", "INPUT"})),
+      declare_command<CleanOptions, clean_campaign>(
+          about("clean", "List the files in a campaign's output that no current task owns"))};
 }
 
 }  // namespace tessera

@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "app/commands/command.hpp"
+#include "app/campaign/commands.hpp"
 #include "campaign/survey.hpp"
 #include "io/campaign/campaign_file.hpp"
+#include "slurm/settings.hpp"
 
 namespace tessera {
 
@@ -15,11 +16,11 @@ namespace tessera {
 class OpenCampaign {
  public:
   /// Collective.
-  OpenCampaign(const Invocation& invocation, Team& team, bool inputs_come_later = false);
+  explicit OpenCampaign(const Call& call, campaign::SurveyOptions options = {}, bool inputs_come_later = false);
   OpenCampaign(const OpenCampaign&) = delete;
   OpenCampaign& operator=(const OpenCampaign&) = delete;
 
-  /// Where the tasks stand now, under the command's `--adopt` and `--redo-outdated`.
+  /// Where the tasks stand now.
   [[nodiscard]] campaign::Survey survey() const;
   /// Makes the output folder, shows this process there as a worker, and clears up after dead ones.
   const campaign::Presence& enter();
@@ -27,6 +28,8 @@ class OpenCampaign {
   [[nodiscard]] campaign::Survey survey_and_record();
   /// Whether the file has been edited since this read it, or another process has come, which may know of more inputs.
   [[nodiscard]] bool may_be_superseded() const;
+  /// The defaults, then the profile, then `[slurm]`.
+  [[nodiscard]] slurm::Settings slurm_settings() const;
 
   /// Links to nowhere, below which a glob would have looked; so inputs may be absent. Known on the first rank.
   std::set<Path> broken_links;
@@ -44,16 +47,5 @@ class OpenCampaign {
   bool was_overtaken_ = false;  ///< between reading the file and entering
   std::optional<campaign::Presence> presence_;
 };
-
-/// A command that takes a campaign file, `--json`, `--quiet` and its `own` flags.
-Command campaign_command(const std::string& name, const std::string& help, std::vector<Parameter> own,
-                         std::function<ExitCode(const Invocation&, Team&)> run);
-
-/// For a command that needs no team: under a launcher, the first rank runs it alone.
-std::function<ExitCode(const Invocation&, Team&)> on_first_rank(ExitCode (*run)(const Invocation&, Team&));
-
-Parameter retry_failed_flag();
-Parameter adopt_flag();
-Parameter redo_outdated_flag();
 
 }  // namespace tessera

@@ -1,9 +1,7 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <nlohmann/json.hpp>
 
-#include "app/campaign/commands.hpp"
 #include "app/campaign/open_campaign.hpp"
 #include "app/campaign/standing.hpp"
 
@@ -11,125 +9,87 @@ namespace tessera {
 namespace {
 
 using campaign::Reason;
+using campaign::reason_names;
 using campaign::State;
 
 constexpr std::size_t max_listed_for_a_reason = 20;
 
-class Plan {
- public:
-  Plan(const campaign::Survey& survey, const Parameters& flags)
-      : survey_(survey),
-        retry_failed_(flags.get<bool>("retry_failed")),
-        redo_outdated_(flags.get<bool>("redo_outdated")),
-        adopt_(flags.get<bool>("adopt")) {
-    for (std::size_t task = 0; task < survey.entries().size(); ++task) {
+struct Plan {
+  Plan(const Call& call, const PlanOptions& asked) : options(asked), open(call, {asked.adopt, asked.redo_outdated}) {
+    for (std::size_t task = 0; task < open.entries.size(); ++task) {
       const auto& standing = survey[task];
       if (standing.state == State::pending || standing.state == State::failed) {
-        tasks_[static_cast<std::size_t>(standing.reason)].push_back(task);
+        tasks[static_cast<std::size_t>(standing.reason)].push_back(task);
       } else if (standing.state == State::done && standing.is_outdated) {
-        tasks_[static_cast<std::size_t>(Reason::outdated)].push_back(task);
+        tasks[static_cast<std::size_t>(Reason::outdated)].push_back(task);
       }
-    }
-  }
-
-  /// Task by task, since a million of them would not fit in memory as one JSON value.
-  void print_json() const {
-    auto fields = count_fields(survey_);
-    fields["job"] = survey_.campaign().job->name;
-    fields["to_run"] = to_run();
-    fields["adoptable"] = survey_.count(&campaign::Standing::is_adoptable);
-    for (std::size_t reason = 0; reason < tasks_.size(); ++reason) {
-      fields["reasons"][campaign::reason_names[reason]] = tasks_[reason].size();
-    }
-    auto head = to_text(fields);
-    head.pop_back();
-    fmt::print("{},\"tasks\":[", head);
-    const char* separator = "";
-    for (std::size_t reason = 0; reason < tasks_.size(); ++reason) {
-      for (const auto task : tasks_[reason]) {
-        auto described = task_fields(survey_.campaign(), survey_.entries()[task]);
-        described["reason"] = campaign::reason_names[reason];
-        described["will_run"] = will_run(reason);
-        if (survey_[task].is_outdated) described["corrections"] = survey_.corrections(task);
-        fmt::print("{}{}", std::exchange(separator, ","), to_text(described));
-      }
-    }
-    fmt::print("]}}\n");
-  }
-
-  void print_text(bool lists_all) const {
-    fmt::print("{} would run, of {}", to_run(), count_text(survey_));
-    for (std::size_t reason = 0; reason < tasks_.size(); ++reason) {
-      const auto& tasks = tasks_[reason];
-      if (tasks.empty()) continue;
-      const bool is_outdated = static_cast<Reason>(reason) == Reason::outdated;
-      fmt::print("{}: {}", campaign::reason_names[reason], tasks.size());
-      if (!will_run(reason)) fmt::print(", which run only with {}", is_outdated ? "--redo-outdated" : "--retry-failed");
-      fmt::print("\n");
-      if (is_outdated) print_corrections(tasks);
-      const auto listed = lists_all ? tasks.size() : std::min(tasks.size(), max_listed_for_a_reason);
-      for (const auto task : std::span(tasks).first(listed)) {
-        fmt::print("    {}\n", printable_label(survey_.campaign(), survey_.entries()[task]));
-      }
-      if (listed < tasks.size()) fmt::print("    and {} more, which --all lists\n", tasks.size() - listed);
-    }
-    print_adoption();
-  }
-
- private:
-  void print_corrections(const std::vector<std::size_t>& tasks) const {
-    std::map<std::string_view, Index> counts;
-    for (const auto task : tasks) {
-      for (const auto reason : survey_.corrections(task)) ++counts[reason];
-    }
-    for (const auto& [reason, count] : counts) fmt::print("  in {}, {}\n", count, reason);
-  }
-
-  void print_adoption() const {
-    if (const Index adoptable = survey_.count(&campaign::Standing::is_adoptable)) {
-      fmt::print("The inputs of {} result(s) have new times but the same sizes, as after a copy; --adopt {} them.\n",
-                 adoptable, adopt_ ? "keeps" : "would keep");
     }
   }
 
   [[nodiscard]] bool will_run(std::size_t reason) const {
-    if (static_cast<Reason>(reason) == Reason::outdated) return redo_outdated_;
-    return retry_failed_ || static_cast<Reason>(reason) != Reason::failed_before;
-  }
-  [[nodiscard]] Index to_run() const {
-    return survey_.count(State::pending) + (retry_failed_ ? survey_.count(State::failed) : 0);
+    if (static_cast<Reason>(reason) == Reason::outdated) return options.redo_outdated;
+    return options.retry_failed || static_cast<Reason>(reason) != Reason::failed_before;
   }
 
-  const campaign::Survey& survey_;
-  bool retry_failed_;
-  bool redo_outdated_;
-  bool adopt_;
-  std::array<std::vector<std::size_t>, campaign::reason_names.size()> tasks_;
+  [[nodiscard]] std::string text_of(std::size_t reason) const {
+    const auto& own = tasks[reason];
+    if (own.empty()) return "";
+    const bool is_outdated = static_cast<Reason>(reason) == Reason::outdated;
+    auto text = fmt::format("{}: {}", reason_names[reason], own.size());
+    if (!will_run(reason))
+      text += is_outdated ? ", which run only with --redo-outdated" : ", which run only with --retry-failed";
+    text += "\n";
+    std::map<std::string_view, Index> counts;
+    for (const auto task : std::span(own).first(is_outdated ? own.size() : 0)) {
+      for (const auto correction : survey.corrections(task)) ++counts[correction];
+    }
+    for (const auto& [correction, count] : counts) text += fmt::format("  in {}, {}\n", count, correction);
+    const auto listed = options.all ? own.size() : std::min(own.size(), max_listed_for_a_reason);
+    for (const auto task : std::span(own).first(listed))
+      text += fmt::format("    {}\n", printable_label(open.campaign, open.entries[task]));
+    if (listed < own.size()) text += fmt::format("    and {} more, which --all lists\n", own.size() - listed);
+    return text;
+  }
+
+  void for_each_task(const Findings::Visit& visit) const {
+    for (std::size_t reason = 0; reason < tasks.size(); ++reason) {
+      for (const auto task : tasks[reason]) {
+        auto fields = task_fields(open.campaign, open.entries[task]);
+        fields["reason"] = reason_names[reason];
+        fields["will_run"] = will_run(reason);
+        if (survey[task].is_outdated) fields["corrections"] = survey.corrections(task);
+        visit(std::move(fields));
+      }
+    }
+  }
+
+  PlanOptions options;
+  OpenCampaign open;
+  campaign::Survey survey = open.survey();
+  std::array<std::vector<std::size_t>, reason_names.size()> tasks;
 };
-
-ExitCode show_plan(const Invocation& invocation, Team& team) {
-  const auto& flags = invocation.parameters;
-  const OpenCampaign open(invocation, team);
-  check_writable(open.campaign);
-  const auto survey = open.survey();
-  const Plan plan(survey, flags);
-  if (flags.get<bool>("json")) {
-    plan.print_json();
-  } else if (!flags.get<bool>("quiet")) {
-    plan.print_text(flags.get<bool>("all"));
-  }
-  return ExitCode::done;
-}
 
 }  // namespace
 
-Command plan_command() {
-  return campaign_command("plan", "Check a campaign, and say what would run and why",
-                          {retry_failed_flag(),
-                           redo_outdated_flag(),
-                           adopt_flag(),
-                           {.name = "all", .kind = Parameter::Kind::flag, .help = "List every task"}},
-                          on_first_rank(show_plan));
+Findings plan_campaign(const Call& call, const PlanOptions& options) {
+  const auto plan = std::make_shared<const Plan>(call, options);
+  check_writable(plan->open.campaign);
+  const auto& survey = plan->survey;
+  const Index to_run = survey.count(State::pending) + (options.retry_failed ? survey.count(State::failed) : 0);
+  const Index adoptable = survey.count(&campaign::Standing::is_adoptable);
+  Findings findings{count_fields(survey), fmt::format("{} would run, of {}", to_run, count_text(survey))};
+  findings.fields.update({{"job", survey.campaign().job->name}, {"to_run", to_run}, {"adoptable", adoptable}});
+  for (std::size_t reason = 0; reason < reason_names.size(); ++reason) {
+    findings.fields["reasons"][reason_names[reason]] = plan->tasks[reason].size();
+    findings.text += plan->text_of(reason);
+  }
+  if (adoptable > 0) {
+    findings.text +=
+        fmt::format("The inputs of {} result(s) have new times but the same sizes, as after a copy; --adopt {} them.\n",
+                    adoptable, options.adopt ? "keeps" : "would keep");
+  }
+  findings.for_each_task = [plan](const Findings::Visit& visit) { plan->for_each_task(visit); };
+  return findings;
 }
 
 }  // namespace tessera

@@ -41,7 +41,7 @@ std::vector<Extreme> extremes_of(const Campaign& campaign, const Choice& choice)
   std::vector<Extreme> extremes;
   for (const auto& limit : campaign.selection->limits) {
     if (!limit.is_on_worst) continue;
-    const bool is_upper = std::isfinite(limit.most);
+    const bool is_upper = std::isfinite(limit.max);
     const std::size_t figure = std::ranges::find(choice.figures, limit.figure) - choice.figures.begin();
     extremes.push_back({(is_upper ? "max." : "min.") + limit.figure, figure,
                         is_upper ? &campaign::Candidate::maxima : &campaign::Candidate::minima});

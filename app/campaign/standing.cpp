@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 namespace tessera {
 
@@ -67,36 +68,27 @@ Json warning_fields(const campaign::Survey& survey, const campaign::Warnings& wa
   return {{"warning_count", warnings.count}, {"tasks_with_warnings", warnings.tasks}, {"task_warnings", listed}};
 }
 
-std::string warning_text(const campaign::Survey& survey, const campaign::Warnings& warnings, Index most) {
+std::string warning_text(const campaign::Survey& survey, const campaign::Warnings& warnings, Index max_listed) {
   const Index distinct = std::ssize(warnings.distinct);
   std::string lines;
-  for (const auto& [text, tasks, first] : std::span(warnings.distinct).first(std::min(most, distinct))) {
+  for (const auto& [text, tasks, first] : std::span(warnings.distinct).first(std::min(max_listed, distinct))) {
     lines += fmt::format("Warning: {}{}\n    {}\n", printable_label(survey.campaign(), survey.entries()[first]),
                          tasks > 1 ? fmt::format(" and {} more", tasks - 1) : "", on_one_line(text));
   }
-  if (distinct > most) lines += fmt::format("and {} other warnings, which summary.csv lists\n", distinct - most);
+  if (distinct > max_listed)
+    lines += fmt::format("and {} other warnings, which summary.csv lists\n", distinct - max_listed);
   return lines;
 }
 
-Json failure_fields(const campaign::Survey& survey) {
-  auto failures = Json::array();
-  for (std::size_t task = 0; task < survey.entries().size(); ++task) {
-    if (survey[task].state != State::failed) continue;
-    failures.push_back(task_fields(survey.campaign(), survey.entries()[task]));
-    failures.back()["error"] = survey.cause(task);
-  }
-  return failures;
-}
-
-std::string failure_text(const campaign::Survey& survey, Index most) {
+std::string failure_text(const campaign::Survey& survey, Index max_listed) {
   std::string text;
   Index failures = 0;
   for (std::size_t task = 0; task < survey.entries().size(); ++task) {
-    if (survey[task].state != State::failed || ++failures > most) continue;
+    if (survey[task].state != State::failed || ++failures > max_listed) continue;
     text += fmt::format("Failed: {}\n    {}\n", printable_label(survey.campaign(), survey.entries()[task]),
                         on_one_line(survey.cause(task)));
   }
-  if (failures > most) text += fmt::format("and {} more, which tessera status lists\n", failures - most);
+  if (failures > max_listed) text += fmt::format("and {} more, which tessera status lists\n", failures - max_listed);
   return text;
 }
 
@@ -105,12 +97,13 @@ ExitCode exit_code_of(const campaign::Survey& survey) {
   return survey.count(State::pending) + survey.count(State::running) > 0 ? ExitCode::stopped : ExitCode::done;
 }
 
-void print_report(const Parameters& flags, const Json& fields, const std::string& text) {
-  if (flags.get<bool>("json")) {
-    fmt::print("{}\n", to_text(fields));
-  } else if (!flags.get<bool>("quiet")) {
-    fmt::print("{}", text);
+std::vector<Index> unfinished_points(const campaign::Survey& survey, bool retry_failed) {
+  std::set<Index> points;
+  for (std::size_t task = 0; task < survey.entries().size(); ++task) {
+    const auto state = survey[task].state;
+    if (state != State::done && (retry_failed || state != State::failed)) points.insert(survey.entries()[task].point);
   }
+  return {points.begin(), points.end()};
 }
 
 }  // namespace tessera

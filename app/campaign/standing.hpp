@@ -26,16 +26,15 @@ std::string count_text(const campaign::Survey& survey, const campaign::Warnings*
 
 /// The counts, and the commonest warnings.
 Json warning_fields(const campaign::Survey& survey, const campaign::Warnings& warnings);
-std::string warning_text(const campaign::Survey& survey, const campaign::Warnings& warnings, Index most);
+std::string warning_text(const campaign::Survey& survey, const campaign::Warnings& warnings, Index max_listed);
 
 /// Each failed task with its cause.
-Json failure_fields(const campaign::Survey& survey);
-std::string failure_text(const campaign::Survey& survey, Index most = std::numeric_limits<Index>::max());
+std::string failure_text(const campaign::Survey& survey, Index max_listed = std::numeric_limits<Index>::max());
 
 /// `some_failed` if a task or an item did; else `stopped` if tasks are left.
 ExitCode exit_code_of(const campaign::Survey& survey);
 
-/// As the command's `--json` and `--quiet` ask.
-void print_report(const Parameters& flags, const Json& fields, const std::string& text);
+/// The points of a scaling study that have tasks left, ascending.
+std::vector<Index> unfinished_points(const campaign::Survey& survey, bool retry_failed);
 
 }  // namespace tessera

@@ -1,12 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "app/campaign/commands.hpp"
 #include "app/campaign/open_campaign.hpp"
-#include "app/campaign/queued_jobs.hpp"
 #include "app/campaign/standing.hpp"
+#include "slurm/record.hpp"
 
 namespace tessera {
 namespace {
@@ -54,6 +52,30 @@ void add_running(const campaign::Survey& survey, Json& fields, std::string& text
   }
 }
 
+/// The field is null if Slurm cannot be asked.
+void add_queued_jobs(const campaign::Survey& survey, Json& fields, std::string& text) {
+  const auto all = slurm::find_queued(survey.campaign().output);
+  auto& listed = fields["queued_jobs"] = all ? Json::array() : Json();
+  if (!all) {
+    const Index left = survey.count(State::pending) + survey.count(State::running);
+    if (left > 0) text += "Slurm: squeue does not answer here, so jobs may be queued\n";
+    return;
+  }
+  for (const auto& [submission, jobs] : *all) {
+    for (const auto& job : jobs) {
+      listed.push_back({{"job", job.number},
+                        {"cluster", submission.cluster},
+                        {"script", job.script},
+                        {"running", job.running},
+                        {"pending", job.pending},
+                        {"reason", job.reason}});
+      text += fmt::format("Slurm job {}{}, {}: {} running, {} pending{}\n", job.number,
+                          submission.cluster.empty() ? "" : " on " + submission.cluster, job.script, job.running,
+                          job.pending, job.reason.empty() ? "" : " (" + job.reason + ")");
+    }
+  }
+}
+
 /// Whether the jobs of a `submit --after` are queued.
 bool awaits_a_job(const Path& output) {
   const auto all = slurm::find_queued(output);
@@ -61,15 +83,17 @@ bool awaits_a_job(const Path& output) {
                     *all, [](const slurm::Queued& queued) { return queued.submission.work.starts_with("after "); });
 }
 
-ExitCode show_status(const Invocation& invocation, Team& team) {
+}  // namespace
+
+Findings campaign_status(const Call& call, const NoOptions& /*options*/) {
   std::optional<OpenCampaign> open;
   std::string absence;
   try {
-    open.emplace(invocation, team);
+    open.emplace(call);
   } catch (const InputError& error) {
     absence = error.what();
     // Any other mistake is refused again here.
-    open.emplace(invocation, team, true);
+    open.emplace(call, campaign::SurveyOptions{}, true);
     if (!awaits_a_job(open->campaign.output)) throw;
   }
   const auto survey = open->survey();
@@ -85,20 +109,12 @@ ExitCode show_status(const Invocation& invocation, Team& team) {
   }
   add_running(survey, fields, text);
   add_queued_jobs(survey, fields, text);
-  if (invocation.parameters.get<bool>("json")) {
-    fields["failures"] = failure_fields(survey);
-  } else {
-    text += warning_text(survey, warnings, max_warnings_in_status) + failure_text(survey);
+  auto& failures = fields["failures"] = Json::array();
+  for (std::size_t task = 0; task < open->entries.size(); ++task) {
+    if (survey[task].state == State::failed)
+      failures.emplace_back(task_fields(open->campaign, open->entries[task]))["error"] = survey.cause(task);
   }
-  print_report(invocation.parameters, fields, text);
-  return ExitCode::done;
-}
-
-}  // namespace
-
-Command status_command() {
-  return campaign_command("status", "Count a campaign's tasks, and give its rate, its time left and its failures", {},
-                          on_first_rank(show_status));
+  return {std::move(fields), text + warning_text(survey, warnings, max_warnings_in_status) + failure_text(survey)};
 }
 
 }  // namespace tessera

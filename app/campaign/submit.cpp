@@ -3,20 +3,13 @@
 
 #include <algorithm>
 #include <thread>
-#include <tuple>
 
-#include "app/campaign/commands.hpp"
-#include "app/campaign/local_study.hpp"
 #include "app/campaign/open_campaign.hpp"
-#include "app/campaign/queued_jobs.hpp"
-#include "app/campaign/slurm_settings.hpp"
 #include "app/campaign/standing.hpp"
 #include "app/campaign/summary.hpp"
-#include "app/commands/terminal.hpp"
-#include "base/process.hpp"
 #include "base/text.hpp"
 #include "campaign/queue.hpp"
-#include "io/campaign/values.hpp"
+#include "io/toml/node.hpp"
 #include "slurm/options.hpp"
 #include "slurm/scheduler.hpp"
 #include "slurm/submission.hpp"
@@ -30,11 +23,17 @@ using Words = std::vector<std::string>;
 /// Slurm's own default, for a dry run on a machine without it.
 constexpr Index default_array_limit = 1001;
 
-Words jobs_to_wait_for(const Parameters& flags) {
-  auto typed = flags.find<std::string>("after");
-  if (!typed) return {};
-  std::ranges::replace(*typed, ',', ':');
-  const auto jobs = split(*typed, ':');
+/// The campaign's jobs that Slurm still has.
+std::vector<slurm::Queued> queued_jobs(const Path& output) {
+  if (auto queued = slurm::find_queued(output)) return *queued;
+  throw SystemError(fmt::format("squeue does not answer, so it is unknown whether the jobs of {} are still queued",
+                                slurm::submissions_folder(output).native()));
+}
+
+Words jobs_to_wait_for(std::string typed) {
+  if (typed == SubmitOptions().after) return {};
+  std::ranges::replace(typed, ',', ':');
+  const auto jobs = split(typed, ':');
   for (const auto job : jobs) {
     if (job.empty() || job.find_first_not_of("0123456789_") != std::string_view::npos) {
       throw InputError(fmt::format("--after: '{}' is not the number of a Slurm job", job));
@@ -46,14 +45,17 @@ Words jobs_to_wait_for(const Parameters& flags) {
 /// Turns what is left of a campaign into batch scripts.
 class Scripter {
  public:
-  Scripter(const OpenCampaign& open, const Parameters& flags)
-      : campaign_(open.campaign), flags_(flags), settings_(slurm_settings(open.file)) {
+  Scripter(const campaign::Campaign& campaign, const SubmitOptions& options, const slurm::Settings& settings,
+           const Path& program)
+      : campaign_(campaign),
+        options_(options),
+        settings_(settings),
+        program_(campaign::with_home(settings.program.empty() ? program.string() : settings.program)) {
+    if (program_.find('/') != std::string::npos) program_ = campaign_.folder / program_;
     name_ = "tessera-" + campaign_.file.stem().native().substr(0, 40);
     std::ranges::replace_if(
         name_, [](unsigned char byte) { return std::isalnum(byte) == 0; }, '-');
   }
-
-  [[nodiscard]] Words clusters() const { return slurm::clusters_asked(settings_); }
 
   /// None if there is nothing to run.
   [[nodiscard]] std::vector<slurm::Stage> stages(const campaign::Survey& survey) const {
@@ -64,16 +66,14 @@ class Scripter {
 
  private:
   /// An earlier job may yet make or change the inputs, so nothing can be counted as done.
-  [[nodiscard]] bool follows_a_job() const { return flags_.find<std::string>("after").has_value(); }
+  [[nodiscard]] bool follows_a_job() const { return !jobs_to_wait_for(options_.after).empty(); }
 
   [[nodiscard]] Words command(const std::string& verb) const {
-    auto program = io::with_home(settings_.find<std::string>("program").value_or(this_program()));
-    if (program.find('/') != std::string::npos) program = campaign_.folder / program;
-    Words words = {program, verb, campaign_.file};
+    Words words = {program_, verb, campaign_.file};
     // A worker that waited for the others' last tasks would hold its allocation idle.
     if (verb == "run") words.emplace_back("--no-wait");
-    if (verb == "run" && flags_.get<bool>("fail_fast")) words.emplace_back("--fail-fast");
-    if (verb == "run" && flags_.get<bool>("redo_outdated")) words.emplace_back("--redo-outdated");
+    if (verb == "run" && options_.fail_fast) words.emplace_back("--fail-fast");
+    if (verb == "run" && options_.redo_outdated) words.emplace_back("--redo-outdated");
     return words;
   }
 
@@ -81,12 +81,12 @@ class Scripter {
     const auto allocation = slurm::worker_allocation(settings_, campaign_.ranks_per_task);
     // A task that runs now may be one whose job has just been cancelled.
     const Index tasks = survey.count(State::pending) + survey.count(State::running) +
-                        (flags_.get<bool>("retry_failed") ? survey.count(State::failed) : 0);
-    Index workers = settings_.get<Index>("workers");
+                        (options_.retry_failed ? survey.count(State::failed) : 0);
+    Index workers = settings_.workers;
     if (!follows_a_job()) workers = std::min(workers, divide_up(tasks, allocation.ranks / campaign_.ranks_per_task));
     if (workers == 0) return {};
     Index array_limit = workers;
-    for (const auto& cluster : clusters())
+    for (const auto& cluster : slurm::clusters_asked(settings_))
       array_limit = std::min(array_limit, slurm::array_limit(cluster).value_or(default_array_limit));
     return {slurm::worker_stage(settings_, {name_, allocation, 0, command("run")}, workers, array_limit)};
   }
@@ -94,7 +94,7 @@ class Scripter {
   /// One after another, so that no point takes bandwidth from the next.
   [[nodiscard]] std::vector<slurm::Stage> point_stages(const campaign::Survey& survey) const {
     const auto& points = campaign_.study->points;
-    const auto unfinished = unfinished_points(survey, flags_.get<bool>("retry_failed"));
+    const auto unfinished = unfinished_points(survey, options_.retry_failed);
     std::vector<slurm::Stage> stages;
     for (Index number = 0; number < std::ssize(points); ++number) {
       if (!follows_a_job() && !std::ranges::binary_search(unfinished, number)) continue;
@@ -110,12 +110,13 @@ class Scripter {
   }
 
   const campaign::Campaign& campaign_;
-  const Parameters& flags_;
-  Parameters settings_;
+  const SubmitOptions& options_;
+  const slurm::Settings& settings_;
+  std::string program_;
   std::string name_;
 };
 
-void print_scripts(const std::vector<slurm::Stage>& stages, const Parameters& flags) {
+Findings show_scripts(const std::vector<slurm::Stage>& stages) {
   Json scripts = Json::array();
   std::string text = stages.empty() ? "# Nothing is left to run.\n" : "";
   for (const auto& stage : stages) {
@@ -126,16 +127,15 @@ void print_scripts(const std::vector<slurm::Stage>& stages, const Parameters& fl
                           script.text);
     }
   }
-  print_report(flags, {{"scripts", scripts}}, text);
+  return {{{"scripts", scripts}}, text};
 }
 
 /// A worker reads the campaign once, as it starts, so it serves only the tasks that there were then.
-std::string work_of(const OpenCampaign& open, const Parameters& flags) {
+std::string work_of(const OpenCampaign& open, const SubmitOptions& options) {
   campaign::Hash sum = 0;
   for (const auto& entry : open.entries) sum += entry.identity;
-  const auto after = flags.find<std::string>("after");
-  return (after ? "after " + *after : campaign::to_hex(sum)) +
-         (flags.get<bool>("redo_outdated") ? " and outdated" : "");
+  return (jobs_to_wait_for(options.after).empty() ? campaign::to_hex(sum) : "after " + options.after) +
+         (options.redo_outdated ? " and outdated" : "");
 }
 
 Words workers_among(const slurm::Queued& queued) {
@@ -146,13 +146,6 @@ Words workers_among(const slurm::Queued& queued) {
   return numbers;
 }
 
-/// The jobs that will finish the campaign.
-struct Submitted {
-  Words jobs;
-  std::string cluster;
-  Findings findings;
-};
-
 Json submission_fields(const Words& jobs, Index new_workers, const slurm::Submission& submission) {
   return {{"jobs", jobs},
           {"summary_job", jobs.back()},
@@ -161,20 +154,19 @@ Json submission_fields(const Words& jobs, Index new_workers, const slurm::Submis
           {"cluster", submission.cluster}};
 }
 
-Submitted already_queued(const slurm::Queued& queued) {
+Findings already_queued(const slurm::Queued& queued) {
   const auto jobs = queued.numbers();
-  return {jobs,
-          queued.submission.cluster,
-          {submission_fields(jobs, 0, queued.submission),
-           fmt::format("Submitted nothing, since jobs {} are still queued for these tasks; tessera cancel ends them\n"
-                       "Scripts and logs: {}\n",
-                       fmt::join(jobs, ", "), queued.submission.folder.native())}};
+  return {submission_fields(jobs, 0, queued.submission),
+          fmt::format("Submitted nothing, since jobs {} are still queued for these tasks; tessera cancel ends them\n"
+                      "Scripts and logs: {}\n",
+                      fmt::join(jobs, ", "), queued.submission.folder.native())};
 }
 
-Submitted submit_stages(const std::vector<slurm::Stage>& stages, const slurm::Predecessors& predecessors,
-                        slurm::Submission submission) {
+Findings submit_stages(const Call& call, const std::vector<slurm::Stage>& stages,
+                       const slurm::Predecessors& predecessors, slurm::Submission submission) {
   create_directories(submission.folder);
   slurm::submit(stages, predecessors, submission);
+  if (!submission.remarks.empty()) call.complain(std::string(trim(submission.remarks)));
   Words jobs;
   for (const auto& job : submission.jobs) jobs.push_back(job.number);
   Index workers = 0;
@@ -189,16 +181,16 @@ Submitted submit_stages(const std::vector<slurm::Stage>& stages, const slurm::Pr
                         fmt::join(predecessors.to_end, ", "));
   }
   text += fmt::format("Scripts and logs: {}\n", submission.folder.native());
-  return {jobs, submission.cluster, {submission_fields(jobs, workers, submission), text}};
+  return {submission_fields(jobs, workers, submission), text};
 }
 
 /// Two sets of workers never run at once: new ones are queued only for new tasks, and behind the old.
-Submitted submit_unless_queued(const OpenCampaign& open, const std::vector<slurm::Stage>& stages, const Words& clusters,
-                               const Parameters& flags, bool retries_failures) {
+Findings submit_unless_queued(const Call& call, const OpenCampaign& open, const std::vector<slurm::Stage>& stages,
+                              const Words& clusters, const SubmitOptions& options, bool retries_failures) {
   const auto& output = open.campaign.output;
   const auto name = fmt::format("{:%Y%m%d-%H%M%S}-{:.4}", fmt::localtime(std::time(nullptr)), unique_owner());
-  slurm::Submission submission{slurm::submissions_folder(output) / name, work_of(open, flags), "", {}};
-  slurm::Predecessors predecessors{jobs_to_wait_for(flags), {}};
+  slurm::Submission submission{slurm::submissions_folder(output) / name, work_of(open, options), "", {}};
+  slurm::Predecessors predecessors{jobs_to_wait_for(options.after), {}};
   for (const auto& earlier : queued_jobs(output)) {
     const auto workers = workers_among(earlier);
     if (workers.empty()) continue;
@@ -212,13 +204,13 @@ Submitted submit_unless_queued(const OpenCampaign& open, const std::vector<slurm
   }
   // Here and not in the workers, each of which would retry what another had just failed.
   if (retries_failures) forget_failures(open.campaign, open.entries);
-  return submit_stages(stages, predecessors, submission);
+  return submit_stages(call, stages, predecessors, submission);
 }
 
 /// Asks often at first, since a small campaign ends in seconds, and then seldom.
-void wait_for(const Words& jobs, const std::string& cluster) {
+void wait_for(const Call& call, const Words& jobs, const std::string& cluster) {
   constexpr double max_silent_seconds = 600;
-  catch_stop_signals();
+  call.host.catch_signals();
   const Stopwatch waiting;
   Stopwatch silence;
   for (auto job = jobs.rbegin(); job != jobs.rend();) {
@@ -231,75 +223,69 @@ void wait_for(const Words& jobs, const std::string& cluster) {
       continue;
     }
     for (const Stopwatch pause; pause.seconds() < std::clamp(waiting.seconds() / 20, 0.5, 30.0);) {
-      if (signal_flag().signal() != 0) throw Error(ExitCode::stopped, "no longer waiting; the jobs go on");
+      if (call.team.stop().signal() != 0) throw Error(ExitCode::stopped, "no longer waiting; the jobs go on");
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
   }
 }
 
-void hint_at_adoption(const campaign::Survey& survey, const Parameters& flags) {
-  const Index adoptable = survey.count(&campaign::Standing::is_adoptable);
-  if (adoptable == 0 || flags.get<bool>("quiet")) return;
-  fmt::print(stderr,
-             "tessera: the jobs make {} result(s) again whose inputs have new times but the same sizes; if they were "
-             "only copied, cancel the jobs, and tessera summarize --adopt keeps the results\n",
-             adoptable);
-}
+}  // namespace
 
-ExitCode submit(const Invocation& invocation, Team& team) {
-  const auto& flags = invocation.parameters;
-  const auto after = jobs_to_wait_for(flags);
-  std::optional<OpenCampaign> open(std::in_place, invocation, team, !after.empty());
+Findings submit_campaign(const Call& call, const SubmitOptions& options) {
+  const campaign::SurveyOptions surveying{.redo_outdated = options.redo_outdated};
+  std::optional<OpenCampaign> open(std::in_place, call, surveying, !jobs_to_wait_for(options.after).empty());
   check_writable(open->campaign);
-  const auto [stages, clusters, failures] = [&] {
-    const Scripter scripter(*open, flags);
-    const auto survey = open->survey();
-    hint_at_adoption(survey, flags);
-    return std::tuple(scripter.stages(survey), scripter.clusters(), survey.count(State::failed));
-  }();
-  if (flags.get<bool>("dry_run")) {
-    print_scripts(stages, flags);
-    return ExitCode::done;
+  const auto settings = open->slurm_settings();
+  std::optional<campaign::Survey> survey(open->survey());
+  if (const Index adoptable = survey->count(&campaign::Standing::is_adoptable)) {
+    call.note(
+        fmt::format("the jobs make {} result(s) again whose inputs have new times but the same sizes; if they were "
+                    "only copied, cancel the jobs, and tessera summarize --adopt keeps the results",
+                    adoptable));
   }
+  const auto stages = Scripter(open->campaign, options, settings, call.host.program).stages(*survey);
+  if (options.dry_run) return show_scripts(stages);
+  const bool retries_failures = options.retry_failed && survey->count(State::failed) > 0;
+  survey.reset();
 
   open->enter();
   Findings findings{{{"jobs", Json::array()}, {"summary_job", nullptr}, {"workers", 0}}, "Nothing is left to submit. "};
   if (!stages.empty()) {
-    const bool retries_failures = flags.get<bool>("retry_failed") && failures > 0;
-    const auto submitted = submit_unless_queued(*open, stages, clusters, flags, retries_failures);
-    findings = submitted.findings;
-    if (!flags.get<bool>("json") || !flags.get<bool>("wait"))
-      print_report(flags, findings.fields, std::exchange(findings.text, ""));
-    if (!flags.get<bool>("wait")) return ExitCode::done;
-    std::fflush(stdout);
+    findings = submit_unless_queued(call, *open, stages, slurm::clusters_asked(settings), options, retries_failures);
+    if (!options.wait) return findings;
+    call.host.tell_early(findings);
+    findings.text.clear();
     open.reset();
-    wait_for(submitted.jobs, submitted.cluster);
-    open.emplace(invocation, team);
+    wait_for(call, findings.fields.at("jobs").get<Words>(), findings.fields.at("cluster").get<std::string>());
+    open.emplace(call, surveying);
   }
-  const auto& last_owner = open->enter().id().owner;
-  const auto survey = open->survey();
-  sum_up(survey, last_owner, true, flags, findings);
-  if (survey.count(State::pending) > 0) {
-    fmt::print(stderr, "tessera: the jobs ended with work left; their logs say why, and submitting again goes on\n");
-  }
-  return exit_code_of(survey);
+  const auto& owner = open->enter().id().owner;
+  survey.emplace(open->survey());
+  findings = sum_up(*survey, write_tables(*survey, owner), findings);
+  if (survey->count(State::pending) > 0)
+    findings.failure_lines +=
+        "tessera: the jobs ended with work left; their logs say why, and submitting again goes on\n";
+  return findings;
 }
 
-}  // namespace
-
-Command submit_command() {
-  using enum Parameter::Kind;
-  return campaign_command(
-      "submit", "Run what is left of a campaign through Slurm",
-      {{.name = "dry_run", .kind = flag, .help = "Print the batch scripts, and submit nothing"},
-       {.name = "wait", .kind = flag, .help = "Wait for the jobs, and exit as run does"},
-       {.name = "after",
-        .kind = text,
-        .help = "Start once this Slurm job has succeeded; the inputs need not exist yet"},
-       retry_failed_flag(),
-       redo_outdated_flag(),
-       {.name = "fail_fast", .kind = flag, .help = "Each worker starts no more tasks once one has failed"}},
-      on_first_rank(submit));
+Findings cancel_campaign(const Call& call, const NoOptions& /*options*/) {
+  // The jobs may be waiting for their inputs, or be cancelled because of a mistake in the file.
+  const auto store = campaign::open_store(campaign::locate(call.inputs.front(), io::read_toml(call.inputs.front())));
+  auto all = queued_jobs(store.output);
+  // A later submission may be waiting for an earlier one to end.
+  std::ranges::reverse(all);
+  std::vector<std::string> cancelled;
+  for (const auto& queued : all) {
+    const auto jobs = queued.numbers();
+    if (const auto failure = slurm::cancel(jobs, queued.submission.cluster)) {
+      throw SystemError(fmt::format("cannot cancel jobs {}: {}", fmt::join(jobs, ", "), *failure));
+    }
+    cancelled.insert(cancelled.begin(), jobs.begin(), jobs.end());
+  }
+  return {{{"cancelled", cancelled}},
+          cancelled.empty() ? "No job of this campaign is queued\n"
+                            : fmt::format("Cancelled jobs {}. Finished tasks are kept; submit again to go on\n",
+                                          fmt::join(cancelled, ", "))};
 }
 
 }  // namespace tessera

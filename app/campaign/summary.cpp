@@ -2,24 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "app/campaign/commands.hpp"
 #include "app/campaign/open_campaign.hpp"
 #include "app/campaign/standing.hpp"
 #include "campaign/own_files.hpp"
 
 namespace tessera {
-namespace {
-
-constexpr Index max_failures_shown = 10;
-
-ExitCode summarize(const Invocation& invocation, Team& team) {
-  OpenCampaign open(invocation, team);
-  const auto survey = open.survey_and_record();
-  sum_up(survey, open.enter().id().owner, true, invocation.parameters);
-  return exit_code_of(survey);
-}
-
-}  // namespace
 
 bool is_latest(const campaign::Survey& survey) {
   return !has_later_tables(campaign::Store(survey.campaign().output), survey.moment());
@@ -40,25 +27,19 @@ Findings write_tables(const campaign::Survey& survey, const std::string& owner) 
   return findings;
 }
 
-void print_findings(const campaign::Survey& survey, const Parameters& flags, Findings findings,
-                    const Findings& tables) {
+Findings sum_up(const campaign::Survey& survey, const Findings& tables, Findings findings) {
+  constexpr Index max_listed = 10;
   const auto warnings = gather_warnings(survey);
-  findings.fields.update(count_fields(survey));
-  findings.fields.update(warning_fields(survey, warnings));
-  findings.fields.update(tables.fields);
-  if (!flags.get<bool>("quiet")) fmt::print(stderr, "{}", warning_text(survey, warnings, max_failures_shown));
-  fmt::print(stderr, "{}", failure_text(survey, max_failures_shown));
-  print_report(flags, findings.fields, findings.text + count_text(survey, &warnings) + tables.text);
+  for (const auto& fields : {count_fields(survey), warning_fields(survey, warnings), tables.fields})
+    findings.fields.update(fields);
+  return {std::move(findings.fields), findings.text + count_text(survey, &warnings) + tables.text, exit_code_of(survey),
+          warning_text(survey, warnings, max_listed), failure_text(survey, max_listed)};
 }
 
-void sum_up(const campaign::Survey& survey, const std::string& owner, bool writes_files, const Parameters& flags,
-            Findings findings) {
-  print_findings(survey, flags, std::move(findings), writes_files ? write_tables(survey, owner) : Findings{});
-}
-
-Command summarize_command() {
-  return campaign_command("summarize", "Write a campaign's summary.csv as things stand, and run nothing",
-                          {adopt_flag()}, on_first_rank(summarize));
+Findings summarize_campaign(const Call& call, const AdoptOptions& options) {
+  OpenCampaign open(call, {options.adopt});
+  const auto survey = open.survey_and_record();
+  return sum_up(survey, write_tables(survey, open.enter().id().owner));
 }
 
 }  // namespace tessera

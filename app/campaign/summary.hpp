@@ -1,19 +1,13 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <string>
 
+#include "app/commands/call.hpp"
 #include "campaign/survey.hpp"
 
 // The files that sum a campaign up. `owner` names their temporary files.
 
 namespace tessera {
-
-/// The same facts for a script and for a reader.
-struct Findings {
-  Json fields = Json::object();
-  std::string text;
-};
 
 /// A list's items are joined, and null is empty.
 std::string cell_of(const Json& value);
@@ -30,10 +24,7 @@ bool is_latest(const campaign::Survey& survey);
 /// Writes all of the above that apply, and removes those of the others that a campaign wrote.
 Findings write_tables(const campaign::Survey& survey, const std::string& owner);
 
-/// Prints `findings`, the counts of the tasks, and `tables`. Warnings and failures go to standard error.
-void print_findings(const campaign::Survey& survey, const Parameters& flags, Findings findings, const Findings& tables);
-/// Prints the findings, after writing the tables if `writes_files` is set.
-void sum_up(const campaign::Survey& survey, const std::string& owner, bool writes_files, const Parameters& flags,
-            Findings findings = {});
+/// `findings`, then the counts of the tasks with their warnings and failures, then `tables`.
+Findings sum_up(const campaign::Survey& survey, const Findings& tables, Findings findings = {});
 
 }  // namespace tessera

@@ -4,9 +4,9 @@
 #include <unordered_map>
 
 #include "app/campaign/summary.hpp"
+#include "base/toml_node.hpp"
 #include "campaign/corrections.hpp"
 #include "io/tables/csv_writer.hpp"
-#include "io/toml/node.hpp"
 
 namespace tessera {
 namespace {
@@ -33,8 +33,8 @@ void for_each_figure(const Json& object, const std::string& prefix, const Visit&
 class TaskTable {
  public:
   explicit TaskTable(const campaign::Survey& survey) : survey_(survey), campaign_(survey.campaign()) {
-    for (const auto& name : campaign_.job->input_names) headings_.push_back(io::as_key(name));
-    for (const auto& name : io::names_of(campaign_.job->parameters)) {
+    for (const auto& name : campaign_.job->input_names) headings_.push_back(as_key(name));
+    for (const auto& name : names_of(campaign_.job->parameters)) {
       if (name != "overwrite" && name != "quiet" && name != "json") parameters_.push_back(name);
     }
     headings_.insert(headings_.end(), parameters_.begin(), parameters_.end());

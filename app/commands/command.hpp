@@ -10,6 +10,9 @@
 
 namespace tessera {
 
+struct Call;
+struct Findings;
+
 /// What was typed after a command's name.
 struct Invocation {
   std::vector<Path> inputs;
@@ -25,14 +28,19 @@ struct Command {
   std::size_t optional_inputs = 0;
   bool last_input_repeats = false;
   bool takes_output = false;
-  std::vector<Parameter> parameters;
-  std::function<ExitCode(const Invocation&, Team&)> run;
+  std::vector<Parameter> parameters{};
+  std::function<ExitCode(const Invocation&, Team&)> run{};
   /// Whether `run` is collective over all launched ranks. Otherwise the first runs it alone, and MPI is not started.
   bool uses_ranks = false;
+  std::string group = "Files and machines";  ///< its heading in `--help`
+  /// As `run`, without the terminal; see "app/commands/call.hpp". Null for jobs, `info` and `doctor`.
+  Findings (*call)(const Call&, const Parameters&) = nullptr;
 };
 
 /// Runs one task of the job on all launched ranks.
 Command job_command(const Job& job);
+/// plan, run, submit, cancel, status, summarize, find and clean.
+std::vector<Command> campaign_commands();
 Command info_command();
 Command export_command();
 Command report_command();

@@ -3,7 +3,6 @@
 #include <CLI/CLI.hpp>
 #include <map>
 
-#include "app/campaign/commands.hpp"
 #include "app/commands/command.hpp"
 #include "app/commands/terminal.hpp"
 #include "base/text.hpp"
@@ -91,11 +90,6 @@ Invocation checked(const CLI::App& app, const Command& command, Typed& typed) {
   return invocation;
 }
 
-Command using_ranks(Command command) {
-  command.uses_ranks = true;
-  return command;
-}
-
 void flush_output() {
   if (std::fflush(stdout) != 0) throw SystemError("cannot write to standard output: " + last_system_error());
 }
@@ -121,18 +115,8 @@ ExitCode run_on_team(const Command& command, const Invocation& invocation, std::
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
   for (const auto& job : all_jobs()) commands.push_back(job_command(job));
-  commands.push_back(plan_command());
-  commands.push_back(using_ranks(run_command()));
-  commands.push_back(submit_command());
-  commands.push_back(cancel_command());
-  commands.push_back(status_command());
-  commands.push_back(summarize_command());
-  commands.push_back(find_command());
-  commands.push_back(clean_command());
-  commands.push_back(info_command());
-  commands.push_back(export_command());
-  commands.push_back(report_command());
-  commands.push_back(doctor_command());
+  for (const auto& command : campaign_commands()) commands.push_back(command);
+  commands.insert(commands.end(), {info_command(), export_command(), report_command(), doctor_command()});
   return commands;
 }
 
@@ -144,7 +128,9 @@ ExitCode run_command_line(const std::vector<Command>& commands, int argc, const 
   std::vector<std::string> names;
   std::vector<Typed> typed(commands.size());
   for (std::size_t i = 0; i < commands.size(); ++i) {
-    declare(*app.add_subcommand(commands[i].name, commands[i].help), commands[i], typed[i]);
+    auto& subcommand = *app.add_subcommand(commands[i].name, commands[i].help);
+    if (!commands[i].group.empty()) subcommand.group(commands[i].group);
+    declare(subcommand, commands[i], typed[i]);
     names.push_back(commands[i].name);
   }
   if (argc > 1 && argv[1][0] != '-' && std::ranges::count(names, argv[1]) == 0) {

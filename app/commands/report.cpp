@@ -45,7 +45,7 @@ io::Page page_of_result(const Path& path) {
 }
 
 io::Page page_of_campaign(const Invocation& invocation, Team& team) {
-  const OpenCampaign open(invocation, team);
+  const OpenCampaign open({invocation.inputs, {}, team, Host()});
   io::Page page("Campaign: " + open.campaign.file.filename().string());
   report::add_campaign(page, open.survey());
   return page;
@@ -68,7 +68,7 @@ Command report_command() {
           .input_names = {"RESULT_OR_CAMPAIGN"},
           .takes_output = true,
           .parameters = OutputFiles::flags(),
-          .run = on_first_rank(write_report)};
+          .run = write_report};
 }
 
 }  // namespace tessera

@@ -107,7 +107,8 @@ Command job_command(const Job& job) {
           .takes_output = true,
           .parameters = job.parameters,
           .run = [&job](const Invocation& invocation, Team& team) { return run_task(job, invocation, team); },
-          .uses_ranks = true};
+          .uses_ranks = true,
+          .group = job.group};
 }
 
 }  // namespace tessera

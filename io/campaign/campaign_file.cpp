@@ -3,191 +3,140 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
-#include "campaign/figures.hpp"
-#include "io/campaign/inputs.hpp"
-#include "io/campaign/study.hpp"
-#include "io/campaign/values.hpp"
+#include "base/utf8.hpp"
+#include "io/hdf5/reader.hpp"
+#include "io/tables/delimited.hpp"
+#include "io/toml/node.hpp"
 
 namespace tessera::io {
 namespace {
 
-using campaign::Campaign;
+using Words = std::vector<std::string>;
 
-const Job& job_named(const TomlNode& node, const std::vector<Job>& jobs) {
-  std::vector<std::string> names(jobs.size());
-  std::ranges::transform(jobs, names.begin(), &Job::name);
-  const auto name = node.value({.name = "job", .kind = Parameter::Kind::word, .words = names});
-  return *std::ranges::find(jobs, std::get<std::string>(name), &Job::name);
+/// Rows of a title and of notes that may stand above the names of the columns.
+constexpr std::size_t max_title_rows = 100;
+
+/// "Total", "Grand total:" or "Total (12 scenes)", as a spreadsheet labels the row that sums up the others.
+bool is_total_label(const std::string& cell) {
+  constexpr std::string_view labels[] = {"total", "totals", "grand total", "subtotal",
+                                         "sum",   "mean",   "average",     "count"};
+  const auto text = lower_case(cell);
+  return text.find_first_of("/.") == std::string::npos && std::ranges::any_of(labels, [&](std::string_view label) {
+           return text == label || text.starts_with(std::string(label) + " ") ||
+                  text.starts_with(std::string(label) + ":");
+         });
 }
 
-/// A key that is typed too far down the file falls into the table above it, and a parameter too far up into none.
-void check_top_level(const TomlNode& root, const std::vector<Job>& jobs) {
-  const std::vector<std::string> plain_keys = {
-      "job", "inputs", "output", "ranks_per_task", "task_time_limit", "heartbeat_timeout", "progress_timeout"};
-  for (const auto& entry : root.entries()) {
-    for (const auto& inner : entry.children) {
-      if (entry.kind == TomlNode::Kind::table && std::ranges::count(plain_keys, inner.key) > 0) {
-        inner.refuse(fmt::format("belongs at the top of the file, above [{}]", entry.key));
-      }
-    }
-    if (root.find("job") != nullptr &&
-        std::ranges::count(job_named(root.at("job"), jobs).parameters, entry.key, &Parameter::name) > 0) {
-      entry.refuse("is a parameter, so it belongs under [parameters] or [sweep]");
-    }
+std::string key_of(const std::string& heading, const Words& input_keys) {
+  const auto key = heading.starts_with('#') ? "#" : as_key(heading);
+  return std::ranges::count(std::array{"input", "inputs", "path", "file"}, key) > 0 ? input_keys.front() : key;
+}
+
+bool names_input(const std::string& heading, const Words& input_keys) {
+  return std::ranges::count(input_keys, key_of(heading, input_keys)) > 0;
+}
+
+/// None if no row names an input.
+std::vector<TableRow> rows_from_heading(std::string_view text, const Words& input_keys, char separator) {
+  std::vector<TableRow> rows;
+  try {
+    rows = parse_delimited(text, separator);
+  } catch (const InputError&) {
+    return {};
   }
-  auto keys = plain_keys;
-  keys.insert(keys.end(), {"parameters", "sweep", "select", "scaling", "slurm"});
-  root.allow_only(keys);
+  const auto last = rows.begin() + static_cast<std::ptrdiff_t>(std::min(rows.size(), max_title_rows));
+  const auto heading = std::find_if(rows.begin(), last, [&](const TableRow& row) {
+    return std::ranges::any_of(row.cells, [&](const std::string& cell) { return names_input(cell, input_keys); });
+  });
+  rows.erase(rows.begin(), heading == last ? rows.end() : heading);
+  return rows;
 }
 
-void check_figure(const TomlNode& node, const std::string& figure, const Job& job) {
-  const auto known = campaign::figure_names(job);
-  if (std::ranges::count(known, figure) > 0) return;
-  node.refuse(
-      fmt::format("'{}' is not a figure of {}; did you mean '{}'?", figure, job.name, nearest_word(figure, known)));
+/// From the row that names the columns on. Only whole rows can show which that is, since a cell may span lines.
+std::vector<TableRow> split_table(std::string_view text, const Words& input_keys, char& chosen) {
+  constexpr std::size_t max_title_bytes = 1 << 16;
+  std::vector<TableRow> rows;
+  // In a table of one column, a comma or a semicolon is part of a name.
+  for (const char separator : {'\t', ';', ','}) {
+    if (separator != '\t' && text.substr(0, max_title_bytes).find(separator) == std::string_view::npos) continue;
+    auto tried = rows_from_heading(text, input_keys, separator);
+    if (tried.empty() || (!rows.empty() && rows.front().line <= tried.front().line)) continue;
+    rows = std::move(tried);
+    chosen = separator;
+  }
+  if (!rows.empty()) return rows;
+  const auto start = trim(text.substr(0, max_title_bytes));
+  chosen = separator_in(start.substr(0, start.find_first_of("\r\n")), '\t');
+  rows = parse_delimited(text, chosen);
+  // Excel's way of naming the separator.
+  if (!rows.empty() && lower_case(rows.front().cells.front()) == "sep=") rows.erase(rows.begin());
+  return rows;
 }
 
-/// TOML reads `seconds.total = 1` as a table within a table.
-void add_limits(const TomlNode& table, const std::string& prefix, const std::string& key, Campaign& campaign) {
-  for (const auto& entry : table.entries()) {
-    const auto figure = prefix + entry.key;
-    if (entry.kind == TomlNode::Kind::table) {
-      add_limits(entry, figure + ".", key, campaign);
-      continue;
+campaign::InputsTable parse_inputs_table(std::string_view text, const Path& path, const Words& input_keys) {
+  const auto is_there = [&](const std::string& cell) {
+    return stamp_of(path.parent_path() / campaign::with_home(cell)).exists();
+  };
+  const auto place_of = [&](const TableRow& row) { return fmt::format("{}: line {}", path.native(), row.line); };
+  campaign::InputsTable table;
+  auto rows = with_prefix(path, [&] { return split_table(text, input_keys, table.separator); });
+  if (rows.empty()) throw InputError(path.native() + ": is empty");
+  const auto& first = rows.front();
+  const bool is_bare_list =
+      first.cells.size() == 1 && !names_input(first.cells[0], input_keys) && is_there(first.cells[0]);
+  table.headings = {place_of(first), is_bare_list ? Words{input_keys.front()} : first.cells};
+  for (const auto& heading : table.headings.cells) {
+    if (table.keys.emplace_back(key_of(heading, input_keys)) != "#") require_utf8(heading, path, first.line);
+  }
+  const std::size_t input_column = std::ranges::find(table.keys, input_keys.front()) - table.keys.begin();
+  for (auto& row : std::span(rows).subspan(is_bare_list ? 0 : 1)) {
+    // The label of a total stands in place of the input, or else the input's cell is empty or a count.
+    const auto input = input_column < row.cells.size() ? row.cells[input_column] : "";
+    const bool is_total = is_total_label(input) ||
+                          ((input.empty() || parse_real(input)) && std::ranges::any_of(row.cells, is_total_label));
+    if (is_total && (input.empty() || !is_there(input))) continue;
+    // A file's name need not be UTF-8, as long as a file has that very name.
+    for (std::size_t column = 0; column < std::min(row.cells.size(), table.keys.size()); ++column) {
+      const auto& cell = row.cells[column];
+      if (table.keys[column] != "#" && !is_utf8(cell) && !is_there(cell)) require_utf8(cell, path, row.line);
     }
-    check_figure(entry, figure, *campaign.job);
-    auto& limit = campaign.selection->limits.emplace_back(campaign::Limit{figure});
-    (key.ends_with("at_most") ? limit.most : limit.least) = entry.real();
-    limit.is_on_worst = key.starts_with("worst_");
+    table.rows.push_back({place_of(row), std::move(row.cells)});
   }
-}
-
-void read_selection(const TomlNode& table, Campaign& campaign) {
-  table.allow_only(
-      {"minimise", "maximise", "minimize", "maximize", "at_most", "at_least", "worst_at_most", "worst_at_least"});
-  auto& selection = campaign.selection.emplace();
-  for (const auto& entry : table.entries()) {
-    if (entry.key.find("at_") != std::string::npos) {
-      add_limits(entry, "", entry.key, campaign);
-      continue;
-    }
-    for (const auto& item : entry.items()) {
-      const auto figure = lower_case(item.scalar());
-      check_figure(item, figure, *campaign.job);
-      if (selection.goals.size() == 2)
-        item.refuse("at most two figures can be minimised or maximised; put limits on the others");
-      if (std::ranges::count(selection.goals, figure, &campaign::Goal::figure) > 0)
-        item.refuse("names " + figure + " a second time");
-      selection.goals.push_back({figure, entry.key.starts_with("max")});
-    }
-  }
-  if (selection.goals.empty()) table.refuse("needs minimise = \"FIGURE\" or maximise = \"FIGURE\"");
-}
-
-/// "90", "90 s", "20min", "1.5h", "2d" or "01:30:00".
-double seconds_in(const TomlNode& node, double min_seconds) {
-  constexpr std::pair<std::string_view, double> units[] = {{"", 1},     {"s", 1},    {"m", 60},
-                                                           {"min", 60}, {"h", 3600}, {"d", 86400}};
-  constexpr double max_seconds = 1e9;
-  const auto typed = lower_case(node.scalar());
-  std::optional<double> seconds;
-  if (const auto parts = split(typed, ':'); parts.size() == 3) {
-    seconds = 0;
-    for (const auto part : parts) seconds = 60 * *seconds + parse_real(part).value_or(NAN);
-  }
-  for (const auto& [unit, factor] : units) {
-    if (!typed.ends_with(unit)) continue;
-    if (const auto number = parse_real(trim(std::string_view(typed).substr(0, typed.size() - unit.size()))))
-      seconds = *number * factor;
-  }
-  if (!seconds || !(*seconds <= max_seconds))
-    node.refuse(fmt::format("'{}' is not a time such as \"90s\", \"20min\", \"2h\" or \"01:30:00\"", node.scalar()));
-  if (*seconds < min_seconds) node.refuse(fmt::format("must be at least {} s", min_seconds));
-  return *seconds;
-}
-
-void read_limits(const TomlNode& root, Campaign& campaign) {
-  auto& limits = campaign.time_limits;
-  if (const auto* node = root.find("task_time_limit")) limits.task_seconds = seconds_in(*node, 0.1);
-  if (const auto* node = root.find("heartbeat_timeout")) limits.heartbeat_seconds = seconds_in(*node, 1);
-  if (const auto* node = root.find("progress_timeout")) limits.progress_seconds = seconds_in(*node, 1);
-  const auto* slurm = root.find("slurm");
-  if (slurm == nullptr) return;
-  for (const auto& entry : slurm->children) {
-    if (entry.key == "time") campaign.job_time = entry.text;
-    if (entry.key != "memory" || entry.text.empty()) continue;
-    try {
-      // Slurm takes a bare number for mebibytes.
-      const auto typed = parse_real(entry.text) ? entry.text + "M" : entry.text;
-      campaign.job_memory_bytes =
-          std::get<Index>(parse_value({.name = "memory", .kind = Parameter::Kind::bytes}, {typed}));
-    } catch (const InputError&) {
-      // The table is checked as a whole later.
-    }
-  }
-}
-
-void check_size(const TomlNode& root, const Campaign& campaign) {
-  double tasks = static_cast<double>(campaign.sources.size()) * static_cast<double>(campaign.sweep.size());
-  if (campaign.study) tasks *= static_cast<double>(campaign.study->points.size() * campaign.study->repeats);
-  check_task_count(root, tasks);
-}
-
-void read_location(const Path& path, const TomlNode& root, Campaign& campaign) {
-  campaign.folder = canonical(folder_of(path));
-  campaign.file = campaign.folder / path.filename();
-  const auto& output = root.at("output");
-  if (output.scalar().empty()) output.refuse("needs the name of a folder");
-  std::error_code failure;
-  campaign.output = weakly_canonical(campaign.folder / with_home(output.scalar()), failure);
-  if (failure) output.refuse(fmt::format("cannot reach {}: {}", output.scalar(), failure.message()));
-  if (!campaign.output.has_filename()) campaign.output = campaign.output.parent_path();
-  campaign.output_place = output.place;
+  return table;
 }
 
 }  // namespace
 
-Campaign locate_campaign(const Path& path) {
-  Campaign campaign;
-  read_location(path, read_toml(path), campaign);
-  return campaign;
-}
-
-CampaignFile read_campaign(const Path& path, const CampaignContext& context) {
+CampaignFile read_campaign(const Path& path, campaign::Environment environment) {
   const auto root = read_toml(path);
-  check_top_level(root, context.jobs);
-  CampaignFile file;
-  auto& campaign = file.campaign;
-  campaign.job = &job_named(root.at("job"), context.jobs);
-  read_location(path, root, campaign);
-  if (const auto* ranks = root.find("ranks_per_task")) campaign.ranks_per_task = ranks->count(1, max_ranks);
-  read_limits(root, campaign);
-
-  const ValueReader values(campaign, context.inputs_come_later);
-  campaign.parameters = Parameters(campaign.job->parameters);
-  if (const auto* table = root.find("parameters")) {
-    for (auto& [name, value] : values.setting(*table)) campaign.parameters.set(name, std::move(value));
-    for (const auto& entry : table->entries()) campaign.stated[entry.key] = entry.place;
-    if (campaign.parameters.get<bool>("overwrite")) {
-      campaign.warnings.push_back(table->at("overwrite").place +
-                                  ": overwrite does nothing in a campaign; delete a result to have it made again");
-    }
-  }
-  const auto* sweep = root.find("sweep");
-  campaign.sweep = sweep == nullptr ? std::vector<campaign::Setting>(1) : values.sweep(*sweep);
-  if (sweep != nullptr) campaign.sweep_place = sweep->place;
-  campaign.sources = read_sources(root, campaign, context);
-  if (const auto* table = root.find("select")) read_selection(*table, campaign);
-  if (const auto* table = root.find("scaling")) {
-    if (campaign.selection) table->refuse("a campaign is either a search, with [select], or a scaling study");
-    campaign.study = read_study(*table, campaign);
-  }
-  check_size(root, campaign);
+  environment.parse_table = parse_inputs_table;
+  CampaignFile file{campaign::define(path, root, environment), {}};
   if (const auto* table = root.find("slurm")) file.slurm = *table;
   return file;
+}
+
+std::optional<campaign::ResultLabel> read_result_label(const Path& path) {
+  try {
+    const Hdf5Reader reader(path);
+    const auto identity = reader.text_attribute("/", "task_identity");
+    const auto summary = reader.text_attribute("/", "summary");
+    if (identity.empty() || summary.empty()) return std::nullopt;
+    const auto first_of = [&](const char* name) {
+      const auto texts = reader.text_attribute("/", name);
+      return texts.empty() ? std::string() : texts.front();
+    };
+    const auto parameters = Json::parse(first_of("parameters"), nullptr, false);
+    const auto bytes = [&](const char* name) {
+      return parameters.contains(name) && parameters[name].is_number_integer() ? parameters[name].get<Index>() : 0;
+    };
+    return campaign::ResultLabel{identity.front(), summary.front(), first_of("tessera_version"), bytes("memory"),
+                                 bytes("gpu_memory")};
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace tessera::io

@@ -79,7 +79,7 @@ void read_area(const TomlNode& table, ipu::AreaAssumptions& area) {
 
 ipu::Core read_core(const Path& path, const CoreOverrides& overrides) {
   auto root = read_toml(path);
-  for (const auto& setting : overrides.settings) root.set(setting);
+  for (const auto& setting : overrides.settings) set_key(root, setting);
   root.allow_only({"variant", "pattern", "clock_mhz", "lanes", "lane_bits", "registers", "slots", "accelerators",
                    "hamming_units", "units", "dma", "area"});
   for (const auto& [key, has_flag] : {std::pair{"accelerators", overrides.accelerators.has_value()},

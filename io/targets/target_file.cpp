@@ -17,7 +17,7 @@ double positive(const TomlNode& node) { return node.real(1e-9, 1e9); }
 
 mcu::Target read_target(const Path& path, const std::vector<std::string>& settings) {
   auto root = read_toml(path);
-  for (const auto& setting : settings) root.set(setting);
+  for (const auto& setting : settings) set_key(root, setting);
   root.allow_only({"clock_mhz", "ram_kib", "refill_cycles", "flash", "power"});
   const auto& flash = root.at("flash");
   flash.allow_only({"size_kib", "wait_states", "word_bytes", "instruction_cache_bytes", "data_cache_bytes"});

@@ -106,95 +106,23 @@ TomlNode typed_value(std::string_view text, const std::string& key) {
 
 }  // namespace
 
-void TomlNode::set(std::string_view setting) {
+void set_key(TomlNode& table, std::string_view setting) {
   const auto equals = setting.find('=');
   const auto names = split(setting.substr(0, equals), '.');
   if (equals == std::string_view::npos || std::ssize(names) > max_depth || !is_utf8(setting) ||
       std::ranges::any_of(names, [](std::string_view name) { return trim(name).empty(); }))
     throw InputError(fmt::format("--set: '{:.60}' is not KEY=VALUE", setting));
-  auto* node = this;
+  auto* node = &table;
   for (const auto name : names) {
-    if (node->kind != Kind::table)
+    if (node->kind != TomlNode::Kind::table)
       throw InputError(fmt::format("--set: {} is no table, and so has no key '{}'", node->key, name));
     auto& all = node->children;
     const auto found = std::ranges::find(all, as_key(name), &TomlNode::key);
-    node = found != all.end() ? &*found : &all.emplace_back(TomlNode{Kind::table, as_key(name), "--set", {}, {}});
+    node = found != all.end() ? &*found
+                              : &all.emplace_back(TomlNode{TomlNode::Kind::table, as_key(name), "--set", {}, {}});
   }
   *node = typed_value(trim(setting.substr(equals + 1)), node->key);
   place_at(*node, "--set");
-}
-
-void TomlNode::refuse(const std::string& cause) const {
-  throw InputError(fmt::format("{}: {}{}{}", place, key, key.empty() ? "" : ": ", cause));
-}
-
-const std::vector<TomlNode>& TomlNode::entries() const {
-  if (kind != Kind::table) refuse("should be a table of keys and values");
-  return children;
-}
-
-const TomlNode* TomlNode::find(std::string_view name) const {
-  const auto found = std::ranges::find(entries(), name, &TomlNode::key);
-  return found == children.end() ? nullptr : &*found;
-}
-
-const TomlNode& TomlNode::at(std::string_view name) const {
-  const auto* found = find(name);
-  if (found == nullptr) refuse(fmt::format("the key '{}' is missing", name));
-  return *found;
-}
-
-void TomlNode::allow_only(const std::vector<std::string>& known) const {
-  for (const auto& entry : entries()) {
-    if (std::ranges::count(known, entry.key) > 0) continue;
-    throw InputError(fmt::format("{}: '{}' is not a key{}; did you mean '{}'?", entry.place, entry.key,
-                                 key.empty() ? "" : " of [" + key + "]", nearest_word(entry.key, known)));
-  }
-}
-
-std::vector<TomlNode> TomlNode::items() const { return kind == Kind::list ? children : std::vector{*this}; }
-
-const std::string& TomlNode::scalar() const {
-  if (kind != Kind::scalar) refuse(fmt::format("should be one value, not a {}", kind == Kind::list ? "list" : "table"));
-  return text;
-}
-
-Value TomlNode::value(const Parameter& parameter) const {
-  std::vector<std::string> typed;
-  for (const auto& item : items()) typed.push_back(item.scalar());
-  if (typed.empty() && parameter.kind == Parameter::Kind::texts) return {};
-  return blame([&] { return parse_value(parameter, typed); });
-}
-
-double TomlNode::real(double least, double most) const {
-  return std::get<double>(value({.name = key, .kind = Parameter::Kind::real, .min = least, .max = most}));
-}
-
-Index TomlNode::count(Index least, Index most) const {
-  return std::get<Index>(value({.name = key,
-                                .kind = Parameter::Kind::integer,
-                                .min = static_cast<double>(least),
-                                .max = static_cast<double>(most)}));
-}
-
-void TomlNode::read_into(Parameters& parameters, const std::vector<Parameter>& table) const {
-  allow_only(names_of(table));
-  for (const auto& entry : children) {
-    parameters.set(entry.key, entry.value(*std::ranges::find(table, entry.key, &Parameter::name)));
-  }
-}
-
-std::vector<std::string> names_of(const std::vector<Parameter>& table) {
-  std::vector<std::string> names(table.size());
-  std::ranges::transform(table, names.begin(), &Parameter::name);
-  return names;
-}
-
-std::string as_key(std::string_view typed) {
-  auto key = lower_case(trim(typed));
-  std::ranges::replace_if(
-      key, [](char letter) { return letter == '-' || letter == ' '; }, '_');
-  return key;
 }
 
 TomlNode parse_toml(std::string_view text, const std::string& name) {

@@ -24,7 +24,7 @@ bool has_no_annotations(const Parameters& parameters) { return is_unset(paramete
 // A job's rows stay together, and a new one goes after them: results record rows by their place.
 constexpr Correction corrections[] = {
     {"unmix", "0.2.0", "endmembers = auto took the HFC count", "endmembers", "dimensionality", counts_endmembers,
-     Earlier::usual},
+     Earlier::by_default},
     {"unmix", "0.2.0", "fill, saturated pixels and bands of noise were not screened out", "screen", "off"},
     {"unmix", "0.2.0", "", "estimator", "hfc"},
     {"unmix", "0.2.0", "", "false_alarm", "0.001 0.0001 1e-05"},
@@ -71,7 +71,7 @@ bool relies_on_default(const Campaign& campaign, const Entry& entry, const Param
   if (parameters.value(name) != defaults_of(*campaign.job).value(name)) return false;
   if (correction.earlier == Earlier::named) return !is_stated(campaign, entry, name);
   // A sweep may come to hold the former value too, which takes the plain name.
-  return correction.earlier == Earlier::usual || !has(campaign.sweep[entry.setting], name);
+  return correction.earlier == Earlier::by_default || !has(campaign.sweep[entry.setting], name);
 }
 
 std::vector<Correction> corrections_lacking(const Campaign& campaign, const Entry& entry, std::string_view version) {

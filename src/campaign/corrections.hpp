@@ -11,9 +11,9 @@ namespace tessera::campaign {
 
 /// What today's default was to the release before.
 enum class Earlier {
-  unknown,  ///< a value or a parameter that it did not have
-  usual,    ///< its default too, with another meaning
-  named     ///< a value like any other, which is in the names of its results
+  unknown,     ///< a value or a parameter that it did not have
+  by_default,  ///< its default too, with another meaning
+  named        ///< a value like any other, which is in the names of its results
 };
 
 /// A default that a release changed. A result that an earlier release made under it is outdated.

@@ -26,8 +26,8 @@ struct Source {
 
 struct Limit {
   std::string figure;
-  double least = -std::numeric_limits<double>::infinity();
-  double most = std::numeric_limits<double>::infinity();
+  double min = -std::numeric_limits<double>::infinity();
+  double max = std::numeric_limits<double>::infinity();
   bool is_on_worst = false;  ///< each input must keep to it, and not only their mean
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr double long_wait_seconds = 2;
 
-Index ranks_per_team(const Campaign& campaign, const RunOptions& options, const Team& world) {
+Index ranks_per_team(const Campaign& campaign, const QueueOptions& options, const Team& world) {
   if (options.point) {
     const Index ranks = campaign.study->points[*options.point].ranks;
     if (ranks == world.size()) return ranks;
@@ -57,7 +57,7 @@ void pause_after(double waited_seconds, const TimeLimits& limits, const StopFlag
 }  // namespace
 
 RunTally work_queue(const Campaign& campaign, const Survey* survey, const Presence* presence, const Liveness& liveness,
-                    const RunOptions& options, Team& world) {
+                    const QueueOptions& options, Team& world) {
   const Store store(campaign.output);
   const auto ranks = static_cast<int>(ranks_per_team(campaign, options, world));
   auto latest_failure = fresh_stamp_of(store.latest_failure);

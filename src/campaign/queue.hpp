@@ -9,13 +9,11 @@
 
 namespace tessera::campaign {
 
-struct RunOptions {
+struct QueueOptions {
   bool fail_fast = false;
-  bool quiet = false;
   Progress::Show show_progress{};
   bool waits = true;           ///< for the tasks that other living workers hold
   std::optional<Index> point;  ///< of a scaling study: its tasks alone run, on all ranks
-  bool redo_outdated = false;
   GiveUp give_up{};
   std::function<void(Index tasks)> on_long_wait{};  ///< called once, on the first rank
 };
@@ -29,7 +27,7 @@ struct RunTally {
 /// Collective over all launched ranks, which form teams. Runs the survey's pending tasks, and those of workers that
 /// die, until each is done or has failed. `survey` and `presence` are the first rank's, and null elsewhere.
 RunTally work_queue(const Campaign& campaign, const Survey* survey, const Presence* presence, const Liveness& liveness,
-                    const RunOptions& options, Team& world);
+                    const QueueOptions& options, Team& world);
 
 /// Makes the failed tasks pending again.
 void forget_failures(const Campaign& campaign, const std::vector<Entry>& entries);

@@ -105,8 +105,8 @@ Choice choose(const Survey& survey, const Selection& selection) {
     candidate.is_complete = candidate.inputs == std::ssize(usable_sources);
     candidate.is_within_limits = std::ranges::all_of(selection.limits, [&](const Limit& limit) {
       const auto figure = std::ranges::find(figures, limit.figure) - figures.begin();
-      return limit.least <= (limit.is_on_worst ? candidate.minima : candidate.means)[figure] &&
-             (limit.is_on_worst ? candidate.maxima : candidate.means)[figure] <= limit.most;
+      return limit.min <= (limit.is_on_worst ? candidate.minima : candidate.means)[figure] &&
+             (limit.is_on_worst ? candidate.maxima : candidate.means)[figure] <= limit.max;
     });
     if (candidate.is_complete && candidate.is_within_limits) eligible.push_back(setting);
   }

@@ -220,8 +220,8 @@ void Worker::give_back(const Entry& entry) {
   claims_->set_back(entry, took_whole_job ? Setback::outlasted_job : Setback::interrupted);
 }
 
-void Worker::wait_until_unsettled(std::size_t most) {
-  while (unsettled_.size() > most) {
+void Worker::wait_until_unsettled(std::size_t max_tasks_left) {
+  while (unsettled_.size() > max_tasks_left) {
     const auto oldest = unsettled_.front();
     unsettled_.pop_front();
     oldest.get();

@@ -51,7 +51,7 @@ class Worker {
   std::shared_future<Outcome> start(const Offer& offer, Task task, const Entry* next);
   void settle(const Offer& offer, const Path& result, Index started_ns, const std::shared_future<Outcome>& outcome);
   void give_back(const Entry& entry);
-  void wait_until_unsettled(std::size_t most);
+  void wait_until_unsettled(std::size_t max_tasks_left);
 
   const Campaign& campaign_;
   Team& team_;

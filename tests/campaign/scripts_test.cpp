@@ -44,7 +44,7 @@ TEST_F(Scripts, TimeLimitsAreReadAsSbatchReadsThem) {
 TEST_F(Scripts, WorkersAreSplitAtTheArrayLimit) {
   const auto sizes = [](Index workers, Index limit) {
     std::vector<Index> counts;
-    for (const auto& script : slurm::worker_stage(Parameters(slurm::setting_table()), {}, workers, limit))
+    for (const auto& script : slurm::worker_stage(slurm::Settings(), {}, workers, limit))
       counts.push_back(script.workers);
     return counts;
   };

@@ -78,8 +78,8 @@ TEST(SlurmAnswers, RowsOfTheQueueKeepTheirReasonsAndFolders) {
 
 TEST(SlurmOptions, TheClusterIsFoundInEachOfItsSpellings) {
   const auto asked = [](const Words& options) {
-    Parameters settings(slurm::setting_table());
-    settings.set("options", options);
+    slurm::Settings settings;
+    settings.options = options;
     return slurm::clusters_asked(settings);
   };
   for (const auto* option : {"--clusters=a,b", "--clusters a,b", "-Ma,b", "--hold -M 'a,b' # -M c"})

@@ -65,7 +65,7 @@ class PublicNames : public AtTheShell {
       for (const auto& input : job->input_names) names["inputs of " + job->name].insert(input);
       for (const auto& figure : campaign::figure_names(*job)) names["figures of " + job->name].insert(figure);
     }
-    add_parameters("keys of [slurm]", slurm::setting_table(), false);
+    add_parameters("keys of [slurm]", parameters_of<slurm::Settings>(), false);
     for (const auto& [name, text] : slurm::built_in_profiles()) names["profiles"].insert(name);
   }
 
