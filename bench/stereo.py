@@ -41,13 +41,13 @@ CASES = {
     "640x480x64": Case(("middlebury_2014Q/Motorcycle/im0.png", "middlebury_2014Q/Motorcycle/im1.png"), 640, 480, 64),
     "1242x375x128": Case(("kitti2015/image_2/000001_10.png", "kitti2015/image_3/000001_10.png"), 1242, 375, 128),
 }
-LEAST_RATIOS = {
+MIN_RATIOS = {
     ("census", "640x480x64"): 8,
     ("census", "1242x375x128"): 4,
     ("sgm", "640x480x64"): 2,
     ("sgm", "1242x375x128"): 3,
 }
-MOST_GPU_MS = {("census", "640x480x64"): 0.05, ("sgm", "1242x375x128"): 0.85}
+MAX_GPU_MS = {("census", "640x480x64"): 0.05, ("sgm", "1242x375x128"): 0.85}
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ def opencv_ms(method: str, sides: list[Path], disparities: int, threads: int) ->
 
 
 def beside_opencv(bench: Bench, method: str, name: str, sides: list[Path], threads: int) -> Figures:
-    case, least = CASES[name], LEAST_RATIOS[method, name]
+    case, min_ratio = CASES[name], MIN_RATIOS[method, name]
     settings = [f"method={method}", f"disparities={case.disparities}"]
     ours, batched, theirs = [], [], []
     for _ in range(bench.runs):
@@ -154,8 +154,8 @@ def beside_opencv(bench: Bench, method: str, name: str, sides: list[Path], threa
         "batched_ms": round(median(batched), 3),
         "opencv_ms": round(median(theirs), 3),
         "ratio": round(ratio, 2),
-        "target": f"ratio >= {least}, for one pair",
-        "met": ratio >= least,
+        "target": f"ratio >= {min_ratio}, for one pair",
+        "met": ratio >= min_ratio,
     }
 
 
@@ -163,13 +163,13 @@ def on_gpu(bench: Bench, method: str, name: str, sides: list[Path]) -> Figures:
     settings = [f"method={method}", f"disparities={CASES[name].disparities}"]
     batched = bench.match(sides, 16, 1, *settings)
     figures = {"device": batched["device"], "batched_ms": batched["ms"]}
-    if (most := MOST_GPU_MS.get((method, name))) is None:
+    if (max_ms := MAX_GPU_MS.get((method, name))) is None:
         return figures
     figures["one_pair_ms"] = bench.match(sides, 1, 1, *settings)["ms"]
     if method == "sgm":
         plain = ["left_right_check=off", "speckle=off", "fill=off", "median=off", "confidence=off"]
         figures["subpixel_alone_ms"] = bench.match(sides, 16, 1, *settings, *plain)["ms"]
-    return {**figures, "target": f"batched_ms <= {most}", "met": batched["ms"] <= most}
+    return {**figures, "target": f"batched_ms <= {max_ms}", "met": batched["ms"] <= max_ms}
 
 
 def speed(bench: Bench) -> Figures:
@@ -287,12 +287,12 @@ def memory(bench: Bench) -> Figures:
     runs = [bench.stereo(*looped_videos(bench, frames), with_memory=True) for frames in [100, 1000]]
     sides = resized_pair(bench, CASES["640x480x64"], 3840, 2160)
     large = bench.stereo(*sides, "--disparities", 512, "--memory", "1G", with_memory=True)
-    few, many, most = (run["process"]["resident_mb"] for run in [*runs, large])
+    few, many, large_mb = (run["process"]["resident_mb"] for run in [*runs, large])
     return {
-        "resident_mb": {"100 frames": few, "1000 frames": many, "3840x2160x512": most},
+        "resident_mb": {"100 frames": few, "1000 frames": many, "3840x2160x512": large_mb},
         "3840x2160x512_seconds": round(large["seconds"]["match"], 2),
         "target": "1,000 frames within 5% of 100, and the large pair within 1 GiB",
-        "met": many <= 1.05 * few and most <= 2**30 / 1e6,
+        "met": many <= 1.05 * few and large_mb <= 2**30 / 1e6,
     }
 
 

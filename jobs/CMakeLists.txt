@@ -17,9 +17,7 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/units/synth.cpp PROPERTI
 tessera_unit(tessera_jobs regions FILES regions.cpp OPTIONS ${glue})
 
 # Stereo
-tessera_job(stereo
-  FILES stereo/datasets.cpp stereo/recording.cpp stereo/request.cpp stereo/stereo.cpp stereo/summary.cpp
-        stereo/survey.cpp stereo/truth.cpp stereo/left_colours.cpp)
+tessera_job(stereo FILES stereo/left_colours.cpp stereo/options.cpp stereo/recording.cpp stereo/stereo.cpp)
 
 # Detection
 tessera_job(detect ALSO prefilter_train tune

@@ -82,8 +82,7 @@ tessera_unit(tessera_kernels nn_kernels OPTIONS -fno-trapping-math
   FILES nn/kernels/adam.cpp nn/kernels/convolution.cpp nn/kernels/dense.cpp nn/kernels/recurrent.cpp
         nn/kernels/views.cpp)
 tessera_unit(tessera_kernels stereo_kernels OPTIONS -fno-trapping-math
-  FILES stereo/kernels/census.cpp stereo/kernels/confidence.cpp stereo/kernels/maps.cpp stereo/kernels/refine.cpp
-        stereo/kernels/sgm.cpp)
+  FILES stereo/kernels/census.cpp stereo/kernels/maps.cpp stereo/kernels/refine.cpp stereo/kernels/sgm.cpp)
 
 # The shared LIBLINEAR brings a second BLAS, which takes 3 ms of every start.
 find_library(LIBLINEAR_LIBRARY NAMES liblinear.a linear REQUIRED)
@@ -112,8 +111,8 @@ tessera_unit(tessera_core hsi_unmixing
         hsi/sample_fit.cpp hsi/simplex.cpp hsi/spectra_check.cpp hsi/spectral_match.cpp hsi/synthetic.cpp hsi/unmixer.cpp)
 # Without fused multiply-adds, every processor rounds the rectification maps alike.
 tessera_unit(tessera_core stereo OPTIONS -ffp-contract=off
-  FILES stereo/cameras.cpp stereo/grey_pair.cpp stereo/matcher.cpp stereo/range.cpp stereo/row_errors.cpp stereo/score.cpp
-        stereo/sequence.cpp stereo/tone_curve.cpp)
+  FILES stereo/cameras.cpp stereo/grey_pair.cpp stereo/matcher.cpp stereo/range.cpp stereo/row_errors.cpp
+        stereo/sequence.cpp stereo/survey.cpp stereo/tally.cpp stereo/tone_curve.cpp)
 tessera_unit(tessera_core dpm
   FILES dpm/detections.cpp dpm/detector.cpp dpm/layout.cpp dpm/model.cpp dpm/model_bytes.cpp dpm/picture.cpp
         dpm/prefilter_trainer.cpp dpm/program.cpp dpm/pyramid.cpp dpm/pyramid_plan.cpp dpm/scorer.cpp

@@ -6,14 +6,14 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "jobs/stereo/request.hpp"
+#include "jobs/stereo/options.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
 namespace {
 
 Parameters parameters_from(std::span<const std::string> settings) {
-  const auto table = stereo_parameters();
+  const auto table = parameters_of<StereoOptions>();
   Parameters parameters(table);
   for (const auto& setting : settings) {
     const auto parts = split(setting, '=');
@@ -26,10 +26,11 @@ Parameters parameters_from(std::span<const std::string> settings) {
 
 void time_batches(const std::vector<std::string>& arguments) {
   if (arguments.size() < 4) throw InputError("needs LEFT RIGHT FRAMES RUNS [PARAMETER=VALUE ...]");
-  const Task task{{arguments[0], arguments[1]}, {}, parameters_from(std::span(arguments).subspan(4)), {}};
+  const auto options = options_from<StereoOptions>(parameters_from(std::span(arguments).subspan(4)));
   const Index frames = parse_integer(arguments[2]).value();
-  const Recording recording(task, [](const Path& input) { return io::find_frames(input); });
-  const auto work = stereo_request(task.parameters, recording.side()).work;
+  const Recording recording({arguments[0], arguments[1]}, options.layout,
+                            [](const Path& input) { return io::find_frames(input); });
+  const auto work = options.request(recording.side()).work;
   std::vector<std::uint8_t> grey(frames * stereo::Pairs::bytes_per_pair(work.raw_size));
   const stereo::Pairs on_host{grey.data(), work.raw_size, frames};
   const auto pixels = static_cast<std::size_t>(work.raw_size.pixels());
@@ -39,15 +40,12 @@ void time_batches(const std::vector<std::string>& arguments) {
     on_host.is_readable(frame) = 1;
   }
 
-  const auto team = Team::launch();
+  const auto team = Team::launch({});
   engine::Device device(team.placement());
   engine::Buffer<std::uint8_t> pairs("bench::pairs");
   engine::Buffer<std::byte> results("bench::maps");
   pairs.upload(device, grey);
-  stereo::Arena sizes(nullptr);
-  work.carve_maps(sizes, frames);
-  stereo::Arena arena(results.reserve(sizes.bytes()));
-  const auto maps = work.carve_maps(arena, frames);
+  const auto maps = work.maps_in(results.reserve(work.maps_bytes(frames)), frames);
   stereo::Matcher matcher(device);
   matcher.prepare(work, frames, device.threads());
 

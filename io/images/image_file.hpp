@@ -9,7 +9,7 @@
 
 namespace tessera::io {
 
-/// "PNG", "JPEG", "TIFF", "PNM" or "PFM", judged by the file's first bytes.
+/// "PNG", "JPEG", "TIFF", "PNM" or "PFM", going by the file's first bytes.
 std::optional<std::string_view> image_format_of(const Path& path);
 
 bool has_image_extension(const Path& path);

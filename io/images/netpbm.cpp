@@ -37,10 +37,10 @@ std::string next_word(std::FILE* file, std::size_t max_letters = 64) {
   return word;
 }
 
-Index next_integer(std::FILE* file, const char* what, Index least, Index most, std::size_t max_digits = 64) {
+Index next_integer(std::FILE* file, const char* what, Index min, Index max, std::size_t max_digits = 64) {
   const auto number = parse_integer(next_word(file, max_digits));
-  if (!number || *number < least || *number > most) {
-    throw InputError(fmt::format("{} is not a whole number from {} to {}", what, least, most));
+  if (!number || *number < min || *number > max) {
+    throw InputError(fmt::format("{} is not a whole number from {} to {}", what, min, max));
   }
   return *number;
 }

@@ -108,8 +108,8 @@ class TiffReader {
     if (TIFFIsTiled(tiff_.get()) != 0)
       tile = {tag<std::uint32_t>(TIFFTAG_TILELENGTH), tag<std::uint32_t>(TIFFTAG_TILEWIDTH)};
     check_image_size(tile);
-    constexpr Index largest_usual_tile = Index{4096} * 4096;
-    if (tile.pixels() <= std::max(4 * image.pixels(), largest_usual_tile)) return tile;
+    constexpr Index max_typical_tile = Index{4096} * 4096;
+    if (tile.pixels() <= std::max(4 * image.pixels(), max_typical_tile)) return tile;
     throw InputError("its tiles of " + to_text(tile) + " are far larger than the image");
   }
 

@@ -10,12 +10,19 @@
 #include "jobs/ipu/summary.hpp"
 #include "jobs/old_runner.hpp"
 #include "jobs/settings.hpp"
-#include "jobs/stereo/datasets.hpp"
+#include "jobs/stereo/recording.hpp"
 #include "jobs/summary_fields.hpp"
 #include "team/team.hpp"
 
 namespace tessera {
 namespace {
+
+struct PairLayout {
+  Layout layout = Layout::separate;
+  void declare(Fields& fields) { declare_layout(fields, layout); }
+};
+
+Layout layout_of(const Task& task) { return options_from<PairLayout>(task.parameters).layout; }
 
 std::vector<Parameter> ipu_parameters() {
   using enum Parameter::Kind;
@@ -53,7 +60,7 @@ std::vector<Parameter> ipu_parameters() {
       {.name = "schedule", .kind = flag, .help = "Print the inner loop, cycle by cycle and slot by slot"},
       side("width"),
       side("height"),
-      layout_parameter(),
+      parameters_of<PairLayout>().front(),
   });
 }
 
@@ -101,23 +108,26 @@ ipu::Plane resized(const std::vector<std::uint8_t>& grey, ImageSize from, ImageS
 /// One machine takes every pair in turn, so the first rank of a team does all the work.
 class IpuRunner : public Runner {
  public:
-  explicit IpuRunner(Team& team) : team_(team), writer_(team, "ipu") {}
+  explicit IpuRunner(Team& team) : team_(team) {}
 
   std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task,
-                         [&](engine::Result& file, Timers& timers) { return emulate(task, file, timers, progress); });
+    const auto timers = std::make_shared<Timers>();
+    const auto schema = [] { return disparity_schema() + Schema{{"*"}}; };  // OLD
+    return writer_.write({team_, "ipu", schema, task, [&] { return io::result_file(team_, task); }, timers},
+                         [&](engine::Result& file) { return emulate(task, file, *timers, progress); });
   }
 
  private:
   Json emulate(const Task& task, engine::Result& file, Timers& timers, Progress& progress) {
     timers.begin_stage("compile");
-    const Recording recording(task, [&](const Path& input) { return io::find_frames(input, team_); });
+    const Recording recording(task.inputs, layout_of(task),
+                              [&](const Path& input) { return io::find_frames(input, team_); });
     const auto recorded = recording.side().size;
     const Design design(task.parameters, recorded);
     design.check_memory(recording, team_.memory_budget_bytes(task.parameters));
     const auto size = design.workload.size;
-    const auto write =
-        file.add_frames(disparity_spec(add_frame_dimensions(file, recording, size)), SampleType::float32);
+    add_frame_dimensions(file, recording, size);
+    const auto write = file.add_frames(file.spec("disparity"));
 
     timers.begin_stage("emulate");
     ipu::Machine machine(design.core);
@@ -149,7 +159,7 @@ class IpuRunner : public Runner {
   }
 
   Team& team_;
-  io::ResultWriter writer_;
+  engine::ResultWriter writer_;
 };
 
 }  // namespace
@@ -162,11 +172,17 @@ Job ipu_job() {
           .parameters = ipu_parameters(),
           .figures = {"cycles", "frames_per_second", "mde_per_second", "area_percent", "assumed_area_percent",
                       "dma_cycles", "dma_startup_cycles", "frames_per_second_with_dma_startup", "seconds.emulate"},
-          .files_read = [](const Task& task) { return recording_files(task, {"core"}); },
+          .files_read =
+              [](const Task& task) {
+                auto files = task.inputs;
+                files.emplace_back(task.parameters.find<std::string>("core").value_or(""));
+                return recording_files(files);
+              },
           .files_written = [](const Task& task) { return std::vector{task.output}; },
           .check =
               [](const Task& task) {
-                const Design design(task.parameters, Recording(task, io::peek_at_frames).side().size);
+                const Design design(task.parameters,
+                                    Recording(task.inputs, layout_of(task), io::peek_at_frames).side().size);
               },
           .make_runner = [](Team& team) { return std::make_unique<IpuRunner>(team); },
           .describe = describe_ipu};

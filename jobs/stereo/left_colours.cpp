@@ -6,24 +6,28 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "jobs/stereo/request.hpp"
+#include "stereo/grey_pair.hpp"
 #include "stereo/tone_curve.hpp"
 
 namespace tessera {
 namespace {
 
-Task task_of(const io::StoredResult& result) {
+StereoOptions stored_options(const io::StoredResult& result) {
   const auto summary = result.json_attribute("summary");
   const auto parameters = result.json_attribute("parameters");
   if (!summary.is_object() || !parameters.is_object()) result.refuse_as_damaged("it does not say what made it");
-  Task task{{}, {}, Parameters(stereo_parameters(), parameters), {}};
-  for (const auto& input : summary.value("inputs", Json())) {
-    if (input.is_string()) task.inputs.emplace_back(input.get<std::string>());
+  auto options = options_from<StereoOptions>({with_common_parameters(parameters_of<StereoOptions>()), parameters});
+  if (summary.value("distortion", Json()) == "equidistant") options.distortion = "equidistant";
+  return options;
+}
+
+std::vector<Path> stored_inputs(const io::StoredResult& result) {
+  std::vector<Path> inputs;
+  for (const auto& input : result.json_attribute("summary").value("inputs", Json())) {
+    if (input.is_string()) inputs.emplace_back(input.get<std::string>());
   }
-  if (task.inputs.empty() || task.inputs.size() > 2) result.refuse_as_damaged("it does not name its inputs");
-  if (summary.value("distortion", Json()) == "equidistant")
-    task.parameters.set("distortion", std::string("equidistant"));
-  return task;
+  if (inputs.empty() || inputs.size() > 2) result.refuse_as_damaged("it does not name its inputs");
+  return inputs;
 }
 
 Image channel_of(const Image& image, int channel) {
@@ -40,12 +44,12 @@ Image channel_of(const Image& image, int channel) {
 }  // namespace
 
 LeftColours::LeftColours(const io::StoredResult& result)
-    : task_(task_of(result)),
-      recording_(task_, [](const Path& input) { return io::find_frames(input); }),
+    : options_(stored_options(result)),
+      recording_(stored_inputs(result), options_.layout, [](const Path& input) { return io::find_frames(input); }),
       reader_(recording_.inputs().front(), recording_.frames(), io::Colours::as_stored),
-      rig_(stereo_request(task_.parameters, recording_.side()).work.rig.value_or(stereo::Rig{})) {
+      rig_(options_.request(recording_.side()).work.rig.value_or(stereo::Rig{})) {
   if (result.shape("depth") != std::vector{recording_.frames(), rig_.size.rows, rig_.size.columns}) {
-    throw InputError(fmt::format("{}: has other frames now", task_.inputs.front().string()));
+    throw InputError(fmt::format("{}: has other frames now", recording_.inputs().front().input.string()));
   }
   const auto is_stored = [&](const char* name, double value) {
     return std::abs(result.number_attribute(name) - value) < 1e-3;

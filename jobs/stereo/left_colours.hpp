@@ -3,7 +3,7 @@
 #include <array>
 
 #include "io/result/stored_result.hpp"
-#include "jobs/stereo/recording.hpp"
+#include "jobs/stereo/options.hpp"
 
 namespace tessera {
 
@@ -24,7 +24,7 @@ class LeftColours {
  private:
   [[nodiscard]] std::vector<std::uint8_t> left_side_of(std::vector<std::uint8_t> plane) const;
 
-  Task task_;
+  StereoOptions options_;
   Recording recording_;
   io::FrameReader reader_;
   stereo::Rig rig_;

@@ -3,13 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "io/images/frame_files.hpp"
 #include "io/images/image_file.hpp"
+#include "jobs/summary_fields.hpp"
 #include "stereo/tone_curve.hpp"
 
 namespace tessera {
 namespace {
+
+constexpr std::array layout_names = {"separate", "side-by-side", "top-bottom"};
 
 void check_sides(const io::Frames& left, const io::Frames& right) {
   if (left.layout.size != right.layout.size) {
@@ -31,35 +35,43 @@ void check_sides(const io::Frames& left, const io::Frames& right) {
 
 }  // namespace
 
-Parameter layout_parameter() {
-  return {.name = "layout",
-          .kind = Parameter::Kind::word,
-          .default_value = "separate",
-          .help = "Two inputs, or one whose frames hold the left side and then the right",
-          .words = {"separate", "side-by-side", "top-bottom"}};
+void declare_layout(Fields& fields, Layout& layout) {
+  fields.choice("layout", layout, "Two inputs, or one whose frames hold the left side and then the right",
+                {.words = words_of(layout_names)});
 }
 
-std::vector<Path> recording_files(const Task& task, const std::vector<std::string>& parameters) {
-  auto named = task.inputs;
-  for (const auto& name : parameters) {
-    if (const auto path = task.parameters.find<std::string>(name)) named.emplace_back(*path);
-  }
+std::vector<Path> recording_files(const std::vector<Path>& inputs) {
   std::vector<Path> files;
-  for (const auto& input : named) std::ranges::move(io::frame_files(input), std::back_inserter(files));
+  for (const auto& input : inputs) {
+    if (!input.empty()) std::ranges::move(io::frame_files(input), std::back_inserter(files));
+  }
   return files;
 }
 
-Recording::Recording(const Task& task, const FindFrames& find_frames)
-    : is_side_by_side_(task.parameters.is("layout", "side-by-side")) {
-  const auto& layout = task.parameters.get<std::string>("layout");
-  const bool is_separate = layout == "separate";
-  if (is_separate && task.inputs.size() == 1) {
+Schema disparity_schema() {
+  return {dimension("frame", "frame of the recording"),
+          {"images", {"frame"}, "file of the left side", ""},
+          {"time", {"frame"}, "time since the first frame", "s"},
+          {"disparity",
+           {"frame", "y", "x"},
+           "x in the left image less x in the right",
+           "pixel",
+           Role::map,
+           SampleType::float32,
+           "Disparity, in pixels"}};
+}
+
+Recording::Recording(const std::vector<Path>& inputs, Layout layout, const FindFrames& find_frames)
+    : is_side_by_side_(layout == Layout::side_by_side) {
+  const char* const name = layout_names.at(static_cast<int>(layout));
+  const bool is_separate = layout == Layout::separate;
+  if (is_separate && inputs.size() == 1) {
     throw InputError("RIGHT is missing; if one input holds both sides, give --layout side-by-side or top-bottom");
   }
-  if (!is_separate && task.inputs.size() == 2) {
-    throw InputError(fmt::format("--layout {} takes one input that holds both sides, not two", layout));
+  if (!is_separate && inputs.size() == 2) {
+    throw InputError(fmt::format("--layout {} takes one input that holds both sides, not two", name));
   }
-  for (const auto& input : task.inputs) inputs_.push_back(find_frames(input));
+  for (const auto& input : inputs) inputs_.push_back(find_frames(input));
   side_ = inputs_.front().layout;
   if (is_separate) {
     check_sides(inputs_[0], inputs_[1]);
@@ -68,21 +80,9 @@ Recording::Recording(const Task& task, const FindFrames& find_frames)
   Index& halved = is_side_by_side_ ? side_.size.columns : side_.size.rows;
   if (halved % 2 != 0) {
     throw InputError(fmt::format("{}: is {}, which --layout {} cannot cut into sides of equal size",
-                                 task.inputs.front().string(), io::to_text(side_.size), layout));
+                                 inputs.front().string(), io::to_text(side_.size), name));
   }
   halved /= 2;
-}
-
-Index Recording::bytes() const {
-  Index bytes = 0;
-  for (const auto& input : inputs_) bytes += input.count() * input.layout.bytes();
-  return bytes;
-}
-
-std::vector<std::string> Recording::warnings() const {
-  std::vector<std::string> all;
-  for (const auto& input : inputs_) all.insert(all.end(), input.warnings.begin(), input.warnings.end());
-  return all;
 }
 
 Index Recording::decoding_bytes() const {
@@ -131,8 +131,9 @@ std::vector<Image> PairReader::read_inputs(Index frame) {
   return images;
 }
 
-void PairReader::to_sides(std::span<const Image> images, std::span<std::uint8_t> left,
-                          std::span<std::uint8_t> right) const {
+void PairReader::read(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
+  const auto decoded = read_inputs(frame);
+  const std::span images(decoded);
   if (images.size() == 1) {
     std::vector<std::uint8_t> both(2 * left.size());
     stereo::ToneCurve(images).apply(images[0], both);
@@ -147,16 +148,34 @@ void PairReader::to_sides(std::span<const Image> images, std::span<std::uint8_t>
   }
 }
 
-void PairReader::read(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
-  to_sides(read_inputs(frame), left, right);
+void add_frame_dimensions(engine::Result& result, const Recording& recording, ImageSize size) {
+  result.add_counting_dimension("frame", recording.frames());
+  result.add_image_dimensions(size.rows, size.columns);
+  const auto& first = recording.inputs().front();
+  if (!first.is_video()) {
+    std::vector<std::string> names(first.count());
+    for (Index frame = 0; frame < first.count(); ++frame) names[frame] = first.name(frame);
+    result.add(result.spec("images"), std::move(names));
+  } else if (const double seconds_per_tick = first.video.seconds_per_tick; seconds_per_tick > 0) {
+    std::vector<double> seconds;
+    for (const auto& frame : first.video.frames)
+      seconds.push_back(static_cast<double>(frame.timestamp - first.video.frames.front().timestamp) * seconds_per_tick);
+    result.add("time", seconds);
+  }
 }
 
-stereo::GreyPair PairReader::read(Index frame) {
-  const auto images = read_inputs(frame);
-  const auto size = recording_.side().size;
-  stereo::GreyPair pair{size, std::vector<std::uint8_t>(size.pixels()), std::vector<std::uint8_t>(size.pixels())};
-  to_sides(images, pair.left, pair.right);
-  return pair;
+Json record_frames(engine::Result& result, Team& team, const Recording& recording, engine::SkippedItems& skipped) {
+  const engine::SkippedItems::Names names{"frame", "frame"};
+  skipped.pool(team);
+  skipped.refuse_if_all(recording.frames(), names);
+  auto summary = skipped.report(result, names);
+  Index bytes = 0;
+  for (const auto& input : recording.inputs()) {
+    bytes += input.count() * input.layout.bytes();
+    add_warnings(summary, input.warnings);
+  }
+  summary.update({{"frames", recording.frames()}, {"input_bytes", bytes}});
+  return summary;
 }
 
 }  // namespace tessera

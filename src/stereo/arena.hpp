@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "base/portable.hpp"
 
@@ -17,6 +18,10 @@ class Arena {
     T* const array = block_ == nullptr || count == 0 ? nullptr : reinterpret_cast<T*>(block_ + bytes_);
     bytes_ += round_up(bytes_of<T>(count), 64);
     return array;
+  }
+  template <class T>
+  std::span<T> take_span(Index count) {
+    return {take<T>(count), static_cast<std::size_t>(block_ == nullptr ? 0 : count)};
   }
   [[nodiscard]] Index bytes() const { return bytes_; }
 

@@ -14,6 +14,7 @@ using Matrix3 = std::array<double, 9>;
 struct Point {
   double x;
   double y;
+  bool operator==(const Point&) const = default;
 };
 
 struct Pinhole {
@@ -21,9 +22,10 @@ struct Pinhole {
   double fy = 1;
   double cx = 0;
   double cy = 0;
+  bool operator==(const Pinhole&) const = default;
 };
 
-/// OpenCV's usual model, and its fisheye one (Kannala and Brandt).
+/// OpenCV's standard model, and its fisheye one (Kannala and Brandt).
 enum class Distortion { pinhole, equidistant };
 constexpr std::array<const char*, 2> distortion_names = {"pinhole", "equidistant"};
 
@@ -34,6 +36,7 @@ struct Camera {
   std::array<double, 12> distortion{};  ///< k1, k2, p1, p2, k3 to k6, s1 to s4; or if equidistant, k1 to k4
   Matrix3 rotation{};                   ///< from raw to rectified
   Pinhole rectified;
+  bool operator==(const Camera&) const = default;
 };
 
 /// Depth is `focal_times_baseline` / (disparity + `disparity_offset`).
@@ -50,6 +53,7 @@ struct Rig {
   double disparity_offset_px = 0;  ///< the right principal point's x less the left one's
   Point centre_px{};               ///< the left principal point
 
+  bool operator==(const Rig&) const = default;
   [[nodiscard]] DepthScale depth_scale() const {
     return {static_cast<float>(focal_px * baseline_m), static_cast<float>(disparity_offset_px)};
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "stereo/arena.hpp"
 #include "stereo/kernels/confidence.hpp"
 #include "stereo/kernels/refine.hpp"
 
@@ -35,17 +36,28 @@ std::vector<RawPlace> raw_places(const Rig& rig, ImageSize raw_size) {
   return places;
 }
 
+Maps take_maps(Arena& arena, const Work& work, Index frames) {
+  const Index pixels = frames * work.size().pixels();
+  return {.disparity = arena.take_span<float>(pixels),
+          .depth = arena.take_span<float>(work.rig ? pixels : 0),
+          .range_ends = arena.take_span<std::uint32_t>(2 * frames),
+          .valid = arena.take_span<std::uint8_t>(pixels),
+          .confidence = arena.take_span<std::uint8_t>(work.rates_confidence ? pixels : 0),
+          .left = arena.take_span<std::uint8_t>(work.keeps_images ? pixels : 0),
+          .right = arena.take_span<std::uint8_t>(work.keeps_images ? pixels : 0)};
+}
+
 }  // namespace
 
-Maps Work::carve_maps(Arena& arena, Index frames) const {
-  const Index pixels = frames * size().pixels();
-  return {.disparity = arena.take<float>(pixels),
-          .depth = arena.take<float>(rig ? pixels : 0),
-          .range_ends = arena.take<std::uint32_t>(2 * frames),
-          .valid = arena.take<std::uint8_t>(pixels),
-          .confidence = arena.take<std::uint8_t>(rates_confidence ? pixels : 0),
-          .left = arena.take<std::uint8_t>(keeps_images ? pixels : 0),
-          .right = arena.take<std::uint8_t>(keeps_images ? pixels : 0)};
+Maps Work::maps_in(std::byte* block, Index frames) const {
+  Arena arena(block);
+  return take_maps(arena, *this, frames);
+}
+
+Index Work::maps_bytes(Index frames) const {
+  Arena arena(nullptr);
+  take_maps(arena, *this, frames);
+  return arena.bytes();
 }
 
 struct Matcher::Arrays {
@@ -56,16 +68,15 @@ struct Matcher::Arrays {
     const Index pixels = frames * size.pixels();
     const auto& [method, search, smoothing, refinement, strip_rows] = work.settings;
     const bool finds_patches = refinement.speckle_pixels > 0;
-    places = arena.take<RawPlace>(work.rectifies() ? 2 * size.pixels() : 0);
-    penalties = arena.take<Penalties>(grey_levels);
+    penalties = arena.take_span<Penalties>(grey_levels);
     rectified = arena.take<std::uint8_t>(work.rectifies() ? frames * Pairs::bytes_per_pair(size) : 0);
-    winners = {arena.take<Level>(pixels), arena.take<std::uint16_t>(pixels)};
-    links = arena.take<std::int32_t>(refinement.left_right_check || finds_patches ? pixels : 0);
-    patch_sizes = arena.take<std::int32_t>(finds_patches ? pixels : 0);
+    winners = {arena.take<Level>(pixels), arena.take<std::uint16_t>(pixels), pixels};
+    links = arena.take_span<std::int32_t>(refinement.left_right_check || finds_patches ? pixels : 0);
+    patch_sizes = arena.take_span<std::int32_t>(finds_patches ? pixels : 0);
     if (for_twin) {
-      scratch = arena.take<std::byte>(threads * (method == Method::sgm
-                                                     ? simd::strip_scratch_bytes(size, work.settings)
-                                                     : simd::block_scratch_bytes(size, search, refinement.subpixel)));
+      scratch = arena.take_span<std::byte>(
+          threads * (method == Method::sgm ? simd::strip_scratch_bytes(size, work.settings)
+                                           : simd::block_scratch_bytes(size, search, refinement.subpixel)));
       return;
     }
     signatures = arena.take<std::uint32_t>(2 * pixels * Signatures::words_for(search.pattern));
@@ -75,41 +86,42 @@ struct Matcher::Arrays {
   }
 
   Arena arena;
-  RawPlace* places;
-  Penalties* penalties;
+  std::span<Penalties> penalties;
   std::uint8_t* rectified;
-  Winners winners;      ///< once their costs have been used, run lengths and then medians take their place
-  std::int32_t* links;  ///< claims on right pixels, and then the parents of runs
-  std::int32_t* patch_sizes;
-  std::byte* scratch = nullptr;
+  Winners winners;                ///< once their costs have been used, run lengths and then medians take their place
+  std::span<std::int32_t> links;  ///< claims on right pixels, and then the parents of runs
+  std::span<std::int32_t> patch_sizes;
+  std::span<std::byte> scratch;
   std::uint32_t* signatures = nullptr;
   std::uint8_t* volumes = nullptr;
 };
 
 Index Matcher::bytes_for(const Work& work, Index frames, int threads) const {
-  return Arrays(nullptr, work, frames, threads, runs_simd_twin(device_)).arena.bytes();
+  return Arrays(nullptr, work, frames, threads, runs_simd_twin(device_)).arena.bytes() + work.places_bytes();
 }
 
 void Matcher::prepare(const Work& work, Index max_frames, int threads) {
   require(max_frames * work.size().pixels() < INT32_MAX / 2, "a batch has too many pixels");
   device_.wait("stereo: the last task's kernels may still use the arrays");
+  const bool has_places = work.rig == work_.rig && work.raw_size == work_.raw_size;
+  work_ = {};  // in case an allocation fails
+  if (!has_places)
+    places_.upload(device_, work.rectifies() ? raw_places(*work.rig, work.raw_size) : std::vector<RawPlace>());
+  const Arrays arrays(block_.reserve(bytes_for(work, max_frames, threads) - work.places_bytes()), work, max_frames,
+                      threads, runs_simd_twin(device_));
+  std::array<Penalties, Arrays::grey_levels> penalties{};
+  for (int step = 0; step < Arrays::grey_levels; ++step) penalties[step] = penalties_at(step, work.settings.smoothing);
+  device_.upload(arrays.penalties.data(), penalties.data(), sizeof(penalties));
   work_ = work;
   max_frames_ = max_frames;
   threads_ = threads;
-  const Arrays arrays(block_.reserve(bytes_for(work, max_frames, threads)), work, max_frames, threads,
-                      runs_simd_twin(device_));
-  std::array<Penalties, Arrays::grey_levels> penalties{};
-  for (int step = 0; step < Arrays::grey_levels; ++step) penalties[step] = penalties_at(step, work.settings.smoothing);
-  device_.upload(arrays.penalties, penalties.data(), sizeof(penalties));
-  if (!work.rectifies()) return;
-  const auto places = raw_places(*work.rig, work.raw_size);
-  device_.upload(arrays.places, places.data(), bytes_of<RawPlace>(std::ssize(places)));
 }
 
 void Matcher::find_winners(const Pairs& pairs, const Arrays& arrays) {
   const auto& settings = work_.settings;
   const auto& search = settings.search;
   const bool subpixel = settings.refinement.subpixel;
+  const engine::TwinRegion region(device_, settings.method == Method::sgm ? "stereo::sgm" : "stereo::census");
   if (runs_simd_twin(device_)) {
     if (settings.method == Method::sgm) {
       return simd::match_strips(pairs, settings, arrays.winners, arrays.scratch, threads_);
@@ -128,19 +140,20 @@ void Matcher::find_winners(const Pairs& pairs, const Arrays& arrays) {
   }
 }
 
-Level* Matcher::refine(const Pairs& pairs, const Arrays& arrays, const Maps& maps) {
+std::span<Level> Matcher::refine(const Pairs& pairs, const Arrays& arrays, const Maps& maps) {
   const auto& steps = work_.settings.refinement;
-  const auto [levels, spare] = arrays.winners;
+  const std::span levels(arrays.winners.levels, arrays.winners.pixels);
+  const std::span spare(arrays.winners.costs, levels.size());
   if (steps.left_right_check)
-    check_left_right(device_, pairs, work_.settings.search.least, arrays.winners, arrays.links);
+    check_left_right(device_, pairs, work_.settings.search.first, arrays.winners, arrays.links);
   if (steps.speckle_pixels > 0) {
     remove_speckles(device_, pairs, steps.speckle_pixels, levels, {spare, arrays.links, arrays.patch_sizes});
   }
   mark_measured(device_, pairs, levels, maps.valid);
-  if (maps.confidence != nullptr) rate_confidence(device_, pairs, levels, maps.confidence);
+  if (!maps.confidence.empty()) rate_confidence(device_, pairs, levels, maps.confidence);
   if (steps.fill) fill_holes(device_, pairs, maps.valid, levels);
   if (!steps.median) return levels;
-  auto* const medians = reinterpret_cast<Level*>(spare);
+  const std::span medians(reinterpret_cast<Level*>(spare.data()), spare.size());
   take_median(device_, pairs, levels, medians);
   return medians;
 }
@@ -151,12 +164,11 @@ void Matcher::match(const Pairs& raw, const Maps& maps) {
   const Arrays arrays(block_.data(), work_, max_frames_, threads_, runs_simd_twin(device_));
   const auto& search = work_.settings.search;
   const auto pairs = work_.rectifies() ? Pairs{arrays.rectified, work_.size(), raw.frames} : raw;
-  if (work_.rectifies()) rectify(device_, raw, arrays.places, pairs);
+  if (work_.rectifies()) rectify(device_, raw, places_.span(), pairs);
   find_winners(pairs, arrays);
-  device_.zero(maps.range_ends, bytes_of<std::uint32_t>(2 * pairs.frames));
-  count_range_ends(device_, pairs, arrays.winners.levels, search.count, maps.range_ends);
-  const Level* levels = refine(pairs, arrays, maps);
-  store_maps(device_, pairs, levels, search.least, arrays.places, work_.rig.value_or(Rig{}).depth_scale(), maps);
+  count_range_ends(device_, pairs, arrays.winners, search.count, maps.range_ends);
+  const auto levels = refine(pairs, arrays, maps);
+  store_maps(device_, pairs, levels, search.first, places_.span(), work_.rig.value_or(Rig{}).depth_scale(), maps);
 }
 
 }  // namespace tessera::stereo

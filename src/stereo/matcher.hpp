@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "engine/buffer.hpp"
-#include "stereo/arena.hpp"
 #include "stereo/kernels/maps.hpp"
 #include "stereo/kernels/sgm.hpp"
 
@@ -19,11 +18,13 @@ struct Work {
 
   [[nodiscard]] bool rectifies() const { return rig && rig->cameras; }
   [[nodiscard]] ImageSize size() const { return rig ? rig->size : raw_size; }
-  /// Lays the results of `frames` pairs out in one block.
-  Maps carve_maps(Arena& arena, Index frames) const;
+  [[nodiscard]] Index places_bytes() const { return bytes_of<RawPlace>(rectifies() ? 2 * size().pixels() : 0); }
+  /// The results of `frames` pairs, laid out in a block of `maps_bytes`.
+  [[nodiscard]] Maps maps_in(std::byte* block, Index frames) const;
+  [[nodiscard]] Index maps_bytes(Index frames) const;
 };
 
-/// Turns batches of pairs into maps, and keeps its buffers from task to task.
+/// Turns batches of pairs into maps, and keeps its buffers and rectification maps from task to task.
 class Matcher {
  public:
   explicit Matcher(engine::Device& device) : device_(device) {}
@@ -39,13 +40,14 @@ class Matcher {
   struct Arrays;
 
   void find_winners(const Pairs& pairs, const Arrays& arrays);
-  Level* refine(const Pairs& pairs, const Arrays& arrays, const Maps& maps);
+  std::span<Level> refine(const Pairs& pairs, const Arrays& arrays, const Maps& maps);
 
   engine::Device& device_;
   Work work_;
   Index max_frames_ = 0;
   int threads_ = 1;
   engine::Buffer<std::byte> block_{"stereo::arrays"};
+  engine::Buffer<RawPlace> places_{"stereo::raw_places"};
 };
 
 }  // namespace tessera::stereo

@@ -32,13 +32,14 @@ std::optional<float> nearest_disparity(const float* disparity, const std::uint8_
 
 }  // namespace
 
-RangeFinder::RangeFinder(engine::Device& device, const Work& work, Index batch_pairs)
-    : device_(device), matcher_(device), factor_(shrink_factor(work)), first_disparity_(work.settings.search.least) {
+void RangeFinder::prepare(const Work& work, Index batch_pairs) {
+  factor_ = shrink_factor(work);
+  first_disparity_ = work.settings.search.first;
   const auto count = divide_up(std::min<Index>(work.size().columns / 2, max_disparities), factor_) + 1;
   constexpr int speckle_pixels = 30;
   coarse_ = {.raw_size = {work.raw_size.rows / factor_, work.raw_size.columns / factor_},
              .settings = {.method = Method::census,
-                          .search = {.least = first_disparity_ / factor_,
+                          .search = {.first = first_disparity_ / factor_,
                                      .count = static_cast<int>(std::min<Index>(count, max_disparities)),
                                      .window = 7},
                           .refinement = {.left_right_check = true, .speckle_pixels = speckle_pixels}},
@@ -47,32 +48,26 @@ RangeFinder::RangeFinder(engine::Device& device, const Work& work, Index batch_p
   matcher_.prepare(coarse_, batch_pairs, device_.threads());
 }
 
-int RangeFinder::disparities_for(std::span<const GreyPair> batch) {
-  if (batch.empty()) return min_disparities;
+int RangeFinder::disparities_for(const engine::Batch<GreyPair>& batch) {
   const Index frames = std::ssize(batch);
   std::vector<std::uint8_t> grey(frames * Pairs::bytes_per_pair(coarse_.raw_size));
   const Pairs on_host{grey.data(), coarse_.raw_size, frames};
   for (Index frame = 0; frame < frames; ++frame) {
-    std::ranges::copy(batch[frame].left, on_host.image(frame, 0));
-    std::ranges::copy(batch[frame].right, on_host.image(frame, 1));
+    std::ranges::copy(batch[frame].item.left, on_host.image(frame, 0));
+    std::ranges::copy(batch[frame].item.right, on_host.image(frame, 1));
     on_host.is_readable(frame) = 1;
   }
 
-  const auto maps_in = [&](std::byte* block) {
-    Arena arena(block);
-    return coarse_.carve_maps(arena, frames);
-  };
-  Arena sizes(nullptr);
-  coarse_.carve_maps(sizes, frames);
-  matcher_.match({pairs_.upload(device_, grey), coarse_.raw_size, frames}, maps_in(maps_.reserve(sizes.bytes())));
+  matcher_.match({pairs_.upload(device_, grey), coarse_.raw_size, frames},
+                 coarse_.maps_in(maps_.reserve(coarse_.maps_bytes(frames)), frames));
   auto results = maps_.download(device_);
   device_.take_timed_seconds();
 
-  const auto maps = maps_in(results.data());
+  const auto maps = coarse_.maps_in(results.data(), frames);
   const Index pixels = coarse_.size().pixels();
   std::optional<float> nearest;
   for (Index first = 0; first < frames * pixels; first += pixels) {
-    nearest = std::max(nearest, nearest_disparity(maps.disparity + first, maps.confidence + first, pixels));
+    nearest = std::max(nearest, nearest_disparity(&maps.disparity[first], &maps.confidence[first], pixels));
   }
   if (!nearest) return min_disparities;
 

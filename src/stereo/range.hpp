@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/stream.hpp"
 #include "stereo/grey_pair.hpp"
 #include "stereo/matcher.hpp"
 
@@ -17,19 +18,20 @@ class RangeFinder {
   /// The most memory that a pair of a batch takes.
   static constexpr Index max_bytes_per_pair = 6 * mebibyte;
 
-  /// Takes the sizes, the rig and the first disparity of `work`.
-  RangeFinder(engine::Device& device, const Work& work, Index batch_pairs);
+  explicit RangeFinder(engine::Device& device) : device_(device) {}
 
+  /// Takes the sizes, the rig and the first disparity of `work`.
+  void prepare(const Work& work, Index batch_pairs);
   /// Any thread may call it.
   [[nodiscard]] GreyPair shrink(const GreyPair& raw) const { return shrunk(raw, factor_); }
   /// How many disparities, from the first, the raw pairs of this batch of shrunk ones need. Waits for the device.
-  int disparities_for(std::span<const GreyPair> batch);
+  int disparities_for(const engine::Batch<GreyPair>& batch);
 
  private:
   engine::Device& device_;
-  Matcher matcher_;
-  int factor_;
-  int first_disparity_;
+  Matcher matcher_{device_};
+  int factor_ = 1;
+  int first_disparity_ = 0;
   Work coarse_;
   engine::Buffer<std::uint8_t> pairs_{"stereo::coarse_pairs"};
   engine::Buffer<std::byte> maps_{"stereo::coarse_maps"};

@@ -1,22 +1,15 @@
 #pragma once
 
 #include <array>
-#include <string_view>
 
 #include "base/portable.hpp"
 
 namespace tessera::stereo {
 
 enum class Method { sgm, census };
+constexpr std::array<const char*, 2> method_names = {"sgm", "census"};
 enum class Pattern { checker24, grid16, dense48 };
 constexpr std::array<const char*, 3> pattern_names = {"checker24", "grid16", "dense48"};
-
-/// `name` is one of `pattern_names`.
-inline Pattern pattern_named(std::string_view name) {
-  int place = 0;
-  while (name != pattern_names.at(place)) ++place;
-  return static_cast<Pattern>(place);
-}
 
 constexpr int max_disparities = 1024;
 /// The widest box whose sums fit 15 bits.
@@ -31,20 +24,21 @@ constexpr int max_penalty = 255 - max_hamming_cost - max_grey_cost;
 
 /// Which pixels are compared, and how.
 struct Search {
-  int least = 0;   ///< the first disparity
+  int first = 0;   ///< disparity
   int count = 64;  ///< of disparities
   Pattern pattern = Pattern::checker24;
   int window = 1;
   int clip = max_hamming_cost;  ///< the greatest Hamming distance that counts in full
 
   [[nodiscard]] TESSERA_PORTABLE int radius() const { return window / 2; }
+  [[nodiscard]] int last() const { return first + count - 1; }
 };
 
 /// Costs of a change of disparity by one and by more along a path, where the grey level does not change.
 struct Smoothing {
   int paths = 8;
-  int p1 = 0;
-  int p2 = 0;
+  int p1 = 30;
+  int p2 = 100;
 };
 
 struct Refinement {

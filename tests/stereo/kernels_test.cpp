@@ -15,7 +15,7 @@ constexpr stereo::Refinement every_step{true, true, 12, true, true};
 
 std::vector<DisparityMap> match_batch(const std::vector<GreyPair>& batch, const Settings& settings,
                                       engine::Kernels kernels) {
-  const stereo::Work work{batch.front().size, settings};
+  const stereo::Work work{.raw_size = batch.front().size, .settings = settings, .rates_confidence = true};
   const Index frames = std::ssize(batch);
   const Index pixels = work.raw_size.pixels();
   std::vector<std::uint8_t> grey(frames * stereo::Pairs::bytes_per_pair(work.raw_size));
@@ -27,23 +27,19 @@ std::vector<DisparityMap> match_batch(const std::vector<GreyPair>& batch, const 
   }
   engine::Device device({.threads = 3}, kernels);
   engine::Buffer<std::uint8_t> pairs("test::pairs");
-  engine::Buffer<float> disparity("test::disparity");
-  engine::Buffer<std::uint8_t> valid("test::valid");
-  engine::Buffer<std::uint8_t> confidence("test::confidence");
-  engine::Buffer<std::uint32_t> ends("test::ends");
+  engine::Buffer<std::byte> results("test::maps");
   stereo::Matcher matcher(device);
   matcher.prepare(work, frames, device.threads());
   matcher.match({pairs.upload(device, grey), work.raw_size, frames},
-                {disparity.reserve(frames * pixels), nullptr, ends.reserve(2 * frames), valid.reserve(frames * pixels),
-                 confidence.reserve(frames * pixels), nullptr, nullptr});
-  const auto disparities = disparity.download(device);
-  const auto flags = valid.download(device);
-  const auto percents = confidence.download(device);
+                work.maps_in(results.reserve(work.maps_bytes(frames)), frames));
+  auto bytes = results.download(device);
+  const auto found = work.maps_in(bytes.data(), frames);
   std::vector<DisparityMap> maps(frames);
   for (Index pixel = 0; pixel < frames * pixels; ++pixel) {
-    maps[pixel / pixels].disparity.push_back(std::isnan(disparities[pixel]) ? no_disparity : disparities[pixel]);
-    maps[pixel / pixels].valid.push_back(flags[pixel]);
-    maps[pixel / pixels].confidence.push_back(percents[pixel]);
+    maps[pixel / pixels].disparity.push_back(std::isnan(found.disparity[pixel]) ? no_disparity
+                                                                                : found.disparity[pixel]);
+    maps[pixel / pixels].valid.push_back(found.valid[pixel]);
+    maps[pixel / pixels].confidence.push_back(found.confidence[pixel]);
   }
   return maps;
 }
@@ -51,9 +47,9 @@ std::vector<DisparityMap> match_batch(const std::vector<GreyPair>& batch, const 
 void expect_as_reference(ImageSize size, const Settings& settings) {
   const auto& search = settings.search;
   SCOPED_TRACE(::testing::Message() << size.columns << "x" << size.rows << ", " << search.count << " from "
-                                    << search.least << ", window " << search.window << ", pattern "
+                                    << search.first << ", window " << search.window << ", pattern "
                                     << static_cast<int>(search.pattern));
-  const std::vector batch = {box_scene(size, search.least + search.count / 4, search.least + search.count - 1, 1),
+  const std::vector batch = {box_scene(size, search.first + search.count / 4, search.first + search.count - 1, 1),
                              box_scene(size, 1, 5, 2)};
   const std::vector expected = {reference::match(batch[0], settings), reference::match(batch[1], settings)};
   for_each_kernel_variant(
@@ -66,6 +62,35 @@ Settings census(const stereo::Search& search, const stereo::Refinement& steps = 
 
 Settings sgm(const stereo::Search& search, const stereo::Smoothing& smoothing = {8, 20, 90}, Index strip_rows = 0) {
   return {Method::sgm, search, smoothing, every_step, strip_rows};
+}
+
+TEST(StereoMatcher, KeepsRectificationMapsOnlyForTheSameRig) {
+  const auto pair = box_scene({30, 50}, 2, 6);
+  const auto rig_of = [&](double k1) {
+    const stereo::Pinhole view{40, 40, 25, 15};
+    const stereo::Camera camera{view, stereo::Distortion::pinhole, {k1}, stereo::rotation_about({0, 0, 0}), view};
+    return std::optional(stereo::Rig{.cameras = std::array{camera, camera}, .size = pair.size});
+  };
+  std::vector<std::uint8_t> grey(stereo::Pairs::bytes_per_pair(pair.size), 1);
+  std::ranges::copy(pair.left, grey.begin());
+  engine::Device device({.threads = 1});
+  engine::Buffer<std::uint8_t> pairs("test::pairs");
+  engine::Buffer<std::byte> results("test::maps");
+  stereo::Matcher matcher(device);
+  const auto left_under = [&](const std::optional<stereo::Rig>& rig) {
+    const stereo::Work work{pair.size, sgm({0, 8}), rig, true};
+    matcher.prepare(work, 1, 1);
+    matcher.match({pairs.upload(device, grey), pair.size, 1}, work.maps_in(results.reserve(work.maps_bytes(1)), 1));
+    auto bytes = results.download(device);
+    const auto left = work.maps_in(bytes.data(), 1).left;
+    return std::vector(left.begin(), left.end());
+  };
+  const auto bent = left_under(rig_of(0.3));
+  EXPECT_NE(bent, pair.left);
+  EXPECT_EQ(left_under(rig_of(0.3)), bent);
+  EXPECT_EQ(left_under(rig_of(0)), pair.left);
+  EXPECT_EQ(left_under(std::nullopt), pair.left);
+  EXPECT_EQ(left_under(rig_of(0.3)), bent);
 }
 
 TEST(StereoReference, FindsABoxBeforeAWall) {
@@ -104,9 +129,9 @@ TEST(Census, EqualsTheReferenceForEachPatternWindowAndClip) {
 }
 
 TEST(Census, HasNoDisparityWhereTheRangeLeavesTheImage) {
-  for (const int least : {-100, -30, -4, 30, 100}) {
+  for (const int first : {-100, -30, -4, 30, 100}) {
     for (const bool subpixel : {false, true}) {
-      expect_as_reference({9, 83}, census({least, 9, Pattern::checker24, 7}, {.subpixel = subpixel, .median = true}));
+      expect_as_reference({9, 83}, census({first, 9, Pattern::checker24, 7}, {.subpixel = subpixel, .median = true}));
     }
   }
 }

@@ -38,7 +38,7 @@ struct Grid {
 };
 
 using Grey = Grid<std::uint8_t>;
-/// In sixteenths of a pixel above the least disparity.
+/// In sixteenths of a pixel above the first disparity.
 using Levels = Grid<std::optional<int>>;
 
 struct Winner {
@@ -69,7 +69,7 @@ Grid<Costs> box_costs(const Grey& left, const Grey& right, const Settings& setti
   const auto right_bits = census(right, pattern);
   Grid<Costs> own(left.size());
   left.for_each([&](int y, int x) {
-    for (int d = search.least; d < search.least + search.count; ++d) {
+    for (int d = search.first; d < search.first + search.count; ++d) {
       const int distance = std::min(search.clip, std::popcount(left_bits(y, x) ^ right_bits(y, x - d)));
       own(y, x).push_back(is_sgm ? weight * distance + std::min(7, std::abs(left(y, x) - right(y, x - d))) : distance);
     }
@@ -92,13 +92,13 @@ Grid<Costs> box_costs(const Grey& left, const Grey& right, const Settings& setti
 Costs step_along(const Costs& own, const Costs& before, int grey_step, const stereo::Smoothing& smoothing) {
   const int p1 = smoothing.p1 * 24 / (24 + grey_step);
   const int p2 = std::max(p1, smoothing.p2 * 8 / (8 + grey_step));
-  const int least = std::ranges::min(before);
+  const int minimum = std::ranges::min(before);
   Costs along = own;
   for (std::size_t d = 0; d < own.size(); ++d) {
-    int cheapest = std::min(before[d], least + p2);
+    int cheapest = std::min(before[d], minimum + p2);
     if (d > 0) cheapest = std::min(cheapest, before[d - 1] + p1);
     if (d + 1 < own.size()) cheapest = std::min(cheapest, before[d + 1] + p1);
-    along[d] += cheapest - least;
+    along[d] += cheapest - minimum;
   }
   return along;
 }
@@ -134,7 +134,7 @@ std::pair<Grid<Winner>, Levels> choose(const Grid<Costs>& costs, const Settings&
   costs.for_each([&](int y, int x) {
     const auto competes = [&](int d) {
       return d >= 0 && d < settings.search.count &&
-             (settings.method == stereo::Method::sgm || costs.holds(y, x - settings.search.least - d));
+             (settings.method == stereo::Method::sgm || costs.holds(y, x - settings.search.first - d));
     };
     const auto& sums = costs(y, x);
     auto& [cost, best] = winners(y, x);
@@ -150,10 +150,10 @@ std::pair<Grid<Winner>, Levels> choose(const Grid<Costs>& costs, const Settings&
   return {winners, levels};
 }
 
-void check_left_right(const Grid<Winner>& winners, int least, Levels& levels) {
+void check_left_right(const Grid<Winner>& winners, int min_disparity, Levels& levels) {
   winners.for_each([&](int y, int x) {
     const auto [cost, candidate] = winners(y, x);
-    bool holds = winners.holds(y, x - least - candidate);
+    bool holds = winners.holds(y, x - min_disparity - candidate);
     for (int other = 0; other < winners.columns; ++other) {
       const auto& rival = winners(y, other);
       if (rival.candidate < 0 || other - rival.candidate != x - candidate) continue;
@@ -232,7 +232,7 @@ DisparityMap match(const GreyPair& pair, const Settings& settings) {
   auto [winners, chosen] = choose(costs, settings);
   auto levels = std::move(chosen);
   const auto& steps = settings.refinement;
-  if (steps.left_right_check) check_left_right(winners, settings.search.least, levels);
+  if (steps.left_right_check) check_left_right(winners, settings.search.first, levels);
   remove_speckles(steps.speckle_pixels, levels);
   DisparityMap map;
   for (const auto& level : levels.values) map.valid.push_back(level ? 1 : 0);
@@ -240,7 +240,7 @@ DisparityMap match(const GreyPair& pair, const Settings& settings) {
   if (steps.fill) levels = filled(levels);
   if (steps.median) levels = medians(levels, left);
   for (const auto& level : levels.values)
-    map.disparity.push_back(level ? settings.search.least + *level / 16.0 : no_disparity);
+    map.disparity.push_back(level ? settings.search.first + *level / 16.0 : no_disparity);
   return map;
 }
 

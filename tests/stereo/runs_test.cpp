@@ -102,7 +102,7 @@ TEST_F(StereoRun, AnUltraHdPairWith512DisparitiesFitsAGibibyte) {
   const auto map = disparity(inputs + Words{"--memory", "1G"});
   EXPECT_NEAR(map[1080 * 3840 + 1920], 500, 0.5);
   EXPECT_NEAR(map[100 * 3840 + 1920], 40, 0.5);
-  EXPECT_THAT(refusal(inputs + Words{"--memory", "64M"}), HasSubstr("give a larger --memory"));
+  EXPECT_THAT(refusal(inputs + Words{"--memory", "64M"}), HasSubstr("give at least"));
   if (const auto other = environment("TESSERA_OTHER_BUILD"); !other.empty()) {
     ASSERT_EQ(Process(Words{other, "stereo", "-o", at("other.h5"), "--memory", "1G"} + inputs).wait().code, 0);
     EXPECT_TRUE(map_in(at("other.h5")) == map);

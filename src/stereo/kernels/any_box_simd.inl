@@ -53,8 +53,8 @@ class Tile {
   void add_row(int y, std::uint8_t* ring) const {
     const auto& [pairs, search] = std::tie(band_.pairs, band_.search);
     transform_row(pairs.image(band_.frame, 0), pairs.size, y, first_, end_, scratch_.left);
-    transform_row(pairs.image(band_.frame, 1), pairs.size, y, first_ - search.least - search.count + 1,
-                  end_ - search.least, scratch_.right);
+    transform_row(pairs.image(band_.frame, 1), pairs.size, y, first_ - search.first - search.count + 1,
+                  end_ - search.first, scratch_.right);
     switch (search.pattern) {
       case Pattern::checker24: return replace_distances<3>(ring);
       case Pattern::grid16: return replace_distances<2>(ring);
@@ -128,8 +128,8 @@ class Tile {
       for (int half = 0; half < 2; ++half) {
         auto cost = hn::BitCast(boxes, halves[half]);
         if constexpr (near_edge) {
-          const auto is_outside = hn::Or(level > level_bound(half, x - search.least),
-                                         level < level_bound(half, x - search.least - columns + 1));
+          const auto is_outside = hn::Or(level > level_bound(half, x - search.first),
+                                         level < level_bound(half, x - search.first - columns + 1));
           cost = hn::IfThenElse(is_outside, worst, cost);
         }
         best.levels[half] = hn::IfThenElse(cost < best.costs[half], level, best.levels[half]);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "base/image.hpp"
 #include "stereo/settings.hpp"
@@ -20,7 +21,7 @@ struct Pairs {
   [[nodiscard]] TESSERA_PORTABLE std::uint8_t& is_readable(Index frame) const { return *image(frame, 2); }
 };
 
-/// A disparity less the least one, in sixteenths of a pixel.
+/// A disparity less the first, in sixteenths of a pixel.
 using Level = std::int16_t;
 constexpr int levels_per_pixel = 16;
 constexpr Level no_level = -1;
@@ -29,6 +30,7 @@ constexpr Level no_level = -1;
 struct Winners {
   Level* levels;
   std::uint16_t* costs;
+  Index pixels;
 };
 
 TESSERA_PORTABLE int min_of(int a, int b) { return a < b ? a : b; }

@@ -8,7 +8,7 @@ inline bool column_sums_fit_bytes(const Search& search) {
   return search.window * std::min(search.clip, bits_of(search.pattern)) <= UINT8_MAX;
 }
 
-/// What one thread needs for the usual box: the signatures of a block of rows.
+/// What one thread needs for the default box: the signatures of a block of rows.
 struct SevenScratch {
   static constexpr int side = 7;
   static constexpr int max_rows = 64;

@@ -1,4 +1,4 @@
-// Block matching with the usual 7x7 box, in registers. One vector of columns moves down a block of rows, for 32
+// Block matching with the default 7x7 box, in registers. One vector of columns moves down a block of rows, for 32
 // disparities at a time, so that its running sums stay in the first-level cache. A box's sum and its disparity share a
 // word, and one minimum finds the winner. Included once for each of Highway's targets, inside its namespace.
 
@@ -62,7 +62,7 @@ class BoxColumn {
   void find_tags(int first, int count) {
     for (int d = 0; d < count; ++d) {
       const auto lane_of = [&](int right_x) HWY_ATTR {
-        return hn::Set(boxes, std::clamp(right_x + band_.search.least + first + d - x_, -1, byte_lanes));
+        return hn::Set(boxes, std::clamp(right_x + band_.search.first + first + d - x_, -1, byte_lanes));
       };
       for (int half = 0; half < 2; ++half) {
         const auto lanes = hn::Iota(boxes, 0) + hn::Iota(boxes, half);
@@ -73,7 +73,7 @@ class BoxColumn {
   }
 
   /// The boxes of one row are compared while the next row is summed, since the two in a chain would wait on each other.
-  /// A plain chunk needs no clipping, and meets no edge.
+  /// A plain chunk needs no clipping, and touches no edge.
   template <int planes, bool is_plain>
   HWY_NOINLINE void offer(int first, int count) {
     const auto clip = hn::Set(bytes, band_.search.clip);
@@ -167,8 +167,8 @@ void match_with_box_of_seven(const Band& whole, const SevenScratch& scratch) {
     for (int row = 0; row < band.end - band.first + 2 * radius; ++row) {
       const int y = clamped(band.first + row - radius, static_cast<int>(pairs.size.rows));
       transform_row(pairs.image(band.frame, 0), pairs.size, y, -radius, columns, scratch.left.below(row));
-      transform_row(pairs.image(band.frame, 1), pairs.size, y, 1 - radius - search.least - search.count,
-                    columns - search.least, scratch.right.below(row));
+      transform_row(pairs.image(band.frame, 1), pairs.size, y, 1 - radius - search.first - search.count,
+                    columns - search.first, scratch.right.below(row));
     }
     for (int x = 0; x < columns; x += BoxColumn::pixels) {
       BoxColumn column(band, scratch, x);

@@ -1,7 +1,6 @@
 #include "stereo/kernels/census.hpp"
 
-#include "stereo/kernels/for_each_pixel.hpp"
-#include "stereo/kernels/hamming.hpp"
+#include "stereo/kernels/portable.hpp"
 
 #ifdef KOKKOS_ENABLE_CUDA
 #include "stereo/kernels/census_cuda.inl"
@@ -12,47 +11,48 @@ namespace tessera::stereo {
 namespace portable {
 
 template <Pattern pattern>
-void transform(engine::Device& device, const Pairs& pairs, const Signatures& signatures) {
+void transform(engine::Device& device, const Pairs& pairs, const Signatures& all) {
+  const PairsView grey(pairs);
+  const SignaturesView signatures(all);
   for_each_pixel(
       device, "stereo::transform", 2 * pairs.frames, pairs.size, KOKKOS_LAMBDA(Pixel pixel) {
-        const std::uint8_t* image = pairs.image(pixel.frame / 2, pixel.frame % 2);
-        const std::uint32_t centre = image[pixel.y * signatures.columns + pixel.x];
-        std::uint32_t* word = signatures.row(pixel.frame / 2, pixel.frame % 2, pixel.y) + pixel.x;
+        const int frame = pixel.frame / 2;
+        const int side = pixel.frame % 2;
+        const std::uint32_t centre = grey(frame, side, pixel.y, pixel.x);
         std::uint32_t bits = 0;
         int count = 0;
         for (int dy = -census_radius; dy <= census_radius; ++dy) {
-          const std::uint8_t* row = image + clamped(pixel.y + dy, signatures.rows) * signatures.columns;
+          const int y = clamped(pixel.y + dy, signatures.rows);
           for (int dx = -census_radius; dx <= census_radius; ++dx) {
             if (!compares(pattern, dy, dx)) continue;
-            bits = 2 * bits + (row[clamped(pixel.x + dx, signatures.columns)] < centre ? 1 : 0);
+            bits = 2 * bits + (grey(frame, side, y, clamped(pixel.x + dx, signatures.columns)) < centre ? 1 : 0);
             if (++count % Signatures::word_bits != 0 && count != bits_of(pattern)) continue;
-            word[(count - 1) / Signatures::word_bits * signatures.pixels()] = centre << Signatures::word_bits | bits;
+            signatures(frame, side, (count - 1) / Signatures::word_bits, pixel.y, pixel.x) =
+                centre << Signatures::word_bits | bits;
             bits = 0;
           }
         }
       });
 }
 
-KOKKOS_INLINE_FUNCTION int box_sum(const Signatures& signatures, const Search& search, Pixel pixel, int candidate) {
+KOKKOS_INLINE_FUNCTION int box_sum(const SignaturesView& signatures, const Search& search, Pixel pixel, int candidate) {
   int sum = 0;
   for (int dy = -search.radius(); dy <= search.radius(); ++dy) {
     const int y = clamped(pixel.y + dy, signatures.rows);
-    const std::uint32_t* left = signatures.row(pixel.frame, 0, y);
-    const std::uint32_t* right = signatures.row(pixel.frame, 1, y);
     for (int dx = -search.radius(); dx <= search.radius(); ++dx) {
       const int x = clamped(pixel.x + dx, signatures.columns);
       sum +=
-          hamming(signatures, left + x, right + clamped(x - search.least - candidate, signatures.columns), search.clip);
+          signatures.hamming(pixel.frame, y, x, clamped(x - search.first - candidate, signatures.columns), search.clip);
     }
   }
   return sum;
 }
 
-void choose_winners(engine::Device& device, const Signatures& signatures, const Search& search,
-                    const Winners& winners) {
+void choose_winners(engine::Device& device, const Signatures& all, const Search& search, const Winners& chosen) {
+  const SignaturesView signatures(all);
+  const WinnersView winners(chosen);
   for_each_pixel(
-      device, "stereo::choose_blocks", signatures.frames, {signatures.rows, signatures.columns},
-      KOKKOS_LAMBDA(Pixel pixel) {
+      device, "stereo::choose_blocks", all.frames, {all.rows, all.columns}, KOKKOS_LAMBDA(Pixel pixel) {
         const auto [first, last] = candidates_at(pixel.x, signatures.columns, search);
         int best = UINT16_MAX;
         int level = no_level;
@@ -61,20 +61,21 @@ void choose_winners(engine::Device& device, const Signatures& signatures, const 
           if (sum < best) level = candidate * levels_per_pixel;
           best = min_of(best, sum);
         }
-        winners.levels[pixel.index] = static_cast<Level>(level);
-        winners.costs[pixel.index] = best;
+        winners.levels(pixel.index) = static_cast<Level>(level);
+        winners.costs(pixel.index) = best;
       });
 }
 
-void interpolate(engine::Device& device, const Signatures& signatures, const Search& search, const Winners& winners) {
+void interpolate(engine::Device& device, const Signatures& all, const Search& search, const Winners& chosen) {
+  const SignaturesView signatures(all);
+  const WinnersView winners(chosen);
   for_each_pixel(
-      device, "stereo::interpolate_blocks", signatures.frames, {signatures.rows, signatures.columns},
-      KOKKOS_LAMBDA(Pixel pixel) {
+      device, "stereo::interpolate_blocks", all.frames, {all.rows, all.columns}, KOKKOS_LAMBDA(Pixel pixel) {
         const auto [first, last] = candidates_at(pixel.x, signatures.columns, search);
-        const int winner = winner_of(winners.levels[pixel.index]);
+        const int winner = winner_of(winners.levels(pixel.index));
         if (winner <= first || winner >= last) return;
-        winners.levels[pixel.index] +=
-            subpixel_offset(box_sum(signatures, search, pixel, winner - 1), winners.costs[pixel.index],
+        winners.levels(pixel.index) +=
+            subpixel_offset(box_sum(signatures, search, pixel, winner - 1), winners.costs(pixel.index),
                             box_sum(signatures, search, pixel, winner + 1));
       });
 }
@@ -84,6 +85,7 @@ void interpolate(engine::Device& device, const Signatures& signatures, const Sea
 template <Pattern pattern>
 void transform_with(engine::Device& device, const Pairs& pairs, const Signatures& signatures) {
 #ifdef KOKKOS_ENABLE_CUDA
+  const engine::TwinRegion region(device, "stereo::transform");
   if (device.kernels() == engine::Kernels::tuned) return cuda::transform<pattern>(device, pairs, signatures);
 #endif
   portable::transform<pattern>(device, pairs, signatures);
@@ -101,6 +103,7 @@ void match_blocks(engine::Device& device, const Signatures& signatures, const Se
                   const Winners& winners) {
   auto choose = portable::choose_winners;
 #ifdef KOKKOS_ENABLE_CUDA
+  const engine::TwinRegion region(device, "stereo::blocks");
   if (device.kernels() == engine::Kernels::tuned) choose = cuda::choose_winners;
 #endif
   choose(device, signatures, search, winners);

@@ -28,9 +28,9 @@ struct Candidates {
   int last;
 };
 
-/// The disparities, counted from the least, that keep column `x` inside the right image. There may be none.
+/// The disparities, counted from the first, that keep column `x` inside the right image. There may be none.
 TESSERA_PORTABLE Candidates candidates_at(int x, int columns, const Search& search) {
-  return {max_of(0, x - search.least - columns + 1), min_of(search.count - 1, x - search.least)};
+  return {max_of(0, x - search.first - columns + 1), min_of(search.count - 1, x - search.first)};
 }
 
 /// Queued, as is the next.
@@ -44,8 +44,8 @@ namespace simd {
 
 Index block_scratch_bytes(ImageSize size, const Search& search, bool subpixel);
 /// `transform` and `match_blocks` in one. Each thread has its own `block_scratch_bytes` of `scratch`.
-void match_blocks(const Pairs& pairs, const Search& search, bool subpixel, const Winners& winners, std::byte* scratch,
-                  int threads);
+void match_blocks(const Pairs& pairs, const Search& search, bool subpixel, const Winners& winners,
+                  std::span<std::byte> scratch, int threads);
 
 }  // namespace simd
 }  // namespace tessera::stereo

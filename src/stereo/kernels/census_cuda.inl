@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(max_threads) choose_blocks(Signatures signatur
 
   int turn = 0;
   for (int start = 0; start < search.count; start += run_length) {
-    const int right_x = x - search.least - start;
+    const int right_x = x - search.first - start;
     const bool near_edge = __any_sync(~0U, start < first || start + run_length - 1 > last);
     unsigned sums[run_length / 2] = {};
     for (int row = -2 * radius; row < rows; ++row) {

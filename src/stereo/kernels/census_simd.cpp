@@ -66,14 +66,14 @@ Index block_scratch_bytes(ImageSize size, const Search& search, bool subpixel) {
                                                 : AnyBoxScratch(nullptr, size, search).arena.bytes();
 }
 
-void match_blocks(const Pairs& pairs, const Search& search, bool subpixel, const Winners& winners, std::byte* scratch,
-                  int threads) {
+void match_blocks(const Pairs& pairs, const Search& search, bool subpixel, const Winners& winners,
+                  std::span<std::byte> scratch, int threads) {
   // Each thread takes an even share of the batch's rows, in a band for each frame that the share touches.
   const Index rows = pairs.size.rows;
   const Index share = divide_up(pairs.frames * rows, threads);
 #pragma omp parallel for num_threads(threads) schedule(static, 1)
   for (int thread = 0; thread < threads; ++thread) {
-    std::byte* const own = scratch + thread * block_scratch_bytes(pairs.size, search, subpixel);
+    std::byte* const own = scratch.data() + thread * block_scratch_bytes(pairs.size, search, subpixel);
     const Index end = std::min(pairs.frames * rows, (thread + 1) * share);
     for (Index row = thread * share; row < end; row = round_up(row + 1, rows)) {
       const Index frame = row / rows;

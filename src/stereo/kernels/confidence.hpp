@@ -5,7 +5,7 @@
 
 namespace tessera::stereo {
 
-/// A pixel is judged by 5 x 5 samples around it, 3 pixels apart.
+/// A pixel is rated from 5 x 5 samples around it, 3 pixels apart.
 constexpr int confidence_side = 5;
 constexpr int confidence_step = 3;
 constexpr int confidence_reach = confidence_side / 2 * confidence_step;
@@ -28,10 +28,12 @@ TESSERA_PORTABLE int confidence_of(int agreeing_samples, int texture) {
 
 /// Queued. A sample agrees if it is measured, and near the centre's disparity. Smoothing carries
 /// disparities into blank areas, where they agree but rest on nothing; hence the texture. Holes get 0.
-void rate_confidence(engine::Device& device, const Pairs& pairs, const Level* levels, std::uint8_t* confidence);
+void rate_confidence(engine::Device& device, const Pairs& pairs, std::span<const Level> levels,
+                     std::span<std::uint8_t> confidence);
 
 namespace simd {
-void rate_confidence(const Pairs& pairs, const Level* levels, std::uint8_t* confidence, int threads);
+void rate_confidence(const Pairs& pairs, std::span<const Level> levels, std::span<std::uint8_t> confidence,
+                     int threads);
 }  // namespace simd
 
 }  // namespace tessera::stereo

@@ -128,9 +128,10 @@ namespace tessera::stereo::simd {
 
 HWY_EXPORT(rate_rows);
 
-void rate_confidence(const Pairs& pairs, const Level* levels, std::uint8_t* confidence, int threads) {
+void rate_confidence(const Pairs& pairs, std::span<const Level> levels, std::span<std::uint8_t> confidence,
+                     int threads) {
   share_among_threads(pairs.frames * pairs.size.rows, threads, [&](int /*thread*/, Index begin, Index end) {
-    HWY_DYNAMIC_DISPATCH(rate_rows)(pairs, levels, confidence, begin, end);
+    HWY_DYNAMIC_DISPATCH(rate_rows)(pairs, levels.data(), confidence.data(), begin, end);
   });
 }
 

@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(cost_threads) compare_pixels(Signatures signat
     for (int k = 0; k < cost_pixels; ++k) left[word][k] = load(0, x + k);
 #pragma unroll
     for (int k = 0; k < cost_pixels + chunk - 1; ++k)
-      right[word][k] = load(1, x - search.least - first - chunk + 1 + k);
+      right[word][k] = load(1, x - search.first - first - chunk + 1 + k);
   }
 #pragma unroll
   for (int pixel = 0; pixel < cost_pixels; ++pixel) {

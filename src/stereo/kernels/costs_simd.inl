@@ -28,7 +28,7 @@ void find_pixel_costs(const Pairs& pairs, Index frame, const Search& search, int
   const auto columns = static_cast<int>(pairs.size.columns);
   const auto depth = static_cast<int>(round_up(search.count, byte_lanes));
   transform_row(pairs.image(frame, 0), pairs.size, y, 0, columns, scratch.left);
-  transform_row(pairs.image(frame, 1), pairs.size, y, 1 - search.least - depth, columns - search.least, scratch.right);
+  transform_row(pairs.image(frame, 1), pairs.size, y, 1 - search.first - depth, columns - search.first, scratch.right);
   // Disparities rise towards the left.
   for (int plane = 0; plane <= scratch.right.bit_planes(); ++plane) {
     std::reverse(scratch.right.plane(plane), scratch.right.plane(plane) + columns + depth - 1);

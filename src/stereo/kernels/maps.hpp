@@ -17,21 +17,21 @@ struct RawPlace {
 };
 
 /// Interpolates bilinearly. `places` is (side, y, x); what a camera does not see is black.
-void rectify(engine::Device& device, const Pairs& raw, const RawPlace* places, const Pairs& rectified);
+void rectify(engine::Device& device, const Pairs& raw, std::span<const RawPlace> places, const Pairs& rectified);
 
-/// A batch's results, each as (frame, y, x). Null where it is not wanted.
+/// A batch's results, each as (frame, y, x). Empty where it is not wanted.
 struct Maps {
-  float* disparity;
-  float* depth;
-  std::uint32_t* range_ends;  ///< as (frame, end)
-  std::uint8_t* valid;
-  std::uint8_t* confidence;
-  std::uint8_t* left;
-  std::uint8_t* right;
+  std::span<float> disparity;
+  std::span<float> depth;
+  std::span<std::uint32_t> range_ends;  ///< as (frame, end)
+  std::span<std::uint8_t> valid;
+  std::span<std::uint8_t> confidence;
+  std::span<std::uint8_t> left;
+  std::span<std::uint8_t> right;
 };
 
 /// Leaves NaN where a pixel has no level, its pair could not be read, or `places`, if given, say that it is unseen.
-void store_maps(engine::Device& device, const Pairs& pairs, const Level* levels, int min_disparity,
-                const RawPlace* places, const DepthScale& scale, const Maps& maps);
+void store_maps(engine::Device& device, const Pairs& pairs, std::span<const Level> levels, int min_disparity,
+                std::span<const RawPlace> places, const DepthScale& scale, const Maps& maps);
 
 }  // namespace tessera::stereo

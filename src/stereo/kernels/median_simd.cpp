@@ -85,9 +85,9 @@ namespace tessera::stereo::simd {
 
 HWY_EXPORT(take_median_of_rows);
 
-void take_median(const Pairs& pairs, const Level* levels, Level* medians, int threads) {
+void take_median(const Pairs& pairs, std::span<const Level> levels, std::span<Level> medians, int threads) {
   share_among_threads(pairs.frames * pairs.size.rows, threads, [&](int /*thread*/, Index begin, Index end) {
-    HWY_DYNAMIC_DISPATCH(take_median_of_rows)(pairs, levels, medians, begin, end);
+    HWY_DYNAMIC_DISPATCH(take_median_of_rows)(pairs, levels.data(), medians.data(), begin, end);
   });
 }
 

@@ -41,11 +41,4 @@ struct PathLine {
   }
 };
 
-/// `cost` is a pixel's own cost at some disparity.
-TESSERA_PORTABLE int sum_of_paths(const Volumes& volumes, const std::uint8_t* cost) {
-  int sum = 0;
-  for (int path = 0; path < volumes.paths; ++path) sum += cost[volumes.offset_of(path)];
-  return sum;
-}
-
 }  // namespace tessera::stereo

@@ -6,30 +6,32 @@
 // The steps after the winners are chosen, in their order. All are queued. Scratch arrays have an entry for each pixel.
 namespace tessera::stereo {
 
-/// Adds, to each frame's two counts, its winners at the first and at the last disparity.
-void count_range_ends(engine::Device& device, const Pairs& pairs, const Level* levels, int disparities,
-                      std::uint32_t* counts);
+/// Counts each frame's winners at the first and at the last disparity.
+void count_range_ends(engine::Device& device, const Pairs& pairs, const Winners& winners, int disparities,
+                      std::span<std::uint32_t> counts);
 
 /// Where several left pixels match one right pixel, the cheapest keeps its match. So does none outside the image.
 void check_left_right(engine::Device& device, const Pairs& pairs, int min_disparity, const Winners& winners,
-                      std::int32_t* claims);
+                      std::span<std::int32_t> claims);
 
 /// Neighbours belong to one patch if they differ by no more than this.
 constexpr int max_step_in_patch = 2 * levels_per_pixel;
 
 struct PatchScratch {
-  std::uint16_t* run_lengths;
-  std::int32_t* parents;
-  std::int32_t* sizes;
+  std::span<std::uint16_t> run_lengths;
+  std::span<std::int32_t> parents;
+  std::span<std::int32_t> sizes;
 };
 
-void remove_speckles(engine::Device& device, const Pairs& pairs, int min_pixels, Level* levels,
+void remove_speckles(engine::Device& device, const Pairs& pairs, int min_pixels, std::span<Level> levels,
                      const PatchScratch& scratch);
 
-void mark_measured(engine::Device& device, const Pairs& pairs, const Level* levels, std::uint8_t* measured);
+void mark_measured(engine::Device& device, const Pairs& pairs, std::span<const Level> levels,
+                   std::span<std::uint8_t> measured);
 
 /// A hole in a row is mostly background that the right camera cannot see, so it takes the farther of its two ends.
-void fill_holes(engine::Device& device, const Pairs& pairs, const std::uint8_t* measured, Level* levels);
+void fill_holes(engine::Device& device, const Pairs& pairs, std::span<const std::uint8_t> measured,
+                std::span<Level> levels);
 
 /// The median has 5 x 5 samples, at 0, 1 and 4 pixels either way.
 constexpr int median_side = 5;
@@ -41,12 +43,13 @@ TESSERA_PORTABLE constexpr int median_offset(int sample) {
 constexpr int median_full_weight = 32;
 
 /// The least level at or below which half of the weight lies. Holes stay, and weigh nothing.
-void take_median(engine::Device& device, const Pairs& pairs, const Level* levels, Level* medians);
+void take_median(engine::Device& device, const Pairs& pairs, std::span<const Level> levels, std::span<Level> medians);
 
 namespace simd {
-void remove_speckles(const Pairs& pairs, int min_pixels, Level* levels, const PatchScratch& scratch, int threads);
-void fill_holes(const Pairs& pairs, Level* levels, int threads);
-void take_median(const Pairs& pairs, const Level* levels, Level* medians, int threads);
+void remove_speckles(const Pairs& pairs, int min_pixels, std::span<Level> levels, const PatchScratch& scratch,
+                     int threads);
+void fill_holes(const Pairs& pairs, std::span<Level> levels, int threads);
+void take_median(const Pairs& pairs, std::span<const Level> levels, std::span<Level> medians, int threads);
 }  // namespace simd
 
 }  // namespace tessera::stereo

@@ -97,7 +97,7 @@ int unite_runs(ImageSize size, const Level* levels, const PatchScratch& scratch)
           bits_where(word * word_bits, [&](int x) HWY_ATTR { return are_joined(here.at(x), above.at(x)); });
       for (Bits rest = touches & (ends[word] | ends_above[word] | ~(touches >> 1)); rest != 0; rest &= rest - 1) {
         const Bits before = ~rest & (rest - 1);
-        unite(scratch.parents, run + std::popcount(ends[word] & before),
+        unite(scratch.parents.data(), run + std::popcount(ends[word] & before),
               run_above + std::popcount(ends_above[word] & before));
       }
       run += std::popcount(ends[word]);
@@ -153,19 +153,21 @@ namespace tessera::stereo::simd {
 HWY_EXPORT(remove_speckles_of_frame);
 HWY_EXPORT(fill_holes_of_rows);
 
-void remove_speckles(const Pairs& pairs, int min_pixels, Level* levels, const PatchScratch& scratch, int threads) {
+void remove_speckles(const Pairs& pairs, int min_pixels, std::span<Level> levels, const PatchScratch& scratch,
+                     int threads) {
 #pragma omp parallel for num_threads(threads)
   for (Index frame = 0; frame < pairs.frames; ++frame) {
     const Index first = frame * pairs.size.pixels();
-    const PatchScratch own{scratch.run_lengths + first, scratch.parents + first, scratch.sizes + first};
-    HWY_DYNAMIC_DISPATCH(remove_speckles_of_frame)(pairs.size, min_pixels, levels + first, own);
+    const PatchScratch own{scratch.run_lengths.subspan(first), scratch.parents.subspan(first),
+                           scratch.sizes.subspan(first)};
+    HWY_DYNAMIC_DISPATCH(remove_speckles_of_frame)(pairs.size, min_pixels, &levels[first], own);
   }
 }
 
-void fill_holes(const Pairs& pairs, Level* levels, int threads) {
+void fill_holes(const Pairs& pairs, std::span<Level> levels, int threads) {
   const auto columns = static_cast<int>(pairs.size.columns);
   share_among_threads(pairs.frames * pairs.size.rows, threads, [&](int /*thread*/, Index begin, Index end) {
-    HWY_DYNAMIC_DISPATCH(fill_holes_of_rows)(columns, levels + begin * columns, end - begin);
+    HWY_DYNAMIC_DISPATCH(fill_holes_of_rows)(columns, &levels[begin * columns], end - begin);
   });
 }
 

@@ -37,8 +37,11 @@ struct Volumes {
   }
   [[nodiscard]] TESSERA_PORTABLE int rows() const { return strip.bottom - strip.top; }
   [[nodiscard]] TESSERA_PORTABLE Index plane_bytes() const { return Index{rows()} * columns * depth; }
+  [[nodiscard]] TESSERA_PORTABLE Index place(Index frame, int y, int x) const {
+    return frame * (1 + paths) * plane_bytes() + (Index{y - strip.top} * columns + x) * depth;
+  }
   [[nodiscard]] TESSERA_PORTABLE std::uint8_t* costs(Index frame, int y, int x) const {
-    return bytes + frame * (1 + paths) * plane_bytes() + (Index{y - strip.top} * columns + x) * depth;
+    return bytes + place(frame, y, x);
   }
   /// From a pixel's costs to its costs along `path`.
   [[nodiscard]] TESSERA_PORTABLE Index offset_of(int path) const { return (1 + path) * plane_bytes(); }
@@ -46,13 +49,13 @@ struct Volumes {
 
 /// Queued. Semi-global matching of one strip. `penalties` has one entry for each step of grey level.
 void match_strip(engine::Device& device, const Pairs& pairs, const Signatures& signatures, const Search& search,
-                 const Penalties* penalties, const Volumes& volumes, bool subpixel, const Winners& winners);
+                 std::span<const Penalties> penalties, const Volumes& volumes, bool subpixel, const Winners& winners);
 
 namespace simd {
 
 Index strip_scratch_bytes(ImageSize size, const Settings& settings);
 /// `transform`, and `match_strip` for every strip. Each thread has its own `strip_scratch_bytes` of `scratch`.
-void match_strips(const Pairs& pairs, const Settings& settings, const Winners& winners, std::byte* scratch,
+void match_strips(const Pairs& pairs, const Settings& settings, const Winners& winners, std::span<std::byte> scratch,
                   int threads);
 
 }  // namespace simd

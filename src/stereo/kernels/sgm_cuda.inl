@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(block_threads)
   std::uint8_t* stored = volumes.costs(blockIdx.y, 0, 0) + first + volumes.offset_of(line.path);
 
   unsigned along[held] = {};
-  unsigned least = 0;
+  unsigned minimum = 0;
   int grey_before = 0;
   bool continues = false;
   // A warp stays together until its longest line ends.
@@ -78,7 +78,7 @@ __global__ void __launch_bounds__(block_threads)
       grey_before = greys[step];
       const unsigned by_one = penalty.by_one * both_halves;
       // A path that starts afresh may jump for nothing.
-      const unsigned jump = least + (continued[step] ? penalty.by_more * both_halves : 0);
+      const unsigned jump = minimum + (continued[step] ? penalty.by_more * both_halves : 0);
       unsigned below = __shfl_up_sync(lanes, along[held - 1], 1, group);
       unsigned above = __shfl_down_sync(lanes, along[0], 1, group);
       if (member == 0) below = barred * both_halves;
@@ -95,12 +95,12 @@ __global__ void __launch_bounds__(block_threads)
         const unsigned lower = k > start ? along[k - 1] : __byte_perm(k > 0 ? along[k - 1] : below, along[end], 0x5432);
         const unsigned upper =
             k < end ? along[k + 1] : __byte_perm(along[start], k + 1 < held ? along[k + 1] : above, 0x5432);
-        next[k] += __vminu2(__viaddmin_u16x2(__vminu2(lower, upper), by_one, along[k]), jump) - least;
+        next[k] += __vminu2(__viaddmin_u16x2(__vminu2(lower, upper), by_one, along[k]), jump) - minimum;
         if (is_padded) next[k] |= padding(first, k, disparities);
         next_min = __vminu2(next_min, next[k]);
       }
-      least = __vminu2(next_min, __byte_perm(next_min, 0, 0x1032));
-      for (int apart = group / 2; apart > 0; apart /= 2) least = min(least, __shfl_xor_sync(lanes, least, apart));
+      minimum = __vminu2(next_min, __byte_perm(next_min, 0, 0x1032));
+      for (int apart = group / 2; apart > 0; apart /= 2) minimum = min(minimum, __shfl_xor_sync(lanes, minimum, apart));
 #pragma unroll
       for (int k = 0; k < held; ++k) along[k] = next[k];
 #pragma unroll

@@ -128,7 +128,7 @@ HWY_NOINLINE void sweep_row(const Row row) {
   for (int x = row.direction > 0 ? 0 : row.columns - 1; x >= 0 && x < row.columns; x += row.direction) {
     const Index place = Index{x} * depth;
     std::uint8_t* lines[paths];
-    Bytes by_one[paths], by_more[paths], min_before[paths], below[paths], before[paths], least[paths];
+    Bytes by_one[paths], by_more[paths], min_before[paths], below[paths], before[paths], minimum[paths];
     for (int path = 0; path < paths; ++path) {
       const auto& penalties = row.penalties[row.grey_steps[path * row.columns + x]];
       by_one[path] = spread(penalties.by_one);
@@ -136,7 +136,7 @@ HWY_NOINLINE void sweep_row(const Row row) {
       min_before[path] = spread(row.minima_before[path][x][path]);
       lines[path] = row.lines[path] + (path == 0 ? 0 : place);
       before[path] = hn::Load(bytes, lines[path]);
-      below[path] = least[path] = barred;
+      below[path] = minimum[path] = barred;
     }
     Choice choice(totals);
     for (int d = 0; d < depth; d += byte_lanes) {
@@ -152,7 +152,7 @@ HWY_NOINLINE void sweep_row(const Row row) {
         const auto extra = hn::Min(hn::Min(before[path], stepped) - min_before[path], by_more[path]);
         const auto along = hn::SaturatedAdd(cost, extra);
         hn::Store(along, bytes, lines[path] + d);
-        least[path] = d == 0 ? along : hn::Min(least[path], along);
+        minimum[path] = d == 0 ? along : hn::Min(minimum[path], along);
         below[path] = before[path];
         before[path] = above;
         mixed += hn::BitCast(words, along);
@@ -168,7 +168,7 @@ HWY_NOINLINE void sweep_row(const Row row) {
         choice.offer(d, mixed - hn::ShiftLeft<8>(odd), odd);
       }
     }
-    store_minima(least[0], least[1], least[2 % paths], least[3 % paths], row.minima[x]);
+    store_minima(minimum[0], minimum[1], minimum[2 % paths], minimum[3 % paths], row.minima[x]);
     if constexpr (use == Use::choose) choice.store(row, x);
   }
 }
@@ -225,7 +225,7 @@ void sweep(const Pairs& pairs, Index frame, const Settings& settings, StripRows 
             .minima_before = {},
             .minima = minima_at(turn),
             .sums = scratch.sums + (is_kept ? y - strip.first : 0) * depth * columns,
-            .winners = {winners.levels + first_pixel, winners.costs + first_pixel}};
+            .winners = {winners.levels + first_pixel, winners.costs + first_pixel, columns}};
     const std::uint8_t* grey = pairs.image(frame, 0) + Index{y} * columns;
     for (int path = 0; path < sweep_paths; ++path) {
       // A diagonal keeps its place in memory as it moves across the image.
@@ -257,12 +257,12 @@ Index strip_scratch_bytes(ImageSize size, const Settings& settings) {
   return SweepScratch(nullptr, size, settings).arena.bytes();
 }
 
-void match_strips(const Pairs& pairs, const Settings& settings, const Winners& winners, std::byte* scratch,
+void match_strips(const Pairs& pairs, const Settings& settings, const Winners& winners, std::span<std::byte> scratch,
                   int threads) {
   const Strips strips(pairs.size, settings);
 #pragma omp parallel for num_threads(threads) schedule(static, 1)
   for (int thread = 0; thread < threads; ++thread) {
-    const SweepScratch own(scratch + thread * strip_scratch_bytes(pairs.size, settings), pairs.size, settings);
+    const SweepScratch own(scratch.data() + thread * strip_scratch_bytes(pairs.size, settings), pairs.size, settings);
     for (Index item = thread; item < pairs.frames * strips.count(); item += threads) {
       for (const int direction : {1, -1}) {
         const auto strip = strips[static_cast<int>(item % strips.count())];
