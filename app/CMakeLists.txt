@@ -14,8 +14,12 @@ tessera_unit(tessera_app export OPTIONS ${glue}
 tessera_unit(tessera_app report OPTIONS ${glue}
   FILES commands/report.cpp report/campaign.cpp report/drawn_images.cpp report/figures.cpp report/maps.cpp)
 
+# What only a process of our own may do.
+tessera_library(process PUBLIC tessera_app PRIVATE hdf5::hdf5 MPI::MPI_CXX)
+tessera_unit(tessera_process process FILES process.cpp)
+
 add_executable(tessera main.cpp)
-target_link_libraries(tessera PRIVATE tessera_app)
+target_link_libraries(tessera PRIVATE tessera_process)
 install(TARGETS tessera DESTINATION ${program_folder})
 
 tessera_library(manual PUBLIC tessera_app)

@@ -2,11 +2,13 @@
 #include <optional>
 
 #include "app/commands/command.hpp"
+#include "app/process.hpp"
 #include "team/launcher.hpp"
 #include "team/team.hpp"
 
 int main(int argc, char** argv) {
   using namespace tessera;
+  prepare_process();
   std::optional<Team> world;
   try {
     return static_cast<int>(run_command_line(all_commands(), argc, argv, world));

@@ -1,9 +1,23 @@
-// By default GCC's OpenMP threads spin for milliseconds at each barrier. Beside another busy process they thereby use
-// up the time slices that the thread they wait for needs, and a job takes several times as long as on one thread.
+#include "app/process.hpp"
+
+#include <hdf5.h>
 
 #include <cstdlib>
 #include <cstring>
 
+#include "linalg/fortran.hpp"
+
+void tessera::prepare_process() {
+  linalg::choose_openblas_kernels();
+  // After a close that failed, as on a full disk, HDF5 crashes as it shuts down. It would do that at exit, and also
+  // within MPI_Finalize unless it starts before MPI does.
+  H5dont_atexit();
+  H5open();
+}
+
+/// By default GCC's OpenMP threads spin for milliseconds at each barrier. Beside another busy process they thereby use
+/// up the time slices that the thread they wait for needs, and a job takes several times as long as on one thread.
+///
 /// libgomp has no call that shortens the spin, and reads its variables as it is loaded, before any code of the program
 /// could set one. So the program answers in the C library's place. The environment itself stays as it is, for children.
 extern "C" char* getenv(const char* name) noexcept {

@@ -1,7 +1,7 @@
 add_executable(tessera-repeat repeat.cpp)
 add_executable(tessera-stereo-bench stereo/match.cpp)
 foreach(driver tessera-repeat tessera-stereo-bench)
-  target_link_libraries(${driver} PRIVATE tessera_app)
+  target_link_libraries(${driver} PRIVATE tessera_process)
   target_compile_options(${driver} PRIVATE ${glue})
 endforeach()
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands/command.hpp"
+#include "app/process.hpp"
 #include "engine/context.hpp"
 #include "jobs/jobs.hpp"
 
@@ -34,6 +35,7 @@ ExitCode repeat(const Job& job, const Invocation& invocation, Team& team) {
 
 int main(int argc, char** argv) try {
   using namespace tessera;
+  prepare_process();
   std::vector<Command> commands;
   for (const auto& job : all_jobs()) {
     auto& command = commands.emplace_back(job_command(job));

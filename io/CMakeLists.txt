@@ -12,6 +12,7 @@ target_include_directories(tessera_io SYSTEM PRIVATE ${DATE_INCLUDE_DIR})
 
 tessera_unit(tessera_io arrays
   FILES array_info.cpp hdf5/library.cpp hdf5/reader.cpp matlab/reader.cpp matlab/value.cpp matlab/version5.cpp)
+tessera_unit(tessera_io memory FILES memory_arrays.cpp memory_input.cpp OPTIONS $<$<CONFIG:Release>:-O2>)
 tessera_unit(tessera_io cube_samples
   FILES cubes/array_lines.cpp cubes/column_major.cpp cubes/envi_writer.cpp cubes/raw_cube.cpp cubes/subsets.cpp
         cubes/validity.cpp)

@@ -23,6 +23,8 @@ struct ArrayStorage {
   std::vector<std::string> axis_names{};  ///< "" for an axis that has none
   std::vector<Index> chunk_shape{};       ///< empty if it is not stored in chunks
   std::optional<double> unwritten{};      ///< what a sample holds that was never written, if the writer chose it
+  std::byte* dense = nullptr;             ///< all samples, if they lie in memory with the last axis fastest and no gaps
+  bool is_on_gpu = false;
 };
 
 /// An open file of named arrays in groups, with attributes: HDF5, netCDF or Zarr. Objects are named by path, and "/" is

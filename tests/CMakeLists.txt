@@ -40,12 +40,12 @@ function(tessera_python_test name script)
 endfunction()
 
 tessera_tests(base
-  FILES base/base_test.cpp learn/learn_test.cpp linalg/dense_test.cpp result/image_sets_test.cpp result/maps_test.cpp
-        result/tables_test.cpp)
+  FILES base/base_test.cpp engine/memory_inputs_test.cpp engine/options_test.cpp engine/stream_test.cpp
+        learn/learn_test.cpp linalg/dense_test.cpp result/image_sets_test.cpp result/maps_test.cpp result/tables_test.cpp)
 
 # The engine. The second program has one more job: the example of docs/architecture.md.
 add_executable(tessera-with-example ../app/main.cpp)
-target_link_libraries(tessera-with-example PRIVATE tessera_app)
+target_link_libraries(tessera-with-example PRIVATE tessera_process)
 tessera_job(sharpness TARGET tessera-with-example FILES ../docs/examples/sharpness.cpp)
 tessera_job_table(tessera-with-example)
 

@@ -6,8 +6,10 @@
 #include <array>
 #include <climits>
 
+#include "base/memory_files.hpp"
 #include "io/hdf5/library.hpp"
 #include "io/hdf5/reader.hpp"
+#include "io/memory_arrays.hpp"
 #include "io/result/format_version.hpp"
 
 namespace tessera::io {
@@ -103,6 +105,7 @@ bool is_bare_dimension(const Hdf5Reader& reader, const ArrayInfo& array) {
 }  // namespace
 
 ArrayFile open_hdf5_arrays(const Path& path) {
+  if (const auto arrays = find_memory_file(path).arrays) return as_array_file(path, arrays);
   const auto source = std::make_shared<const ForeignHdf5>(path);
   const auto& reader = source->reader;
   refuse_newer_format(reader, path);
@@ -136,6 +139,7 @@ ArrayFile open_hdf5_arrays(const Path& path) {
 }
 
 std::vector<Path> hdf5_sources(const Path& path) {
+  if (is_in_memory(path)) return {};
   const ForeignHdf5 file(path);
   std::vector<Path> sources;
   for (const auto& array : file.reader.datasets()) {

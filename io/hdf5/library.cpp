@@ -4,17 +4,17 @@
 
 namespace tessera::io {
 
-std::unique_lock<std::recursive_mutex> lock_format_libraries() {
+FormatLock::FormatLock() {
   static std::recursive_mutex mutex;
-  return std::unique_lock(mutex);
+  lock_ = std::unique_lock(mutex);
+  H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }
+
+FormatLock::~FormatLock() { H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_); }
 
 namespace hdf5 {
 namespace {
-
-// After a close that failed, as on a full disk, HDF5 crashes as it shuts down. It would do that at exit, and also
-// within MPI_Finalize unless it starts before MPI does.
-[[maybe_unused]] const bool is_started = H5dont_atexit() >= 0 && H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr) >= 0;
 
 struct LibraryError : std::runtime_error {
   using std::runtime_error::runtime_error;

@@ -13,8 +13,21 @@
 
 namespace tessera::io {
 
-/// Held during any use of HDF5 or matio, neither of which is thread-safe. Silences HDF5's own messages.
-[[nodiscard]] std::unique_lock<std::recursive_mutex> lock_format_libraries();
+/// Held during any use of HDF5 or matio, neither of which is thread-safe. Meanwhile HDF5 prints no messages.
+class FormatLock {
+ public:
+  FormatLock();
+  FormatLock(const FormatLock&) = delete;
+  FormatLock& operator=(const FormatLock&) = delete;
+  ~FormatLock();
+
+ private:
+  std::unique_lock<std::recursive_mutex> lock_;
+  H5E_auto2_t printer_ = nullptr;
+  void* printer_data_ = nullptr;
+};
+
+[[nodiscard]] inline FormatLock lock_format_libraries() { return {}; }
 
 namespace hdf5 {
 

@@ -5,7 +5,9 @@
 
 #include <array>
 
+#include "base/memory_files.hpp"
 #include "io/hdf5/library.hpp"
+#include "io/memory_arrays.hpp"
 
 namespace tessera::io {
 namespace {
@@ -94,9 +96,13 @@ struct Hdf5Reader::State {
   Path path;
   Id file;
   std::vector<ArrayInfo> datasets;
+  std::shared_ptr<const ArraySet> arrays = find_memory_file(path).arrays;  ///< if set, they stand for the file
+  ArrayFile in_memory = arrays ? as_array_file(path, arrays) : ArrayFile();
 };
 
 Hdf5Reader::Hdf5Reader(const Path& path) : state_(new State{path, {}, {}}) {
+  state_->datasets = state_->in_memory.arrays;
+  if (state_->arrays) return;
   File::open_input(path);
   state_->guarded([&] {
     state_->file = Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::unlocked_access()));
@@ -120,6 +126,12 @@ const std::vector<ArrayInfo>& Hdf5Reader::datasets() const { return state_->data
 
 std::vector<double> Hdf5Reader::read_numbers(const std::string& dataset) const {
   std::vector<double> values;
+  if (state_->arrays) {
+    const auto& spec = array_named(*state_->arrays, dataset).spec;
+    values.resize(spec.size());
+    read_box(dataset, std::vector<Index>(spec.dimensions.size()), spec.shape(), SampleType::float64, values.data());
+    return values;
+  }
   state_->guarded([&] {
     const auto opened = state_->open(dataset);
     values.resize(checked_count(Id(H5Dget_space(opened)), sizeof(double)));
@@ -129,6 +141,7 @@ std::vector<double> Hdf5Reader::read_numbers(const std::string& dataset) const {
 }
 
 std::vector<std::string> Hdf5Reader::read_texts(const std::string& dataset) const {
+  if (state_->arrays) return array_named(*state_->arrays, dataset).texts;
   std::vector<std::string> texts;
   state_->guarded([&] {
     const auto opened = state_->open(dataset);
@@ -141,6 +154,7 @@ std::vector<std::string> Hdf5Reader::read_texts(const std::string& dataset) cons
 
 void Hdf5Reader::read_box(const std::string& dataset, const std::vector<Index>& first, const std::vector<Index>& extent,
                           SampleType type, void* values) const {
+  if (state_->arrays) return state_->in_memory.read_box(dataset, first, extent, type, values);
   state_->guarded([&] {
     const auto opened = state_->open(dataset);
     const std::vector<hsize_t> start(first.begin(), first.end());
@@ -153,6 +167,7 @@ void Hdf5Reader::read_box(const std::string& dataset, const std::vector<Index>& 
 }
 
 std::vector<Index> Hdf5Reader::chunk_shape(const std::string& dataset) const {
+  if (state_->arrays) return {};
   std::vector<hsize_t> extents;
   state_->guarded([&] {
     const Id creation(H5Dget_create_plist(state_->open(dataset)));
@@ -164,6 +179,7 @@ std::vector<Index> Hdf5Reader::chunk_shape(const std::string& dataset) const {
 }
 
 std::vector<std::string> Hdf5Reader::axis_names(const std::string& dataset) const {
+  if (state_->arrays) return state_->in_memory.storage(dataset).axis_names;
   std::vector<std::string> names;
   state_->guarded([&] {
     const auto opened = state_->open(dataset);
@@ -184,6 +200,7 @@ std::vector<std::string> Hdf5Reader::axis_names(const std::string& dataset) cons
 }
 
 std::vector<double> Hdf5Reader::number_attribute(const std::string& object, const std::string& name) const {
+  if (state_->arrays) return state_->in_memory.attributes(object)[name].numbers;
   std::vector<double> values;
   state_->with_attribute(object, name, [&](hid_t attribute, hid_t type, hid_t space) {
     if (!sample_type_of(type)) return;
@@ -194,6 +211,7 @@ std::vector<double> Hdf5Reader::number_attribute(const std::string& object, cons
 }
 
 std::vector<std::string> Hdf5Reader::text_attribute(const std::string& object, const std::string& name) const {
+  if (state_->arrays) return state_->in_memory.attributes(object)[name].texts;
   std::vector<std::string> texts;
   state_->with_attribute(object, name, [&](hid_t attribute, hid_t type, hid_t space) {
     if (H5Sget_simple_extent_npoints(space) == 0) return;

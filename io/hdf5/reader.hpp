@@ -10,7 +10,8 @@
 
 namespace tessera::io {
 
-/// An HDF5 or netCDF-4 file that is open for reading. Thread-safe. Objects are named by path; "/" is the root.
+/// An HDF5 or netCDF-4 file that is open for reading, or arrays in memory that stand for one. Thread-safe. Objects are
+/// named by path; "/" is the root.
 class Hdf5Reader {
  public:
   explicit Hdf5Reader(const Path& path);

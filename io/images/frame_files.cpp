@@ -10,15 +10,12 @@
 namespace tessera::io {
 
 bool names_a_set(const Path& input) {
-  std::error_code ignored;
-  const auto found = status(input, ignored);
-  return is_directory(found) || (!exists(found) && has_wildcards(input.native()));
+  return is_folder(input) || (has_wildcards(input.native()) && !stamp_of(input).exists());
 }
 
 PathList list_frames(const Path& input) {
   if (!names_a_set(input)) return std::vector{input};
-  std::error_code ignored;
-  if (!is_directory(input, ignored)) {
+  if (!is_folder(input)) {
     auto matches = list_matching(input);
     if (matches.empty()) throw InputError(fmt::format("{}: matches no file", input.string()));
     return matches;

@@ -6,8 +6,10 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/memory_files.hpp"
 #include "base/paths.hpp"
 #include "io/images/decoders.hpp"
+#include "io/memory_arrays.hpp"
 
 namespace tessera::io {
 namespace {
@@ -33,6 +35,8 @@ std::optional<Format> find_format(const Path& path) {
 }
 
 Image decode(const Path& path, bool header_only) {
+  if (const auto arrays = find_memory_file(path).arrays)
+    return with_prefix(path, [&] { return as_image(*arrays, header_only); });
   const auto format = find_format(path);
   if (!format) {
     throw InputError(fmt::format("{}: {}", path.string(),
@@ -61,6 +65,7 @@ std::optional<std::string_view> image_format_of(const Path& path) {
 }
 
 bool has_image_extension(const Path& path) {
+  if (find_memory_file(path).arrays) return true;
   return has_extension(path, {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm"});
 }
 

@@ -80,10 +80,7 @@ class ResultFile : public engine::Store {
     return static_cast<Index>(file_size(partial_));
   }
 
-  void close() override {
-    set_attribute("format_version", result_format_version);
-    close_container();
-  }
+  void close() override { close_container(); }
 
   void publish() override {
     wait_for_write_back();

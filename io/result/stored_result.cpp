@@ -60,7 +60,7 @@ const ArrayInfo& StoredResult::info(const std::string& dataset, const std::vecto
   }
   // A little over the most that deflate can pack, so that a damaged header cannot ask for all memory.
   constexpr double max_values_per_byte = 1100;
-  if (found->size() > max_values_per_byte * static_cast<double>(file_size(path_))) {
+  if (found->size() > max_values_per_byte * static_cast<double>(stamp_of(path_).bytes)) {
     refuse_as_damaged(fmt::format("{} is larger than the file", found->describe()));
   }
   return *found;

@@ -246,9 +246,8 @@ void take_leading_wavelengths(Spectra& spectra, const SpectraHints& hints) {
 }  // namespace
 
 SpectraSource::SpectraSource(const std::string& text) : path(text) {
-  std::error_code ignored;
   const auto colon = text.rfind(':');
-  if (colon == std::string::npos || exists(path, ignored)) return;
+  if (colon == std::string::npos || stamp_of(path).exists()) return;
   path = text.substr(0, colon);
   variable = text.substr(colon + 1);
 }

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/memory_files.hpp"
 #include "base/pulse.hpp"
 #include "base/text.hpp"
 
@@ -43,6 +45,13 @@ std::optional<struct stat> status_of(const char* path) {
 std::string last_system_error() { return std::generic_category().message(errno); }
 
 File File::open_input(const Path& path) {
+  if (const auto held = find_memory_file(path); held.text) {
+    // Arrays are read as the HDF5 file that would hold them, so its signature is all that there is to see.
+    const auto bytes = held.arrays ? "\x89HDF\r\n\x1a\n" : held.text();
+    File file(::memfd_create("input", MFD_CLOEXEC), path);
+    file.write(0, std::as_bytes(std::span(bytes)));
+    return file;
+  }
   // O_NONBLOCK keeps a named pipe from hanging the open.
   File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), path);
   if (file.descriptor_ < 0) {
@@ -140,6 +149,7 @@ void File::sync() const {
 }
 
 std::string read_text(const Path& path, Index max_bytes) {
+  if (const auto held = find_memory_file(path); held.arrays) return held.text();
   const auto file = File::open_input(path);
   if (file.size() > max_bytes) {
     throw InputError(fmt::format("{}: holds {}, but a text file of this kind may hold at most {} MiB", path.string(),
@@ -220,12 +230,14 @@ void remove_temporary_files(const Path& folder, const std::string& owner) {
 }
 
 FileStamp stamp_of(const Path& path) {
+  if (const auto held = find_memory_file(path); held.text) return {held.bytes, 0};
   const auto status = status_of(path.c_str());
   if (!status) return {};
   return {status->st_size, status->st_mtim.tv_sec * 1'000'000'000 + status->st_mtim.tv_nsec};
 }
 
 std::vector<std::string> names_in(const Path& folder) {
+  if (is_in_memory(folder)) return names_in_memory(folder);
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
   if (!listing && (errno == ENOENT || errno == ENOTDIR)) return {};
   if (!listing) throw SystemError(fmt::format("{}: cannot list: {}", folder.native(), last_system_error()));
@@ -237,6 +249,7 @@ std::vector<std::string> names_in(const Path& folder) {
 }
 
 bool is_file(const std::string& path) {
+  if (is_in_memory(path)) return find_memory_file(path).text != nullptr;
   if (active_listings != nullptr && !active_listings->may_hold(path)) return false;
   const auto status = status_of(path.c_str());
   return status && S_ISREG(status->st_mode);

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/memory_files.hpp"
 #include "base/text.hpp"
 
 namespace tessera {
@@ -21,10 +22,12 @@ struct Entry {
 };
 
 std::vector<Entry> entries_of(const Path& folder) {
-  std::error_code failure;
-  const std::filesystem::directory_iterator listing(folder, failure);
-  if (failure) throw InputError(fmt::format("{}: cannot list: {}", folder.string(), failure.message()));
   std::vector<Entry> entries;
+  std::error_code failure;
+  std::filesystem::directory_iterator listing;
+  if (!is_in_memory(folder)) listing = std::filesystem::directory_iterator(folder, failure);
+  if (failure) throw InputError(fmt::format("{}: cannot list: {}", folder.string(), failure.message()));
+  for (const auto& name : names_in_memory(folder)) entries.push_back({folder / name, is_memory_folder(folder / name)});
   for (const auto& entry : listing) {
     // Archives made on a Mac unpack with a shadow of every file.
     if (const auto name = entry.path().filename(); !name.native().starts_with('.') && name != "__MACOSX")
@@ -46,6 +49,11 @@ void add_files(const Path& folder, int depth, KeepPath keep, PathList& files) {
 }
 
 }  // namespace
+
+bool is_folder(const Path& path) {
+  std::error_code ignored;
+  return is_in_memory(path) ? is_memory_folder(path) : is_directory(path, ignored);
+}
 
 PathList list_below(const Path& folder, KeepPath keep) {
   PathList files;

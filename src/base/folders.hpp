@@ -6,6 +6,8 @@
 
 namespace tessera {
 
+bool is_folder(const Path& path);
+
 /// Null keeps all.
 using KeepPath = bool (*)(const Path&);
 

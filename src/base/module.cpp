@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <link.h>
 
 #include "base/error.hpp"
 #include "base/process.hpp"
@@ -11,9 +12,16 @@ namespace {
 
 constexpr std::string_view prefix = "tessera-";
 
-Path module_file(const std::string& name) {
-  return this_program().replace_filename(fmt::format("{}{}.so", prefix, name));
+/// That of the program or the library that holds this code.
+Path module_folder() {
+  Dl_info info{};
+  link_map* object = nullptr;
+  ::dladdr1(prefix.data(), &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  // The program itself has no name here.
+  return std::filesystem::weakly_canonical(*object->l_name == 0 ? this_program() : Path(object->l_name)).parent_path();
 }
+
+Path module_file(const std::string& name) { return module_folder() / fmt::format("{}{}.so", prefix, name); }
 
 void* load(const std::string& name) { return ::dlopen(module_file(name).c_str(), RTLD_LAZY | RTLD_LOCAL); }
 
@@ -33,7 +41,7 @@ void* module_symbol(const std::string& name, const char* symbol, const std::stri
 
 std::map<std::string, std::string> try_modules() {
   std::map<std::string, std::string> errors;
-  for (const Path file : names_in(this_program().parent_path())) {
+  for (const Path file : names_in(module_folder())) {
     if (!file.native().starts_with(prefix) || file.extension() != ".so") continue;
     const auto name = file.stem().native().substr(prefix.size());
     errors[name] = load(name) == nullptr ? ::dlerror() : "";

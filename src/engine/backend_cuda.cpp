@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "engine/backend.hpp"
 #include "engine/cuda_status.hpp"
+#include "engine/gpu_arrays.hpp"
 #include "engine/gpu_share.hpp"
 #include "engine/uploader.hpp"
 
@@ -125,6 +126,35 @@ double StreamClock::take_seconds() {
 namespace tessera::engine {
 
 using detail::check_cuda;
+
+int current_card() {
+  int card = 0;
+  check_cuda(cudaGetDevice(&card), "cudaGetDevice");
+  return card;
+}
+
+std::shared_ptr<std::byte[]> allocate_on_card(int card, Index bytes) {
+  void* values = nullptr;
+  check_cuda(cudaSetDevice(card), "cudaSetDevice");
+  check_cuda(cudaMalloc(&values, std::max<Index>(bytes, 1)), "cudaMalloc");
+  return {static_cast<std::byte*>(values), cudaFree};
+}
+
+void copy_rows(void* to, Index to_pitch, const void* from, Index from_pitch, Index bytes, Index rows) {
+  // A pitch is limited to 2 GiB.
+  const bool is_narrow = std::max(to_pitch, from_pitch) < Index{1} << 30;
+  if (is_narrow) {
+    check_cuda(cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, bytes, rows, cudaMemcpyDefault, cudaStreamPerThread),
+               "cudaMemcpy2DAsync");
+  }
+  for (Index row = 0; !is_narrow && row < rows; ++row) {
+    check_cuda(
+        cudaMemcpyAsync(static_cast<char*>(to) + row * to_pitch, static_cast<const char*>(from) + row * from_pitch,
+                        bytes, cudaMemcpyDefault, cudaStreamPerThread),
+        "cudaMemcpyAsync");
+  }
+  check_cuda(cudaStreamSynchronize(cudaStreamPerThread), "cudaStreamSynchronize");
+}
 
 Uploader::Uploader() { check_cuda(cudaGetDevice(&card_), "cudaGetDevice"); }
 

@@ -61,6 +61,7 @@ Outcome Result::State::complete(Json summary, std::array<double, activity_names.
     summary["busy_seconds"][std::string(activity_names[i])] = std::max(busy[i], others_busy[i]);
   }
   Outcome outcome{to_text(summary)};
+  store->set_attribute("format_version", result_format_version);
   store->set_attribute("job", order.job);
   store->set_attribute("parameters", to_text(task.parameters.to_json()));
   store->set_attribute("summary", outcome.summary);

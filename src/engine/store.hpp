@@ -18,6 +18,9 @@ class Team;
 
 namespace tessera::engine {
 
+/// The version of the layout that this build writes, and the newest that it reads.
+constexpr Index result_format_version = 1;
+
 /// Where a result goes: into a file, or into arrays. `Result` says who writes what, and when. In a team of several the
 /// maps come first, and the first rank adds all else after `end_maps`.
 class Store {

@@ -34,8 +34,7 @@ void dpstrf_(const char* uplo, const int* n, double* a, const int* lda, int* piv
 namespace tessera::linalg {
 
 /// OpenBLAS picks kernels by the processor's model, and takes slow ones for a model that is newer than itself. This
-/// picks again by the instruction set, and says whether it did.
+/// picks again by the instruction set, and says whether it did. Only for whoever owns the loaded copy of OpenBLAS.
 bool choose_openblas_kernels() noexcept;
-inline const bool has_chosen_kernels = choose_openblas_kernels();
 
 }  // namespace tessera::linalg

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "campaign/store.hpp"
-#include "io/result/result_file.hpp"
+#include "engine/store.hpp"
 #include "tests/release/attributes.hpp"
 #include "tests/release/sample_inputs.hpp"
 
@@ -130,7 +130,7 @@ TEST_F(Format1, ACampaignGoesOnFromItsResultsAlone) {
 
 TEST_F(Format1, NewerResultsAndModelsAreRefusedByTheirVersion) {
   unpack("results");
-  constexpr int newer = io::result_format_version + 1;
+  constexpr int newer = engine::result_format_version + 1;
   const auto expect_refusal = [&](const std::string& line, const std::string& file) {
     EXPECT_THAT(refusal(line), AllOf(HasSubstr(file), HasSubstr(fmt::format("format version {}", newer)))) << line;
   };
