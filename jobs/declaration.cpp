@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/gpu_arrays.hpp"
 #include "io/result/result_file.hpp"
 
 namespace tessera {
@@ -13,7 +14,10 @@ std::shared_future<Outcome> run_task(engine::Context& context, const Task& task,
   context.begin_task({job, common.memory, common.gpu_memory,
                       common.tuned_kernels ? engine::Kernels::tuned : engine::Kernels::portable});
   const auto make_store = [&] {
-    return task.arrays ? engine::memory_store(team, task.arrays) : io::result_file(team, task);
+    if (!task.arrays) return io::result_file(team, task);
+    if (!task.keeps_maps_on_gpu) return engine::memory_store(team, task.arrays, std::nullopt);
+    context.device();
+    return engine::memory_store(team, task.arrays, engine::current_card());
   };
   const auto summarise = [&](engine::Result& result) {
     context.timers().begin_stage("startup");

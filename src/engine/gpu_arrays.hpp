@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "base/portable.hpp"
+#include "base/lines.hpp"
 
 // Arrays on a GPU that a host program gives or takes. Any thread may call these, since they do not use Kokkos. A CPU
 // build refuses them.
@@ -17,5 +17,12 @@ std::shared_ptr<std::byte[]> allocate_on_card(int card, Index bytes);
 
 /// Copies `rows` runs of `bytes` that lie the given pitches apart, from and to any memory, and waits for that.
 void copy_rows(void* to, Index to_pitch, const void* from, Index from_pitch, Index bytes, Index rows);
+
+/// A `WriteLines` that holds one of these takes its values from the GPU's memory too, so they need no download.
+struct WriterOnGpu {
+  WriteLines write;
+
+  std::shared_future<void> operator()(LineRange lines, const float* values) const { return write(lines, values); }
+};
 
 }  // namespace tessera::engine

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/matrix.hpp"
+#include "engine/gpu_arrays.hpp"
 #include "engine/result_state.hpp"
 
 namespace tessera::engine {
@@ -162,7 +163,7 @@ void Result::add_skipped(const std::string& list, const std::string& item, const
 
 WriteLines Result::add_maps(const std::vector<ArraySpec>& maps, Index tile_lines) {
   for (const auto& map : maps) state_->add_map(map, SampleType::float32, tile_lines);
-  return [state = state_, maps](LineRange lines, const float* values) {
+  const WriteLines write = [state = state_, maps](LineRange lines, const float* values) {
     std::shared_future<void> done;
     for (const auto& map : maps) {
       done =
@@ -173,6 +174,7 @@ WriteLines Result::add_maps(const std::vector<ArraySpec>& maps, Index tile_lines
     }
     return done;
   };
+  return state_->task.keeps_maps_on_gpu ? WriterOnGpu{write} : write;
 }
 
 WriteFrames Result::add_frames(const ArraySpec& spec) { return add_frames(spec, state_->declared(spec.name).type); }

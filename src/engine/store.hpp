@@ -57,8 +57,8 @@ class Store {
   virtual Path add_companion(const Path& final_path) = 0;
 };
 
-/// Collective. Fills `arrays` on the team's first rank.
-std::unique_ptr<Store> memory_store(Team& team, std::shared_ptr<ArraySet> arrays);
+/// Collective. Fills `arrays` on the team's first rank. With a `card`, maps lie on that GPU.
+std::unique_ptr<Store> memory_store(Team& team, std::shared_ptr<ArraySet> arrays, std::optional<int> card);
 
 /// Calls `copy(offset, bytes)` for each run of a dense array that `Store::write` fills.
 template <class Copy>

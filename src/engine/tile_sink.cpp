@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/gpu_arrays.hpp"
+
 namespace tessera::engine {
 namespace {
 
@@ -41,6 +43,8 @@ float* TileSink::begin_tile() {
 }
 
 void TileSink::hand_over(Index round, LineRange lines) {
+  if (write_.target<WriterOnGpu>() != nullptr)
+    return write_(lines, computed_.data() + round % device_slots * tile_values_).wait();
   float* const slot = free_host_slot(round);
   if (Device::is_gpu()) {
     const Timers::Busy busy(*timers_, Activity::transfer);
