@@ -26,7 +26,7 @@ tessera_job(detect ALSO prefilter_train tune
 
 # Faces
 tessera_job(landmarks ALSO landmarks_train expression_train
-  FILES faces/expression_train.cpp faces/face_table.cpp faces/landmarks.cpp faces/landmarks_train.cpp faces/pipeline.cpp)
+  FILES faces/landmarks.cpp faces/trainings.cpp)
 
 # Networks
 tessera_job(classify ALSO classify_train

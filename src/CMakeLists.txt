@@ -120,8 +120,8 @@ tessera_unit(tessera_core dpm
 tessera_unit(tessera_core hsi_regions OPTIONS -fno-trapping-math
   FILES hsi/regions/ground.cpp hsi/regions/regions.cpp hsi/regions/roc.cpp hsi/regions/score_map.cpp)
 tessera_unit(tessera_core faces
-  FILES faces/crop.cpp faces/expression.cpp faces/finder.cpp faces/fitter.cpp faces/model.cpp faces/points.cpp
-        faces/tracker.cpp faces/workspace.cpp faces/training/cascade.cpp faces/training/check.cpp
+  FILES faces/analyser.cpp faces/crop.cpp faces/expression.cpp faces/finder.cpp faces/fitter.cpp faces/model.cpp
+        faces/points.cpp faces/tracker.cpp faces/workspace.cpp faces/training/cascade.cpp faces/training/check.cpp
         faces/training/detector.cpp faces/training/examples.cpp faces/training/experts.cpp
         faces/training/expressions.cpp faces/training/regression.cpp faces/training/shape_model.cpp
         faces/training/training.cpp)

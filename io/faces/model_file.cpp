@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "engine/result.hpp"
 #include "io/result/stored_result.hpp"
 
 namespace tessera::io {
@@ -71,10 +70,36 @@ std::vector<Level> read_levels(const StoredResult& file) {
 
 }  // namespace
 
-Dimension add_shape_parameters(engine::Result& file) {
+std::vector<std::string> shape_parameter_names() {
   std::vector<std::string> names{"log_size", "pitch", "yaw", "roll", "x", "y"};
   for (int mode = 0; mode < mode_count; ++mode) names.push_back(fmt::format("mode_{}", mode));
-  return file.add_names("parameter", names, "parameter of a shape");
+  return names;
+}
+
+Schema face_model_schema() {
+  return {dimension("parameter", "parameter of a shape"),
+          dimension("view", "side of the image that the face is turned to"),
+          dimension("axis", "axis"),
+          dimension("point", "landmark"),
+          dimension("level", "registration, from coarse to fine"),
+          dimension("term", "the mean, then each mode"),
+          dimension("patch_weight", "HOG feature of a patch, then 1"),
+          dimension("window_cell", "cell of a response window"),
+          dimension("atom", "principal component"),
+          dimension("iteration", "iteration, over all levels"),
+          dimension("input", "each point's atoms, then the shape, then 1"),
+          dimension("evidence", "sign of a good fit, then 1"),
+          dimension("window_weight", "DPM feature of a window, then 1"),
+          {"basis", {"term", "axis", "point"}, "shape model, in faces"},
+          {"yaw_weights", {"parameter"}, "their product with a shape chooses its view"},
+          {"levels/side", {"level"}, "side of the registered image", "pixel"},
+          {"levels/face_size", {"level"}, "size of the face in it", "pixel"},
+          {"levels/iterations", {"level"}, "regressors of the level"},
+          {"experts", {"level", "view", "point", "patch_weight"}, "patch experts, which give log odds"},
+          {"dictionary", {"level", "point", "window_cell", "atom"}, "dictionary of response windows"},
+          {"regressors", {"iteration", "input", "parameter"}, "updates of the shape"},
+          {"check", {"evidence"}, "log odds of a good fit"},
+          {"detector", {"view", "window_weight"}, "root filters"}};
 }
 
 void add_face_model(engine::Result& file, const Model& model) {
@@ -91,44 +116,31 @@ void add_face_model(engine::Result& file, const Model& model) {
   }
   const auto regressors = joined(model, &Level::regressors);
 
-  const auto counting = [&](const char* name, Index size, const char* what) {
-    return file.add_counting_dimension(name, size, what);
-  };
-  const auto parameter = add_shape_parameters(file);
-  const auto view =
-      file.add_names("view", {"left", "frontal", "right"}, "side of the image that the face is turned to");
-  const auto point = counting("point", point_count, "landmark");
-  const auto level = counting("level", std::ssize(sides), "registration, from coarse to fine");
   file.set_attribute("dimensions", Index{model.shape.has_depth ? 3 : 2});
-  file.add({"basis",
-            {counting("term", basis_rows, "the mean, then each mode"), file.add_names("axis", {"x", "y", "z"}, "axis"),
-             point},
-            "shape model, in faces"},
-           basis);
-  file.add({"yaw_weights", {parameter}, "their product with a shape chooses its view"}, model.shape.yaw_weights.values);
-  file.add({"levels/side", {level}, "side of the registered image", "pixel"}, sides);
-  file.add({"levels/face_size", {level}, "size of the face in it", "pixel"}, sizes);
-  file.add({"levels/iterations", {level}, "regressors of the level"}, iterations);
-  file.add({"experts",
-            {level, view, point, counting("patch_weight", patch_features + 1, "HOG feature of a patch, then 1")},
-            "patch experts, which give log odds"},
-           joined(model, &Level::experts));
-  file.add({"dictionary",
-            {level, point, counting("window_cell", window_cells, "cell of a response window"),
-             counting("atom", atom_count, "principal component")},
-            "dictionary of response windows"},
-           joined(model, &Level::dictionary));
-  file.add({"regressors",
-            {counting("iteration", std::ssize(regressors) / regressor_size, "iteration, over all levels"),
-             counting("input", regressor_inputs + 1, "each point's atoms, then the shape, then 1"), parameter},
-            "updates of the shape"},
-           regressors);
-  file.add(
-      {"check", {counting("evidence", evidence_count + 1, "sign of a good fit, then 1")}, "log odds of a good fit"},
-      model.check);
-  file.add(
-      {"detector", {view, counting("window_weight", root_size, "DPM feature of a window, then 1")}, "root filters"},
-      roots_of(model.detector));
+  file.add("parameter", shape_parameter_names());
+  file.add("view", std::vector<std::string>{"left", "frontal", "right"});
+  file.add("axis", std::vector<std::string>{"x", "y", "z"});
+  const std::pair<const char*, Index> counted[] = {{"point", point_count},
+                                                   {"level", std::ssize(sides)},
+                                                   {"term", basis_rows},
+                                                   {"patch_weight", patch_features + 1},
+                                                   {"window_cell", window_cells},
+                                                   {"atom", atom_count},
+                                                   {"iteration", std::ssize(regressors) / regressor_size},
+                                                   {"input", regressor_inputs + 1},
+                                                   {"evidence", evidence_count + 1},
+                                                   {"window_weight", root_size}};
+  for (const auto& [name, size] : counted) file.add_counting_dimension(name, size);
+  file.add("basis", basis);
+  file.add("yaw_weights", model.shape.yaw_weights.values);
+  file.add("levels/side", sides);
+  file.add("levels/face_size", sizes);
+  file.add("levels/iterations", iterations);
+  file.add("experts", joined(model, &Level::experts));
+  file.add("dictionary", joined(model, &Level::dictionary));
+  file.add("regressors", regressors);
+  file.add("check", model.check);
+  file.add("detector", roots_of(model.detector));
 }
 
 Model read_face_model(const Path& path) {
@@ -137,13 +149,17 @@ Model read_face_model(const Path& path) {
           make_detector(finite_floats(file, "detector", {view_count, root_size}))};
 }
 
+Schema expression_model_schema() {
+  return {dimension("classes", "expression"),
+          dimension("feature", "modes, then HOG patches, then 1"),
+          {"weights", {"classes", "feature"}, "their softmax gives the probabilities"}};
+}
+
 void add_expression_model(engine::Result& file, const ExpressionModel& expressions, const Model& model) {
   file.set_attribute("landmark_model", fingerprint(model));
-  file.add({"weights",
-            {file.add_names("classes", expressions.classes, "expression"),
-             file.add_counting_dimension("feature", expression_features + 1, "modes, then HOG patches, then 1")},
-            "their softmax gives the probabilities"},
-           expressions.weights);
+  file.add("classes", expressions.classes);
+  file.add_counting_dimension("feature", expression_features + 1);
+  file.add("weights", expressions.weights);
 }
 
 ExpressionModel read_expression_model(const Path& path, const Model& model) {

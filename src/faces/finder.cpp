@@ -17,9 +17,9 @@ dpm::Picture to_picture(const GreyImage& image) {
   return picture;
 }
 
-dpm::Detector start_detector(engine::Device& device, const dpm::Model& model, float threshold, Index bytes) {
-  const Index for_scores = engine::Device::is_gpu() ? device.spare_bytes() / 2 : bytes / 4 * 3;
-  return {device, {{model, threshold}}, {.device_bytes = for_scores, .candidate_bytes = bytes / 4}};
+dpm::Detector start_detector(engine::Context& context, const dpm::Model& model, float threshold, Index bytes) {
+  const Index for_scores = engine::Device::is_gpu() ? context.budget().left(engine::Pool::device) / 2 : bytes / 4 * 3;
+  return {context.device(), {{model, threshold}}, {.device_bytes = for_scores, .candidate_bytes = bytes / 4}};
 }
 
 Box face_in(const dpm::Model& detector, const dpm::Candidate& candidate) {
@@ -29,10 +29,11 @@ Box face_in(const dpm::Model& detector, const dpm::Candidate& candidate) {
       static_cast<float>(window.width()) / window_in_faces);
 }
 
-Finder::Finder(engine::Device& device, const Model& model, Fitter& fitter, FinderSettings settings)
+Finder::Finder(engine::Context& context, const Model& model, Fitter& fitter, Settings settings)
     : fitter_(fitter),
       settings_(settings),
-      detector_(start_detector(device, model.detector, proposal_threshold, settings.memory_bytes)) {}
+      memory_(context.budget().take_up_to(engine::Pool::host)),
+      detector_(start_detector(context, model.detector, proposal_threshold, memory_.bytes())) {}
 
 std::vector<Box> Finder::propose(const GreyImage& image) {
   const double factor = min_face_px / settings_.min_face_px;

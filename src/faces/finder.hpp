@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dpm/detector.hpp"
+#include "engine/context.hpp"
 #include "faces/fitter.hpp"
 
 namespace tessera::faces {
@@ -10,22 +11,23 @@ constexpr int min_face_px = 30;
 
 dpm::Picture to_picture(const GreyImage& image);
 /// A detector of `model`'s windows that score more than `threshold`, in about so much memory.
-dpm::Detector start_detector(engine::Device& device, const dpm::Model& model, float threshold, Index bytes);
+dpm::Detector start_detector(engine::Context& context, const dpm::Model& model, float threshold, Index bytes);
 /// The face in one of the detector's windows.
 Box face_in(const dpm::Model& detector, const dpm::Candidate& candidate);
 
-struct FinderSettings {
+struct Settings {
   Method method = Method::drmf;
   double min_face_px = faces::min_face_px;
   double min_confidence = 0.5;
-  Index memory_bytes = 0;
+  Index detect_every = 10;  ///< frames of a video, while every face is held
+  bool no_smoothing = false;
 };
 
 /// Finds faces in two steps. The detector proposes windows freely; each is fitted, and the check of the fit decides.
 class Finder {
  public:
-  /// `model` and `fitter` must outlive the finder.
-  Finder(engine::Device& device, const Model& model, Fitter& fitter, FinderSettings settings);
+  /// `model` and `fitter` must outlive the finder. It draws most of what the budget has left.
+  Finder(engine::Context& context, const Model& model, Fitter& fitter, Settings settings);
 
   /// The detector's best boxes, by falling score.
   std::vector<Box> propose(const GreyImage& image);
@@ -34,7 +36,8 @@ class Finder {
 
  private:
   Fitter& fitter_;
-  FinderSettings settings_;
+  Settings settings_;
+  engine::Lease memory_;
   dpm::Detector detector_;
 };
 

@@ -87,6 +87,7 @@ struct Fitter::State {
   /// Calls `work(workspace, group, first face)`.
   template <class Work>
   void for_each_group(std::span<const Face> faces, std::span<const Level> needed, const Work& work) {
+    const engine::TwinRegion region(device, "faces::stages");
     const Index threads = std::ssize(workspaces);
     const Index each = std::clamp<Index>(divide_up(std::ssize(faces), threads), 1, group_faces);
     const auto serve = [&](Workspace& workspace, Index first) {
@@ -112,7 +113,7 @@ struct Fitter::State {
         stages.shift_means(own, group, iteration);
       } else {
         stages.project(own, group);
-        stages.regress(regressors.data() + Index{iteration} * regressor_size, group);
+        stages.regress(regressors.span().subspan(Index{iteration} * regressor_size, regressor_size), group);
       }
     }
     if (level + 1 == std::ssize(levels)) stages.cut_windows(own, group);
@@ -171,7 +172,8 @@ std::vector<FeaturePair> Fitter::patches(int level, std::span<const Face> faces,
     auto* wanted = workspace.spare<Node>(0, count);
     auto* found = workspace.spare<FeaturePair>(1, count * patch_pairs);
     workspace.put(wanted, nodes.subspan(first * each, count));
-    workspace.stages().look_up(state_->tables(level, 0), group, wanted, static_cast<int>(each), found);
+    workspace.stages().look_up(state_->tables(level, 0), group, std::span(wanted, count),
+                               std::span(found, count * patch_pairs));
     workspace.get(found, count * patch_pairs, &patches[first * each * patch_pairs]);
   });
   return patches;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <numbers>
 
 #include "base/portable.hpp"
 #include "faces/points.hpp"
@@ -132,6 +133,13 @@ inline Fit registered(const Shape& shape) {
   Fit fit{{}, shape};
   fit.move_to(fit.own_frame());
   return fit;
+}
+
+/// Pitch, yaw and roll, from -180 to 180.
+inline std::array<float, 3> pose_in_degrees(const Shape& shape) {
+  std::array pose{shape[parameter::pitch], shape[parameter::yaw], shape[parameter::roll]};
+  for (float& angle : pose) angle = std::remainder(angle * 180 / std::numbers::pi_v<float>, 360.0F);
+  return pose;
 }
 
 /// The mean face, upright in a box.

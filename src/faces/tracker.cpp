@@ -11,17 +11,17 @@ constexpr Index remembered_frames = 60;
 /// The greatest RMS move of the jaw, the brows, the nose, either eye or the mouth, in faces.
 float motion_between(const Points& before, const Points& after) {
   constexpr int part_ends[] = {17, 27, 36, 42, 48, point_count};
-  float most = 0;
+  float largest = 0;
   for (int first = 0; const int end : part_ends) {
     float sum = 0;
     for (int i = first; i < end; ++i) {
       const Point move{after[i].x - before[i].x, after[i].y - before[i].y};
       sum += move.x * move.x + move.y * move.y;
     }
-    most = std::max(most, sum / static_cast<float>(end - first));
+    largest = std::max(largest, sum / static_cast<float>(end - first));
     first = end;
   }
-  return std::sqrt(most) / box_of(after).size();
+  return std::sqrt(largest) / box_of(after).size();
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ void Tracker::follow(const GreyImage& frame) {
     const auto is_same = [&](const Box& other) { return overlap(box, other) > 0.6; };
     if (!(face.confidence >= settings_.min_confidence / 2) || std::ranges::any_of(held, is_same)) continue;
     held.push_back(box);
-    track = {track.number, face.shape, settings_.smooths ? smoothed(model_, track.shown, face) : face};
+    track = {track.number, face.shape, settings_.no_smoothing ? face : smoothed(model_, track.shown, face)};
   }
   std::erase_if(tracks_, [](const Track& track) { return track.lost_frames > remembered_frames; });
 }

@@ -4,13 +4,6 @@
 
 namespace tessera::faces {
 
-struct TrackerSettings {
-  Method method = Method::drmf;
-  double min_confidence = 0.5;
-  Index detect_every = 10;  ///< frames, while every face is held
-  bool smooths = true;
-};
-
 struct TrackedFace {
   FittedFace face;
   int track;
@@ -24,7 +17,7 @@ FittedFace smoothed(const ShapeModel& model, const FittedFace& shown, const Fitt
 class Tracker {
  public:
   /// All three must outlive the tracker.
-  Tracker(const ShapeModel& model, Fitter& fitter, Finder& finder, TrackerSettings settings)
+  Tracker(const ShapeModel& model, Fitter& fitter, Finder& finder, Settings settings)
       : model_(model), fitter_(fitter), finder_(finder), settings_(settings) {}
 
   /// The faces of the next frame, by track. Each of `given` starts a new track, and is answered whatever its fit.
@@ -45,7 +38,7 @@ class Tracker {
   const ShapeModel& model_;
   Fitter& fitter_;
   Finder& finder_;
-  TrackerSettings settings_;
+  Settings settings_;
   std::vector<Track> tracks_;
   int next_number_ = 0;
   Index frames_ = 0;

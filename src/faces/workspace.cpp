@@ -49,6 +49,7 @@ Group Workspace::load(std::span<const Face> faces, std::span<const Level> levels
   put<Fit>(fits_.data(), starts_);
   return {.faces = static_cast<int>(faces.size()),
           .levels = static_cast<int>(levels.size()),
+          .pixel_count = bytes,
           .pixels = pixels,
           .crops = crops,
           .fits = fits_.data(),

@@ -57,7 +57,7 @@ TEST_F(FaceInput, ModelsOfAnotherKindAreNamed) {
 TEST_F(FaceInput, TrainingRefusesTooFewFacesAndTooLittleMemory) {
   EXPECT_THAT(refusal("landmarks-train", {data("faces/originals")}), HasSubstr("there are 6 faces"));
   EXPECT_THAT(refusal("landmarks-train", {data("faces/pdm66")}), HasSubstr("neither .pts files nor dlib's XML"));
-  EXPECT_THAT(refusal("landmarks-train", {unpack("test_lfpw"), "--memory", "512M"}), HasSubstr("need --memory"));
+  EXPECT_THAT(refusal("landmarks-train", {unpack("test_lfpw"), "--memory", "512M"}), HasSubstr("--memory leaves"));
 }
 
 }  // namespace

@@ -103,6 +103,14 @@ TEST_F(FaceRuns, FitsInBoxesAreTheSameOnThreeRanks) {
             Result(fit("three.h5", arguments, 3)).read_numbers("landmarks"));
 }
 
+TEST_F(FaceRuns, ThePortableKernelsFindTheSameFaces) {
+  const auto images = test_images(3);
+  const auto tuned = Result(fit("tuned.h5", images)).read_numbers("landmarks");
+  ASSERT_THAT(tuned, ::testing::SizeIs(::testing::Ge(3 * 66 * 2)));
+  EXPECT_THAT(Result(fit("portable.h5", images + Words{"--kernels", "portable"})).read_numbers("landmarks"),
+              ::testing::Pointwise(::testing::DoubleNear(0.1), tuned));
+}
+
 TEST_F(FaceRuns, CpuAndGpuAgree) {
   const auto other = environment("TESSERA_OTHER_BUILD");
   if (other.empty()) GTEST_SKIP() << "TESSERA_OTHER_BUILD does not name the program of the other back end";

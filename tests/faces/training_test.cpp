@@ -50,9 +50,9 @@ class FaceShapes : public FaceRuns {
   ShapeModel train(bool with_depth) {
     for (const auto& image : io::read_labels(io::label_files(std::vector<Path>{unpack("train_afw")})))
       labelled.push_back(image.faces.front());
-    engine::Device device({.threads = 2});
-    Progress progress;
-    return train_shape_model({device, progress}, labelled,
+    Team team({.threads = 2});
+    engine::Context context(team);
+    return train_shape_model({context}, labelled,
                              with_depth ? std::optional(io::read_shape_model(data("faces/pdm66"))) : std::nullopt);
   }
 

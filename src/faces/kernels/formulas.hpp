@@ -5,9 +5,9 @@
 // What the portable stages and their twins share.
 namespace tessera::faces {
 
-/// NaN gives `least`, so that no model can lead to an address outside an array.
-TESSERA_PORTABLE float bounded(float value, float least, float most) {
-  return value > least ? (value < most ? value : most) : least;
+/// NaN gives `min`, so that no model can lead to an address outside an array.
+TESSERA_PORTABLE float bounded(float value, float min, float max) {
+  return value > min ? (value < max ? value : max) : min;
 }
 
 /// From the pixels of a registered image to those of its crop.

@@ -8,10 +8,10 @@ struct Gradient {
 struct Lattices {
   int side_px;
   int nodes;
-  float* pixels;  ///< (face, y, x), as are the gradients
-  Gradient* gradients;
-  float* cells;         ///< (face, bin, y, x)
-  FeaturePair* blocks;  ///< (face, pair, y, x)
+  View<float*> pixels;  ///< (face, y, x), as are the gradients
+  View<Gradient*> gradients;
+  View<float*> cells;         ///< (face, bin, y, x)
+  View<FeaturePair*> blocks;  ///< (face, pair, y, x)
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION bool has(int y, int x) const {
     return y >= 0 && x >= 0 && y < nodes && x < nodes;
@@ -29,7 +29,7 @@ void for_each_in_square(const char* label, const Exec& exec, int squares, int si
       KOKKOS_LAMBDA(int item) { body(item, item / (side * side), item / side % side, item % side); });
 }
 
-void warp(const Exec& exec, const LevelTables& level, const Group& group, const Lattices& lattices) {
+void warp(const Exec& exec, const LevelTables& level, const GroupViews& group, const Lattices& lattices) {
   for_each_in_square(
       "faces::warp", exec, group.faces, lattices.side_px, KOKKOS_LAMBDA(int item, int face, int row, int column) {
         const auto crop = group.crops[face * group.levels + level.index];
@@ -40,9 +40,9 @@ void warp(const Exec& exec, const LevelTables& level, const Group& group, const 
         const auto left = static_cast<int>(x);
         const auto top = static_cast<int>(y);
         const auto along = [&](int line) {
-          const std::uint8_t* pixels = group.pixels + crop.first_pixel + Index{line} * crop.columns;
-          const float first = pixels[left];
-          return first + (x - left) * (pixels[Kokkos::min(left + 1, crop.columns - 1)] - first);
+          const Index start = crop.first_pixel + Index{line} * crop.columns;
+          const float first = group.pixels[start + left];
+          return first + (x - left) * (group.pixels[start + Kokkos::min(left + 1, crop.columns - 1)] - first);
         };
         const float upper = along(top);
         lattices.pixels[item] = upper + (y - top) * (along(Kokkos::min(top + 1, crop.rows - 1)) - upper);
@@ -54,9 +54,9 @@ void find_gradients(const Exec& exec, int faces, const Lattices& lattices) {
   for_each_in_square(
       "faces::gradients", exec, faces, side, KOKKOS_LAMBDA(int item, int /*face*/, int y, int x) {
         const bool inside = y > 0 && x > 0 && y < side - 1 && x < side - 1;
-        const float* pixel = lattices.pixels + item;
-        const float across = inside ? pixel[1] - pixel[-1] : 0;
-        const float down = inside ? pixel[side] - pixel[-side] : 0;
+        const auto& pixels = lattices.pixels;
+        const float across = inside ? pixels[item + 1] - pixels[item - 1] : 0;
+        const float down = inside ? pixels[item + side] - pixels[item - side] : 0;
         const float ratio = (fabsf(across) - fabsf(down)) / (fabsf(across) + fabsf(down) + tiny);
         const float square = ratio * ratio;
         const float bin = bins / 4.0F - ratio * (arctangent_1 + square * (arctangent_3 + square * arctangent_5));

@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "engine/device.hpp"
 #include "faces/crop.hpp"
 #include "faces/kernels/least_squares.hpp"
 
-// The stages of a fit. All pointers are to device memory. No face's result depends on the others of its group.
+// The stages of a fit. All arrays lie in device memory, with the extents that their comments give. No face's result
+// depends on the others of its group.
 namespace tessera::faces {
 
 /// A patch expert in 16-bit weights. The sum of their products with a patch is exact.
@@ -20,10 +22,10 @@ struct Expert {
 struct LevelTables {
   int index;
   Registration registration;
-  const float* basis;
+  const float* basis;  ///< see `basis_size`
   const Shape* yaw_weights;
-  const Expert* experts;  ///< (view, point)
-  const float* dictionary;
+  const Expert* experts;    ///< (view, point)
+  const float* dictionary;  ///< (point, window cell, atom)
 };
 
 /// Each row of a map starts with zeros, which also end the row before; so a window may slide off its sides.
@@ -36,9 +38,10 @@ constexpr int map_slack = 2 * window_side;
 struct Group {
   int faces;
   int levels;
+  Index pixel_count;
   const std::uint8_t* pixels;
   const Crop* crops;  ///< (face, level)
-  Fit* fits;
+  Fit* fits;          ///< (face), as are the equations
 
   Node* map_corners;   ///< (face, point), as are the next three
   float* maps;         ///< of `map_size` each, and 0 wherever no stage writes
@@ -58,15 +61,15 @@ class Stages {
   virtual void register_faces(const Group& group) = 0;
   /// Computes the HOG of each frame once, and from it the maps about the present points.
   virtual void respond(const LevelTables& level, const Group& group) = 0;
-  /// As `respond`, but copies out the patches at `count` nodes of each face.
-  virtual void look_up(const LevelTables& level, const Group& group, const Node* nodes, int count,
-                       FeaturePair* patches) = 0;
+  /// As `respond`, but copies out the patches at `nodes`, of which each face has equally many.
+  virtual void look_up(const LevelTables& level, const Group& group, std::span<const Node> nodes,
+                       std::span<FeaturePair> patches) = 0;
   /// Sets the points, windows and confidences from the present shapes.
   virtual void cut_windows(const LevelTables& level, const Group& group) = 0;
   /// Sets the inputs from the windows.
   virtual void project(const LevelTables& level, const Group& group) = 0;
   /// DRMF's update, from the inputs.
-  virtual void regress(const float* regressor, const Group& group) = 0;
+  virtual void regress(std::span<const float> regressor, const Group& group) = 0;
   /// RLMS's update, from the windows.
   virtual void shift_means(const LevelTables& level, const Group& group, int iteration) = 0;
 };

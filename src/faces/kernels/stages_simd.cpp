@@ -202,18 +202,20 @@ class SimdStages : public Stages {
     }
   }
 
-  void look_up(const LevelTables& level, const Group& group, const Node* nodes, int count,
-               FeaturePair* patches) override {
+  void look_up(const LevelTables& level, const Group& group, std::span<const Node> nodes,
+               std::span<FeaturePair> patches) override {
     const int side = level.registration.nodes();
+    const auto count = nodes.size() / group.faces;
+    auto patch = patches.begin();
     for (int face = 0; face < group.faces; ++face) {
       const auto& lattice = describe(level, group, face);
-      for (const Node* end = nodes + count; nodes < end; ++nodes) {
+      for (const auto node : nodes.subspan(face * count, count)) {
         for (int block = 0; block < patch_side * patch_side; ++block) {
           const std::int32_t* pairs =
-              lattice.block(std::clamp(nodes->y - patch_reach + block / patch_side * patch_step, -1, side),
-                            std::clamp(nodes->x - patch_reach + block % patch_side * patch_step, -1, side));
+              lattice.block(std::clamp(node.y - patch_reach + block / patch_side * patch_step, -1, side),
+                            std::clamp(node.x - patch_reach + block % patch_side * patch_step, -1, side));
           for (int pair = 0; pair < block_pairs; ++pair)
-            *patches++ = std::bit_cast<FeaturePair>(pairs[pair * Lattice::pair_pitch]);
+            *patch++ = std::bit_cast<FeaturePair>(pairs[pair * Lattice::pair_pitch]);
         }
       }
     }
@@ -240,12 +242,12 @@ class SimdStages : public Stages {
     }
   }
 
-  void regress(const float* regressor, const Group& group) override {
+  void regress(std::span<const float> regressor, const Group& group) override {
     float steps[simd_group_faces * parameter_count];
     for (int face = 0; face < group.faces; ++face)
-      std::copy_n(regressor + regressor_inputs * parameter_count, parameter_count, steps + face * parameter_count);
-    multiply_add<parameter_count>(group.faces, group.inputs, regressor_inputs, regressor_inputs, regressor, steps,
-                                  parameter_count);
+      std::copy_n(&regressor[regressor_inputs * parameter_count], parameter_count, steps + face * parameter_count);
+    multiply_add<parameter_count>(group.faces, group.inputs, regressor_inputs, regressor_inputs, regressor.data(),
+                                  steps, parameter_count);
     for (int face = 0; face < group.faces; ++face) {
       for (int i = 0; i < parameter_count; ++i) group.fits[face].shape[i] += steps[face * parameter_count + i];
     }

@@ -65,7 +65,8 @@ double Cascade::error(const ShapeModel& model) const {
 
 void Cascade::add_dictionary(Model& model) const {
   const auto faces = thinned(registered_, max_dictionary_faces);
-  const auto windows = Fitter(context_.device, model).windows(static_cast<int>(model.levels.size()) - 1, faces);
+  const auto windows =
+      Fitter(context_.engine.device(), model).windows(static_cast<int>(model.levels.size()) - 1, faces);
   auto& dictionary = model.levels.back().dictionary;
   dictionary.resize(std::size_t{point_count} * window_cells * atom_count);
   for (Index point = 0; point < point_count; ++point) {
@@ -86,7 +87,7 @@ void Cascade::add_dictionary(Model& model) const {
 
 void Cascade::add_regressor(Model& model) {
   const auto inputs =
-      Fitter(context_.device, model).inputs(static_cast<int>(model.levels.size()) - 1, registered_, present_);
+      Fitter(context_.engine.device(), model).inputs(static_cast<int>(model.levels.size()) - 1, registered_, present_);
   std::vector<float> targets;
   for (std::size_t i = 0; i < present_.size(); ++i) {
     const auto truth = Fit{{}, examples_[i]->shape}.in_frame(present_[i].frame);
@@ -94,11 +95,11 @@ void Cascade::add_regressor(Model& model) {
   }
   // A squared loss would spend the weights on the few fits that are lost; this makes it a linear one for them.
   auto weights = errors(model.shape);
-  const auto usual = static_cast<float>(error(model.shape));
-  for (float& weight : weights) weight = usual / std::max(weight, usual);
+  const auto mean = static_cast<float>(error(model.shape));
+  for (float& weight : weights) weight = mean / std::max(weight, mean);
 
   const auto regression =
-      fit_regression(context_.device, {inputs, targets, weights, parameter_weights(model.shape), fold_ends_});
+      fit_regression(context_.engine.device(), {inputs, targets, weights, parameter_weights(model.shape), fold_ends_});
   for (auto step = regression.predictions.begin(); auto& fit : present_) {
     for (float& value : fit.shape.values) value += *step++;
   }

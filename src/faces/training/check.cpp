@@ -13,7 +13,7 @@ std::vector<float> train_check(const TrainingContext& context, const Model& mode
   constexpr double lost_error = 0.25;
   constexpr Index max_examples = 6000;
   constexpr Index max_sceneries = 2000;
-  Fitter fitter(context.device, model);
+  Fitter fitter(context.engine.device(), model);
   std::vector<float> rows;
   std::vector<double> targets;
   const auto add = [&](const FittedFace& face, bool is_good) {
@@ -34,11 +34,11 @@ std::vector<float> train_check(const TrainingContext& context, const Model& mode
     if (error < good_error || error > lost_error) add(face, error < good_error);
   }
 
-  Finder finder(context.device, model, fitter, {.memory_bytes = context.memory_bytes / 2});
-  const auto add_false_finds = [&](const GreyImage& image, Index most) {
+  Finder finder(context.engine, model, fitter, {});
+  const auto add_false_finds = [&](const GreyImage& image, Index max_finds) {
     starts.clear();
     for (const auto& box : finder.propose(image)) starts.push_back({&image, registered(shape_in(box))});
-    starts.resize(std::min(std::ssize(starts), most));
+    starts.resize(std::min(std::ssize(starts), max_finds));
     const auto first = fitter.fit(starts, Method::drmf);
     for (std::size_t i = 0; i < first.size(); ++i) starts[i].fit = registered(first[i].shape);
     for (const auto& face : fitter.fit(starts, Method::drmf)) add(face, false);

@@ -6,9 +6,8 @@
 #include <vector>
 
 #include "base/parallel.hpp"
-#include "base/progress.hpp"
 #include "base/random.hpp"
-#include "engine/device.hpp"
+#include "engine/context.hpp"
 
 namespace tessera::faces {
 
@@ -17,39 +16,38 @@ enum class Draw { blur, patch, start, window, scenery, check, expression };
 
 /// What every part of a training works with.
 struct TrainingContext {
-  engine::Device& device;
-  Progress& progress;
+  engine::Context& engine;
   Index seed = 0;
-  Index memory_bytes = 0;              ///< for one part at a time
-  std::function<void()> checkpoint{};  ///< throws if the run is to stop
+
+  /// For one part at a time.
+  [[nodiscard]] Index memory_bytes() const { return engine.budget().left(engine::Pool::host); }
 
   [[nodiscard]] Random random(Draw draw, Index round, Index item) const {
     return {seed, Purpose::face_item, static_cast<Index>(draw) << 56 | round << 40 | item};
   }
 
   void advance() const {
-    if (checkpoint) checkpoint();
-    progress.advance();
+    engine.team().poll_stop();
+    engine.progress().advance();
   }
 
   /// Runs `work(0)` to `work(count - 1)` on as many cores as have room for `bytes_each`.
   void share(Index count, Index bytes_each, const std::function<void(Index)>& work) const {
-    const Index threads = std::clamp<Index>(memory_bytes / std::max<Index>(1, bytes_each), 1, device.threads());
-    Workers workers(static_cast<int>(threads));
-    run_each(workers, count, work);
-    if (checkpoint) checkpoint();
+    const Index threads = std::clamp<Index>(memory_bytes() / std::max<Index>(1, bytes_each), 1, engine.threads());
+    run_each(engine.workers(static_cast<int>(threads)), count, work);
+    engine.team().poll_stop();
   }
 };
 
 inline float normal(Random& random, double deviation) { return static_cast<float>(deviation * random.normal()); }
-inline float between(Random& random, double least, double most) {
-  return static_cast<float>(std::lerp(least, most, random.uniform()));
+inline float between(Random& random, double min, double max) {
+  return static_cast<float>(std::lerp(min, max, random.uniform()));
 }
 
-/// At most `most` of `values`, evenly spread.
+/// At most `max_count` of `values`, evenly spread.
 template <class T>
-std::vector<T> thinned(const std::vector<T>& values, Index most) {
-  const Index count = std::min(std::ssize(values), most);
+std::vector<T> thinned(const std::vector<T>& values, Index max_count) {
+  const Index count = std::min(std::ssize(values), max_count);
   std::vector<T> kept;
   for (Index i = 0; i < count; ++i) kept.push_back(values[i * std::ssize(values) / count]);
   return kept;

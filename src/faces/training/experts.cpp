@@ -41,7 +41,7 @@ class PatchSet {
         }
       }
     }
-    patches_ = Fitter(context.device, model).patches(level, faces, nodes);
+    patches_ = Fitter(context.engine.device(), model).patches(level, faces, nodes);
   }
 
   /// Trained without the faces of `fold`, which then calibrate it. Also returns their mean logistic loss.

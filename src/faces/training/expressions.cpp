@@ -12,23 +12,26 @@ constexpr Index face_features = versions * expression_features;
 constexpr int expression_folds = 4;
 constexpr std::array costs{0.03, 0.1, 0.3};
 
-}  // namespace
-
-ExpressionTrainer::ExpressionTrainer(const TrainingContext& context, const Model& model, Index classes)
-    : context_(context),
-      model_(model),
-      classes_(classes),
-      fitter_(context.device, model),
-      // Every image is said to show a face, so a doubtful one will do.
-      finder_(context.device, model, fitter_, {.min_confidence = 0.1, .memory_bytes = context.memory_bytes / 2}) {}
-
-Index ExpressionTrainer::bytes(Index faces) {
+Index expression_training_bytes(Index faces) {
   return bytes_of<float>(2 * faces * face_features) +
          learn::linear_training_bytes(faces * versions, expression_features);
 }
 
+}  // namespace
+
+ExpressionTrainer::ExpressionTrainer(const TrainingContext& context, const Model& model, Index classes, Index images)
+    : context_(context),
+      model_(model),
+      classes_(classes),
+      memory_(context.engine.budget().take(engine::Pool::host, expression_training_bytes(images),
+                                           std::to_string(images) + " images")),
+      fitter_(context.engine.device(), model) {
+  // Every image is said to show a face, so a doubtful one will do.
+  finder_.emplace(context.engine, model, fitter_, Settings{.min_confidence = 0.1});
+}
+
 bool ExpressionTrainer::add(const GreyImage& image, Index label) {
-  const auto found = finder_.find(image);
+  const auto found = finder_->find(image);
   if (found.empty()) return false;
   const auto weight = [](const FittedFace& face) { return face.confidence * box_of(face.points).size(); };
   const auto shape = std::ranges::max(found, {}, weight).shape;
@@ -62,7 +65,7 @@ std::vector<float> ExpressionTrainer::fit(double cost, int fold) const {
     labels.insert(labels.end(), versions, labels_[face]);
   }
   std::vector<float> weights(classes_ * (expression_features + 1));
-  context_.share(classes_, bytes(std::ssize(labels_)), [&](Index own) {
+  context_.share(classes_, expression_training_bytes(std::ssize(labels_)), [&](Index own) {
     std::vector<double> targets;
     for (const Index label : labels) targets.push_back(label == own ? 1 : -1);
     const auto linear =
@@ -73,8 +76,9 @@ std::vector<float> ExpressionTrainer::fit(double cost, int fold) const {
   return weights;
 }
 
-TrainedExpressions ExpressionTrainer::train() const {
-  context_.progress.begin("train", costs.size() * expression_folds + 1);
+TrainedExpressions ExpressionTrainer::train() {
+  finder_.reset();
+  context_.engine.progress().begin("train", costs.size() * expression_folds + 1);
   TrainedExpressions best{{}, costs.front(), 0};
   for (const double cost : costs) {
     double right = 0;

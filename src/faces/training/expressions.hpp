@@ -15,29 +15,27 @@ struct TrainedExpressions {
 /// Learns each class against the others by logistic regression, on every face and its mirror image.
 class ExpressionTrainer {
  public:
-  /// Both must outlive the trainer.
-  ExpressionTrainer(const TrainingContext& context, const Model& model, Index classes);
+  /// `model` must outlive the trainer. Refuses more `images` than the budget has room for.
+  ExpressionTrainer(const TrainingContext& context, const Model& model, Index classes, Index images);
 
   /// Takes the image's largest face. Returns false, and takes nothing, if there is none.
   bool add(const GreyImage& image, Index label);
 
   [[nodiscard]] Index faces_of(Index label) const { return std::ranges::count(labels_, label); }
 
-  /// Every class has at least two faces.
-  [[nodiscard]] TrainedExpressions train() const;
-
-  /// What training takes for so many faces.
-  static Index bytes(Index faces);
+  /// Every class has at least two faces. No image is added after this.
+  [[nodiscard]] TrainedExpressions train();
 
  private:
   /// Without the faces of `fold`.
   [[nodiscard]] std::vector<float> fit(double cost, int fold) const;
 
-  const TrainingContext& context_;
+  TrainingContext context_;
   const Model& model_;
   Index classes_;
+  engine::Lease memory_;
   Fitter fitter_;
-  Finder finder_;
+  std::optional<Finder> finder_;
   std::vector<Index> labels_;
   std::vector<int> folds_;
   std::vector<float> features_;  ///< (face, version, feature)

@@ -1,5 +1,7 @@
 #include "faces/training/training.hpp"
 
+#include <fmt/core.h>
+
 #include "faces/training/cascade.hpp"
 #include "faces/training/check.hpp"
 #include "faces/training/detector.hpp"
@@ -14,21 +16,49 @@ struct LevelPlan {
   int iterations;
 };
 
-/// The paper's ten iterations. Its one registration, with a face of 50 pixels, is too coarse to end on.
+/// Cheng et al. have ten iterations too. Their one registration, with a face of 50 pixels, is too coarse to end on.
 constexpr LevelPlan plans[] = {{{80, 44}, 4}, {{120, 80}, 3}, {{160, 116}, 3}};
+
+constexpr Index max_background_pixels = Index{640} * 480;
+/// The most that the versions of a face take.
+constexpr Index bytes_for_each_face = 400'000;
 
 }  // namespace
 
-Index training_bytes(Index faces, Index starts_each) {
+TrainingSet::TrainingSet(engine::Context& context, Index face_count, Index background_count, Index starts_each)
+    : starts_each(starts_each) {
   // The model, and the buffers that the device and the algebra keep from one part to the next.
   constexpr Index throughout = 96 * mebibyte;
-  return throughout + std::max(Cascade::bytes(faces * starts_each), detector_training_bytes(faces));
+  const Index working =
+      throughout + std::max(Cascade::bytes(face_count * starts_each), detector_training_bytes(face_count));
+  const Index held = face_count * bytes_for_each_face + background_count * max_background_pixels;
+  const auto what = fmt::format("{} faces with {} perturbations each", face_count, starts_each);
+  std::ignore = context.budget().take(engine::Pool::host, held + working, what);
+  memory = context.budget().take(engine::Pool::host, held, what);
 }
 
-TrainedModel train_model(const TrainingContext& context, const TrainingSet& set, Index starts_each, Timers& timers) {
+std::vector<LabelledFace> cut_out_faces(const GreyImage& image, std::span<const Points> faces,
+                                        const std::string& labels) {
+  const auto [rows, columns] = image.size;
+  std::vector<LabelledFace> found;
+  for (const auto& points : faces) {
+    if (containment(box_of(points), {0, 0, static_cast<float>(columns - 1), static_cast<float>(rows - 1)}) < 0.5)
+      throw InputError(fmt::format("a face of {} lies mostly outside its {}x{} pixels", labels, columns, rows));
+    found.push_back(cut_out(image, points));
+  }
+  return found;
+}
+
+GreyImage as_background(const GreyImage& image) {
+  const double factor = std::sqrt(max_background_pixels / static_cast<double>(image.size.pixels()));
+  return factor >= 1 ? image : scaled(image, factor);
+}
+
+TrainedModel train_model(const TrainingContext& context, const TrainingSet& set) {
+  auto& timers = context.engine.timers();
   Index steps = 2 + detector_rounds;
   for (const auto& plan : plans) steps += 2 + plan.iterations;
-  context.progress.begin("train", steps);
+  context.engine.progress().begin("train", steps);
 
   timers.begin_stage("shape");
   std::vector<Points> points;
@@ -38,7 +68,7 @@ TrainedModel train_model(const TrainingContext& context, const TrainingSet& set,
   context.advance();
 
   timers.begin_stage("fitting");
-  Cascade cascade(context, examples, starts_each);
+  Cascade cascade(context, examples, set.starts_each);
   for (const auto& [registration, iterations] : plans) {
     model.levels.push_back({registration});
     model.levels.back().experts = train_experts(context, model, examples);

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "base/timers.hpp"
 #include "faces/point_distribution.hpp"
 #include "faces/training/examples.hpp"
 
@@ -10,23 +9,29 @@ namespace tessera::faces {
 
 /// Every fold of a cross-validation needs a few.
 constexpr Index min_training_faces = 10;
+constexpr Index max_backgrounds = 500;
 
 struct TrainingSet {
+  /// Draws the memory for so many faces and backgrounds, or refuses if their training would not fit.
+  TrainingSet(engine::Context& context, Index face_count, Index background_count, Index starts_each);
+
+  Index starts_each;
+  engine::Lease memory;
   std::vector<LabelledFace> faces;
   std::vector<GreyImage> backgrounds;
   std::optional<PointDistribution> shape_model;
 };
+
+/// An image's parts of a set. `labels` names the points' file in an error.
+std::vector<LabelledFace> cut_out_faces(const GreyImage& image, std::span<const Points> faces,
+                                        const std::string& labels);
+GreyImage as_background(const GreyImage& image);
 
 struct TrainedModel {
   Model model;
   double error;  ///< the cross-validated `fit_error` from the perturbed starts
 };
 
-/// The most that the versions of a face take.
-constexpr Index bytes_for_each_face = 400'000;
-/// What a training takes besides its set and the versions of its faces.
-Index training_bytes(Index faces, Index starts_each);
-
-TrainedModel train_model(const TrainingContext& context, const TrainingSet& set, Index starts_each, Timers& timers);
+TrainedModel train_model(const TrainingContext& context, const TrainingSet& set);
 
 }  // namespace tessera::faces

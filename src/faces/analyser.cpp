@@ -1,0 +1,81 @@
+#include "faces/analyser.hpp"
+
+namespace tessera::faces {
+
+Analyser::Analyser(engine::Context& context, Model model, ExpressionModel expressions, const Settings& settings)
+    : model(std::move(model)),
+      expressions(std::move(expressions)),
+      context_(context),
+      settings_(settings),
+      fitter_(context.device(), this->model) {}
+
+void Analyser::restart(const Settings& settings) {
+  settings_ = settings;
+  fit_seconds = 0;
+  video_.reset();
+  tracker_.reset();
+  finder_.reset();
+}
+
+Finder& Analyser::finder() { return finder_ ? *finder_ : finder_.emplace(context_, model, fitter_, settings_); }
+
+void Analyser::fit_boxes(std::span<Shot> shots) {
+  std::vector<Face> starts;
+  for (const auto& shot : shots) {
+    if (!shot.boxes || shot.video) continue;
+    for (const auto& box : *shot.boxes) starts.push_back({&shot.image, registered(shape_in(box))});
+  }
+  const auto fitted = fitter_.fit(starts, settings_.method);
+  for (auto next = fitted.begin(); auto& shot : shots) {
+    if (!shot.boxes || shot.video) continue;
+    for (int number = 0; number < std::ssize(*shot.boxes); ++number) shot.faces.push_back({*next++, number});
+  }
+}
+
+void Analyser::track(Shot& frame) {
+  const bool is_first = std::exchange(video_, frame.video) != frame.video;
+  if (is_first) {
+    auto settings = settings_;
+    if (frame.boxes) settings.detect_every = std::numeric_limits<Index>::max();
+    tracker_.emplace(model.shape, fitter_, finder(), settings);
+  }
+  if (frame.boxes && frame.boxes->empty()) return;
+  frame.faces = tracker_->advance(frame.image, frame.boxes && is_first ? *frame.boxes : std::vector<Box>());
+}
+
+void Analyser::read_expressions(std::span<Shot> shots) {
+  std::vector<Face> all;
+  for (const auto& shot : shots) {
+    for (const auto& own : shot.faces) all.push_back({&shot.image, registered(own.face.shape)});
+  }
+  const auto probabilities = expression_probabilities(expressions, describe_expressions(model, fitter_, all));
+  for (auto next = probabilities.begin(); auto& shot : shots) {
+    shot.expressions.assign(next, next + std::ssize(shot.faces) * std::ssize(expressions.classes));
+    next += std::ssize(shot.expressions);
+  }
+}
+
+void Analyser::analyse(std::span<Shot> shots) {
+  const Stopwatch fitting;
+  fit_boxes(shots);
+  for (auto& shot : shots) {
+    if (shot.video) {
+      track(shot);
+    } else if (!shot.boxes) {
+      for (int number = 0; const auto& face : finder().find(shot.image)) shot.faces.push_back({face, number++});
+    }
+  }
+  fit_seconds += fitting.seconds();
+  if (!expressions.classes.empty()) read_expressions(shots);
+}
+
+std::vector<float> errors_against(const Points& truth, std::span<const TrackedFace> faces, double min_overlap) {
+  std::vector<float> errors(faces.size(), NAN);
+  const auto nearness = [box = box_of(truth)](const TrackedFace& own) { return overlap(box_of(own.face.points), box); };
+  const auto nearest = std::ranges::max_element(faces, {}, nearness);
+  if (nearest != faces.end() && nearness(*nearest) >= min_overlap)
+    errors[nearest - faces.begin()] = static_cast<float>(fit_error(nearest->face.points, truth));
+  return errors;
+}
+
+}  // namespace tessera::faces
