@@ -15,7 +15,7 @@ tessera_unit(tessera_app report OPTIONS ${glue}
   FILES commands/report.cpp report/campaign.cpp report/drawn_images.cpp report/figures.cpp report/maps.cpp)
 
 # What only a process of our own may do.
-tessera_library(process PUBLIC tessera_app PRIVATE hdf5::hdf5 MPI::MPI_CXX)
+tessera_library(process PUBLIC tessera_app)
 tessera_unit(tessera_process process FILES process.cpp)
 
 add_executable(tessera main.cpp)

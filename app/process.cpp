@@ -1,18 +1,14 @@
 #include "app/process.hpp"
 
-#include <hdf5.h>
-
 #include <cstdlib>
 #include <cstring>
 
+#include "io/hdf5/start.hpp"
 #include "linalg/fortran.hpp"
 
 void tessera::prepare_process() {
   linalg::choose_openblas_kernels();
-  // After a close that failed, as on a full disk, HDF5 crashes as it shuts down. It would do that at exit, and also
-  // within MPI_Finalize unless it starts before MPI does.
-  H5dont_atexit();
-  H5open();
+  io::start_hdf5_for_good();
 }
 
 /// By default GCC's OpenMP threads spin for milliseconds at each barrier. Beside another busy process they thereby use

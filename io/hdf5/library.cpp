@@ -2,7 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "io/hdf5/start.hpp"
+
 namespace tessera::io {
+
+void start_hdf5_for_good() {
+  // After a close that failed, as on a full disk, HDF5 crashes as it shuts down. It would do that at exit, and also
+  // within MPI_Finalize unless it starts before MPI does.
+  H5dont_atexit();
+  H5open();
+}
 
 FormatLock::FormatLock() {
   static std::recursive_mutex mutex;
