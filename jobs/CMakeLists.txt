@@ -4,12 +4,9 @@ tessera_unit(tessera_jobs support OPTIONS ${glue}
 tessera_unit(tessera_jobs old_stream FILES image_stream.cpp OPTIONS ${glue})
 
 # Hyperspectral cubes
-tessera_job(unmix
-  FILES unmix/chain.cpp unmix/datasets.cpp unmix/given_spectra.cpp unmix/input.cpp unmix/library_matches.cpp
-        unmix/preloader.cpp unmix/request.cpp unmix/stored_moments.cpp unmix/summary.cpp unmix/truth.cpp unmix/unmix.cpp)
-tessera_job(pool FILES pool/pool.cpp pool/scenes.cpp)
-tessera_job(synth FILES unmix/synth.cpp)
-set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/units/synth.cpp PROPERTIES COMPILE_OPTIONS -Wno-subobject-linkage)
+tessera_job(unmix ALSO pool synth
+  FILES cube_job.cpp cube_spectra.cpp pool/pool.cpp pool/scenes.cpp unmix/findings.cpp unmix/stored_moments.cpp
+        unmix/synth.cpp unmix/truth.cpp unmix/unmix.cpp)
 
 # Products of a cube's covariance
 

@@ -94,8 +94,8 @@ tessera_library(core
   PRIVATE tessera_simd ${LIBLINEAR_LIBRARY} tessera_lapack PkgConfig::xxhash OpenMP::OpenMP_CXX)
 target_include_directories(tessera_core SYSTEM PRIVATE ${LIBLINEAR_INCLUDE_DIR})
 tessera_unit(tessera_core engine
-  FILES engine/budget.cpp engine/context.cpp engine/reducer.cpp engine/stream.cpp engine/tile_sink.cpp engine/tiles.cpp)
-tessera_unit(tessera_core old_tiles FILES engine/tile_stream.cpp)
+  FILES engine/budget.cpp engine/context.cpp engine/preloader.cpp engine/reducer.cpp engine/stream.cpp
+        engine/tile_sink.cpp engine/tiles.cpp)
 tessera_unit(tessera_core results OPTIONS ${glue}
   FILES engine/memory_store.cpp engine/result.cpp engine/result_writer.cpp engine/skipped_items.cpp engine/spool.cpp)
 tessera_unit(tessera_core algebra
@@ -108,7 +108,8 @@ tessera_unit(tessera_core hsi_statistics
         hsi/moments.cpp hsi/noise.cpp hsi/raw_moments.cpp hsi/scene.cpp hsi/subspace.cpp)
 tessera_unit(tessera_core hsi_unmixing
   FILES hsi/analysis.cpp hsi/extractor.cpp hsi/mixture.cpp hsi/pool.cpp hsi/projected_pixels.cpp hsi/refiner.cpp
-        hsi/sample_fit.cpp hsi/simplex.cpp hsi/spectra_check.cpp hsi/spectral_match.cpp hsi/synthetic.cpp hsi/unmixer.cpp)
+        hsi/simplex.cpp hsi/spectra_check.cpp hsi/spectral_match.cpp hsi/synthetic.cpp hsi/true_mixture.cpp
+        hsi/unmixer.cpp)
 # Without fused multiply-adds, every processor rounds the rectification maps alike.
 tessera_unit(tessera_core stereo OPTIONS -ffp-contract=off
   FILES stereo/cameras.cpp stereo/grey_pair.cpp stereo/matcher.cpp stereo/range.cpp stereo/row_errors.cpp

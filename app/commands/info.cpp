@@ -21,9 +21,8 @@
 #include "io/result/format_version.hpp"
 #include "io/spectra/spectra.hpp"
 #include "io/tables/delimited.hpp"
+#include "jobs/cube_job.hpp"
 #include "jobs/jobs.hpp"
-#include "jobs/unmix/input.hpp"
-#include "jobs/unmix/summary.hpp"
 
 namespace tessera {
 namespace {
@@ -58,7 +57,7 @@ std::string span_of_values(const std::vector<double>& values) {
   return least == most ? fmt::format("{:g}", least) : fmt::format("{:g} to {:g}", least, most);
 }
 
-Description describe_cube(const io::CubeFile& file, bool scan) {
+Description describe_cube_file(const io::CubeFile& file, bool scan) {
   const auto& cube = file.cube;
   const auto& layout = cube.layout;
   // The cube's own may only be a mark for what a mask or a range rules out.
@@ -172,9 +171,29 @@ std::optional<Description> describe_result(const Path& path, const io::Hdf5Reade
   }
 }
 
+struct InfoOptions {
+  CubeInput input;
+  bool json = false;
+  bool scan = false;
+
+  void declare(Fields& fields) {
+    input.declare(fields);
+    fields.add("json", json, "Print the summary as one JSON object", {.changes_result = false});
+    fields.add("scan", scan, "Read the data, and say what unmix would drop");
+  }
+
+  /// Any file that reads as a cube: a library or a single band too.
+  [[nodiscard]] io::CubeFile open(const Path& path) const {
+    auto request = input.request(path, std::filesystem::temp_directory_path());
+    request.header_only = !scan;
+    auto file = io::open_cube(request);
+    input.narrow(file, request.scratch_folder);
+    return file;
+  }
+};
+
 /// A TIFF that would do as an image is a cube all the same if it has more pages than an image has channels.
-bool is_tiff_cube(const CubeInput& input, bool scan) {
-  const auto& path = input.request.path;
+bool is_tiff_cube(const Path& path, const InfoOptions& options) {
   if (io::image_format_of(path) != "TIFF") return false;
   try {
     io::read_image_layout(path);
@@ -182,7 +201,7 @@ bool is_tiff_cube(const CubeInput& input, bool scan) {
     return true;
   }
   try {
-    return scan || input.open_any().cube.layout.bands > 4;
+    return options.scan || options.open(path).cube.layout.bands > 4;
   } catch (const InputError&) {
     return false;
   }
@@ -252,17 +271,16 @@ Description describe_table(const Path& path) {
   return description;
 }
 
-Description describe_file(const Path& path, const Parameters& parameters) {
-  const bool scan = parameters.get<bool>("scan");
-  CubeInput input(path, parameters, std::filesystem::temp_directory_path());
-  auto& request = input.request;
-  request.header_only = !scan;
+Description describe_file(const Path& path, const InfoOptions& options) {
+  const bool scan = options.scan;
+  const auto request = options.input.request(path, {});
   if ((io::names_a_set(path) && !io::is_zarr_folder(path)) || io::has_video_extension(path) ||
-      (io::has_image_extension(path) && !is_tiff_cube(input, scan)))
+      (io::has_image_extension(path) && !is_tiff_cube(path, options)))
     return describe_frames(path);
   const auto format = io::format_of(path);
   if (format == io::FileFormat::text) return describe_table(path);
-  if (format != io::FileFormat::hdf5 && format != io::FileFormat::matlab) return describe_cube(input.open_any(), scan);
+  if (format != io::FileFormat::hdf5 && format != io::FileFormat::matlab)
+    return describe_cube_file(options.open(path), scan);
 
   std::vector<io::ArrayInfo> arrays;
   if (format == io::FileFormat::hdf5) {
@@ -274,7 +292,7 @@ Description describe_file(const Path& path, const Parameters& parameters) {
   }
   Description description;
   try {
-    description = describe_cube(input.open_any(), scan);
+    description = describe_cube_file(options.open(path), scan);
   } catch (const InputError& error) {
     // A library or a file of several cubes is still worth listing.
     if (scan || !request.variable.empty()) throw;
@@ -290,20 +308,15 @@ Description describe_file(const Path& path, const Parameters& parameters) {
 }  // namespace
 
 Command info_command() {
-  auto parameters = cube_parameters();
-  const auto common = with_common_parameters({});
-  parameters.push_back(*std::ranges::find(common, "json", &Parameter::name));
-  parameters.push_back(
-      {.name = "scan", .kind = Parameter::Kind::flag, .help = "Read the data, and say what unmix would drop"});
   return {.name = "info",
           .help = "Describe an input or a result",
           .input_names = {"FILE"},
-          .parameters = parameters,
+          .parameters = parameters_of<InfoOptions>(),
           .run = [](const Invocation& invocation, Team& world) {
             if (!world.is_first()) return ExitCode::done;
-            const auto description = describe_file(invocation.inputs.front(), invocation.parameters);
-            fmt::print("{}",
-                       invocation.parameters.get<bool>("json") ? to_text(description.fields) + "\n" : description.text);
+            const auto options = options_from<InfoOptions>(invocation.parameters);
+            const auto description = describe_file(invocation.inputs.front(), options);
+            fmt::print("{}", options.json ? to_text(description.fields) + "\n" : description.text);
             return ExitCode::done;
           }};
 }

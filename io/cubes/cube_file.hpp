@@ -95,11 +95,8 @@ void check_limits(const CubeLayout& layout);
 void set_wavelengths(CubeFile& file, std::vector<double> values, const std::string& units,
                      std::vector<double> widths = {});
 
-/// Wavelengths that differ by no more than this are the same.
-constexpr double wavelength_tolerance_nm = 0.1;
-
-/// For wavelengths of no stated unit: those that all lie below 100 are micrometres.
-std::vector<double> in_nanometres(std::vector<double> wavelengths);
+using tessera::in_nanometres;
+using tessera::wavelength_tolerance_nm;
 
 /// Sets the cube's place from ENVI's `map info`, or warns why not.
 void set_map_info(CubeFile& file, const std::string& map_info, const std::string& wkt,

@@ -117,7 +117,7 @@ void cut_window(CubeFile& file, const PixelWindow& window) {
   }
   cube.layout.samples = window.samples;
   cube.layout.lines = window.lines;
-  cube.preloaded = nullptr;
+  cube.preloaded = cube.on_gpu = nullptr;
   cube.read = [read = cube.read, whole, window, step = cube.lines_per_read](LineRange lines, std::byte* samples) {
     const Index runs = whole.bands_last ? 1 : whole.bands;
     const Index pixel_bytes = whole.line_bytes() / whole.samples / runs;

@@ -133,7 +133,7 @@ bool mark_invalid(Cube& cube, Validity validity) {
   if (!cube.read) return true;
   const auto spare = spare_value(values, cube.layout.type);
   cube.no_data = spare ? *spare : widen(cube);
-  cube.preloaded = nullptr;
+  cube.preloaded = cube.on_gpu = nullptr;
   cube.read = [read = cube.read, validity = std::move(validity), layout = cube.layout, mark = cube.no_data](
                   LineRange lines, std::byte* samples) {
     read(lines, samples);

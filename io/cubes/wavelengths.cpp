@@ -166,10 +166,4 @@ void set_wavelengths(CubeFile& file, std::vector<double> values, const std::stri
   cube.widths = std::move(widths);
 }
 
-std::vector<double> in_nanometres(std::vector<double> wavelengths) {
-  if (std::ranges::any_of(wavelengths, [](double value) { return value >= 100; })) return wavelengths;
-  for (double& value : wavelengths) value *= 1e3;
-  return wavelengths;
-}
-
 }  // namespace tessera::io

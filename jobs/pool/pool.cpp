@@ -2,22 +2,12 @@
 
 #include <cmath>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "engine/skipped_items.hpp"
-#include "hsi/analysis.hpp"
+#include "engine/stream.hpp"
 #include "hsi/pool.hpp"
-#include "hsi/spectra_check.hpp"
 #include "io/cubes/raw_cube.hpp"
-#include "jobs/old_runner.hpp"
 #include "jobs/pool/scenes.hpp"
-#include "jobs/summary_fields.hpp"
-#include "jobs/unmix/datasets.hpp"
-#include "jobs/unmix/given_spectra.hpp"
-#include "jobs/unmix/library_matches.hpp"
-#include "jobs/unmix/request.hpp"
-#include "jobs/unmix/summary.hpp"
-#include "team/stop_poll.hpp"
 
 namespace tessera {
 namespace {
@@ -25,67 +15,27 @@ namespace {
 /// A result may have been made with more endmembers than the pool seeks.
 constexpr Index min_extremes_per_scene = 64;
 
-std::vector<Parameter> pool_parameters() {
-  auto parameters = unmix_parameters();
-  std::erase_if(parameters, [](const Parameter& row) {
-    return std::ranges::count(std::array{"keep_bands", "write_cube", "endmembers", "shade", "constraint", "stop_after",
-                                         "repeat", "reduce", "truth", "tile_lines"},
-                              row.name) > 0;
-  });
-  parameters.insert(parameters.begin(), {.name = "endmembers",
-                                         .kind = Parameter::Kind::integer,
-                                         .help = "Find so many materials for the whole archive",
-                                         .min = 1,
-                                         .max = hsi::max_endmembers});
-  return parameters;
-}
-
-void refuse_other_grid(const Cube& first, const Cube& other) {
-  const auto refuse = [&](const std::string& difference) {
-    throw InputError(fmt::format("{} and {} are on different wavelength grids: {}; pool them apart", first.name,
-                                 other.name, difference));
-  };
-  if (first.layout.bands != other.layout.bands)
-    refuse(fmt::format("they have {} and {} bands", first.layout.bands, other.layout.bands));
-  if (first.wavelengths.empty() != other.wavelengths.empty()) refuse("only one lists its wavelengths");
-  const auto some = io::in_nanometres(first.wavelengths);
-  const auto others = io::in_nanometres(other.wavelengths);
-  for (std::size_t band = 0; band < some.size(); ++band) {
-    if (std::abs(some[band] - others[band]) > io::wavelength_tolerance_nm)
-      refuse(fmt::format("band {} is at {:g} and {:g} nm", band, some[band], others[band]));
-  }
-}
-
-/// Each scene's brightness, and its name.
-using Brightnesses = std::vector<std::pair<double, std::string>>;
-
-void refuse_other_scale(Brightnesses scenes) {
-  std::ranges::sort(scenes);
-  // Each end is held against the median; where two scenes share the middle, against the farther.
-  const std::size_t last = scenes.size() - 1;
-  for (const auto& [end, middle] : {std::pair{last, last / 2}, {0, last - last / 2}}) {
-    const auto& [brightness, name] = scenes[end];
-    const auto& [typical, typical_name] = scenes[middle];
-    if (!hsi::are_on_other_scales(brightness, typical)) continue;
-    throw InputError(fmt::format(
-        "{} is on another scale than {}: their bright values are about {:.3g} and {:.3g}. Unmix the one whose "
-        "file does not state its scale with --scale, and pool that result",
-        name, typical_name, brightness, typical));
-  }
+Schema pool_schema() {
+  return mixture_schema() + statistics_schema() +
+         Schema{dimension("scenes", "path of the scene"),
+                {.name = "endmember_scene",
+                 .dimensions = {"endmember"},
+                 .long_name = "index into /scenes of where it is purest",
+                 .units = "",
+                 .indexes = "scenes"}};
 }
 
 /// One task's way from scenes to the summary.
 class Pooling {
  public:
-  Pooling(const Task& task, Team& team, SceneReader& reader, const hsi::Context& context)
-      : task_(task),
-        team_(team),
-        reader_(reader),
-        context_(context),
-        endmembers_(task.parameters.find<Index>("endmembers")),
-        extremes_per_scene_(std::max(endmembers_.value_or(0), min_extremes_per_scene)),
-        extremes_path_(partial_path(task.output.string() + ".extremes", task.owner)) {
-    if (endmembers_) extremes_file_.emplace(File::open_output(extremes_path_));
+  Pooling(Run& run, const PoolOptions& options)
+      : run_(run),
+        options_(options),
+        found_(find_scenes(run.task.inputs, run.task.output)),
+        extremes_per_scene_(std::max(options.endmembers.value_or(0), min_extremes_per_scene)),
+        extremes_path_(
+            partial_path(run.task.scratch_folder() / (run.task.output.filename() += "pool.extremes"), run.task.owner)) {
+    if (options.endmembers) extremes_file_.emplace(File::open_output(extremes_path_));
   }
   Pooling(const Pooling&) = delete;
   Pooling& operator=(const Pooling&) = delete;
@@ -94,58 +44,71 @@ class Pooling {
     remove(extremes_path_, ignored);
   }
 
-  void add(Index number, const Path& path) {
-    std::optional<PooledScene> scene;
-    try {
-      scene = reader_.read(path, task_, context_);
-    } catch (const InputError& error) {
-      return skipped_.skip(number, error.what());
-    }
-    scene->grid.name = path;
-    if (task_.parameters.is("criterion", "id") && scene->histograms.empty()) {
-      throw InputError(fmt::format("{}: has no histograms, since it was not made with --criterion id", path.string()));
-    }
-    if (!pool_) start(scene->grid);
-    refuse_other_grid(grid_, scene->grid);
-    pool_->add(scene->moments, scene->grid, scene->histograms);
-    sources_.push_back({scene->source.string() + scene->part, path});
-    brightnesses_.emplace_back(hsi::brightness(scene->moments), path);
-    if (endmembers_) spool_extremes(number, *scene);
-  }
-
   /// Collective.
-  Json finish(const std::vector<Path>& scenes, engine::Result& file) {
-    // NFS shows one node's writes to another once the file is closed.
-    extremes_file_.reset();
-    auto summary = skipped_.record(file, team_, {"scenes", "scene"}, {scenes.begin(), scenes.end()});
-    agree_on_scenes();
-    pool_->merge(team_);
-    pool_->copy_packing(grid_);
-    hsi::Statistics statistics;
-    statistics.moments = pool_->moments();
-    const auto& moments = statistics.moments;
-    if (moments.bands.empty()) throw InputError("the scenes have no usable band in common");
-    if (task_.parameters.is("criterion", "id")) statistics.histograms = pool_->histograms();
-    const auto settings = statistics_settings(task_.parameters);
-    auto warnings = summary["warnings"].get<std::vector<std::string>>();
-    hsi::analyse(team_, settings, hsi::decompose_with_noise(moments), statistics, warnings);
-    const auto band = add_bands(file, grid_, moments.bands);
-    add_statistics(file, band, statistics, settings, select(moments.bands, statistics.ranking));
-    add_raw_moments(file, band, grid_, statistics);
-    std::ranges::set_difference(first_indices(grid_.layout.bands), moments.bands,
-                                std::back_inserter(grid_.flagged_bands = {}));
-    summary.update(statistics_fields(grid_, statistics, task_.parameters));
-    summary.update(
-        {{"dropped_bands", grid_.flagged_bands}, {"exact", !moments.exact_sums.empty()}, {"warnings", warnings}});
-    summary.update(machine_fields(engine::Device::backend(), team_));
-    if (endmembers_ && team_.is_first()) summary.update(find_materials(std::ssize(scenes), moments.bands, band, file));
+  Json run() {
+    const auto& paths = found_.paths;
+    // A reader fetches the next results' moments. Cubes are measured in the stage, which has the device.
+    const engine::Source<PooledScene> scenes{
+        .reading = {.label = "scenes",
+                    .own = engine::deal(team_, std::vector<engine::Group>(paths.size())),
+                    .skipped = &skipped_,
+                    .readers = 1,
+                    .slots = 2},
+        .read = [&](Index number) { return read_scene(paths[number], run_.task, options_); }};
+    engine::stream(run_.context, scenes, {},
+                   [&](engine::Batch<PooledScene>& batch) { add(batch.front().number, batch.front().item); });
+    auto summary = finish();
+    for (const auto& warning : found_.warnings) summary["warnings"].push_back(warning);
+    // No rank may remove the extremes while the first still reads them.
+    team_.agree();
     return summary;
   }
 
  private:
+  void add(Index number, PooledScene& scene) {
+    const auto& path = found_.paths[number];
+    if (scene.unmeasured && !skipped_.attempt(number, [&] { measure_scene(run_, options_, path, scene); })) return;
+    scene.grid.name = path;
+    if (options_.analysis.criterion == hsi::Criterion::id && scene.histograms.empty())
+      throw InputError(fmt::format("{}: has no histograms, since it was not made with --criterion id", path.string()));
+    if (!pool_) start(scene.grid);
+    hsi::refuse_other_grid(grid_, scene.grid);
+    pool_->add(scene.moments, scene.grid, scene.histograms);
+    sources_.emplace_back(scene.source.string() + scene.part, path);
+    brightnesses_.emplace_back(hsi::brightness(scene.moments), path);
+    if (options_.endmembers) spool_extremes(number, scene);
+  }
+
+  /// Collective.
+  Json finish() {
+    // NFS shows one node's writes to another once the file is closed.
+    extremes_file_.reset();
+    auto summary = skipped_.record(run_.result, team_, {"scenes", "scene"}, {found_.paths.begin(), found_.paths.end()});
+    agree_on_scenes();
+    pool_->merge(team_);
+    pool_->copy_packing(grid_);
+    hsi::Measurement pooled{pool_->moments()};
+    const auto& moments = pooled.moments;
+    if (moments.bands.empty()) throw InputError("the scenes have no usable band in common");
+    if (options_.analysis.criterion == hsi::Criterion::id) pooled.histograms = pool_->histograms();
+    auto warnings = summary["warnings"].get<std::vector<std::string>>();
+    const auto analysis = hsi::analyse(team_, options_.analysis, pooled, hsi::estimate_noise(moments.covariance),
+                                       hsi::decompose(moments), warnings);
+    summary.update(add_statistics(run_.result, grid_, pooled, options_.analysis, analysis, analysis.ranking));
+    std::ranges::set_difference(first_indices(grid_.layout.bands), moments.bands,
+                                std::back_inserter(grid_.flagged_bands = {}));
+    summary.update({{"dropped_bands", grid_.flagged_bands},
+                    {"exact", !moments.exact_sums.empty()},
+                    {"warnings", warnings},
+                    {"backend", engine::Device::backend()}});
+    if (options_.endmembers && team_.is_first()) summary.update(find_materials(moments.bands));
+    return summary;
+  }
+
   void start(const Cube& grid) {
     grid_ = grid;
     grid_.read = nullptr;
+    grid_.preloaded = grid_.on_gpu = nullptr;
     pool_.emplace(grid.layout.bands);
   }
 
@@ -171,7 +134,7 @@ class Pooling {
                       {"units", grid_.wavelength_units},
                       {"sources", sources_},
                       {"brightnesses", brightnesses_}};
-    Brightnesses brightnesses;
+    hsi::Brightnesses brightnesses;
     std::optional<Cube> first;
     std::map<std::string, std::string> inputs_by_source;
     for (const auto& text : team_.gather(to_text(own))) {
@@ -183,8 +146,8 @@ class Pooling {
       grid.wavelength_units = theirs["units"];
       if (grid.layout.bands == 0) continue;
       if (!first) first = grid;
-      refuse_other_grid(*first, grid);
-      std::ranges::copy(theirs["brightnesses"].get<Brightnesses>(), std::back_inserter(brightnesses));
+      hsi::refuse_other_grid(*first, grid);
+      std::ranges::copy(theirs["brightnesses"].get<hsi::Brightnesses>(), std::back_inserter(brightnesses));
       for (const auto& [source, input] : theirs["sources"].get<decltype(sources_)>()) {
         const auto [earlier, is_new] = inputs_by_source.emplace(source, input);
         if (!is_new)
@@ -193,11 +156,12 @@ class Pooling {
       }
     }
     if (!pool_) start(first.value());
-    refuse_other_scale(std::move(brightnesses));
+    hsi::refuse_other_scale(std::move(brightnesses));
   }
 
-  Json find_materials(Index scenes, const std::vector<Index>& bands, const Dimension& band, engine::Result& file) {
-    context_.timers.begin_stage("endmembers");
+  Json find_materials(const std::vector<Index>& bands) {
+    run_.context.timers().begin_stage("endmembers");
+    const Index scenes = std::ssize(found_.paths);
     Cube extremes = grid_;
     extremes.name = "the scenes' extreme pixels";
     extremes.layout = {scenes, extremes_per_scene_, grid_.layout.bands, SampleType::float64, true};
@@ -208,94 +172,50 @@ class Pooling {
     resize_file(extremes_path_, scenes * extremes.layout.line_bytes());
     io::attach_raw_storage(extremes, {.file = std::make_shared<File>(File::open_input(extremes_path_)),
                                       .interleave = io::Interleave::bip});
-    auto& unmixer = reader_.unmixer();
-    unmixer.open(extremes, context_);
-    const auto used = unmixer.measure({.false_alarms = {}, .needs_full_rank = false, .screens = false}).moments.bands;
-    if (used != bands) throw InputError(extremes.name + " are all alike in some band; ask for more --endmembers");
-    const auto found =
-        unmixer.extract(extraction_settings(task_.parameters, *endmembers_), first_indices(std::ssize(used)));
-    std::optional<LibraryMatches> matches;
-    if (const auto library = task_.parameters.find<std::string>("library")) {
-      const io::SpectraSource source(*library);
-      matches.emplace(found.spectra, source.path, read_spectra_for(source, grid_, bands),
-                      task_.parameters.get<double>("max_angle"));
-    }
-    const auto endmember =
-        add_endmembers(file, band, found.spectra, matches ? matches->endmember_names() : std::vector<std::string>{});
-    std::vector<Index> homes;
-    for (const Index pixel : found.pixels) homes.push_back(pixel / extremes_per_scene_);
-    file.add({"endmember_scene", {endmember}, "index into /scenes of where it is purest", ""}, homes);
-    Json summary = {{"endmembers", *endmembers_}, {"extractor", task_.parameters.get<std::string>("extractor")}};
-    if (matches) summary["library"] = matches->add_to(file, endmember);
+    const engine::Context::Alone alone(run_.context);
+    if (open_alone(run_, extremes).measure({.screens = false, .needs_full_rank = false}).moments.bands != bands)
+      throw InputError(extremes.name + " are all alike in some band; ask for more --endmembers");
+    const auto found = run_.context.kept<hsi::Unmixer>().extract(options_.finding.settings(run_, *options_.endmembers),
+                                                                 first_indices(std::ssize(bands)));
+    const auto matches = options_.finding.match(found.spectra, grid_, bands);
+    add_endmembers(run_.result, found.spectra, matches ? matches->endmember_names() : std::vector<std::string>{});
+    auto homes = found.pixels;
+    for (Index& pixel : homes) pixel /= extremes_per_scene_;
+    run_.result.add("endmember_scene", homes);
+    Json summary = {{"endmembers", *options_.endmembers}, {"extractor", options_.finding.extractor()}};
+    if (matches) summary["library"] = add_matches(run_.result, *matches);
     return summary;
   }
 
-  const Task& task_;
-  Team& team_;
-  SceneReader& reader_;
-  const hsi::Context& context_;
-  std::optional<Index> endmembers_;
+  Run& run_;
+  const PoolOptions& options_;
+  Team& team_ = run_.context.team();
+  FoundScenes found_;
   Index extremes_per_scene_;
   Path extremes_path_;
   std::optional<File> extremes_file_;
   Cube grid_;
   std::optional<hsi::Pool> pool_;
   std::vector<std::pair<std::string, std::string>> sources_;  ///< with the input that each came from
-  Brightnesses brightnesses_;
+  hsi::Brightnesses brightnesses_;
   engine::SkippedItems skipped_;
 };
 
-class PoolRunner : public Runner {
- public:
-  explicit PoolRunner(Team& team) : team_(team), reader_(team.placement()), writer_(team, "pool") {}
-
-  std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task, [&](engine::Result& file, Timers& timers) {
-      timers.begin_stage("statistics");
-      const auto found = find_scenes(task.inputs, task.output);
-      const auto& scenes = found.paths;
-      Progress silent;
-      const hsi::Context context{timers, silent, [&] { return File::scratch(folder_of(task.output)); },
-                                 team_.memory_budget_bytes(task.parameters)};
-      Pooling pooling(task, team_, reader_, context);
-      progress.begin("scenes", divide_up(std::ssize(scenes), team_.size()));
-      StopPoll stop_poll(team_);
-      for (Index first = 0; first < std::ssize(scenes); first += team_.size(), progress.advance()) {
-        stop_poll.poll();
-        if (const Index number = first + team_.rank(); number < std::ssize(scenes)) pooling.add(number, scenes[number]);
-      }
-      auto summary = pooling.finish(scenes, file);
-      for (const auto& warning : found.warnings) summary["warnings"].push_back(warning);
-      // No rank may remove the extremes while the first still reads them.
-      team_.agree();
-      return summary;
-    });
-  }
-
- private:
-  Team& team_;
-  SceneReader reader_;
-  io::ResultWriter writer_;
-};
-
-std::vector<Path> files_read(const Task& task) {
+std::vector<Path> pool_files(const Task& task, const PoolOptions& options) {
   std::vector<Path> files;
   for (const auto& scene : find_scenes(task.inputs, task.output).paths)
     std::ranges::copy(io::cube_files(scene), std::back_inserter(files));
-  for (const char* name : {"mask", "library"}) {
-    if (const auto path = task.parameters.find<std::string>(name))
-      std::ranges::copy(io::cube_files(io::SpectraSource(*path).path), std::back_inserter(files));
-  }
+  std::ranges::copy(source_files({options.cube.mask, options.finding.library}), std::back_inserter(files));
   return files;
 }
 
-void check(const Task& task) {
-  const CubeInput checked({}, task.parameters, {});
-  if (task.parameters.find<std::string>("library") && !task.parameters.find<Index>("endmembers"))
+void check_pool(const Task& /*task*/, const PoolOptions& options) {
+  std::ignore = options.cube.request({}, {});
+  if (!options.finding.library.empty() && !options.endmembers)
     throw InputError("--library names endmembers, so it needs --endmembers N");
 }
 
-std::string describe(const Json& summary) {
+std::string describe_pool(const Json& summary) {
   return fmt::format("Pooled {} pixels of {} scenes{}, on the {} of {} bands that all use\n{}",
                      summary.at("pixels_used").get<Index>(), summary.at("scenes").get<Index>() - failed_items(summary),
                      summary.at("exact").get<bool>() ? ", exactly" : "", summary.at("bands_used").get<Index>(),
@@ -305,17 +225,23 @@ std::string describe(const Json& summary) {
 }  // namespace
 
 Job pool_job() {
-  return {.name = "pool",
-          .help = "Merge many cubes or their results into one covariance, band ranking and set of materials",
-          .input_names = {"INPUTS"},
-          .last_input_repeats = true,
-          .parameters = pool_parameters(),
-          .figures = {"scenes", "bands_used", "pixels_used", "virtual_dimensionality"},
-          .files_read = files_read,
-          .files_written = [](const Task& task) { return std::vector{task.output}; },
-          .check = check,
-          .make_runner = [](Team& team) { return std::make_unique<PoolRunner>(team); },
-          .describe = describe};
+  return declare<PoolOptions>({
+      .name = "pool",
+      .group = "Hyperspectral",
+      .help = "Merge many cubes or their results into one covariance, band ranking and set of materials",
+      .input_names = {"INPUTS"},
+      .last_input_repeats = true,
+      .figures = {"scenes", "bands_used", "pixels_used", "virtual_dimensionality"},
+      .schema = pool_schema,
+      .files_read = pool_files,
+      .check = check_pool,
+      .run =
+          [](Run& run, const PoolOptions& options) {
+            run.context.timers().begin_stage("statistics");
+            return Pooling(run, options).run();
+          },
+      .describe = describe_pool,
+  });
 }
 
 }  // namespace tessera

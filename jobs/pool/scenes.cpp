@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/folders.hpp"
@@ -11,7 +10,6 @@
 #include "campaign/glob.hpp"
 #include "io/file_format.hpp"
 #include "jobs/campaign_results.hpp"
-#include "jobs/unmix/request.hpp"
 
 namespace tessera {
 namespace {
@@ -49,15 +47,14 @@ std::string part_in(const Json& parameters) {
 FoundScenes find_scenes(const std::vector<Path>& inputs, const Path& output) {
   std::vector<std::string> warnings;
   std::vector<Path> scenes;
-  std::set<Path> seen = {weakly_canonical(output)};
+  std::set<Path> seen = {output.empty() ? output : weakly_canonical(output)};
   const auto add = [&](const Path& path) {
     if (seen.insert(io::cube_identity(path)).second) scenes.push_back(path);
   };
   for (const auto& input : inputs) {
     std::vector<Path> found = {input};
-    std::error_code ignored;
-    const bool is_folder = is_directory(input, ignored);
-    if (const auto current = is_folder ? campaign_results_in(input) : std::nullopt) {
+    const bool names_folder = is_folder(input);
+    if (const auto current = names_folder ? campaign_results_in(input) : std::nullopt) {
       found = current->files;
       if (found.empty())
         throw InputError(
@@ -69,15 +66,15 @@ FoundScenes find_scenes(const std::vector<Path>& inputs, const Path& output) {
             fmt::format("{}: {} of the campaign's tasks failed and {} are unfinished, so their scenes are not pooled",
                         input.string(), current->failed, current->unfinished));
       }
-    } else if (is_folder && !io::is_zarr_folder(input)) {
+    } else if (names_folder && !io::is_zarr_folder(input)) {
       found = files_below(input);
       std::ranges::transform(found, found.begin(), scene_holding);
       found.erase(std::unique(found.begin(), found.end()), found.end());
       std::erase_if(found, std::not_fn(names_a_scene));
-    } else if (!is_folder && !is_file(input) && has_wildcards(input.native())) {
+    } else if (!names_folder && !is_file(input) && has_wildcards(input.native())) {
       const auto matches = campaign::glob(".", input, output);
       found.assign(matches.begin(), matches.end());
-    } else if (!is_folder) {
+    } else if (!names_folder) {
       File::open_input(input);
     }
     if (found.empty()) throw InputError(fmt::format("{}: holds no cube and no result", input.string()));
@@ -88,37 +85,45 @@ FoundScenes find_scenes(const std::vector<Path>& inputs, const Path& output) {
   return {scenes, warnings};
 }
 
-hsi::Unmixer& SceneReader::unmixer() { return unmixer_ ? *unmixer_ : unmixer_.emplace(alone_); }
-
-PooledScene SceneReader::read_cube(const Path& path, const Parameters& own, const Task& task,
-                                   const hsi::Context& context) {
-  CubeInput input(path, own, folder_of(task.output));
-  input.request.memory_bytes = context.memory_bytes;
-  auto cube = input.open().cube;
-  unmixer().open(cube, context);
-  auto settings = statistics_settings(task.parameters);
-  settings.needs_full_rank = false;
-  const auto& statistics = unmixer().measure(settings);
-  PooledScene scene{{std::move(cube), statistics.moments, statistics.histograms},
-                    io::cube_identity(path),
-                    part_in(own.to_json()),
-                    {}};
-  if (const auto count = task.parameters.find<Index>("endmembers")) {
-    // A scene seldom holds every material, and its spare corners are noise, which the archive's extraction averages.
-    const auto all = first_indices(std::ssize(scene.moments.bands));
-    scene.extremes =
-        unmixer().extract(extraction_settings(task.parameters, std::min(*count, unmixer().dimensions())), all).spectra;
-  }
+hsi::Scene& open_alone(Run& run, const Cube& cube) {
+  auto& scene = run.context.kept<hsi::Scene>();
+  scene.open(cube, {.scratch_folder = run.task.scratch_folder(), .shows_progress = false});
   return scene;
 }
 
-PooledScene SceneReader::read(const Path& path, const Task& task, const hsi::Context& context) {
-  if (!is_result(path)) return read_cube(path, task.parameters, task, context);
+void measure_scene(Run& run, const PoolOptions& options, const Path& path, PooledScene& scene) {
+  const engine::Context::Alone alone(run.context);
+  const auto measure = [&] {
+    auto request = scene.unmeasured->request(scene.grid.name, run.task.scratch_folder());
+    request.memory_bytes = run.common.memory.value_or(request.memory_bytes);
+    scene.grid = scene.unmeasured->open(request).cube;
+    auto& open = open_alone(run, scene.grid);
+    const auto& measured = open.measure({.screens = options.cube.screens,
+                                         .needs_full_rank = false,
+                                         .needs_histograms = options.analysis.criterion == hsi::Criterion::id,
+                                         .needs_eigensystems = options.endmembers.has_value()});
+    scene.moments = measured.moments;
+    scene.histograms = measured.histograms;
+    if (!options.endmembers) return;
+    // A scene seldom holds every material, and its spare corners are noise, which the archive's extraction averages.
+    const auto settings = options.finding.settings(run, std::min(*options.endmembers, open.eigensystems().rank()));
+    scene.extremes =
+        run.context.kept<hsi::Unmixer>().extract(settings, first_indices(std::ssize(scene.moments.bands))).spectra;
+  };
+  scene.grid.name == path ? measure() : with_prefix(path, measure);
+}
+
+PooledScene read_scene(const Path& path, const Task& task, const PoolOptions& options) {
+  if (!is_result(path)) {
+    PooledScene scene{{}, io::cube_identity(path), part_in(task.parameters.to_json()), {}, options.cube};
+    scene.grid.name = path;
+    return scene;
+  }
   const io::StoredResult result(path, {"unmix", "pool"}, "the statistics of a scene");
   const auto parameters = result.json_attribute("parameters");
   const Path cube = result.job() == "unmix" ? Path(result.text_attribute("source")) : path;
-  PooledScene scene{read_moments(result), io::cube_identity(cube), part_in(parameters), {}};
-  if (!task.parameters.find<Index>("endmembers")) return scene;
+  PooledScene scene{read_moments(result), io::cube_identity(cube), part_in(parameters)};
+  if (!options.endmembers) return scene;
 
   if (result.has("endmembers") && result.json_attribute("summary").value("extractor", "") != "given") {
     const auto values = result.doubles("endmembers", {io::any_extent, std::ssize(scene.moments.bands)});
@@ -128,12 +133,16 @@ PooledScene SceneReader::read(const Path& path, const Task& task, const hsi::Con
       scene.extremes = scene.extremes.select_rows(first_indices(scene.extremes.rows() - 1));
     return scene;
   }
-  if (result.job() != "unmix" || !exists(cube)) {
+  if (result.job() != "unmix" || !stamp_of(cube).exists()) {
     throw InputError(fmt::format(
         "{}: has no endmembers, and no cube to find them in; make it with --endmembers and --stop-after endmembers",
         path.string()));
   }
-  return with_prefix(path, [&] { return read_cube(cube, Parameters(unmix_parameters(), parameters), task, context); });
+  scene.grid.name = cube;
+  scene.unmeasured = with_prefix(path, [&] {
+    return options_from<CubeInput>({parameters_of<CubeInput>(), parameters});
+  });
+  return scene;
 }
 
 }  // namespace tessera

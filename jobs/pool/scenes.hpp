@@ -1,9 +1,24 @@
 #pragma once
 
-#include "base/job.hpp"
+#include "jobs/unmix/findings.hpp"
 #include "jobs/unmix/stored_moments.hpp"
 
 namespace tessera {
+
+struct PoolOptions {
+  std::optional<Index> endmembers;
+  CubeOptions cube;
+  hsi::AnalysisSettings analysis;
+  EndmemberOptions finding;
+
+  void declare(Fields& fields) {
+    fields.add("endmembers", endmembers, "Find so many materials for the whole archive",
+               {.min = 1, .max = hsi::max_endmembers});
+    cube.declare_input(fields);
+    declare_analysis(fields, analysis);
+    finding.declare(fields);
+  }
+};
 
 struct FoundScenes {
   std::vector<Path> paths;
@@ -15,24 +30,20 @@ struct FoundScenes {
 FoundScenes find_scenes(const std::vector<Path>& inputs, const Path& output);
 
 struct PooledScene : SceneMoments {
-  Path source;       ///< the cube, even if a result was read
-  std::string part;  ///< of that cube: its variable, window and mask
-  Matrix extremes;   ///< (pixel, band used); none unless endmembers are sought
+  Path source;        ///< the cube, even if a result was read
+  std::string part;   ///< of that cube: its variable, window and mask
+  Matrix extremes{};  ///< (pixel, band used); none unless endmembers are sought
+  /// If set, the cube at `grid.name` is yet to be measured, and is to be read so.
+  std::optional<CubeInput> unmeasured{};
 };
 
-/// Reads scenes on one rank, and starts the device only when it meets a cube.
-class SceneReader {
- public:
-  explicit SceneReader(const Placement& placement) : alone_(placement) {}
+/// What a result holds, or else which cube to measure. Any thread may call it.
+PooledScene read_scene(const Path& path, const Task& task, const PoolOptions& options);
 
-  PooledScene read(const Path& path, const Task& task, const hsi::Context& context);
-  hsi::Unmixer& unmixer();
+/// Measures the cube of a scene that was read from `path`, on this rank alone.
+void measure_scene(Run& run, const PoolOptions& options, const Path& path, PooledScene& scene);
 
- private:
-  PooledScene read_cube(const Path& path, const Parameters& own, const Task& task, const hsi::Context& context);
-
-  Team alone_;
-  std::optional<hsi::Unmixer> unmixer_;
-};
+/// Opens a cube on the context's scene, which must be alone.
+hsi::Scene& open_alone(Run& run, const Cube& cube);
 
 }  // namespace tessera

@@ -30,45 +30,57 @@ std::vector<hsi::Histogram> read_histograms(const io::StoredResult& result, Inde
 
 }  // namespace
 
-void add_raw_moments(engine::Result& file, const Dimension& band, const Cube& cube, const hsi::Statistics& statistics) {
-  const auto& moments = statistics.moments;
-  file.add({"moments/pixels", {}, "pixels used"}, std::array{moments.pixels});
-  file.add({"moments/scale", {}, "stored values were divided by this"}, std::array{cube.scale});
-  const auto file_band =
-      file.add_counting_dimension("file_band", cube.layout.bands, "position of the band in the file");
-  file.add({"moments/wavelength", {file_band}, "centre wavelength", cube.wavelength_units},
-           cube.wavelengths.empty() ? std::vector<double>(file_band.size, NAN) : cube.wavelengths);
+Schema moments_schema() {
+  return {{"moments/pixels", {}, "pixels used"},
+          {"moments/scale", {}, "stored values were divided by this"},
+          dimension("file_band", "position of the band in the file"),
+          {"moments/wavelength", {"file_band"}, "centre wavelength", "nm"},
+          {"moments/gain", {"file_band"}, "a value is (stored * gain + offset) / scale"},
+          {"moments/offset", {"file_band"}, "a value is (stored * gain + offset) / scale"},
+          dimension("moment_row", "row of the folded triangle"),
+          dimension("moment_limb", "place in that row"),
+          {"moments/exact_sums",
+           {"moment_row", "moment_limb"},
+           "as one list: low and high, where a sum is low + 2^32 high, for each entry of the lower triangle of the "
+           "sums of products of the stored bands and a last band of ones",
+           ""},
+          {"histograms/first_bin", {"band"}, "round(255 x value) of the band's first bin"},
+          {"histograms/bins", {"band"}, "bins of the band"},
+          dimension("bin", "bin, band after band"),
+          {"histograms/count", {"bin"}, "pixels"}};
+}
+
+void add_raw_moments(engine::Result& result, const Cube& cube, const hsi::Measurement& measured) {
+  const auto& moments = measured.moments;
+  result.add("moments/pixels", std::array{moments.pixels});
+  result.add("moments/scale", std::array{cube.scale});
+  result.add_counting_dimension("file_band", cube.layout.bands);
+  auto wavelength = result.spec("moments/wavelength");
+  wavelength.units = cube.wavelength_units;
+  result.add(wavelength, cube.wavelengths.empty() ? std::vector<double>(cube.layout.bands, NAN) : cube.wavelengths);
   if (!cube.gains.empty()) {
-    file.add({"moments/gain", {file_band}, "a value is (stored * gain + offset) / scale"}, cube.gains);
-    file.add({"moments/offset", {file_band}, "a value is (stored * gain + offset) / scale"}, cube.offsets);
+    result.add("moments/gain", cube.gains);
+    result.add("moments/offset", cube.offsets);
   }
   if (!moments.exact_sums.empty()) {
-    const auto limbs = hsi::to_limbs(moments.exact_sums);
     // A square keeps the dimensions' own coordinates short.
-    const auto row = file.add_counting_dimension("moment_row", band.size + 1, "row of the folded triangle");
-    const auto limb = file.add_counting_dimension("moment_limb", band.size + 2, "place in that row");
-    file.add({"moments/exact_sums",
-              {row, limb},
-              "as one list: low and high, where a sum is low + 2^32 high, for each entry of the lower triangle of the "
-              "sums of "
-              "products of the stored bands and a last band of ones",
-              ""},
-             limbs);
+    result.add_counting_dimension("moment_row", std::ssize(moments.bands) + 1);
+    result.add_counting_dimension("moment_limb", std::ssize(moments.bands) + 2);
+    result.add("moments/exact_sums", hsi::to_limbs(moments.exact_sums));
   }
-  if (statistics.histograms.empty()) return;
+  if (measured.histograms.empty()) return;
   std::vector<Index> first_bins;
   std::vector<Index> sizes;
   std::vector<Index> counts;
-  for (const auto& histogram : statistics.histograms) {
+  for (const auto& histogram : measured.histograms) {
     first_bins.push_back(histogram.first_bin);
     sizes.push_back(std::ssize(histogram.counts));
     counts.insert(counts.end(), histogram.counts.begin(), histogram.counts.end());
   }
-  file.add({"histograms/first_bin", {band}, "round(255 x value) of the band's first bin"}, first_bins);
-  file.add({"histograms/bins", {band}, "bins of the band"}, sizes);
-  file.add(
-      {"histograms/count", {file.add_counting_dimension("bin", std::ssize(counts), "bin, band after band")}, "pixels"},
-      counts);
+  result.add("histograms/first_bin", first_bins);
+  result.add("histograms/bins", sizes);
+  result.add_counting_dimension("bin", std::ssize(counts));
+  result.add("histograms/count", counts);
 }
 
 SceneMoments read_moments(const io::StoredResult& result) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/cube.hpp"
+#include "base/schema.hpp"
 #include "engine/result.hpp"
-#include "hsi/unmixer.hpp"
+#include "hsi/measurement.hpp"
 #include "io/result/stored_result.hpp"
 
 namespace tessera {
@@ -14,8 +14,10 @@ struct SceneMoments {
   std::vector<hsi::Histogram> histograms;
 };
 
+Schema moments_schema();
+
 /// Adds /moments, and /histograms if there are any. With /band, /mean and /covariance they make a `SceneMoments`.
-void add_raw_moments(engine::Result& file, const Dimension& band, const Cube& cube, const hsi::Statistics& statistics);
+void add_raw_moments(engine::Result& result, const Cube& cube, const hsi::Measurement& measured);
 
 SceneMoments read_moments(const io::StoredResult& result);
 

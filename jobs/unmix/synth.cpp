@@ -2,70 +2,56 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
-#include "base/thread_share.hpp"
+#include "engine/stream.hpp"
 #include "hsi/synthetic.hpp"
 #include "io/cubes/envi.hpp"
 #include "io/cubes/envi_writer.hpp"
-#include "io/spectra/spectra.hpp"
-#include "jobs/old_runner.hpp"
-#include "jobs/summary_fields.hpp"
-#include "jobs/unmix/datasets.hpp"
+#include "jobs/unmix/findings.hpp"
 
 namespace tessera {
 namespace {
 
-std::vector<Parameter> synth_parameters() {
-  using enum Parameter::Kind;
-  return with_common_parameters({
-      {.name = "lines", .kind = integer, .default_value = "512", .help = "Height in pixels", .min = 1},
-      {.name = "samples", .kind = integer, .default_value = "614", .help = "Width in pixels", .min = 1},
-      {.name = "bands",
-       .kind = integer,
-       .help = "Number of bands. Default: the library's, else 224",
-       .min = 1,
-       .max = io::max_bands},
-      {.name = "type",
-       .kind = word,
-       .default_value = "int16",
-       .help = "Sample type",
-       .words = {sample_type_names.begin() + 1, sample_type_names.end()}},
-      {.name = "interleave",
-       .kind = word,
-       .default_value = "bil",
-       .help = "Order of the samples",
-       .words = {"bsq", "bil", "bip"}},
-      {.name = "scale",
-       .kind = real,
-       .help = "Reflectance is stored times this. Default: 10000 for integers, 200 for uint8, 1 for floats",
-       .min = 1e-30,
-       .max = 1e30},
-      {.name = "materials",
-       .kind = integer,
-       .default_value = "8",
-       .help = "Number of spectra mixed",
-       .min = 1,
-       .max = hsi::max_endmembers},
-      {.name = "library",
-       .kind = text,
-       .help = "FILE[:VARIABLE] to draw the spectra from. Default: smooth random ones",
-       .takes_file = true},
-      {.name = "concentration",
-       .kind = real,
-       .help = "Dirichlet parameter of the fractions; smaller gives purer pixels. Default: 1 / materials",
-       .min = 1e-6,
-       .max = 1e6},
-      {.name = "pure_pixels", .kind = flag, .help = "Give each material one pixel to itself"},
-      {.name = "snr",
-       .kind = real,
-       .default_value = "30",
-       .help = "Signal-to-noise ratio in dB; inf for no noise",
-       .min = -100,
-       .max = 300,
-       .words = {"inf"}},
-  });
+struct SynthOptions {
+  Index lines = 512;
+  Index samples = 614;
+  std::optional<Index> bands;
+  std::string type = "int16";
+  std::string interleave = "bil";
+  std::optional<double> scale;
+  Index materials = 8;
+  std::string library;
+  std::optional<double> concentration;
+  bool pure_pixels = false;
+  std::optional<double> snr_db = 30;
+
+  void declare(Fields& fields) {
+    fields.add("lines", lines, "Height in pixels", {.min = 1});
+    fields.add("samples", samples, "Width in pixels", {.min = 1});
+    fields.add("bands", bands, "Number of bands. Default: the library's, else 224", {.min = 1, .max = io::max_bands});
+    fields.choice("type", type, "Sample type", {.words = {sample_type_names.begin() + 1, sample_type_names.end()}});
+    fields.choice("interleave", interleave, "Order of the samples", {.words = {"bsq", "bil", "bip"}});
+    fields.add("scale", scale,
+               "Reflectance is stored times this. Default: 10000 for integers, 200 for uint8, 1 for floats",
+               {.min = 1e-30, .max = 1e30});
+    fields.add("materials", materials, "Number of spectra mixed", {.min = 1, .max = hsi::max_endmembers});
+    fields.add("library", library, "FILE[:VARIABLE] to draw the spectra from. Default: smooth random ones",
+               {.takes_file = true});
+    fields.add("concentration", concentration,
+               "Dirichlet parameter of the fractions; smaller gives purer pixels. Default: 1 / materials",
+               {.min = 1e-6, .max = 1e6});
+    fields.add("pure_pixels", pure_pixels, "Give each material one pixel to itself");
+    fields.add("snr", snr_db, "Signal-to-noise ratio in dB; inf for no noise",
+               {.min = -100, .max = 300, .words = {"inf"}});
+  }
+};
+
+Schema synth_schema() {
+  return mixture_schema() + Schema{{.name = "cube",
+                                    .dimensions = {"band", "y", "x"},
+                                    .long_name = "scaled values of the scene, if it has no file of its own",
+                                    .role = Role::map}};
 }
 
 /// The output names any one of the three files, or their stem.
@@ -90,31 +76,29 @@ struct Recipe {
   io::Spectra spectra;
 };
 
-io::Spectra draw_from_library(const io::SpectraSource& source, const Parameters& parameters) {
+io::Spectra draw_from_library(const io::SpectraSource& source, const SynthOptions& options, Index seed) {
   io::SpectraHints hints;
-  if (const auto bands = parameters.find<Index>("bands")) hints.band_counts = {*bands};
+  if (const auto bands = options.bands) hints.band_counts = {*bands};
   auto library = io::read_spectra(source, hints);
   auto whole = first_indices(library.values.rows());
   std::erase_if(whole,
                 [&](Index row) { return !std::isfinite(dot(library.values.row(row), library.values.row(row))); });
-  const Index materials = parameters.get<Index>("materials");
+  const Index materials = options.materials;
   if (materials > std::ssize(whole)) {
     throw InputError(fmt::format("{}: holds {} spectra with no gaps, fewer than --materials {}", source.path.string(),
                                  whole.size(), materials));
   }
-  auto chosen = select(whole, hsi::choose_distinct(materials, std::ssize(whole), parameters.get<Index>("seed")));
+  auto chosen = select(whole, hsi::choose_distinct(materials, std::ssize(whole), seed));
   std::ranges::sort(chosen);
   library.values = library.values.select_rows(chosen);
   if (!library.names.empty()) library.names = select(library.names, chosen);
-  // No spectrometer of reflectance measures below 100 nm, so such numbers are micrometres.
-  for (double& wavelength : library.wavelengths) wavelength *= wavelength < 100 ? 1000 : 1;
+  library.wavelengths = in_nanometres(library.wavelengths);
   return library;
 }
 
-io::Spectra invent_spectra(const Parameters& parameters) {
-  const Index bands = parameters.find<Index>("bands").value_or(224);
-  io::Spectra spectra{
-      hsi::smooth_spectra(parameters.get<Index>("materials"), bands, parameters.get<Index>("seed")), {}, {}};
+io::Spectra invent_spectra(const SynthOptions& options, Index seed) {
+  const Index bands = options.bands.value_or(224);
+  io::Spectra spectra{hsi::smooth_spectra(options.materials, bands, seed), {}, {}};
   for (Index band = 0; band < bands; ++band) {
     spectra.wavelengths.push_back(400 +
                                   2100 * static_cast<double>(band) / std::max(1.0, static_cast<double>(bands - 1)));
@@ -122,26 +106,27 @@ io::Spectra invent_spectra(const Parameters& parameters) {
   return spectra;
 }
 
-Recipe recipe_of(const Task& task) {
-  const auto& parameters = task.parameters;
-  const auto library = parameters.find<std::string>("library");
-  Recipe recipe{{}, library ? draw_from_library(io::SpectraSource(*library), parameters) : invent_spectra(parameters)};
+Recipe recipe_of(const Task& task, const SynthOptions& options) {
+  const Index seed = common_options(task).seed;
+  Recipe recipe{{},
+                options.library.empty() ? invent_spectra(options, seed)
+                                        : draw_from_library(io::SpectraSource(options.library), options, seed)};
   auto& cube = recipe.cube;
-  const auto type = static_cast<SampleType>(std::ranges::find(sample_type_names, parameters.get<std::string>("type")) -
-                                            sample_type_names.begin());
-  cube.interleave = parameters.get<std::string>("interleave");
-  cube.layout = {parameters.get<Index>("lines"), parameters.get<Index>("samples"), recipe.spectra.values.columns(),
-                 type, cube.interleave == "bip"};
-  with_prefix(task.output, [&] { io::check_limits(cube.layout); });
+  const auto type =
+      static_cast<SampleType>(std::ranges::find(sample_type_names, options.type) - sample_type_names.begin());
+  cube.interleave = options.interleave;
+  cube.layout = {options.lines, options.samples, recipe.spectra.values.columns(), type, cube.interleave == "bip"};
+  with_prefix(task.output.empty() ? "the scene" : task.output.string(), [&] { io::check_limits(cube.layout); });
   const double integer_scale = type == SampleType::uint8 ? 200 : 10000;
-  cube.scale = parameters.find<double>("scale").value_or(is_floating(type) ? 1 : integer_scale);
+  cube.scale = options.scale.value_or(is_floating(type) ? 1 : integer_scale);
   cube.wavelengths_nm = recipe.spectra.wavelengths;
   cube.description = "Synthetic linear mixtures, made by tessera synth";
   return recipe;
 }
 
-void check_recipe(const Task& task) {
-  const auto recipe = recipe_of(task);
+void check_recipe(const Task& task, const SynthOptions& options) {
+  const auto recipe = recipe_of(task, options);
+  if (task.output.empty()) return;
   const auto& layout = recipe.cube.layout;
   const auto needed = static_cast<double>(layout.lines * layout.line_bytes());
   const auto free = static_cast<double>(space(folder_of(task.output)).available);
@@ -151,158 +136,112 @@ void check_recipe(const Task& task) {
   }
 }
 
-template <class Sample>
-Sample to_sample(double value, Index& clipped) {
-  if constexpr (std::is_floating_point_v<Sample>) {
-    return static_cast<Sample>(value);
-  } else {
-    using Limits = std::numeric_limits<Sample>;
-    const double held = std::clamp<double>(value, std::max<double>(Limits::min(), -0x1p53),
-                                           std::min(static_cast<double>(Limits::max()), 0x1p53));
-    clipped += std::abs(held - value) > 0.5 ? 1 : 0;
-    return static_cast<Sample>(std::llrint(held));
-  }
+/// Collective. Adds the header and the data file beside the result, and opens the second.
+File begin_envi_scene(Run& run, const SceneFiles& files, const io::EnviDescription& cube) {
+  auto data = File::open_output(run.result.add_companion(files.data));
+  const auto header = run.result.add_companion(files.header);
+  const auto text = io::envi_header_text(cube);
+  if (run.context.team().is_first()) File::open_output(header).write(0, std::as_bytes(std::span(text)));
+  return data;
 }
 
-/// Fills `samples` in the cube's layout and `fractions` as (material, line, sample). Returns how many were clipped.
-Index make_tile(const hsi::SyntheticScene& scene, const Recipe& recipe, LineRange lines, int threads,
-                std::byte* samples, float* fractions) {
+/// With no `files`, the scene goes into the result.
+Json make_scene(Run& run, const SynthOptions& options, const std::optional<SceneFiles>& files) {
+  auto& team = run.context.team();
+  auto& result = run.result;
+  run.context.timers().begin_stage("scene");
+  const auto recipe = recipe_of(run.task, options);
   const auto& layout = recipe.cube.layout;
-  const Index pixels = lines.count * layout.samples;
-  std::atomic<Index> all_clipped = 0;
-  with_sample_type(layout.type, [&]<class Sample>(Sample) {
-    share_among_threads(pixels, threads, [&](Index /*thread*/, Index begin, Index end) {
-      std::vector<double> mixture(recipe.spectra.values.rows());
-      std::vector<double> spectrum(layout.bands);
-      Index clipped = 0;
-      for (Index pixel = begin; pixel < end; ++pixel) {
-        scene.make_pixel(lines.first * layout.samples + pixel, mixture, spectrum);
-        for (Index m = 0; m < std::ssize(mixture); ++m) fractions[m * pixels + pixel] = static_cast<float>(mixture[m]);
-        Sample* stored =
-            reinterpret_cast<Sample*>(samples) + layout.offset(pixel / layout.samples, pixel % layout.samples, 0);
-        const Index step = layout.offset(0, 0, 1);
-        for (Index band = 0; band < layout.bands; ++band) {
-          stored[band * step] = to_sample<Sample>(spectrum[band] * recipe.cube.scale, clipped);
-        }
-      }
-      all_clipped += clipped;
-    });
+  const hsi::SyntheticScene scene(
+      recipe.spectra.values,
+      {.pixels = layout.pixels(),
+       .concentration = options.concentration.value_or(1 / static_cast<double>(options.materials)),
+       .snr_db = options.snr_db.value_or(HUGE_VAL),
+       .pure_pixels = options.pure_pixels,
+       .seed = run.common.seed});
+
+  const Index line_bytes =
+      layout.line_bytes() + bytes_of<float>((options.materials + (files ? 0 : layout.bands)) * layout.samples);
+  const Index tile_bytes = std::min(4 * mebibyte, run.context.budget().left(engine::Pool::host));
+  const auto strip = deal_lines(layout.lines, std::max<Index>(1, tile_bytes / line_bytes), team.rank(), team.size());
+  Cube described;
+  described.wavelengths = recipe.cube.wavelengths_nm;
+  if (!described.wavelengths.empty()) described.wavelength_units = "nm";
+  add_bands(result, described, first_indices(layout.bands));
+  add_endmembers(result, recipe.spectra.values, recipe.spectra.names);
+  result.add_image_dimensions(layout.lines, layout.samples);
+  std::vector maps = {result.spec("abundances")};
+  if (!files) maps.push_back(result.spec("cube"));
+  const auto write_maps = result.add_maps(maps, strip.tile_lines);
+  const auto data = files ? std::optional(begin_envi_scene(run, *files, recipe.cube)) : std::nullopt;
+
+  const engine::Source<hsi::SyntheticTile> tiles{
+      .reading = {.label = "scene",
+                  .own = {strip.rounds, std::identity()},
+                  .name = [](Index /*round*/) { return "a line of the scene"; },
+                  .bytes = [&](Index /*round*/) { return strip.tile_lines * line_bytes; }},
+      .read = [&](Index round) { return scene.make_tile(layout, recipe.cube.scale, strip.tile(round), !files); }};
+  Index clipped = 0;
+  engine::stream(run.context, tiles, {}, [&](engine::Batch<hsi::SyntheticTile>& batch) {
+    const auto& [round, tile] = batch.front();
+    const Timers::Busy busy(run.context.timers(), Activity::write);
+    write_maps(strip.tile(round), tile.planes.data()).wait();
+    if (data) io::write_envi_lines(*data, recipe.cube, strip.tile(round), tile.samples.data());
+    clipped += tile.clipped;
   });
-  return all_clipped;
+  // The first rank's sync covers only what its own node wrote.
+  if (data && team.size() > 1) data->sync();
+  team.sum(std::span(&clipped, 1));
+
+  Json summary = {{"lines", layout.lines},      {"samples", layout.samples},
+                  {"bands", layout.bands},      {"materials", options.materials},
+                  {"scale", recipe.cube.scale}, {"noise_deviation", scene.noise_deviation()},
+                  {"clipped_samples", clipped}, {"backend", "openmp"}};
+  if (files) summary.update({{"cube", files->header.string()}, {"data", files->data.string()}});
+  if (clipped > layout.pixels() * layout.bands / 100) {
+    summary["warnings"].push_back(fmt::format(
+        "{} samples did not fit {} and were clipped; try another --scale or --type", clipped, name_of(layout.type)));
+  }
+  return summary;
 }
 
-class SynthRunner : public Runner {
- public:
-  explicit SynthRunner(Team& team) : team_(team), writer_(team, "synth") {}
+/// The result is the truth, which lies beside the scene that the task's output names.
+std::shared_future<Outcome> run_synth(engine::Context& context, const Task& task) {
+  const auto files = task.output.empty() ? std::nullopt : std::optional(SceneFiles(task.output));
+  auto truth = task;
+  if (files) truth.output = files->truth;
+  return run_task(context, truth, "synth", synth_schema,
+                  [&](Run& run) { return make_scene(run, options_from<SynthOptions>(task.parameters), files); });
+}
 
-  std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    const SceneFiles files(task.output);
-    auto truth_task = task;
-    truth_task.output = files.truth;
-    return writer_.write(truth_task, [&](engine::Result& file, Timers& timers) {
-      timers.begin_stage("scene");
-      return make_scene(task, files, file, timers, progress);
-    });
-  }
-
- private:
-  Json make_scene(const Task& task, const SceneFiles& files, engine::Result& truth, Timers& timers,
-                  Progress& progress) {
-    const auto& parameters = task.parameters;
-    const auto recipe = recipe_of(task);
-    const auto& layout = recipe.cube.layout;
-    const Index materials = recipe.spectra.values.rows();
-    const hsi::SyntheticScene scene(
-        recipe.spectra.values,
-        {.pixels = layout.pixels(),
-         .concentration = parameters.find<double>("concentration").value_or(1 / static_cast<double>(materials)),
-         .snr_db = parameters.find<double>("snr").value_or(HUGE_VAL),
-         .pure_pixels = parameters.get<bool>("pure_pixels"),
-         .seed = parameters.get<Index>("seed")});
-
-    const Index bytes_per_line = layout.line_bytes() + bytes_of<float>(materials * layout.samples);
-    const Index tile_bytes = std::min(team_.memory_budget_bytes(parameters) / 2, 16 * mebibyte);
-    const auto strip =
-        deal_lines(layout.lines, std::max<Index>(1, tile_bytes / bytes_per_line), team_.rank(), team_.size());
-    Cube described;
-    described.wavelengths = recipe.cube.wavelengths_nm;
-    if (!described.wavelengths.empty()) described.wavelength_units = "nm";
-    const auto band = add_bands(truth, described, first_indices(layout.bands));
-    const auto endmember = add_endmembers(truth, band, recipe.spectra.values, recipe.spectra.names);
-    const auto [y, x] = truth.add_image_dimensions(layout.lines, layout.samples);
-    const auto write_fractions = truth.add_maps({abundances_spec(endmember, y, x)}, strip.tile_lines);
-
-    const auto data = File::open_output(truth.add_companion(files.data));
-    const auto header = truth.add_companion(files.header);
-    const auto header_text = io::envi_header_text(recipe.cube);
-    if (team_.is_first()) File::open_output(header).write(0, std::as_bytes(std::span(header_text)));
-
-    std::vector<std::byte> samples(strip.tile_lines * layout.line_bytes());
-    std::vector<float> fractions(strip.tile_lines * layout.samples * materials);
-    Index clipped = 0;
-    progress.begin("scene", strip.rounds);
-    for (Index round = 0; round < strip.rounds; ++round) {
-      team_.poll_stop();
-      const auto lines = strip.tile(round);
-      {
-        const Timers::Busy busy(timers, Activity::compute);
-        clipped += make_tile(scene, recipe, lines, team_.placement().threads, samples.data(), fractions.data());
-      }
-      const Timers::Busy busy(timers, Activity::write);
-      io::write_envi_lines(data, recipe.cube, lines, samples.data());
-      write_fractions(lines, fractions.data()).wait();
-      progress.advance();
-    }
-    // The first rank's sync covers only what its own node wrote.
-    if (team_.size() > 1) data.sync();
-    team_.sum(std::span(&clipped, 1));
-
-    std::vector<std::string> warnings;
-    if (clipped > layout.pixels() * layout.bands / 100) {
-      warnings.push_back(fmt::format("{} samples did not fit {} and were clipped; try another --scale or --type",
-                                     clipped, name_of(layout.type)));
-    }
-    Json summary = {{"cube", files.header.string()}, {"data", files.data.string()},
-                    {"lines", layout.lines},         {"samples", layout.samples},
-                    {"bands", layout.bands},         {"materials", materials},
-                    {"scale", recipe.cube.scale},    {"noise_deviation", scene.noise_deviation()},
-                    {"clipped_samples", clipped},    {"input_bytes", 0},
-                    {"warnings", warnings}};
-    summary.update(machine_fields("openmp", team_));
-    return summary;
-  }
-
-  Team& team_;
-  io::ResultWriter writer_;
-};
+std::string describe_scene(const Json& summary) {
+  const auto number = [&](const char* key) { return summary.at(key).get<Index>(); };
+  return fmt::format("Scene: {} ({} lines x {} samples x {} bands, {} materials)\n", summary.value("cube", "/cube"),
+                     number("lines"), number("samples"), number("bands"), number("materials"));
+}
 
 }  // namespace
 
 Job synth_job() {
-  return {.name = "synth",
-          .help = "Write a synthetic ENVI scene, with its true spectra and abundances beside it",
-          .input_names = {},
-          .parameters = synth_parameters(),
-          .figures = {"noise_deviation", "clipped_samples", "seconds.scene"},
-          .files_read =
-              [](const Task& task) {
-                const auto library = task.parameters.find<std::string>("library");
-                return library ? io::cube_files(io::SpectraSource(*library).path) : std::vector<Path>{};
-              },
-          .files_written =
-              [](const Task& task) {
-                const SceneFiles files(task.output);
-                return std::vector{files.truth, files.data, files.header};
-              },
-          .check = check_recipe,
-          .make_runner = [](Team& team) { return std::make_unique<SynthRunner>(team); },
-          .describe =
-              [](const Json& summary) {
-                const auto number = [&](const char* key) { return summary.at(key).get<Index>(); };
-                return fmt::format("Scene: {} ({} lines x {} samples x {} bands, {} materials)\n",
-                                   summary.at("cube").get<std::string>(), number("lines"), number("samples"),
-                                   number("bands"), number("materials"));
-              }};
+  auto job = declare<SynthOptions>({
+      .name = "synth",
+      .group = "Hyperspectral",
+      .help = "Write a synthetic ENVI scene, with its true spectra and abundances beside it",
+      .input_names = {},
+      .figures = {"noise_deviation", "clipped_samples", "seconds.scene"},
+      .schema = synth_schema,
+      .files_read = [](const Task&, const SynthOptions& options) { return source_files({options.library}); },
+      .files_written =
+          [](const Task& task, const SynthOptions&) {
+            const SceneFiles files(task.output);
+            return task.output.empty() ? std::vector{task.output} : std::vector{files.truth, files.data, files.header};
+          },
+      .check = check_recipe,
+      .run = nullptr,
+      .describe = describe_scene,
+  });
+  job.run = run_synth;
+  return job;
 }
 
 }  // namespace tessera

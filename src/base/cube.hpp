@@ -24,6 +24,16 @@ struct CubeLayout {
   }
 };
 
+/// Wavelengths that differ by no more than this are the same.
+constexpr double wavelength_tolerance_nm = 0.1;
+
+/// For wavelengths of no stated unit: those that all lie below 100 are micrometres.
+inline std::vector<double> in_nanometres(std::vector<double> wavelengths) {
+  if (std::ranges::any_of(wavelengths, [](double value) { return value >= 100; })) return wavelengths;
+  for (double& value : wavelengths) value *= 1e3;
+  return wavelengths;
+}
+
 /// A hyperspectral cube in any format: what its file says of it, and a way to read its lines.
 struct Cube {
   std::string name;  ///< for messages
@@ -41,7 +51,10 @@ struct Cube {
   bool has_small_integers = false;           ///< every sample is an integer of magnitude below 2^16
   Index lines_per_read = 1;                  ///< reading fewer lines at a time wastes work
   ReadLines read;
-  std::byte* preloaded = nullptr;  ///< all lines, if they are in pinned memory already
+  /// All lines as `read` gives them, if they lie in memory already: on the host, on the GPU, or on both. They belong to
+  /// someone else, and are never written to.
+  std::byte* preloaded = nullptr;
+  std::byte* on_gpu = nullptr;
 
   /// The value of a stored sample is `stored * gain(band) + offset(band)`.
   [[nodiscard]] double gain(Index band) const { return (gains.empty() ? 1 : gains[band]) / scale; }

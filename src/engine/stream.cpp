@@ -209,7 +209,9 @@ void detail::run_flow(Context& context, const Flow& flow, Load limits) {
   Index due = items - 1;  // in polls times items, so that the first turn polls
   StopPoll stop_poll(team);
 
-  context.progress().begin(reading.label, items);
+  Progress silent;
+  auto& progress = reading.label.empty() ? silent : context.progress();
+  progress.begin(reading.label, items);
   ReadAhead ahead(context, flow, readers, reading.bytes ? memory.bytes() - limits.bytes : 0);
   Batches batches(context, flow);
   Load load{0, 0};
@@ -230,7 +232,7 @@ void detail::run_flow(Context& context, const Flow& flow, Load limits) {
       load = {0, 0};
     }
     ahead.pop();
-    context.progress().advance();
+    progress.advance();
   }
   batches.finish();
   for (; polled < polls; ++polled) stop_poll.poll();

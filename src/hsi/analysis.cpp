@@ -20,22 +20,23 @@ std::vector<Index> rank_by_priority(const std::vector<double>& priority) {
   return ranking;
 }
 
-std::vector<Index> count_dimensions(const StatisticsSettings& settings, const Moments& moments,
-                                    const Eigensystems& eigen, const BandNoise& noise) {
-  switch (settings.estimator) {
-    case Estimator::hfc: return count_by_hfc(eigen, moments.pixels, settings.false_alarms);
-    case Estimator::nwhfc: return count_by_nwhfc(moments, noise, settings.false_alarms);
+std::vector<Index> count_dimensions(const AnalysisSettings& settings, const Moments& moments, const Eigensystems& eigen,
+                                    const BandNoise& noise) {
+  const auto false_alarms = settings.used_false_alarms();
+  switch (settings.used_estimator()) {
+    case Estimator::hfc: return count_by_hfc(eigen, moments.pixels, false_alarms);
+    case Estimator::nwhfc: return count_by_nwhfc(moments, noise, false_alarms);
     case Estimator::hysime: break;
   }
-  return std::vector(settings.false_alarms.size(), count_by_hysime(moments, noise));
+  return std::vector(false_alarms.size(), count_by_hysime(moments, noise));
 }
 
-std::vector<double> score_bands(Criterion criterion, const Statistics& statistics, const BandNoise& noise) {
-  const auto& moments = statistics.moments;
+std::vector<double> score_bands(Criterion criterion, const Measurement& measured, const BandNoise& noise) {
+  const auto& moments = measured.moments;
   std::vector<double> priority(moments.bands.size());
   switch (criterion) {
     case Criterion::variance:
-      // The thesis's eq. 3.3 divides by N.
+      // This criterion is defined with the divisor N.
       for (Index band = 0; band < std::ssize(priority); ++band) {
         priority[band] = moments.covariance(band, band) * (1 - 1 / static_cast<double>(moments.pixels));
       }
@@ -43,9 +44,7 @@ std::vector<double> score_bands(Criterion criterion, const Statistics& statistic
     case Criterion::snr:
       for (std::size_t i = 0; i < noise.snr.size(); ++i) priority[noise.independent[i]] = noise.snr[i];
       break;
-    case Criterion::id:
-      std::ranges::transform(statistics.histograms, priority.begin(), divergence_from_gaussian);
-      break;
+    case Criterion::id: std::ranges::transform(measured.histograms, priority.begin(), divergence_from_gaussian); break;
   }
   return priority;
 }
@@ -67,17 +66,18 @@ void warn_of_dependent_bands(const Moments& moments, const BandNoise& noise, std
 
 }  // namespace
 
-void analyse(Team& team, const StatisticsSettings& settings, const Decomposition& decomposition, Statistics& statistics,
-             std::vector<std::string>& warnings) {
-  const auto& moments = statistics.moments;
-  const auto& [eigen, noise] = decomposition;
+Analysis analyse(Team& team, const AnalysisSettings& settings, const Measurement& measured, const BandNoise& noise,
+                 const Eigensystems& eigen, std::vector<std::string>& warnings) {
+  const auto& moments = measured.moments;
   warn_of_dependent_bands(moments, noise, warnings);
-  statistics.dimensionality = count_dimensions(settings, moments, eigen, noise);
-  statistics.priority = score_bands(settings.criterion, statistics, noise);
-  statistics.residual_by_count = residual_by_count(moments, eigen);
-  team.broadcast(std::span(statistics.dimensionality));
-  team.broadcast(std::span(statistics.priority));
-  statistics.ranking = rank_by_priority(statistics.priority);
+  Analysis analysis{residual_by_count(moments, eigen),
+                    count_dimensions(settings, moments, eigen, noise),
+                    score_bands(settings.criterion, measured, noise),
+                    {}};
+  team.broadcast(std::span(analysis.dimensionality));
+  team.broadcast(std::span(analysis.priority));
+  analysis.ranking = rank_by_priority(analysis.priority);
+  return analysis;
 }
 
 }  // namespace tessera::hsi

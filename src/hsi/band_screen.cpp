@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "hsi/value_limits.hpp"
+
 namespace tessera::hsi {
 namespace {
 
@@ -15,12 +17,6 @@ constexpr double max_noise_over_median = 8;
 constexpr double min_signal_over_noise = 5;
 /// The correction multiplies a band's noise too, which tells its spike from a material's own peak.
 constexpr double min_spike_noise_over_median = 2;
-
-double median_of(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 std::vector<double> noise_deviations(const Moments& moments, const BandNoise& noise) {
   std::vector<double> deviations;
@@ -35,17 +31,17 @@ double unfitted_share(const Moments& moments, const BandNoise& noise) {
 }
 
 /// An atmospheric correction that took out too much water vapour leaves a peak in every pixel.
-bool is_vapour_spike(const Moments& moments, Index band, const Cube& cube) {
+bool is_vapour_spike(const Moments& moments, Index band, const std::vector<double>& wavelengths_nm) {
   constexpr std::array<std::pair<double, double>, 4> vapour_bands_nm = {
       {{900, 980}, {1100, 1170}, {1320, 1500}, {1780, 1990}}};
   constexpr Index neighbours = 3;
   constexpr double min_height = 1.1;
-  if (cube.wavelengths.empty()) return false;
-  const double wavelength = cube.wavelengths[moments.bands[band]];
-  const double nm = cube.wavelength_units != "nm" && wavelength < 100 ? 1000 * wavelength : wavelength;
+  if (wavelengths_nm.empty()) return false;
+  const double nm = wavelengths_nm[moments.bands[band]];
   const auto& mean = moments.mean;
-  const double around = median_of({mean.begin() + std::max<Index>(0, band - neighbours),
-                                   mean.begin() + std::min(std::ssize(mean), band + neighbours + 1)});
+  const double around = quantile({mean.begin() + std::max<Index>(0, band - neighbours),
+                                  mean.begin() + std::min(std::ssize(mean), band + neighbours + 1)},
+                                 0.5);
   return around > 0 && mean[band] > min_height * around && std::ranges::any_of(vapour_bands_nm, [&](const auto& range) {
            return nm >= range.first && nm <= range.second;
          });
@@ -83,13 +79,14 @@ std::vector<Index> noise_bands(const Moments& moments, const BandNoise& noise, c
   if (bands < min_regressed_bands || moments.pixels < bands + min_spare_pixels) return {};
   if (2 * std::ssize(noise.independent) < bands) return {};
   const auto deviations = noise_deviations(moments, noise);
-  const double median = median_of(deviations);
+  const double median = quantile(deviations, 0.5);
+  const auto wavelengths_nm = in_nanometres(cube.wavelengths);
   std::vector<Index> noisy;
   for (std::size_t i = 0; i < deviations.size(); ++i) {
     const Index band = noise.independent[i];
     const bool is_drowned = std::sqrt(noise.snr[i] * unfitted_share(moments, noise)) < min_signal_over_noise;
     if ((deviations[i] > max_noise_over_median * median && is_drowned) ||
-        (deviations[i] > min_spike_noise_over_median * median && is_vapour_spike(moments, band, cube))) {
+        (deviations[i] > min_spike_noise_over_median * median && is_vapour_spike(moments, band, wavelengths_nm))) {
       noisy.push_back(moments.bands[band]);
     }
   }
@@ -101,12 +98,10 @@ bool is_only_rounding(const Cube& cube, const Moments& moments, const BandNoise&
   auto steps = noise_deviations(moments, noise);
   for (std::size_t i = 0; i < steps.size(); ++i) steps[i] /= std::abs(cube.gain(moments.bands[noise.independent[i]]));
   // Rounding gives 0.29 of a step.
-  return median_of(steps) < 0.4 * std::sqrt(unfitted_share(moments, noise));
+  return quantile(steps, 0.5) < 0.4 * std::sqrt(unfitted_share(moments, noise));
 }
 
-bool has_noise(const Moments& moments, const Cube& cube) {
-  if (moments.bands.empty() || moments.pixels < 2) return false;
-  const auto noise = estimate_noise(moments.covariance);
+bool has_noise(const Moments& moments, const BandNoise& noise, const Cube& cube) {
   return 2 * std::ssize(noise.independent) >= std::min(std::ssize(moments.bands), moments.pixels) &&
          !is_only_rounding(cube, moments, noise);
 }

@@ -19,6 +19,6 @@ std::vector<Index> noise_bands(const Moments& moments, const BandNoise& noise, c
 bool is_only_rounding(const Cube& cube, const Moments& moments, const BandNoise& noise);
 
 /// Whether the pixels hold more noise than rounding gives, so that no two measurements could be the same.
-bool has_noise(const Moments& moments, const Cube& cube);
+bool has_noise(const Moments& moments, const BandNoise& noise, const Cube& cube);
 
 }  // namespace tessera::hsi

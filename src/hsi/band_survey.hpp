@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "base/cube.hpp"
-#include "hsi/unmixer.hpp"
+#include "base/progress.hpp"
+#include "hsi/measurement.hpp"
+#include "team/team.hpp"
 
 namespace tessera::hsi {
 

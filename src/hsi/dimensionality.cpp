@@ -6,6 +6,8 @@
 #include <limits>
 #include <numbers>
 
+#include "base/error.hpp"
+
 namespace tessera::hsi {
 namespace {
 
@@ -32,11 +34,6 @@ Eigensystems decompose(const Moments& moments) {
   auto correlation =
       std::async(std::launch::async, [&] { return linalg::SymmetricEigen(correlation_matrix(moments)); });
   return {linalg::SymmetricEigen(moments.covariance), correlation.get()};
-}
-
-Decomposition decompose_with_noise(const Moments& moments) {
-  auto noise = std::async(std::launch::async, [&] { return estimate_noise(moments.covariance); });
-  return {decompose(moments), noise.get()};
 }
 
 std::vector<Index> count_by_hfc(const Eigensystems& eigen, Index pixels, const std::vector<double>& false_alarms) {

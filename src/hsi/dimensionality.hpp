@@ -18,14 +18,6 @@ struct Eigensystems {
 
 Eigensystems decompose(const Moments& moments);
 
-/// All that is drawn from the moments alone. On a GPU it takes as long as they do, so it is found once.
-struct Decomposition {
-  Eigensystems eigen;
-  BandNoise noise;
-};
-
-Decomposition decompose_with_noise(const Moments& moments);
-
 /// Harsanyi, Farrand and Chang's test, for each false-alarm rate.
 std::vector<Index> count_by_hfc(const Eigensystems& eigen, Index pixels, const std::vector<double>& false_alarms);
 

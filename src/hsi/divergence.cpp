@@ -52,7 +52,9 @@ double divergence_from_gaussian(const Histogram& histogram) {
 std::vector<Histogram> band_histograms(Scene& scene, const BandSurvey& survey, const std::vector<Index>& bands) {
   const double scale = scene.cube().scale;
   // The counts are on the device and, once summed, on the host.
-  const Index max_bins = std::min(scene.plan().spare_bytes / 2, scene.context().memory_bytes / 4) / bytes_of<Index>(1);
+  const Index max_bins =
+      scene.team.min(std::min(scene.plan().spare_bytes, scene.context.budget().left(engine::Pool::host))) / 2 /
+      bytes_of<Index>(1);
   engine::Buffer<Index> device_origins("hsi::histogram_origins");
   engine::Buffer<std::int64_t> device_counts("hsi::histograms");
   std::vector<Histogram> histograms;

@@ -8,7 +8,7 @@
 namespace tessera::hsi {
 namespace {
 
-constexpr Index judged_pixels = 2048;
+constexpr Index compared_pixels = 2048;
 constexpr Index refined_pixels = 16384;
 /// Restarts whose residuals differ by less than this share are tied, and the first wins.
 constexpr double tie_share = 1e-6;
@@ -37,7 +37,7 @@ Extraction extraction_of(const Simplex& simplex, const Subspace& subspace) {
 
 Index Extractor::best_restart(const Subspace& subspace, const std::vector<Simplex>& restarts, Index seed) {
   const Index count = subspace.reconstruction.rows();
-  const auto gathered = pixels_.gather(stratified_sample(scene_.cube().layout.pixels(), judged_pixels, seed));
+  const auto gathered = pixels_.gather(stratified_sample(scene_.cube().layout.pixels(), compared_pixels, seed));
   auto usable = first_indices(gathered.rows());
   std::erase_if(usable, [&](Index pixel) { return gathered(pixel, count) == 0; });
   const Index size = std::ssize(usable);
@@ -56,7 +56,7 @@ Index Extractor::best_restart(const Subspace& subspace, const std::vector<Simple
     const Chunk chunk{sample_.upload(scene_.device, sample.values()), count, size, size};
     const Maps maps{sample_maps_.reserve((count + 1) * size), size};
 
-    double least = HUGE_VAL;
+    double min_total = HUGE_VAL;
     std::vector<float> residuals(size);
     for (Index r = 0; r < std::ssize(restarts); ++r) {
       solver_.prepare(scene_, linalg::multiply(restarts[r].coordinates, map), Constraint::nnls, 1);
@@ -67,8 +67,8 @@ Index Extractor::best_restart(const Subspace& subspace, const std::vector<Simple
       scene_.device.download(residuals.data(), maps.values + count * size, bytes_of<float>(size));
       double total = 0;
       for (const double residual : residuals) total += residual;
-      if (total < least * (1 - tie_share)) {
-        least = total;
+      if (total < min_total * (1 - tie_share)) {
+        min_total = total;
         best = r;
       }
     }
@@ -88,9 +88,9 @@ Subspace Extractor::project(const Moments& moments, const Eigensystems& eigen, I
 Extraction Extractor::by_vca(const Moments& moments, const Eigensystems& eigen, const ExtractionSettings& settings) {
   const auto subspace = project(moments, eigen, settings.endmembers, Projection::by_snr);
   const auto found = search_by_vca(scene_, pixels_, subspace, settings.restarts, settings.seed);
-  const Stopwatch judging;
+  const Stopwatch comparing;
   auto extraction = extraction_of(found[found.size() > 1 ? best_restart(subspace, found, settings.seed) : 0], subspace);
-  extraction.judging_seconds = judging.seconds();
+  extraction.serial_seconds = comparing.seconds();
   return extraction;
 }
 

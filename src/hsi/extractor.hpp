@@ -6,6 +6,15 @@
 
 namespace tessera::hsi {
 
+enum class Method { refined, vca, atgp, nfindr };
+
+struct ExtractionSettings {
+  Index endmembers = 0;
+  Method method = Method::refined;
+  Index restarts = 8;
+  Index seed = 0;
+};
+
 /// Finds a scene's endmembers, by any of the methods.
 class Extractor {
  public:

@@ -8,6 +8,11 @@
 
 namespace tessera::hsi {
 
+/// The solver's workspace grows with the square of this, and must fit in a Kokkos team's scratch memory.
+constexpr Index max_endmembers = 1024;
+
+enum class Constraint { fcls, nnls, ucls, scaled };
+
 /// Unmixes chunks with one set of endmembers.
 class MixtureSolver {
  public:

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "hsi/unmixer.hpp"
+#include "hsi/raw_moments.hpp"
 
 namespace tessera::hsi {
 

@@ -54,8 +54,8 @@ void PixelScreen::start(std::vector<Index> bands) {
 ScreenTally PixelScreen::finish(Team& team) {
   auto all = tally_;
   auto& pixels = all.screened;
-  const std::array fields = {&all.whole,        &all.partial,     &pixels.no_data,    &pixels.flat,
-                             &pixels.saturated, &pixels.repeated, &pixels.gaps_filled};
+  const std::array fields = {&all.whole,   &all.faulty,       &all.partial,     &pixels.no_data,
+                             &pixels.flat, &pixels.saturated, &pixels.repeated, &pixels.gaps_filled};
   auto& counts = all.lacking;
   for (const Index* field : fields) counts.push_back(*field);
   team.sum(std::span(counts));
@@ -155,6 +155,7 @@ std::vector<PixelScreen::Verdict> PixelScreen::judge_line(const Sample* line, Sc
     } else if (scan.missing[sample] > 0 || scan.zeros[sample] >= min_cut_bands(bands) || at_full_scale ||
                low < limits.floor || high < limits.faint || high >= std::min(tally.greatest, limits.ceiling)) {
       verdicts[sample] = judge_closely(find_faults(pixel), tally);
+      tally.faulty += verdicts[sample] == Verdict::whole ? 0 : 1;
     } else {
       tally.add_range(low, high, 0);
     }
@@ -208,12 +209,33 @@ void PixelScreen::sift(const std::byte* samples, Index lines, std::byte* mended)
   tally_.screened.flat += count_of(Verdict::flat);
   tally_.screened.saturated += count_of(Verdict::saturated);
   tally_.screened.repeated += count_of(Verdict::repeated);
+  tally_.faulty += found.faulty;
   tally_.partial += found.partial;
   tally_.cut_step = std::max(tally_.cut_step, found.cut_step);
   tally_.lowest = std::min(tally_.lowest, found.lowest);
   tally_.faintest = std::min(tally_.faintest, found.faintest);
   tally_.add_range(HUGE_VAL, found.greatest, found.plateau);
   std::ranges::transform(tally_.lacking, found.lacking, tally_.lacking.begin(), std::plus{});
+}
+
+void PixelScreen::count(const std::byte* samples, Index lines) {
+  const auto& layout = cube_.layout;
+  Index whole = 0;
+  with_sample_type(layout.type, [&]<class Sample>(Sample) {
+    const ValueTests<Sample> tests(cube_.no_data);
+    for (Index line = 0; line < lines; ++line) {
+      const Sample* const stored = reinterpret_cast<const Sample*>(samples) + layout.offset(line, 0, 0);
+      const LineScan<Sample> scan(cube_, runs_, stored);
+      for (Index sample = 0; sample < layout.samples; ++sample) {
+        const auto lacks = [&](Index band) {
+          return tests.is_declared_missing(stored[layout.offset(0, sample, band)]);
+        };
+        whole += scan.missing[sample] > 0 && std::ranges::any_of(bands_, lacks) ? 0 : 1;
+      }
+    }
+  });
+  const std::scoped_lock lock(mutex_);
+  tally_.whole += whole;
 }
 
 void PixelScreen::inspect(const std::byte* samples, Index lines) { sift(samples, lines, nullptr); }

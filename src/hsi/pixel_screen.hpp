@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "hsi/gap_filler.hpp"
-#include "hsi/unmixer.hpp"
+#include "hsi/measurement.hpp"
 #include "hsi/value_scan.hpp"
 
 namespace tessera::hsi {
@@ -25,7 +25,8 @@ struct ValueLimits {
 
 /// What a pass over the cube found.
 struct ScreenTally {
-  Index whole = 0;  ///< pixels that are used as they are
+  Index whole = 0;   ///< pixels that are used as they are
+  Index faulty = 0;  ///< of the others, those that only a close look tells from measurements
   ScreenedPixels screened;
   /// Of the pixels that have most of their bands: how many lack some, and how many lack each band of the file.
   /// A saturated band counts as lacking.
@@ -55,6 +56,8 @@ class PixelScreen {
   /// Collective.
   ScreenTally finish(Team& team);
 
+  /// With no screening: counts as whole the pixels that have no value that the file calls missing.
+  void count(const std::byte* samples, Index lines);
   void inspect(const std::byte* samples, Index lines);
   /// Also makes the pixels that are left out flat, and fills gaps if there is a `filler`.
   void mend(std::byte* samples, Index lines);

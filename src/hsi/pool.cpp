@@ -1,5 +1,7 @@
 #include "hsi/pool.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -14,7 +16,51 @@ void widen_to(Histogram& histogram, Index first_bin, Index end_bin) {
   counts.resize(std::max(std::ssize(counts), end_bin - histogram.first_bin));
 }
 
+bool are_on_other_scales(double brightness, double other) {
+  // As reflectance, a snowfield may be a hundred times as bright as an ocean. Radiances lie closer.
+  const auto [dimmer, brighter] = std::minmax(brightness, other);
+  return brighter / dimmer > (brighter < max_reflectance ? 300 : (dimmer < 1 ? 5 : 20));
+}
+
 }  // namespace
+
+void refuse_other_grid(const Cube& first, const Cube& other) {
+  const auto refuse = [&](const std::string& difference) {
+    throw InputError(fmt::format("{} and {} are on different wavelength grids: {}; pool them apart", first.name,
+                                 other.name, difference));
+  };
+  if (first.layout.bands != other.layout.bands)
+    refuse(fmt::format("they have {} and {} bands", first.layout.bands, other.layout.bands));
+  if (first.wavelengths.empty() != other.wavelengths.empty()) refuse("only one lists its wavelengths");
+  const auto some = in_nanometres(first.wavelengths);
+  const auto others = in_nanometres(other.wavelengths);
+  for (std::size_t band = 0; band < some.size(); ++band) {
+    if (std::abs(some[band] - others[band]) > wavelength_tolerance_nm)
+      refuse(fmt::format("band {} is at {:g} and {:g} nm", band, some[band], others[band]));
+  }
+}
+
+double brightness(const Moments& moments) {
+  double peak = 0;
+  for (Index band = 0; band < moments.covariance.rows(); ++band)
+    peak = std::max(peak, std::abs(moments.mean[band]) + std::sqrt(moments.covariance(band, band)));
+  return peak;
+}
+
+void refuse_other_scale(Brightnesses scenes) {
+  std::ranges::sort(scenes);
+  // Each end is held against the median; where two scenes share the middle, against the farther.
+  const std::size_t last = scenes.size() - 1;
+  for (const auto& [end, middle] : {std::pair{last, last / 2}, {0, last - last / 2}}) {
+    const auto& [brightness, name] = scenes[end];
+    const auto& [typical, typical_name] = scenes[middle];
+    if (!are_on_other_scales(brightness, typical)) continue;
+    throw InputError(fmt::format(
+        "{} is on another scale than {}: their bright values are about {:.3g} and {:.3g}. Unmix the one whose "
+        "file does not state its scale with --scale, and pool that result",
+        name, typical_name, brightness, typical));
+  }
+}
 
 Pool::Pool(Index bands)
     : packing_bounds_(2 * (1 + 2 * bands), -HUGE_VAL),

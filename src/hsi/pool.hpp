@@ -5,6 +5,18 @@
 
 namespace tessera::hsi {
 
+/// Refuses scenes whose bands differ in number or in wavelength.
+void refuse_other_grid(const Cube& first, const Cube& other);
+
+/// Each scene's brightness, and its name.
+using Brightnesses = std::vector<std::pair<double, std::string>>;
+
+/// The mean plus one deviation of a scene's brightest band.
+double brightness(const Moments& moments);
+
+/// Refuses scenes that cannot be in the same units.
+void refuse_other_scale(Brightnesses scenes);
+
 /// The moments of many scenes together, in memory that does not grow with their number.
 class Pool {
  public:

@@ -11,18 +11,18 @@ constexpr Index spilled_tiles_in_flight = 2;
 }  // namespace
 
 Index ProjectedPixels::spilled_tile_bytes() const {
-  const Index tile_pixels = scene_.plan().stream.strip.tile_lines * scene_.cube().layout.samples;
+  const Index tile_pixels = scene_.strip().tile_lines * scene_.cube().layout.samples;
   return bytes_of<float>(Coordinates::size(resident_.dimensions, tile_pixels));
 }
 
 Coordinates ProjectedPixels::spilled_tile(Index tile, float* values) const {
-  const auto lines = scene_.plan().stream.strip.tile(resident_tiles_ + tile);
+  const auto lines = scene_.strip().tile(resident_tiles_ + tile);
   const Index samples = scene_.cube().layout.samples;
   return {values, resident_.dimensions, lines.count * samples, lines.first * samples};
 }
 
 void ProjectedPixels::plan_storage() {
-  const auto& strip = scene_.plan().stream.strip;
+  const auto& strip = scene_.strip();
   const Index samples = scene_.cube().layout.samples;
   const Index tiles = divide_up(strip.lines.count, strip.tile_lines);
   const Index room = scene_.plan().spare_bytes / spilled_tile_bytes();
@@ -34,19 +34,19 @@ void ProjectedPixels::plan_storage() {
   resident_.values = resident_values_.reserve(Coordinates::size(resident_.dimensions, resident_.pixels));
   spill_.reset();
   spilling_values_.reserve_zeroed(scene_.device, spilled_tiles_ > 0 ? spilled_tile_bytes() / bytes_of<float>(1) : 0);
-  if (spilled_tiles_ > 0) spill_.emplace(scene_.context().make_scratch());
+  if (spilled_tiles_ > 0) spill_.emplace(File::scratch(scene_.settings().scratch_folder));
 }
 
 void ProjectedPixels::open_spill_stream() {
   // To the stream, each spilled tile is one line.
   const Index tile_bytes = spilled_tile_bytes();
-  const engine::StreamPlan plan{.strip = {.lines = {0, spilled_tiles_}, .tile_lines = 1, .rounds = spilled_tiles_},
-                                .line_bytes = tile_bytes,
-                                .tiles_in_flight = spilled_tiles_in_flight};
+  const engine::TilePlan plan{.strip = {.lines = {0, spilled_tiles_}, .tile_lines = 1, .rounds = spilled_tiles_},
+                              .line_bytes = tile_bytes,
+                              .tiles_in_flight = spilled_tiles_in_flight};
   const auto read = [this, tile_bytes](LineRange tiles, std::byte* bytes) {
     spill_->read(tiles.first * tile_bytes, std::span(bytes, tiles.count * tile_bytes));
   };
-  spill_stream_.open(plan, read, scene_.timers());
+  spill_stream_.open(plan, read);
 }
 
 void ProjectedPixels::project(const Subspace& subspace, const std::vector<Index>& bands) {
@@ -128,9 +128,12 @@ std::vector<Index> ProjectedPixels::best_pixels(Index count,
     search(among, keys_.data() + part * count);
   };
   search_part(resident_, 0);
-  spill_stream_.for_each([&](LineRange tile, std::byte* bytes) {
-    search_part(spilled_tile(tile.first, reinterpret_cast<float*>(bytes)), 1 + tile.first);
-  });
+  if (spilled_tiles_ > 0) {
+    const engine::Context::Alone alone(scene_.context);
+    spill_stream_.for_each("", [&](LineRange tile, std::byte* bytes) {
+      search_part(spilled_tile(tile.first, reinterpret_cast<float*>(bytes)), 1 + tile.first);
+    });
+  }
 
   auto keys = keys_.download(scene_.device);
   for (Index i = count; i < std::ssize(keys); ++i) keys[i % count] = std::max(keys[i % count], keys[i]);
@@ -150,8 +153,8 @@ Matrix ProjectedPixels::gather(const std::vector<Index>& pixels) {
                      gathered_.reserve_zeroed(device, count * rows.columns()));
   device.download(rows.values().data(), gathered_.data(), bytes_of<double>(gathered_.size()));
 
-  const Index tile_pixels = scene_.plan().stream.strip.tile_lines * scene_.cube().layout.samples;
-  const Index spilled_pixels = scene_.plan().stream.strip.lines.count * scene_.cube().layout.samples - resident_.pixels;
+  const Index tile_pixels = scene_.strip().tile_lines * scene_.cube().layout.samples;
+  const Index spilled_pixels = scene_.strip().lines.count * scene_.cube().layout.samples - resident_.pixels;
   std::vector<float> block(Coordinates::size(resident_.dimensions, 1));
   for (Index i = 0; i < count; ++i) {
     const Index pixel = pixels[i] - resident_.first_pixel - resident_.pixels;

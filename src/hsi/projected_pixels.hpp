@@ -13,7 +13,7 @@ namespace tessera::hsi {
 /// not fit go to a scratch file. All calls are collective.
 class ProjectedPixels {
  public:
-  explicit ProjectedPixels(Scene& scene) : scene_(scene), spill_stream_(scene.device, scene.readers) {}
+  explicit ProjectedPixels(Scene& scene) : scene_(scene), spill_stream_(scene.context) {}
 
   /// One pass over the cube. `bands` holds positions in the file.
   void project(const Subspace& subspace, const std::vector<Index>& bands);
@@ -46,7 +46,7 @@ class ProjectedPixels {
   Index resident_tiles_ = 0;
   Index spilled_tiles_ = 0;
   std::optional<File> spill_;
-  engine::TileStream spill_stream_;
+  engine::Tiles spill_stream_;
   engine::Buffer<float> resident_values_{"hsi::coordinates"};
   engine::Buffer<float> spilling_values_{"hsi::spilling_coordinates"};
   engine::Buffer<double> projection_{"hsi::projection"};

@@ -10,6 +10,9 @@ namespace tessera::hsi {
 
 __extension__ using Int128 = __int128;
 
+/// A reflectance may pass 1, but not this.
+constexpr double max_reflectance = 2;
+
 /// In scaled units, over the pixels and bands that are used.
 struct Moments {
   std::vector<Index> bands;  ///< positions in the file

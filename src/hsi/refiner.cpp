@@ -31,7 +31,7 @@ void Refiner::sample(const std::vector<Index>& bands, const Matrix& axes, std::v
                      double typical_length) {
   auto& device = scene_.device;
   const Index samples = scene_.cube().layout.samples;
-  const auto strip = scene_.plan().stream.strip.lines;
+  const auto strip = scene_.strip().lines;
   std::erase_if(pixels, [&](Index pixel) {
     return pixel / samples < strip.first || pixel / samples >= strip.first + strip.count;
   });

@@ -5,6 +5,15 @@
 
 namespace tessera::hsi {
 
+struct Extraction {
+  Matrix spectra;             ///< (endmember, band used)
+  std::vector<Index> pixels;  ///< where each was found: line * samples + sample
+  double snr_db = 0;
+  bool projective = false;
+  double serial_seconds = 0;  ///< in which the first rank alone compared the restarts
+  bool is_refined = false;
+};
+
 /// By what share averaged endmembers may leave more residual than extreme ones, and still be the better.
 ///
 /// A real material varies from pixel to pixel, so its most extreme pixel is untypical. That variation shows as

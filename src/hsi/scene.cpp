@@ -2,50 +2,101 @@
 
 #include <algorithm>
 
+#include "hsi/divergence.hpp"
+#include "hsi/screening.hpp"
+
 namespace tessera::hsi {
-namespace {
 
-/// Ranks meet this often to learn of a failure or a stop; in between, each goes at its own pace.
-constexpr Index rounds_between_stop_polls = 8;
-/// More threads than this add nothing to the page cache's bandwidth.
-constexpr int max_readers = 16;
-
-}  // namespace
-
-Scene::Scene(Team& team, engine::Kernels kernels)
-    : team(team),
-      device(team.placement(), kernels),
+Scene::Scene(engine::Context& context)
+    : context(context),
+      team(context.team()),
+      device(context.device()),
+      reducer(context.reducer()),
       blas(device.stream(), device.threads()),
-      reducer(team, device),
-      readers(std::min(device.threads(), max_readers)),
-      stream_(device, readers),
+      state_(std::make_unique<State>()),
+      tiles_(context),
       sink_(device) {}
 
-void Scene::open(const Cube& cube, const Context& context) {
-  cube_ = cube;
-  context_.emplace(context);
+Scene::~Scene() = default;
+
+void Scene::open(const Cube& cube, const SceneSettings& settings) {
+  using engine::Pool;
+  require(&team == &context.team(), "a scene is used by another team than made it");
+  settings_ = settings;
+  serial_seconds = 0;
   require_bands({}, false);
   device.take_timed_seconds();
-  const Index allowed_bytes = context.device_bytes > 0 ? context.device_bytes : device.spare_bytes();
-  // All ranks must cut tiles of one height, so they plan with the poorest one's means.
-  const Resources resources{.host_bytes = context.memory_bytes,
-                            .device_bytes = team.min(std::min(allowed_bytes, device.spare_bytes())),
+  host_lease_ = {};
+  gpu_lease_ = {};
+  auto& budget = context.budget();
+  const bool is_gpu = engine::Device::is_gpu();
+  // All ranks must cut tiles of one height, so they plan with the least that any has.
+  const Resources resources{.host_bytes = team.min(budget.left(Pool::host)),
+                            .device_bytes = is_gpu ? team.min(budget.left(Pool::device)) : 0,
                             .threads = static_cast<int>(team.min(device.threads())),
                             .rank = team.rank(),
                             .ranks = team.size()};
-  plan_ = plan_memory(cube, resources, context.tile_lines);
+  plan_ = plan_memory(cube, resources, settings.tile_lines.value_or(0), settings.planes);
+  host_lease_ = budget.take(Pool::host, plan_.host_bytes, "the cube's tiles");
+  if (is_gpu) gpu_lease_ = budget.take(Pool::device, resources.device_bytes - plan_.spare_bytes, "the cube's tiles");
   chunk_.reserve((cube.layout.bands + Chunk::extra_rows) * chunk_stride());
-  stream_.open(plan_.stream, cube.read, timers(),
-               {cube.preloaded, cube.preloaded == nullptr ? nullptr : context.preloaded_on_gpu});
+  read_from(cube);
 }
 
 /// An odd number of cache lines, so that the rows of a chunk do not compete for the same cache sets.
 Index Scene::chunk_stride() const { return round_up(plan_.chunk_pixels, 16) + 8; }
 
-void Scene::reread(ReadLines read) {
-  cube_.read = std::move(read);
-  cube_.preloaded = nullptr;
-  stream_.open(plan_.stream, cube_.read, timers());
+void Scene::read_from(const Cube& cube) {
+  cube_ = cube;
+  // A GPU gets pageable memory sooner if the readers copy it into pinned tiles, side by side.
+  const bool is_in_place = !engine::Device::is_gpu() || settings_.is_pinned || cube.on_gpu != nullptr;
+  tiles_.open(plan_.tiles, cube.read, {is_in_place ? cube.preloaded : nullptr, cube.on_gpu});
+}
+
+const Measurement& Scene::measure(const ScreenSettings& settings) {
+  Screening screening(*this, settings);
+  screening.measure_all();
+  auto& found = state_->measurement;
+  if (settings.needs_histograms) found.histograms = band_histograms(*this, screening.survey(), found.moments.bands);
+  count_compute_time();
+  return found;
+}
+
+const Measurement& Scene::screen(const ScreenSettings& settings, const Pass& pass) {
+  if (Screening(*this, settings).is_sound_in(pass)) return state_->measurement;
+  read_from(Cube(cube_));
+  pass(measure({.screens = settings.screens, .drops_noise = false, .needs_full_rank = false}).moments.bands);
+  return state_->measurement;
+}
+
+const Measurement& Scene::measurement() const { return state_->measurement; }
+Index Scene::reduced_bytes() const { return state_->meter.reduced_bytes(); }
+
+void Scene::decompose(const Moments& moments, bool wants_noise, bool wants_eigensystems) {
+  const Stopwatch algebra;
+  const bool finds_eigensystems = wants_eigensystems && !state_->eigensystems;
+  std::future<BandNoise> noise;
+  if (wants_noise && !state_->noise) {
+    noise = std::async(finds_eigensystems ? std::launch::async : std::launch::deferred,
+                       [&] { return estimate_noise(moments.covariance); });
+  }
+  if (finds_eigensystems) state_->eigensystems = hsi::decompose(moments);
+  if (noise.valid()) state_->noise = noise.get();
+  count_serial_time(algebra.seconds());
+}
+
+const BandNoise& Scene::noise() {
+  decompose(measurement().moments, true, state_->needs_eigensystems);
+  return *state_->noise;
+}
+
+const Eigensystems& Scene::eigensystems() {
+  decompose(measurement().moments, false, true);
+  return *state_->eigensystems;
+}
+
+Matrix Scene::sample(Index max_pixels) {
+  return state_->sample.gather(team, max_pixels, measurement().moments.bands, required_bands_, drops_flat_);
 }
 
 void Scene::require_bands(std::vector<Index> bands, bool drops_flat) {
@@ -76,60 +127,84 @@ void Scene::select_mapped(const std::vector<Index>& bands, const std::vector<Ban
   band_maps_.upload(device, maps);
 }
 
-void Scene::stream_tiles(const std::string& label, const std::function<void(LineRange, const std::byte*)>& visit) {
-  auto& progress = context_->progress;
-  progress.begin(label, plan_.stream.strip.rounds);
-  Index round = 0;
-  stream_.for_each([&](LineRange lines, const std::byte* tile) {
-    if (round++ % rounds_between_stop_polls == 0) team.poll_stop();
-    visit(lines, tile);
-    progress.advance();
+void Scene::stream_tiles(const std::string& label, const std::function<void(LineRange, const StoredPixels&)>& visit) {
+  tiles_.for_each(settings_.shows_progress ? label : "", [&](LineRange lines, const std::byte* tile) {
+    visit(lines, {cube_.layout, tile, 0, lines.count * cube_.layout.samples, bands_.data(), band_maps_.size(),
+                  bands_.size(), cube_.no_data, drops_flat_});
   });
+  // The screen must see each line once.
+  tiles_.inspect_reads(nullptr);
 }
 
-void Scene::split_tile(LineRange lines, const std::byte* tile, Index max_pixels,
-                       const std::function<void(const StoredPixels&)>& visit) {
-  const engine::TimedWork timed(device);
-  const Index pixels = lines.count * cube_.layout.samples;
-  for (Index first = 0; first < pixels; first += max_pixels) {
-    visit({cube_.layout, tile, first, std::min(max_pixels, pixels - first), bands_.data(), band_maps_.size(),
-           bands_.size(), cube_.no_data, drops_flat_});
-  }
+void Scene::for_each_stored_tile(const std::string& label,
+                                 const std::function<void(LineRange, const StoredPixels&)>& visit) {
+  stream_tiles(label, [&](LineRange lines, const StoredPixels& tile) {
+    const engine::TimedWork timed(device);
+    visit(lines, tile);
+  });
 }
 
 void Scene::for_each_stored(const std::string& label, Index max_pixels,
                             const std::function<void(const StoredPixels&)>& visit) {
-  stream_tiles(label, [&](LineRange lines, const std::byte* tile) { split_tile(lines, tile, max_pixels, visit); });
+  for_each_stored_tile(label, [&](LineRange /*lines*/, const StoredPixels& tile) {
+    for (Index first = 0; first < tile.count; first += max_pixels) visit(tile.part(first, max_pixels));
+  });
+}
+
+void Scene::split_into_chunks(const StoredPixels& tile, const VisitChunk& visit) {
+  const engine::TimedWork timed(device);
+  for (Index first = 0; first < tile.count; first += plan_.chunk_pixels) {
+    const auto stored = tile.part(first, plan_.chunk_pixels);
+    const Chunk chunk{chunk_.data(), stored.selected_bands, stored.count, chunk_stride()};
+    widen(device, {stored, band_maps_.data(), chunk});
+    visit(chunk, first);
+  }
 }
 
 void Scene::for_each_tile(const std::string& label, const std::function<void(LineRange, const EachChunk&)>& visit) {
-  stream_tiles(label, [&](LineRange lines, const std::byte* tile) {
-    visit(lines, [&](const VisitChunk& visit_chunk) {
-      split_tile(lines, tile, plan_.chunk_pixels, [&](const StoredPixels& stored) {
-        const Chunk chunk{chunk_.data(), stored.selected_bands, stored.count, chunk_stride()};
-        widen(device, {stored, band_maps_.data(), chunk});
-        visit_chunk(chunk, stored.first);
-      });
-    });
+  stream_tiles(label, [&](LineRange lines, const StoredPixels& tile) {
+    visit(lines, [&](const VisitChunk& visit_chunk) { split_into_chunks(tile, visit_chunk); });
   });
 }
 
 void Scene::for_each_chunk(const std::string& label, const VisitChunk& visit) {
-  for_each_tile(label, [&](LineRange /*lines*/, const EachChunk& each_chunk) { each_chunk(visit); });
+  stream_tiles(label, [&](LineRange /*lines*/, const StoredPixels& tile) { split_into_chunks(tile, visit); });
+}
+
+void Scene::stream_maps(const std::string& label, Index planes, const WriteLines& write,
+                        const std::function<void(const StoredPixels&, const Maps&)>& fill) {
+  const Index samples = cube_.layout.samples;
+  sink_.open(strip(), planes * samples, plan_.output_bytes, write, timers());
+  stream_tiles(label, [&](LineRange lines, const StoredPixels& tile) {
+    fill(tile, {sink_.begin_tile(), tile.count, lines.first * samples});
+    sink_.end_tile(lines);
+  });
+  sink_.close();
+  count_compute_time();
 }
 
 void Scene::write_maps(const std::string& label, Index planes, const WriteLines& write,
                        const std::function<void(const Chunk&, const Maps&)>& fill) {
-  const Index samples = cube_.layout.samples;
-  sink_.open(plan_.stream.strip, planes * samples, plan_.output_bytes, write, timers());
-  for_each_tile(label, [&](LineRange lines, const EachChunk& each_chunk) {
-    float* const tile = sink_.begin_tile();
-    each_chunk([&](const Chunk& chunk, Index first) { fill(chunk, {tile + first, lines.count * samples}); });
-    sink_.end_tile(lines);
+  stream_maps(label, planes, write, [&](const StoredPixels& tile, const Maps& maps) {
+    split_into_chunks(tile, [&](const Chunk& chunk, Index first) {
+      fill(chunk, {maps.values + first, maps.stride, maps.first_pixel + first});
+    });
   });
-  sink_.close();
+}
+
+void Scene::write_maps_of_stored(const std::string& label, Index planes, const WriteLines& write,
+                                 const std::function<void(const StoredPixels&, const Maps&)>& fill) {
+  stream_maps(label, planes, write, [&](const StoredPixels& tile, const Maps& maps) {
+    const engine::TimedWork timed(device);
+    if (tile.count > 0) fill(tile, maps);
+  });
 }
 
 void Scene::count_compute_time() { timers().add(Activity::compute, device.take_timed_seconds()); }
+
+void Scene::count_serial_time(double seconds) {
+  serial_seconds += seconds;
+  timers().add(Activity::compute, seconds);
+}
 
 }  // namespace tessera::hsi

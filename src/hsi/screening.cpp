@@ -37,17 +37,18 @@ std::vector<Index> varying_bands(const Moments& moments) {
 
 }  // namespace
 
-Screening::Screening(Scene& scene, MomentMeter& meter, PixelSample& sample, const StatisticsSettings& settings)
+Screening::Screening(Scene& scene, const ScreenSettings& settings)
     : scene_(scene),
-      meter_(meter),
-      sample_(sample),
+      state_(*scene.state_),
       cube_(scene.cube()),
-      wants_screen_(settings.screens),
-      needs_ranges_(settings.criterion == Criterion::id),
+      settings_(settings),
       survey_(cube_),
       border_(cube_),
       screen_(std::make_shared<PixelScreen>(cube_)),
-      centres_(cube_.layout.bands) {}
+      centres_(cube_.layout.bands) {
+  state_.sample.open(scene.cube());
+  state_.needs_eigensystems = settings.needs_eigensystems;
+}
 
 /// Reads a few lines, the same on every rank, to learn which bands vary and roughly where their means lie.
 void Screening::probe() {
@@ -58,7 +59,7 @@ void Screening::probe() {
     const auto undecided = survey_.unflagged_bands(false);
     if (undecided.empty()) break;
     cube_.read({cube_.layout.lines * quarter / 4, 1}, samples.data());
-    if (wants_screen_ && std::ssize(unflagged) >= min_screened_bands)
+    if (settings_.screens && std::ssize(unflagged) >= min_screened_bands)
       blank_flat_pixels(cube_.layout, unflagged, samples.data());
     survey_.add(samples.data(), 1, undecided);
   }
@@ -67,31 +68,45 @@ void Screening::probe() {
   for (const Index band : bands_) centres_[band] = survey_.of(band).sum / static_cast<double>(survey_.of(band).count);
 }
 
-void Screening::measure() {
+void Screening::observe(const std::function<void()>& pass) {
   auto surveyed = survey_.unflagged_bands(false);
-  if (needs_ranges_) surveyed.insert(surveyed.end(), bands_.begin(), bands_.end());
+  if (settings_.needs_histograms) surveyed.insert(surveyed.end(), bands_.begin(), bands_.end());
   screen_->start(bands_);
   scene_.require_bands(bands_, is_on());
-  scene_.observe_reads([&](LineRange lines, const std::byte* samples) {
+  scene_.tiles_.inspect_reads([&](LineRange lines, const std::byte* samples) {
     survey_.add(samples, lines.count, surveyed);
-    sample_.add(lines, samples);
+    state_.sample.add(lines, samples);
+    if (!is_on() && !has_moments_) screen_->count(samples, lines.count);
     if (!is_on() || is_mending_) return;
     screen_->inspect(samples, lines.count);
     border_.add(lines, samples, bands_);
   });
-  moments_ = meter_.accumulate(scene_, bands_, select(centres_, bands_));
-  scene_.observe_reads(nullptr);
+  pass();
   survey_.merge_ranges(scene_.team);
   tally_ = screen_->finish(scene_.team);
 }
 
+void Screening::accumulate() {
+  moments_ = state_.meter.accumulate(scene_, bands_, select(centres_, bands_));
+  state_.noise.reset();
+  state_.eigensystems.reset();
+}
+
+void Screening::measure() {
+  observe([&] { accumulate(); });
+}
+
 void Screening::measure_again() {
-  // Later passes read through the screen too, after this object has gone.
-  const auto read_and_mend = [read = cube_.read, screen = screen_](LineRange lines, std::byte* samples) {
-    read(lines, samples);
-    screen->mend(samples, lines.count);
-  };
-  scene_.reread(is_mending_ && is_on() ? read_and_mend : cube_.read);
+  auto source = cube_;
+  if (is_mending_ && is_on()) {
+    source.preloaded = source.on_gpu = nullptr;
+    // Later passes read through the screen too, after this object has gone.
+    source.read = [read = cube_.read, screen = screen_](LineRange lines, std::byte* samples) {
+      read(lines, samples);
+      screen->mend(samples, lines.count);
+    };
+  }
+  scene_.read_from(source);
   measure();
 }
 
@@ -102,14 +117,21 @@ void Screening::drop(const std::vector<Index>& bands, std::vector<Index>& record
 }
 
 bool Screening::is_noisy() {
-  bool found = has_noise(on_bands(moments_, varying_bands(moments_)), cube_);
+  const auto varying = on_bands(moments_, varying_bands(moments_));
+  if (varying.bands.empty() || varying.pixels < 2) return false;
+  scene_.decompose(varying, true, false);
+  bool found = has_noise(varying, *state_.noise, cube_);
   scene_.team.broadcast(std::span(&found, 1));
   return found;
 }
 
+Matrix Screening::few_pixels() {
+  return state_.sample.gather(scene_.team, PixelSample::few_pixels, bands_, bands_, true);
+}
+
 void Screening::limit_values() {
-  const auto sample = [&] { return sample_.gather(scene_.team, PixelSample::few_pixels, bands_, bands_, true); };
-  screen_->limits = find_value_limits(cube_, moments_, tally_, sample, [&] { return is_noisy(); });
+  screen_->limits = find_value_limits(
+      cube_, moments_, tally_, [&] { return few_pixels(); }, [&] { return is_noisy(); });
   if (screen_->limits == ValueLimits{}) return;
   is_mending_ = true;
   measure_again();
@@ -147,7 +169,7 @@ void Screening::centre_on_mean() {
   }
   if (!is_far) return;
   centres_ = means;
-  moments_ = meter_.accumulate(scene_, bands_, select(centres_, bands_));
+  accumulate();
 }
 
 /// A band may vary only in pixels that are left out.
@@ -159,13 +181,15 @@ void Screening::drop_constant_bands() {
 }
 
 void Screening::drop_noise_and_fill_gaps() {
-  const Stopwatch algebra;
-  decomposition = decompose_with_noise(moments_);
-  decomposing_seconds = algebra.seconds();
-  scene_.timers().add(Activity::compute, decomposing_seconds);
-  dropped_.noise = noise_bands(moments_, decomposition->noise, cube_);
-  scene_.team.broadcast_resized(dropped_.noise);
-  if (!dropped_.noise.empty()) decomposition.reset();
+  if (settings_.drops_noise) {
+    scene_.decompose(moments_, true, settings_.needs_eigensystems);
+    dropped_.noise = noise_bands(moments_, *state_.noise, cube_);
+    scene_.team.broadcast_resized(dropped_.noise);
+  }
+  if (!dropped_.noise.empty()) {
+    state_.noise.reset();
+    state_.eigensystems.reset();
+  }
   auto kept = first_indices(std::ssize(moments_.bands));
   std::erase_if(kept, [&](Index i) { return std::ranges::binary_search(dropped_.noise, moments_.bands[i]); });
   moments_ = on_bands(moments_, kept);
@@ -174,7 +198,6 @@ void Screening::drop_noise_and_fill_gaps() {
   const bool noise_cost_pixels =
       std::ranges::any_of(dropped_.noise, [&](Index band) { return tally_.lacking[band] > 0; });
   if (!can_fill && !noise_cost_pixels) return;
-  decomposition.reset();
   bands_ = moments_.bands;
   if (moments_.pixels > std::ssize(bands_)) screen_->filler.emplace(moments_, scene_.team);
   is_mending_ = true;
@@ -206,7 +229,7 @@ void Screening::refuse_if_unusable() const {
   }
 }
 
-void Screening::run(Statistics& statistics) {
+void Screening::measure_all() {
   probe();
   measure();
   dropped_ = survey_.dropped_bands();
@@ -221,15 +244,39 @@ void Screening::run(Statistics& statistics) {
   drop_constant_bands();
   refuse_if_unusable();
   if (is_on()) drop_noise_and_fill_gaps();
+  if (settings_.needs_full_rank && moments_.pixels <= std::ssize(moments_.bands)) {
+    throw InputError(
+        fmt::format("{}: too few pixels for a covariance: {} bands need more than the {} usable pixels, of {}; "
+                    "so few can only be unmixed with given --endmembers",
+                    cube_.name, moments_.bands.size(), moments_.pixels, cube_.layout.pixels()));
+  }
+  finish();
+}
 
+bool Screening::is_sound_in(const Scene::Pass& pass) {
+  has_moments_ = false;
+  probe();
+  if (bands_.empty()) return false;
+  observe([&] { pass(bands_); });
+  if (survey_.unflagged_bands(true) != bands_ || tally_.whole < 2 || tally_.faulty > 0) return false;
+  if (is_on() && (may_need_limits(cube_, std::ssize(bands_), tally_, [&] { return few_pixels(); }) ||
+                  !border_.repeated_spectra(scene_.team).empty())) {
+    return false;
+  }
+  dropped_ = survey_.dropped_bands();
+  moments_.bands = bands_;
+  moments_.pixels = tally_.whole;
+  finish();
+  return true;
+}
+
+void Screening::finish() {
   auto pixels = tally_.screened;
   if (!screen_->filler) pixels.gaps_filled = 0;
   pixels.no_data = cube_.layout.pixels() - moments_.pixels - pixels.flat - pixels.saturated - pixels.repeated;
   // Where no pixel is left out, later passes need not look at bands that they do not use.
   if (moments_.pixels == cube_.layout.pixels()) scene_.require_bands({}, false);
-  statistics.moments = std::move(moments_);
-  statistics.dropped = dropped_;
-  statistics.screened = pixels;
+  state_.measurement = {std::move(moments_), dropped_, pixels};
 }
 
 }  // namespace tessera::hsi

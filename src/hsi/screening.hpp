@@ -11,32 +11,41 @@
 
 namespace tessera::hsi {
 
+struct Scene::State {
+  PixelSample sample;
+  MomentMeter meter;
+  Measurement measurement;
+  std::optional<BandNoise> noise;
+  std::optional<Eigensystems> eigensystems;
+  bool needs_eigensystems = false;
+};
+
 /// Finds the bands and pixels of one cube that can be used, and their mean and covariance.
 ///
 /// As a rule that takes one pass. It starts on the bands that vary in a few lines, while the readers look for anything
 /// that proves this wrong or that the kernels cannot leave out by themselves. Only then is the cube read again.
 class Screening {
  public:
-  /// `sample` must be open.
-  Screening(Scene& scene, MomentMeter& meter, PixelSample& sample, const StatisticsSettings& settings);
+  Screening(Scene& scene, const ScreenSettings& settings);
 
-  /// Collective. Sets the moments, and what was left out. Later passes over the scene leave out the same pixels.
-  void run(Statistics& statistics);
+  /// Collective. Sets the scene's measurement. Later passes over the scene leave out the same pixels.
+  void measure_all();
+  /// Collective. Runs `pass` in place of the one for the moments. If that needs no second try, sets the rest of the
+  /// measurement and returns true.
+  bool is_sound_in(const Scene::Pass& pass);
 
-  /// Of the moments, if the screen needed it and then left them as they were.
-  std::optional<Decomposition> decomposition;
-  double decomposing_seconds = 0;
-
-  /// Under the ID criterion it has the range of every band used.
+  /// If histograms are needed, it has the range of every band used.
   [[nodiscard]] const BandSurvey& survey() const { return survey_; }
-  /// Those that decide whether a pixel is used.
-  [[nodiscard]] const std::vector<Index>& required_bands() const { return bands_; }
-  [[nodiscard]] bool is_on() const { return wants_screen_ && std::ssize(bands_) >= min_screened_bands; }
 
  private:
   static constexpr Index min_screened_bands = 3;
 
+  [[nodiscard]] bool is_on() const { return settings_.screens && std::ssize(bands_) >= min_screened_bands; }
   void probe();
+  /// Has the readers look at the lines of the first pass that `pass` makes.
+  void observe(const std::function<void()>& pass);
+  void accumulate();
+  Matrix few_pixels();
   void measure();
   void measure_again();
   void drop(const std::vector<Index>& bands, std::vector<Index>& record);
@@ -47,17 +56,17 @@ class Screening {
   void drop_constant_bands();
   void drop_noise_and_fill_gaps();
   void refuse_if_unusable() const;
+  void finish();
 
   Scene& scene_;
-  MomentMeter& meter_;
-  PixelSample& sample_;
+  Scene::State& state_;
   const Cube cube_;  ///< as it was before any mending
-  bool wants_screen_;
-  bool needs_ranges_;
+  ScreenSettings settings_;
   BandSurvey survey_;
   BorderSurvey border_;
   std::shared_ptr<PixelScreen> screen_;
   bool is_mending_ = false;
+  bool has_moments_ = true;
   std::vector<Index> bands_;
   std::vector<double> centres_;  ///< in stored units, for each band of the file
   Moments moments_;

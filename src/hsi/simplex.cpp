@@ -69,7 +69,7 @@ std::vector<Simplex> search_by_vca(Scene& scene, ProjectedPixels& pixels, const 
   const double last_unit = subspace.projective || count == 1 ? 1 : pixels.greatest_length();
   std::vector<Simplex> found(restarts, {std::vector<Index>(count), Matrix(count, count)});
   std::vector<Basis> spanned(restarts);
-  auto& progress = scene.context().progress;
+  auto& progress = scene.progress();
   progress.begin("endmembers", count);
 
   for (Index step = 0; step < count; ++step) {

@@ -17,8 +17,6 @@ constexpr double max_residual_for_scaling = 0.1;
 constexpr double max_brightness_ratio = 8;
 /// A scale is plain if it brings the spectra within this factor of the pixels.
 constexpr double max_ratio_after_scaling = 3;
-/// A reflectance may pass 1, but not this.
-constexpr double max_reflectance = 2;
 
 bool is_within(double ratio, double factor) { return ratio > 1 / factor && ratio < factor; }
 
@@ -99,19 +97,6 @@ Matrix with_shade(const Matrix& spectra) {
 
 bool has_shade(const Matrix& spectra) {
   return std::ranges::any_of(first_indices(spectra.rows()), [&](Index row) { return is_black(spectra.row(row)); });
-}
-
-double brightness(const Moments& moments) {
-  double peak = 0;
-  for (Index band = 0; band < moments.covariance.rows(); ++band)
-    peak = std::max(peak, std::abs(moments.mean[band]) + std::sqrt(moments.covariance(band, band)));
-  return peak;
-}
-
-bool are_on_other_scales(double brightness, double other) {
-  // As reflectance, a snowfield may be a hundred times as bright as an ocean. Radiances lie closer.
-  const auto [dimmer, brighter] = std::minmax(brightness, other);
-  return brighter / dimmer > (brighter < max_reflectance ? 300 : (dimmer < 1 ? 5 : 20));
 }
 
 }  // namespace tessera::hsi

@@ -23,10 +23,4 @@ Matrix with_shade(const Matrix& spectra);
 /// Whether one of the spectra is all zeros.
 bool has_shade(const Matrix& spectra);
 
-/// The mean plus one deviation of a scene's brightest band.
-double brightness(const Moments& moments);
-
-/// Whether two scenes of such brightness cannot be in the same units.
-bool are_on_other_scales(double brightness, double other);
-
 }  // namespace tessera::hsi

@@ -1,10 +1,19 @@
 #include "hsi/spectral_match.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+#include <map>
+
+#include "base/error.hpp"
 
 namespace tessera::hsi {
 namespace {
+
+constexpr Index nearest_spectra = 3;
+/// On a part of the range, unlike materials look alike: water and a clay agree from 1.3 to 2.5 micrometres.
+constexpr double min_shared_bands = 0.75;
 
 using Weights = std::vector<std::pair<Index, double>>;
 
@@ -83,6 +92,38 @@ Matrix spectral_angles(const Matrix& spectra, const Matrix& others, double min_s
     }
   }
   return angles;
+}
+
+LibraryMatches::LibraryMatches(const Matrix& endmembers, const Matrix& library,
+                               const std::vector<std::string>& library_names, double max_angle)
+    : per_endmember(std::min(nearest_spectra, library.rows())) {
+  const auto all = spectral_angles(endmembers, library, min_shared_bands);
+  if (std::ranges::all_of(all.values(), [](double angle) { return std::isnan(angle); })) {
+    throw InputError(
+        "no spectrum covers three quarters of the cube's bands; to compare on a part of them, choose it with "
+        "--use-bands or --exclude-wavelengths");
+  }
+  for (Index row = 0; row < all.rows(); ++row) {
+    auto order = first_indices(all.columns());
+    std::ranges::stable_sort(order, {},
+                             [&](Index other) { return std::isnan(all(row, other)) ? HUGE_VAL : all(row, other); });
+    for (const Index other : std::span(order).first(per_endmember)) {
+      const auto name = library_names.empty() ? fmt::format("spectrum {}", other) : library_names[other];
+      numbers.push_back(other);
+      angles.push_back(all(row, other));
+      names.push_back(all(row, other) <= max_angle ? name : "unidentified");
+    }
+  }
+}
+
+std::vector<std::string> LibraryMatches::endmember_names() const {
+  std::vector<std::string> distinct;
+  std::map<std::string, int> uses;
+  for (std::size_t nearest = 0; nearest < names.size(); nearest += per_endmember) {
+    const int use = ++uses[names[nearest]];
+    distinct.push_back(use == 1 ? names[nearest] : fmt::format("{} ({})", names[nearest], use));
+  }
+  return distinct;
 }
 
 }  // namespace tessera::hsi

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "base/matrix.hpp"
@@ -14,5 +15,21 @@ Matrix resample_spectra(const Matrix& spectra, const std::vector<double>& from, 
 /// (spectrum, other) angles in radians, on the bands that both have; NaN if those are under the share
 /// `min_shared` of the spectrum's.
 Matrix spectral_angles(const Matrix& spectra, const Matrix& others, double min_shared = 0.5);
+
+/// Each endmember's few nearest spectra in a library, as (endmember, match) lists.
+struct LibraryMatches {
+  /// `library` is on the endmembers' bands, and may lack `library_names`. A spectrum that is farther than `max_angle`
+  /// gives no name. The message of a refusal does not name the file.
+  LibraryMatches(const Matrix& endmembers, const Matrix& library, const std::vector<std::string>& library_names,
+                 double max_angle);
+
+  /// That of the nearest spectrum, or "unidentified"; numbered where it would repeat.
+  [[nodiscard]] std::vector<std::string> endmember_names() const;
+
+  Index per_endmember;
+  std::vector<Index> numbers;
+  std::vector<std::string> names;
+  std::vector<double> angles;
+};
 
 }  // namespace tessera::hsi

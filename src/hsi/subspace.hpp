@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "hsi/dimensionality.hpp"
+#include "team/team.hpp"
 
 namespace tessera::hsi {
 

@@ -23,6 +23,19 @@ double signal_power(const Matrix& spectra, double concentration) {
   return power / static_cast<double>(spectra.columns());
 }
 
+template <class Sample>
+Sample to_sample(double value, Index& clipped) {
+  if constexpr (std::is_floating_point_v<Sample>) {
+    return static_cast<Sample>(value);
+  } else {
+    using Limits = std::numeric_limits<Sample>;
+    const double held = std::clamp<double>(value, std::max<double>(Limits::min(), -0x1p53),
+                                           std::min(static_cast<double>(Limits::max()), 0x1p53));
+    clipped += std::abs(held - value) > 0.5 ? 1 : 0;
+    return static_cast<Sample>(std::llrint(held));
+  }
+}
+
 }  // namespace
 
 Matrix smooth_spectra(Index count, Index bands, Index seed) {
@@ -86,6 +99,34 @@ void SyntheticScene::make_pixel(Index pixel, std::span<double> fractions, std::s
     const auto pure = spectra_.row(material);
     for (std::size_t band = 0; band < spectrum.size(); ++band) spectrum[band] += fraction * pure[band];
   }
+}
+
+SyntheticTile SyntheticScene::make_tile(const CubeLayout& layout, double scale, LineRange lines,
+                                        bool with_bands) const {
+  const Index pixels = lines.count * layout.samples;
+  const Index materials = spectra_.rows();
+  SyntheticTile tile{std::vector<std::byte>(lines.count * layout.line_bytes()),
+                     std::vector<float>(pixels * (materials + (with_bands ? layout.bands : 0)))};
+  std::vector<double> fractions(materials);
+  std::vector<double> spectrum(layout.bands);
+  with_sample_type(layout.type, [&]<class Sample>(Sample) {
+    const Index bands = layout.bands;
+    const Index step = layout.offset(0, 0, 1);
+    Index clipped = 0;
+    for (Index pixel = 0; pixel < pixels; ++pixel) {
+      make_pixel(lines.first * layout.samples + pixel, fractions, spectrum);
+      for (Index m = 0; m < materials; ++m) tile.planes[m * pixels + pixel] = static_cast<float>(fractions[m]);
+      Sample* const stored = reinterpret_cast<Sample*>(tile.samples.data()) +
+                             layout.offset(pixel / layout.samples, pixel % layout.samples, 0);
+      for (Index band = 0; band < bands; ++band)
+        stored[band * step] = to_sample<Sample>(spectrum[band] * scale, clipped);
+      for (Index band = 0; with_bands && band < bands; ++band)
+        tile.planes[(materials + band) * pixels + pixel] =
+            static_cast<float>(static_cast<double>(stored[band * step]) / scale);
+    }
+    tile.clipped = clipped;
+  });
+  return tile;
 }
 
 }  // namespace tessera::hsi

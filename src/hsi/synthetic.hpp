@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/cube.hpp"
 #include "base/matrix.hpp"
 
 namespace tessera::hsi {
@@ -12,6 +13,13 @@ Matrix smooth_spectra(Index count, Index bands, Index seed);
 
 /// `count` different numbers below `available`.
 std::vector<Index> choose_distinct(Index count, Index available, Index seed);
+
+/// Whole lines of a synthetic scene.
+struct SyntheticTile {
+  std::vector<std::byte> samples;  ///< in the cube's layout
+  std::vector<float> planes;       ///< (plane, line, sample): each material's fractions, then any bands
+  Index clipped = 0;               ///< samples that did not fit their type
+};
 
 /// Linear mixtures of (material, band) spectra with Dirichlet fractions, plus white noise.
 /// A pixel depends only on the seed and its position, never on who makes it.
@@ -28,6 +36,8 @@ class SyntheticScene {
   SyntheticScene(Matrix spectra, const Settings& settings);
 
   void make_pixel(Index pixel, std::span<double> fractions, std::span<double> spectrum) const;
+  /// Values are stored times `scale`. `with_bands` adds to the planes what the samples stand for.
+  [[nodiscard]] SyntheticTile make_tile(const CubeLayout& layout, double scale, LineRange lines, bool with_bands) const;
   [[nodiscard]] double noise_deviation() const { return noise_deviation_; }
 
  private:

@@ -14,12 +14,6 @@ constexpr double cut_share = 0.03;
 /// In coarser steps a smooth peak is level over several bands.
 constexpr double min_integer_ceiling = 1000;
 
-double quantile(std::vector<double> values, double share) {
-  const auto place = values.begin() + static_cast<Index>(share * static_cast<double>(values.size()));
-  std::ranges::nth_element(values, place);
-  return *place;
-}
-
 /// Light is positive, but for noise and a poor atmospheric correction, whose reach the sample shows.
 void set_lower_limits(const Cube& cube, const Matrix& sample, const ScreenTally& tally, ValueLimits& limits) {
   std::vector<double> lows;
@@ -44,7 +38,24 @@ void set_lower_limits(const Cube& cube, const Matrix& sample, const ScreenTally&
   if (tally.faintest < faint_share * bright) limits.faint = faint_share * bright;
 }
 
+bool has_plateau(const Cube& cube, Index bands, const ScreenTally& tally) {
+  return tally.plateau >= min_saturated_bands(bands) &&
+         (is_floating(cube.layout.type) || tally.greatest >= min_integer_ceiling);
+}
+
 }  // namespace
+
+double quantile(std::vector<double> values, double share) {
+  const auto place = values.begin() + static_cast<Index>(share * static_cast<double>(values.size()));
+  std::ranges::nth_element(values, place);
+  return *place;
+}
+
+bool may_need_limits(const Cube& cube, Index bands, const ScreenTally& tally, const std::function<Matrix()>& sample) {
+  ValueLimits limits;
+  if (tally.lowest <= 0 && cube.gains.empty()) set_lower_limits(cube, sample(), tally, limits);
+  return limits != ValueLimits{} || has_plateau(cube, bands, tally) || tally.cut_step > 0;
+}
 
 ValueLimits find_value_limits(const Cube& cube, const Moments& moments, const ScreenTally& tally,
                               const std::function<Matrix()>& sample, const std::function<bool()>& is_noisy) {
@@ -55,8 +66,7 @@ ValueLimits find_value_limits(const Cube& cube, const Moments& moments, const Sc
   const bool is_centred = dot(moments.mean, moments.mean) < 1e-6 * variance;
   if (tally.lowest <= 0 && cube.gains.empty() && !is_centred) set_lower_limits(cube, sample(), tally, limits);
 
-  const bool is_clipped = tally.plateau >= min_saturated_bands(bands) &&
-                          (is_floating(cube.layout.type) || tally.greatest >= min_integer_ceiling);
+  const bool is_clipped = has_plateau(cube, bands, tally);
   double bright = 0;
   for (Index band = 0; band < bands; ++band) {
     const Index position = moments.bands[band];

@@ -125,7 +125,7 @@ TEST(DuplicateEndmembers, ShareTheAbundanceOfOne) {
         EXPECT_GE(std::ranges::min(found.values()), 0);
         EXPECT_LT(greatest_difference(joined.values(), bench.map(spectra_of(mixture), constraint).values()), tolerance);
       }
-      EXPECT_THAT(bench.unmixer.warnings(), ::testing::Contains(HasSubstr("endmembers 1, 4 are duplicates")));
+      EXPECT_THAT(bench.unmixer.warnings, ::testing::Contains(HasSubstr("endmembers 1, 4 are duplicates")));
       EXPECT_THAT(refusal_of([&] { bench.map(doubled, ucls); }), HasSubstr("endmembers 1, 4 are duplicates"));
     });
   }

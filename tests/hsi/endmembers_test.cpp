@@ -46,7 +46,12 @@ TEST(Vca, ChoosesTheSamePixelsForAnyTilesMemoryAndKernels) {
         Bench bench(cube,
                     {.threads = 3, .kernels = kernels, .memory_bytes = memory_bytes, .device_bytes = memory_bytes});
         const auto found = bench.extract(9, 11);
-        EXPECT_EQ(bench.scratch_files, 1);
+        // The coordinates did not fit, as the need for a scratch file shows.
+        EXPECT_THROW(
+            Bench(cube,
+                  {.memory_bytes = memory_bytes, .device_bytes = memory_bytes, .scratch_folder = "/no/such/folder"})
+                .extract(9, 11),
+            SystemError);
         EXPECT_EQ(found.pixels, expected.pixels);
         EXPECT_LT(greatest_difference(found.spectra.values(), expected.spectra.values()), 1e-6);
       }

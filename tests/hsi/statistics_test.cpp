@@ -147,13 +147,13 @@ TEST(DependentBands, ScoreZeroAndChangeNoOtherScoreOrCount) {
   bands.push_back(4);
   const Pixels doubled{plain.lines, plain.samples, plain.values.select_columns(bands)};
   for (const auto estimator : {hsi::Estimator::nwhfc, hsi::Estimator::hysime}) {
-    const hsi::StatisticsSettings settings{.estimator = estimator, .false_alarms = {1e-3}};
+    const ChainSettings settings{.estimator = estimator};
     auto expected = Bench(cube_in_memory(plain, int16, 1e4), {}, settings).statistics;
     const Bench bench(cube_in_memory(doubled, int16, 1e4), {}, settings);
     expected.priority.push_back(0);
     EXPECT_EQ(bench.statistics.dimensionality, expected.dimensionality);
     EXPECT_LT(greatest_difference(bench.statistics.priority, expected.priority), 1e-6);
-    EXPECT_THAT(bench.unmixer.warnings(), ElementsAre(HasSubstr("bands 19 are linearly dependent")));
+    EXPECT_THAT(bench.unmixer.warnings, ElementsAre(HasSubstr("bands 19 are linearly dependent")));
   }
 }
 
@@ -168,7 +168,7 @@ TEST(Hfc, DoesNotCountRoundingErrorInANoiselessScene) {
 TEST(Divergence, IsTheSameWhenHistogramsTakeSeveralPasses) {
   // At this scale a band fills tens of thousands of bins.
   const auto cube = cube_in_memory(mixed_pixels({}), int16, 40);
-  const hsi::StatisticsSettings settings{.false_alarms = {1e-3}, .criterion = hsi::Criterion::id};
+  const ChainSettings settings{.criterion = hsi::Criterion::id};
   const auto expected = Bench(cube, {}, settings).statistics.priority;
   EXPECT_GT(std::ranges::min(expected), 0);
   EXPECT_EQ(Bench(cube, {.memory_bytes = mebibyte}, settings).statistics.priority, expected);

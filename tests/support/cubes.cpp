@@ -100,15 +100,24 @@ double greatest_difference(std::span<const double> some, std::span<const double>
   return greatest;
 }
 
-Bench::Bench(const Cube& cube, const Options& options, const hsi::StatisticsSettings& settings)
-    : layout_(cube.layout), team_(Placement{.threads = options.threads}), unmixer(team_, options.kernels) {
-  const auto make_scratch = [this] {
-    ++scratch_files;
-    return File::scratch(std::filesystem::temp_directory_path());
-  };
-  unmixer.open(cube,
-               {timers_, progress_, make_scratch, options.memory_bytes, options.device_bytes, options.tile_lines});
-  statistics = unmixer.measure(settings);
+namespace {
+
+hsi::Scene& scene_for(engine::Context& context, const Bench::Options& options) {
+  context.begin_task({"unmix", options.memory_bytes, options.device_bytes, options.kernels});
+  return context.kept<hsi::Scene>();
+}
+
+}  // namespace
+
+Bench::Bench(const Cube& cube, const Options& options, const ChainSettings& settings)
+    : layout_(cube.layout),
+      team_(Placement{.threads = options.threads}),
+      scene(scene_for(context_, options)),
+      unmixer(context_.kept<hsi::Unmixer>()) {
+  scene.open(cube, {.tile_lines = options.tile_lines, .scratch_folder = options.scratch_folder});
+  statistics = {
+      scene.measure({.screens = settings.screens, .needs_histograms = settings.criterion == hsi::Criterion::id}),
+      unmixer.analyse({settings.estimator, {1e-3}, settings.criterion})};
 }
 
 hsi::Extraction Bench::extract(Index endmembers, Index restarts, Index seed, hsi::Method method) {

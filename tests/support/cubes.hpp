@@ -40,8 +40,16 @@ Pixels pixels_of(const Cube& cube);
 
 double greatest_difference(std::span<const double> some, std::span<const double> others);
 
+struct ChainSettings {
+  hsi::Estimator estimator = hsi::Estimator::hfc;
+  hsi::Criterion criterion = hsi::Criterion::snr;
+  bool screens = true;
+};
+
 /// As `--screen off`.
-inline const hsi::StatisticsSettings unscreened = {.false_alarms = {1e-3}, .screens = false};
+constexpr ChainSettings unscreened = {.screens = false};
+
+struct ChainStatistics : hsi::Measurement, hsi::Analysis {};
 
 /// The chain in this process, on one rank.
 class Bench {
@@ -50,11 +58,12 @@ class Bench {
     int threads = 2;
     engine::Kernels kernels = engine::Kernels::tuned;
     Index memory_bytes = 256 * mebibyte;
-    Index device_bytes = 0;  ///< on a GPU; 0 for what is free
-    Index tile_lines = 0;
+    std::optional<Index> device_bytes{};  ///< on a GPU
+    std::optional<Index> tile_lines{};
+    Path scratch_folder = std::filesystem::temp_directory_path();
   };
 
-  Bench(const Cube& cube, const Options& options, const hsi::StatisticsSettings& settings = {.false_alarms = {1e-3}});
+  Bench(const Cube& cube, const Options& options, const ChainSettings& settings = {});
   explicit Bench(const Cube& cube) : Bench(cube, {}) {}
 
   hsi::Extraction extract(Index endmembers, Index restarts = 8, Index seed = 0, hsi::Method method = hsi::Method::vca);
@@ -64,13 +73,12 @@ class Bench {
  private:
   CubeLayout layout_;
   Team team_;
-  Timers timers_;
-  Progress progress_;
+  engine::Context context_{team_};
 
  public:
-  int scratch_files = 0;
-  hsi::Unmixer unmixer;
-  hsi::Statistics statistics;
+  hsi::Scene& scene;
+  hsi::Unmixer& unmixer;
+  ChainStatistics statistics;
 };
 
 }  // namespace tessera::test

@@ -21,4 +21,11 @@ struct Chunk {
   [[nodiscard]] TESSERA_PORTABLE double* squared_lengths() const { return row(bands + 1); }
 };
 
+/// (plane, pixel) values for a chunk's pixels, in device memory. A pixel that is left out is NaN in every plane.
+struct Maps {
+  float* values;
+  Index stride;
+  Index first_pixel = 0;  ///< in the cube: line * samples + sample
+};
+
 }  // namespace tessera::hsi

@@ -8,12 +8,6 @@
 // Kernels that turn pixels into maps. All pointers are to device memory, and all calls are queued.
 namespace tessera::hsi {
 
-/// (plane, pixel) values for a chunk's pixels. A pixel that is left out is NaN in every plane.
-struct Maps {
-  float* values;
-  Index stride;
-};
-
 /// With L the Cholesky factor on the endmembers in use, the dot products of inverse(L) b and inverse(L) 1, where b
 /// holds their products with the pixel.
 struct StepSums {

@@ -18,6 +18,14 @@ struct StoredPixels {
   double no_data;
   bool drops_flat = false;  ///< see `is_flat`
 
+  /// At most `max_count` of them, from that one on.
+  [[nodiscard]] StoredPixels part(Index begin, Index max_count) const {
+    auto some = *this;
+    some.first += begin;
+    some.count = std::min(max_count, count - begin);
+    return some;
+  }
+
   /// Whether a pixel holds one value in all checked bands, as fill does and no measurement. `origin` is its sample of
   /// the file's first band.
   template <class Sample>

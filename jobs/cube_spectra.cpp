@@ -1,13 +1,13 @@
-#include "jobs/unmix/given_spectra.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/error.hpp"
+#include "hsi/pool.hpp"
 #include "hsi/spectral_match.hpp"
-#include "io/cubes/cube_file.hpp"
+#include "jobs/cube_job.hpp"
+#include "jobs/unmix/stored_moments.hpp"
 
 namespace tessera {
 namespace {
@@ -35,12 +35,12 @@ std::optional<io::Spectra> with_own_bands(const io::SpectraSource& source, const
 }
 
 Matrix by_wavelength(const io::Spectra& spectra, const Cube& cube, const std::vector<Index>& used) {
-  const auto from = io::in_nanometres(spectra.wavelengths);
-  const auto to = io::in_nanometres(cube.wavelengths);
+  const auto from = in_nanometres(spectra.wavelengths);
+  const auto to = in_nanometres(cube.wavelengths);
   // Spectra on the cube's own bands must stay as they are, even where two spectrometers overlap.
   std::vector<Index> covered;
   for (Index band = 0; band < std::ssize(to) && covered.size() < from.size(); ++band) {
-    if (std::abs(to[band] - from[covered.size()]) <= io::wavelength_tolerance_nm) covered.push_back(band);
+    if (std::abs(to[band] - from[covered.size()]) <= wavelength_tolerance_nm) covered.push_back(band);
   }
   if (covered.size() == from.size() && 2 * covered.size() > to.size())
     return by_position(spectra.values, covered, used);
@@ -82,6 +82,16 @@ void keep_covered_bands(const Path& source, const Matrix& spectra, std::vector<I
                                    source.string(), lacking, before);
   if (4 * kept.size() < before) throw InputError(finding);
   warnings.push_back(finding + ", which are left out");
+}
+
+hsi::Moments read_background(const Path& result, const Cube& cube) {
+  auto [grid, moments, histograms] = read_moments({result, {"unmix", "pool"}, "the statistics of a scene"});
+  grid.name = result;
+  hsi::refuse_other_grid(grid, cube);
+  auto kept = first_indices(std::ssize(moments.bands));
+  std::erase_if(
+      kept, [&, &bands = moments.bands](Index i) { return std::ranges::binary_search(cube.flagged_bands, bands[i]); });
+  return hsi::on_bands(moments, kept);
 }
 
 }  // namespace tessera
