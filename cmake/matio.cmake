@@ -1,6 +1,10 @@
 # Debian's matio is built against Debian's serial HDF5. Beside a site's HDF5 it would call that one instead, and crash on
 # a MATLAB 7.3 file. So it is then linked statically, with a copy of its own HDF5 that nothing else can see.
 pkg_check_modules(matio REQUIRED IMPORTED_TARGET matio)
+# Of the libraries that it names, that HDF5 must not be linked: if it came first, our own calls would bind to it.
+get_target_property(matio_links PkgConfig::matio INTERFACE_LINK_LIBRARIES)
+list(FILTER matio_links EXCLUDE REGEX "hdf5")
+set_property(TARGET PkgConfig::matio PROPERTY INTERFACE_LINK_LIBRARIES ${matio_links})
 # Debian's own builds of HDF5 give their symbols different versions, and so keep apart.
 if(NOT matio_LIBRARY_DIRS MATCHES "/hdf5/serial" OR HDF5_INCLUDE_DIRS MATCHES "^/usr/include/hdf5/")
   return()
