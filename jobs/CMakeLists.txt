@@ -18,8 +18,8 @@ tessera_job(stereo FILES stereo/left_colours.cpp stereo/options.cpp stereo/recor
 
 # Detection
 tessera_job(detect ALSO prefilter_train tune
-  FILES detect/detect.cpp detect/detection_table.cpp detect/evaluation.cpp detect/parameters.cpp
-        detect/prefilter_batch.cpp detect/prefilter_train.cpp detect/search.cpp detect/survey.cpp detect/tune.cpp)
+  FILES detect/detect.cpp detect/detection_table.cpp detect/inputs.cpp detect/models.cpp detect/prefilter_train.cpp
+        detect/tune.cpp)
 
 # Faces
 tessera_job(landmarks ALSO landmarks_train expression_train

@@ -115,9 +115,10 @@ tessera_unit(tessera_core stereo OPTIONS -ffp-contract=off
   FILES stereo/cameras.cpp stereo/grey_pair.cpp stereo/matcher.cpp stereo/range.cpp stereo/row_errors.cpp
         stereo/sequence.cpp stereo/survey.cpp stereo/tally.cpp stereo/tone_curve.cpp)
 tessera_unit(tessera_core dpm
-  FILES dpm/detections.cpp dpm/detector.cpp dpm/layout.cpp dpm/model.cpp dpm/model_bytes.cpp dpm/picture.cpp
-        dpm/prefilter_trainer.cpp dpm/program.cpp dpm/pyramid.cpp dpm/pyramid_plan.cpp dpm/scorer.cpp
-        dpm/threshold_grid.cpp)
+  FILES dpm/detections.cpp dpm/detector.cpp dpm/layout.cpp dpm/model.cpp dpm/model_bytes.cpp dpm/planar_image.cpp
+        dpm/program.cpp dpm/pyramid.cpp dpm/pyramid_plan.cpp dpm/scorer.cpp)
+tessera_unit(tessera_core dpm_search
+  FILES dpm/prefilter_trainer.cpp dpm/prefilter_training.cpp dpm/search.cpp dpm/threshold_grid.cpp dpm/tuning.cpp)
 tessera_unit(tessera_core hsi_regions OPTIONS -fno-trapping-math
   FILES hsi/regions/ground.cpp hsi/regions/regions.cpp hsi/regions/roc.cpp hsi/regions/score_map.cpp)
 tessera_unit(tessera_core faces

@@ -59,7 +59,7 @@ constexpr Index max_catalogue_bytes = 2048 * mebibyte;
 LabelledObject labelled(std::string_view name, const learn::Box& box, bool difficult);
 /// From the sides of a box that are measured from the corner of the top-left pixel.
 learn::Box pascal_box(double left, double top, double right, double bottom);
-/// The least box about some x, y, x, y, ..., measured likewise.
+/// The smallest box about some x, y, x, y, ..., measured likewise.
 learn::Box box_about(std::span<const double> points);
 /// Nothing for a size that is missing, or is 0 as tools write when they do not know.
 std::optional<ImageSize> stated_size(std::optional<double> width, std::optional<double> height);

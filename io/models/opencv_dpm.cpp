@@ -36,11 +36,11 @@ std::vector<float> numbers(Node node, Index count) {
   return numbers;
 }
 
-std::vector<int> counts(Node node, Index count, float least = 0) {
+std::vector<int> counts(Node node, Index count, float min = 0) {
   std::vector<int> counts;
   for (const float number : numbers(node, count)) {
-    if (!(number >= least && number < 1e6F) || number != std::floor(number)) {
-      throw InputError(fmt::format("{} holds {}, not a whole number from {}", node.path(), number, least));
+    if (!(number >= min && number < 1e6F) || number != std::floor(number)) {
+      throw InputError(fmt::format("{} holds {}, not a whole number from {}", node.path(), number, min));
     }
     counts.push_back(static_cast<int>(number));
   }

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "engine/result.hpp"
 #include "io/result/stored_result.hpp"
 
 namespace tessera::io {
@@ -55,7 +54,25 @@ std::vector<dpm::Prefilter::Component> components_of(const Roots& roots, Index o
 
 }  // namespace
 
-void add_prefilters(engine::Result& file, const Dimension& classes, std::span<const dpm::Target> targets) {
+Schema prefilter_schema() {
+  return {dimension("root", "component, over all classes"),
+          dimension("axis", "side of a filter"),
+          dimension("octave", "octave of the pyramid"),
+          dimension("cell", "cell, by root, then row, then column"),
+          dimension("feature", "HOG feature"),
+          {"prefilter/model", {"classes"}, "fingerprint of the model that the pre-filter is for", ""},
+          {"prefilter/threshold", {"classes"}, "a hypothesis goes on if its pre-filter score is greater"},
+          {.name = "prefilter/class",
+           .dimensions = {"root"},
+           .long_name = "index into /classes",
+           .units = "",
+           .indexes = "classes"},
+          {"prefilter/size", {"root", "axis"}, "size of the filter", "cell"},
+          {"prefilter/constant", {"root", "octave"}, "added to the filter's response"},
+          {"prefilter/weights", {"cell", "feature"}, "weights of the filters"}};
+}
+
+void add_prefilters(engine::Result& result, std::span<const dpm::Target> targets) {
   Roots roots;
   std::vector<std::string> fingerprints;
   std::vector<float> thresholds;
@@ -69,18 +86,17 @@ void add_prefilters(engine::Result& file, const Dimension& classes, std::span<co
     fingerprints.push_back(dpm::fingerprint(target.model));
     thresholds.push_back(target.prefilter->threshold);
   }
-  const auto root = file.add_counting_dimension("root", std::ssize(roots.owners), "component, over all classes");
-  const auto axis = file.add_names("axis", {"rows", "columns"}, "side of a filter");
-  const auto octave = file.add_names("octave", {"first", "second", "later"}, "octave of the pyramid");
-  const auto cell = file.add_counting_dimension("cell", std::ssize(roots.weights) / dpm::cell_features,
-                                                "cell, by root, then row, then column");
-  const auto feature = file.add_counting_dimension("feature", dpm::cell_features, "HOG feature");
-  file.add({"prefilter/model", {classes}, "fingerprint of the model that the pre-filter is for", ""}, fingerprints);
-  file.add({"prefilter/threshold", {classes}, "a hypothesis goes on if its pre-filter score is greater"}, thresholds);
-  file.add({"prefilter/class", {root}, "index into /classes", ""}, roots.owners);
-  file.add({"prefilter/size", {root, axis}, "size of the filter", "cell"}, roots.sizes);
-  file.add({"prefilter/constant", {root, octave}, "added to the filter's response"}, roots.constants);
-  file.add({"prefilter/weights", {cell, feature}, "weights of the filters"}, roots.weights);
+  result.add_counting_dimension("root", std::ssize(roots.owners));
+  result.add("axis", std::vector<std::string>{"rows", "columns"});
+  result.add("octave", std::vector<std::string>{"first", "second", "later"});
+  result.add_counting_dimension("cell", std::ssize(roots.weights) / dpm::cell_features);
+  result.add_counting_dimension("feature", dpm::cell_features);
+  result.add("prefilter/model", fingerprints);
+  result.add("prefilter/threshold", thresholds);
+  result.add("prefilter/class", roots.owners);
+  result.add("prefilter/size", roots.sizes);
+  result.add("prefilter/constant", roots.constants);
+  result.add("prefilter/weights", roots.weights);
 }
 
 std::vector<std::optional<dpm::Prefilter>> read_prefilters(const Path& path, std::span<const dpm::Model> models) {

@@ -4,15 +4,17 @@
 #include <span>
 #include <vector>
 
-#include "base/array_spec.hpp"
 #include "base/file.hpp"
+#include "base/schema.hpp"
 #include "dpm/model.hpp"
 #include "engine/result.hpp"
 
 namespace tessera::io {
 
-/// Adds the pre-filters of the models that `classes` lists, as /prefilter/.
-void add_prefilters(engine::Result& file, const Dimension& classes, std::span<const dpm::Target> targets);
+Schema prefilter_schema();
+
+/// Adds the pre-filters of the models that /classes lists, as /prefilter/.
+void add_prefilters(engine::Result& result, std::span<const dpm::Target> targets);
 
 /// The pre-filter of each model, from a result of prefilter-train or tune, which may hold others too. A model that is
 /// no mixture of stars gets none; any other that the file was not made for is refused.

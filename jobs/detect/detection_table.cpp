@@ -20,42 +20,57 @@ double seconds_at(const io::VideoIndex& video, Index frame) {
 
 }  // namespace
 
-DetectionTable::DetectionTable(engine::Result& file, const io::ImageSet& images, std::span<const dpm::Target> targets,
+Schema detection_schema() {
+  using enum SampleType;
+  const auto column = [](const char* name, SampleType type, const char* long_name, const char* units = "",
+                         const char* indexes = "") {
+    return Dataset{name, {"detection"}, long_name, units, Role::none, type, "", indexes};
+  };
+  return {dimension("side", "side of a box"),
+          dimension("part", "part, in the order of the model's rules"),
+          table_rows("detection", "detection, by image, then class, then falling score", "detections"),
+          column("detections/image", int64, "index into /images", "", "images"),
+          column("detections/class", int32, "index into /classes", "", "classes"),
+          column("detections/score", float32, "score of the model", "1"),
+          column("detections/component", int32, "component of the model, counted from 0"),
+          {"detections/box", {"detection", "side"}, "box, clipped to the image", "pixel", Role::boxes, float64},
+          {"detections/parts",
+           {"detection", "part", "side"},
+           "boxes of the parts, not clipped; NaN after the last",
+           "pixel",
+           Role::none,
+           float64},
+          column("detections/match", int8, "1 for a true positive, 0 for a false one, -1 for neither"),
+          column("detections/frame", int64, "frame of the video, counted from 0; 0 in a single image"),
+          column("detections/time", float64, "seconds from the video's first frame; NaN in a single image")};
+}
+
+DetectionTable::DetectionTable(engine::Result& result, const io::ImageSet& images, std::span<const dpm::Target> targets,
                                bool has_parts, bool has_verdicts)
     : images_(images), targets_(targets), has_parts_(has_parts), has_verdicts_(has_verdicts) {
-  using enum SampleType;
-  const std::pair<std::string, std::string> convention{
-      "convention",
-      "x1, y1, x2, y2 in PASCAL's 1-based pixels: the top-left pixel is (1, 1), and both ends are inside"};
-  const auto side = file.add_names("side", {"x1", "y1", "x2", "y2"}, "side of a box");
-  std::vector<engine::ColumnSpec> columns{
-      {"detections/image", int64, "index into /images"},
-      {"detections/class", int32, "index into /classes"},
-      {"detections/score", float32, "score of the model", "1"},
-      {"detections/component", int32, "component of the model, counted from 0"},
-      {"detections/box", float64, "box, clipped to the image", "pixel", {side}, {convention}}};
+  result.add("side", std::vector<std::string>{"x1", "y1", "x2", "y2"});
+  std::vector<std::string> left_out;
   if (has_parts) {
     for (const auto& target : targets) {
       roots_.push_back(dpm::is_mixture_of_stars(target.model) ? 1 : 0);
       max_parts_ = std::max<Index>({max_parts_, 1, dpm::count_placements(target.model) - roots_.back()});
     }
-    const auto part = file.add_counting_dimension("part", max_parts_, "part, in the order of the model's rules");
-    columns.push_back({"detections/parts",
-                       float64,
-                       "boxes of the parts, not clipped; NaN after the last",
-                       "pixel",
-                       {part, side},
-                       {convention}});
+    result.add_counting_dimension("part", max_parts_);
+  } else {
+    left_out.emplace_back("detections/parts");
   }
-  if (has_verdicts)
-    columns.push_back({"detections/match", int8, "1 for a true positive, 0 for a false one, -1 for neither"});
+  if (!has_verdicts) left_out.emplace_back("detections/match");
   for (Index image = 0; image < images.size() && !has_video_; ++image)
     has_video_ = images.part_of(image).frames.is_video();
-  if (has_video_) {
-    columns.push_back({"detections/frame", int64, "frame of the video, counted from 0; 0 in a single image"});
-    columns.push_back({"detections/time", float64, "seconds from the video's first frame; NaN in a single image"});
+  if (!has_video_) left_out.insert(left_out.end(), {"detections/frame", "detections/time"});
+  auto spec = result.table_spec("detection", left_out);
+  for (auto& column : spec.columns) {
+    if (column.units != "pixel") continue;
+    column.attributes.emplace_back(
+        "convention",
+        "x1, y1, x2, y2 in PASCAL's 1-based pixels: the top-left pixel is (1, 1), and both ends are inside");
   }
-  table_ = file.add_table({"detection", "detection, by image, then class, then falling score", columns});
+  table_ = result.add_table(std::move(spec));
 }
 
 void DetectionTable::append(Index image, const dpm::Scan& scan, std::span<const dpm::Detection> detections,
@@ -96,25 +111,52 @@ void DetectionTable::append(Index image, const dpm::Scan& scan, std::span<const 
   table_.append_values(image, columns);
 }
 
-void add_accuracy(engine::Result& file, const Dimension& classes, std::span<const learn::PrecisionRecall> accuracy) {
+Schema accuracy_schema() {
+  return {{"objects", {"classes"}, "true objects that are not marked difficult"},
+          {"true_positives", {"classes"}, "detections that are the first on a true object"},
+          {"false_positives", {"classes"}, "detections on no true object, or on one already found"},
+          {"precision", {"classes"}, "precision of all detections"},
+          {"recall", {"classes"}, "recall of all detections"},
+          dimension("hit", "true positive, by class, then falling score"),
+          {.name = "curve/class",
+           .dimensions = {"hit"},
+           .long_name = "index into /classes",
+           .units = "",
+           .indexes = "classes"},
+          {"curve/score", {"hit"}, "score of the true positive"},
+          {.name = "curve/precision",
+           .dimensions = {"hit"},
+           .long_name = "precision of the detections down to that score",
+           .role = Role::curve,
+           .title = "Precision against recall",
+           .against = "curve/recall"},
+          {"curve/recall", {"hit"}, "recall of the detections down to that score"},
+          {.name = "average_precision",
+           .dimensions = {"classes"},
+           .long_name = "average precision by the VOC 2007 rule",
+           .role = Role::curve,
+           .title = "Average precision"}};
+}
+
+void add_accuracy(engine::Result& result, std::span<const learn::PrecisionRecall> accuracy) {
   using learn::PrecisionRecall;
-  const auto add = [&](const char* name, const char* long_name, auto figure) {
+  const auto add = [&](const char* name, auto figure) {
     std::vector<std::decay_t<std::invoke_result_t<decltype(figure), PrecisionRecall>>> values;
     for (const auto& own : accuracy) values.push_back(std::invoke(figure, own));
-    file.add({name, {classes}, long_name}, values);
+    result.add(name, values);
   };
-  add("objects", "true objects that are not marked difficult", &PrecisionRecall::objects);
-  add("true_positives", "detections that are the first on a true object", &PrecisionRecall::true_positives);
-  add("false_positives", "detections on no true object, or on one already found", &PrecisionRecall::false_positives);
-  add("precision", "precision of all detections", &PrecisionRecall::precision);
-  add("recall", "recall of all detections", &PrecisionRecall::recall);
-  add("average_precision", "average precision by the VOC 2007 rule", &PrecisionRecall::average_precision);
+  add("objects", &PrecisionRecall::objects);
+  add("true_positives", &PrecisionRecall::true_positives);
+  add("false_positives", &PrecisionRecall::false_positives);
+  add("precision", &PrecisionRecall::precision);
+  add("recall", &PrecisionRecall::recall);
+  add("average_precision", &PrecisionRecall::average_precision);
 
   std::vector<Index> owners;
   std::vector<float> scores;
   std::vector<double> precisions;
   std::vector<double> recalls;
-  for (Index owner = 0; owner < classes.size; ++owner) {
+  for (Index owner = 0; owner < std::ssize(accuracy); ++owner) {
     for (Index hit = 0; hit < accuracy[owner].true_positives(); ++hit) {
       owners.push_back(owner);
       scores.push_back(accuracy[owner].hits[hit]);
@@ -122,12 +164,11 @@ void add_accuracy(engine::Result& file, const Dimension& classes, std::span<cons
       recalls.push_back(accuracy[owner].recall_at(hit));
     }
   }
-  const auto hit =
-      file.add_counting_dimension("hit", std::ssize(owners), "true positive, by class, then falling score");
-  file.add({"curve/class", {hit}, "index into /classes", ""}, owners);
-  file.add({"curve/score", {hit}, "score of the true positive"}, scores);
-  file.add({"curve/precision", {hit}, "precision of the detections down to that score"}, precisions);
-  file.add({"curve/recall", {hit}, "recall of the detections down to that score"}, recalls);
+  result.add_counting_dimension("hit", std::ssize(owners));
+  result.add("curve/class", owners);
+  result.add("curve/score", scores);
+  result.add("curve/precision", precisions);
+  result.add("curve/recall", recalls);
 }
 
 }  // namespace tessera::detect

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/schema.hpp"
 #include "dpm/detections.hpp"
 #include "engine/result.hpp"
 #include "io/image_sets/image_set.hpp"
@@ -10,11 +11,14 @@
 
 namespace tessera::detect {
 
+Schema detection_schema();
+Schema accuracy_schema();
+
 /// The group /detections of a result.
 class DetectionTable {
  public:
-  DetectionTable(engine::Result& file, const io::ImageSet& images, std::span<const dpm::Target> targets, bool has_parts,
-                 bool has_verdicts);
+  DetectionTable(engine::Result& result, const io::ImageSet& images, std::span<const dpm::Target> targets,
+                 bool has_parts, bool has_verdicts);
 
   /// The detections of one class. Without `verdicts`, they count as ignored.
   void append(Index image, const dpm::Scan& scan, std::span<const dpm::Detection> detections,
@@ -33,6 +37,6 @@ class DetectionTable {
 };
 
 /// Adds each class's figures, and its precision and recall after each true positive as /curve.
-void add_accuracy(engine::Result& file, const Dimension& classes, std::span<const learn::PrecisionRecall> accuracy);
+void add_accuracy(engine::Result& result, std::span<const learn::PrecisionRecall> accuracy);
 
 }  // namespace tessera::detect

@@ -1,126 +1,67 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <nlohmann/json.hpp>
-
 #include "base/matrix.hpp"
-#include "engine/result.hpp"
+#include "dpm/prefilter_training.hpp"
 #include "io/models/prefilter_file.hpp"
-#include "jobs/detect/evaluation.hpp"
-#include "jobs/detect/parameters.hpp"
-#include "jobs/detect/prefilter_batch.hpp"
-#include "jobs/detect/search.hpp"
-#include "jobs/old_runner.hpp"
+#include "jobs/detect/inputs.hpp"
+#include "jobs/detect/models.hpp"
 #include "jobs/summary_fields.hpp"
-#include "team/gather.hpp"
-#include "team/team.hpp"
 
 namespace tessera::detect {
 namespace {
 
-/// This rank's models, in runs whose examples take at most `bytes`.
-std::vector<std::vector<Index>> plan_batches(std::span<const dpm::Target> targets, const Team& team, Index examples,
-                                             Index bytes) {
-  std::vector<std::vector<Index>> batches;
-  Index left = 0;
-  for (Index index = team.rank(); index < std::ssize(targets); index += team.size()) {
-    const dpm::PrefilterTrainer trainer(targets[index].model, 0);
-    const Index needed = trainer.example_bytes(examples);
-    if (const Index most = std::max(needed, trainer.fitting_bytes(examples)); most > bytes) {
-      throw InputError(fmt::format("{} examples of '{}' need --memory {}M; give that, or fewer --examples", examples,
-                                   targets[index].model.name, divide_up(2 * most, mebibyte)));
-    }
-    if (needed > left) {
-      batches.emplace_back();
-      left = bytes;
-    }
-    batches.back().push_back(index);
-    left -= needed;
+struct PrefilterOptions : SearchOptions {
+  dpm::PrefilterSettings training;
+
+  void declare(Fields& fields) {
+    declare_model(fields);
+    fields.add("examples", training.examples, "Hypotheses that each filter learns from, over all rounds",
+               {.min = 200, .max = 1e6});
+    fields.add("rounds", training.rounds,
+               "Passes over the images, each of which mines hard negatives with the filters of the last",
+               {.min = 1, .max = 10});
+    fields.add("cost", training.cost, "LIBLINEAR's C: lower keeps the filters nearer to what the model's own suggest",
+               {.min = 1e-6, .max = 1e3});
+    fields.add("prune", training.prune,
+               "The stored threshold rejects this share of the hypotheses in the training images",
+               {.min = 0, .max = 1});
+    declare_rest(fields);
   }
-  return batches;
-}
-
-/// Collective. Gives every rank the pre-filter and the report of the rank that trained them.
-void share(Team& team, bool is_own, dpm::Prefilter& prefilter, Report& report) {
-  const auto take = [&]<class T>(std::span<T> values) {
-    std::ranges::copy(gather_values(team, std::vector(values.begin(), is_own ? values.end() : values.begin())),
-                      values.begin());
-  };
-  for (auto& [filter, constant] : prefilter.components) {
-    take(std::span<float>(filter.weights));
-    take(std::span<float>(constant));
-  }
-  take(std::span(&prefilter.threshold, 1));
-  take(std::span(&report, 1));
-}
-
-/// Models are dealt to the ranks, each of which reads all images, so that no example has to travel.
-class TrainingRunner : public Runner {
- public:
-  explicit TrainingRunner(Team& team) : team_(team), alone_(team.alone()), writer_(team, "prefilter-train") {}
-
-  std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task,
-                         [&](engine::Result& file, Timers& timers) { return train(task, file, timers, progress); });
-  }
-
- private:
-  Json train(const Task& task, engine::Result& file, Timers& timers, Progress& progress) {
-    const auto& parameters = task.parameters;
-    timers.begin_stage("startup");
-    std::vector<std::string> warnings;
-    std::vector<dpm::Target> targets;
-    for (const auto& model : read_models(team_, task)) targets.push_back({model, static_cast<float>(model.threshold)});
-    keep_mixtures(targets, warnings);
-    for (auto& target : targets) target.prefilter = dpm::PrefilterTrainer(target.model, 0).prefilter();
-    const io::ImageSet images(task.inputs, team_);
-    std::optional<Truth> truth;
-    if (const auto path = file_in(task, "annotations"); !path.empty())
-      truth.emplace(path, images, first_indices(images.size()), targets, alone_);
-    // One half holds the examples; the other serves the scans, then the solver.
-    const Index half_memory = team_.memory_budget_bytes(parameters) / 2;
-    const auto batches = plan_batches(targets, team_, parameters.get<Index>("examples"), half_memory);
-    if (!device_) device_.emplace(team_.placement());
-    const Search search{images, alone_, timers, progress, *device_, half_memory};
-
-    timers.begin_stage("train");
-    StreamReport stream_report;
-    std::vector<Report> reports(targets.size());
-    for (const auto& members : batches) {
-      Batch batch(search, parameters, truth ? &*truth : nullptr, select(targets, members), stream_report);
-      for (Index round = 0; round < parameters.get<Index>("rounds"); ++round) {
-        batch.mine(round);
-        batch.fit();
-      }
-      for (std::size_t member = 0; const auto& report : batch.calibrate()) {
-        reports[members[member]] = report;
-        targets[members[member]].prefilter = batch.prefilter(member);
-        ++member;
-      }
-    }
-
-    auto summary = record_images(file, images, stream_report);
-    add_warnings(summary, warnings);
-    summary["annotated_images"] = truth ? truth->annotated_images() : 0;
-    std::vector<double> kept;
-    for (int i = 0; i < std::ssize(targets); ++i) {
-      share(team_, i % team_.size() == team_.rank(), *targets[i].prefilter, reports[i]);
-      summary["classes"].push_back({{"name", targets[i].model.name},
-                                    {"examples", static_cast<Index>(reports[i].examples)},
-                                    {"threshold", targets[i].prefilter->threshold},
-                                    {"candidates_kept", kept.emplace_back(reports[i].candidates_kept)}});
-    }
-    summary["candidates_kept"] = mean_of_known(kept);
-    io::add_prefilters(file, file.add_names("classes", class_names(targets), "class of a model"), targets);
-    summary.update(search.machine_fields(parameters, team_));
-    return summary;
-  }
-
-  Team& team_;
-  Team alone_;
-  std::optional<engine::Device> device_;
-  io::ResultWriter writer_;
 };
+
+Schema prefilter_train_schema() { return images_and_classes() + io::prefilter_schema(); }
+
+Json run_prefilter_train(Run& run, const PrefilterOptions& options) {
+  auto& context = run.context;
+  std::vector<std::string> warnings;
+  auto targets = read_targets(context.team(), options);
+  keep_mixtures(targets, warnings);
+  const io::ImageSet set(run.task.inputs, context.team());
+  ImageSource images(set, first_indices(set.size()));
+  const auto annotated = read_annotations(context.team(), options.annotations, set, images.own, targets);
+  auto settings = options.training;
+  settings.precision = options.precision;
+  settings.seed = run.common.seed;
+  context.device();
+
+  context.timers().begin_stage("train");
+  const auto reports = dpm::train_prefilters(context, passes_over(images, context.threads()), set.size(),
+                                             annotated.truth, settings, targets);
+
+  auto summary = record_search(run, images, options.precision, warnings);
+  summary["annotated_images"] = annotated.images;
+  std::vector<double> kept;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    summary["classes"].push_back({{"name", targets[i].model.name},
+                                  {"examples", reports[i].examples},
+                                  {"threshold", targets[i].prefilter->threshold},
+                                  {"candidates_kept", kept.emplace_back(reports[i].candidates_kept)}});
+  }
+  summary["candidates_kept"] = learn::mean_of_known(kept);
+  add_classes(run.result, targets);
+  io::add_prefilters(run.result, targets);
+  return summary;
+}
 
 std::string describe_prefilter_train(const Json& summary) {
   constexpr auto row = "{:<22}{:>9}{:>11}{:>19}\n";
@@ -138,14 +79,20 @@ std::string describe_prefilter_train(const Json& summary) {
 namespace tessera {
 
 Job prefilter_train_job() {
-  Job job;
-  job.name = "prefilter-train";
-  job.help = "Train the root-only mixtures with which detect prunes; needs no annotations";
-  job.parameters = detect::training_parameters();
-  job.figures = {"candidates_kept", "seconds.train"};
-  job.make_runner = [](Team& team) { return std::make_unique<detect::TrainingRunner>(team); };
-  job.describe = detect::describe_prefilter_train;
-  return detect::on_images_and_models(std::move(job), {"model"});
+  using detect::PrefilterOptions;
+  return declare<PrefilterOptions>({
+      .name = "prefilter-train",
+      .group = "Detection",
+      .help = "Train the root-only mixtures with which detect prunes; needs no annotations",
+      .input_names = {"IMAGES"},
+      .last_input_repeats = true,
+      .figures = {"candidates_kept", "seconds.train"},
+      .schema = detect::prefilter_train_schema,
+      .files_read = [](const Task& task, const PrefilterOptions& options) { return options.files_read(task); },
+      .check = [](const Task&, const PrefilterOptions& options) { options.check("prefilter-train"); },
+      .run = detect::run_prefilter_train,
+      .describe = detect::describe_prefilter_train,
+  });
 }
 
 }  // namespace tessera

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <vector>
@@ -20,6 +21,11 @@ struct PruningTally {
   Index fixed_work = 0;  ///< that no threshold saves
   Index work = 0;        ///< that pruning can save
   std::vector<Index> work_left{};
+
+  /// The share of the hypotheses that one of the thresholds rejects; 0 if there are none.
+  [[nodiscard]] double pruned(Index threshold = 0) const {
+    return static_cast<double>(hypotheses - survivors[threshold]) / static_cast<double>(std::max<Index>(hypotheses, 1));
+  }
 };
 
 /// Only a survey keeps them.

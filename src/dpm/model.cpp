@@ -12,8 +12,8 @@
 namespace tessera::dpm {
 namespace {
 
-void check_range(const char* what, Index value, Index least, Index most) {
-  if (value < least || value > most) throw InputError(fmt::format("{} is {}, not {} to {}", what, value, least, most));
+void check_range(const char* what, Index value, Index min, Index max) {
+  if (value < min || value > max) throw InputError(fmt::format("{} is {}, not {} to {}", what, value, min, max));
 }
 
 void check_numbers(const char* what, std::span<const float> values) {

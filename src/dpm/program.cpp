@@ -56,10 +56,10 @@ class Uses {
   void pass_down(int symbol) {
     const auto& own = uses_[symbol];
     for (const auto& rule : model_.symbols[symbol].rules) {
-      const int least = std::max(own.min_octave, possible_from(rule));
+      const int lowest = std::max(own.min_octave, possible_from(rule));
       for (const auto& term : rule.terms) {
         auto& below = uses_[term.symbol];
-        below.min_octave = std::min(below.min_octave, least - term.anchor.octaves);
+        below.min_octave = std::min(below.min_octave, lowest - term.anchor.octaves);
         below.octaves_above = std::min(below.octaves_above, own.octaves_above + term.anchor.octaves);
       }
     }
@@ -114,11 +114,11 @@ int add_banks(Program& program, std::vector<Member> members) {
 }
 
 Extent min_filter(const Model& model) {
-  Extent least{INT_MAX, INT_MAX};
+  Extent smallest{INT_MAX, INT_MAX};
   for (const auto& filter : model.filters) {
-    least = {std::min(least.rows, filter.size.rows), std::min(least.columns, filter.size.columns)};
+    smallest = {std::min(smallest.rows, filter.size.rows), std::min(smallest.columns, filter.size.columns)};
   }
-  return least;
+  return smallest;
 }
 
 RuleCode& add_rule(Program& program, const Model& model, int index, Uses& uses, const Rule& rule) {

@@ -16,25 +16,26 @@ void Pyramid::release() {
 }
 
 void Pyramid::load(const Picture& picture) {
-  picture_ = engine::Device::is_gpu() ? uploaded_.upload(device_, picture.planes) : picture.planes.data();
+  picture_ = picture.planes;
+  if (engine::Device::is_gpu()) picture_ = {uploaded_.upload(device_, picture.planes), picture.planes.size()};
 }
 
 void Pyramid::build(const PyramidPlan& plan) {
   const auto needs = feature_needs(device_, plan);
-  cells_ = plan.cells;
-  compute_features(device_, plan,
-                   {.picture = picture_,
-                    .images = images_.upload(device_, plan.images),
-                    .levels = levels_.upload(device_, plan.levels),
-                    .samples = pixels_.reserve(needs.samples),
-                    .gradients = gradients_.reserve(needs.gradients),
-                    .histograms = histograms_.reserve(needs.histograms),
-                    .features = features_.reserve(plan.cells * cell_features)});
+  images_.upload(device_, plan.images);
+  levels_.upload(device_, plan.levels);
+  pixels_.reserve(needs.samples);
+  gradients_.reserve(needs.gradients);
+  histograms_.reserve(needs.histograms);
+  features_.reserve(plan.cells * cell_features);
+  compute_features(
+      device_, plan,
+      {picture_, images_.span(), levels(), pixels_.span(), gradients_.span(), histograms_.span(), features_.span()});
 }
 
 std::vector<float> Pyramid::download() const {
   std::vector<float> features;
-  features_.download(device_, cells_ * cell_features, features);
+  features_.download(device_, std::ssize(features_.span()), features);
   return features;
 }
 

@@ -22,15 +22,14 @@ class Pyramid {
   /// Queued.
   void build(const PyramidPlan& plan);
 
-  [[nodiscard]] const float* features() const { return features_.data(); }
-  [[nodiscard]] const Level* levels() const { return levels_.data(); }
+  [[nodiscard]] std::span<const float> features() const { return features_.span(); }
+  [[nodiscard]] std::span<const Level> levels() const { return levels_.span(); }
   /// The features of all levels. Waits.
   [[nodiscard]] std::vector<float> download() const;
 
  private:
   engine::Device& device_;
-  const std::uint8_t* picture_ = nullptr;
-  Index cells_ = 0;
+  std::span<const std::uint8_t> picture_;
   Scratch<std::uint8_t> uploaded_{"dpm::picture"};
   Scratch<ShrunkImage> images_{"dpm::images"};
   Scratch<Level> levels_{"dpm::levels"};

@@ -33,10 +33,12 @@ class Scorer {
 
  private:
   void respond(const Tables& tables, const Pyramid& pyramid, const Layout& layout, int first_bank, int end_bank,
-               const int* tile_marks);
-  /// Returns the marks of the tiles that are needed, or null if all are.
-  const int* screen(const Tables& tables, const Layout& layout, const Patches& components, Workspace& workspace);
-  Index select(const Tables& tables, const Patches& components, Selection selection, Index most, Workspace& workspace);
+               std::span<const int> tile_marks);
+  /// Returns the marks of the tiles that are needed, or none if all are.
+  std::span<const int> screen(const Tables& tables, const Layout& layout, const Patches& components,
+                              Workspace& workspace);
+  Index select(const Tables& tables, const Patches& components, Selection selection, Index max_candidates,
+               Workspace& workspace);
 
   engine::Device& device_;
   Program program_;

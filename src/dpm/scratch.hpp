@@ -13,7 +13,10 @@ class Scratch {
   explicit Scratch(const char* label) : buffer_(label) {}
 
   /// Room for `count` values; the contents are then undefined.
-  T* reserve(Index count) { return count > buffer_.size() ? buffer_.reserve(count) : buffer_.data(); }
+  T* reserve(Index count) {
+    count_ = count;
+    return count > buffer_.size() ? buffer_.reserve(count) : buffer_.data();
+  }
 
   const T* upload(engine::Device& device, std::span<const T> values) {
     device.upload(reserve(std::ssize(values)), values.data(), bytes_of<T>(std::ssize(values)));
@@ -27,13 +30,16 @@ class Scratch {
     device.download(values.data() + values.size() - count, data(), bytes_of<T>(count));
   }
 
-  void release() { buffer_.reserve(0); }
+  void release() { buffer_.reserve(count_ = 0); }
 
   [[nodiscard]] T* data() const { return buffer_.data(); }
+  /// The room that was last reserved.
+  [[nodiscard]] std::span<T> span() const { return {data(), static_cast<std::size_t>(count_)}; }
   [[nodiscard]] Index capacity() const { return buffer_.size(); }
 
  private:
   engine::Buffer<T> buffer_;
+  Index count_ = 0;
 };
 
 }  // namespace tessera::dpm

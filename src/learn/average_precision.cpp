@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "team/gather.hpp"
+
 namespace tessera::learn {
 namespace {
 
@@ -12,7 +14,7 @@ double ratio(Index part, Index whole) {
 
 }  // namespace
 
-Verdict Matcher::judge(const Box& detection) {
+Verdict Matcher::match(const Box& detection) {
   const auto overlap = [&](const TrueObject& object) {
     return object.is_crowd ? 0 : intersection_over_union(object.box, detection);
   };
@@ -53,6 +55,27 @@ double PrecisionRecall::average_precision() const {
     sum += best;
   }
   return sum / (steps + 1);
+}
+
+void Matches::add(const Matches& other) {
+  objects += other.objects;
+  hits.insert(hits.end(), other.hits.begin(), other.hits.end());
+  misses.insert(misses.end(), other.misses.begin(), other.misses.end());
+}
+
+PrecisionRecall Matches::pooled(Team& team) const {
+  PrecisionRecall all{objects, gather_values(team, hits), {}};
+  team.sum(std::span(&all.objects, 1));
+  std::ranges::sort(all.hits, std::greater());
+  all.misses = count_misses(all.hits, misses);
+  team.sum(std::span(all.misses));
+  return all;
+}
+
+double mean_of_known(std::span<const double> values) {
+  const auto known = std::ranges::count_if(values, [](double value) { return !std::isnan(value); });
+  const auto add = [](double sum, double value) { return std::isnan(value) ? sum : sum + value; };
+  return known > 0 ? std::accumulate(values.begin(), values.end(), 0.0, add) / static_cast<double>(known) : NAN;
 }
 
 }  // namespace tessera::learn

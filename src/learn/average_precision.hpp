@@ -6,6 +6,10 @@
 
 #include "learn/box.hpp"
 
+namespace tessera {
+class Team;
+}
+
 // The VOC 2007 rule.
 namespace tessera::learn {
 
@@ -14,11 +18,11 @@ constexpr double min_overlap = 0.5;
 
 enum class Verdict : std::int8_t { false_positive = 0, true_positive = 1, ignored = -1 };
 
-/// Judges the detections of one class in one image, which come by falling score.
+/// Matches the detections of one class in one image, which come by falling score.
 class Matcher {
  public:
   explicit Matcher(std::span<const TrueObject> objects) : objects_(objects), taken_(objects.size()) {}
-  Verdict judge(const Box& detection);
+  Verdict match(const Box& detection);
 
  private:
   std::span<const TrueObject> objects_;
@@ -46,5 +50,19 @@ struct PrecisionRecall {
   /// The mean, over recalls of 0, 0.1, ..., 1, of the best precision at that recall or more.
   [[nodiscard]] double average_precision() const;
 };
+
+/// The scores of one class's true and false positives in some of the images.
+struct Matches {
+  Index objects = 0;
+  std::vector<float> hits;
+  std::vector<float> misses;
+
+  void add(const Matches& other);
+  /// Collective. Over the images of all ranks.
+  [[nodiscard]] PrecisionRecall pooled(Team& team) const;
+};
+
+/// Over the values that are not NaN.
+double mean_of_known(std::span<const double> values);
 
 }  // namespace tessera::learn

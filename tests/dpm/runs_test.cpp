@@ -51,6 +51,16 @@ TEST_F(DetectRuns, AVideoGivesWhatItsFramesGive) {
   EXPECT_EQ(video.read_numbers("detections/score"), frames.read_numbers("detections/score"));
 }
 
+TEST_F(DetectRuns, ThePortableKernelsFindWhatTheTunedOnesFind) {
+  const auto arguments = streets(1, 1) + Words{"--model", xml_model(), "--parts", "--prefilter", quick_prefilter()};
+  const Result tuned(run("detect", "tuned.h5", arguments));
+  const Result portable(run("detect", "portable.h5", arguments + Words{"--kernels", "portable"}));
+  ASSERT_FALSE(tuned.read_numbers("detections/score").empty());
+  EXPECT_EQ(portable.read_numbers("detections/parts"), tuned.read_numbers("detections/parts"));
+  EXPECT_THAT(portable.read_numbers("detections/score"),
+              ::testing::Pointwise(::testing::DoubleNear(1e-4), tuned.read_numbers("detections/score")));
+}
+
 TEST_F(DetectRuns, AHigherOverlapSuppressesLess) {
   const auto count = [&](const char* overlap) {
     return Result(run("detect", "r.h5", streets(0, 1) + Words{"--model", xml_model(), "--overlap", overlap}))

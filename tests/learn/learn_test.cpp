@@ -12,20 +12,20 @@ using learn::Verdict;
 TEST(Matcher, FollowsTheVocRule) {
   const std::vector<learn::TrueObject> objects{{{1, 1, 10, 10}}, {{21, 1, 30, 10}, true}};
   learn::Matcher matcher(objects);
-  EXPECT_EQ(matcher.judge({1, 1, 10, 4}), Verdict::false_positive);
-  EXPECT_EQ(matcher.judge({1, 1, 10, 5}), Verdict::true_positive) << "an overlap of exactly one half counts";
-  EXPECT_EQ(matcher.judge({1, 1, 10, 10}), Verdict::false_positive) << "the object is taken";
-  EXPECT_EQ(matcher.judge({21, 1, 30, 10}), Verdict::ignored);
-  EXPECT_EQ(matcher.judge({21, 1, 30, 10}), Verdict::ignored);
+  EXPECT_EQ(matcher.match({1, 1, 10, 4}), Verdict::false_positive);
+  EXPECT_EQ(matcher.match({1, 1, 10, 5}), Verdict::true_positive) << "an overlap of exactly one half counts";
+  EXPECT_EQ(matcher.match({1, 1, 10, 10}), Verdict::false_positive) << "the object is taken";
+  EXPECT_EQ(matcher.match({21, 1, 30, 10}), Verdict::ignored);
+  EXPECT_EQ(matcher.match({21, 1, 30, 10}), Verdict::ignored);
 }
 
 TEST(Matcher, ACrowdExcusesWhatLiesInsideItAndHidesNoObject) {
   const std::vector<learn::TrueObject> objects{{{1, 1, 100, 100}, true, true}, {{1, 1, 100, 80}}};
   learn::Matcher matcher(objects);
-  EXPECT_EQ(matcher.judge({1, 1, 100, 100}), Verdict::true_positive);
-  EXPECT_EQ(matcher.judge({1, 1, 100, 80}), Verdict::ignored) << "a second box on an object in a crowd";
-  EXPECT_EQ(matcher.judge({96, 1, 105, 10}), Verdict::ignored);
-  EXPECT_EQ(matcher.judge({97, 1, 106, 10}), Verdict::false_positive);
+  EXPECT_EQ(matcher.match({1, 1, 100, 100}), Verdict::true_positive);
+  EXPECT_EQ(matcher.match({1, 1, 100, 80}), Verdict::ignored) << "a second box on an object in a crowd";
+  EXPECT_EQ(matcher.match({96, 1, 105, 10}), Verdict::ignored);
+  EXPECT_EQ(matcher.match({97, 1, 106, 10}), Verdict::false_positive);
 }
 
 TEST(AveragePrecision, MatchesACaseWorkedOutOnPaper) {

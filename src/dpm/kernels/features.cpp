@@ -1,55 +1,65 @@
 #include "dpm/kernels/features.hpp"
 
-#include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <utility>
 
-#include "engine/exec.hpp"
+#include "dpm/kernels/views.hpp"
+
+#ifdef KOKKOS_ENABLE_CUDA
+#include "dpm/kernels/features_cuda.inl"
+#endif
 
 namespace tessera::dpm {
 namespace portable {
 
+#ifndef KOKKOS_ENABLE_CUDA
+using UnfusedProduct = PlainProduct;
+#endif
+
 using engine::Exec;
 using engine::Range;
+using FeatureViews = FeatureArraysOf<Vector>;
 
 template <class Sample>
-KOKKOS_INLINE_FUNCTION void shrink_pixel(const ShrunkImage& image, Index pixel, const Sample* source, double* target) {
-  const auto down = taps_of(image.y, static_cast<int>(pixel / image.x.to));
-  const auto across = taps_of(image.x, static_cast<int>(pixel % image.x.to));
+KOKKOS_INLINE_FUNCTION void shrink_pixel(const ShrunkImage& image, Index pixel, const Vector<Sample>& source,
+                                         Index first_sample, const Vector<double>& target) {
+  const UnfusedProduct unfused_product{};
+  const auto down = taps_of(image.y, static_cast<int>(pixel / image.x.to), unfused_product);
+  const auto across = taps_of(image.x, static_cast<int>(pixel % image.x.to), unfused_product);
   for (int channel = 0; channel < 3; ++channel) {
-    const Sample* plane = source + Index{channel} * image.y.from * image.x.from;
+    const Index plane = first_sample + Index{channel} * image.y.from * image.x.from;
     double sum = 0;
     for (int u = 0; u < Taps::count; ++u) {
       const int x = Kokkos::min(across.first + u, image.x.from - 1);
       double column = 0;
       for (int v = 0; v < Taps::count; ++v) {
         const Index y = Kokkos::min(down.first + v, image.y.from - 1);
-        column += unfused_product(down.weights[v], plane[y * image.x.from + x]);
+        column += unfused_product(down.weights[v], source[plane + y * image.x.from + x]);
       }
       sum += unfused_product(across.weights[u], column);
     }
-    target[channel * image.pixels() + pixel] = sum;
+    target[3 * image.first_pixel + channel * image.pixels() + pixel] = sum;
   }
 }
 
-void shrink(const Exec& exec, const FeatureArrays& arrays, int images, Index first_pixel, Index end_pixel) {
+void shrink(const Exec& exec, const FeatureViews& arrays, Index first_pixel, Index end_pixel) {
   Kokkos::parallel_for(
       "dpm::shrink", Range(exec, first_pixel, end_pixel), KOKKOS_LAMBDA(Index item) {
-        const auto& image = arrays.images[entry_of(item, arrays.images, images, &ShrunkImage::first_pixel)];
-        double* target = arrays.samples + 3 * image.first_pixel;
+        const auto& image = arrays.images[entry_of(item, arrays.images, &ShrunkImage::first_pixel)];
         if (image.source < 0) {
-          shrink_pixel(image, item - image.first_pixel, arrays.picture, target);
+          shrink_pixel(image, item - image.first_pixel, arrays.picture, 0, arrays.samples);
         } else {
-          const double* source = arrays.samples + 3 * arrays.images[image.source].first_pixel;
-          shrink_pixel(image, item - image.first_pixel, source, target);
+          shrink_pixel(image, item - image.first_pixel, arrays.samples, 3 * arrays.images[image.source].first_pixel,
+                       arrays.samples);
         }
       });
 }
 
-KOKKOS_INLINE_FUNCTION Gradient gradient_at(const double* pixel, int columns, Index plane) {
+KOKKOS_INLINE_FUNCTION Gradient gradient_at(const Vector<double>& samples, Index pixel, int columns, Index plane) {
+  const UnfusedProduct unfused_product{};
   double steepest = -1;
   Direction slope{};
   for (int channel = 0; channel < 3; ++channel, pixel += plane) {
-    const Direction own{pixel[1] - pixel[-1], pixel[columns] - pixel[-columns]};
+    const Direction own{samples[pixel + 1] - samples[pixel - 1], samples[pixel + columns] - samples[pixel - columns]};
     const double steepness = unfused_product(own.x, own.x) + unfused_product(own.y, own.y);
     if (steepness > steepest) {
       steepest = steepness;
@@ -69,23 +79,22 @@ KOKKOS_INLINE_FUNCTION Gradient gradient_at(const double* pixel, int columns, In
   return {Kokkos::sqrt(static_cast<float>(steepest)), bin};
 }
 
-void find_gradients(const Exec& exec, const FeatureArrays& arrays, int images, Index pixels) {
+void find_gradients(const Exec& exec, const FeatureViews& arrays, Index pixels) {
   Kokkos::parallel_for(
       "dpm::gradients", Range(exec, 0, pixels), KOKKOS_LAMBDA(Index item) {
-        const auto& image = arrays.images[entry_of(item, arrays.images, images, &ShrunkImage::first_pixel)];
+        const auto& image = arrays.images[entry_of(item, arrays.images, &ShrunkImage::first_pixel)];
         const auto pixel = static_cast<int>(item - image.first_pixel);
         const int y = pixel / image.x.to;
         const int x = pixel % image.x.to;
         if (y < 1 || x < 1 || y > image.y.to - 2 || x > image.x.to - 2) return;
-        arrays.gradients[item] =
-            gradient_at(arrays.samples + 3 * image.first_pixel + pixel, image.x.to, image.pixels());
+        arrays.gradients[item] = gradient_at(arrays.samples, 3 * image.first_pixel + pixel, image.x.to, image.pixels());
       });
 }
 
-void count_votes(const Exec& exec, const FeatureArrays& arrays, int levels, Index histograms) {
+void count_votes(const Exec& exec, const FeatureViews& arrays, Index histograms) {
   Kokkos::parallel_for(
       "dpm::histograms", Range(exec, 0, histograms), KOKKOS_LAMBDA(Index item) {
-        const auto level = arrays.levels[entry_of(item, arrays.levels, levels, &Level::first_histogram)];
+        const auto level = arrays.levels[entry_of(item, arrays.levels, &Level::first_histogram)];
         const auto image = arrays.images[level.image];
         const int side = level.side_px;
         const auto row = static_cast<int>(item - level.first_histogram) / (level.columns + 2);
@@ -97,10 +106,9 @@ void count_votes(const Exec& exec, const FeatureArrays& arrays, int levels, Inde
         const int end_x = Kokkos::min(column * side + 3 * side / 2, (level.columns + 2) * side - 1);
         Histogram histogram{};
         for (int y = Kokkos::max(1, row * side - side / 2); y < end_y; ++y) {
-          const Gradient* line =
-              arrays.gradients + image.first_pixel + Index{Kokkos::min(y, image.y.to - 2)} * image.x.to;
+          const Index line = image.first_pixel + Index{Kokkos::min(y, image.y.to - 2)} * image.x.to;
           for (int x = Kokkos::max(1, column * side - side / 2); x < end_x; ++x) {
-            const auto gradient = line[Kokkos::min(x, image.x.to - 2)];
+            const auto gradient = arrays.gradients[line + Kokkos::min(x, image.x.to - 2)];
             histogram.bins[gradient.bin] += share(y, row) * share(x, column) * gradient.magnitude;
           }
         }
@@ -112,19 +120,20 @@ void count_votes(const Exec& exec, const FeatureArrays& arrays, int levels, Inde
       });
 }
 
-void normalise(const Exec& exec, const FeatureArrays& arrays, int levels, Index cells) {
+void normalise(const Exec& exec, const FeatureViews& arrays, Index cells) {
   Kokkos::parallel_for(
       "dpm::normalise", Range(exec, 0, cells), KOKKOS_LAMBDA(Index item) {
-        const auto& level = arrays.levels[entry_of(item, arrays.levels, levels, &Level::first_cell)];
+        const auto& level = arrays.levels[entry_of(item, arrays.levels, &Level::first_cell)];
         const auto cell = static_cast<int>(item - level.first_cell);
         const int pitch = level.columns + 2;
-        const Histogram* own = arrays.histograms + level.first_histogram + Index{cell / level.columns + 1} * pitch +
-                               cell % level.columns + 1;
+        const Index at = level.first_histogram + Index{cell / level.columns + 1} * pitch + cell % level.columns + 1;
+        const Histogram* own = &arrays.histograms[at];
         float features[cell_features] = {};
         for (int block = 0; block < 4; ++block) {
-          const Histogram* corner = own - block % 2 * pitch - block / 2;
-          const float norm = 1 / Kokkos::sqrt(corner[0].energy + corner[1].energy + corner[pitch].energy +
-                                              corner[pitch + 1].energy + energy_floor);
+          const auto energy = [&](int offset) {
+            return arrays.histograms[at - block % 2 * pitch - block / 2 + offset].energy;
+          };
+          const float norm = 1 / Kokkos::sqrt(energy(0) + energy(1) + energy(pitch) + energy(pitch + 1) + energy_floor);
           float texture = 0;
           for (int i = 0; i < signed_orientations; ++i) {
             const float clipped = Kokkos::fmin(own->bins[i] * norm, feature_ceiling);
@@ -149,19 +158,21 @@ FeatureNeeds feature_needs(const engine::Device& device, const PyramidPlan& plan
 }
 
 void compute_features(engine::Device& device, const PyramidPlan& plan, const FeatureArrays& arrays) {
-  const Kokkos::Profiling::ScopedRegion region("dpm::features");
+  const engine::TwinRegion region(device, "dpm::features");
   if (engine::runs_simd_twin(device)) return simd::compute_features(plan, arrays, device.threads());
   const auto& exec = engine::exec_of(device);
   const auto images = static_cast<int>(plan.images.size());
-  const auto levels = static_cast<int>(plan.levels.size());
+  const portable::FeatureViews views{view_of(arrays.picture), view_of(arrays.images),    view_of(arrays.levels),
+                                     view_of(arrays.samples), view_of(arrays.gradients), view_of(arrays.histograms),
+                                     view_of(arrays.features)};
   Index done = 0;
   for (const int end : plan.stage_ends) {
     const Index end_pixel = end < images ? plan.images[end].first_pixel : plan.pixels;
-    portable::shrink(exec, arrays, images, std::exchange(done, end_pixel), end_pixel);
+    portable::shrink(exec, views, std::exchange(done, end_pixel), end_pixel);
   }
-  portable::find_gradients(exec, arrays, images, plan.pixels);
-  portable::count_votes(exec, arrays, levels, plan.histograms);
-  portable::normalise(exec, arrays, levels, plan.cells);
+  portable::find_gradients(exec, views, plan.pixels);
+  portable::count_votes(exec, views, plan.histograms);
+  portable::normalise(exec, views, plan.cells);
 }
 
 }  // namespace tessera::dpm

@@ -17,14 +17,10 @@ constexpr float feature_ceiling = 0.2F;
 constexpr float texture_weight = 0.2357F;
 constexpr float energy_floor = 0.0001F;
 
-/// A product that nvcc will not fuse into a sum. The host's compiler is told so by a flag.
-TESSERA_PORTABLE double unfused_product(double left, double right) {
-#ifdef __CUDA_ARCH__
-  return __dmul_rn(left, right);
-#else
-  return left * right;
-#endif
-}
+/// A flag keeps the host's compiler from fusing it into a sum.
+struct PlainProduct {
+  TESSERA_PORTABLE double operator()(double left, double right) const { return left * right; }
+};
 
 struct Direction {
   double x;
@@ -45,7 +41,8 @@ struct Taps {
   double weights[count];
 };
 
-TESSERA_PORTABLE Taps taps_of(const Shrinking& axis, int output) {
+template <class Product = PlainProduct>
+TESSERA_PORTABLE Taps taps_of(const Shrinking& axis, int output, Product unfused_product = {}) {
   constexpr double sliver = 0.001;
   const double low = unfused_product(output, axis.step);
   const double high = low + axis.step;
@@ -88,15 +85,17 @@ struct FeatureNeeds {
 };
 
 /// All in device memory; `images` and `levels` are the plan's.
-struct FeatureArrays {
-  const std::uint8_t* picture;
-  const ShrunkImage* images;
-  const Level* levels;
-  double* samples;
-  Gradient* gradients;
-  Histogram* histograms;
-  float* features;
+template <template <class> class Array>
+struct FeatureArraysOf {
+  Array<const std::uint8_t> picture;
+  Array<const ShrunkImage> images;
+  Array<const Level> levels;
+  Array<double> samples;
+  Array<Gradient> gradients;
+  Array<Histogram> histograms;
+  Array<float> features;
 };
+using FeatureArrays = FeatureArraysOf<Span>;
 
 FeatureNeeds feature_needs(const engine::Device& device, const PyramidPlan& plan);
 

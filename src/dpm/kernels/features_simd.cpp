@@ -27,7 +27,7 @@ void compute_band(const PyramidPlan& plan, const FeatureArrays& arrays, int inde
   const auto& image = plan.images[index];
   const auto share = [&](int rows, int edge) { return static_cast<int>(Index{rows} * edge / bands); };
   const auto stored = [&](const ShrunkImage& half) {
-    return arrays.samples + 3 * (half.first_pixel - plan.images[plan.stage_ends.front()].first_pixel);
+    return arrays.samples.data() + 3 * (half.first_pixel - plan.images[plan.stage_ends.front()].first_pixel);
   };
 
   int first_row = image.y.to;
@@ -37,7 +37,7 @@ void compute_band(const PyramidPlan& plan, const FeatureArrays& arrays, int inde
     const auto& level = plan.levels[image.first_level + i];
     if (level.columns == 0 || share(level.rows, band) == share(level.rows, band + 1)) continue;
     const auto& cells = levels.emplace_back(level, share(level.rows, band), share(level.rows, band + 1),
-                                            arrays.features + level.first_cell * cell_features);
+                                            arrays.features.data() + level.first_cell * cell_features);
     first_row = std::min(first_row, cells.first_pixel_row() - 1);
     end_row = std::max(end_row, cells.end_pixel_row() + 1);
   }
@@ -66,7 +66,8 @@ void compute_band(const PyramidPlan& plan, const FeatureArrays& arrays, int inde
       const auto taps = taps_of(image.y, y);
       for (int channel = 0; channel < 3; ++channel) {
         const auto source_row = [&](int row) {
-          return arrays.picture + (Index{channel} * image.y.from + std::min(row, image.y.from - 1)) * image.x.from;
+          return arrays.picture.data() +
+                 (Index{channel} * image.y.from + std::min(row, image.y.from - 1)) * image.x.from;
         };
         shrinker.shrink(taps, source_row(taps.first), source_row(taps.first + 1), source_row(taps.first + 2),
                         row_at(y, channel));

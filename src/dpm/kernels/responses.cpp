@@ -1,11 +1,9 @@
 #include "dpm/kernels/responses.hpp"
 
-#include <Kokkos_Profiling_ScopedRegion.hpp>
-
-#include "engine/exec.hpp"
+#include "dpm/kernels/views.hpp"
 
 #ifdef KOKKOS_ENABLE_CUDA
-#include "dpm/kernels/responses_tensor.inl"
+#include "dpm/kernels/responses_cuda.inl"
 #endif
 
 namespace tessera::dpm {
@@ -14,11 +12,14 @@ namespace portable {
 void compute_responses(const engine::Exec& exec, const Responses& job, Index first_tile, Index end_tile) {
   const int side = job.tables.tile_side;
   const int area = side * side;
+  const auto tables = views_of(job.tables);
+  const auto features = view_of(job.features);
+  const auto weights = view_of(job.weights);
+  const auto marks = view_of(job.tile_marks);
   Kokkos::parallel_for(
       "dpm::responses", engine::Range(exec, first_tile * area, end_tile * area), KOKKOS_LAMBDA(Index item) {
-        const auto& tables = job.tables;
-        if (job.tile_marks != nullptr && job.tile_marks[item / area] == 0) return;
-        const int found = entry_of(item / area, tables.sheets, job.end_bank * tables.level_count, &Sheet::first_tile);
+        if (marks.size() > 0 && marks[item / area] == 0) return;
+        const int found = entry_of(item / area, tables.sheets, &Sheet::first_tile);
         const auto sheet = tables.sheets[found];
         const auto bank = tables.banks[found / tables.level_count];
         const auto level = tables.levels[found % tables.level_count];
@@ -27,19 +28,19 @@ void compute_responses(const engine::Exec& exec, const Responses& job, Index fir
         const int column = tile % (sheet.pitch / side) * side + static_cast<int>(item % side);
         if (row >= sheet.rows || column >= sheet.columns) return;
 
-        const float* weights = job.weights + bank.first_weight;
+        Index weight = bank.first_weight;
         for (int plane = 0; plane < bank.planes; ++plane) {
           float sum = 0;
           for (int y = sheet.top + row; y < sheet.top + row + bank.size.rows; ++y) {
-            for (int u = 0; u < bank.size.columns; ++u, weights += cell_features) {
+            for (int u = 0; u < bank.size.columns; ++u, weight += cell_features) {
               const int x = sheet.left + column + u;
               if (y < 0 || x < 0 || y >= level.rows || x >= level.columns) {
-                sum += weights[truncation_feature];
+                sum += weights[weight + truncation_feature];
                 continue;
               }
-              const float* cell = job.features + (level.first_cell + Index{y} * level.columns + x) * cell_features;
+              const Index cell = (level.first_cell + Index{y} * level.columns + x) * cell_features;
               float product = 0;
-              for (int k = 0; k < cell_features; ++k) product += weights[k] * cell[k];
+              for (int k = 0; k < cell_features; ++k) product += weights[weight + k] * features[cell + k];
               sum += product;
             }
           }
@@ -58,15 +59,15 @@ Index packed_weight_bytes([[maybe_unused]] const engine::Device& device, [[maybe
 }
 
 void pack_weights([[maybe_unused]] engine::Device& device, [[maybe_unused]] std::span<const Bank> banks,
-                  [[maybe_unused]] const float* weights, [[maybe_unused]] void* packed) {
+                  [[maybe_unused]] std::span<const float> weights, [[maybe_unused]] std::span<std::byte> packed) {
 #ifdef KOKKOS_ENABLE_CUDA
-  if (tensor::is_used(device)) tensor::pack(engine::exec_of(device), banks, weights, packed);
+  if (tensor::is_used(device)) tensor::pack(engine::exec_of(device), banks, weights.data(), packed.data());
 #endif
 }
 
 void compute_responses(engine::Device& device, const Responses& job, std::span<const Bank> banks,
                        std::span<const Sheet> sheets) {
-  const Kokkos::Profiling::ScopedRegion region("dpm::responses");
+  const engine::TwinRegion region(device, "dpm::responses");
   if (engine::runs_simd_twin(device)) return simd::compute_responses(job, device.threads());
   const auto& exec = engine::exec_of(device);
   // Banks of one size share a launch.

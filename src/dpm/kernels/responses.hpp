@@ -18,14 +18,13 @@ struct TileShape {
 constexpr TileShape host_tile{.side = 4, .max_planes = 1};
 constexpr TileShape gpu_tile{.side = 16, .max_planes = 48};
 
-/// The correlations of some consecutive banks with their levels. Pointers are to device memory, and spans to the
-/// host's.
+/// The correlations of some consecutive banks with their levels. All in device memory.
 struct Responses {
   Tables tables;
-  const float* features;
-  const float* weights;        ///< for each bank (plane, row, column, feature)
-  const void* packed_weights;  ///< from `pack_weights`
-  const int* tile_marks;       ///< if given, tiles marked 0 are left as they are
+  std::span<const float> features;
+  std::span<const float> weights;             ///< for each bank (plane, row, column, feature)
+  std::span<const std::byte> packed_weights;  ///< from `pack_weights`
+  std::span<const int> tile_marks;            ///< unless empty, tiles marked 0 are left as they are
   Precision precision;
   int first_bank;
   int end_bank;
@@ -33,9 +32,10 @@ struct Responses {
 
 /// Bytes of the copy of the weights that tensor cores read; 0 where they are not used.
 Index packed_weight_bytes(const engine::Device& device, std::span<const Bank> banks);
-void pack_weights(engine::Device& device, std::span<const Bank> banks, const float* weights, void* packed);
+void pack_weights(engine::Device& device, std::span<const Bank> banks, std::span<const float> weights,
+                  std::span<std::byte> packed);
 
-/// `sheets` ends with one that only counts the tiles. A response does not depend on which tiles are marked. Queued.
+/// `banks` and `sheets` are the host's copies. A response does not depend on which tiles are marked. Queued.
 void compute_responses(engine::Device& device, const Responses& job, std::span<const Bank> banks,
                        std::span<const Sheet> sheets);
 

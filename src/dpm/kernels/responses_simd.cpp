@@ -130,11 +130,12 @@ void compute_block(const Responses& job, int level, Extent first_tile, Extent ti
     const int across = sheet.pitch / side;
     for (int row = first_tile.rows; row < first_tile.rows + tiles.rows && row * side < sheet.rows; ++row) {
       for (int column = first_tile.columns; column < std::min(first_tile.columns + tiles.columns, across); ++column) {
-        if (job.tile_marks != nullptr && job.tile_marks[sheet.first_tile + Index{row} * across + column] == 0) continue;
-        correlate_tile(
-            rows.at(job.features, tables.levels[level], sheet.top + row * side, sheet.left + column * side, bank.size),
-            job.weights + bank.first_weight, bank.size,
-            tables.scores + sheet.first_score + (Index{row} * sheet.pitch + column) * side, sheet.pitch);
+        if (!job.tile_marks.empty() && job.tile_marks[sheet.first_tile + Index{row} * across + column] == 0) continue;
+        correlate_tile(rows.at(job.features.data(), tables.levels[level], sheet.top + row * side,
+                               sheet.left + column * side, bank.size),
+                       job.weights.data() + bank.first_weight, bank.size,
+                       tables.scores.data() + sheet.first_score + (Index{row} * sheet.pitch + column) * side,
+                       sheet.pitch);
       }
     }
   }

@@ -1,10 +1,7 @@
 #include "dpm/kernels/rules.hpp"
 
-#include <Kokkos_Profiling_ScopedRegion.hpp>
-
 #include "dpm/kernels/responses.hpp"
 #include "dpm/kernels/trace.hpp"
-#include "engine/exec.hpp"
 
 namespace tessera::dpm {
 namespace portable {
@@ -19,8 +16,8 @@ struct Strip {
   int rows;
 };
 
-KOKKOS_INLINE_FUNCTION Strip strip_of(const Patches& patches, Index item) {
-  const auto patch = patches.patches[entry_of(item, patches.patches, patches.count, &Patch::first_strip)];
+KOKKOS_INLINE_FUNCTION Strip strip_of(const Vector<const Patch>& patches, Index item) {
+  const auto patch = patches[entry_of(item, patches, &Patch::first_strip)];
   const auto within = static_cast<int>(item - patch.first_strip);
   const int row = within / patch.columns * strip_rows;
   return {patch, patch.top + row, patch.left + within % patch.columns, Kokkos::min(patch.rows - row, int{strip_rows})};
@@ -29,7 +26,7 @@ KOKKOS_INLINE_FUNCTION Strip strip_of(const Patches& patches, Index item) {
 /// Adds a moving term to a strip whose first anchor is (y, x). The best place in a row serves every anchor near it.
 /// Pruned tiles hold anything, NaN too; `fmax` passes over that where the cost is infinite.
 template <int step>
-KOKKOS_FORCEINLINE_FUNCTION void add_moving(const Map& map, const Deformation& deformation, int y, int x,
+KOKKOS_FORCEINLINE_FUNCTION void add_moving(const MapOf<Vector>& map, const Deformation& deformation, int y, int x,
                                             float (&sums)[strip_rows]) {
   int columns[reach];
   float across[reach];
@@ -43,9 +40,9 @@ KOKKOS_FORCEINLINE_FUNCTION void add_moving(const Map& map, const Deformation& d
   float in_row[step * (strip_rows - 1) + reach];
   TESSERA_UNROLL
   for (int r = 0; r < step * (strip_rows - 1) + reach; ++r) {
-    const float* row = map.row(y + r - max_displacement);
+    const Index row = map.row(y + r - max_displacement);
     float best = no_score;
-    for (int d = 0; d < reach; ++d) best = Kokkos::fmax(best, row[columns[d]] - across[d]);
+    for (int d = 0; d < reach; ++d) best = Kokkos::fmax(best, map.scores[row + columns[d]] - across[d]);
     in_row[r] = map.y.takes_place(y + r - max_displacement) ? best : no_score;
   }
   TESSERA_UNROLL
@@ -56,7 +53,7 @@ KOKKOS_FORCEINLINE_FUNCTION void add_moving(const Map& map, const Deformation& d
   }
 }
 
-KOKKOS_FORCEINLINE_FUNCTION void add_terms(const Tables& tables, const RuleCode& rule, const Strip& strip,
+KOKKOS_FORCEINLINE_FUNCTION void add_terms(const TableViews& tables, const RuleCode& rule, const Strip& strip,
                                            float (&sums)[strip_rows]) {
   for (int index = rule.first_term; index < rule.first_term + rule.terms; ++index) {
     const auto& term = tables.terms[index];
@@ -75,10 +72,11 @@ KOKKOS_FORCEINLINE_FUNCTION void add_terms(const Tables& tables, const RuleCode&
   }
 }
 
-void apply_rules(const Exec& exec, const Tables& tables, const Patches& patches, const Selection& selection) {
+void apply_rules(const Exec& exec, const TableViews& tables, const Vector<const Patch>& patches, Index strips,
+                 const SelectionOf<Vector>& selection) {
   using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, Kokkos::LaunchBounds<128, 4>>;
   Kokkos::parallel_for(
-      "dpm::rules", Policy(exec, 0, patches.strips), KOKKOS_LAMBDA(Index item) {
+      "dpm::rules", Policy(exec, 0, strips), KOKKOS_LAMBDA(Index item) {
         const auto strip = strip_of(patches, item);
         const auto& patch = strip.patch;
         const auto& first_rule = tables.rules[patch.first_rule];
@@ -91,7 +89,8 @@ void apply_rules(const Exec& exec, const Tables& tables, const Patches& patches,
         const int octave = tables.levels[patch.level].octave;
         float best[strip_rows];
         for (float& score : best) score = no_score;
-        for (const auto* rule = &first_rule; rule < &first_rule + patch.rules; ++rule) {
+        for (int choice = 0; choice < patch.rules; ++choice) {
+          const auto* rule = &tables.rules[patch.first_rule + choice];
           if (octave < rule->min_octave) continue;
           float sums[strip_rows];
           for (float& sum : sums) sum = rule->constant[rule->prior_slot(octave)];
@@ -104,7 +103,7 @@ void apply_rules(const Exec& exec, const Tables& tables, const Patches& patches,
           if ((scored >> i & 1) == 0) continue;
           if (patch.bank < 0) {
             selection.offer(tables, first_rule, patch.level, strip.y + i, strip.x, best[i],
-                            [&] { return Kokkos::atomic_fetch_add(selection.count, Index{1}); });
+                            [&] { return Kokkos::atomic_fetch_add(&selection.count[0], Index{1}); });
           } else {
             const auto& sheet = tables.sheet(patch.bank, patch.level);
             tables.scores[sheet.first_score + Index{strip.y + i - sheet.top} * sheet.pitch + strip.x - sheet.left] =
@@ -114,19 +113,20 @@ void apply_rules(const Exec& exec, const Tables& tables, const Patches& patches,
       });
 }
 
-KOKKOS_INLINE_FUNCTION int grade_of(float score, const float* thresholds, int count) {
-  const float* first = thresholds;
+KOKKOS_INLINE_FUNCTION int grade_of(float score, const Vector<const float>& thresholds) {
+  auto count = static_cast<int>(thresholds.size());
+  int first = 0;
   while (count > 1) {
     const int half = count / 2;
-    first += first[half - 1] < score ? half : 0;
+    first += thresholds[first + half - 1] < score ? half : 0;
     count -= half;
   }
-  return static_cast<int>(first - thresholds) + (*first < score ? 1 : 0);
+  return first + (thresholds[first] < score ? 1 : 0);
 }
 
 /// Raises the marks of the tiles that one term reads for a strip, one row of tiles at a time.
-KOKKOS_INLINE_FUNCTION void mark_tiles(const Map& map, const TermCode& term, const Strip& strip,
-                                       const int (&grades)[strip_rows], int* marks) {
+KOKKOS_INLINE_FUNCTION void mark_tiles(const MapOf<Vector>& map, const TermCode& term, const Strip& strip,
+                                       const int (&grades)[strip_rows], const Vector<int>& marks) {
   constexpr int side = engine::on_host ? host_tile.side : gpu_tile.side;
   const int radius = term.moves ? max_displacement : 0;
   const int x = anchored(strip.x, term.anchor.x, term.anchor.octaves);
@@ -142,9 +142,9 @@ KOKKOS_INLINE_FUNCTION void mark_tiles(const Map& map, const TermCode& term, con
     marked_until = map.y.index(y + radius) / side;
     marked_grade = grades[i];
     for (; row <= marked_until; ++row) {
-      int* line = marks + map.first_tile + Index{row} * (map.pitch / side);
+      const Index line = map.first_tile + Index{row} * (map.pitch / side);
       for (int column = first_column; column <= last_column; ++column) {
-        if (line[column] < grades[i]) Kokkos::atomic_max(line + column, grades[i]);
+        if (marks[line + column] < grades[i]) Kokkos::atomic_max(&marks[line + column], grades[i]);
       }
     }
   }
@@ -153,53 +153,68 @@ KOKKOS_INLINE_FUNCTION void mark_tiles(const Map& map, const TermCode& term, con
 }  // namespace portable
 
 void apply_rules(engine::Device& device, const Tables& tables, const Patches& patches, const Selection& selection) {
-  const Kokkos::Profiling::ScopedRegion region("dpm::rules");
+  const engine::TwinRegion region(device, "dpm::rules");
   if (engine::runs_simd_twin(device)) return simd::apply_rules(tables, patches, selection, device.threads());
-  portable::apply_rules(engine::exec_of(device), tables, patches, selection);
+  portable::apply_rules(
+      engine::exec_of(device), views_of(tables), view_of(patches.patches), patches.strips,
+      {selection.prunes, selection.sampling, view_of(selection.candidates), view_of(selection.count)});
 }
 
-void grade_hypotheses(engine::Device& device, const Tables& tables, const Patches& components, const Grading& grading) {
+void grade_hypotheses(engine::Device& device, const Tables& spans, const Patches& components, const Grading& grading) {
+  const auto tables = views_of(spans);
+  const auto patches = view_of(components.patches);
+  const auto thresholds = view_of(grading.thresholds);
+  const auto marks = view_of(grading.tile_marks);
+  const auto hypotheses = view_of(grading.hypotheses);
+  const int grade_count = grading.grades;
   Kokkos::parallel_for(
       "dpm::grade", engine::Range(engine::exec_of(device), 0, components.strips), KOKKOS_LAMBDA(Index item) {
-        const auto strip = portable::strip_of(components, item);
+        const auto strip = portable::strip_of(patches, item);
         const auto& rule = tables.rules[strip.patch.first_rule];
-        const float* thresholds = grading.thresholds != nullptr ? grading.thresholds : &rule.prefilter_threshold;
         int grades[strip_rows] = {};
         bool any = false;
         for (int i = 0; i < strip.rows; ++i) {
           const float score = tables.prefilter_score(rule, strip.patch.level, strip.y + i, strip.x);
-          grades[i] = portable::grade_of(score, thresholds, grading.grades - 1);
+          grades[i] =
+              thresholds.size() > 0 ? portable::grade_of(score, thresholds) : int{rule.prefilter_threshold < score};
           any = any || grades[i] > 0;
         }
         if (!any) return;
         for (int first = 0, end = 0; first < strip.rows; first = end) {
           while (end < strip.rows && grades[end] == grades[first]) ++end;
           if (grades[first] == 0) continue;
-          Kokkos::atomic_add(grading.hypotheses + Index{rule.model} * grading.grades + grades[first],
-                             Index{end - first});
+          Kokkos::atomic_add(&hypotheses[Index{rule.model} * grade_count + grades[first]], Index{end - first});
         }
-        for (const auto* term = tables.terms + rule.first_term; term < tables.terms + rule.first_term + rule.terms;
-             ++term) {
-          portable::mark_tiles(tables.map(rule, *term, strip.patch.level), *term, strip, grades, grading.tile_marks);
+        for (int index = rule.first_term; index < rule.first_term + rule.terms; ++index) {
+          const auto& term = tables.terms[index];
+          portable::mark_tiles(tables.map(rule, term, strip.patch.level), term, strip, grades, marks);
         }
       });
 }
 
-void tally_marks(engine::Device& device, const Tables& tables, const Grading& grading, int end_bank, Index first_tile,
-                 Index end_tile, Index* work) {
+void tally_marks(engine::Device& device, const Tables& spans, const Grading& grading, Index first_tile, Index end_tile,
+                 std::span<Index> work) {
+  const auto tables = views_of(spans);
+  const auto marks = view_of(grading.tile_marks);
+  const auto sums = view_of(work);
+  const int grades = grading.grades;
   Kokkos::parallel_for(
       "dpm::tally_marks", engine::Range(engine::exec_of(device), first_tile, end_tile), KOKKOS_LAMBDA(Index tile) {
-        const int sheet = entry_of(tile, tables.sheets, end_bank * tables.level_count, &Sheet::first_tile);
+        const int sheet = entry_of(tile, tables.sheets, &Sheet::first_tile);
         const auto& bank = tables.banks[sheet / tables.level_count];
         if (bank.model < 0) return;
-        Kokkos::atomic_add(work + Index{bank.model} * grading.grades + grading.tile_marks[tile],
+        Kokkos::atomic_add(&sums[Index{bank.model} * grades + marks[tile]],
                            Index{bank.planes} * bank.size.cells() * tables.tile_side * tables.tile_side);
       });
 }
 
-void trace_placements(engine::Device& device, const Tables& tables, const Tracing& tracing) {
+void trace_placements(engine::Device& device, const Tables& spans, const Tracing& given) {
+  const auto tables = views_of(spans);
+  const TracingOf<Vector> tracing{view_of(given.candidates), view_of(given.first_rules),
+                                  given.first_chain,         given.octaves,
+                                  given.max_placements,      view_of(given.placements)};
   Kokkos::parallel_for(
-      "dpm::trace", engine::Range(engine::exec_of(device), 0, tracing.count),
+      "dpm::trace", engine::Range(engine::exec_of(device), 0, std::ssize(given.candidates)),
       KOKKOS_LAMBDA(Index item) { trace(tables, tracing, item); });
 }
 

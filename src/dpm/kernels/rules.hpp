@@ -3,12 +3,11 @@
 #include "dpm/kernels/tables.hpp"
 #include "engine/device.hpp"
 
-// The kernels that work on maps of responses. All pointers are to device memory, and all calls are queued.
+// The kernels that work on maps of responses. All arrays are in device memory, and all calls are queued.
 namespace tessera::dpm {
 
 struct Patches {
-  const Patch* patches;
-  int count;
+  std::span<const Patch> patches;
   Index strips;
 };
 
@@ -32,59 +31,61 @@ struct Sampling {
   }
 };
 
-/// Which hypotheses are scored, and where the candidates go, in no order. `count` goes on past `capacity`.
-struct Selection {
+/// Which hypotheses are scored, and where the candidates go, in no order. The one `count` goes on past their room.
+template <template <class> class Array>
+struct SelectionOf {
   bool prunes;
   Sampling sampling;
-  Candidate* candidates;
-  Index capacity;
-  Index* count;
+  Array<Candidate> candidates;
+  Array<Index> count;
 
-  [[nodiscard]] TESSERA_PORTABLE bool scores(const Tables& tables, const RuleCode& rule, int level, int y,
+  [[nodiscard]] TESSERA_PORTABLE bool scores(const TablesOf<Array>& tables, const RuleCode& rule, int level, int y,
                                              int x) const {
     return !prunes || rule.prefilter.bank < 0 || tables.prefilter_score(rule, level, y, x) > rule.prefilter_threshold;
   }
 
   /// `take_slot` adds 1 to `count`, atomically, and returns what it held.
   template <class TakeSlot>
-  TESSERA_PORTABLE void offer(const Tables& tables, const RuleCode& rule, int level, int y, int x, float score,
+  TESSERA_PORTABLE void offer(const TablesOf<Array>& tables, const RuleCode& rule, int level, int y, int x, float score,
                               const TakeSlot& take_slot) const {
     if (!(score > rule.threshold) && sampling.one_in == 0) return;
     const auto& own = tables.levels[level];
     const Position position{(own.octave - rule.first_octave) * rule.interval + own.chain, y, x};
     if (!(score > rule.threshold) && !sampling.draws(rule.component, position)) return;
     const Index slot = take_slot();
-    if (slot >= capacity) return;
+    if (slot >= static_cast<Index>(candidates.size())) return;
     candidates[slot] = {rule.model, rule.component, position, score, tables.prefilter_score(rule, level, y, x)};
   }
 };
+using Selection = SelectionOf<Span>;
 
 /// Fills the maps of inner symbols' patches, and selects candidates from those of components.
 void apply_rules(engine::Device& device, const Tables& tables, const Patches& patches, const Selection& selection);
 
 /// A hypothesis's grade is the number of thresholds that its pre-filter score exceeds.
 struct Grading {
-  const float* thresholds;  ///< ascending; if null, each rule has its own single one
-  int grades;               ///< one more than there are thresholds
-  int* tile_marks;          ///< each is raised to the highest grade of the hypotheses that read the tile
-  Index* hypotheses;        ///< (model, grade) is added to, except for grade 0
+  std::span<const float> thresholds;  ///< ascending; if empty, each rule has its own single one
+  int grades;                         ///< one more than there are thresholds
+  std::span<int> tile_marks;          ///< each is raised to the highest grade of the hypotheses that read the tile
+  std::span<Index> hypotheses;        ///< (model, grade) is added to, except for grade 0
 };
 
 void grade_hypotheses(engine::Device& device, const Tables& tables, const Patches& components, const Grading& grading);
 
 /// Adds each tile's positions times its filters' cells to `work` (model, mark), unless its bank serves several models.
-void tally_marks(engine::Device& device, const Tables& tables, const Grading& grading, int end_bank, Index first_tile,
-                 Index end_tile, Index* work);
+void tally_marks(engine::Device& device, const Tables& tables, const Grading& grading, Index first_tile, Index end_tile,
+                 std::span<Index> work);
 
-struct Tracing {
-  const Candidate* candidates;
-  Index count;
-  const int* first_rules;  ///< of each model's components
+template <template <class> class Array>
+struct TracingOf {
+  Array<const Candidate> candidates;
+  Array<const int> first_rules;  ///< of each model's components
   int first_chain;
   int octaves;  ///< of each chain in the table of levels
   int max_placements;
-  PlacedFilter* placements;  ///< (candidate, max_placements), in the order of the rules' terms
+  Array<PlacedFilter> placements;  ///< (candidate, max_placements), in the order of the rules' terms
 };
+using Tracing = TracingOf<Span>;
 
 void trace_placements(engine::Device& device, const Tables& tables, const Tracing& tracing);
 
@@ -95,22 +96,23 @@ struct Placing {
 };
 
 /// A term's best place about one anchor. The lower coordinate wins a tie, in x before y.
-TESSERA_PORTABLE Placing best_placing(const Map& map, const TermCode& term, int y, int x) {
+template <template <class> class Array>
+TESSERA_PORTABLE Placing best_placing(const MapOf<Array>& map, const TermCode& term, int y, int x) {
   Placing best{no_score, y, x};
   if (!map.y.takes_anchor(y) || !map.x.takes_anchor(x)) return best;
   const int radius = term.moves ? max_displacement : 0;
   for (int column = x - radius; column <= x + radius; ++column) {
     for (int row = y - radius; row <= y + radius; ++row) {
       if (!map.y.takes_place(row) || !map.x.takes_place(column)) continue;
-      const float score =
-          map.row(row)[map.x.index(column)] - term.deformation.y.cost(y - row) - term.deformation.x.cost(x - column);
+      const float score = map.at(row, column) - term.deformation.y.cost(y - row) - term.deformation.x.cost(x - column);
       if (score > best.score) best = {score, row, column};
     }
   }
   return best;
 }
 
-TESSERA_PORTABLE Placing best_placing_for(const Map& map, const TermCode& term, int rule_y, int rule_x) {
+template <template <class> class Array>
+TESSERA_PORTABLE Placing best_placing_for(const MapOf<Array>& map, const TermCode& term, int rule_y, int rule_x) {
   const auto [x, y, octaves] = term.anchor;
   return best_placing(map, term, anchored(rule_y, y, octaves), anchored(rule_x, x, octaves));
 }

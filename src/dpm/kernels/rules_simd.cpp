@@ -31,7 +31,7 @@ struct Corner {
 /// The scores of a map's row from `first` on: in place, or in `copy` if they pass the stored part.
 HWY_INLINE const float* map_row(const Map& map, int y, int first, int count, float* copy) {
   if (!map.y.takes_place(y)) return std::fill_n(copy, count, no_score) - count;
-  const float* row = map.row(y);
+  const float* row = map.scores.data() + map.row(y);
   const auto& x = map.x;
   const int valid_from = std::clamp(x.first - first, 0, count);
   const int valid_until = std::clamp(x.last_place + 1 - first, valid_from, count);
@@ -143,13 +143,13 @@ void apply_to_block(const Tables& tables, const Patch& patch, const Selection& s
     if (patch.bank >= 0) {
       const auto& sheet = tables.sheet(patch.bank, patch.level);
       std::copy_n(best[i], columns,
-                  tables.scores + sheet.first_score + Index{y + i - sheet.top} * sheet.pitch + x - sheet.left);
+                  tables.scores.data() + sheet.first_score + Index{y + i - sheet.top} * sheet.pitch + x - sheet.left);
       continue;
     }
     for (int j = 0; j < columns; ++j) {
       if ((scored[i] >> j & 1) == 0) continue;
       selection.offer(tables, first_rule, patch.level, y + i, x + j, best[i][j],
-                      [&] { return std::atomic_ref(*selection.count).fetch_add(1, std::memory_order_relaxed); });
+                      [&] { return std::atomic_ref(selection.count[0]).fetch_add(1, std::memory_order_relaxed); });
     }
   }
 }
@@ -169,8 +169,8 @@ HWY_EXPORT(apply_to_rows);
 
 void apply_rules(const Tables& tables, const Patches& patches, const Selection& selection, int threads) {
   std::vector<std::pair<const Patch*, int>> tasks;
-  for (const auto* patch = patches.patches; patch < patches.patches + patches.count; ++patch) {
-    for (int row = 0; row < patch->rows; row += strip_rows) tasks.emplace_back(patch, patch->top + row);
+  for (const auto& patch : patches.patches) {
+    for (int row = 0; row < patch.rows; row += strip_rows) tasks.emplace_back(&patch, patch.top + row);
   }
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
   for (const auto& task : tasks) HWY_DYNAMIC_DISPATCH(apply_to_rows)(tables, *task.first, selection, task.second);

@@ -1,13 +1,21 @@
 #pragma once
 
+#include <span>
+
 #include "base/portable.hpp"
 
 namespace tessera::dpm {
 
-/// One launch covers all levels, so a thread finds its own by search: the last of `count` entries whose `first`, which
+/// The kernels' arguments are templates on their kind of array. They are passed as these, and the Kokkos kernels index
+/// them as views, so that a build with bounds checks sees each access.
+template <class T>
+using Span = std::span<T>;
+
+/// One launch covers all levels, so a thread finds its own by search: the last of the `entries` whose `first`, which
 /// ascends, is at most `item`.
-template <class Entry>
-TESSERA_PORTABLE int entry_of(Index item, const Entry* entries, int count, Index Entry::*first) {
+template <class Entries, class Entry>
+TESSERA_PORTABLE int entry_of(Index item, const Entries& entries, Index Entry::*first) {
+  auto count = static_cast<int>(entries.size());
   int low = 0;
   while (count > 1) {
     const int half = count / 2;
@@ -17,8 +25,6 @@ TESSERA_PORTABLE int entry_of(Index item, const Entry* entries, int count, Index
   return low;
 }
 
-TESSERA_PORTABLE int clamped(int value, int least, int most) {
-  return value < least ? least : (value > most ? most : value);
-}
+TESSERA_PORTABLE int clamped(int value, int low, int high) { return value < low ? low : (value > high ? high : value); }
 
 }  // namespace tessera::dpm

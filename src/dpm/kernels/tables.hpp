@@ -45,7 +45,7 @@ struct Plane {
 
 struct TermCode {
   Plane plane;
-  Extent size;  ///< of the filter; for an inner symbol, of the model's least
+  Extent size;  ///< of the filter; for an inner symbol, of the model's smallest
   Anchor anchor;
   bool moves = false;
   Deformation deformation;
@@ -106,40 +106,49 @@ struct MapAxis {
   [[nodiscard]] TESSERA_PORTABLE int index(int at) const { return clamped(at - origin, 0, stored - 1); }
 };
 
-struct Map {
-  const float* scores;
+template <template <class> class Array>
+struct MapOf {
+  Array<float> scores;
+  Index first_score;
   int pitch;
   MapAxis y;
   MapAxis x;
   Index first_tile;
 
-  [[nodiscard]] TESSERA_PORTABLE const float* row(int at) const { return scores + Index{y.index(at)} * pitch; }
+  /// Where a row starts in `scores`.
+  [[nodiscard]] TESSERA_PORTABLE Index row(int at) const { return first_score + Index{y.index(at)} * pitch; }
+  [[nodiscard]] TESSERA_PORTABLE float at(int row_at, int column) const {
+    return scores[row(row_at) + x.index(column)];
+  }
 };
+using Map = MapOf<Span>;
 
 /// Where a term is anchored, on its own level, for a rule at `at`.
 TESSERA_PORTABLE int anchored(int at, int anchor, int octaves) { return (at + 1) * (1 << octaves) - 1 + anchor; }
 
 /// The arrays that the kernels share, all in device memory.
-struct Tables {
-  const Level* levels;
+template <template <class> class Array>
+struct TablesOf {
+  Array<const Level> levels;
+  Array<const Bank> banks;
+  Array<const Sheet> sheets;  ///< (bank, level), and a last one that counts the scores and tiles
+  Array<const TermCode> terms;
+  Array<const RuleCode> rules;
+  Array<float> scores;
   int level_count;
-  const Bank* banks;
-  const Sheet* sheets;  ///< (bank, level)
-  const TermCode* terms;
-  const RuleCode* rules;
   int tile_side;
-  float* scores;
 
   [[nodiscard]] TESSERA_PORTABLE const Sheet& sheet(int bank, int level) const {
     return sheets[bank * level_count + level];
   }
 
   /// The map that `term` reads for `rule` on `level`.
-  [[nodiscard]] TESSERA_PORTABLE Map map(const RuleCode& rule, const TermCode& term, int level) const {
+  [[nodiscard]] TESSERA_PORTABLE MapOf<Array> map(const RuleCode& rule, const TermCode& term, int level) const {
     const auto& own = sheet(term.plane.bank, level - term.anchor.octaves);
     const int bottom = levels[level - term.anchor.octaves].rows + rule.border.rows;
     const int right = levels[level - term.anchor.octaves].columns + rule.border.columns;
-    return {scores + own.first_score + term.plane.index * own.plane_size,
+    return {scores,
+            own.first_score + term.plane.index * own.plane_size,
             own.pitch,
             {-rule.border.rows, bottom - rule.min_filter.rows, bottom - term.size.rows, own.top, own.rows},
             {-rule.border.columns, right - rule.min_filter.columns, right - term.size.columns, own.left, own.columns},
@@ -155,5 +164,6 @@ struct Tables {
            rule.prefilter_constant[rule.prior_slot(levels[level].octave)];
   }
 };
+using Tables = TablesOf<Span>;
 
 }  // namespace tessera::dpm

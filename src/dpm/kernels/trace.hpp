@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dpm/kernels/rules.hpp"
+#include "dpm/kernels/views.hpp"
 
 namespace tessera::dpm {
 
@@ -14,12 +15,12 @@ struct TraceStep {
 };
 
 /// The rule that gave an inner symbol its score; the first wins a tie.
-TESSERA_PORTABLE const RuleCode* best_rule(const Tables& tables, const TermCode& symbol, int level, int y, int x) {
+TESSERA_PORTABLE const RuleCode* best_rule(const TableViews& tables, const TermCode& symbol, int level, int y, int x) {
   const int octave = tables.levels[level].octave;
-  const RuleCode* first = tables.rules + symbol.first_rule;
-  const RuleCode* best = first;
+  const RuleCode* best = &tables.rules[symbol.first_rule];
   float best_score = no_score;
-  for (const auto* rule = first; rule < first + symbol.rules; ++rule) {
+  for (int choice = 0; choice < symbol.rules; ++choice) {
+    const auto* rule = &tables.rules[symbol.first_rule + choice];
     if (octave < rule->min_octave) continue;
     float score = rule->constant[rule->prior_slot(octave)];
     for (int index = rule->first_term; index < rule->first_term + rule->terms; ++index) {
@@ -34,13 +35,13 @@ TESSERA_PORTABLE const RuleCode* best_rule(const Tables& tables, const TermCode&
 }
 
 /// Follows one candidate's rules down to its filters, depth first.
-TESSERA_PORTABLE void trace(const Tables& tables, const Tracing& tracing, Index item) {
+TESSERA_PORTABLE void trace(const TableViews& tables, const TracingOf<Vector>& tracing, Index item) {
   const auto& [model, component, position, score, prefilter_score] = tracing.candidates[item];
   const auto& top = tables.rules[tracing.first_rules[model] + component];
   const int level = (position.level % top.interval - tracing.first_chain) * tracing.octaves + top.first_octave +
                     position.level / top.interval;
-  PlacedFilter* placed = tracing.placements + item * tracing.max_placements;
-  const PlacedFilter* end = placed + tracing.max_placements;
+  Index placed = item * tracing.max_placements;
+  const Index end = placed + tracing.max_placements;
 
   TraceStep path[max_depth];
   path[0] = {&top, level, position.y, position.x, 0};
@@ -57,11 +58,11 @@ TESSERA_PORTABLE void trace(const Tables& tables, const Tracing& tracing, Index 
     if (term.filter < 0) {
       path[++depth] = {best_rule(tables, term, below, y, x), below, y, x, 0};
     } else {
-      *placed++ = {
-          term.filter, {position.level - (level - below) * top.interval, y, x}, map.row(y)[map.x.index(x)], best};
+      tracing.placements[placed++] = {
+          term.filter, {position.level - (level - below) * top.interval, y, x}, map.at(y, x), best};
     }
   }
-  while (placed < end) *placed++ = {};
+  while (placed < end) tracing.placements[placed++] = {};
 }
 
 }  // namespace tessera::dpm

@@ -155,12 +155,12 @@ __device__ __forceinline__ void correlate(Sums& sums, unsigned address, int row_
 
 /// A block for each tile. `packed` starts at `first_bank`, and all banks of the launch have one size.
 __global__ void __launch_bounds__(threads, 3)
-    respond(Responses job, int first_bank, const uint4* packed, Index first_tile) {
+    respond(TableViews tables, const float* features, const int* tile_marks, Precision precision, int first_bank,
+            const uint4* packed, Index first_tile) {
   extern __shared__ uint4 patch[];
-  const auto& tables = job.tables;
   const Index tile = first_tile + blockIdx.x;
-  if (job.tile_marks != nullptr && job.tile_marks[tile] == 0) return;
-  const int found = entry_of(tile, tables.sheets, job.end_bank * tables.level_count, &Sheet::first_tile);
+  if (tile_marks != nullptr && tile_marks[tile] == 0) return;
+  const int found = entry_of(tile, tables.sheets, &Sheet::first_tile);
   const auto& sheet = tables.sheets[found];
   const auto& bank = tables.banks[found / tables.level_count];
   const auto size = bank.size;
@@ -178,12 +178,12 @@ __global__ void __launch_bounds__(threads, 3)
 
   // Tensor cores round their sums toward zero, so the small products go first.
   enum { feature_remainders, weight_remainders, both_values };
-  const int first_pass = job.precision == Precision::exact ? feature_remainders : both_values;
+  const int first_pass = precision == Precision::exact ? feature_remainders : both_values;
   Sums sums = {};
   for (int pass = first_pass; pass <= both_values; ++pass) {
     if (pass == first_pass || pass == weight_remainders) {
       __syncthreads();
-      stage_patch(reinterpret_cast<char*>(patch), patch_size, job.features, tables.levels[found % tables.level_count],
+      stage_patch(reinterpret_cast<char*>(patch), patch_size, features, tables.levels[found % tables.level_count],
                   {sheet.top + top, sheet.left + left}, pass == feature_remainders);
       __syncthreads();
     }
@@ -197,7 +197,7 @@ __global__ void __launch_bounds__(threads, 3)
   const int planes = bank.planes;
   const int pitch = sheet.pitch;
   const Index plane_size = sheet.plane_size;
-  float* corner = tables.scores + sheet.first_score + Index{top + own_top} * pitch + left + lane / 4;
+  float* corner = tables.scores.data() + sheet.first_score + Index{top + own_top} * pitch + left + lane / 4;
 #pragma unroll
   for (int group = 0; group < filter_groups; ++group) {
 #pragma unroll
@@ -229,7 +229,8 @@ inline void compute_responses(const engine::Exec& exec, const Responses& job, st
   check_cuda(allowed, "cudaFuncSetAttribute");
   respond<<<static_cast<unsigned>(end_tile - first_tile), threads, patch_bytes(banks[first_bank].size),
             exec.cuda_stream()>>>(
-      job, first_bank, static_cast<const uint4*>(job.packed_weights) + first_word(banks, first_bank), first_tile);
+      views_of(job.tables), job.features.data(), job.tile_marks.data(), job.precision, first_bank,
+      reinterpret_cast<const uint4*>(job.packed_weights.data()) + first_word(banks, first_bank), first_tile);
   check_cuda(cudaGetLastError(), "dpm::respond");
 }
 
