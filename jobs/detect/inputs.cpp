@@ -57,7 +57,7 @@ dpm::ImagePass passes_over(ImageSource& images, int threads) {
   };
   return [&images, threads](std::vector<Index> own, std::string label) {
     images.own = std::move(own);
-    auto source = images.prepared(std::move(label), [](Index, const Image& image) { return dpm::to_picture(image); });
+    auto source = images.prepared(std::move(label), [](Index, const Image& image) { return dpm::to_planar(image); });
     // Cores take far longer to score an image than to decode it. A GPU does not.
     source.reading.readers =
         engine::Device::is_gpu() ? std::clamp(threads - 2, 1, 8) : static_cast<int>(divide_up(threads, 8));

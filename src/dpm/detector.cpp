@@ -188,13 +188,12 @@ const std::vector<Target>& Detector::targets() const { return state_->targets; }
 const ScanSettings& Detector::settings() const { return state_->settings; }
 const ScanTimes& Detector::times() const { return state_->times; }
 
-Scan Detector::scan(const Picture& picture, const Sampling& sampling) {
+Scan Detector::scan(const PlanarImage& planar, const Sampling& sampling) {
   auto& state = *state_;
-  state.plan(picture.size);
-  Scan scan{picture.size, {}, state.max_placements, {}};
+  state.plan(planar.size);
+  Scan scan{planar.size, {}, state.max_placements, {}};
   const bool surveys = !state.settings.surveyed_thresholds.empty();
-  const engine::TimedWork timed(state.device);
-  state.pyramid.load(picture);
+  state.pyramid.load(planar);
   for (const auto& pass : state.passes) {
     if (std::ranges::all_of(pass.layouts, [](const Layout& layout) { return layout.patches.empty(); })) continue;
     state.make_room(pass);
@@ -212,14 +211,14 @@ Scan Detector::scan(const Picture& picture, const Sampling& sampling) {
   return scan;
 }
 
-std::vector<Filter> Detector::windows(const Picture& picture, std::span<const Candidate> candidates) {
+std::vector<Filter> Detector::windows(const PlanarImage& planar, std::span<const Candidate> candidates) {
   auto& state = *state_;
   std::vector<Filter> windows(candidates.size());
-  state.pyramid.load(picture);
+  state.pyramid.load(planar);
   for (const auto& family : state.families) {
     const int interval = family.shape.interval;
     for (int chain = 0; chain < interval; ++chain) {
-      const PyramidPlan plan(family.shape, picture.size, chain, 1);
+      const PyramidPlan plan(family.shape, planar.size, chain, 1);
       std::optional<std::vector<float>> features;
       for (std::size_t i = 0; i < candidates.size(); ++i) {
         const auto& [index, component, position, score, prefilter_score] = candidates[i];

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "dpm/picture.hpp"
+#include "dpm/planar_image.hpp"
 #include "dpm/program.hpp"
 #include "dpm/scan.hpp"
 
@@ -34,7 +34,7 @@ struct ScanTimes {
   double scoring_seconds = 0;
 };
 
-/// Scores pictures with several models, which share a pyramid wherever their cell side and interval agree.
+/// Scores images with several models, which share a pyramid wherever their cell side and interval agree.
 class Detector {
  public:
   /// The models have been checked, and those with pre-filters are mixtures of stars.
@@ -44,11 +44,11 @@ class Detector {
   [[nodiscard]] const std::vector<Target>& targets() const;
   [[nodiscard]] const ScanSettings& settings() const;
 
-  /// Refuses a picture that does not fit into memory even one chain and one model at a time. Waits.
-  Scan scan(const Picture& picture, const Sampling& sampling = {});
+  /// Refuses an image that does not fit into memory even one chain and one model at a time. Waits.
+  Scan scan(const PlanarImage& planar, const Sampling& sampling = {});
 
   /// The features under each candidate's window, with padding where it leaves the level. Waits.
-  std::vector<Filter> windows(const Picture& picture, std::span<const Candidate> candidates);
+  std::vector<Filter> windows(const PlanarImage& planar, std::span<const Candidate> candidates);
 
   /// One for each model, over the scans since the last call. Clears the times too.
   std::vector<PruningTally> take_tallies();

@@ -52,9 +52,9 @@ struct PrefilterBatch {
     const ScanMemory memory(context);
     auto detector = make_detector(memory);
     const auto source = pass(own, fmt::format("round {} of {}", round + 1, settings.rounds));
-    for_each_image(context, source, [&](Index image, const Picture& picture) {
+    for_each_image(context, source, [&](Index image, const PlanarImage& planar) {
       const auto sampling = sampling_of(image, round, std::clamp<Index>(2000 / quota, 2, 32));
-      const auto scan = detector.scan(picture, sampling);
+      const auto scan = detector.scan(planar, sampling);
       std::vector<Example> chosen;
       for (std::size_t i = 0; i < members.size(); ++i) {
         const auto objects = truth.contains(image) ? truth.at(image)[members[i]] : std::vector<learn::TrueObject>{};
@@ -62,7 +62,7 @@ struct PrefilterBatch {
       }
       std::vector<Candidate> candidates;
       for (const auto& example : chosen) candidates.push_back(example.candidate);
-      auto windows = detector.windows(picture, candidates);
+      auto windows = detector.windows(planar, candidates);
       for (std::size_t i = 0; i < chosen.size(); ++i)
         trainers[candidates[i].model].add(chosen[i], std::move(windows[i]));
     });
@@ -111,10 +111,10 @@ struct PrefilterBatch {
     const ScanMemory memory(context);
     auto detector = make_detector(memory);
     for_each_image(context, pass(spread_images(max_images, 0, 1), "threshold"),
-                   [&](Index image, const Picture& picture) {
+                   [&](Index image, const PlanarImage& planar) {
                      const auto sampling = sampling_of(image, settings.rounds, one_in);
                      for (const auto& [model, component, position, score, prefilter_score] :
-                          detector.scan(picture, sampling).candidates) {
+                          detector.scan(planar, sampling).candidates) {
                        if (sampling.draws(component, position)) sampled[model].push_back(prefilter_score);
                        if (score > targets[model].threshold) of_candidates[model].push_back(prefilter_score);
                      }

@@ -15,9 +15,9 @@ void Pyramid::release() {
   features_.release();
 }
 
-void Pyramid::load(const Picture& picture) {
-  picture_ = picture.planes;
-  if (engine::Device::is_gpu()) picture_ = {uploaded_.upload(device_, picture.planes), picture.planes.size()};
+void Pyramid::load(const PlanarImage& planar) {
+  planar_ = planar.planes;
+  if (engine::Device::is_gpu()) planar_ = {uploaded_.upload(device_, planar.planes), planar.planes.size()};
 }
 
 void Pyramid::build(const PyramidPlan& plan) {
@@ -30,7 +30,7 @@ void Pyramid::build(const PyramidPlan& plan) {
   features_.reserve(plan.cells * cell_features);
   compute_features(
       device_, plan,
-      {picture_, images_.span(), levels(), pixels_.span(), gradients_.span(), histograms_.span(), features_.span()});
+      {planar_, images_.span(), levels(), pixels_.span(), gradients_.span(), histograms_.span(), features_.span()});
 }
 
 std::vector<float> Pyramid::download() const {

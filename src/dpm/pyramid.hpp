@@ -1,12 +1,12 @@
 #pragma once
 
 #include "dpm/kernels/features.hpp"
-#include "dpm/picture.hpp"
+#include "dpm/planar_image.hpp"
 #include "dpm/scratch.hpp"
 
 namespace tessera::dpm {
 
-/// The HOG features of a picture, in device memory.
+/// The HOG features of an image, in device memory.
 class Pyramid {
  public:
   explicit Pyramid(engine::Device& device) : device_(device) {}
@@ -17,8 +17,8 @@ class Pyramid {
   /// Gives back that memory.
   void release();
 
-  /// `picture` must last until the last `build` of it.
-  void load(const Picture& picture);
+  /// `planar` must last until the last `build` of it.
+  void load(const PlanarImage& planar);
   /// Queued.
   void build(const PyramidPlan& plan);
 
@@ -29,8 +29,8 @@ class Pyramid {
 
  private:
   engine::Device& device_;
-  std::span<const std::uint8_t> picture_;
-  Scratch<std::uint8_t> uploaded_{"dpm::picture"};
+  std::span<const std::uint8_t> planar_;
+  Scratch<std::uint8_t> uploaded_{"dpm::planar"};
   Scratch<ShrunkImage> images_{"dpm::images"};
   Scratch<Level> levels_{"dpm::levels"};
   Scratch<double> pixels_{"dpm::pixels"};

@@ -36,7 +36,7 @@ struct Shrinking {
 struct ShrunkImage {
   Shrinking y;
   Shrinking x;
-  int source = -1;  ///< another of these, or the picture
+  int source = -1;  ///< another of these, or the original
   int half = -1;    ///< the one that is made from this, if any
   int first_level = 0;
   int levels = 0;

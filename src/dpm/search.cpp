@@ -13,16 +13,16 @@ ScanMemory::ScanMemory(engine::Context& context) {
   scores_ = engine::Device::is_gpu() ? budget.take(Pool::device, on_gpu, "the scores") : budget.take_up_to(Pool::host);
 }
 
-void for_each_image(engine::Context& context, const engine::Source<Picture>& source,
-                    const std::function<void(Index, const Picture&)>& use) {
-  engine::stream(context, source, {}, [&](engine::Batch<Picture>& one) { use(one[0].number, one[0].item); });
+void for_each_image(engine::Context& context, const engine::Source<PlanarImage>& source,
+                    const std::function<void(Index, const PlanarImage&)>& use) {
+  engine::stream(context, source, {}, [&](engine::Batch<PlanarImage>& one) { use(one[0].number, one[0].item); });
 }
 
-void for_each_scan(engine::Context& context, const engine::Source<Picture>& source, Detector& detector,
+void for_each_scan(engine::Context& context, const engine::Source<PlanarImage>& source, Detector& detector,
                    const std::function<void(Index, const Scan&)>& use) {
   engine::stream(
       context, source, {},
-      [&](engine::Batch<Picture>& one) {
+      [&](engine::Batch<PlanarImage>& one) {
         return engine::Numbered<Scan>{one[0].number, detector.scan(one[0].item)};
       },
       [&](engine::Numbered<Scan>& scanned) { use(scanned.number, std::exchange(scanned.item, {})); });

@@ -15,7 +15,7 @@
 namespace tessera::dpm {
 
 /// Makes the source of one pass over some images of a set, whose numbers ascend.
-using ImagePass = std::function<engine::Source<Picture>(std::vector<Index> images, std::string label)>;
+using ImagePass = std::function<engine::Source<PlanarImage>(std::vector<Index> images, std::string label)>;
 
 /// The true objects of the images that are annotated, for each target.
 using Truth = std::map<Index, std::vector<std::vector<learn::TrueObject>>>;
@@ -35,11 +35,11 @@ class ScanMemory {
 };
 
 /// Collective. Calls `use` for each image, in order, while later ones are decoded.
-void for_each_image(engine::Context& context, const engine::Source<Picture>& source,
-                    const std::function<void(Index image, const Picture&)>& use);
+void for_each_image(engine::Context& context, const engine::Source<PlanarImage>& source,
+                    const std::function<void(Index image, const PlanarImage&)>& use);
 
 /// Collective. As above, for their scans. Beside a GPU, `use` has a thread of its own, and the next scan goes ahead.
-void for_each_scan(engine::Context& context, const engine::Source<Picture>& source, Detector& detector,
+void for_each_scan(engine::Context& context, const engine::Source<PlanarImage>& source, Detector& detector,
                    const std::function<void(Index image, const Scan&)>& use);
 
 /// Adds one class's detections in one image to `matches`, and returns the verdicts on them.

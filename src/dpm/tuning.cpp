@@ -104,7 +104,7 @@ ScanSettings for_survey(ScanSettings settings, const TuningSettings& tuning) {
   return settings;
 }
 
-std::vector<Tuning> tune(engine::Context& context, const engine::Source<Picture>& images, Detector& detector,
+std::vector<Tuning> tune(engine::Context& context, const engine::Source<PlanarImage>& images, Detector& detector,
                          const Truth& truth, double overlap, const TuningSettings& settings,
                          const Path& scratch_folder) {
   auto& team = context.team();

@@ -37,7 +37,7 @@ ScanSettings for_survey(ScanSettings settings, const TuningSettings& tuning);
 
 /// Collective. Scores every hypothesis once, in the stage "survey", and derives from that what a real run would give at
 /// each threshold, in the stage "grid". The candidates wait in a file in `scratch_folder`.
-std::vector<Tuning> tune(engine::Context& context, const engine::Source<Picture>& images, Detector& detector,
+std::vector<Tuning> tune(engine::Context& context, const engine::Source<PlanarImage>& images, Detector& detector,
                          const Truth& truth, double overlap, const TuningSettings& settings,
                          const Path& scratch_folder);
 

@@ -9,12 +9,12 @@ namespace tessera::faces {
 /// Between the SVM's boundary and the margin of its negatives.
 constexpr float proposal_threshold = -0.6F;
 
-dpm::Picture to_picture(const GreyImage& image) {
-  dpm::Picture picture{image.size, {}};
-  picture.planes.reserve(3 * image.pixels.size());
+dpm::PlanarImage to_planar(const GreyImage& image) {
+  dpm::PlanarImage planar{image.size, {}};
+  planar.planes.reserve(3 * image.pixels.size());
   for (int channel = 0; channel < 3; ++channel)
-    picture.planes.insert(picture.planes.end(), image.pixels.begin(), image.pixels.end());
-  return picture;
+    planar.planes.insert(planar.planes.end(), image.pixels.begin(), image.pixels.end());
+  return planar;
 }
 
 dpm::Detector start_detector(engine::Context& context, const dpm::Model& model, float threshold, Index bytes) {
@@ -37,7 +37,7 @@ Finder::Finder(engine::Context& context, const Model& model, Fitter& fitter, Set
 
 std::vector<Box> Finder::propose(const GreyImage& image) {
   const double factor = min_face_px / settings_.min_face_px;
-  const auto scan = detector_.scan(factor == 1 ? to_picture(image) : to_picture(scaled(image, factor)));
+  const auto scan = detector_.scan(factor == 1 ? to_planar(image) : to_planar(scaled(image, factor)));
 
   auto candidates = scan.candidates;
   std::ranges::sort(candidates, {},

@@ -9,7 +9,7 @@ namespace tessera::faces {
 /// The size of the smallest face that the detector's window fits.
 constexpr int min_face_px = 30;
 
-dpm::Picture to_picture(const GreyImage& image);
+dpm::PlanarImage to_planar(const GreyImage& image);
 /// A detector of `model`'s windows that score more than `threshold`, in about so much memory.
 dpm::Detector start_detector(engine::Context& context, const dpm::Model& model, float threshold, Index bytes);
 /// The face in one of the detector's windows.

@@ -21,8 +21,8 @@ constexpr double box_tolerance = 1e-3;
 
 class Release5 : public DetectRuns {
  public:
-  static dpm::Picture picture_of(const Json& entry) {
-    return dpm::to_picture(io::read_image(dpm_data(entry["image"])));
+  static dpm::PlanarImage planar_of(const Json& entry) {
+    return dpm::to_planar(io::read_image(dpm_data(entry["image"])));
   }
 
   static void expect_box(std::span<const double> found, const Json& wanted) {
@@ -99,16 +99,16 @@ class Release5 : public DetectRuns {
 
 TEST_F(Release5, StagesHold) {
   const auto stages = expected()["stages"];
-  const auto picture = picture_of(stages);
+  const auto planar = planar_of(stages);
   // The kernels keep no shrunk image, and are held to the reference's features elsewhere.
-  const auto shrunk = reference::shrink(reference::pixels_of(picture), 1 / std::pow(std::pow(2, 0.1), 3));
+  const auto shrunk = reference::shrink(reference::pixels_of(planar), 1 / std::pow(std::pow(2, 0.1), 3));
   EXPECT_THAT((std::array{shrunk.rows, shrunk.columns}),
               ElementsAre(stages["shrink"]["rows"], stages["shrink"]["columns"]));
   for (int k = 0; k < 3; ++k) EXPECT_NEAR(shrunk(150, 200, k), stages["shrink"]["rgb_at_y150_x200"][k], 1e-7);
 
   for_each_kernel_variant([&](engine::Kernels kernels) {
     engine::Device device({.threads = 2}, kernels);
-    const auto levels = levels_on(device, picture, {});
+    const auto levels = levels_on(device, planar, {});
     ASSERT_EQ(levels.size(), stages["levels"].size());
     for (const auto& wanted : stages["levels"]) {
       const auto& [size, features] = levels[wanted["level"].get<int>()];
@@ -134,12 +134,12 @@ TEST_F(Release5, AllEightCasesHold) {
   settings.traces_parts = true;
   for (const auto& wanted : cases) {
     SCOPED_TRACE(wanted["model"].dump() + " on " + wanted["image"].dump());
-    const auto picture = picture_of(wanted);
-    ASSERT_EQ(std::accumulate(picture.planes.begin(), picture.planes.end(), Index{0}), wanted["sum_of_rgb_values"]);
+    const auto planar = planar_of(wanted);
+    ASSERT_EQ(std::accumulate(planar.planes.begin(), planar.planes.end(), Index{0}), wanted["sum_of_rgb_values"]);
     const std::vector<dpm::Target> targets{{io::read_dpm_model(dpm_data(wanted["model"])), wanted["threshold"]}};
     const auto& model = targets.front().model;
-    EXPECT_EQ(levels_on(device, picture, model).size(), wanted["levels"]);
-    const auto scan = dpm::Detector(device, targets, settings).scan(picture);
+    EXPECT_EQ(levels_on(device, planar, model).size(), wanted["levels"]);
+    const auto scan = dpm::Detector(device, targets, settings).scan(planar);
     std::set<dpm::Position> positions;
     for (const auto& candidate : scan.candidates) positions.insert(candidate.position);
     EXPECT_EQ(positions.size(), wanted["candidates"]);

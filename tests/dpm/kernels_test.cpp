@@ -19,14 +19,14 @@ constexpr double kernel_tolerance = 2e-5;
 class Kernels : public ::testing::Test {
  public:
   /// Noise, with flat blocks and stripes whose gradients tie.
-  dpm::Picture random_picture(ImageSize size) {
-    dpm::Picture picture{size, std::vector<std::uint8_t>(3 * size.pixels())};
-    for (Index i = 0; auto& sample : picture.planes) {
+  dpm::PlanarImage random_image(ImageSize size) {
+    dpm::PlanarImage planar{size, std::vector<std::uint8_t>(3 * size.pixels())};
+    for (Index i = 0; auto& sample : planar.planes) {
       const Index y = i / size.columns % size.rows;
       const Index x = i++ % size.columns;
       sample = (x / 24 + y / 20) % 3 == 0 ? y / 3 * 37 % 256 : random_() % 256;
     }
-    return picture;
+    return planar;
   }
 
   float uniform(float least, float most) { return std::uniform_real_distribution(least, most)(random_); }
@@ -108,11 +108,11 @@ TEST_F(Kernels, FeaturesMatchTheReferenceOnAwkwardSizes) {
   model.interval = 3;
   model.extra_octave = true;
   for (const ImageSize size : {ImageSize{9, 11}, {41, 67}, {197, 83}, {100, 164}}) {
-    const auto picture = random_picture(size);
-    const auto expected = reference::pyramid(picture, model);
+    const auto planar = random_image(size);
+    const auto expected = reference::pyramid(planar, model);
     for_each_kernel_variant([&](engine::Kernels kernels) {
       engine::Device device({.threads = 3}, kernels);
-      const auto levels = levels_on(device, picture, model);
+      const auto levels = levels_on(device, planar, model);
       ASSERT_EQ(levels.size(), expected.size());
       for (auto level = levels.begin(); const auto& wanted : expected) {
         ASSERT_EQ(level->weights.size(), wanted.values.size());
@@ -132,13 +132,13 @@ TEST_F(Kernels, EveryScoreMatchesTheReferenceForModelsOfAnyShape) {
       {random_mixture({{5, 3}, {1, 1}, {3, 13}}, {{1, 2}, {7, 4}, {2, 9}}), dpm::min_score},
       {random_mixture({{4, 4}}, {}), dpm::min_score},
       {random_grammar(), dpm::min_score}};
-  const auto picture = random_picture({83, 101});
+  const auto planar = random_image({83, 101});
   std::vector<reference::Scores> expected;
   for (const auto& target : targets)
-    expected.push_back(reference::score(reference::pyramid(picture, target.model), target.model));
+    expected.push_back(reference::score(reference::pyramid(planar, target.model), target.model));
   for_each_kernel_variant([&](engine::Kernels kernels) {
     engine::Device device({.threads = 2}, kernels);
-    const auto scan = dpm::Detector(device, targets, roomy).scan(picture);
+    const auto scan = dpm::Detector(device, targets, roomy).scan(planar);
     for (int i = 0; i < std::ssize(targets); ++i) expect_near(scores_in(scan, i), expected[i], kernel_tolerance);
   });
 }
@@ -148,7 +148,7 @@ TEST_F(Kernels, TracedPartsAddUpToTheScore) {
   auto settings = roomy;
   settings.traces_parts = true;
   engine::Device device({});
-  const auto scan = dpm::Detector(device, {target}, settings).scan(random_picture({90, 70}));
+  const auto scan = dpm::Detector(device, {target}, settings).scan(random_image({90, 70}));
   ASSERT_GT(scan.candidates.size(), 10);
   for (Index i = 0; const auto& candidate : scan.candidates) {
     float sum = target.model.components()[0].constant[std::min(2, candidate.position.level / 2)];
@@ -161,23 +161,23 @@ TEST_F(Kernels, PruningKeepsExactlyTheSurvivorsWithTheirScoresAndSkipsWork) {
   static constexpr float threshold = 0.5F;
   const std::vector targets{with_prefilter(random_mixture({{4, 3}, {3, 5}}, {{3, 3}, {2, 6}}), threshold),
                             with_prefilter(random_mixture({{5, 4}}, {{4, 4}}), threshold)};
-  const auto picture = random_picture({150, 210});
+  const auto planar = random_image({150, 210});
   for_each_kernel_variant([&](engine::Kernels kernels) {
     engine::Device device({.threads = 2}, kernels);
     auto settings = roomy;
     settings.prunes = false;
     settings.surveyed_thresholds = {-50, threshold, 50};
     dpm::Detector surveyor(device, targets, settings);
-    auto survivors = surveyor.scan(picture);
+    auto survivors = surveyor.scan(planar);
     const Index hypotheses = std::ssize(survivors.candidates);
     std::erase_if(survivors.candidates, [](const dpm::Candidate& own) { return own.prefilter_score <= threshold; });
     ASSERT_THAT(std::ssize(survivors.candidates), AllOf(::testing::Gt(10), ::testing::Lt(hypotheses / 4)));
 
     dpm::Detector pruner(device, targets, roomy);
-    // What another picture leaves in the skipped tiles must not be read.
-    pruner.scan(random_picture(picture.size));
+    // What another image leaves in the skipped tiles must not be read.
+    pruner.scan(random_image(planar.size));
     pruner.take_tallies();
-    const auto pruned = pruner.scan(picture);
+    const auto pruned = pruner.scan(planar);
     const auto surveyed = surveyor.take_tallies();
     const auto counted = pruner.take_tallies();
     EXPECT_EQ(counted[0].hypotheses + counted[1].hypotheses, hypotheses);
@@ -193,9 +193,9 @@ TEST_F(Kernels, PruningKeepsExactlyTheSurvivorsWithTheirScoresAndSkipsWork) {
 
 TEST_F(Kernels, ScoresDoNotDependOnThreadsOrMemory) {
   const std::vector<Target> targets(3, {random_mixture({{4, 3}}, std::vector(8, Extent{3, 3})), 0});
-  const auto picture = random_picture({300, 260});
+  const auto planar = random_image({300, 260});
   engine::Device many({.threads = 5});
-  const auto expected = scores_in(dpm::Detector(many, targets, roomy).scan(picture), 2);
+  const auto expected = scores_in(dpm::Detector(many, targets, roomy).scan(planar), 2);
   ASSERT_GT(expected.size(), 100);
   engine::Device one({});
   int fitting = 0;
@@ -203,7 +203,7 @@ TEST_F(Kernels, ScoresDoNotDependOnThreadsOrMemory) {
   for (auto settings = roomy; refused == 0;
        settings.device_bytes = std::min(settings.device_bytes, 16 * mebibyte) * 3 / 4) {
     try {
-      expect_near(scores_in(dpm::Detector(one, targets, settings).scan(picture), 2), expected, 0);
+      expect_near(scores_in(dpm::Detector(one, targets, settings).scan(planar), 2), expected, 0);
       ++fitting;
     } catch (const InputError& error) {
       EXPECT_THAT(error.what(), HasSubstr("260x300 pixels need"));
@@ -215,22 +215,22 @@ TEST_F(Kernels, ScoresDoNotDependOnThreadsOrMemory) {
 
 TEST_F(Kernels, FastScoresStayWithinHalfPrecision) {
   const Target target{random_mixture({{4, 5}}, std::vector(4, Extent{6, 6})), dpm::min_score};
-  const auto picture = random_picture({80, 90});
+  const auto planar = random_image({80, 90});
   auto settings = roomy;
   settings.precision = dpm::Precision::fast;
   engine::Device device({});
-  expect_near(scores_in(dpm::Detector(device, {target}, settings).scan(picture), 0),
-              reference::score(reference::pyramid(picture, target.model), target.model), 2e-3);
+  expect_near(scores_in(dpm::Detector(device, {target}, settings).scan(planar), 0),
+              reference::score(reference::pyramid(planar, target.model), target.model), 2e-3);
 }
 
 TEST_F(Kernels, AWindowTimesThePrefilterIsItsScore) {
   const auto target = with_prefilter(random_mixture({{4, 3}, {2, 5}}, {{3, 3}}), dpm::min_score);
-  const auto picture = random_picture({90, 70});
+  const auto planar = random_image({90, 70});
   engine::Device device({});
   dpm::Detector detector(device, {target}, roomy);
-  const auto candidates = detector.scan(picture).candidates;
+  const auto candidates = detector.scan(planar).candidates;
   ASSERT_GT(candidates.size(), 100);
-  for (auto candidate = candidates.begin(); const auto& window : detector.windows(picture, candidates)) {
+  for (auto candidate = candidates.begin(); const auto& window : detector.windows(planar, candidates)) {
     const auto& [filter, constant] = target.prefilter->components[candidate->component];
     const double score = std::inner_product(window.weights.begin(), window.weights.end(), filter.weights.begin(),
                                             double{constant[std::min(2, candidate->position.level / 2)]});

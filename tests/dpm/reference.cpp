@@ -179,10 +179,10 @@ class Scoring {
 
 }  // namespace
 
-Grid pixels_of(const dpm::Picture& picture) {
-  Grid image(static_cast<int>(picture.size.rows), static_cast<int>(picture.size.columns), 3);
+Grid pixels_of(const dpm::PlanarImage& planar) {
+  Grid image(static_cast<int>(planar.size.rows), static_cast<int>(planar.size.columns), 3);
   for (Index i = 0; i < std::ssize(image.values); ++i)
-    image.values[i] = picture.planes[i % 3 * picture.size.pixels() + i / 3];
+    image.values[i] = planar.planes[i % 3 * planar.size.pixels() + i / 3];
   return image;
 }
 
@@ -190,8 +190,8 @@ Grid shrink(const Grid& image, double factor) {
   return shrink_and_turn(shrink_and_turn(image, rounded(image.rows * factor)), rounded(image.columns * factor));
 }
 
-std::vector<Grid> pyramid(const dpm::Picture& picture, const dpm::Model& model) {
-  const auto original = pixels_of(picture);
+std::vector<Grid> pyramid(const dpm::PlanarImage& planar, const dpm::Model& model) {
+  const auto original = pixels_of(planar);
   const int interval = model.interval;
   const int side = model.cell_side_px;
   const double ratio = std::pow(2, 1.0 / interval);

@@ -6,7 +6,7 @@
 
 #include "dpm/candidate.hpp"
 #include "dpm/model.hpp"
-#include "dpm/picture.hpp"
+#include "dpm/planar_image.hpp"
 
 // Release 5's procedure, serial and in double precision, on padded maps.
 namespace tessera::reference {
@@ -26,10 +26,10 @@ struct Grid {
   std::vector<double> values;
 };
 
-Grid pixels_of(const dpm::Picture& picture);
+Grid pixels_of(const dpm::PlanarImage& planar);
 Grid shrink(const Grid& image, double factor);
 /// The levels of a model's pyramid, without padding.
-std::vector<Grid> pyramid(const dpm::Picture& picture, const dpm::Model& model);
+std::vector<Grid> pyramid(const dpm::PlanarImage& planar, const dpm::Model& model);
 
 /// The score of every hypothesis, by component and position.
 using Scores = std::map<std::pair<int, dpm::Position>, double>;

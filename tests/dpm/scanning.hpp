@@ -12,12 +12,12 @@ namespace tessera::test {
 inline const dpm::ScanSettings roomy{.device_bytes = 2048 * mebibyte, .candidate_bytes = 512 * mebibyte};
 
 /// The features of all levels, in the model's order.
-inline std::vector<dpm::Filter> levels_on(engine::Device& device, const dpm::Picture& picture,
+inline std::vector<dpm::Filter> levels_on(engine::Device& device, const dpm::PlanarImage& planar,
                                           const dpm::Model& model) {
-  const dpm::PyramidPlan plan({model.cell_side_px, model.interval, dpm::first_octave(model)}, picture.size, 0,
+  const dpm::PyramidPlan plan({model.cell_side_px, model.interval, dpm::first_octave(model)}, planar.size, 0,
                               model.interval);
   dpm::Pyramid pyramid(device);
-  pyramid.load(picture);
+  pyramid.load(planar);
   pyramid.build(plan);
   const auto features = pyramid.download();
   std::vector<dpm::Filter> levels(

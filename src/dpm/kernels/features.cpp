@@ -46,7 +46,7 @@ void shrink(const Exec& exec, const FeatureViews& arrays, Index first_pixel, Ind
       "dpm::shrink", Range(exec, first_pixel, end_pixel), KOKKOS_LAMBDA(Index item) {
         const auto& image = arrays.images[entry_of(item, arrays.images, &ShrunkImage::first_pixel)];
         if (image.source < 0) {
-          shrink_pixel(image, item - image.first_pixel, arrays.picture, 0, arrays.samples);
+          shrink_pixel(image, item - image.first_pixel, arrays.planar, 0, arrays.samples);
         } else {
           shrink_pixel(image, item - image.first_pixel, arrays.samples, 3 * arrays.images[image.source].first_pixel,
                        arrays.samples);
@@ -162,7 +162,7 @@ void compute_features(engine::Device& device, const PyramidPlan& plan, const Fea
   if (engine::runs_simd_twin(device)) return simd::compute_features(plan, arrays, device.threads());
   const auto& exec = engine::exec_of(device);
   const auto images = static_cast<int>(plan.images.size());
-  const portable::FeatureViews views{view_of(arrays.picture), view_of(arrays.images),    view_of(arrays.levels),
+  const portable::FeatureViews views{view_of(arrays.planar),  view_of(arrays.images),    view_of(arrays.levels),
                                      view_of(arrays.samples), view_of(arrays.gradients), view_of(arrays.histograms),
                                      view_of(arrays.features)};
   Index done = 0;

@@ -87,7 +87,7 @@ struct FeatureNeeds {
 /// All in device memory; `images` and `levels` are the plan's.
 template <template <class> class Array>
 struct FeatureArraysOf {
-  Array<const std::uint8_t> picture;
+  Array<const std::uint8_t> planar;
   Array<const ShrunkImage> images;
   Array<const Level> levels;
   Array<double> samples;
@@ -99,7 +99,7 @@ using FeatureArrays = FeatureArraysOf<Span>;
 
 FeatureNeeds feature_needs(const engine::Device& device, const PyramidPlan& plan);
 
-/// Shrinks the picture and fills every level. Queued.
+/// Shrinks the image and fills every level. Queued.
 void compute_features(engine::Device& device, const PyramidPlan& plan, const FeatureArrays& arrays);
 
 namespace simd {

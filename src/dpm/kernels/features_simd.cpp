@@ -66,7 +66,7 @@ void compute_band(const PyramidPlan& plan, const FeatureArrays& arrays, int inde
       const auto taps = taps_of(image.y, y);
       for (int channel = 0; channel < 3; ++channel) {
         const auto source_row = [&](int row) {
-          return arrays.picture.data() +
+          return arrays.planar.data() +
                  (Index{channel} * image.y.from + std::min(row, image.y.from - 1)) * image.x.from;
         };
         shrinker.shrink(taps, source_row(taps.first), source_row(taps.first + 1), source_row(taps.first + 2),

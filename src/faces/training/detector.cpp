@@ -63,7 +63,7 @@ class DetectorTrainer {
       const double size = min_face_px * std::exp2(between(random, 0, 1.8));
       const auto face = trimmed(scaled(*example.face, size / box_of(example.face->points).size()), random);
       const auto window = window_on(model_, box_of(face.points));
-      positives_.emplace_back(std::move(detector.windows(to_picture(face.image), {&window, 1}).front()), example.yaw);
+      positives_.emplace_back(std::move(detector.windows(to_planar(face.image), {&window, 1}).front()), example.yaw);
     }
   }
 
@@ -73,9 +73,9 @@ class DetectorTrainer {
     const auto sources = std::min(examples_.sources(), sceneries_in_round);
     const Index quota = divide_up(negatives_in_round, sources + 4 * std::ssize(backgrounds));
     const auto search = [&](const GreyImage& image, Index count, const std::function<bool(const Box&)>& is_negative) {
-      const auto picture = to_picture(image);
+      const auto planar = to_planar(image);
       const dpm::Sampling sampling{round == 0 ? 64U : 0U, static_cast<std::uint32_t>(negatives_.size())};
-      auto candidates = detector.scan(picture, sampling).candidates;
+      auto candidates = detector.scan(planar, sampling).candidates;
       std::erase_if(candidates, [&](const dpm::Candidate& own) { return !is_negative(face_in(model_, own)); });
       std::ranges::sort(candidates, {}, [&](const dpm::Candidate& own) {
         return std::tuple(-own.score, dpm::position_hash(sampling.key + 1, own.component, own.position), own.position);
@@ -87,7 +87,7 @@ class DetectorTrainer {
         };
         if (std::ranges::none_of(kept, is_near)) kept.push_back(*own);
       }
-      std::ranges::move(detector.windows(picture, kept), std::back_inserter(negatives_));
+      std::ranges::move(detector.windows(planar, kept), std::back_inserter(negatives_));
     };
     for (Index i = 0; i < sources; ++i) {
       const Index source = (i * examples_.sources() / sources + round) % examples_.sources();

@@ -8,12 +8,12 @@
 namespace tessera::dpm {
 
 /// An image as the detector takes it.
-struct Picture {
+struct PlanarImage {
   ImageSize size;
   std::vector<std::uint8_t> planes;  ///< (red, green or blue; row, column)
 };
 
 /// Repeats grey three times, and scales deeper samples to 8 bits by `full_scale`.
-Picture to_picture(const Image& image);
+PlanarImage to_planar(const Image& image);
 
 }  // namespace tessera::dpm

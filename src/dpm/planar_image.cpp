@@ -1,4 +1,4 @@
-#include "dpm/picture.hpp"
+#include "dpm/planar_image.hpp"
 
 #include <algorithm>
 
@@ -18,21 +18,21 @@ void split_channels(const Image& image, std::uint8_t* planes, const Narrow& narr
 
 }  // namespace
 
-Picture to_picture(const Image& image) {
-  Picture picture{image.layout.size, std::vector<std::uint8_t>(3 * image.layout.size.pixels())};
+PlanarImage to_planar(const Image& image) {
+  PlanarImage planar{image.layout.size, std::vector<std::uint8_t>(3 * image.layout.size.pixels())};
   if (image.layout.type == SampleType::uint8) {
-    split_channels<std::uint8_t>(image, picture.planes.data(), [](std::uint8_t sample) { return sample; });
-    return picture;
+    split_channels<std::uint8_t>(image, planar.planes.data(), [](std::uint8_t sample) { return sample; });
+    return planar;
   }
   const auto narrow = [gain = 256 / full_scale(image)](double sample) {
     return static_cast<std::uint8_t>(sample > 0 ? std::min(sample * gain, 255.0) : 0);
   };
   if (image.layout.type == SampleType::uint16) {
-    split_channels<std::uint16_t>(image, picture.planes.data(), narrow);
+    split_channels<std::uint16_t>(image, planar.planes.data(), narrow);
   } else {
-    split_channels<float>(image, picture.planes.data(), narrow);
+    split_channels<float>(image, planar.planes.data(), narrow);
   }
-  return picture;
+  return planar;
 }
 
 }  // namespace tessera::dpm
