@@ -87,6 +87,14 @@ class Bench:
         names = [f"{frame}.png" for frame in range(count)]
         return [link(self.new_folder(), (side * count)[:count], names) for side in sides]
 
+    def tiny_pairs(self, count: int) -> list[Path]:
+        """Just wide enough that their range is sought."""
+        right = np.random.default_rng(0).integers(256, size=(4, 136), dtype=np.uint8)
+        images = [self.new_folder() / "image.pgm" for _ in range(2)]
+        for path, image in zip(images, [np.roll(right, 5, axis=1), right], strict=True):
+            cv2.imwrite(str(path), image)
+        return [link(self.new_folder(), [image] * count, [f"{n:06}.pgm" for n in range(count)]) for image in images]
+
     def scene(self, lines: int) -> Path:
         return self.make("synth", ["--lines", lines], "scene.hdr")
 
@@ -165,6 +173,7 @@ def cases(bench: Bench) -> list[Case]:
         Case("stereo", "census, 1242x375", 256, lambda n: [*bench.tiled(pair, n, (1242, 375)), *census]),
         Case("stereo", "SGM, 20 pairs", 1024, lambda n: [*bench.frames(20 * n), *sgm]),
         Case("stereo", "SGM, 1242x375", 1024, lambda n: [*bench.tiled(pair, n, (1242, 375)), *sgm]),
+        Case("stereo", "5,000 tiny pairs", 256, lambda n: bench.tiny_pairs(5000 * n)),
         Case("detect", "16 images", 512, lambda n: [*streets(n), *annotated]),
         Case("detect", "1000x750", 512, lambda n: [*bench.tiled(bench.streets[:1], n, (1000, 750)), *PEDESTRIANS]),
         Case("prefilter-train", "16 images", 512, lambda n: [*streets(n), *PEDESTRIANS, "--examples", 400 * n]),
