@@ -141,6 +141,19 @@ class Bench:
     def classifier(self) -> Path:
         return self.make("classify-train", [self.two_classes(20), "--epochs", 1])
 
+    def tiny_images(self, count: int) -> Path:
+        """All in one folder, which is the hardest to list."""
+        image = self.new_folder() / "image.pgm"
+        cv2.imwrite(str(image), np.random.default_rng(0).integers(256, size=(8, 8), dtype=np.uint8))
+        return link(self.new_folder(), [image] * count, [f"{number:06}.pgm" for number in range(count)])
+
+    @cached_property
+    def small_classifier(self) -> Path:
+        return self.make("classify-train", [self.two_classes(20), "--epochs", 1, "--side", 46, "--grey"])
+
+    def recordings(self, count: int, seconds: float) -> Path:
+        return link(self.new_folder(), [self.recording(seconds)] * count, [f"{number}.csv" for number in range(count)])
+
     def recording(self, seconds: float) -> Path:
         return write_recording(self.new_folder() / "recording.csv", seconds)
 
@@ -182,8 +195,17 @@ def cases(bench: Bench) -> list[Case]:
         Case("landmarks-train", "20 faces", 768, lambda n: [bench.labelled_faces(20 * n), "--perturbations", 5]),
         Case("expression-train", "25 faces", 256, lambda n: [bench.expressions(5 * n), "--model", bench.face_model]),
         Case("classify", "500 images", 256, lambda n: [bench.two_classes(250 * n), "--model", bench.classifier]),
+        Case(
+            "classify",
+            "20,000 tiny images",
+            256,
+            lambda n: [bench.tiny_images(20_000 * n), "--model", bench.small_classifier],
+        ),
         Case("classify-train", "200 images", 512, lambda n: [bench.two_classes(100 * n), "--epochs", 2]),
         Case("falls", "12 recordings", 256, lambda n: [bench.subjects(12 * n), "--model", bench.lstm]),
+        Case(
+            "falls", "200 recordings of a minute", 256, lambda n: [bench.recordings(200 * n, 60), "--model", bench.lstm]
+        ),
         Case("falls", "an hour", 512, lambda n: [bench.recording(3600 * n), "--model", bench.lstm]),
         Case("falls-train", "6 subjects", 256, lambda n: [bench.subjects(6 * n), "--epochs", 2]),
         Case("ipu", "1 pair", 256, lambda n: [*bench.frames(n), *core, "--height", 240]),

@@ -1,6 +1,6 @@
-"""Runs `tessera ipu` on the thesis's workload, and prints one JSON object. Exits 1 if a target is missed.
+"""Runs `tessera ipu` on the workload of Iorga's thesis, and prints one JSON object. Exits 1 if a target is missed.
 
-tables  every row of Tables 5.4, 6.2, 7.1 and 7.2 beside the thesis's, and how long each core takes to emulate
+tables  every row of Tables 5.4, 6.2, 7.1 and 7.2 beside Iorga's, and how long each core takes to emulate
 fit     searches for the latencies that best give Tables 5.4, 6.2 and 7.1; Table 7.2 takes no part
 """
 
@@ -61,8 +61,8 @@ class Bench:
         return {**summary, **summary["kernel_cycles"], "process_seconds": cost["seconds"]}
 
 
-def beside(ours: float, thesis: float) -> Figures:
-    return {"tessera": round(ours), "thesis": thesis, "error_percent": round(100 * (ours / thesis - 1), 1)}
+def beside(ours: float, published: float) -> Figures:
+    return {"tessera": round(ours), "published": published, "error_percent": round(100 * (ours / published - 1), 1)}
 
 
 def fitted_tables(runs: dict[str, Figures]) -> dict[str, Figures]:
@@ -122,7 +122,7 @@ def misfit(bench: Bench, latencies: Latencies) -> float:
         one, two = bench.emulate(core, height=4), bench.emulate(core, height=8)
         runs[name] = {key: one[key] + 119 * (two[key] - one[key]) for key in ["cycles", *one["kernel_cycles"]]}
     return sum(
-        (10 if table == "7.1" else 1) * abs(log(row["tessera"] / row["thesis"]))
+        (10 if table == "7.1" else 1) * abs(log(row["tessera"] / row["published"]))
         for table, rows in fitted_tables(runs).items()
         for row in rows.values()
     )

@@ -1,6 +1,6 @@
 tessera_library(jobs PUBLIC tessera_io PRIVATE OpenMP::OpenMP_CXX)
 tessera_unit(tessera_jobs support OPTIONS ${glue}
-  FILES campaign_results.cpp declaration.cpp image_source.cpp named_files.cpp summary_fields.cpp)
+  FILES campaign_results.cpp checkpoint.cpp declaration.cpp image_source.cpp named_files.cpp summary_fields.cpp)
 tessera_unit(tessera_jobs old_stream FILES image_stream.cpp OPTIONS ${glue})
 
 # Hyperspectral cubes
@@ -26,15 +26,10 @@ tessera_job(landmarks ALSO landmarks_train expression_train
   FILES faces/landmarks.cpp faces/trainings.cpp)
 
 # Networks
-tessera_job(classify ALSO classify_train
-  FILES neural/batcher.cpp neural/checkpoint.cpp neural/checkpoint_format.cpp neural/classify.cpp
-        neural/classify_train.cpp neural/open_set_tally.cpp neural/pictures.cpp neural/training_pictures.cpp
-        neural/training_run.cpp)
-tessera_job(falls ALSO falls_train
-  FILES neural/fall_summary.cpp neural/fall_tables.cpp neural/falls.cpp neural/falls_train.cpp neural/recordings.cpp
-        neural/subject_splits.cpp)
+tessera_job(classify ALSO classify_train FILES neural/classify.cpp neural/classify_train.cpp neural/training.cpp)
+tessera_job(falls ALSO falls_train FILES neural/fall_results.cpp neural/falls.cpp neural/falls_train.cpp neural/recordings.cpp)
 
 # Emulators
-tessera_job(ipu ALSO mcu FILES ipu/ipu.cpp ipu/summary.cpp mcu/bench.cpp mcu/mcu.cpp)
+tessera_job(ipu ALSO mcu FILES ipu/ipu.cpp ipu/summary.cpp mcu/mcu.cpp)
 
 tessera_job_table(tessera_jobs)

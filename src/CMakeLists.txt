@@ -79,8 +79,8 @@ tessera_unit(tessera_kernels hsi_kernels
   FILES hsi/kernels/extremes.cpp hsi/kernels/purity.cpp hsi/kernels/solve.cpp hsi/kernels/tallies.cpp
         hsi/kernels/widen.cpp)
 tessera_unit(tessera_kernels nn_kernels OPTIONS -fno-trapping-math
-  FILES nn/kernels/adam.cpp nn/kernels/convolution.cpp nn/kernels/dense.cpp nn/kernels/recurrent.cpp
-        nn/kernels/views.cpp)
+  FILES nn/kernels/adam.cpp nn/kernels/augment.cpp nn/kernels/convolution.cpp nn/kernels/dense.cpp
+        nn/kernels/recurrent.cpp)
 tessera_unit(tessera_kernels stereo_kernels OPTIONS -fno-trapping-math
   FILES stereo/kernels/census.cpp stereo/kernels/maps.cpp stereo/kernels/refine.cpp stereo/kernels/sgm.cpp)
 
@@ -128,8 +128,8 @@ tessera_unit(tessera_core faces
         faces/training/expressions.cpp faces/training/regression.cpp faces/training/shape_model.cpp
         faces/training/training.cpp)
 tessera_unit(tessera_core nn
-  FILES nn/calibration.cpp nn/cnn.cpp nn/lstm.cpp nn/model.cpp nn/open_set.cpp nn/packing.cpp nn/picture_training.cpp
-        nn/texture.cpp nn/trainer.cpp)
+  FILES nn/calibration.cpp nn/cnn.cpp nn/cnn_training.cpp nn/image_classifier.cpp nn/lstm.cpp nn/model.cpp
+        nn/open_set.cpp nn/open_set_tally.cpp nn/packing.cpp nn/square_image.cpp nn/texture.cpp nn/trainer.cpp)
 tessera_unit(tessera_core falls
   FILES nn/events.cpp nn/fall_detector.cpp nn/fall_training.cpp nn/posture.cpp nn/recording.cpp)
 tessera_unit(tessera_core ipu
@@ -140,4 +140,4 @@ tessera_unit(tessera_core ipu
 
 include(emulate/mcu/firmware.cmake)
 tessera_unit(tessera_core mcu OPTIONS ${glue} DEFINITIONS ${firmware_definitions} DEPENDS ${firmware_files}
-  FILES emulate/mcu/board.cpp emulate/mcu/built_in.cpp emulate/mcu/program.cpp)
+  FILES emulate/mcu/board.cpp emulate/mcu/built_in.cpp emulate/mcu/profiler.cpp emulate/mcu/program.cpp)

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/result.hpp"
+#include "base/matrix.hpp"
 #include "io/result/stored_result.hpp"
 
 namespace tessera::io {
@@ -13,13 +13,19 @@ namespace {
 
 std::string group_of(std::size_t layer) { return fmt::format("layers/{}/", layer); }
 
-void add_layers(engine::Result& file, const std::vector<nn::Dense*>& layers) {
+void add_layers(engine::Result& result, const std::vector<std::string>& classes,
+                const std::vector<nn::Dense*>& layers) {
+  result.add("classes", classes);
+  const auto add_axis = [&](const std::string& side, std::size_t layer, Index size) {
+    Dimension axis{fmt::format("{}_{}", side, layer), size};
+    result.add({axis.name, {axis}, side + " of a layer", ""}, first_indices(size));
+    return axis;
+  };
   for (std::size_t i = 0; i < layers.size(); ++i) {
-    const auto output =
-        file.add_counting_dimension(fmt::format("output_{}", i), layers[i]->outputs, "output of a layer");
-    const auto input = file.add_counting_dimension(fmt::format("input_{}", i), layers[i]->inputs, "input of a layer");
-    file.add({group_of(i) + "weights", {output, input}, "weights"}, layers[i]->weights);
-    file.add({group_of(i) + "biases", {output}, "biases"}, layers[i]->biases);
+    const auto output = add_axis("output", i, layers[i]->outputs);
+    const auto input = add_axis("input", i, layers[i]->inputs);
+    result.add({group_of(i) + "weights", {output, input}, "weights"}, layers[i]->weights);
+    result.add({group_of(i) + "biases", {output}, "biases"}, layers[i]->biases);
   }
 }
 
@@ -37,14 +43,14 @@ void read_layers(const StoredResult& file, const std::vector<nn::Dense*>& layers
   }
 }
 
-double attribute_within(const StoredResult& file, const std::string& name, double least, double most) {
+double attribute_within(const StoredResult& file, const std::string& name, double min, double max) {
   const double value = file.number_attribute(name);
-  if (!(value >= least && value <= most)) file.refuse_as_damaged(fmt::format("its {} is {}", name, value));
+  if (!(value >= min && value <= max)) file.refuse_as_damaged(fmt::format("its {} is {}", name, value));
   return value;
 }
 
-Index size_within(const StoredResult& file, const std::string& name, Index least, Index most) {
-  return static_cast<Index>(attribute_within(file, name, static_cast<double>(least), static_cast<double>(most)));
+Index size_within(const StoredResult& file, const std::string& name, Index min, Index max) {
+  return static_cast<Index>(attribute_within(file, name, static_cast<double>(min), static_cast<double>(max)));
 }
 
 std::vector<float> flat(const std::vector<nn::Measures>& rows) {
@@ -60,27 +66,6 @@ std::vector<nn::Measures> read_measures(const StoredResult& file, const std::str
   return rows;
 }
 
-/// What the distance and the test for featureless images need.
-void add_distance(engine::Result& file, const nn::Classifier& classifier, const Dimension& classes,
-                  const Dimension& unit) {
-  file.add({"distance/centre", {classes, unit}, "mean of the class's hidden layers, each of length 1"},
-           classifier.centres);
-  file.add({"distance/precision", {unit, {"input_4", unit.size}}, "inverse of their covariance about the centres"},
-           classifier.precision);
-  if (const Index count = std::ssize(classifier.unknown_exemplars) / unit.size; count > 0) {
-    const auto unknown = file.add_counting_dimension("unknown_image", count, "image of --unknown");
-    file.add({"distance/unknown", {unknown, unit}, "hidden layer, scaled to length 1"}, classifier.unknown_exemplars);
-  }
-  std::vector<float> details;
-  std::vector<float> correlations;
-  for (const auto& [detail, correlation] : classifier.texture_limits) {
-    details.push_back(detail);
-    correlations.push_back(correlation);
-  }
-  file.add({"texture/detail", {classes}, "least of a known image; a blank has none"}, details);
-  file.add({"texture/correlation", {classes}, "least of a known image; noise has none"}, correlations);
-}
-
 void read_distance(const StoredResult& file, nn::Classifier& classifier) {
   const auto& shape = classifier.network.shape;
   classifier.centres = finite_floats(file, "distance/centre", {shape.classes, shape.hidden});
@@ -94,13 +79,19 @@ void read_distance(const StoredResult& file, nn::Classifier& classifier) {
 
 }  // namespace
 
-void add_lstm(engine::Result& file, nn::LstmModel model) {
-  file.set_attribute("lstm_units", model.shape.units);
-  file.set_attribute("lstm_layers", model.shape.layers);
-  file.set_attribute("window", model.shape.window);
-  file.set_attribute("frame", nn::frame_names.at(static_cast<int>(model.frame)));
-  file.add_names("classes", {nn::label_names.begin(), nn::label_names.end()}, "name of the class");
-  add_layers(file, model.layers());
+Schema lstm_schema() {
+  return {dimension("classes", "name of the class"),
+          dimension("output_*", "output of a layer"),
+          dimension("input_*", "input of a layer"),
+          {.name = "layers/*", .long_name = "weights and biases"}};
+}
+
+void add_lstm(engine::Result& result, nn::LstmModel model) {
+  result.set_attribute("lstm_units", model.shape.units);
+  result.set_attribute("lstm_layers", model.shape.layers);
+  result.set_attribute("window", model.shape.window);
+  result.set_attribute("frame", nn::frame_names.at(static_cast<int>(model.frame)));
+  add_layers(result, {nn::label_names.begin(), nn::label_names.end()}, model.layers());
 }
 
 nn::LstmModel read_lstm(const Path& path) {
@@ -118,25 +109,57 @@ nn::LstmModel read_lstm(const Path& path) {
   return model;
 }
 
-void add_classifier(engine::Result& file, nn::Classifier classifier) {
+Schema classifier_schema() {
+  return lstm_schema() +
+         Schema{dimension("measures", "sign of a known image"),
+                {"threshold", {"classes", "measures"}, "least value of a known image"},
+                dimension("exemplar", "training image"),
+                {"features", {"exemplar", "output_3"}, "hidden layer, scaled to length 1"},
+                {"distance/centre", {"classes", "output_3"}, "mean of the class's hidden layers, each of length 1"},
+                {"distance/precision", {"output_3", "input_4"}, "inverse of their covariance about the centres"},
+                dimension("unknown_image", "image of --unknown"),
+                {"distance/unknown", {"unknown_image", "output_3"}, "hidden layer, scaled to length 1"},
+                {"texture/detail", {"classes"}, "least of a known image; a blank has none"},
+                {"texture/correlation", {"classes"}, "least of a known image; noise has none"},
+                dimension("held_out_image", "validation image"),
+                {"held_out/class",
+                 {"held_out_image"},
+                 "index into /classes of the prediction",
+                 "",
+                 Role::none,
+                 SampleType::int64,
+                 "",
+                 "classes"},
+                {"held_out/measure", {"held_out_image", "measures"}, "value of each measure"}};
+}
+
+void add_classifier(engine::Result& result, nn::Classifier classifier) {
   const auto& shape = classifier.network.shape;
-  file.set_attribute("side", shape.side);
-  file.set_attribute("hidden", shape.hidden);
-  file.set_attribute("dropout", classifier.dropout);
-  const auto classes = file.add_names("classes", classifier.classes, "name of the class");
-  add_layers(file, classifier.network.layers());
-  const auto measure =
-      file.add_names("measures", {nn::Measure::names.begin(), nn::Measure::names.end()}, "sign of a known image");
-  file.add({"threshold", {classes, measure}, "least value of a known image"}, flat(classifier.thresholds));
-  const auto exemplar =
-      file.add_counting_dimension("exemplar", std::ssize(classifier.exemplars) / shape.hidden, "training image");
-  file.add({"features", {exemplar, {"output_3", shape.hidden}}, "hidden layer, scaled to length 1"},
-           classifier.exemplars);
-  add_distance(file, classifier, classes, {"output_3", shape.hidden});
-  const auto held_out =
-      file.add_counting_dimension("held_out_image", std::ssize(classifier.held_out), "validation image");
-  file.add({"held_out/class", {held_out}, "index into /classes of the prediction", ""}, classifier.held_out_classes);
-  file.add({"held_out/measure", {held_out, measure}, "value of each measure"}, flat(classifier.held_out));
+  result.set_attribute("side", shape.side);
+  result.set_attribute("hidden", shape.hidden);
+  result.set_attribute("dropout", classifier.dropout);
+  add_layers(result, classifier.classes, classifier.network.layers());
+  result.add("measures", std::vector<std::string>(nn::Measure::names.begin(), nn::Measure::names.end()));
+  result.add("threshold", flat(classifier.thresholds));
+  result.add_counting_dimension("exemplar", std::ssize(classifier.exemplars) / shape.hidden);
+  result.add("features", classifier.exemplars);
+  result.add("distance/centre", classifier.centres);
+  result.add("distance/precision", classifier.precision);
+  if (const Index count = std::ssize(classifier.unknown_exemplars) / shape.hidden; count > 0) {
+    result.add_counting_dimension("unknown_image", count);
+    result.add("distance/unknown", classifier.unknown_exemplars);
+  }
+  std::vector<float> details;
+  std::vector<float> correlations;
+  for (const auto& [detail, correlation] : classifier.texture_limits) {
+    details.push_back(detail);
+    correlations.push_back(correlation);
+  }
+  result.add("texture/detail", details);
+  result.add("texture/correlation", correlations);
+  result.add_counting_dimension("held_out_image", std::ssize(classifier.held_out));
+  result.add("held_out/class", classifier.held_out_classes);
+  result.add("held_out/measure", flat(classifier.held_out));
 }
 
 nn::Classifier read_classifier(const Path& path) {

@@ -145,9 +145,9 @@ std::string in_wearer_frame(Graph& graph, const std::string& samples, Index step
   const float share = 1 / static_cast<float>(steps);
   std::vector<float> halves(steps, 2 * share);
   std::fill_n(halves.begin(), steps / 2, -2 * share);
-  const auto up = direction(sum(graph.node("Mul", {samples, graph.floats({}, {share})}), 0), nn::least_gravity);
+  const auto up = direction(sum(graph.node("Mul", {samples, graph.floats({}, {share})}), 0), nn::gravity_floor);
   const auto change = sum(graph.node("Mul", {samples, graph.floats({steps, 1, 1}, halves)}), 0);
-  const auto tipping = direction(without(change, dot(change, up), up), nn::least_tipping);
+  const auto tipping = direction(without(change, dot(change, up), up), nn::tipping_floor);
   const auto vertical = dot(samples, up);
   const auto along = dot(samples, tipping);
   const auto rest = without(without(samples, vertical, up), along, tipping);

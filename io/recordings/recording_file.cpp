@@ -36,12 +36,12 @@ nn::Label label_in(std::string_view cell) {
 struct Layout {
   Layout(const Headings& headings, const RecordingOptions& options, bool needs_labels)
       : is_sisfall(std::ranges::all_of(headings, &std::string::empty) && headings.size() == sisfall_columns &&
-                   !options.time_column),
-        time(options.time_column ? column_named(headings, *options.time_column) : time_column(headings)),
+                   options.time_column.empty()),
+        time(options.time_column.empty() ? time_column(headings) : column_named(headings, options.time_column)),
         date(date_column(headings)),
         rate(is_sisfall ? options.rate.value_or(sisfall_rate) : options.rate) {
     if (needs_labels)
-      label = options.label_column ? column_named(headings, *options.label_column) : label_column(headings);
+      label = options.label_column.empty() ? label_column(headings) : column_named(headings, options.label_column);
     if (needs_labels && !label)
       throw InputError("has no label file, and no column headed 'label'; name one with --label-column");
     if (!options.columns.empty()) {

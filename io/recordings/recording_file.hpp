@@ -18,14 +18,14 @@ struct RecordingOptions {
   std::optional<double> rate{};
   std::optional<double> units_per_g{};
   std::vector<std::string> columns{};
-  std::optional<std::string> time_column{};
-  std::optional<std::string> label_column{};
+  std::string time_column{};
+  std::string label_column{};
 };
 
 /// Samples as they were logged.
 struct RecordingFile {
   std::vector<double> times;         ///< seconds from the first sample, never falling
-  double step = 0;                   ///< the usual time between samples
+  double step = 0;                   ///< the typical time between samples
   std::vector<float> accelerations;  ///< (sample, axis) in g; NaN where a value is missing
   std::vector<nn::Label> labels;     ///< none, or one for each sample
   std::vector<std::string> warnings;

@@ -1,93 +1,54 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
-#include "engine/skipped_items.hpp"
+#include "engine/stream.hpp"
 #include "io/cores/core_file.hpp"
 #include "io/images/image_file.hpp"
+#include "jobs/declaration.hpp"
 #include "jobs/ipu/summary.hpp"
-#include "jobs/old_runner.hpp"
-#include "jobs/settings.hpp"
 #include "jobs/stereo/recording.hpp"
-#include "jobs/summary_fields.hpp"
-#include "team/team.hpp"
 
 namespace tessera {
 namespace {
 
-struct PairLayout {
+struct IpuOptions {
+  Path core;
+  Index disparities = 64;
+  io::CoreOverrides overrides;
+  bool schedule = false;
+  std::optional<Index> width;
+  std::optional<Index> height;
   Layout layout = Layout::separate;
-  void declare(Fields& fields) { declare_layout(fields, layout); }
+
+  void declare(Fields& fields) {
+    fields.add("core", core, "The processor and its program; configs/ipu has the published ones");
+    fields.add("disparities", disparities, "How many to search, from 0", {.min = 1, .max = stereo::max_disparities});
+    fields.add("accelerators", overrides.accelerators, "In place of the core's",
+               {.min = 0, .max = ipu::max_accelerators});
+    fields.add("hamming_units", overrides.hamming_units, "In place of the core's",
+               {.min = 0, .max = io::max_hamming_units});
+    fields.add("clock_mhz", overrides.clock_mhz, "In place of the core's",
+               {.min = io::min_clock_mhz, .max = io::max_clock_mhz});
+    fields.add("set", overrides.settings, "KEY=VALUE in place of the core file's own, such as units.vmem.vectors=4096");
+    fields.add("schedule", schedule, "Print the inner loop, cycle by cycle and slot by slot");
+    fields.add("width", width, "Resize the pair to this width first, by the nearest pixel",
+               {.min = 1, .max = max_image_side});
+    fields.add("height", height, "Resize the pair to this height first, by the nearest pixel",
+               {.min = 1, .max = max_image_side});
+    declare_layout(fields, layout);
+  }
 };
-
-Layout layout_of(const Task& task) { return options_from<PairLayout>(task.parameters).layout; }
-
-std::vector<Parameter> ipu_parameters() {
-  using enum Parameter::Kind;
-  const auto side = [](const char* name) {
-    return Parameter{.name = name,
-                     .kind = integer,
-                     .help = fmt::format("Resize the pair to this {} first, by the nearest pixel", name),
-                     .min = 1,
-                     .max = max_image_side};
-  };
-  return with_common_parameters({
-      {.name = "core", .help = "The processor and its program; configs/ipu has the thesis's", .takes_file = true},
-      {.name = "disparities",
-       .kind = integer,
-       .default_value = "64",
-       .help = "How many to search, from 0",
-       .min = 1,
-       .max = stereo::max_disparities},
-      {.name = "accelerators",
-       .kind = integer,
-       .help = "In place of the core's",
-       .min = 0,
-       .max = ipu::max_accelerators},
-      {.name = "hamming_units",
-       .kind = integer,
-       .help = "In place of the core's",
-       .min = 0,
-       .max = io::max_hamming_units},
-      {.name = "clock_mhz",
-       .kind = real,
-       .help = "In place of the core's",
-       .min = io::min_clock_mhz,
-       .max = io::max_clock_mhz},
-      set_parameter("core", "units.vmem.vectors=4096"),
-      {.name = "schedule", .kind = flag, .help = "Print the inner loop, cycle by cycle and slot by slot"},
-      side("width"),
-      side("height"),
-      parameters_of<PairLayout>().front(),
-  });
-}
 
 /// A task's core, and its program compiled for the task's pairs.
 struct Design {
-  Design(const Parameters& parameters, ImageSize recorded) {
-    const auto path = parameters.find<std::string>("core");
-    if (!path) throw InputError("ipu needs --core FILE; configs/ipu holds the thesis's cores");
-    core = io::read_core(*path, {parameters.find<Index>("accelerators"), parameters.find<Index>("hamming_units"),
-                                 parameters.find<double>("clock_mhz"), settings_of(parameters)});
-    workload = {{parameters.find<Index>("height").value_or(recorded.rows),
-                 parameters.find<Index>("width").value_or(recorded.columns)},
-                parameters.get<Index>("disparities")};
+  Design(const IpuOptions& options, ImageSize recorded)
+      : workload{{options.height.value_or(recorded.rows), options.width.value_or(recorded.columns)},
+                 options.disparities} {
+    if (options.core.empty()) throw InputError("ipu needs --core FILE; configs/ipu holds the published cores");
+    core = io::read_core(options.core, options.overrides);
     io::check_image_size(workload.size);
-    program = with_prefix(*path, [&] { return ipu::compile(core, workload); });
-  }
-
-  void check_memory(const Recording& recording, Index budget_bytes) const {
-    // The pair, its map, and the map again in single precision.
-    constexpr Index own_planes = 5;
-    const Index bytes = bytes_of<std::uint16_t>((own_planes + program->spare_planes()) * workload.size.pixels()) +
-                        recording.decoding_bytes();
-    if (bytes <= budget_bytes) return;
-    throw InputError(
-        fmt::format("emulating {} with {} disparities needs {} of memory, but has {}; give a larger --memory",
-                    io::to_text(workload.size), workload.disparities, format_bytes(static_cast<double>(bytes)),
-                    format_bytes(static_cast<double>(budget_bytes))));
+    program = with_prefix(options.core, [&] { return ipu::compile(core, workload); });
   }
 
   ipu::Core core;
@@ -105,87 +66,91 @@ ipu::Plane resized(const std::vector<std::uint8_t>& grey, ImageSize from, ImageS
   return plane;
 }
 
-/// One machine takes every pair in turn, so the first rank of a team does all the work.
-class IpuRunner : public Runner {
- public:
-  explicit IpuRunner(Team& team) : team_(team) {}
+/// One machine takes every pair in turn, so the first rank does all the work. The others only join in the writing.
+Json run_ipu(Run& run, const IpuOptions& options) {
+  auto& team = run.context.team();
+  run.context.timers().begin_stage("compile");
+  const Recording recording(run.task.inputs, options.layout,
+                            [&](const Path& input) { return io::find_frames(input, team); });
+  const auto recorded = recording.side().size;
+  const Design design(options, recorded);
+  const auto size = design.workload.size;
+  // The map, and the map again in single precision.
+  constexpr Index map_planes = 3;
+  const auto memory = run.context.budget().take(
+      engine::Pool::host, bytes_of<std::uint16_t>((map_planes + design.program->spare_planes()) * size.pixels()),
+      fmt::format("emulating {} with {} disparities", io::to_text(size), options.disparities));
+  add_frame_dimensions(run.result, recording, size);
+  const auto write = run.result.add_frames(run.result.spec("disparity"));
 
-  std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    const auto timers = std::make_shared<Timers>();
-    const auto schema = [] { return disparity_schema() + Schema{{"*"}}; };  // OLD
-    return writer_.write({team_, "ipu", schema, task, [&] { return io::result_file(team_, task); }, timers},
-                         [&](engine::Result& file) { return emulate(task, file, *timers, progress); });
-  }
+  run.context.timers().begin_stage("emulate");
+  ipu::Machine machine(design.core);
+  PairReader reader(recording, 0, 1);
+  engine::SkippedItems skipped;
+  using Sides = std::vector<ipu::Plane>;
+  const engine::Source<Sides> source{
+      .reading = {.label = "frames",
+                  .own = {recording.frames(), std::identity()},
+                  .skipped = &skipped,
+                  .name = [&](Index frame) { return recording.inputs().front().name(frame); },
+                  .bytes =
+                      [&](Index /*frame*/) {
+                        return recording.decoding_bytes() +
+                               2 * (recorded.pixels() + bytes_of<std::uint16_t>(size.pixels()));
+                      },
+                  .readers = 1},
+      .read =
+          [&](Index frame) {
+            if (!team.is_first()) return Sides();
+            std::vector<std::uint8_t> left(recorded.pixels());
+            std::vector<std::uint8_t> right(recorded.pixels());
+            reader.read(frame, left, right);
+            return Sides{resized(left, recorded, size), resized(right, recorded, size)};
+          },
+      .blank = [](Index /*frame*/) { return Sides(); }};
+  engine::stream(run.context, source, {}, [&](engine::Batch<Sides>& batch) {
+    const auto& [frame, sides] = batch.front();
+    std::vector<float> map(size.pixels(), NAN);
+    if (!sides.empty()) std::ranges::copy(design.program->run(machine, sides[0], sides[1]).values, map.begin());
+    write({frame, team.is_first() ? 1 : 0}, map.data()).wait();
+  });
 
- private:
-  Json emulate(const Task& task, engine::Result& file, Timers& timers, Progress& progress) {
-    timers.begin_stage("compile");
-    const Recording recording(task.inputs, layout_of(task),
-                              [&](const Path& input) { return io::find_frames(input, team_); });
-    const auto recorded = recording.side().size;
-    const Design design(task.parameters, recorded);
-    design.check_memory(recording, team_.memory_budget_bytes(task.parameters));
-    const auto size = design.workload.size;
-    add_frame_dimensions(file, recording, size);
-    const auto write = file.add_frames(file.spec("disparity"));
-
-    timers.begin_stage("emulate");
-    ipu::Machine machine(design.core);
-    PairReader reader(recording, 0, 1);
-    engine::SkippedItems skipped;
-    std::vector<std::uint8_t> left(recorded.pixels());
-    std::vector<std::uint8_t> right(recorded.pixels());
-    progress.begin("frames", recording.frames());
-    for (Index frame = 0; frame < recording.frames(); ++frame, progress.advance()) {
-      team_.poll_stop();
-      std::vector<float> map(size.pixels(), NAN);
-      if (team_.is_first() && skipped.attempt(frame, [&] { reader.read(frame, left, right); })) {
-        const Timers::Busy busy(timers, Activity::compute);
-        std::ranges::copy(
-            design.program->run(machine, resized(left, recorded, size), resized(right, recorded, size)).values,
-            map.begin());
-      }
-      write({frame, team_.is_first() ? 1 : 0}, map.data()).wait();
-    }
-
-    auto summary = record_frames(file, team_, recording, skipped);
-    summary.update({{"width", size.columns}, {"height", size.rows}, {"disparities", design.workload.disparities}});
-    summary.update(machine_fields("emulator", team_));
-    if (!team_.is_first()) return summary;
-    summary.update(report_machine(file, machine, design.core, design.workload, recording.frames() - skipped.count()));
-    report_area(design.core, summary);
-    if (task.parameters.get<bool>("schedule")) summary["schedule"] = ipu::listing(machine.busiest_loop(), design.core);
-    return summary;
-  }
-
-  Team& team_;
-  engine::ResultWriter writer_;
-};
+  auto summary = record_frames(run.result, team, recording, skipped);
+  summary.update(
+      {{"width", size.columns}, {"height", size.rows}, {"disparities", options.disparities}, {"backend", "emulator"}});
+  if (!team.is_first()) return summary;
+  summary.update(
+      report_machine(run.result, machine, design.core, design.workload, recording.frames() - skipped.count()));
+  report_area(design.core, summary);
+  if (options.schedule) summary["schedule"] = ipu::listing(machine.busiest_loop(), design.core);
+  return summary;
+}
 
 }  // namespace
 
 Job ipu_job() {
-  return {.name = "ipu",
-          .help = "Run the census pipeline on an emulated VLIW image processor, and count its cycles",
-          .input_names = {"LEFT", "RIGHT"},
-          .optional_inputs = 1,
-          .parameters = ipu_parameters(),
-          .figures = {"cycles", "frames_per_second", "mde_per_second", "area_percent", "assumed_area_percent",
-                      "dma_cycles", "dma_startup_cycles", "frames_per_second_with_dma_startup", "seconds.emulate"},
-          .files_read =
-              [](const Task& task) {
-                auto files = task.inputs;
-                files.emplace_back(task.parameters.find<std::string>("core").value_or(""));
-                return recording_files(files);
-              },
-          .files_written = [](const Task& task) { return std::vector{task.output}; },
-          .check =
-              [](const Task& task) {
-                const Design design(task.parameters,
-                                    Recording(task.inputs, layout_of(task), io::peek_at_frames).side().size);
-              },
-          .make_runner = [](Team& team) { return std::make_unique<IpuRunner>(team); },
-          .describe = describe_ipu};
+  return declare<IpuOptions>({
+      .name = "ipu",
+      .group = "Emulators",
+      .help = "Run the census pipeline on an emulated VLIW image processor, and count its cycles",
+      .input_names = {"LEFT", "RIGHT"},
+      .optional_inputs = 1,
+      .figures = {"cycles", "frames_per_second", "mde_per_second", "area_percent", "assumed_area_percent", "dma_cycles",
+                  "dma_startup_cycles", "frames_per_second_with_dma_startup", "seconds.emulate"},
+      .schema = [] { return disparity_schema() + machine_schema(); },
+      .files_read =
+          [](const Task& task, const IpuOptions& options) {
+            auto files = task.inputs;
+            files.push_back(options.core);
+            return recording_files(files);
+          },
+      .check =
+          [](const Task& task, const IpuOptions& options) {
+            const Design design(options, Recording(task.inputs, options.layout, io::peek_at_frames).side().size);
+          },
+      .run = run_ipu,
+      .describe = describe_ipu,
+  });
 }
 
 }  // namespace tessera

@@ -9,7 +9,7 @@
 namespace tessera {
 namespace {
 
-Json report_kernels(engine::Result& file, const ipu::Counters& counters) {
+Json report_kernels(engine::Result& result, const ipu::Counters& counters) {
   std::vector<std::string> names;
   std::vector<Index> cycles;
   for (const auto& [name, own] : counters.kernel_cycles) {
@@ -18,12 +18,12 @@ Json report_kernels(engine::Result& file, const ipu::Counters& counters) {
   }
   names.emplace_back("dma");
   cycles.push_back(counters.dma_cycles);
-  const auto kernel = file.add_names("kernels", names, "kernel; dma stands for the stalls while vectors move");
-  file.add({"kernel_cycles", {kernel}, "cycles of the whole run", "cycle"}, cycles);
+  result.add("kernels", names);
+  result.add("kernel_cycles", cycles);
   return counters.kernel_cycles;
 }
 
-Json report_units(engine::Result& file, const ipu::Counters& counters, const ipu::Core& core) {
+Json report_units(engine::Result& result, const ipu::Counters& counters, const ipu::Core& core) {
   std::vector<Index> counts;
   std::vector<double> percents;
   auto fields = Json::object();
@@ -34,11 +34,10 @@ Json report_units(engine::Result& file, const ipu::Counters& counters, const ipu
     percents.push_back(count == 0 ? 0 : 100 * busy / static_cast<double>(count * counters.cycles()));
     if (count > 0) fields[ipu::unit_names.at(kind)] = percents.back();
   }
-  const auto unit =
-      file.add_names("units", {ipu::unit_names.begin(), ipu::unit_names.end()}, "kind of functional unit");
-  file.add({"unit_count", {unit}, "how many the core has"}, counts);
-  file.add({"unit_operations", {unit}, "operations that they issued"}, std::span<const Index>(counters.operations));
-  file.add({"unit_use", {unit}, "share of the cycles in which one is busy", "percent"}, percents);
+  result.add("units", std::vector<std::string>(ipu::unit_names.begin(), ipu::unit_names.end()));
+  result.add("unit_count", counts);
+  result.add("unit_operations", counters.operations);
+  result.add("unit_use", percents);
   return fields;
 }
 
@@ -51,7 +50,28 @@ std::string area_in_words(const Json& summary) {
 
 }  // namespace
 
-Json report_machine(engine::Result& file, const ipu::Machine& machine, const ipu::Core& core,
+Schema machine_schema() {
+  return {dimension("units", "kind of functional unit"),
+          {"unit_count", {"units"}, "how many the core has"},
+          {"unit_operations", {"units"}, "operations that they issued"},
+          {"unit_use",
+           {"units"},
+           "share of the cycles in which one is busy",
+           "percent",
+           Role::curve,
+           SampleType::float64,
+           "Use of the units"},
+          dimension("kernels", "kernel; dma stands for the stalls while vectors move"),
+          {"kernel_cycles",
+           {"kernels"},
+           "cycles of the whole run",
+           "cycle",
+           Role::curve,
+           SampleType::int64,
+           "Cycles by kernel"}};
+}
+
+Json report_machine(engine::Result& result, const ipu::Machine& machine, const ipu::Core& core,
                     const ipu::Workload& workload, Index frames) {
   const auto& counters = machine.counters();
   const auto rate_for = [&](Index cycles) {
@@ -66,10 +86,10 @@ Json report_machine(engine::Result& file, const ipu::Machine& machine, const ipu
           {"hamming_units", core.count(ipu::Unit::hamming)},
           {"clock_mhz", core.clock_mhz},
           {"cycles", counters.cycles()},
-          {"kernel_cycles", report_kernels(file, counters)},
+          {"kernel_cycles", report_kernels(result, counters)},
           {"dma_cycles", counters.dma_cycles},
           {"dma_startup_cycles", counters.dma_startup_cycles},
-          {"unit_use_percent", report_units(file, counters, core)},
+          {"unit_use_percent", report_units(result, counters, core)},
           {"frames_per_second", rate},
           {"frames_per_second_with_dma_startup", rate_for(counters.cycles() + counters.dma_startup_cycles)},
           {"mde_per_second", rate * static_cast<double>(workload.size.pixels() * workload.disparities) / 1e6},
@@ -84,9 +104,9 @@ void report_area(const ipu::Core& core, Json& summary) {
     return;
   }
   summary.update({{"area_percent", nullptr}, {"assumed_area_percent", nullptr}});
-  summary["warnings"].push_back(
-      fmt::format("no area is given, since a faster {0} than the thesis's has no price; state units.{0}.area_percent",
-                  ipu::name_of(*area.unpriced)));
+  summary["warnings"].push_back(fmt::format(
+      "no area is given, since a faster {0} than the published one has no price; state units.{0}.area_percent",
+      ipu::name_of(*area.unpriced)));
 }
 
 std::string describe_ipu(const Json& summary) {

@@ -1,99 +1,165 @@
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
+#include <cmath>
+#include <numeric>
 
-#include "jobs/mcu/bench.hpp"
+#include "emulate/mcu/estimates.hpp"
+#include "emulate/mcu/profiler.hpp"
+#include "io/networks/model_file.hpp"
+#include "io/targets/target_file.hpp"
 #include "jobs/named_files.hpp"
-#include "jobs/neural/fall_summary.hpp"
-#include "jobs/neural/fall_tables.hpp"
+#include "jobs/neural/fall_results.hpp"
 #include "jobs/neural/recordings.hpp"
-#include "jobs/old_runner.hpp"
-#include "jobs/settings.hpp"
 #include "jobs/summary_fields.hpp"
-#include "team/stop_poll.hpp"
-#include "team/team.hpp"
 
 namespace tessera {
 namespace {
 
-std::vector<Parameter> mcu_parameters() {
-  using enum Parameter::Kind;
-  return with_common_parameters(with_recording_parameters(
-      with_event_parameters({{.name = "model", .kind = text, .help = "What falls-train wrote", .takes_file = true},
-                             {.name = "target",
-                              .kind = text,
-                              .help = "The board's file, such as configs/mcu/sensortile.toml",
-                              .takes_file = true},
-                             {.name = "firmware",
-                              .kind = word,
-                              .default_value = "tuned",
-                              .help = "The thesis's firmware, or our fastest",
-                              .words = {"plain", "tuned"}},
-                             {.name = "units",
-                              .kind = integer,
-                              .help = "With no model: units of each LSTM cell. Default: 32",
-                              .min = 1,
-                              .max = nn::max_units},
-                             {.name = "layers",
-                              .kind = integer,
-                              .help = "With no model: LSTM cells. Default: 2",
-                              .min = 1,
-                              .max = nn::max_layers},
-                             {.name = "window",
-                              .kind = integer,
-                              .help = "With no model: samples in a window. Default: 100",
-                              .min = 1,
-                              .max = nn::max_window},
-                             set_parameter("target", "flash.wait_states=2")})));
-}
+constexpr std::array firmware_names = {"plain", "tuned"};
 
-class McuRunner : public Runner {
- public:
-  explicit McuRunner(Team& team) : team_(team), writer_(team, "mcu") {}
+struct McuOptions {
+  Path model;
+  Path target;
+  mcu::Firmware firmware = mcu::Firmware::tuned;
+  std::optional<Index> units;
+  std::optional<Index> layers;
+  std::optional<Index> window;
+  std::vector<std::string> set;
+  nn::EventRule rule;
+  io::RecordingOptions reading;
 
-  std::shared_future<Outcome> run(const Task& task, Progress& progress) override {
-    return writer_.write(task, [&](engine::Result& file, Timers& timers) {
-      timers.begin_stage("startup");
-      Bench bench(task);
-      timers.begin_stage("emulate");
-      auto summary =
-          task.inputs.empty() ? Json{{"warnings", Json::array()}} : examine(task, bench, file, timers, progress);
-      summary.update(bench.record(file, team_));
-      warn_of_frame(bench.frame(), summary);
-      summary["firmware"] = task.parameters.get<std::string>("firmware");
-      summary.update(machine_fields("emulator", team_));
-      return summary;
-    });
+  void declare(Fields& fields) {
+    fields.add("model", model, "What falls-train wrote");
+    fields.add("target", target, "The board's file, such as configs/mcu/sensortile.toml");
+    fields.choice("firmware", firmware, "plain has general matrix products, as it was published; tuned is the fastest",
+                  {.words = words_of(firmware_names)});
+    fields.add("units", units, "With no model: units of each LSTM cell. Default: 32", {.min = 1, .max = nn::max_units});
+    fields.add("layers", layers, "With no model: LSTM cells. Default: 2", {.min = 1, .max = nn::max_layers});
+    fields.add("window", window, "With no model: samples in a window. Default: 100", {.min = 1, .max = nn::max_window});
+    fields.add("set", set, "KEY=VALUE in place of the target file's own, such as flash.wait_states=2");
+    declare_event_rule(fields, rule);
+    declare_reading(fields, reading);
   }
 
- private:
-  Json examine(const Task& task, Bench& bench, engine::Result& file, Timers& timers, Progress& progress) {
-    RecordingReader reader(io::find_recordings(task.inputs), task.parameters, 1,
-                           team_.memory_budget_bytes(task.parameters), timers);
-    FallTables tables(file);
-    for (StopPoll stop_poll(team_); const auto& numbers : deal_recordings(reader.sources(), 0, team_)) {
-      stop_poll.poll();
-      const auto recordings = reader.read(numbers);
-      const Timers::Busy busy(timers, Activity::compute);
-      for (std::size_t i = 0; i < numbers.size(); ++i)
-        tables.add(numbers[i], bench.examine(recordings[i], progress, team_.stop()));
-    }
-    auto summary = reader.record(file, team_);
-    summary.update(tables.totals(team_));
-    return summary;
+  [[nodiscard]] const Path& target_file() const {
+    if (target.empty())
+      throw InputError("--target is missing; give a board's file, such as configs/mcu/sensortile.toml");
+    return target;
   }
 
-  Team& team_;
-  io::ResultWriter writer_;
+  /// The one that `--model` names, or else a random one of the given shape.
+  [[nodiscard]] nn::LstmModel network(Index seed) const {
+    const nn::LstmShape shape;
+    if (model.empty())
+      return nn::random_lstm(
+          {units.value_or(shape.units), layers.value_or(shape.layers), window.value_or(shape.window)}, seed,
+          nn::Frame::wearer);
+    if (units || layers || window)
+      throw InputError(fmt::format("--{}: the model has its own; leave out one of the two", units    ? "units"
+                                                                                            : layers ? "layers"
+                                                                                                     : "window"));
+    return io::read_lstm(required_model(model));
+  }
 };
 
-std::string describe(const Json& summary) {
+Schema mcu_schema() {
+  return falls_schema(true) + Schema{dimension("functions", "function of the firmware"),
+                                     {"cycles",
+                                      {"functions"},
+                                      "mean cycles of a window",
+                                      "1",
+                                      Role::curve,
+                                      SampleType::float64,
+                                      "Cycles of a window by function"}};
+}
+
+/// What a window's cycles mean for time, battery and stride, beside the published estimates.
+Json timing_figures(const mcu::Target& target, const nn::LstmShape& shape, Index stride, double cycles,
+                    Index max_cycles) {
+  const double period = static_cast<double>(stride) / nn::samples_per_second;
+  const double seconds = cycles / target.clock_hz;
+  const double slowest = static_cast<double>(max_cycles) / target.clock_hz;
+  const double awake = std::min(1.0, seconds / period);
+  const Index operations = mcu::estimated_operations(shape);
+  const double estimated_seconds =
+      static_cast<double>(operations) * mcu::estimated_cycles_per_operation / target.clock_hz;
+  return {{"cycles_per_window", cycles},
+          {"most_cycles_per_window", max_cycles},
+          {"seconds_per_window", seconds},
+          {"stride", stride},
+          {"real_time", slowest <= period},
+          {"awake_share", awake},
+          {"least_stride", std::llround(std::ceil(slowest * nn::samples_per_second))},
+          {"battery_hours_awake", target.battery_mah / target.awake_ma},
+          {"battery_hours_sleeping", target.battery_mah / (awake * target.awake_ma + (1 - awake) * target.asleep_ma)},
+          {"thesis_estimates",
+           {{"ram_bytes", mcu::estimated_ram_bytes(shape)},
+            {"operations", operations},
+            {"seconds_per_window", estimated_seconds},
+            {"real_time", estimated_seconds <= period},
+            {"battery_hours", target.battery_mah / target.awake_ma}}}};
+}
+
+Json run_mcu(Run& run, const McuOptions& options) {
+  auto& team = run.context.team();
+  const auto target = io::read_target(options.target_file(), options.set);
+  auto model = options.network(run.common.seed);
+  mcu::Board board(target, built_in(options.firmware), model);
+  mcu::Profiler profiler(board, model.shape.window, options.rule);
+
+  run.context.timers().begin_stage("emulate");
+  Json summary;
+  if (!run.task.inputs.empty()) {
+    RecordingReader reader(run.context, io::find_recordings(run.task.inputs), options.reading);
+    FallTables tables(run.result);
+    reader.stream({}, [&](std::span<const Index> numbers, const std::vector<nn::Recording>& recordings) {
+      for (std::size_t i = 0; i < numbers.size(); ++i)
+        tables.add(numbers[i],
+                   profiler.detect(recordings[i], run.context.progress(), [&] { team.stop().throw_if_set(); }));
+    });
+    summary = reader.record(run.result);
+    summary.update(tables.totals(team));
+  }
+
+  const bool none_has_run = team.min(profiler.windows == 0 ? 1 : 0) == 1;
+  if (none_has_run && team.is_first()) profiler.run_made_up_window();
+  team.sum(std::span(&profiler.windows, 1));
+  team.sum(std::span(&profiler.instructions, 1));
+  team.sum(std::span(profiler.cycles));
+  team.max(std::span(&profiler.max_cycles, 1));
+  const auto mean = [&](Index total) { return static_cast<double>(total) / static_cast<double>(profiler.windows); };
+  std::vector<std::string> names;
+  std::vector<double> means;
+  for (std::size_t i = 0; i < profiler.cycles.size(); ++i) {
+    if (profiler.cycles[i] == 0) continue;
+    summary["cycles_by_function"][names.emplace_back(board.firmware().functions[i].name)] =
+        means.emplace_back(mean(profiler.cycles[i]));
+  }
+  run.result.add("functions", names);
+  run.result.add("cycles", means);
+  summary.update(timing_figures(target, model.shape, options.rule.stride,
+                                mean(std::reduce(profiler.cycles.begin(), profiler.cycles.end())),
+                                profiler.max_cycles));
+  summary.update({{"weights", nn::in_one_array(model.layers()).size()},
+                  {"startup_cycles", board.startup_cycles()},
+                  {"ram_bytes", board.ram_bytes()},
+                  {"stack_bytes", board.stack_bytes()},
+                  {"flash_bytes", board.flash_bytes()},
+                  {"windows", profiler.windows},
+                  {"instructions_per_window", mean(profiler.instructions)},
+                  {"firmware", firmware_names.at(static_cast<int>(options.firmware))},
+                  {"backend", "emulator"}});
+  warn_of_frame(model.frame, summary);
+  return summary;
+}
+
+std::string describe_mcu(const Json& summary) {
   const auto& estimates = summary.at("thesis_estimates");
   auto text = summary.contains("events") ? describe_events(summary) : "";
-  text += fmt::format("The {} firmware takes {:.0f} cycles or {:.4f} s a window (the thesis estimates {:.3f} s)\n",
+  text += fmt::format("The {} firmware takes {:.0f} cycles or {:.4f} s a window (published estimate: {:.3f} s)\n",
                       summary.at("firmware").get<std::string>(), figure_of(summary, "cycles_per_window"),
                       figure_of(summary, "seconds_per_window"), figure_of(estimates, "seconds_per_window"));
-  // The results of 0.1 judged neither real time nor the battery at their stride.
+  // The results of 0.1 gave neither real time nor the battery at their stride.
   if (summary.contains("stride")) {
     text += fmt::format("At a stride of {:g} s that is {}real time; the least --stride that keeps up is {}\n",
                         figure_of(summary, "stride") / nn::samples_per_second,
@@ -109,34 +175,35 @@ std::string describe(const Json& summary) {
   return text;
 }
 
-std::vector<Path> files_read(const Task& task) {
-  auto files = io::files_of(io::find_recordings(task.inputs));
-  files.push_back(target_path(task));
-  if (const auto model = result_in(task, "model"); !model.empty()) files.push_back(model);
-  return files;
-}
-
 }  // namespace
 
 Job mcu_job() {
-  return {.name = "mcu",
-          .help = "Run the fall detector's firmware on an emulated Cortex-M4F, and count its cycles",
-          .input_names = {"RECORDING"},
-          .optional_inputs = 1,
-          .last_input_repeats = true,
-          .parameters = mcu_parameters(),
-          .figures = {"weights", "cycles_per_window", "seconds_per_window", "ram_bytes", "flash_bytes", "least_stride",
-                      "battery_hours_sleeping", "awake_share"},
-          .files_read = files_read,
-          .files_written = [](const Task& task) { return std::vector{task.output}; },
-          .check =
-              [](const Task& task) {
-                recording_options(task.parameters);
-                target_of(task);
-                model_of(task);
-              },
-          .make_runner = [](Team& team) { return std::make_unique<McuRunner>(team); },
-          .describe = describe};
+  return declare<McuOptions>({
+      .name = "mcu",
+      .group = "Emulators",
+      .help = "Run the fall detector's firmware on an emulated Cortex-M4F, and count its cycles",
+      .input_names = {"RECORDING"},
+      .optional_inputs = 1,
+      .last_input_repeats = true,
+      .figures = {"weights", "cycles_per_window", "seconds_per_window", "ram_bytes", "flash_bytes", "least_stride",
+                  "battery_hours_sleeping", "awake_share"},
+      .schema = mcu_schema,
+      .files_read =
+          [](const Task& task, const McuOptions& options) {
+            auto files = io::files_of(io::find_recordings(task.inputs));
+            files.push_back(options.target_file());
+            if (!options.model.empty()) files.push_back(required_model(options.model));
+            return files;
+          },
+      .check =
+          [](const Task&, const McuOptions& options) {
+            check_reading(options.reading);
+            io::read_target(options.target_file(), options.set);
+            std::ignore = options.network(0);
+          },
+      .run = run_mcu,
+      .describe = describe_mcu,
+  });
 }
 
 }  // namespace tessera

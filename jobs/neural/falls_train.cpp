@@ -1,140 +1,153 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
+#include "base/text.hpp"
 #include "io/networks/model_file.hpp"
-#include "jobs/jobs.hpp"
-#include "jobs/neural/fall_summary.hpp"
+#include "jobs/neural/fall_results.hpp"
 #include "jobs/neural/recordings.hpp"
-#include "jobs/neural/subject_splits.hpp"
-#include "jobs/neural/training_run.hpp"
+#include "jobs/neural/training.hpp"
 #include "nn/fall_detector.hpp"
 #include "nn/fall_training.hpp"
 
 namespace tessera {
 
+Job falls_train_job();
+
 namespace {
 
-std::vector<Parameter> falls_train_parameters() {
-  using enum Parameter::Kind;
-  return with_training_parameters(
-      with_recording_parameters(
-          {{.name = "units",
-            .kind = integer,
-            .default_value = "32",
-            .help = "Units of each LSTM cell",
-            .min = 1,
-            .max = nn::max_units},
-           {.name = "layers",
-            .kind = integer,
-            .default_value = "2",
-            .help = "LSTM cells, one above another",
-            .min = 1,
-            .max = nn::max_layers},
-           {.name = "window",
-            .kind = integer,
-            .default_value = "100",
-            .help = "Samples at 100 Hz in a window",
-            .min = 1,
-            .max = nn::max_window},
-           {.name = "frame",
-            .kind = word,
-            .default_value = "wearer",
-            .help = "The axes that the network sees. wearer: the same however the sensor is worn",
-            .words = {"wearer", "sensor"}},
-           {.name = "test_subjects",
-            .kind = texts,
-            .help = "Subjects that take no part in training; the summary gives the figures on them"},
-           {.name = "validation_subjects",
-            .kind = texts,
-            .help = "Subjects that choose the best epoch. Default: every sixth of the others"},
-           {.name = "class_weights",
-            .kind = reals,
-            .default_value = "1 1.7 5.5",
-            .help = "Weights of BKG, ALERT and FALL, after their rarity is made up for",
-            .min = 1e-6,
-            .max = 1e6},
-           {.name = "tilt",
-            .kind = real,
-            .default_value = "35",
-            .help = "With --frame sensor: most degrees by which a training window is turned",
-            .min = 0,
-            .max = 180},
-           {.name = "stretch",
-            .kind = real,
-            .default_value = "0.35",
-            .help = "Greatest share by which a training window is played faster or slower",
-            .min = 0,
-            .max = 1},
-           {.name = "mirror_axis",
-            .kind = word,
-            .default_value = "x",
-            .help =
-                "With --frame sensor: the axis from left to right, which is negated in half of the training windows",
-            .words = {"x", "y", "z", "none"}}}),
-      {.epochs = "120", .batch = "96", .learning_rate = "0.02", .weight_decay = "0.05"});
-}
+struct FallsTrainOptions {
+  nn::FallTraining settings;
+  std::vector<std::string> test_subjects;
+  std::vector<std::string> validation_subjects;
+  io::RecordingOptions reading;
+  TrainingOptions training;
 
-std::vector<io::RecordingSource> training_sources(const Task& task) {
-  auto sources = io::find_recordings(task.inputs);
-  io::find_labels(sources, task.inputs.front());
-  return sources;
-}
-
-void check(const Task& task) {
-  recording_options(task.parameters);
-  if (task.parameters.get<std::vector<double>>("class_weights").size() != nn::label_names.size()) {
-    throw InputError("--class-weights: takes three values, for BKG, ALERT and FALL");
+  void declare(Fields& fields) {
+    fields.add("units", settings.shape.units, "Units of each LSTM cell", {.min = 1, .max = nn::max_units});
+    fields.add("layers", settings.shape.layers, "LSTM cells, one above another", {.min = 1, .max = nn::max_layers});
+    fields.add("window", settings.shape.window, "Samples at 100 Hz in a window", {.min = 1, .max = nn::max_window});
+    fields.choice("frame", settings.frame,
+                  "The axes that the network sees. wearer: the same however the sensor is worn",
+                  {.words = words_of(nn::frame_names)});
+    fields.add("test_subjects", test_subjects,
+               "Subjects that take no part in training; the summary gives the figures on them",
+               {.splits_at_commas = true});
+    fields.add("validation_subjects", validation_subjects,
+               "Subjects that choose the best epoch. Default: every sixth of the others", {.splits_at_commas = true});
+    fields.add("class_weights", settings.class_weights,
+               "Weights of BKG, ALERT and FALL, after their rarity is made up for", {.min = 1e-6, .max = 1e6});
+    fields.add("tilt", settings.tilt_degrees,
+               "With --frame sensor: maximum degrees by which a training window is turned", {.min = 0, .max = 180});
+    fields.add("stretch", settings.stretch, "Greatest share by which a training window is played faster or slower",
+               {.min = 0, .max = 1});
+    fields.choice("mirror_axis", settings.mirror_axis,
+                  "With --frame sensor: the axis from left to right, which is negated in half of the training windows",
+                  {.words = {"x", "y", "z", "none"}});
+    declare_reading(fields, reading);
+    training.declare(fields, settings.schedule);
   }
-  const auto sources = training_sources(task);
-  const auto test = subjects_named(task, "test_subjects", sources);
-  for (const auto& subject : subjects_named(task, "validation_subjects", sources)) {
-    if (test.contains(subject))
-      throw InputError(fmt::format("{} is both a test subject and a validation subject", subject));
+};
+
+/// A training's recordings, their wearers, and those of them that the options name.
+struct Wearers {
+  Wearers(const Task& task, const FallsTrainOptions& options)
+      : folder(task.inputs.front()), sources(labelled_sources(task)) {
+    if (std::ssize(options.settings.class_weights) != nn::label_count)
+      throw InputError("--class-weights: takes three values, for BKG, ALERT and FALL");
+    for (const auto& source : sources) subjects.push_back(io::subject_of(source.path, folder));
+    test = named("--test-subjects", options.test_subjects);
+    validation = named("--validation-subjects", options.validation_subjects);
+    for (const auto& subject : validation) {
+      if (test.contains(subject))
+        throw InputError(fmt::format("{} is both a test subject and a validation subject", subject));
+    }
   }
+
+  static std::vector<io::RecordingSource> labelled_sources(const Task& task) {
+    auto sources = io::find_recordings(task.inputs);
+    io::find_labels(sources, task.inputs.front());
+    return sources;
+  }
+
+  /// In any letter case. Refuses one that has no recording.
+  [[nodiscard]] nn::Subjects named(const char* flag, const std::vector<std::string>& names) const {
+    nn::Subjects all;
+    for (const auto& typed : names) {
+      const auto found = std::ranges::find(subjects, lower_case(typed), lower_case);
+      if (found == subjects.end()) {
+        throw InputError(fmt::format("{}: '{}' is not a subject in {}; did you mean '{}'?", flag, typed,
+                                     folder.string(), nearest_word(typed, subjects)));
+      }
+      all.insert(*found);
+    }
+    return all;
+  }
+
+  Path folder;
+  std::vector<io::RecordingSource> sources;
+  std::vector<std::string> subjects;  ///< of each recording
+  nn::Subjects test;
+  nn::Subjects validation;
+};
+
+/// Every rank reads them all, since it draws its windows from them all. `memory` then covers the training on them.
+nn::SubjectSplits read_splits(Run& run, const Wearers& wearers, const io::RecordingOptions& options,
+                              engine::Lease& memory, Json& summary) {
+  const engine::Context::Alone alone(run.context);
+  auto& budget = run.context.budget();
+  RecordingReader reader(run.context, wearers.sources, options);
+  const Index max_bytes = budget.left(engine::Pool::host);
+  // For as many samples as the training has room for. Until it copies them, each takes its values and its labels.
+  memory = budget.take_up_to(engine::Pool::host,
+                             bytes_of<float>(nn::axes + 1) * (max_bytes / RecordingReader::bytes_per_sample));
+  std::vector<nn::Recording> all;
+  std::vector<std::string> subjects;
+  Index bytes = 0;
+  reader.stream({.count = 2, .bytes = 0}, [&](std::span<const Index> numbers, std::vector<nn::Recording>& recordings) {
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      subjects.push_back(wearers.subjects[numbers[i]]);
+      bytes += RecordingReader::bytes_per_sample * all.emplace_back(std::move(recordings[i])).samples();
+    }
+    if (bytes <= max_bytes) return;
+    throw InputError(fmt::format("training on {} recordings needs about --memory {}M", wearers.sources.size(),
+                                 divide_up(bytes / std::ssize(all) * std::ssize(wearers.sources), mebibyte)));
+  });
+  summary = reader.record(run.result);
+  memory = {};
+  memory = budget.take(engine::Pool::host, bytes, "the recordings");
+  return {std::move(all), subjects, wearers.test, wearers.validation};
 }
 
-/// As `falls` gives it with its defaults.
-Json figures_on(nn::FallDetector& detector, const std::vector<nn::Recording>& recordings, Index memory_bytes) {
-  const auto findings = detector.examine(recordings, event_rule(Parameters(with_event_parameters({}))), memory_bytes);
+/// As `falls` gives them with its defaults.
+Json figures_on(nn::FallDetector& detector, const std::vector<nn::Recording>& recordings) {
+  const auto findings = detector.detect(recordings, {});
   nn::FallTally tally;
   for (std::size_t i = 0; i < recordings.size(); ++i) tally.add(recordings[i], findings[i]);
   return tally_fields(tally);
 }
 
-Json train(const Task& task, nn::Trainer& trainer, const TrainingRun& run, engine::Result& file) {
-  const auto& parameters = task.parameters;
-  const auto& session = run.session();
-  // Every rank draws its windows from all the recordings.
-  RecordingReader reader(training_sources(task), parameters, trainer.device.threads(), session.memory_bytes,
-                         session.timers);
-  auto alone = trainer.team.alone();
-  auto recordings = reader.read_all(alone);
-  auto summary = reader.record(file, alone);
-  const Splits splits(task, reader, std::move(recordings));
+Json run_falls_train(Run& run, const FallsTrainOptions& options) {
+  auto settings = options.settings;
+  settings.schedule.seed = run.common.seed;
+  NetworkTraining training(falls_train_job(), run, options.training);
 
-  session.timers.begin_stage("train");
-  const auto& weights = parameters.get<std::vector<double>>("class_weights");
-  const nn::FallTraining settings{
-      {parameters.get<Index>("units"), parameters.get<Index>("layers"), parameters.get<Index>("window")},
-      parameters.is("frame", "wearer") ? nn::Frame::wearer : nn::Frame::sensor,
-      schedule_of(parameters),
-      {weights[0], weights[1], weights[2]},
-      parameters.get<double>("tilt"),
-      parameters.get<double>("stretch"),
-      parameters.is("mirror_axis", "none") ? nn::axes : parameters.get<std::string>("mirror_axis").front() - 'x'};
-  const auto model = with_prefix(
-      task.inputs.front(), [&] { return train_lstm(trainer, splits.training, splits.validation, settings, session); });
-  io::add_lstm(file, model);
+  run.context.timers().begin_stage("read");
+  const Wearers wearers(run.task, options);
+  engine::Lease memory;
+  Json summary;
+  const auto splits = read_splits(run, wearers, options.reading, memory, summary);
 
-  session.timers.begin_stage("test");
-  nn::FallDetector detector(trainer.device);
+  run.context.timers().begin_stage("train");
+  const auto model = with_prefix(wearers.folder, [&] { return train_lstm(training.trainer, splits, settings); });
+  io::add_lstm(run.result, model);
+
+  run.context.timers().begin_stage("test");
+  nn::FallDetector detector(run.context);
   detector.load(model);
-  run.record(file, nn::label_names.size(), summary);
-  summary.update({{"validation_subjects", splits.validation_subjects}, {"test_subjects", splits.test_subjects}});
-  const Index memory_bytes = trainer.device_bytes(session.memory_bytes);
-  summary["validation"] = figures_on(detector, splits.validation, memory_bytes);
-  if (!splits.test.empty()) summary["test"] = figures_on(detector, splits.test, memory_bytes);
+  const auto workspace = detector.take_memory(run.context.budget());
+  training.record(nn::label_count, summary);
+  summary.update({{"validation_subjects", splits.validation_subjects}, {"test_subjects", wearers.test}});
+  summary["validation"] = figures_on(detector, splits.validation);
+  if (!splits.test.empty()) summary["test"] = figures_on(detector, splits.test);
   return summary;
 }
 
@@ -154,16 +167,26 @@ std::string describe_falls_train(const Json& summary) {
 Job falls_train_job() {
   auto figures = tally_figures("validation.");
   figures.insert(figures.end(), {"validation_loss", "validation_accuracy", "best_epoch"});
-  return {.name = "falls-train",
-          .help = "Train an LSTM that tells falls from other movement",
-          .input_names = {"DIR"},
-          .parameters = falls_train_parameters(),
-          .figures = figures,
-          .files_read = [](const Task& task) { return io::files_of(training_sources(task)); },
-          .files_written = [](const Task& task) { return std::vector{task.output}; },
-          .check = check,
-          .make_runner = [](Team& team) { return training_runner(team, falls_train_job(), train); },
-          .describe = describe_falls_train};
+  return resumable(declare<FallsTrainOptions>({
+      .name = "falls-train",
+      .group = "Networks",
+      .help = "Train an LSTM that tells falls from other movement",
+      .input_names = {"DIR"},
+      .figures = figures,
+      .schema =
+          [] {
+            return Schema{dimension("recordings", "path of the recording")} + io::lstm_schema() + training_schema();
+          },
+      .files_read = [](const Task& task,
+                       const FallsTrainOptions&) { return io::files_of(Wearers::labelled_sources(task)); },
+      .check =
+          [](const Task& task, const FallsTrainOptions& options) {
+            check_reading(options.reading);
+            const Wearers wearers(task, options);
+          },
+      .run = run_falls_train,
+      .describe = describe_falls_train,
+  }));
 }
 
 }  // namespace tessera

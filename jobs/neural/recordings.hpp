@@ -1,68 +1,62 @@
 #pragma once
 
 #include <atomic>
-#include <span>
-#include <string>
+#include <optional>
 #include <vector>
 
-#include "base/job.hpp"
-#include "base/workers.hpp"
-#include "engine/result.hpp"
 #include "engine/skipped_items.hpp"
+#include "engine/stream.hpp"
 #include "io/recordings/recording_file.hpp"
 #include "io/recordings/recording_set.hpp"
-#include "nn/events.hpp"
+#include "jobs/declaration.hpp"
 #include "nn/posture.hpp"
 
-// What the jobs on accelerometer recordings share.
+// How the jobs on accelerometer recordings read them.
 namespace tessera {
 
-/// `own`, followed by the parameters that say which windows form events.
-std::vector<Parameter> with_event_parameters(std::vector<Parameter> own);
-nn::EventRule event_rule(const Parameters& parameters);
+void declare_event_rule(Fields& fields, nn::EventRule& rule);
+void declare_reading(Fields& fields, io::RecordingOptions& options);
+void check_reading(const io::RecordingOptions& options);
 
-/// `own`, followed by the parameters that say how a table is read.
-std::vector<Parameter> with_recording_parameters(std::vector<Parameter> own);
-io::RecordingOptions recording_options(const Parameters& parameters);
-
-/// Reads recordings on several threads, and keeps account of those that are bad or doubtful.
+/// A task's recordings, as a source for `engine::stream`. It keeps account of those that are bad or doubtful.
 class RecordingReader {
  public:
-  RecordingReader(std::vector<io::RecordingSource> sources, const Parameters& parameters, int threads,
-                  Index memory_bytes, Timers& timers);
+  /// A sample is kept in its recording, in the signal of a batch, and on the device.
+  static constexpr Index bytes_per_sample = 48;
 
-  [[nodiscard]] const std::vector<io::RecordingSource>& sources() const { return sources_; }
+  RecordingReader(engine::Context& context, std::vector<io::RecordingSource> sources,
+                  const io::RecordingOptions& options);
 
-  /// At the network's rate. One that is bad or too long for the memory is noted, and comes back with no samples.
-  std::vector<nn::Recording> read(std::span<const Index> numbers);
-  /// Every one, for a training. Refuses a set that is too large for the memory.
-  std::vector<nn::Recording> read_all(Team& alone);
-  [[nodiscard]] bool is_skipped(Index number) const { return skipped_.is_skipped(number); }
+  /// Collective. Deals the recordings by their size, and calls `stage` for batches of this rank's, at the network's
+  /// rate. One that is bad or too long for the memory is skipped.
+  void stream(engine::Load limits,
+              const std::function<void(std::span<const Index> numbers, std::vector<nn::Recording>&)>& stage);
 
   /// Collective. Adds /recordings and /skipped, and returns the summary's `recordings`, `failed_items`, `input_bytes`,
   /// `gaps`, `gap_seconds` and `warnings`. If none could be read, throws the first one's error.
-  Json record(engine::Result& file, Team& team);
+  Json record(engine::Result& result);
+
+  const std::vector<io::RecordingSource> sources;
 
  private:
-  void check_memory(const Path& path, Index needed_bytes) const;
+  struct Item {
+    Index bytes = 0;                          ///< once it is resampled
+    std::optional<io::RecordingFile> file{};  ///< until then
+    nn::Recording recording{};
+  };
+
+  Item read(Index number, Index max_bytes);
+  void resample(Index number, Item& item);
   void check_gravity(Index number, const io::RecordingFile& file);
   void name_gaps(Index number, const nn::Recording& recording);
-  nn::Recording read_one(Index number);
 
-  std::vector<io::RecordingSource> sources_;
+  engine::Context& context_;
   io::RecordingOptions options_;
-  Index memory_bytes_;
-  Timers& timers_;
+  engine::Lease list_memory_;
   engine::SkippedItems skipped_;
   std::atomic<Index> bytes_ = 0;
   std::atomic<Index> gaps_ = 0;
   std::atomic<Index> gap_samples_ = 0;
-  Workers workers_;
 };
-
-/// Collective. This rank's recordings, in groups that can be read together in `memory_bytes`, or else singly. Every
-/// rank gets equally many groups.
-std::vector<std::vector<Index>> deal_recordings(std::span<const io::RecordingSource> sources, Index memory_bytes,
-                                                Team& team);
 
 }  // namespace tessera

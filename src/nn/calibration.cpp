@@ -12,33 +12,33 @@
 namespace tessera::nn {
 namespace {
 
-/// A new value falls below the r-th lowest of n with a chance of r / (n + 1). Too few values give their least.
+/// A new value falls below the r-th lowest of n with a chance of r / (n + 1). Too few values give their lowest.
 Measures thresholds_of(const std::vector<Measures>& images, double keep) {
   const auto count = static_cast<double>(images.size());
   const double place = std::clamp((1 - keep) * (count + 1) + 1e-9, 1.0, count) - 1;
   const auto lost = static_cast<Index>(place);
   std::array<std::vector<float>, Measure::count> sorted;
-  Measures least{};
+  Measures limits{};
   for (int measure = 0; measure < Measure::count; ++measure) {
     auto& values = sorted[measure];
     for (const auto& image : images) values.push_back(image[measure]);
     std::ranges::sort(values);
-    least[measure] = std::lerp(values[lost], values[static_cast<Index>(std::ceil(place))],
-                               static_cast<float>(place - static_cast<double>(lost)));
+    limits[measure] = std::lerp(values[lost], values[static_cast<Index>(std::ceil(place))],
+                                static_cast<float>(place - static_cast<double>(lost)));
   }
   // The dropout score rejects by either of two measures, so both are lowered until they lose no more together.
   const auto fails_dropout = [&](const Measures& image) {
-    return image[Measure::dropout_mean] < least[Measure::dropout_mean] ||
-           image[Measure::dropout_steadiness] < least[Measure::dropout_steadiness];
+    return image[Measure::dropout_mean] < limits[Measure::dropout_mean] ||
+           image[Measure::dropout_steadiness] < limits[Measure::dropout_steadiness];
   };
   for (Index each = lost; std::ranges::count_if(images, fails_dropout) > lost; --each) {
     for (const int measure : {Measure::dropout_mean, Measure::dropout_steadiness})
-      least[measure] = sorted[measure][each];
+      limits[measure] = sorted[measure][each];
   }
-  return least;
+  return limits;
 }
 
-/// `features` are (picture, unit), of length 1.
+/// `features` are (image, unit), of length 1.
 void fit_distance(Classifier& classifier, std::span<const float> features, std::span<const Index> classes) {
   const auto& shape = classifier.network.shape;
   const Index count = std::ssize(classes);
@@ -111,9 +111,9 @@ void calibrate(Classifier& classifier, std::span<const Index> exemplar_classes, 
     to_unit_length(features, units);
     fit_distance(classifier, features, classes);
     for (auto place = places.begin();
-         const auto& verdict : Judge(classifier, default_passes, 0).judge(left_out, threads)) {
-      classifier.held_out[*place] = verdict.measures;
-      classifier.held_out_classes[*place++] = verdict.best;
+         const auto& prediction : OpenSetHead(classifier, default_passes, 0).predict(left_out, threads)) {
+      classifier.held_out[*place] = prediction.measures;
+      classifier.held_out_classes[*place++] = prediction.best;
     }
   }
 }

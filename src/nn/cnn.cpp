@@ -27,81 +27,97 @@ Index Cnn::training_bytes() const {
   return 12 * (shape_.values_at(0) + shape_.values_at(1) + shape_.values_at(2) + shape_.values_at(3));
 }
 
-std::array<Convolution, 3> Cnn::convolutions(const float* weights, Index images, float* features, bool trains) {
+Index Cnn::best_batch() const { return engine::Device::is_gpu() ? 1024 : Index{64} * layers_.device.threads(); }
+
+Index Cnn::best_bytes() const {
+  const Index maps = engine::Device::is_gpu() ? best_batch() : layers_.device.threads();
+  return bytes_of<float>(maps * (shape_.values_at(0) + shape_.values_at(1) + shape_.values_at(2)) +
+                         best_batch() * (shape_.values_at(3) + shape_.hidden));
+}
+
+std::array<Convolution, 3> Cnn::convolutions(std::span<const float> weights, Index images, float* features,
+                                             bool trains) {
   std::array<Convolution, 3> all{};
   for (int layer = 0; layer < 3; ++layer) {
     const Index outputs = images * shape_.values_at(layer + 1);
     all[layer] = {.images = static_cast<int>(images),
                   .side = static_cast<int>(shape_.side_at(layer)),
                   .depth = static_cast<int>(shape_.depth_at(layer)),
-                  .weights = weights + packing_.layers[layer].offset,
+                  .weights = packing_.layers[layer].part_of(weights).data(),
                   .inputs = maps_[layer].data(),
-                  .outputs = layer == 2 ? features : at_least(maps_[layer + 1], outputs),
-                  .winners = trains ? at_least(winners_[layer], outputs) : nullptr};
+                  .outputs = layer == 2 ? features : at_least(maps_[layer + 1], outputs).data(),
+                  .winners = trains ? at_least(winners_[layer], outputs).data() : nullptr};
     convolve(layers_.device, all[layer]);
   }
   return all;
 }
 
-std::vector<float> Cnn::hidden(const float* weights, const std::uint8_t* pictures, Index count, Index memory_bytes) {
+std::vector<float> Cnn::hidden(std::span<const float> weights, std::span<const std::uint8_t> images,
+                               Index memory_bytes) {
   auto& device = layers_.device;
-  const bool on_gpu = engine::Device::is_gpu();
-  const Index fitting = std::max<Index>(1, memory_bytes / bytes_of<float>(2 * shape_.values_at(1)));
-  // A core's picture stays in its own cache from layer to layer, but the hidden layer's weights must serve many.
-  const Index batch = std::min(fitting, on_gpu ? 1024 : Index{64} * device.threads());
-  const Index chunk = on_gpu ? batch : std::min<Index>(batch, device.threads());
+  const Index pixels = shape_.values_at(0);
+  const Index count = std::ssize(images) / pixels;
+  const auto fitting = [&](Index best) {
+    return std::max<Index>(1, best * std::min(memory_bytes, best_bytes()) / best_bytes());
+  };
+  const Index batch = fitting(best_batch());
+  // A core's image stays in its own cache from layer to layer, but the hidden layer's weights must serve many.
+  const Index chunk = engine::Device::is_gpu() ? batch : fitting(device.threads());
   const auto& layer = packing_.layers[hidden_layer];
   hidden_.reserve(count * shape_.hidden);
   for (Index first = 0; first < count; first += batch) {
     const Index in_batch = std::min(batch, count - first);
-    float* const features = at_least(maps_[3], in_batch * layer.inputs);
+    float* const features = at_least(maps_[3], in_batch * layer.inputs).data();
     for (Index done = 0; done < in_batch; done += chunk) {
-      const Index images = std::min(chunk, in_batch - done);
-      normalise(device, pictures + (first + done) * shape_.values_at(0), images, shape_,
-                at_least(maps_[0], images * shape_.values_at(0)));
-      convolutions(weights, images, features + done * layer.inputs, false);
+      const Index in_chunk = std::min(chunk, in_batch - done);
+      normalise(device, images.subspan((first + done) * pixels, in_chunk * pixels), shape_,
+                at_least(maps_[0], in_chunk * pixels));
+      convolutions(weights, in_chunk, features + done * layer.inputs, false);
     }
     rectify(device, layers_.forward(layer, weights, features, in_batch, hidden_.data() + first * shape_.hidden),
-            weights + layer.biases(), nullptr);
+            layer.biases_in(weights), {});
   }
   return hidden_.download(device);
 }
 
-double Cnn::gradient(const float* weights, const std::uint8_t* pictures, std::span<const View> views,
-                     std::span<const float> dropout, std::span<const Target> targets, float* gradient) {
+double Cnn::gradient(std::span<const float> weights, std::span<const std::uint8_t> images,
+                     std::span<const Augmentation> changes, std::span<const float> dropout,
+                     std::span<const Target> targets, std::span<float> gradient) {
   auto& device = layers_.device;
-  const Index count = std::ssize(views);
+  const Index count = std::ssize(changes);
   // They take turns: the first holds the gradients of the features and of the first maps, the second those between.
-  float* of_outputs = at_least(of_maps_[0], count * shape_.values_at(1));
-  float* of_inputs = at_least(of_maps_[1], count * shape_.values_at(2));
-  render_views(device, pictures, shape_, views_.upload(device, views), count, of_outputs,
-               at_least(maps_[0], count * shape_.values_at(0)));
-  float* const features = at_least(maps_[3], count * shape_.values_at(3));
+  auto of_outputs = at_least(of_maps_[0], count * shape_.values_at(1));
+  auto of_inputs = at_least(of_maps_[1], count * shape_.values_at(2));
+  augment(device, images, shape_, uploaded(device, changes_, changes), of_outputs,
+          at_least(maps_[0], count * shape_.values_at(0)));
+  float* const features = at_least(maps_[3], count * shape_.values_at(3)).data();
   const auto convolved = convolutions(weights, count, features, true);
 
   const auto& first = packing_.layers[hidden_layer];
   const auto& second = packing_.layers[output_layer];
   const auto hidden = layers_.forward(first, weights, features, count, hidden_.reserve(count * shape_.hidden));
-  rectify(device, hidden, weights + first.biases(), dropout_.upload(device, dropout));
+  const auto factors = uploaded(device, dropout_, dropout);
+  rectify(device, hidden, first.biases_in(weights), factors);
   const auto logits = layers_.forward(second, weights, hidden.values, count, logits_.reserve(count * shape_.classes));
-  add_biases(device, logits, weights + second.biases());
+  add_biases(device, logits, second.biases_in(weights));
   layers_.loss(logits, targets);
 
   const auto of_hidden =
       layers_.backward(second, weights, hidden.values, logits, gradient, of_hidden_.reserve(hidden_.size()));
-  relu_backward(device, of_hidden, hidden.values, dropout_.data());
-  layers_.backward(first, weights, features, of_hidden, gradient, of_outputs);
+  relu_backward(device, of_hidden, hidden.span(), factors);
+  layers_.backward(first, weights, features, of_hidden, gradient, of_outputs.data());
   for (int number = 2; number >= 0; --number) {
     const auto& layer = convolved[number];
+    const auto& packed = packing_.layers[number];
     const int per_channel = layer.weights_per_channel();
     const Index parts = gradient_parts(device, layer);
-    const Rows matrix{at_least(parts_, parts * channels * per_channel), parts, channels * per_channel};
-    float* const by_channel = at_least(by_channel_, matrix.columns);
-    weight_gradients(device, layer, of_outputs, matrix.values);
+    const Rows matrix{at_least(parts_, parts * channels * per_channel).data(), parts, channels * per_channel};
+    const auto by_channel = at_least(by_channel_, matrix.columns);
+    weight_gradients(device, layer, of_outputs, matrix.span());
     sum_rows(device, matrix, by_channel);
-    transpose(device, by_channel, channels, per_channel, gradient + packing_.layers[number].offset);
+    transpose(device, by_channel, channels, per_channel, packed.part_of(gradient));
     if (number == 0) break;
-    transpose(device, layer.weights, per_channel - 1, channels, by_channel);
+    transpose(device, packed.part_of(weights), per_channel - 1, channels, by_channel);
     input_gradients(device, layer, of_outputs, by_channel, of_inputs);
     std::swap(of_outputs, of_inputs);
   }

@@ -1,12 +1,12 @@
 #pragma once
 
+#include "nn/kernels/augment.hpp"
 #include "nn/kernels/convolution.hpp"
-#include "nn/kernels/views.hpp"
 #include "nn/layers.hpp"
 
 namespace tessera::nn {
 
-/// Runs the CNN on a device, with weights and (picture, y, x, channel) pictures that the caller keeps there.
+/// Runs the CNN on a device, with weights and (image, y, x, channel) images that the caller keeps there.
 class Cnn {
  public:
   explicit Cnn(engine::Device& device) : layers_(device) {}
@@ -15,19 +15,24 @@ class Cnn {
   std::vector<float> pack(CnnModel model);
   [[nodiscard]] CnnModel unpack(std::span<const float> packed) const;
 
-  /// (picture, unit) of the hidden layer, after its ReLU and before any dropout.
-  std::vector<float> hidden(const float* weights, const std::uint8_t* pictures, Index count, Index memory_bytes);
+  /// (image, unit) of the hidden layer, after its ReLU and before any dropout. Takes as many images at a time as
+  /// `memory_bytes` allow.
+  std::vector<float> hidden(std::span<const float> weights, std::span<const std::uint8_t> images, Index memory_bytes);
+  /// The batch with which `hidden` is fastest, and what it then takes.
+  [[nodiscard]] Index best_batch() const;
+  [[nodiscard]] Index best_bytes() const;
 
-  /// Writes the gradient of the views' loss, and returns that loss. `dropout` has a factor for each (view, unit).
-  double gradient(const float* weights, const std::uint8_t* pictures, std::span<const View> views,
-                  std::span<const float> dropout, std::span<const Target> targets, float* gradient);
-
-  /// What `gradient` needs for each view.
+  /// Writes the gradient of the loss on the changed images, and returns that loss. `dropout` has a factor for each
+  /// (change, unit).
+  double gradient(std::span<const float> weights, std::span<const std::uint8_t> images,
+                  std::span<const Augmentation> changes, std::span<const float> dropout,
+                  std::span<const Target> targets, std::span<float> gradient);
+  /// What `gradient` needs for each change.
   [[nodiscard]] Index training_bytes() const;
 
  private:
   /// From `maps_[0]`, through the other maps, into `features`.
-  std::array<Convolution, 3> convolutions(const float* weights, Index images, float* features, bool trains);
+  std::array<Convolution, 3> convolutions(std::span<const float> weights, Index images, float* features, bool trains);
 
   Layers layers_;
   CnnShape shape_;
@@ -37,7 +42,7 @@ class Cnn {
   std::array<Floats, 4> maps_{Floats{"nn::inputs"}, Floats{"nn::maps"}, Floats{"nn::maps"}, Floats{"nn::features"}};
   std::array<Floats, 2> of_maps_{Floats{"nn::map_gradients"}, Floats{"nn::map_gradients"}};
   std::array<Bytes, 3> winners_{Bytes{"nn::winners"}, Bytes{"nn::winners"}, Bytes{"nn::winners"}};
-  engine::Buffer<View> views_{"nn::views"};
+  engine::Buffer<Augmentation> changes_{"nn::augmentations"};
   Floats dropout_{"nn::dropout"};
   Floats hidden_{"nn::hidden"};
   Floats of_hidden_{"nn::hidden_gradient"};

@@ -9,9 +9,13 @@ void FallDetector::load(const LstmModel& model) {
   length_ = model.shape.window;
 }
 
-std::vector<Findings> FallDetector::examine(std::span<const Recording> recordings, const EventRule& rule,
-                                            Index memory_bytes) {
-  constexpr Index classes = std::ssize(label_names);
+engine::Lease FallDetector::take_memory(engine::Budget& budget) {
+  auto lease = budget.take_up_to(engine::Pool::device, lstm_.best_bytes());
+  workspace_bytes_ = lease.bytes();
+  return lease;
+}
+
+std::vector<Findings> FallDetector::detect(std::span<const Recording> recordings, const EventRule& rule) {
   std::vector<Findings> all;
   std::vector<float> signal;
   std::vector<Index> starts;
@@ -22,20 +26,19 @@ std::vector<Findings> FallDetector::examine(std::span<const Recording> recording
     }
     signal.insert(signal.end(), recording.signal.begin(), recording.signal.end());
   }
-  device_.upload(at_least(signal_, std::ssize(signal)), signal.data(), bytes_of<float>(std::ssize(signal)));
-  auto logits = lstm_.logits(weights_.data(), signal_.data(), starts, memory_bytes);
+  auto logits = lstm_.logits(weights_.span(), uploaded(device_, signal_, signal), starts, workspace_bytes_);
 
   float* next = logits.data();
   for (std::size_t number = 0; number < all.size(); ++number) {
     auto& findings = all[number];
-    findings.probabilities.assign(findings.windows.size() * classes, NAN);
+    findings.probabilities.assign(findings.windows.size() * label_count, NAN);
     for (std::size_t i = 0; i < findings.windows.size(); ++i) {
       if (!findings.windows[i].is_whole) continue;
-      learn::softmax({next, classes});
-      std::copy_n(std::exchange(next, next + classes), classes, &findings.probabilities[i * classes]);
+      learn::softmax({next, label_count});
+      std::copy_n(std::exchange(next, next + label_count), label_count, &findings.probabilities[i * label_count]);
     }
     find_events(findings, length_, rule.stride, rule.threshold,
-                [&](Index start) { return rule.confirms(surroundings_of(recordings[number], start, length_)); });
+                [&](Index start) { return rule.confirms(context_of(recordings[number], start, length_)); });
   }
   return all;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/context.hpp"
 #include "nn/events.hpp"
 #include "nn/lstm.hpp"
 #include "nn/posture.hpp"
@@ -9,17 +10,21 @@ namespace tessera::nn {
 /// A trained LSTM on a device.
 class FallDetector {
  public:
-  explicit FallDetector(engine::Device& device) : device_(device), lstm_(device) {}
+  explicit FallDetector(engine::Context& context) : device_(context.device()), lstm_(device_) {}
 
   void load(const LstmModel& model);
 
-  /// The windows of all the recordings share their batches, whose buffers may take `memory_bytes`.
-  std::vector<Findings> examine(std::span<const Recording> recordings, const EventRule& rule, Index memory_bytes);
+  /// Room for the windows that run at once. Without it, `detect` takes as few as it can.
+  [[nodiscard]] engine::Lease take_memory(engine::Budget& budget);
+
+  /// The windows of all the recordings share their batches.
+  std::vector<Findings> detect(std::span<const Recording> recordings, const EventRule& rule);
 
  private:
   engine::Device& device_;
   Lstm lstm_;
   Index length_ = 0;
+  Index workspace_bytes_ = 0;
   engine::Buffer<float> weights_{"nn::weights"};
   engine::Buffer<float> signal_{"nn::signal"};
 };

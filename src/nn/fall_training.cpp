@@ -1,5 +1,6 @@
 #include "nn/fall_training.hpp"
 
+#include <map>
 #include <numbers>
 
 #include "base/random.hpp"
@@ -96,14 +97,47 @@ Label append_varied(const WindowPool& pool, Index start, const FallTraining& set
   return label_of_window(counts);
 }
 
+/// Every sixth of those who fell and of those who did not, so that both splits have falls.
+Subjects default_validation(const std::map<std::string, bool>& fell) {
+  constexpr std::size_t every = 6;
+  Subjects chosen;
+  for (const bool kind : {true, false}) {
+    std::vector<std::string> alike;
+    for (const auto& [subject, has_falls] : fell) {
+      if (has_falls == kind) alike.push_back(subject);
+    }
+    if (alike.size() < (kind || !chosen.empty() ? 2 : 1)) continue;
+    for (auto i = std::min(alike.size(), every) / 2; i < alike.size(); i += every) chosen.insert(alike[i]);
+  }
+  return chosen;
+}
+
 }  // namespace
 
-LstmModel train_lstm(Trainer& trainer, std::span<const Recording> training, std::span<const Recording> validation,
-                     const FallTraining& settings, const Session& session) {
+SubjectSplits::SubjectSplits(std::vector<Recording> recordings, const std::vector<std::string>& subjects,
+                             const Subjects& test_subjects, Subjects named)
+    : validation_subjects(std::move(named)) {
+  std::map<std::string, bool> fell;
+  for (std::size_t i = 0; i < recordings.size(); ++i) {
+    if (!test_subjects.contains(subjects[i])) fell[subjects[i]] |= std::ranges::count(recordings[i].labels, fall) > 0;
+  }
+  if (validation_subjects.empty()) validation_subjects = default_validation(fell);
+  for (std::size_t i = 0; i < recordings.size(); ++i) {
+    auto& split = test_subjects.contains(subjects[i])         ? test
+                  : validation_subjects.contains(subjects[i]) ? validation
+                                                              : training;
+    split.push_back(std::move(recordings[i]));
+  }
+}
+
+LstmModel train_lstm(Trainer& trainer, const SubjectSplits& splits, const FallTraining& settings) {
+  if (splits.training.empty() || splits.validation.empty())
+    throw InputError(
+        "training and validation need a subject each, besides those for testing; give each subject a folder");
   const Index length = settings.shape.window;
   const auto& schedule = settings.schedule;
-  const WindowPool pool(training, length, 1);
-  const WindowPool held_out(validation, length, divide_up(length, 4));
+  const WindowPool pool(splits.training, length, 1);
+  const WindowPool held_out(splits.validation, length, divide_up(length, 4));
   if (pool.starts[fall].empty() || pool.starts[background].empty()) {
     throw InputError(std::string("the training recordings hold no window of class ") +
                      label_names[pool.starts[fall].empty() ? fall : background]);
@@ -117,7 +151,8 @@ LstmModel train_lstm(Trainer& trainer, std::span<const Recording> training, std:
   engine::Buffer<float> held_out_signal("nn::validation_signal");
   held_out_signal.upload(device, held_out.signal);
 
-  const auto descend = [&](Index epoch, LineRange positions, const float* weights, float* gradient) {
+  const auto descend = [&](Index epoch, LineRange positions, std::span<const float> weights,
+                           std::span<float> gradient) {
     std::vector<float> signal;
     std::vector<Index> starts;
     std::vector<Target> targets;
@@ -131,15 +166,16 @@ LstmModel train_lstm(Trainer& trainer, std::span<const Recording> training, std:
       targets.push_back(
           {label, static_cast<float>(pool.weight_of(label, settings) / static_cast<double>(schedule.batch))});
     }
-    return lstm.gradient(weights, batch_signal.upload(device, signal), starts, targets, gradient);
+    return lstm.gradient(weights, uploaded(device, batch_signal, signal), starts, targets, gradient);
   };
-  const auto validate = [&](const float* weights) {
+  const auto validate = [&](std::span<const float> weights) {
+    const auto workspace = trainer.context.budget().take_up_to(engine::Pool::device, lstm.best_bytes());
     std::array<double, 2> sums{};
     for (const Label label : held_out.present) {
       const auto& starts = held_out.starts[label];
       const auto own = trainer.share_of(std::ssize(starts));
-      auto logits = lstm.logits(weights, held_out_signal.data(), std::span(starts).subspan(own.first, own.count),
-                                trainer.device_bytes(session.memory_bytes));
+      auto logits = lstm.logits(weights, held_out_signal.span(), std::span(starts).subspan(own.first, own.count),
+                                workspace.bytes());
       const double share = 1 / static_cast<double>(starts.size() * held_out.present.size());
       for (Index i = 0; i < own.count; ++i) {
         const auto window = std::span(logits).subspan(i * label_count, label_count);
@@ -152,8 +188,8 @@ LstmModel train_lstm(Trainer& trainer, std::span<const Recording> training, std:
     return Validation{sums[0], sums[1]};
   };
   trainer.train({std::ssize(pool.signal) / axes / length, label_count, lstm.training_bytes(), descend, validate},
-                schedule, first_weights, session);
-  return lstm.unpack(session.state.best_weights);
+                schedule, first_weights);
+  return lstm.unpack(trainer.state.best_weights);
 }
 
 }  // namespace tessera::nn

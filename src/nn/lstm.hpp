@@ -16,21 +16,24 @@ class Lstm {
 
   /// The (window, class) logits of the windows that begin at `starts` of a (sample, axis) signal on the device. Takes
   /// as many at a time as `memory_bytes` allow.
-  std::vector<float> logits(const float* weights, const float* signal, std::span<const Index> starts,
-                            Index memory_bytes);
+  std::vector<float> logits(std::span<const float> weights, std::span<const float> signal,
+                            std::span<const Index> starts, Index memory_bytes);
+  /// What `logits` is fastest with.
+  [[nodiscard]] Index best_bytes() const;
 
   /// Writes the gradient of the windows' loss, and returns that loss.
-  double gradient(const float* weights, const float* signal, std::span<const Index> starts,
-                  std::span<const Target> targets, float* gradient);
+  double gradient(std::span<const float> weights, std::span<const float> signal, std::span<const Index> starts,
+                  std::span<const Target> targets, std::span<float> gradient);
 
   /// What `gradient` needs for each window.
   [[nodiscard]] Index training_bytes() const;
 
  private:
-  const Index* upload_starts(std::span<const Index> starts);
+  /// Pads them to whole blocks.
+  std::span<const Index> upload_starts(std::span<const Index> starts);
   /// With their frames, if the model has the wearer's. Queued.
-  Windows windows_of(const float* signal, const Index* starts, int count);
-  Rows classify(const float* weights, const CellPass& top, float* logits);
+  Windows windows_of(std::span<const float> signal, std::span<const Index> starts);
+  Rows classify(std::span<const float> weights, const CellPass& top, float* logits);
 
   Layers layers_;
   LstmShape shape_;

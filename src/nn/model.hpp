@@ -43,9 +43,9 @@ struct LstmShape {
   Index window = 100;
 };
 
-/// The axes in which an LSTM's first layer sees a window: the sensor's own, or those of "nn/wearer_frame.hpp".
-enum class Frame { sensor, wearer };
-constexpr std::array<const char*, 2> frame_names = {"sensor", "wearer"};
+/// The axes in which an LSTM's first layer sees a window: those of "nn/wearer_frame.hpp", or the sensor's own.
+enum class Frame { wearer, sensor };
+constexpr std::array<const char*, 2> frame_names = {"wearer", "sensor"};
 
 /// Takes a window of accelerations in g, and gives the logits of `label_names` after its last sample.
 struct LstmModel {
@@ -56,7 +56,7 @@ struct LstmModel {
   LstmShape shape;
   Frame frame = Frame::sensor;
   Dense input;  ///< followed by ReLU
-  /// The thesis's packed matrix: its columns take the cell's input and then its last output, and its rows give the
+  /// One matrix for each cell. Its columns take the cell's input and then its last output, and its rows give the
   /// input gate, the candidate, the forget gate and the output gate. The forget bias is part of the biases.
   std::vector<Dense> cells;
   Dense output;
@@ -76,14 +76,14 @@ constexpr double max_dropout = 0.9;
 /// A network's input is (level - level_centre) / level_spread.
 constexpr float level_centre = 128;
 constexpr float level_spread = 64;
-/// The depth of pictures in red, green and blue.
+/// The depth of images in red, green and blue.
 constexpr int colours = 3;
 
 struct CnnShape {
   Index classes = 15;
   Index side = 128;
   Index hidden = 64;
-  Index depth = 1;  ///< of the pictures: 1 for grey, or `colours`
+  Index depth = 1;  ///< of the images: 1 for grey, or `colours`
 
   /// The side of the input of a convolution, from 0; for 3, that of the features.
   [[nodiscard]] Index side_at(int layer) const { return layer == 0 ? side : (side_at(layer - 1) - 2) / 2; }
@@ -113,7 +113,7 @@ struct Measure {
 };
 using Measures = std::array<float, Measure::count>;
 
-/// Of a picture's pixels that lie a 32nd of its side apart.
+/// Of an image's pixels that lie a 32nd of its side apart.
 struct Texture {
   float detail = 0;       ///< the root of half their mean squared difference, in levels; 0 for a blank
   float correlation = 0;  ///< near 0 for noise

@@ -23,7 +23,7 @@ void apply(const Dense& layer, const float* inputs, std::span<float> outputs) {
 
 }  // namespace
 
-float Verdict::known_score(Score score) const {
+float Prediction::known_score(Score score) const {
   if (is_featureless) return -INFINITY;
   switch (score) {
     case Score::dropout: return measures[Measure::dropout_mean] + measures[Measure::dropout_steadiness];
@@ -34,7 +34,7 @@ float Verdict::known_score(Score score) const {
   return measures[Measure::nearness];
 }
 
-bool Verdict::is_known(Score score, std::span<const Measures> thresholds) const {
+bool Prediction::is_known(Score score, std::span<const Measures> thresholds) const {
   if (is_featureless) return false;
   const auto reaches = [&](int measure) { return measures[measure] >= thresholds[predicted(score)][measure]; };
   switch (score) {
@@ -46,7 +46,7 @@ bool Verdict::is_known(Score score, std::span<const Measures> thresholds) const 
   return reaches(Measure::nearness);
 }
 
-Judge::Judge(const Classifier& classifier, Index passes, Index seed)
+OpenSetHead::OpenSetHead(const Classifier& classifier, Index passes, Index seed)
     : classifier_(classifier),
       passes_(passes),
       masks_(passes * classifier.network.shape.hidden),
@@ -57,7 +57,7 @@ Judge::Judge(const Classifier& classifier, Index passes, Index seed)
     factor = random.uniform() < classifier.dropout ? 0 : static_cast<float>(1 / (1 - classifier.dropout));
 }
 
-Judge::Points Judge::weigh(std::vector<float> rows) const {
+OpenSetHead::Points OpenSetHead::weigh(std::vector<float> rows) const {
   const std::size_t units = classifier_.network.shape.hidden;
   std::vector<float> weighted(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i)
@@ -65,7 +65,7 @@ Judge::Points Judge::weigh(std::vector<float> rows) const {
   return {std::move(rows), std::move(weighted)};
 }
 
-float Judge::distance_between(const Points& point, const Points& others) {
+float OpenSetHead::distance_between(const Points& point, const Points& others) {
   // Anything nearer is rounding, which must not decide between copies of one image.
   constexpr float min_square = 1e-4F;
   const std::size_t units = point.plain.size();
@@ -80,7 +80,7 @@ float Judge::distance_between(const Points& point, const Points& others) {
   return std::sqrt(std::max(nearest, min_square));
 }
 
-float Judge::distance_of(std::span<const float> hidden, float probability) const {
+float OpenSetHead::distance_of(std::span<const float> hidden, float probability) const {
   const Index units = std::ssize(hidden);
   std::vector<float> direction(hidden.begin(), hidden.end());
   to_unit_length(direction, units);
@@ -96,17 +96,17 @@ float Judge::distance_of(std::span<const float> hidden, float probability) const
   return known * std::max(1.0F, known / distance_between(point, unknown_)) / probability;
 }
 
-Verdict Judge::judge_one(std::span<const float> hidden) const {
+Prediction OpenSetHead::predict_one(std::span<const float> hidden) const {
   const auto& layer = classifier_.network.output;
   const Index classes = layer.outputs;
   const Index units = layer.inputs;
-  Verdict verdict{.probabilities = std::vector<float>(classes)};
-  auto& measures = verdict.measures;
-  apply(layer, hidden.data(), verdict.probabilities);
-  verdict.best = learn::best_of(verdict.probabilities);
-  measures[Measure::logit] = verdict.probabilities[verdict.best];
-  learn::softmax(verdict.probabilities);
-  measures[Measure::softmax] = verdict.probabilities[verdict.best];
+  Prediction prediction{.probabilities = std::vector<float>(classes)};
+  auto& measures = prediction.measures;
+  apply(layer, hidden.data(), prediction.probabilities);
+  prediction.best = learn::best_of(prediction.probabilities);
+  measures[Measure::logit] = prediction.probabilities[prediction.best];
+  learn::softmax(prediction.probabilities);
+  measures[Measure::softmax] = prediction.probabilities[prediction.best];
 
   std::vector<float> inputs(units);
   std::vector<float> outputs(classes);
@@ -126,22 +126,22 @@ Verdict Judge::judge_one(std::span<const float> hidden) const {
   }
   // The mean probability, which is less than one vote, settles a tie.
   for (Index c = 0; c < classes; ++c) votes[c] += sums[c] / (passes + 1);
-  verdict.voted = learn::best_of(votes);
-  const double mean = sums[verdict.voted] / passes;
+  prediction.voted = learn::best_of(votes);
+  const double mean = sums[prediction.voted] / passes;
   measures[Measure::dropout_mean] = static_cast<float>(mean);
   measures[Measure::dropout_steadiness] =
-      static_cast<float>(-std::sqrt(std::max(0.0, squares[verdict.voted] / passes - mean * mean)));
+      static_cast<float>(-std::sqrt(std::max(0.0, squares[prediction.voted] / passes - mean * mean)));
 
   measures[Measure::nearness] = -distance_of(hidden, measures[Measure::softmax]);
-  return verdict;
+  return prediction;
 }
 
-std::vector<Verdict> Judge::judge(std::span<const float> hidden, int threads) const {
+std::vector<Prediction> OpenSetHead::predict(std::span<const float> hidden, int threads) const {
   const Index units = classifier_.network.shape.hidden;
-  std::vector<Verdict> verdicts(hidden.size() / units);
+  std::vector<Prediction> predictions(hidden.size() / units);
 #pragma omp parallel for num_threads(threads) schedule(static)
-  for (std::size_t i = 0; i < verdicts.size(); ++i) verdicts[i] = judge_one(hidden.subspan(i * units, units));
-  return verdicts;
+  for (std::size_t i = 0; i < predictions.size(); ++i) predictions[i] = predict_one(hidden.subspan(i * units, units));
+  return predictions;
 }
 
 void to_unit_length(std::span<float> rows, Index units) {
@@ -149,16 +149,6 @@ void to_unit_length(std::span<float> rows, Index units) {
     const float length = std::sqrt(dot(&rows[at], &rows[at], units));
     for (float& value : rows.subspan(at, units)) value = length > 0 ? value / length : 0;
   }
-}
-
-double area_under_roc(std::vector<double> known, const std::vector<double>& unknown) {
-  std::ranges::sort(known);
-  double wins = 0;
-  for (const double score : unknown) {
-    const auto [first_equal, first_above] = std::equal_range(known.begin(), known.end(), score);
-    wins += static_cast<double>(known.end() - first_above) + static_cast<double>(first_above - first_equal) / 2;
-  }
-  return wins / static_cast<double>(known.size() * unknown.size());
 }
 
 }  // namespace tessera::nn

@@ -11,7 +11,7 @@ enum class Score { dropout, softmax, logit, distance };
 constexpr std::array<const char*, 4> score_names = {"dropout", "softmax", "logit", "distance"};
 constexpr Index default_passes = 32;
 
-struct Verdict {
+struct Prediction {
   std::vector<float> probabilities;  ///< with no dropout
   Index best = 0;                    ///< by those
   Index voted = 0;                   ///< by the passes with dropout
@@ -23,18 +23,18 @@ struct Verdict {
   [[nodiscard]] bool is_known(Score score, std::span<const Measures> thresholds) const;
 };
 
-/// The last layer, run once as it is and again for each pass of dropout. Every image meets the same masks, so its
-/// verdict does not depend on its place in a set.
-class Judge {
+/// The last layer, run once as it is and again for each pass of dropout. Every image gets the same masks, so its
+/// prediction does not depend on its place in a set.
+class OpenSetHead {
  public:
-  /// `classifier` must outlive the judge.
-  Judge(const Classifier& classifier, Index passes, Index seed);
+  /// `classifier` must outlive the head.
+  OpenSetHead(const Classifier& classifier, Index passes, Index seed);
 
   /// `hidden` is (image, unit).
-  [[nodiscard]] std::vector<Verdict> judge(std::span<const float> hidden, int threads) const;
+  [[nodiscard]] std::vector<Prediction> predict(std::span<const float> hidden, int threads) const;
 
  private:
-  [[nodiscard]] Verdict judge_one(std::span<const float> hidden) const;
+  [[nodiscard]] Prediction predict_one(std::span<const float> hidden) const;
 
   /// (point, unit) rows, and their products with the precision matrix.
   struct Points {
@@ -56,8 +56,5 @@ class Judge {
 
 /// Scales each row of `units` values to length 1.
 void to_unit_length(std::span<float> rows, Index units);
-
-/// The chance that a known image scores above an unknown one, with ties as halves; NaN if either kind is missing.
-double area_under_roc(std::vector<double> known, const std::vector<double>& unknown);
 
 }  // namespace tessera::nn

@@ -14,6 +14,15 @@ struct PackedLayer {
   Index outputs;
 
   [[nodiscard]] Index biases() const { return offset + inputs * outputs; }
+  /// Of the whole network's weights, or of their gradient.
+  template <class T>
+  [[nodiscard]] std::span<T> part_of(std::span<T> all) const {
+    return all.subspan(offset, (inputs + 1) * outputs);
+  }
+  template <class T>
+  [[nodiscard]] std::span<T> biases_in(std::span<T> all) const {
+    return all.subspan(biases(), outputs);
+  }
 };
 
 /// All of a network's weights in one array, as the kernels, the optimiser and the reduction take them.

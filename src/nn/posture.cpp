@@ -56,26 +56,25 @@ bool take_posture(const Recording& recording, Index farthest, Index nearest, std
 
 }  // namespace
 
-Surroundings surroundings_of(const Recording& recording, Index start, Index length) {
-  Surroundings around;
+WindowContext context_of(const Recording& recording, Index start, Index length) {
+  WindowContext context;
   const Index last = start + length - 1;
-  around.window.assign(recording.signal.begin() + start * axes, recording.signal.begin() + (last + 1) * axes);
-  take_posture(recording, start - lead_samples - posture_samples, last, around.before);
-  around.has_settled = take_posture(recording, last + settling_samples + posture_samples, start, around.after);
-  return around;
+  context.window.assign(recording.signal.begin() + start * axes, recording.signal.begin() + (last + 1) * axes);
+  take_posture(recording, start - lead_samples - posture_samples, last, context.before);
+  context.has_settled = take_posture(recording, last + settling_samples + posture_samples, start, context.after);
+  return context;
 }
 
-bool EventRule::confirms(const Surroundings& surroundings) const {
-  const Posture before(surroundings.before);
-  const Posture after(surroundings.after);
+bool EventRule::confirms(const WindowContext& context) const {
+  const Posture before(context.before);
+  const Posture after(context.after);
   const float first = std::sqrt(before.gravity.dot(before.gravity));
   const float second = std::sqrt(after.gravity.dot(after.gravity));
   // A sensor's offsets make 1 g read up to a quarter less in some postures, and a mere turn must not pass for an
   // impact.
   const float gravity = std::max(first, second);
   return before.gravity.dot(after.gravity) <= max_cosine() * (first * second) &&
-         after.movement <= max_movement(surroundings) &&
-         impact_of(surroundings.window, gravity) >= min_impact() * gravity;
+         after.movement <= max_movement(context) && impact_of(context.window, gravity) >= min_impact() * gravity;
 }
 
 float EventRule::max_cosine() const {
@@ -84,9 +83,9 @@ float EventRule::max_cosine() const {
                                      : static_cast<float>(std::cos(posture_change_degrees * std::numbers::pi / 180));
 }
 
-float EventRule::max_movement(const Surroundings& surroundings) const {
+float EventRule::max_movement(const WindowContext& context) const {
   // A fall may be what ended the recording.
-  if (posture_change_degrees == 0 || !surroundings.has_settled) return std::numeric_limits<float>::infinity();
+  if (posture_change_degrees == 0 || !context.has_settled) return std::numeric_limits<float>::infinity();
   return static_cast<float>(stillness_g * stillness_g);
 }
 

@@ -15,7 +15,7 @@ constexpr Index lead_samples = 50;
 constexpr Index settling_samples = 100;
 
 /// The (sample, axis) values of a window and of the postures around it.
-struct Surroundings {
+struct WindowContext {
   std::vector<float> before;
   std::vector<float> window;
   std::vector<float> after;
@@ -23,22 +23,22 @@ struct Surroundings {
 };
 
 /// Of a whole window. Where a gap or an end of the recording leaves under half of a posture, nearer samples fill in.
-Surroundings surroundings_of(const Recording& recording, Index start, Index length);
+WindowContext context_of(const Recording& recording, Index start, Index length);
 
 /// Which windows form events.
 struct EventRule {
-  Index stride = 1;
-  double threshold = 0;               ///< least probability of a fall
-  double posture_change_degrees = 0;  ///< 0 confirms every window
-  double stillness_g = 0;             ///< most movement afterwards, as a root mean square
-  double impact_m_s = 0;              ///< least speed that the window's impact takes away
+  Index stride = 25;
+  double threshold = 0.9;              ///< minimum probability of a fall
+  double posture_change_degrees = 30;  ///< 0 confirms every window
+  double stillness_g = 0.4;            ///< maximum movement afterwards, as a root mean square
+  double impact_m_s = 1;               ///< minimum speed that the window's impact takes away
 
-  [[nodiscard]] bool confirms(const Surroundings& surroundings) const;
+  [[nodiscard]] bool confirms(const WindowContext& context) const;
 
   /// The limits as the firmware takes them: of the angle between the postures, of the later one's mean square, and of
   /// the impact.
   [[nodiscard]] float max_cosine() const;
-  [[nodiscard]] float max_movement(const Surroundings& surroundings) const;
+  [[nodiscard]] float max_movement(const WindowContext& context) const;
   [[nodiscard]] float min_impact() const { return posture_change_degrees == 0 ? 0 : static_cast<float>(impact_m_s); }
 };
 

@@ -16,14 +16,14 @@ int squared_differences(const std::uint8_t* first, const std::uint8_t* second, I
 
 /// The mean over the planes of each one's own variance, so that a flat colour has none.
 template <int depth>
-double variance_of(std::span<const std::uint8_t> picture) {
-  const Index pixels = std::ssize(picture) / depth;
+double variance_of(std::span<const std::uint8_t> image) {
+  const Index pixels = std::ssize(image) / depth;
   double variance = 0;
   for (int plane = 0; plane < depth; ++plane) {
     Index sum = 0;
     Index squares = 0;
     for (Index i = 0; i < pixels; ++i) {
-      const int level = picture[i * depth + plane];
+      const int level = image[i * depth + plane];
       sum += level;
       squares += Index{level} * level;
     }
@@ -34,35 +34,35 @@ double variance_of(std::span<const std::uint8_t> picture) {
 
 }  // namespace
 
-Texture texture_of(std::span<const std::uint8_t> picture, const CnnShape& shape) {
+Texture texture_of(std::span<const std::uint8_t> image, const CnnShape& shape) {
   // Far enough that resizing has not blurred one pixel of noise into the other.
   const Index lag = std::max<Index>(2, shape.side / 32);
   const Index line = shape.side * shape.depth;
   Index squares = 0;
   for (Index y = 0; y < shape.side; ++y) {
-    const std::uint8_t* const row = &picture[y * line];
+    const std::uint8_t* const row = &image[y * line];
     squares += squared_differences(row, row + lag * shape.depth, line - lag * shape.depth);
     if (y >= lag) squares += squared_differences(row, row - lag * line, line);
   }
   const double semivariance = static_cast<double>(squares) / static_cast<double>(4 * (shape.side - lag) * line);
-  const double variance = shape.depth == 1 ? variance_of<1>(picture) : variance_of<colours>(picture);
+  const double variance = shape.depth == 1 ? variance_of<1>(image) : variance_of<colours>(image);
   return {static_cast<float>(std::sqrt(semivariance)),
           static_cast<float>(variance > 0 ? 1 - semivariance / variance : 0)};
 }
 
-std::vector<Texture> find_texture_limits(std::span<const std::uint8_t> pictures, std::span<const Index> classes,
+std::vector<Texture> find_texture_limits(std::span<const std::uint8_t> images, std::span<const Index> classes,
                                          const CnnShape& shape) {
   std::vector<std::vector<Texture>> by_class(shape.classes);
   for (Index i = 0; i < std::ssize(classes); ++i)
-    by_class[classes[i]].push_back(texture_of(pictures.subspan(i * shape.values_at(0), shape.values_at(0)), shape));
+    by_class[classes[i]].push_back(texture_of(images.subspan(i * shape.values_at(0), shape.values_at(0)), shape));
   std::vector<Texture> limits;
   for (auto& textures : by_class) {
-    // One picture in fifty may be a blank that slipped in.
+    // One image in fifty may be a blank that slipped in.
     const auto low = [&](float Texture::*figure) {
       std::ranges::sort(textures, {}, figure);
       return textures[textures.size() / 50].*figure;
     };
-    // The correlation of noise scatters about 0, and a class that looks like noise must keep its own pictures.
+    // The correlation of noise scatters about 0, and a class that looks like noise must keep its own images.
     constexpr float scatter = 0.05F;
     const float correlation = low(&Texture::correlation);
     limits.push_back({low(&Texture::detail) / 2, correlation - std::max(std::abs(correlation) / 2, scatter)});
@@ -72,8 +72,8 @@ std::vector<Texture> find_texture_limits(std::span<const std::uint8_t> pictures,
 
 bool is_featureless(const Classifier& classifier, Index predicted, Texture texture) {
   if (classifier.texture_limits.empty()) return false;
-  const auto& least = classifier.texture_limits[predicted];
-  return texture.detail < least.detail || texture.correlation < least.correlation;
+  const auto& limits = classifier.texture_limits[predicted];
+  return texture.detail < limits.detail || texture.correlation < limits.correlation;
 }
 
 }  // namespace tessera::nn

@@ -6,14 +6,14 @@
 
 #include "nn/model.hpp"
 
-// A network that never saw a blank picture or noise may take either for a plain or a busy class, and be sure of it. So
+// A network that never saw a blank image or noise may take either for a plain or a busy class, and be sure of it. So
 // both are told from the pixels.
 namespace tessera::nn {
 
-Texture texture_of(std::span<const std::uint8_t> picture, const CnnShape& shape);
+Texture texture_of(std::span<const std::uint8_t> image, const CnnShape& shape);
 
-/// For each class, the least texture of a known picture: well below that of its own `pictures`.
-std::vector<Texture> find_texture_limits(std::span<const std::uint8_t> pictures, std::span<const Index> classes,
+/// For each class, the minimum texture of a known image: well below that of its own `images`.
+std::vector<Texture> find_texture_limits(std::span<const std::uint8_t> images, std::span<const Index> classes,
                                          const CnnShape& shape);
 
 /// Whether the texture is below the limits of the class. A model without limits finds nothing featureless.

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "base/lines.hpp"
-#include "base/progress.hpp"
+#include "engine/context.hpp"
 #include "engine/reducer.hpp"
 
 namespace tessera::nn {
@@ -14,7 +17,7 @@ struct Schedule {
   Index batch;  ///< items of a step, over all ranks
   double learning_rate;
   double weight_decay;
-  Index seed;
+  Index seed = 0;
 };
 
 struct Validation {
@@ -28,14 +31,15 @@ struct Epoch {
 };
 
 /// A network and its data. What an item is depends on the seed, the epoch and its position, and never on the rank.
-struct Course {
+struct Objective {
   Index items;  ///< of an epoch, which is rounded up to whole batches
   Index classes;
   Index bytes_per_item;  ///< on the device, during `learn`
   /// Writes the gradient of the items' mean loss times their share of the batch, and returns that loss.
-  std::function<double(Index epoch, LineRange positions, const float* weights, float* gradient)> learn;
+  std::function<double(Index epoch, LineRange positions, std::span<const float> weights, std::span<float> gradient)>
+      learn;
   /// Collective.
-  std::function<Validation(const float* weights)> validate;
+  std::function<Validation(std::span<const float> weights)> validate;
 };
 
 /// All that a run needs to go on exactly where it stopped.
@@ -50,42 +54,38 @@ struct TrainingState {
 
   /// The last that is as accurate on validation as any, within noise; from 0. An early peak at a high rate is luck.
   [[nodiscard]] Index best_epoch() const;
-};
 
-/// What a task lends to a training run.
-struct Session {
-  Timers& timers;
-  Progress& progress;
-  Index memory_bytes;
-  TrainingState& state;  ///< fresh, or as it was last saved
-  std::function<void()> save;
-  double seconds_between_saves;
+  [[nodiscard]] std::string to_bytes() const;
+  /// Nothing if they are no such state.
+  static std::optional<TrainingState> from_bytes(std::string_view bytes);
 };
 
 /// Data-parallel training: each rank takes a share of every batch, and all make the same step with the summed gradient.
 class Trainer {
  public:
-  explicit Trainer(Team& team, engine::Kernels kernels = engine::Kernels::tuned)
-      : team(team), device(team.placement(), kernels), reducer(team, device) {}
+  /// Collective. Called before each step. It may stop the training, and ask the first rank for its state.
+  using Poll = std::function<void(const std::function<std::string()>& state)>;
 
-  /// Collective. Leaves the outcome in `session.state`. Saves before it lets a stop through, and throws if it diverges.
-  void train(const Course& course, const Schedule& schedule, const std::vector<float>& first_weights,
-             const Session& session);
+  /// Goes on from the `saved` state, if that is one.
+  Trainer(engine::Context& context, std::string_view saved, Poll poll);
+
+  /// Collective. Leaves the outcome in `state`, and throws if it diverges.
+  void train(const Objective& objective, const Schedule& schedule, const std::vector<float>& first_weights);
 
   /// The positions of this rank among `count`.
   [[nodiscard]] LineRange share_of(Index count) const;
-  /// What a network's own buffers may take.
-  [[nodiscard]] Index device_bytes(Index memory_bytes) const;
 
+  engine::Context& context;
   Team& team;
-  engine::Device device;
-  engine::Reducer reducer;
+  engine::Device& device;
+  TrainingState state;
 
  private:
-  double find_gradient(const Course& course, Index epoch, LineRange batch, Timers& timers);
-  void end_epoch(const Course& course, double loss, TrainingState& state);
-  void save(const Session& session);
+  double find_gradient(const Objective& objective, Index epoch, LineRange batch);
+  void end_epoch(const Objective& objective, double loss);
+  std::string saved_state();
 
+  Poll poll_;
   engine::Buffer<float> weights_{"nn::weights"};
   engine::Buffer<float> means_{"nn::adam_means"};
   engine::Buffer<float> squares_{"nn::adam_squares"};

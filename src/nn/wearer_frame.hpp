@@ -20,27 +20,30 @@ struct Acceleration {
 };
 
 /// Of a (sample, axis) signal.
-TESSERA_PORTABLE Acceleration acceleration_at(const float* signal, Index sample) {
+template <class Signal>
+TESSERA_PORTABLE Acceleration acceleration_at(const Signal& signal, Index sample) {
   return {signal[3 * sample], signal[3 * sample + 1], signal[3 * sample + 2]};
 }
 
 /// In g. A direction that rests on less fades to nothing, where a unit vector would swing with every rounding.
-constexpr float least_gravity = 0.01F;
-constexpr float least_tipping = 0.1F;
+constexpr float gravity_floor = 0.01F;
+constexpr float tipping_floor = 0.1F;
 
 struct WearerFrame {
   Acceleration up;       ///< along the window's mean
   Acceleration tipping;  ///< across `up`, the way that its second half's mean lies from its first's
 
-  static TESSERA_PORTABLE WearerFrame of(const float* samples, int steps) {
+  /// Of the window at `start`.
+  template <class Signal>
+  static TESSERA_PORTABLE WearerFrame of(const Signal& signal, Index start, int steps) {
     Acceleration first{};
     Acceleration second{};
-    for (int step = 0; step < steps / 2; ++step) first = first + acceleration_at(samples, step);
-    for (int step = steps / 2; step < steps; ++step) second = second + acceleration_at(samples, step);
+    for (int step = 0; step < steps / 2; ++step) first = first + acceleration_at(signal, start + step);
+    for (int step = steps / 2; step < steps; ++step) second = second + acceleration_at(signal, start + step);
     const float share = 1 / static_cast<float>(steps);
-    const auto up = direction((first + second) * share, least_gravity);
+    const auto up = direction((first + second) * share, gravity_floor);
     const auto change = (second - first) * (2 * share);
-    return {up, direction(change - up * change.dot(up), least_tipping)};
+    return {up, direction(change - up * change.dot(up), tipping_floor)};
   }
 
   /// The parts along `up` and `tipping`, and the length of the rest, whose sign a mirror would change.

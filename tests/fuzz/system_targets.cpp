@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "jobs/neural/checkpoint_format.hpp"
+#include "nn/trainer.hpp"
 #include "slurm/answers.hpp"
 #include "team/system_files.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -34,13 +34,10 @@ void system_files(const std::string& input, const Path& folder) {
 
 /// The input is given its right hash, so that the fuzzer gets to the fields.
 void checkpoint(const std::string& input, const Path& /*folder*/) {
-  const auto hash = campaign::hash_of(input);
-  const auto bytes = input + std::string(reinterpret_cast<const char*>(&hash), sizeof(hash));
-  require(!decode_checkpoint(1, bytes + ' '), "a damaged checkpoint is taken");
-  const auto state = decode_checkpoint(1, bytes);
-  if (!state) throw InputError("is no checkpoint of this training");
+  const auto state = nn::TrainingState::from_bytes(input);
+  if (!state) throw InputError("is no checkpoint of a network");
   require(state->steps >= std::ssize(state->history), "an epoch had no step");
-  require(encode_checkpoint(1, *state) == bytes, "a checkpoint does not read back");
+  require(state->to_bytes() == input, "a checkpoint does not read back");
 }
 
 }  // namespace tessera::fuzz

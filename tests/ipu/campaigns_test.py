@@ -15,7 +15,7 @@ from runs import MPIRUN
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ["TESSERA_PROGRAM"]
 NO_SLURM = 77
-# The thesis's cycles and areas, by accelerators and then Hamming units.
+# Iorga's cycles and areas, by accelerators and then Hamming units.
 TABLE_7_2 = {
     1: [(28749562, 90.75), (20122883, 91.07), (20130563, 91.39)],
     2: [(14224043, 113.73), (13604245, 114.05), (13604245, 114.37)],
@@ -56,9 +56,9 @@ class Campaigns(unittest.TestCase):
         points = self.points(PROGRAM, "run")
         errors = []
         for (accelerators, hamming_units), (cycles, area) in sorted(points.items()):
-            thesis_cycles, thesis_area = TABLE_7_2[accelerators][hamming_units - 1]
-            self.assertAlmostEqual(area, thesis_area, delta=1)
-            errors.append(abs(cycles / thesis_cycles - 1))
+            published_cycles, published_area = TABLE_7_2[accelerators][hamming_units - 1]
+            self.assertAlmostEqual(area, published_area, delta=1)
+            errors.append(abs(cycles / published_cycles - 1))
         self.assertEqual(len(errors), 12)
         self.assertLessEqual(median(errors[1:]), 0.2)
         best = json.loads((self.folder / "results/ipu-units/best.json").read_text())

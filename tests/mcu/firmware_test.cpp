@@ -50,7 +50,7 @@ TEST(Firmware, NeedsExactlyTheRamThatItReports) {
               HasSubstr("of flash, but the target has 8192"));
 }
 
-TEST(Estimates, GiveTheOperationsOfTheThesis) { EXPECT_EQ(mcu::estimated_operations({}), 3'897'834); }
+TEST(Estimates, GiveThePublishedOperations) { EXPECT_EQ(mcu::estimated_operations({}), 3'897'834); }
 
 class McuRun : public WithRealData {};
 

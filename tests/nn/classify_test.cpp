@@ -45,8 +45,8 @@ TEST_F(Classify, NamesKnownImagesAndRejectsOthersOnAnyRanks) {
   EXPECT_EQ(labels().indices("predicted")[4], 2);
 
   write("new/rows/large.pgm", "P5 2000 2000 255 " + std::string(4'000'000, 'a'));
-  EXPECT_THAT(run({"--memory", "16M"}).err, HasSubstr("large.pgm: 2000x2000 pixels need"));
-  EXPECT_THAT(run({"--memory", "2K"}, 2).err, HasSubstr("11 images of 3 classes need --memory"));
+  EXPECT_THAT(run({"--memory", "8M"}).err, HasSubstr("large.pgm: needs"));
+  EXPECT_THAT(run({"--memory", "2K"}, 2).err, HasSubstr("the names of 11 images would take"));
 }
 
 TEST_F(Classify, RefusesAnEmptyClass) {

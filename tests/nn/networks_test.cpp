@@ -112,11 +112,12 @@ TEST(Lstm, MatchesTheReferenceAndItsFiniteDifferences) {
       weights.upload(device, lstm.pack(model));
       on_device.upload(device, signal);
       for (const Index bytes : {Index{1}, ample_bytes}) {
-        EXPECT_THAT(lstm.logits(weights.data(), on_device.data(), starts, bytes),
+        EXPECT_THAT(lstm.logits(weights.span(), on_device.span(), starts, bytes),
                     Pointwise(DoubleNear(rounding), expected));
       }
-      EXPECT_NEAR(lstm.gradient(weights.data(), on_device.data(), starts, targets, gradient.reserve(weights.size())),
-                  loss_of(model), rounding);
+      EXPECT_NEAR(
+          lstm.gradient(weights.span(), on_device.span(), starts, targets, nn::at_least(gradient, weights.size())),
+          loss_of(model), rounding);
       expect_slopes(lstm.unpack(gradient.download(device)), slopes);
     });
   }
@@ -128,28 +129,28 @@ TEST(Cnn, MatchesTheReferenceAndItsFiniteDifferences) {
     constexpr Index count = 3;
     const auto model = with_biases(nn::random_cnn(shape, 4));
     const Index pixels = shape.values_at(0);
-    std::vector<std::uint8_t> pictures(count * pixels);
-    std::ranges::generate(pictures, std::mt19937(5));
-    std::vector<nn::View> views;
+    std::vector<std::uint8_t> images(count * pixels);
+    std::ranges::generate(images, std::mt19937(5));
+    std::vector<nn::Augmentation> changes;
     std::vector<nn::Target> targets;
     std::vector<float> dropout;
     reference::Values expected;
-    const auto hidden_of = [&](const nn::CnnModel& of, Index picture) {
-      return reference::cnn_hidden(of, std::span(pictures).subspan(picture * pixels, pixels));
+    const auto hidden_of = [&](const nn::CnnModel& of, Index image) {
+      return reference::cnn_hidden(of, std::span(images).subspan(image * pixels, pixels));
     };
-    for (int picture = 0; picture < count; ++picture) {
-      views.push_back({picture, {{1, 0, 0}, {0, 1, 0}}, 1, 0, 0});
-      targets.push_back({picture % 2, 0.3F, 0.1F * static_cast<float>(picture)});
-      for (Index unit = 0; unit < shape.hidden; ++unit) dropout.push_back((unit + picture) % 4 == 0 ? 0 : 1.25F);
-      std::ranges::copy(hidden_of(model, picture), std::back_inserter(expected));
+    for (int image = 0; image < count; ++image) {
+      changes.push_back({image, {{1, 0, 0}, {0, 1, 0}}, 1, 0, 0});
+      targets.push_back({image % 2, 0.3F, 0.1F * static_cast<float>(image)});
+      for (Index unit = 0; unit < shape.hidden; ++unit) dropout.push_back((unit + image) % 4 == 0 ? 0 : 1.25F);
+      std::ranges::copy(hidden_of(model, image), std::back_inserter(expected));
     }
     const auto loss_of = [&](const nn::CnnModel& of) {
       double loss = 0;
-      for (Index picture = 0; picture < count; ++picture) {
-        auto hidden = hidden_of(of, picture);
-        for (Index unit = 0; unit < shape.hidden; ++unit) hidden[unit] *= dropout[picture * shape.hidden + unit];
+      for (Index image = 0; image < count; ++image) {
+        auto hidden = hidden_of(of, image);
+        for (Index unit = 0; unit < shape.hidden; ++unit) hidden[unit] *= dropout[image * shape.hidden + unit];
         const auto logits = reference::affine(of.output, hidden);
-        const auto [label, weight, smoothing] = targets[picture];
+        const auto [label, weight, smoothing] = targets[image];
         loss += weight * (1 - smoothing) * reference::cross_entropy(logits, label);
         for (int other = 0; other < shape.classes; ++other)
           loss += weight * smoothing * reference::cross_entropy(logits, other) / static_cast<double>(shape.classes);
@@ -162,17 +163,16 @@ TEST(Cnn, MatchesTheReferenceAndItsFiniteDifferences) {
       engine::Device device({.threads = 2}, kernels);
       nn::Cnn cnn(device);
       engine::Buffer<float> weights("weights");
-      engine::Buffer<std::uint8_t> on_device("pictures");
+      engine::Buffer<std::uint8_t> on_device("images");
       engine::Buffer<float> gradient("gradient");
       weights.upload(device, cnn.pack(model));
-      on_device.upload(device, pictures);
+      on_device.upload(device, images);
       for (const Index bytes : {Index{1}, ample_bytes}) {
-        EXPECT_THAT(cnn.hidden(weights.data(), on_device.data(), count, bytes),
-                    Pointwise(DoubleNear(rounding), expected));
+        EXPECT_THAT(cnn.hidden(weights.span(), on_device.span(), bytes), Pointwise(DoubleNear(rounding), expected));
       }
-      EXPECT_NEAR(
-          cnn.gradient(weights.data(), on_device.data(), views, dropout, targets, gradient.reserve(weights.size())),
-          loss_of(model), rounding);
+      EXPECT_NEAR(cnn.gradient(weights.span(), on_device.span(), changes, dropout, targets,
+                               nn::at_least(gradient, weights.size())),
+                  loss_of(model), rounding);
       expect_slopes(cnn.unpack(gradient.download(device)), slopes);
     });
   }

@@ -5,7 +5,7 @@
 
 #include "nn/model.hpp"
 
-// The networks in double precision, written from the thesis's equations.
+// The networks in double precision, written from their published equations.
 namespace tessera::reference {
 
 using Values = std::vector<double>;

@@ -5,7 +5,7 @@
 
 #include "nn/calibration.hpp"
 #include "nn/events.hpp"
-#include "nn/open_set.hpp"
+#include "nn/open_set_tally.hpp"
 #include "nn/posture.hpp"
 #include "nn/trainer.hpp"
 #include "tests/support/folder.hpp"
@@ -81,7 +81,7 @@ nn::Recording tipping(Index samples, double degrees, float shake_g = 0) {
 
 TEST(EventRule, AsksForAChangeOfPostureAndThenStillness) {
   const auto confirms = [](const nn::Recording& recording, double degrees = 30, Index start = 350) {
-    return nn::EventRule{25, 0.9, degrees, 0.4, 0}.confirms(nn::surroundings_of(recording, start, 100));
+    return nn::EventRule{25, 0.9, degrees, 0.4, 0}.confirms(nn::context_of(recording, start, 100));
   };
   EXPECT_TRUE(confirms(tipping(1000, 31, 0.39F)));
   EXPECT_FALSE(confirms(tipping(1000, 29)));
@@ -102,7 +102,7 @@ TEST(EventRule, AsksForAnImpactWhateverTheSensorsGainAndOffset) {
     auto recording = tipping(1000, 90);
     for (Index sample = 400; sample < 400 + samples_at_2_g; ++sample) recording.signal[sample * nn::axes] = 2;
     for (float& value : recording.signal) value *= gain;
-    return nn::EventRule{25, 0.9, 30, 0.4, 0.9}.confirms(nn::surroundings_of(recording, 350, 100));
+    return nn::EventRule{25, 0.9, 30, 0.4, 0.9}.confirms(nn::context_of(recording, 350, 100));
   };
   // Each sample takes away 0.098 m/s.
   for (const float gain : {0.8F, 1.0F, 1.2F}) {
@@ -111,7 +111,7 @@ TEST(EventRule, AsksForAnImpactWhateverTheSensorsGainAndOffset) {
   }
   auto offset = tipping(1000, 90);
   for (Index sample = 0; sample < offset.samples(); ++sample) offset.signal[sample * nn::axes] -= 0.25F;
-  EXPECT_FALSE((nn::EventRule{25, 0.9, 30, 0.4, 0.9}.confirms(nn::surroundings_of(offset, 350, 100))))
+  EXPECT_FALSE((nn::EventRule{25, 0.9, 30, 0.4, 0.9}.confirms(nn::context_of(offset, 350, 100))))
       << "an offset makes gravity weaker after the turn";
 }
 

@@ -58,10 +58,22 @@ TEST_P(Training, GoesOnFromItsCheckpointToTheSameModel) {
     EXPECT_EQ(process.wait().code, code);
     EXPECT_FALSE(is_file(at("cut.h5")));
   }
+  auto damaged = contents_of(checkpoint);
+  damaged[damaged.size() / 2] ^= 1;
+  write(".damaged.h5.checkpoint", damaged);
+  succeed(training("damaged.h5", flags));
+  EXPECT_EQ(Result(at("damaged.h5")).summary()["resumed_steps"], 0);
   succeed(training("cut.h5", flags));
   EXPECT_GT(Result(at("cut.h5")).summary()["resumed_steps"], 0);
   EXPECT_TRUE(weights_of("cut.h5") == weights_of("whole.h5"));
   EXPECT_FALSE(is_file(checkpoint));
+}
+
+TEST_P(Training, GivesTheSameModelWithPortableKernels) {
+  succeed(training("tuned.h5", {"--epochs", "1"}));
+  succeed(training("portable.h5", {"--epochs", "1", "--kernels", "portable"}));
+  EXPECT_FALSE(weights_of("portable.h5") == weights_of("tuned.h5")) << "the same kernels ran";
+  EXPECT_THAT(weights_of("portable.h5"), Pointwise(DoubleNear(1e-4), weights_of("tuned.h5")));
 }
 
 TEST_P(Training, FailsAndSaysSoWhenItDiverges) {

@@ -29,7 +29,7 @@ struct PerUnit : std::array<T, unit_names.size()> {
   [[nodiscard]] const T& of(Unit unit) const { return (*this)[static_cast<int>(unit)]; }
 };
 
-/// The thesis's steps. Each keeps those before it.
+/// The steps of Iorga, "Exploring Depth Estimation on Intel IPU Platform" (2015). Each keeps those before it.
 enum class Variant {
   separate,
   accelerator,

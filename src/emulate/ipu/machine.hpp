@@ -34,7 +34,7 @@ struct Counters {
   Index dma_cycles = 0;  ///< in which the core waits for vectors to move
   Index dma_startup_cycles = 0;
 
-  /// As the thesis counts them: without the DMA's start-up.
+  /// As Iorga counts them: without the DMA's start-up.
   [[nodiscard]] Index cycles() const;
 };
 

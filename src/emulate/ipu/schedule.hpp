@@ -35,7 +35,7 @@ struct TooFewRegisters : InputError {
   using InputError::InputError;
 };
 
-/// Modulo scheduling. Like the thesis's compiler, it cannot tell addresses apart, so a store keeps its place among all
+/// Modulo scheduling. Like the IPU's own compiler, it cannot tell addresses apart, so a store keeps its place among all
 /// accesses to its memory, from one iteration to the next too. Refuses a loop whose units or registers the core lacks.
 Schedule schedule(const Loop& loop, const Core& core);
 

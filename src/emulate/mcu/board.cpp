@@ -17,7 +17,7 @@ constexpr Index history_samples = nn::lead_samples + nn::settling_samples + 2 * 
 /// For the trial that measures the stack.
 constexpr Index trial_stack_bytes = 1024;
 
-/// The firmware's FallsRule, and its FallsSurroundings: three addresses, each with a count.
+/// The firmware's FallsRule, and its FallsContext: three addresses, each with a count.
 struct RuleArguments {
   std::array<float, 3> limits;
   std::array<std::uint32_t, 6> parts;
@@ -88,10 +88,10 @@ Call Board::classify(std::span<const float> samples, std::span<float> probabilit
   return done;
 }
 
-Call Board::confirm(const nn::EventRule& rule, const nn::Surroundings& surroundings) {
-  RuleArguments arguments{{rule.max_cosine(), rule.max_movement(surroundings), rule.min_impact()}, {}};
+Call Board::confirm(const nn::EventRule& rule, const nn::WindowContext& context) {
+  RuleArguments arguments{{rule.max_cosine(), rule.max_movement(context), rule.min_impact()}, {}};
   Address next = samples_;
-  for (std::size_t i = 0; const auto* part : {&surroundings.before, &surroundings.window, &surroundings.after}) {
+  for (std::size_t i = 0; const auto* part : {&context.before, &context.window, &context.after}) {
     core_->write(next, std::as_bytes(std::span(*part)));
     arguments.parts[i++] = next;
     arguments.parts[i++] = std::ssize(*part) / nn::axes;

@@ -14,8 +14,8 @@ class Board {
 
   /// `samples` is (sample, axis). Writes the probability of each class.
   Call classify(std::span<const float> samples, std::span<float> probabilities);
-  /// The event rule's verdict is the call's result.
-  Call confirm(const nn::EventRule& rule, const nn::Surroundings& surroundings);
+  /// The event rule's answer is the call's result.
+  Call confirm(const nn::EventRule& rule, const nn::WindowContext& context);
 
   [[nodiscard]] const Program& firmware() const { return firmware_; }
   /// The stack at its deepest, the work area, a window with the samples around it, and the results.

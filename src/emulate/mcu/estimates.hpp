@@ -2,7 +2,8 @@
 
 #include "nn/model.hpp"
 
-// What the thesis predicts without running anything.
+// What Fontanella's "High Performance Architectures for Hyperspectral Image Processing and Machine Learning" predicts
+// without running anything.
 namespace tessera::mcu {
 
 /// Equation 6.26.

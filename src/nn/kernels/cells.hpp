@@ -10,18 +10,29 @@ struct alignas(count * sizeof(float)) Pack {
   float at[count];
 };
 
+using Four = Pack<4>;
+using engine::View;
+using engine::view_of;
+
+/// `floats` values, as packs of them.
+template <class Packs, class Float>
+View<Packs*> packs_of(Float* values, Index floats) {
+  return View<Packs*>(reinterpret_cast<Packs*>(values), bytes_of<float>(floats) / bytes_of<Packs>(1));
+}
+
 namespace detail {
 
 template <class Work>
 struct Cells {
   KOKKOS_FUNCTION void operator()(Index item) const {
-#ifdef __CUDACC__
-    work(item / columns, static_cast<int>(item % columns));
-#else
-    const Work own = work;
+    if constexpr (engine::on_host) {
+      // Stores cannot change a local copy, so what it captured stays in registers.
+      const Work own = work;
 #pragma omp simd
-    for (int column = 0; column < columns; ++column) own(item, column);
-#endif
+      for (int column = 0; column < columns; ++column) own(item, column);
+    } else {
+      work(item / columns, static_cast<int>(item % columns));
+    }
   }
 
   int columns;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "engine/device.hpp"
 #include "nn/model.hpp"
@@ -23,6 +24,8 @@ struct Convolution {
 
   [[nodiscard]] TESSERA_PORTABLE int pooled() const { return (side - 2) / 2; }
   [[nodiscard]] TESSERA_PORTABLE int weights_per_channel() const { return taps * depth + 1; }
+  [[nodiscard]] Index input_values() const { return Index{images} * side * side * depth; }
+  [[nodiscard]] Index output_values() const { return Index{images} * pooled() * pooled() * channels; }
 };
 
 void convolve(engine::Device& device, const Convolution& layer);
@@ -32,17 +35,18 @@ Index gradient_parts(const engine::Device& device, const Convolution& layer);
 
 /// Writes (part, channel, weight) `parts`, whose sum is the transposed gradient of the packed weights. Only a winner
 /// has a gradient, so this and `input_gradients` do at most a quarter of the forward pass's arithmetic.
-void weight_gradients(engine::Device& device, const Convolution& layer, const float* of_outputs, float* parts);
+void weight_gradients(engine::Device& device, const Convolution& layer, std::span<const float> of_outputs,
+                      std::span<float> parts);
 
 /// For an input of `channels`. `by_channel` is the transposed packed weights without the biases.
-void input_gradients(engine::Device& device, const Convolution& layer, const float* of_outputs, const float* by_channel,
-                     float* of_inputs);
+void input_gradients(engine::Device& device, const Convolution& layer, std::span<const float> of_outputs,
+                     std::span<const float> by_channel, std::span<float> of_inputs);
 
 namespace simd {
 void convolve(const Convolution& layer, int threads);
-void weight_gradients(const Convolution& layer, const float* of_outputs, float* parts, int threads);
-void input_gradients(const Convolution& layer, const float* of_outputs, const float* by_channel, float* of_inputs,
-                     int threads);
+void weight_gradients(const Convolution& layer, std::span<const float> of_outputs, std::span<float> parts, int threads);
+void input_gradients(const Convolution& layer, std::span<const float> of_outputs, std::span<const float> by_channel,
+                     std::span<float> of_inputs, int threads);
 }  // namespace simd
 
 }  // namespace tessera::nn

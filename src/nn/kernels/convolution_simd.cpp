@@ -79,7 +79,7 @@ void convolve_any_row(const Convolution& layer, Index row) {
   (trains ? convolve_row<channels, true> : convolve_row<channels, false>)(layer, row);
 }
 
-/// For one plane of the pictures. They have too few for a run to vectorise, so all four places are computed and three
+/// For one plane of the images. They have too few for a run to vectorise, so all four places are computed and three
 /// are masked.
 template <Index depth>
 void first_weight_gradients(const Convolution& layer, const float* of_outputs, float* part, Index image, Index plane) {
@@ -206,18 +206,19 @@ void convolve(const Convolution& layer, int threads) {
   for (int row = 0; row < layer.images * layer.pooled(); ++row) HWY_DYNAMIC_DISPATCH(convolve_any_row)(layer, row);
 }
 
-void weight_gradients(const Convolution& layer, const float* of_outputs, float* parts, int threads) {
+void weight_gradients(const Convolution& layer, std::span<const float> of_outputs, std::span<float> parts,
+                      int threads) {
 #pragma omp parallel for num_threads(threads) schedule(static)
   for (int image = 0; image < layer.images; ++image) {
-    HWY_DYNAMIC_DISPATCH(weight_gradients_of)(layer, of_outputs, parts, image);
+    HWY_DYNAMIC_DISPATCH(weight_gradients_of)(layer, of_outputs.data(), parts.data(), image);
   }
 }
 
-void input_gradients(const Convolution& layer, const float* of_outputs, const float* by_channel, float* of_inputs,
-                     int threads) {
+void input_gradients(const Convolution& layer, std::span<const float> of_outputs, std::span<const float> by_channel,
+                     std::span<float> of_inputs, int threads) {
 #pragma omp parallel for num_threads(threads) schedule(static)
   for (int image = 0; image < layer.images; ++image) {
-    HWY_DYNAMIC_DISPATCH(input_gradients_of)(layer, of_outputs, by_channel, of_inputs, image);
+    HWY_DYNAMIC_DISPATCH(input_gradients_of)(layer, of_outputs.data(), by_channel.data(), of_inputs.data(), image);
   }
 }
 

@@ -10,24 +10,29 @@ namespace tessera::nn {
 namespace portable {
 
 using Teams = Kokkos::TeamPolicy<engine::Exec>;
-using Four = Pack<4>;
 
-KOKKOS_FORCEINLINE_FUNCTION float sigmoid(float x) {
-#ifdef __CUDA_ARCH__
-  return __fdividef(1, 1 + __expf(-x));
+struct PortableSigmoid {
+  static KOKKOS_FORCEINLINE_FUNCTION float of(float x) { return 1 / (1 + Kokkos::exp(-x)); }
+};
+
+#ifdef KOKKOS_ENABLE_CUDA
+#include "nn/kernels/recurrent_cuda.inl"
 #else
-  return 1 / (1 + Kokkos::exp(-x));
+using TunedSigmoid = PortableSigmoid;
 #endif
-}
 
-KOKKOS_FORCEINLINE_FUNCTION float tanh(float x) { return 2 * sigmoid(2 * x) - 1; }
+template <class Sigmoid>
+KOKKOS_FORCEINLINE_FUNCTION float tanh(float x) {
+  return 2 * Sigmoid::of(2 * x) - 1;
+}
 
 KOKKOS_FORCEINLINE_FUNCTION float flush_denormals(float gradient) {
   return Kokkos::abs(gradient) < min_gradient ? 0 : gradient;
 }
 
 Teams teams_of(const engine::Exec& exec, const CellPass& pass, int windows_per_team, int scratch_fours) {
-  Teams teams(exec, pass.windows / windows_per_team, engine::on_host ? 1 : static_cast<int>(round_up(pass.units, 32)));
+  const auto threads = static_cast<int>(engine::on_host ? 1 : round_up(pass.units, Teams::vector_length_max()));
+  Teams teams(exec, pass.windows / windows_per_team, threads);
   return teams.set_scratch_size(0, Kokkos::PerTeam((scratch_fours + 1) * sizeof(Four)));
 }
 
@@ -38,11 +43,16 @@ KOKKOS_FORCEINLINE_FUNCTION Four* zeroed_scratch(const Teams::member_type& team,
   return scratch;
 }
 
-template <int fours>
+template <class Sigmoid, int fours>
 void run_cell(const engine::Exec& exec, const CellPass& pass) {
   // An odd stride puts neighbouring units in different banks.
   constexpr int stride = fours | 1;
   const int units = pass.units;
+  const View<const float*> weights(pass.weights, (2 * units + 1) * 4 * units);
+  const View<const float*> inputs(pass.inputs, pass.values());
+  const View<float*> outputs(pass.outputs, pass.values());
+  const View<float*> kept_gates(pass.gates, 4 * pass.values());
+  const View<float*> kept_cells(pass.cells, pass.values());
   Kokkos::parallel_for(
       "nn::run_cell", teams_of(exec, pass, 4 * fours, 4 * units * stride),
       KOKKOS_LAMBDA(const Teams::member_type& team) {
@@ -52,10 +62,10 @@ void run_cell(const engine::Exec& exec, const CellPass& pass) {
         for (int step = 0; step < pass.steps; ++step) {
           const Index first = Index{step} * pass.windows + team.league_rank() * 4 * fours;
           for (int unit = team.team_rank(); unit < units; unit += team.team_size()) {
-            const float* const inputs = pass.inputs + first * units + unit;
+            const Index at = first * units + unit;
             TESSERA_UNROLL for (int f = 0; f < fours; ++f) {
               Four input;
-              TESSERA_UNROLL for (int w = 0; w < 4; ++w) input.at[w] = inputs[(4 * f + w) * units];
+              TESSERA_UNROLL for (int w = 0; w < 4; ++w) input.at[w] = inputs(at + (4 * f + w) * units);
               taken[unit * stride + f] = input;
               taken[(units + unit) * stride + f] = given[unit * stride + f];
             }
@@ -64,14 +74,14 @@ void run_cell(const engine::Exec& exec, const CellPass& pass) {
           for (int unit = team.team_rank(); unit < units; unit += team.team_size()) {
             float sums[4][4 * fours];
             TESSERA_UNROLL for (int gate = 0; gate < 4; ++gate) {
-              const float bias = pass.weights[(8 * units + gate) * units + unit];
+              const float bias = weights((8 * units + gate) * units + unit);
               TESSERA_UNROLL for (int w = 0; w < 4 * fours; ++w) sums[gate][w] = bias;
             }
-            const float* weights = pass.weights + unit;
+            Index row = unit;
             for (int block = 0; block < 2 * units; block += 8) {
-              TESSERA_UNROLL for (int k = 0; k < 8; ++k, weights += 4 * units) {
+              TESSERA_UNROLL for (int k = 0; k < 8; ++k, row += 4 * units) {
                 float weight[4];
-                TESSERA_UNROLL for (int gate = 0; gate < 4; ++gate) weight[gate] = weights[gate * units];
+                TESSERA_UNROLL for (int gate = 0; gate < 4; ++gate) weight[gate] = weights(row + gate * units);
                 TESSERA_UNROLL for (int f = 0; f < fours; ++f) {
                   const Four value = taken[(block + k) * stride + f];
                   TESSERA_UNROLL for (int gate = 0; gate < 4; ++gate) {
@@ -80,20 +90,20 @@ void run_cell(const engine::Exec& exec, const CellPass& pass) {
                 }
               }
             }
-            float* const outputs = pass.outputs + first * units + unit;
+            const Index at = first * units + unit;
             TESSERA_UNROLL for (int f = 0; f < fours; ++f) {
               Four cell = cells[unit * stride + f];
               Four output;
               TESSERA_UNROLL for (int i = 0; i < 4; ++i) {
                 const int w = 4 * f + i;
-                const float gates[4] = {sigmoid(sums[0][w]), tanh(sums[1][w]), sigmoid(sums[2][w]),
-                                        sigmoid(sums[3][w])};
+                const float gates[4] = {Sigmoid::of(sums[0][w]), tanh<Sigmoid>(sums[1][w]), Sigmoid::of(sums[2][w]),
+                                        Sigmoid::of(sums[3][w])};
                 cell.at[i] = gates[2] * cell.at[i] + gates[0] * gates[1];
-                outputs[w * units] = output.at[i] = gates[3] * tanh(cell.at[i]);
+                outputs(at + w * units) = output.at[i] = gates[3] * tanh<Sigmoid>(cell.at[i]);
                 if (fours > 1 || pass.gates == nullptr) continue;
-                pass.cells[(first + w) * units + unit] = cell.at[i];
+                kept_cells((first + w) * units + unit) = cell.at[i];
                 TESSERA_UNROLL for (int gate = 0; gate < 4; ++gate) {
-                  pass.gates[((first + w) * 4 + gate) * units + unit] = gates[gate];
+                  kept_gates(((first + w) * 4 + gate) * units + unit) = gates[gate];
                 }
               }
               cells[unit * stride + f] = cell;
@@ -105,7 +115,11 @@ void run_cell(const engine::Exec& exec, const CellPass& pass) {
       });
 }
 
-void cell_backward(const engine::Exec& exec, const CellPass& pass, const float* from_above, const float* recurrent) {
+template <class Sigmoid>
+void cell_backward(const engine::Exec& exec, const CellPass& pass, View<const float*> from_above,
+                   View<const float*> recurrent) {
+  const View<float*> kept_gates(pass.gates, 4 * pass.values());
+  const View<const float*> kept_cells(pass.cells, pass.values());
   const int units = pass.units;
   Kokkos::parallel_for(
       "nn::cell_backward", teams_of(exec, pass, 4, 6 * units), KOKKOS_LAMBDA(const Teams::member_type& team) {
@@ -122,17 +136,17 @@ void cell_backward(const engine::Exec& exec, const CellPass& pass, const float* 
             float above[4];
             TESSERA_UNROLL for (int w = 0; w < 4; ++w) {
               const Index at = (first + w) * units + unit;
-              TESSERA_UNROLL for (int g = 0; g < 4; ++g) gates[w][g] = pass.gates[((first + w) * 4 + g) * units + unit];
-              cell[w] = pass.cells[at];
-              before[w] = step == 0 ? 0 : pass.cells[at - Index{pass.windows} * units];
-              above[w] = from_above[at];
+              TESSERA_UNROLL for (int g = 0; g < 4; ++g) gates[w][g] = kept_gates(((first + w) * 4 + g) * units + unit);
+              cell[w] = kept_cells(at);
+              before[w] = step == 0 ? 0 : kept_cells(at - Index{pass.windows} * units);
+              above[w] = from_above(at);
             }
             TESSERA_UNROLL for (int w = 0; w < 4; ++w) {
               const float in = gates[w][0];
               const float candidate = gates[w][1];
               const float forget = gates[w][2];
               const float out = gates[w][3];
-              const float squashed = tanh(cell[w]);
+              const float squashed = tanh<Sigmoid>(cell[w]);
               const float d_output = flush_denormals(above[w] + of_output[unit].at[w]);
               const float d_cell = flush_denormals(of_cell[unit].at[w] + d_output * out * (1 - squashed * squashed));
               const float d_gates[4] = {d_cell * candidate * in * (1 - in), d_cell * in * (1 - candidate * candidate),
@@ -140,7 +154,7 @@ void cell_backward(const engine::Exec& exec, const CellPass& pass, const float* 
                                         d_output * squashed * out * (1 - out)};
               of_cell[unit].at[w] = d_cell * forget;
               TESSERA_UNROLL for (int g = 0; g < 4; ++g) {
-                pass.gates[((first + w) * 4 + g) * units + unit] = of_gates[g * units + unit].at[w] = d_gates[g];
+                kept_gates(((first + w) * 4 + g) * units + unit) = of_gates[g * units + unit].at[w] = d_gates[g];
               }
             }
           }
@@ -149,7 +163,7 @@ void cell_backward(const engine::Exec& exec, const CellPass& pass, const float* 
             Four sums{};
             for (int block = 0; block < 4 * units; block += 16) {
               TESSERA_UNROLL for (int k = 0; k < 16; ++k) {
-                const float weight = recurrent[(block + k) * units + unit];
+                const float weight = recurrent((block + k) * units + unit);
                 const Four gradient = of_gates[block + k];
                 TESSERA_UNROLL for (int w = 0; w < 4; ++w) sums.at[w] += weight * gradient.at[w];
               }
@@ -161,66 +175,93 @@ void cell_backward(const engine::Exec& exec, const CellPass& pass, const float* 
       });
 }
 
-KOKKOS_FORCEINLINE_FUNCTION Acceleration input_at(const Windows& windows, int window, Index step) {
-  const auto sample = acceleration_at(windows.signal, windows.starts[window] + step);
-  return windows.frames == nullptr ? sample : windows.frames[window].turn(sample);
-}
+/// What the input layer sees of each window.
+struct Inputs {
+  explicit Inputs(const Windows& windows)
+      : signal(view_of(windows.signal)), starts(view_of(windows.starts)), frames(view_of(windows.frames)) {}
+
+  KOKKOS_FORCEINLINE_FUNCTION Acceleration operator()(int window, Index step) const {
+    const auto sample = acceleration_at(signal, starts(window) + step);
+    return frames.extent(0) == 0 ? sample : frames(window).turn(sample);
+  }
+
+  View<const float*> signal;
+  View<const Index*> starts;
+  View<const WearerFrame*> frames;
+};
 
 }  // namespace portable
 
-void find_frames(engine::Device& device, const Windows& windows, WearerFrame* frames) {
+void find_frames(engine::Device& device, const Windows& windows, std::span<WearerFrame> frames) {
+  const portable::Inputs inputs(windows);
+  const auto found = view_of(frames);
+  const int steps = windows.steps;
   Kokkos::parallel_for(
-      "nn::find_frames", engine::Range(engine::exec_of(device), 0, windows.windows), KOKKOS_LAMBDA(Index window) {
-        frames[window] = WearerFrame::of(windows.signal + windows.starts[window] * axes, windows.steps);
-      });
+      "nn::find_frames", engine::Range(engine::exec_of(device), 0, windows.count()),
+      KOKKOS_LAMBDA(Index window) { found(window) = WearerFrame::of(inputs.signal, inputs.starts(window), steps); });
 }
 
-void embed(engine::Device& device, const Windows& windows, const float* weights, int units, float* embedded) {
+void embed(engine::Device& device, const Windows& windows, std::span<const float> weights, int units,
+           std::span<float> embedded) {
   // Four units at a time make a vector on a core, and one store on a GPU.
-  using portable::Four;
   const int fours = units / 4;
-  const auto* const rows = reinterpret_cast<const Four*>(weights);
+  const portable::Inputs inputs(windows);
+  const auto rows = packs_of<const Four>(weights.data(), std::ssize(weights));
+  const auto outputs = packs_of<Four>(embedded.data(), std::ssize(embedded));
   constexpr int all = 1 << 30;
   const int share = engine::on_host ? all : 1;
   const int shares = engine::on_host ? 1 : fours;
+  const int count = windows.count();
   for_each_cell(
-      device, "nn::embed", windows.steps, windows.windows * shares, KOKKOS_LAMBDA(Index step, int cell) {
+      device, "nn::embed", windows.steps, count * shares, KOKKOS_LAMBDA(Index step, int cell) {
         const int window = cell / shares;
-        const auto input = portable::input_at(windows, window, step);
+        const auto input = inputs(window, step);
         const float x = input.x;
         const float y = input.y;
         const float z = input.z;
-        auto* const row = reinterpret_cast<Four*>(embedded) + (step * windows.windows + window) * fours;
+        const Index first = (step * count + window) * fours;
         for (int f = cell % shares; f < fours && f < cell % shares + share; ++f) {
-          Four sums = rows[axes * fours + f];
+          Four sums = rows(axes * fours + f);
           TESSERA_UNROLL for (int i = 0; i < 4; ++i) {
             const float sum =
-                sums.at[i] + x * rows[f].at[i] + y * rows[fours + f].at[i] + z * rows[2 * fours + f].at[i];
+                sums.at[i] + x * rows(f).at[i] + y * rows(fours + f).at[i] + z * rows(2 * fours + f).at[i];
             sums.at[i] = sum < 0 ? 0 : sum;
           }
-          row[f] = sums;
+          outputs(first + f) = sums;
         }
       });
 }
 
-void gather(engine::Device& device, const Windows& windows, float* inputs) {
+void gather(engine::Device& device, const Windows& windows, std::span<float> inputs) {
+  const portable::Inputs samples(windows);
+  const auto rows = packs_of<Four>(inputs.data(), std::ssize(inputs));
+  const int count = windows.count();
   for_each_cell(
-      device, "nn::gather", windows.steps, windows.windows, KOKKOS_LAMBDA(Index step, int window) {
-        const auto input = portable::input_at(windows, window, step);
-        reinterpret_cast<portable::Four*>(inputs)[step * windows.windows + window] = {{input.x, input.y, input.z, 1}};
+      device, "nn::gather", windows.steps, count, KOKKOS_LAMBDA(Index step, int window) {
+        const auto input = samples(window, step);
+        rows(step * count + window) = {{input.x, input.y, input.z, 1}};
       });
 }
 
 void run_cell(engine::Device& device, const CellPass& pass) {
+  using portable::PortableSigmoid;
+  using portable::TunedSigmoid;
+  const engine::TwinRegion region(device, "nn::run_cell");
   if (engine::runs_simd_twin(device)) return simd::run_cell(pass, device.threads());
   // Sixteen windows to a team save loads, where there are enough of them to fill a GPU and their state is small.
   const bool is_wide = pass.gates == nullptr && pass.units <= 64 && (engine::on_host || pass.windows >= 8192);
-  (is_wide ? portable::run_cell<4> : portable::run_cell<1>)(engine::exec_of(device), pass);
+  const auto tuned = is_wide ? portable::run_cell<TunedSigmoid, 4> : portable::run_cell<TunedSigmoid, 1>;
+  const auto plain = is_wide ? portable::run_cell<PortableSigmoid, 4> : portable::run_cell<PortableSigmoid, 1>;
+  (device.kernels() == engine::Kernels::tuned ? tuned : plain)(engine::exec_of(device), pass);
 }
 
-void cell_backward(engine::Device& device, const CellPass& pass, const float* from_above, const float* recurrent) {
+void cell_backward(engine::Device& device, const CellPass& pass, std::span<const float> from_above,
+                   std::span<const float> recurrent) {
+  const engine::TwinRegion region(device, "nn::cell_backward");
   if (engine::runs_simd_twin(device)) return simd::cell_backward(pass, from_above, recurrent, device.threads());
-  portable::cell_backward(engine::exec_of(device), pass, from_above, recurrent);
+  const auto kernel = device.kernels() == engine::Kernels::tuned ? portable::cell_backward<portable::TunedSigmoid>
+                                                                 : portable::cell_backward<portable::PortableSigmoid>;
+  kernel(engine::exec_of(device), pass, view_of(from_above), view_of(recurrent));
 }
 
 }  // namespace tessera::nn

@@ -148,10 +148,11 @@ void run_cell(const CellPass& pass, int threads) {
   for (int first = 0; first < pass.windows; first += lstm_block) HWY_DYNAMIC_DISPATCH(run_block)(pass, first);
 }
 
-void cell_backward(const CellPass& pass, const float* from_above, const float* recurrent, int threads) {
+void cell_backward(const CellPass& pass, std::span<const float> from_above, std::span<const float> recurrent,
+                   int threads) {
 #pragma omp parallel for num_threads(threads) schedule(static)
   for (int first = 0; first < pass.windows; first += lstm_block) {
-    HWY_DYNAMIC_DISPATCH(block_backward)(pass, from_above, recurrent, first);
+    HWY_DYNAMIC_DISPATCH(block_backward)(pass, from_above.data(), recurrent.data(), first);
   }
 }
 

@@ -24,7 +24,7 @@ void falls_start(const FallsNetwork* network, float* work);
 /* `samples` holds a window of x, y and z in g at 100 Hz. Gives the probabilities of BKG, ALERT and FALL. */
 void falls_classify(const FallsNetwork* network, float* work, const float* samples, float* probabilities);
 
-/* A likely fall is judged by its window and two postures, each of falls_posture_samples: one that ends
+/* A likely fall is checked against its window and two postures, each of falls_posture_samples: one that ends
  * falls_lead_samples before the window, and one that starts falls_settling_samples after it. */
 enum { falls_posture_samples = 100, falls_lead_samples = 50, falls_settling_samples = 100 };
 
@@ -37,7 +37,7 @@ typedef struct {
   FallsSamples before;
   FallsSamples window;
   FallsSamples after;
-} FallsSurroundings;
+} FallsContext;
 
 typedef struct {
   float max_cosine;   /* of the angle between the postures */
@@ -50,6 +50,6 @@ typedef struct {
   { 0.8660254F, 0.16F, 1.0F }
 
 /* Whether the window holds an impact, after which the wearer has another posture and is still. */
-int falls_confirm(const FallsRule* rule, const FallsSurroundings* around);
+int falls_confirm(const FallsRule* rule, const FallsContext* context);
 
 #endif

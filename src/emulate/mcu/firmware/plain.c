@@ -1,4 +1,4 @@
-/* The thesis's firmware: weights copied to RAM, general matrix products, and its Algorithms 2 and 3. */
+/* The firmware as Fontanella published it: general matrix products, and that work's Algorithms 2 and 3. */
 #include "exponential.h"
 #include "falls.h"
 #include "posture.h"
@@ -9,7 +9,7 @@ typedef struct {
   const float* values;
 } Matrix;
 
-/* Unrolled by four, as the CMSIS routine is that the thesis calls. `noipa` keeps it general. */
+/* Unrolled by four, as is the CMSIS routine that the original calls. `noipa` keeps it general. */
 __attribute__((noipa)) static void multiply(const Matrix* left, const Matrix* right, float* product) {
   for (int row = 0; row < left->rows; ++row) {
     for (int column = 0; column < right->columns; ++column) {

@@ -27,9 +27,9 @@ static inline float sum_of_axis(const float* samples, int count, int axis) {
   return sum;
 }
 
-/* A direction that rests on less than `least` fades to nothing. */
-static inline void make_direction(float* vector, float least) {
-  const float factor = 1 / square_root(dot(vector, vector) + least * least);
+/* A direction that rests on less than `min_length` fades to nothing. */
+static inline void make_direction(float* vector, float min_length) {
+  const float factor = 1 / square_root(dot(vector, vector) + min_length * min_length);
   for (int axis = 0; axis < falls_axes; ++axis) vector[axis] *= factor;
 }
 
@@ -96,17 +96,17 @@ static inline float impact_of(const FallsSamples* window, float gravity) {
   return greatest * 0.0980665F;
 }
 
-int falls_confirm(const FallsRule* rule, const FallsSurroundings* around) {
+int falls_confirm(const FallsRule* rule, const FallsContext* context) {
   float before[falls_axes];
   float after[falls_axes];
-  const float first = find_mean(&around->before, before);
-  const float second = find_mean(&around->after, after);
+  const float first = find_mean(&context->before, before);
+  const float second = find_mean(&context->after, after);
   /* A sensor's offsets make 1 g read less in some postures, and a mere turn must not pass for an impact. */
   const float gravity = first > second ? first : second;
   /* All three are worked out, so that the time is that of a real fall. */
   return (dot(before, after) <= rule->max_cosine * (first * second)) &
-         (movement_of(&around->after, after) <= rule->max_movement) &
-         (impact_of(&around->window, gravity) >= rule->min_impact * gravity);
+         (movement_of(&context->after, after) <= rule->max_movement) &
+         (impact_of(&context->window, gravity) >= rule->min_impact * gravity);
 }
 
 #endif

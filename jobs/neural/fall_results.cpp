@@ -1,15 +1,65 @@
-#include "jobs/neural/fall_summary.hpp"
+#include "jobs/neural/fall_results.hpp"
 
 #include <fmt/format.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "base/text.hpp"
 #include "jobs/summary_fields.hpp"
 
 namespace tessera {
+namespace {
+
+engine::Table add_window_table(engine::Result& result) {
+  result.add("classes", std::vector<std::string>(nn::label_names.begin(), nn::label_names.end()));
+  return result.add_table(result.table_spec("window"));
+}
+
+}  // namespace
+
+Schema falls_schema(bool has_windows_first) {
+  const auto recording = [](const char* name, const char* rows) {
+    return Dataset{name, {rows}, "index into /recordings", "", Role::none, SampleType::int64, "", "recordings"};
+  };
+  const auto time = [](const char* name, const char* rows) {
+    return Dataset{name, {rows}, "from the first sample", "s", Role::none, SampleType::float64};
+  };
+  const Schema windows = {table_rows("window", "window of a recording", "windows"),
+                          recording("windows/recording", "window"),
+                          time("windows/start", "window"),
+                          {"windows/probability", {"window", "classes"}, "probability of each class"}};
+  const Schema events = {table_rows("event", "fall that was found", "events"),
+                         recording("events/recording", "event"),
+                         time("events/start", "event"),
+                         time("events/end", "event"),
+                         {"events/probability", {"event"}, "greatest probability of FALL among its windows"}};
+  return Schema{dimension("recordings", "path of the recording"), dimension("classes", "name of the class")} +
+         (has_windows_first ? windows + events : events + windows);
+}
+
+FallTables::FallTables(engine::Result& result)
+    : windows_(add_window_table(result)), events_(result.add_table(result.table_spec("event"))) {}
+
+void FallTables::add(Index recording, const nn::Findings& findings) {
+  std::vector<double> starts;
+  for (const auto& window : findings.windows)
+    starts.push_back(static_cast<double>(window.start) / nn::samples_per_second);
+  windows_.append(recording, std::vector(starts.size(), recording), starts, findings.probabilities);
+  for (const auto& event : findings.events) {
+    events_.append(recording, std::array{recording}, std::array{event.start}, std::array{event.end},
+                   std::array{event.probability});
+  }
+  counts_[0] += std::ssize(findings.windows);
+  counts_[1] += std::ssize(findings.events);
+  counts_[2] += findings.dismissed_events;
+}
+
+Json FallTables::totals(Team& team) const {
+  auto counts = counts_;
+  team.sum(std::span<Index>(counts));
+  return {{"windows", counts[0]}, {"events", counts[1]}, {"dismissed_events", counts[2]}};
+}
 
 std::string describe_events(const Json& summary) {
   const auto count = [&](const char* key) { return summary.at(key).get<Index>(); };

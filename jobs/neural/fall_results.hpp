@@ -3,10 +3,30 @@
 #include <string>
 #include <vector>
 
-#include "base/json.hpp"
+#include "jobs/declaration.hpp"
 #include "nn/events.hpp"
 
+// What the jobs that find falls write and say.
 namespace tessera {
+
+/// /recordings, /classes, /windows and /events. The table that `export` takes by default comes first.
+Schema falls_schema(bool has_windows_first);
+
+/// One rank's rows of /windows and /events.
+class FallTables {
+ public:
+  /// Also adds /classes.
+  explicit FallTables(engine::Result& result);
+
+  void add(Index recording, const nn::Findings& findings);
+  /// Collective. The summary's `windows`, `events` and `dismissed_events`.
+  Json totals(Team& team) const;
+
+ private:
+  engine::Table windows_;
+  engine::Table events_;
+  std::array<Index, 3> counts_{};
+};
 
 /// The summary's counts of windows and events, in words.
 std::string describe_events(const Json& summary);
