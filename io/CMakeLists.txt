@@ -25,7 +25,8 @@ tessera_unit(tessera_io array_cubes OPTIONS ${glue}
   FILES array_file.cpp cubes/array_axes.cpp cubes/array_bands.cpp cubes/array_cube.cpp cubes/array_places.cpp
         cubes/array_values.cpp cubes/hdf_eos.cpp cubes/prisma.cpp hdf5/arrays.cpp)
 tessera_unit(tessera_io spectra OPTIONS ${glue}
-  FILES spectra/instrument_files.cpp spectra/spectra.cpp spectra/table_labels.cpp spectra/text_table.cpp)
+  FILES spectra/classes.cpp spectra/instrument_files.cpp spectra/spectra.cpp spectra/table_labels.cpp
+        spectra/text_table.cpp)
 tessera_unit(tessera_io results
   FILES result/container.cpp result/format_version.cpp result/result_file.cpp result/stored_result.cpp
         result/write_back.cpp)

@@ -11,6 +11,7 @@ tessera_job(unmix ALSO pool synth
 # Products of a cube's covariance
 
 # Methane and cover
+tessera_job(cover FILES cover/cover.cpp)
 tessera_unit(tessera_jobs regions FILES regions.cpp OPTIONS ${glue})
 
 # Stereo

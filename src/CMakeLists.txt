@@ -56,6 +56,7 @@ set(wants_avx3_dl
 set(needs_lanes
   dpm/kernels/features_simd.cpp dpm/kernels/responses_simd.cpp dpm/kernels/rules_simd.cpp faces/kernels/stages_simd.cpp)
 target_sources(tessera_simd PRIVATE ${wants_avx3_dl} ${needs_lanes}
+  hsi/cover/mesma_simd.cpp
   hsi/kernels/extremes_simd.cpp hsi/kernels/solve_simd.cpp hsi/kernels/widen_simd.cpp
   nn/kernels/convolution_simd.cpp nn/kernels/recurrent_simd.cpp)
 set_property(SOURCE ${wants_avx3_dl} APPEND PROPERTY COMPILE_DEFINITIONS HWY_WANT_AVX3_DL)
@@ -72,6 +73,7 @@ tessera_library(kernels PUBLIC tessera_device PRIVATE tessera_simd Kokkos::kokko
 if(TESSERA_BOUNDS_CHECKS)
   target_compile_definitions(tessera_kernels PRIVATE KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK)
 endif()
+tessera_unit(tessera_kernels cover_kernels FILES hsi/cover/draw_kernels.cpp hsi/cover/mesma_kernel.cpp)
 tessera_unit(tessera_kernels dpm_kernels OPTIONS -ffp-contract=off
   FILES dpm/kernels/features.cpp dpm/kernels/responses.cpp dpm/kernels/rules.cpp)
 tessera_unit(tessera_kernels faces_kernels FILES faces/kernels/stages.cpp)
@@ -100,6 +102,8 @@ tessera_unit(tessera_core results OPTIONS ${glue}
   FILES engine/memory_store.cpp engine/result.cpp engine/result_writer.cpp engine/skipped_items.cpp engine/spool.cpp)
 tessera_unit(tessera_core algebra
   FILES learn/average_precision.cpp learn/linear.cpp linalg/assignment.cpp linalg/dense.cpp)
+tessera_unit(tessera_core hsi_cover OPTIONS -fno-trapping-math
+  FILES hsi/cover/library.cpp hsi/cover/mesma.cpp hsi/cover/monte_carlo.cpp hsi/cover/tally.cpp)
 tessera_unit(tessera_core hsi_screening
   FILES hsi/band_screen.cpp hsi/band_survey.cpp hsi/border_survey.cpp hsi/gap_filler.cpp hsi/pixel_sample.cpp
         hsi/pixel_screen.cpp hsi/screening.cpp hsi/value_limits.cpp)

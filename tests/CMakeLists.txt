@@ -67,6 +67,9 @@ foreach(subject screening counts spectra pooling)
   tessera_python_test(Unmixing.${subject} unmixing/${subject}_test.py)
 endforeach()
 
+# Cover
+tessera_python_test(Cover.EqualsPlainSolutionsAndReadsLibraries cover/cover_test.py)
+
 # Images and stereo
 tessera_tests(image FILES images/images_test.cpp images/video_test.cpp LIBRARIES JPEG::JPEG TIFF::TIFF)
 # The tests try each instruction set that the kernels were built for.

@@ -22,7 +22,8 @@ enum class Purpose : std::uint32_t {
   nn_order,
   nn_item,
   nn_passes,
-  face_item
+  face_item,
+  cover_draw
 };
 
 /// Counter-based random numbers that depend only on seed, purpose and item, never on who draws them or when.

@@ -32,7 +32,7 @@ Index choose_tile_lines(const Cube& cube, const Resources& resources, Index budg
 
 }  // namespace
 
-MemoryPlan plan_memory(const Cube& cube, const Resources& resources, Index tile_lines, Index planes) {
+MemoryPlan plan_memory(const Cube& cube, const Resources& resources, Index tile_lines, Index planes, Index work_rows) {
   const auto& layout = cube.layout;
   const bool on_gpu = resources.device_bytes > 0;
   const Index matrix_bytes =
@@ -63,7 +63,8 @@ MemoryPlan plan_memory(const Cube& cube, const Resources& resources, Index tile_
   plan.output_bytes = std::min(host_bytes / 8, (on_gpu ? 64 : 8) * mebibyte);
 
   // A chunk's products may need as much room again as the chunk.
-  const Index chunk_bytes_per_pixel = 2 * bytes_of<double>(layout.bands + Chunk::extra_rows);
+  const Index chunk_rows = layout.bands + Chunk::extra_rows;
+  const Index chunk_bytes_per_pixel = bytes_of<double>(chunk_rows + std::max(chunk_rows, work_rows));
   const Index ideal_chunk_pixels = on_gpu ? max_chunk_pixels : chunk_pixels_per_thread * resources.threads;
   plan.chunk_pixels = std::max<Index>(1, std::min({ideal_chunk_pixels, tiles.strip.tile_lines * layout.samples,
                                                    device_bytes / 8 / chunk_bytes_per_pixel}));

@@ -24,6 +24,6 @@ struct MemoryPlan {
 
 /// `tile_lines` is the height that the user asked for, or 0, and `planes` the most values that a pixel's maps hold.
 /// Refuses a budget that is too small for the cube.
-MemoryPlan plan_memory(const Cube& cube, const Resources& resources, Index tile_lines, Index planes);
+MemoryPlan plan_memory(const Cube& cube, const Resources& resources, Index tile_lines, Index planes, Index work_rows);
 
 }  // namespace tessera::hsi

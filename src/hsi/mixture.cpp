@@ -24,13 +24,16 @@ void scale_row(Matrix& matrix, Index row, double factor) {
   for (double& value : matrix.row(row)) value *= factor;
 }
 
-std::vector<double> subtract_mean_row(Matrix& rows) {
-  std::vector<double> mean(rows.columns());
+/// Subtracts `given` from the rows, or their mean if it is empty, and returns that.
+std::vector<double> move_origin(Matrix& rows, std::span<const double> given) {
+  std::vector<double> origin(given.begin(), given.end());
+  origin.resize(rows.columns());
   for (Index column = 0; column < rows.columns(); ++column) {
-    for (Index row = 0; row < rows.rows(); ++row) mean[column] += rows(row, column) / static_cast<double>(rows.rows());
-    for (Index row = 0; row < rows.rows(); ++row) rows(row, column) -= mean[column];
+    for (Index row = 0; given.empty() && row < rows.rows(); ++row)
+      origin[column] += rows(row, column) / static_cast<double>(rows.rows());
+    for (Index row = 0; row < rows.rows(); ++row) rows(row, column) -= origin[column];
   }
-  return mean;
+  return origin;
 }
 
 /// The pseudo-inverse of the spectra, above an orthonormal basis of their span.
@@ -63,7 +66,8 @@ Matrix solver_table(const Matrix& gram, const MixingModel& model) {
 
 }  // namespace
 
-void MixtureSolver::prepare(Scene& scene, const Matrix& spectra, Constraint constraint, double scale) {
+void MixtureSolver::prepare(Scene& scene, const Matrix& spectra, Constraint constraint, double scale,
+                            std::span<const double> origin) {
   const Index count = spectra.rows();
   constrained_ = constraint != Constraint::ucls;
   scaled_ = constraint == Constraint::scaled;
@@ -79,7 +83,7 @@ void MixtureSolver::prepare(Scene& scene, const Matrix& spectra, Constraint cons
   if (model_.sum_to_one) {
     // Where abundances sum to one, neither moving the origin nor adding a constant to the Gram matrix moves the
     // minimum. The first improves its condition; the second makes it positive definite, even with a black endmember.
-    centre_ = subtract_mean_row(weights);
+    centre_ = move_origin(weights, origin);
     for (double& value : centre_) value *= scale;
     const double spread = dot(weights.values(), weights.values()) / static_cast<double>(count * count);
     model_.lift = std::max({spread, 1e-6 * dot(spectra.row(0), spectra.row(0)), 1e-100});

@@ -16,8 +16,10 @@ enum class Constraint { fcls, nnls, ucls, scaled };
 /// Unmixes chunks with one set of endmembers.
 class MixtureSolver {
  public:
-  /// `spectra` is (endmember, band); a chunk's values are `scale` times its units.
-  void prepare(Scene& scene, const Matrix& spectra, Constraint constraint, double scale);
+  /// `spectra` is (endmember, band); a chunk's values are `scale` times its units. Under `fcls`, the centre is
+  /// the spectra's mean, or else `origin`, in their units.
+  void prepare(Scene& scene, const Matrix& spectra, Constraint constraint, double scale,
+               std::span<const double> origin = {});
 
   /// What must be subtracted from the chunks' bands, in their units.
   [[nodiscard]] const std::vector<double>& centre() const { return centre_; }

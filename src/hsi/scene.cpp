@@ -36,7 +36,7 @@ void Scene::open(const Cube& cube, const SceneSettings& settings) {
                             .threads = static_cast<int>(team.min(device.threads())),
                             .rank = team.rank(),
                             .ranks = team.size()};
-  plan_ = plan_memory(cube, resources, settings.tile_lines.value_or(0), settings.planes);
+  plan_ = plan_memory(cube, resources, settings.tile_lines.value_or(0), settings.planes, settings.work_rows);
   host_lease_ = budget.take(Pool::host, plan_.host_bytes, "the cube's tiles");
   if (is_gpu) gpu_lease_ = budget.take(Pool::device, resources.device_bytes - plan_.spare_bytes, "the cube's tiles");
   chunk_.reserve((cube.layout.bands + Chunk::extra_rows) * chunk_stride());

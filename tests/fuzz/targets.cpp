@@ -21,6 +21,7 @@
 #include "io/models/dpm_files.hpp"
 #include "io/rasters/netcdf3.hpp"
 #include "io/recordings/recording_file.hpp"
+#include "io/spectra/classes.hpp"
 #include "io/spectra/spectra.hpp"
 #include "io/spectra/text_table.hpp"
 #include "io/tables/csv_writer.hpp"
@@ -74,6 +75,14 @@ void band_list(const std::string& input, const Path& folder) {
 void spectrum_file(const std::string& input, const Path& folder) {
   const auto spectra = io::read_spectra(io::SpectraSource(saved(folder / "a.txt", input)), {});
   require(!spectra.values.values().empty(), "there is no spectrum");
+}
+
+void class_table(const std::string& input, const Path& folder) {
+  const io::Spectra library{Matrix(3, 2), {"sand", "clay", "oak"}, {}};
+  const auto path = saved(folder / "classes.csv", input);
+  const auto found = io::find_classes(path, library);
+  require(found.empty() || found.size() == 3, "a spectrum lacks its class");
+  require(io::read_classes(io::SpectraSource(path), library).size() == 3, "a spectrum lacks its class");
 }
 
 void map_info(const std::string& input, const Path& /*folder*/) {
@@ -183,6 +192,7 @@ constexpr Target table[] = {
     {"netcdf3", [](const std::string& input, const Path& folder) { io::check_netcdf3(saved(folder / "a.nc", input)); }},
     {"band_list", band_list},
     {"spectrum_file", spectrum_file},
+    {"class_table", class_table},
     {"map_info", map_info},
     {"spectra_table", spectra_table},
     {"delimited_table", delimited_table},

@@ -20,6 +20,8 @@ constexpr std::string_view job_lines[] = {
      "--keep-bands 12 --write-cube --constraint scaled"),
     "unmix scene.hdr -o unmix-given.h5 --endmembers scene.truth.h5",
     "pool archive/north/scene.hdr archive/south/scene.hdr -o pool.h5 --endmembers 3 --library scene.truth.h5",
+    "cover scene.hdr -o cover.h5 --library scene.truth.h5",
+    "cover scene.hdr -o cover-drawn.h5 --library scene.truth.h5 --method monte-carlo",
     "stereo left right -o stereo.h5 --calibration calib.txt --write-rectified",
     "stereo left.png right.png -o stereo-scored.h5 --disparities 16 --truth truth.pfm",
     "ipu left.png right.png -o ipu.h5 --core configs/ipu/chosen.toml --disparities 32 --schedule",

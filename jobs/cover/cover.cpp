@@ -1,0 +1,306 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "hsi/cover/mesma.hpp"
+#include "hsi/cover/monte_carlo.hpp"
+#include "hsi/cover/tally.hpp"
+#include "io/spectra/classes.hpp"
+#include "jobs/cube_job.hpp"
+#include "jobs/summary_fields.hpp"
+
+namespace tessera {
+namespace {
+
+struct CoverOptions {
+  std::string library;
+  std::string classes;
+  std::optional<double> library_scale;
+  bool is_mesma = true;
+  hsi::MesmaSettings mesma;
+  hsi::DrawSettings draws;
+  CubeOptions cube;
+
+  void declare(Fields& fields) {
+    fields.add("library", library, "The spectra, as FILE or FILE:VARIABLE", {.takes_file = true});
+    fields.add(
+        "classes", classes,
+        "Each spectrum's class, as FILE or FILE:COLUMN. Default: a column of the library, or of the CSV beside it",
+        {.takes_file = true});
+    fields.add("library_scale", library_scale,
+               "The library's values are divided by this. auto: 1, 100 or 10000, by their size",
+               {1e-12, 1e12, {"auto"}});
+    fields.choice("method", is_mesma,
+                  "The best of all models of a few spectra and shade, or the mean over random draws",
+                  {.words = {"mesma", "monte-carlo"}});
+    fields.add("max_classes", mesma.max_classes, "MESMA: the most classes in a pixel, besides shade",
+               {1, hsi::max_model_classes});
+    fields.add("min_fraction", mesma.min_fraction, "MESMA: a model passes with no fraction under this");
+    fields.add("max_fraction", mesma.max_fraction, "MESMA: and none over this");
+    fields.add("min_shade", mesma.min_shade, "MESMA: a model passes with at least so much shade");
+    fields.add("max_shade", mesma.max_shade, "MESMA: and at most so much");
+    fields.add("max_rmse", mesma.max_rmse, "MESMA: a model passes with at most this RMSE, in reflectance",
+               {1e-6, 1e12});
+    fields.add("min_gain", mesma.min_gain, "MESMA: a model of more classes must lower the RMSE by this", {0, 1e12});
+    fields.add("normalise_shade", mesma.normalises_shade,
+               "MESMA: divide the fractions by their sum, so that shade takes none");
+    fields.add("draws", draws.draws, "Monte Carlo: how many times spectra are drawn", {2, 1000});
+    fields.add("draw_size", draws.spectra, "Monte Carlo: the spectra in a draw, shared evenly among the classes",
+               {1, 256});
+    cube.declare(fields);
+  }
+};
+
+Schema cover_schema() {
+  const auto map = [](const char* name, std::vector<std::string> dimensions, const char* long_name, const char* title) {
+    return Dataset{
+        .name = name, .dimensions = std::move(dimensions), .long_name = long_name, .role = Role::map, .title = title};
+  };
+  auto fractions = map("fractions", {"class", "y", "x"}, "fraction of the pixel", "Cover");
+  auto shade = map("shade", {"y", "x"}, "one less the sum of the model's fractions", "Shade");
+  fractions.range = shade.range = {0, 1};
+  auto model = map("model", {"class", "y", "x"}, "the model's spectrum of this class; -1 for none", "");
+  model.units = "";
+  model.indexes = "spectrum_name";
+  return Schema{fractions,
+                map("fraction_sd", {"class", "y", "x"}, "standard deviation of the fraction over the draws",
+                    "Uncertainty of the cover"),
+                shade,
+                map("residual", {"y", "x"}, "RMS over the bands of the pixel less its model", "Residual"),
+                model,
+                dimension("class", "name of the class"),
+                {.name = "class_spectra",
+                 .dimensions = {"class", "band"},
+                 .long_name = "mean of the class's spectra",
+                 .role = Role::spectra,
+                 .title = "Mean spectra of the classes"},
+                dimension("spectrum", "row of the library"),
+                {"spectrum_name", {"spectrum"}, "name of the spectrum", ""},
+                {.name = "spectrum_class",
+                 .dimensions = {"spectrum"},
+                 .long_name = "class of the spectrum",
+                 .units = "",
+                 .indexes = "class"},
+                dimension("draw", "number of the draw"),
+                dimension("member", "place in a draw"),
+                {.name = "drawn",
+                 .dimensions = {"draw", "member"},
+                 .long_name = "spectrum that was drawn",
+                 .units = "",
+                 .indexes = "spectrum_name"}} +
+         cube_schema();
+}
+
+std::vector<Path> cover_files(const Task& task, const CoverOptions& options) {
+  auto files = cube_job_files(task, options.cube, {options.library, options.classes});
+  const auto beside = io::class_table_beside(io::SpectraSource(options.library).path);
+  if (beside && options.classes.empty()) files.push_back(*beside);
+  return files;
+}
+
+void check_cover_options(const CoverOptions& options) {
+  if (options.library.empty()) throw InputError("cover needs --library FILE");
+  if (options.mesma.min_fraction > options.mesma.max_fraction)
+    throw InputError("--min-fraction exceeds --max-fraction");
+  if (options.mesma.min_shade > options.mesma.max_shade) throw InputError("--min-shade exceeds --max-shade");
+}
+
+/// A library as its files have it, and the part of it that is used.
+struct LibraryFiles {
+  std::vector<std::string> names;
+  hsi::Classes classes;
+  hsi::Library used;
+  double scale = 1;
+};
+
+LibraryFiles read_library(const CoverOptions& options, const Cube& cube, std::vector<std::string>& warnings) {
+  const io::SpectraSource source(options.library);
+  auto bands = first_indices(cube.layout.bands);
+  std::erase_if(bands, [&](Index band) { return std::ranges::binary_search(cube.flagged_bands, band); });
+  const auto spectra = read_spectra_for(source, cube, bands);
+  auto labels = options.classes.empty() ? io::find_classes(source.path, spectra)
+                                        : io::read_classes(io::SpectraSource(options.classes), spectra);
+  auto names = spectra.names;
+  while (std::ssize(names) < spectra.values.rows()) names.push_back(std::to_string(names.size()));
+  std::vector<std::string> findings;
+  if (labels.empty()) {
+    labels = names;
+    if (std::set(names.begin(), names.end()).size() == names.size())
+      findings.emplace_back("names no classes, so each spectrum is one; --classes FILE:COLUMN groups them");
+  }
+  return with_prefix(source.path, [&] {
+    const hsi::Classes classes(labels);
+    LibraryFiles library{names, classes, hsi::usable_library(spectra.values, bands, classes, findings)};
+    // Monte Carlo cover scales each spectrum to unit length.
+    if (options.library_scale || options.is_mesma)
+      library.scale = options.library_scale ? *options.library_scale : hsi::reflectance_scale(library.used.spectra);
+    for (double& value : library.used.spectra.values()) value /= library.scale;
+    for (const auto& finding : findings) warnings.push_back(source.path.string() + ": " + finding);
+    return library;
+  });
+}
+
+void refuse_unless_reflectance(const Cube& cube, const hsi::Moments& moments) {
+  const double brightest = std::ranges::max(moments.mean);
+  if (brightest <= 2) return;
+  throw InputError(
+      fmt::format("{}: a band's mean is {:.4g}, but MESMA's limits are for reflectance from 0 to 1; give what a "
+                  "reflectance of 1 is "
+                  "stored as, such as --scale {}",
+                  cube.name, brightest, brightest > 150 ? 10000 : 100));
+}
+
+/// Adds the maps, whose planes are the tally's and then `more`, and fills them with the kept `Solver`.
+template <class Solver, class Settings>
+hsi::CoverTally map_cover(Run& run, CubeTask& cube, const hsi::Library& library, const Settings& settings,
+                          const std::vector<std::string>& maps, Index fractions) {
+  auto& scene = cube.scene();
+  auto& solver = run.context.kept<Solver>();
+  run.context.timers().begin_stage("fractions");
+  solver.prepare(scene, library, settings);
+  scene.select(library.bands, std::vector<double>(library.bands.size()));
+  hsi::CoverTally tally(fractions, cube.cube().layout.samples, cube.file.place);
+  scene.write_maps("fractions", cube.settings.planes, tally.before(cube.add_maps(maps)),
+                   [&](const hsi::Chunk& chunk, const hsi::Maps& planes) { solver.solve(scene, chunk, planes); });
+  scene.count_compute_time();
+  tally.pool(run.context.team());
+  return tally;
+}
+
+/// Collective. Screens the cube on the library's bands, stores the library, and returns it on the bands that remain.
+hsi::Library measure_with(Run& run, CubeTask& cube, const LibraryFiles& files) {
+  cube.use_only(files.used.bands);
+  auto library = files.used.on_bands(cube.measure({.needs_full_rank = false}).moments.bands);
+  cube.add_bands(library.bands);
+  run.result.add("class", files.classes.names);
+  run.result.add("class_spectra", library.class_means().values());
+  run.result.add_counting_dimension("spectrum", std::ssize(files.names));
+  run.result.add("spectrum_name", files.names);
+  run.result.add("spectrum_class", files.classes.of_spectrum);
+  return library;
+}
+
+hsi::CoverTally run_mesma(Run& run, const CoverOptions& options, CubeTask& cube, const LibraryFiles& files,
+                          Json& figures) {
+  const Index classes = files.used.class_count();
+  figures["models"] = hsi::count_models(files.used, options.mesma.max_classes);
+  const auto tables =
+      run.context.budget().take(engine::Pool::device, hsi::Mesma::table_bytes(files.used, options.mesma),
+                                fmt::format("the products of {} spectra", files.used.spectra.rows()));
+  cube.settings.planes = 2 * classes + 2;
+  cube.settings.work_rows = files.used.spectra.rows();
+  const auto library = measure_with(run, cube, files);
+  const auto& moments = cube.scene().measurement().moments;
+  if (!options.cube.scale) refuse_unless_reflectance(cube.cube(), moments);
+  auto tally = map_cover<hsi::Mesma>(run, cube, library, options.mesma, {"fractions", "shade", "residual", "model"},
+                                     classes + 1);
+  const double modelled = 100 * static_cast<double>(tally.pixels()) / static_cast<double>(moments.pixels);
+  figures.update({{"modelled_percent", modelled}, {"mean_shade", tally.mean(classes)}});
+  constexpr double min_typical_percent = 75;
+  if (modelled < min_typical_percent) {
+    cube.warnings.push_back(fmt::format(
+        "no model passes for {:.0f}% of the pixels, which the cover leaves out; does the library hold the scene's "
+        "materials, and are both in reflectance? A higher --max-rmse or --max-shade, or a lower --min-shade, lets more "
+        "pass",
+        100 - modelled));
+  }
+  return tally;
+}
+
+hsi::CoverTally run_monte_carlo(Run& run, const CoverOptions& options, CubeTask& cube, const LibraryFiles& files,
+                                Json& figures) {
+  const Index classes = files.used.class_count();
+  const hsi::Draws draws(files.used, options.draws, run.common.seed);
+  const auto tables =
+      run.context.budget().take(engine::Pool::device, draws.table_bytes(files.used.spectra.columns()), "the draws");
+  cube.settings.planes = 2 * classes + 1;
+  cube.settings.work_rows = draws.work_rows();
+  const auto library = measure_with(run, cube, files);
+  run.result.add_counting_dimension("draw", options.draws.draws);
+  run.result.add_counting_dimension("member", draws.size());
+  run.result.add("drawn", select(library.rows, draws.members));
+  auto tally =
+      map_cover<hsi::MonteCarloCover>(run, cube, library, draws, {"fractions", "residual", "fraction_sd"}, classes);
+  figures.update({{"draws", options.draws.draws}, {"draw_size", draws.size()}});
+  if (draws.size() == library.spectra.rows())
+    cube.warnings.emplace_back(
+        "every draw holds the whole library, so /fraction_sd is 0; give more spectra, or a smaller --draw-size");
+  const auto& mean = cube.scene().measurement().moments.mean;
+  const double misfit_percent =
+      100 * tally.rms_residual() / std::sqrt(dot(mean, mean) / static_cast<double>(mean.size()));
+  constexpr double max_typical_percent = 20;
+  if (misfit_percent > max_typical_percent) {
+    cube.warnings.push_back(
+        fmt::format("the library leaves a residual of {:.0f}% of the signal; does it hold the scene's "
+                    "materials, and are both in reflectance?",
+                    misfit_percent));
+  }
+  return tally;
+}
+
+Json run_cover(Run& run, const CoverOptions& options) {
+  check_cover_options(options);
+  CubeTask cube(run, options.cube);
+  const auto library = read_library(options, cube.cube(), cube.warnings);
+  // As it was read, and on the bands that are used.
+  const auto copies = run.context.budget().take(
+      engine::Pool::host, 3 * bytes_of<double>(std::ssize(library.used.spectra.values())), "the library");
+  Json figures{{"method", options.is_mesma ? "mesma" : "monte-carlo"},
+               {"library_spectra", library.used.spectra.rows()},
+               {"library_scale", library.scale}};
+  const auto tally = (options.is_mesma ? run_mesma : run_monte_carlo)(run, options, cube, library, figures);
+  figures["rms_residual"] = tally.rms_residual();
+  for (Index number = 0; number < library.used.class_count(); ++number) {
+    auto& cover = figures["cover"][library.classes.names[number]];
+    cover["mean"] = tally.mean(number);
+    if (!std::isnan(tally.area_m2(number))) cover["area_m2"] = tally.area_m2(number);
+  }
+  auto summary = cube.summary();
+  summary.update(figures);
+  return summary;
+}
+
+std::string describe_cover(const Json& summary) {
+  const auto count = [&](const char* key) { return summary.at(key).get<Index>(); };
+  auto text = describe_cube(summary) +
+              fmt::format("Library: {} spectra in {} classes", count("library_spectra"), summary.at("cover").size());
+  if (const double scale = figure_of(summary, "library_scale"); scale != 1)
+    text += fmt::format(", divided by {:g}", scale);
+  text += summary.contains("models")
+              ? fmt::format("\nMESMA: {}% of the pixels pass one of {} models; mean shade {}%",
+                            figure_text(summary, "modelled_percent", 1), count("models"),
+                            figure_text(summary, "mean_shade", 1, 100))
+              : fmt::format("\nMonte Carlo: {} draws of {} spectra", count("draws"), count("draw_size"));
+  text += fmt::format("; RMS residual {:.3g}\n", figure_of(summary, "rms_residual"));
+  for (const auto& item : summary.at("cover").items()) {
+    text += fmt::format("  {:<20} {:>5}%", item.key(), figure_text(item.value(), "mean", 1, 100));
+    text += item.value().contains("area_m2") ? fmt::format("  {:.4g} ha\n", figure_of(item.value(), "area_m2") / 1e4)
+                                             : "\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+Job cover_job() {
+  return declare<CoverOptions>({
+      .name = "cover",
+      .group = "Hyperspectral",
+      .help = "Map the cover of classes such as soil and vegetation, from a library with many spectra of each",
+      .input_names = {"CUBE"},
+      .figures = {"modelled_percent", "rms_residual", "mean_shade", "seconds.statistics", "seconds.fractions"},
+      .schema = cover_schema,
+      .files_read = cover_files,
+      .check =
+          [](const Task& task, const CoverOptions& options) {
+            check_cover_options(options);
+            check_cube_job(task, options.cube, {options.library, options.classes});
+          },
+      .run = run_cover,
+      .describe = describe_cover,
+  });
+}
+
+}  // namespace tessera
