@@ -20,8 +20,7 @@ struct AnnotationFiles {
 };
 
 AnnotationFiles find_annotation_files(const Path& path) {
-  std::error_code ignored;
-  if (!is_directory(path, ignored)) {
+  if (!is_folder(path)) {
     File::open_input(path);
     if (!has_extension(path, {".json", ".xml", ".txt"})) {
       throw InputError(fmt::format("{}: annotations are a .json, .xml or .txt file, or a folder", path.string()));
@@ -29,7 +28,7 @@ AnnotationFiles find_annotation_files(const Path& path) {
     return {path.parent_path(), {path}};
   }
   for (const auto& folder : {path / "Annotations", path / "Annotation", path / "annotations", path}) {
-    auto files = is_directory(folder, ignored) ? files_below(folder) : std::vector<Path>();
+    auto files = is_folder(folder) ? files_below(folder) : std::vector<Path>();
     std::erase_if(files, [](const Path& file) {
       return !has_extension(file, {".xml", ".txt"}) || detail::is_yolo_names_file(file);
     });

@@ -76,7 +76,7 @@ CubeFile open_array(const ArrayFile& file, const CubeArray& array) {
         std::max<Index>(1, chunk[axes.line] / (axes.line == axes.sample ? array.layout.samples : 1));
   cube.cube.read = array_line_reader(file, array);
   if (axes.line <= std::min(axes.sample, axes.band.value_or(axes.sample)))
-    cube.cube.preloaded = array.storage.is_on_gpu ? nullptr : array.storage.dense;
+    (array.storage.is_on_gpu ? cube.cube.on_gpu : cube.cube.preloaded) = array.storage.dense;
   return cube;
 }
 

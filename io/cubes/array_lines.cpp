@@ -64,7 +64,7 @@ CubeFile join_bands(const std::vector<CubeFile>& parts, const std::vector<BandOf
   layout.bands = std::ssize(bands);
   check_limits(layout);
   joined.validity = {};
-  joined.cube.preloaded = nullptr;
+  joined.cube.preloaded = joined.cube.on_gpu = nullptr;
   joined.cube.flagged_bands.clear();
   std::vector<double> gains;
   std::vector<double> offsets;

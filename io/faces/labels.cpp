@@ -109,9 +109,8 @@ Path pts_beside(const Path& image) {
 std::vector<Path> label_files(std::span<const Path> inputs) {
   std::vector<Path> files;
   for (const auto& input : inputs) {
-    std::error_code ignored;
-    if (!is_directory(input, ignored)) File::open_input(input);
-    auto found = is_directory(input, ignored) ? files_below(input) : std::vector{input};
+    if (!is_folder(input)) File::open_input(input);
+    auto found = is_folder(input) ? files_below(input) : std::vector{input};
     const bool has_pts = std::ranges::any_of(found, [](const Path& file) { return has_extension(file, {".pts"}); });
     std::erase_if(found, [&](const Path& file) { return !has_extension(file, {has_pts ? ".pts" : ".xml"}); });
     if (found.empty()) throw InputError(fmt::format("{}: has neither .pts files nor dlib's XML", input.string()));

@@ -16,7 +16,7 @@ namespace tessera::io {
 namespace {
 
 PathList files_of(const Path& input, Folders folders) {
-  if (std::error_code ignored; folders == Folders::any_depth && is_directory(input, ignored)) {
+  if (folders == Folders::any_depth && is_folder(input)) {
     if (auto images = list_below(input, has_image_extension); !images.empty()) return images;
   }
   if (names_a_set(input)) return list_frames(input);

@@ -20,8 +20,7 @@ std::vector<Path> models_in(const Path& folder) {
 }
 
 std::vector<Path> files_behind(const std::string& argument) {
-  std::error_code ignored;
-  if (std::filesystem::is_directory(argument, ignored)) return models_in(argument);
+  if (is_folder(argument)) return models_in(argument);
   if (is_file(argument)) return {argument};
   auto matches = files_matching(argument);
   return matches.empty() ? std::vector<Path>{argument} : matches;
@@ -35,7 +34,7 @@ std::vector<Path> dpm_model_files(std::span<const std::string> arguments) {
   for (const auto& argument : arguments) {
     for (const auto& file : files_behind(argument)) {
       File::open_input(file);
-      if (seen.insert(canonical(file)).second) files.push_back(file);
+      if (seen.insert(weakly_canonical(file)).second) files.push_back(file);
     }
   }
   return files;

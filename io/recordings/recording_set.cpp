@@ -41,7 +41,7 @@ Index likeness(const Path& one, const Path& other) {
 std::vector<RecordingSource> find_recordings(std::span<const Path> inputs) {
   std::vector<RecordingSource> recordings;
   for (const auto& input : inputs) {
-    if (std::error_code ignored; !is_directory(input, ignored)) {
+    if (!is_folder(input)) {
       File::open_input(input);
       recordings.push_back({input});
       continue;
@@ -55,7 +55,7 @@ std::vector<RecordingSource> find_recordings(std::span<const Path> inputs) {
 }
 
 void find_labels(std::span<RecordingSource> recordings, const Path& folder) {
-  const bool has_own_folder = is_directory(folder / sisfall_labels);
+  const bool has_own_folder = is_folder(folder / sisfall_labels);
   std::map<Path, std::vector<Path>> by_stem;
   for (auto& file : tables_below(has_own_folder ? folder / sisfall_labels : folder))
     by_stem[file.stem()].push_back(std::move(file));
@@ -63,7 +63,7 @@ void find_labels(std::span<RecordingSource> recordings, const Path& folder) {
     const auto& namesakes = by_stem[path.stem()];
     const auto is_itself = [&path = path](const Path& other) {
       std::error_code ignored;
-      return equivalent(path, other, ignored);
+      return path == other || equivalent(path, other, ignored);
     };
     const bool has_column = namesakes.empty() || std::ranges::any_of(namesakes, is_itself);
     labels = has_column ? path : *std::ranges::max_element(namesakes, {}, [&path = path](const Path& other) {
