@@ -9,10 +9,7 @@ tessera_unit(tessera_app campaign OPTIONS ${glue}
         campaign/scaling_table.cpp campaign/selection_table.cpp campaign/standing.cpp campaign/status.cpp
         campaign/submit.cpp campaign/summary.cpp campaign/task_table.cpp)
 tessera_unit(tessera_app export OPTIONS ${glue}
-  FILES export/coco.cpp export/command.cpp export/findings.cpp export/maps.cpp export/networks.cpp
-        export/output_files.cpp export/point_cloud.cpp export/spectra.cpp export/stereo_pixels.cpp export/tables.cpp)
-tessera_unit(tessera_app report OPTIONS ${glue}
-  FILES commands/report.cpp report/campaign.cpp report/drawn_images.cpp report/figures.cpp report/maps.cpp)
+  FILES export/command.cpp export/tables.cpp report/campaign.cpp report/charts.cpp report/command.cpp report/images.cpp)
 
 # What only a process of our own may do.
 tessera_library(process PUBLIC tessera_app)

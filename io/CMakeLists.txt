@@ -49,7 +49,8 @@ tessera_unit(tessera_io tables
 tessera_unit(tessera_io timestamps FILES recordings/timestamps.cpp)
 tessera_unit(tessera_io settings FILES toml/node.cpp cores/core_file.cpp targets/target_file.cpp OPTIONS ${glue})
 tessera_unit(tessera_io campaign FILES campaign/campaign_file.cpp OPTIONS ${glue})
-tessera_unit(tessera_io export FILES export/maps.cpp export/pictures.cpp export/stored_table.cpp OPTIONS ${glue})
+tessera_unit(tessera_io export OPTIONS ${glue}
+  FILES export/maps.cpp export/output_files.cpp export/quicklooks.cpp export/stored_table.cpp)
 tessera_unit(tessera_io page FILES report/page.cpp OPTIONS ${glue}
   DEFINITIONS TESSERA_CHART_JS="${TESSERA_CHART_JS}" TESSERA_PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/report"
   DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/report/page.js ${CMAKE_CURRENT_SOURCE_DIR}/report/page.css)

@@ -33,4 +33,9 @@ tessera_job(falls ALSO falls_train FILES neural/fall_results.cpp neural/falls.cp
 # Emulators
 tessera_job(ipu ALSO mcu FILES ipu/ipu.cpp ipu/summary.cpp mcu/mcu.cpp)
 
+# What the jobs add to `export` and `report`
+tessera_unit(tessera_jobs presentations OPTIONS ${glue}
+  FILES presentation.cpp detect/presentation.cpp faces/presentation.cpp neural/presentation.cpp stereo/presentation.cpp
+        unmix/presentation.cpp)
+
 tessera_job_table(tessera_jobs)

@@ -1,79 +1,88 @@
-#include "app/commands/command.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
-#include "app/export/export.hpp"
-#include "app/export/stereo_pixels.hpp"
+#include "app/export/formats.hpp"
 #include "base/paths.hpp"
-#include "team/team.hpp"
 
 namespace tessera {
 namespace {
 
-std::vector<Parameter> export_parameters() {
-  using enum Parameter::Kind;
-  std::vector<Parameter> own = {
-      {.name = "dataset",
-       .kind = text,
-       .help =
-           "The map or table to write. Default: the main one. For detections in .json, results is COCO's bare array"},
-      {.name = "index", .kind = integer, .help = "Write only this plane or frame of a map, counted from 0", .min = 0},
-      {.name = "colour", .kind = flag, .help = "Write disparity to a PNG as a picture, not as KITTI's 16 bits"}};
-  std::ranges::copy(stereo_pixel_flags(), std::back_inserter(own));
-  std::ranges::copy(OutputFiles::flags(), std::back_inserter(own));
-  return own;
+void write_tiff(const Export& run) { write_geotiff(run.files.add(run.output), run.maps(run.chosen(Role::map))); }
+
+void write_envi(const Export& run) {
+  const bool names_header = extension_of(run.output) == ".hdr";
+  const auto header = run.files.add(names_header ? run.output : Path(run.output).replace_extension(".hdr"));
+  write_envi_maps(header, run.files.add(names_header ? Path(run.output).replace_extension(".img") : run.output),
+                  run.maps(run.chosen(Role::map)));
 }
 
-Exporter exporter_for(const Path& source, const std::string& job, const Path& output) {
+void write_pfm(const Export& run) {
+  run.write_planes(run.maps(run.chosen(Role::map)), [](std::vector<float> values, ImageSize size) {
+    // Middlebury's mark of a missing value.
+    std::ranges::replace_if(
+        values, [](float value) { return std::isnan(value); }, HUGE_VALF);
+    return io::to_pfm(values, size);
+  });
+}
+
+/// The job's own, then those of the roles in its schema.
+std::vector<Format> formats_of(const ResultView& result) {
+  auto formats = result.presentation.formats;
+  const auto offer = [&](Role role, std::initializer_list<Format> more) {
+    if (std::ranges::count(result.schema, role, &Dataset::role) > 0) formats.insert(formats.end(), more);
+  };
+  offer(Role::map, {{{".tif", ".tiff"}, write_tiff},
+                    {{".hdr", ".img", ".bsq", ".dat"}, write_envi},
+                    {{".png"}, write_colour_maps},
+                    {{".pfm"}, write_pfm}});
+  offer(Role::spectra, {{{".sli"}, write_spectral_library}, {{".csv"}, write_csv}});
+  offer(Role::table, {{{".csv"}, write_csv}});
+  return formats;
+}
+
+void export_result(const Export& run) {
+  const auto& result = run.result;
+  if ((run.options.max_depth || run.options.min_confidence) && result.presentation.leave_out_pixels == nullptr)
+    throw InputError(
+        fmt::format("{}: has no depth and no confidence, by which to leave pixels out", result.path.string()));
   std::vector<std::string> offered;
-  for (const auto& family :
-       {map_exporters(), spectra_exporters(), finding_exporters(), table_exporters(), network_exporters()}) {
-    for (const auto& exporter : family) {
-      if (std::ranges::count(exporter.jobs, job) == 0) continue;
-      if (std::ranges::count(exporter.extensions, extension_of(output)) > 0) return exporter;
-      offered.insert(offered.end(), exporter.extensions.begin(), exporter.extensions.end());
+  for (const auto& [extensions, write] : formats_of(result)) {
+    for (const auto& extension : extensions) {
+      if (extension == extension_of(run.output)) return write(run);
+      if (std::ranges::count(offered, extension) == 0) offered.push_back(extension.empty() ? "/" : extension);
     }
   }
-  if (offered.empty()) throw InputError(fmt::format("{}: a result of {} has nothing to export", source.string(), job));
-  throw InputError(fmt::format("{}: a result of {} is exported to a name that ends in {}", output.string(), job,
-                               fmt::join(offered, ", ")));
+  if (offered.empty())
+    throw InputError(fmt::format("{}: a result of {} has nothing to export", result.path.string(), result.job()));
+  throw InputError(fmt::format("{}: a result of {} is exported to a name that ends in {}", run.output.string(),
+                               result.job(), fmt::join(offered, ", ")));
 }
 
-ExitCode run_export(const Invocation& invocation, Team& team) {
-  if (!team.is_first()) return ExitCode::done;
-  const auto& source = invocation.inputs.front();
-  const auto& parameters = invocation.parameters;
-  const io::StoredResult result(source);
-  check_stereo_pixel_flags(source, result, parameters);
-  OutputFiles files(source, parameters);
-  exporter_for(source, result.job(), invocation.output).write({source, result, parameters, invocation.output, files});
-  files.publish();
-  return ExitCode::done;
+Findings run_export(const Call& call, const ExportOptions& options) {
+  call.host.catch_signals();
+  io::OutputFiles files(call.inputs.front(), options.overwrite, call.team.stop());
+  export_result({ResultView(call.inputs.front()), options, call.output, files,
+                 [&](const std::string& text) { call.warn(text); }});
+  return publish(files);
 }
 
 }  // namespace
 
-std::string Export::extension() const { return extension_of(output); }
-
-std::optional<std::string> Export::dataset() const {
-  const auto name = parameters.find<std::string>("dataset");
-  return name && name->starts_with('/') ? name->substr(1) : name;
-}
-
-Path Export::output_named(std::string part) const {
-  std::ranges::replace(part, '/', '_');
-  return Path(output).replace_filename(output.stem().string() + "_" + part + output.extension().string());
+Findings publish(io::OutputFiles& files) {
+  const auto& paths = files.publish();
+  return {{{"files", paths}},
+          fmt::format("Wrote {}{}\n", paths.empty() ? "no file" : paths.front().string(),
+                      paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "")};
 }
 
 Command export_command() {
-  return {.name = "export",
-          .help = "Write a result or a model in another format, chosen by the extension",
-          .input_names = {"RESULT"},
-          .takes_output = true,
-          .parameters = export_parameters(),
-          .run = run_export};
+  return declare_command<ExportOptions, run_export>(
+      {.name = "export",
+       .help = "Write a result or a model in another format, chosen by the extension",
+       .input_names = {"RESULT"},
+       .takes_output = true});
 }
 
 }  // namespace tessera

@@ -2,96 +2,120 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <utility>
 
-#include "app/export/export.hpp"
-#include "io/export/stored_table.hpp"
+#include "app/export/formats.hpp"
+#include "io/cubes/envi_writer.hpp"
 #include "io/tables/csv_writer.hpp"
 
 namespace tessera {
 namespace {
 
-/// A dataset's part of each row of the CSV.
-struct Column {
-  Column(const io::StoredResult& result, const std::string& dataset) : headings{Path(dataset).filename()} {
-    const auto axes = result.file().axis_names("/" + dataset);
-    for (std::size_t axis = 1; axis < axes.size(); ++axis) {
-      auto labels = result.file().read_texts("/" + axes[axis]);
-      for (Index i = std::ssize(labels); i < result.shape(dataset)[axis]; ++i) labels.push_back(std::to_string(i));
-      for (const auto& heading : std::exchange(headings, {})) {
-        for (const auto& label : labels) headings.push_back(fmt::format("{}_{}", heading, label));
-      }
-    }
-    static const std::map<std::string, std::string> lists = {{"image", "images"},
-                                                             {"class", "classes"},
-                                                             {"recording", "recordings"},
-                                                             {"predicted", "classes"},
-                                                             {"label", "classes"}};
-    if (const auto list = lists.find(headings.front()); list != lists.end()) names = result.texts(list->second);
-    is_single =
-        std::ranges::find(result.file().datasets(), "/" + dataset, &io::ArrayInfo::name)->type == SampleType::float32;
+struct StoredSpectra {
+  explicit StoredSpectra(const Export& run) {
+    const auto dataset = run.chosen(Role::spectra);
+    const bool is_one = dataset.dimensions.size() == 1;
+    names = is_one ? std::vector{dataset.name} : run.result.labels(dataset.dimensions.front()).names;
+    bands = run.result.indices("band", {io::any_extent});
+    values = run.result.doubles(
+        dataset.name, is_one ? std::vector{std::ssize(bands)} : std::vector{std::ssize(names), std::ssize(bands)});
+    wavelengths_nm = run.result.wavelengths_nm();
   }
 
-  std::vector<std::string> headings;
-  std::vector<std::string> names;  ///< that its values index, if they do
-  bool is_single;
+  std::vector<std::string> names;
+  std::vector<Index> bands;
+  std::vector<double> wavelengths_nm;
+  std::vector<double> values;
 };
 
-void write_csv(const Export& run, const std::map<std::string, std::string>& dimensions, const std::string& usual) {
-  const auto& result = run.result;
-  const auto table = run.dataset().value_or(usual);
-  if (!dimensions.contains(table)) {
-    std::vector<std::string> tables;
-    for (const auto& [name, rows] : dimensions) tables.push_back(name);
-    throw InputError(fmt::format("--dataset: {} has no table '{}', but has {}", run.source.string(), table,
-                                 fmt::join(tables, ", ")));
+void write_spectra_csv(const Export& run) {
+  const StoredSpectra spectra(run);
+  const bool has_wavelengths = spectra.wavelengths_nm.size() == spectra.bands.size();
+  auto row = spectra.names;
+  row.insert(row.begin(), has_wavelengths ? "wavelength (nm)" : "band");
+  auto text = io::csv_row(row);
+  for (std::size_t band = 0; band < spectra.bands.size(); ++band) {
+    row.front() =
+        has_wavelengths ? fmt::format("{}", spectra.wavelengths_nm[band]) : std::to_string(spectra.bands[band]);
+    for (std::size_t e = 0; e < spectra.names.size(); ++e)
+      row[e + 1] = fmt::format("{}", spectra.values[e * spectra.bands.size() + band]);
+    text += io::csv_row(row);
   }
-  const auto& dimension = dimensions.at(table);
-  const auto datasets = io::StoredTable::columns_along(result, dimension);
-  const auto keys = dimension == "images" ? result.texts("images") : std::vector<std::string>{};
-  std::vector<Column> columns;
-  std::vector<std::string> cells(keys.empty() ? 0 : 1, "image");
-  for (const auto& dataset : datasets)
-    std::ranges::copy(columns.emplace_back(result, dataset).headings, std::back_inserter(cells));
-  auto text = run.files.start(run.output);
-  text.append(io::csv_row(cells));
-  double number = 0;
-  io::StoredTable(result, datasets).for_each_row([&](const io::StoredTable::Row& row) {
-    cells.clear();
-    if (!keys.empty()) cells.push_back(io::csv_cell(name_at(result, keys, number++)));
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      for (const double value : row[i]) {
-        if (!columns[i].names.empty()) {
-          cells.push_back(value < 0 ? "" : io::csv_cell(name_at(result, columns[i].names, value)));
-        } else {
-          cells.push_back(std::isnan(value)      ? ""
-                          : columns[i].is_single ? fmt::format("{}", static_cast<float>(value))
-                                                 : fmt::format("{}", value));
-        }
-      }
-    }
-    // Only names are guarded as text: -inf must stay a number.
-    text.append(fmt::format("{}\n", fmt::join(cells, ",")));
-    return true;
-  });
-  text.flush();
-}
-
-/// `dimensions` gives each table's rows, by the name that `--dataset` takes.
-Exporter csv_of(const std::string& job, const std::string& usual,
-                const std::map<std::string, std::string>& dimensions) {
-  return {{job}, {".csv"}, [=](const Export& run) { write_csv(run, dimensions, usual); }};
+  run.files.write(run.output, text);
 }
 
 }  // namespace
 
-std::vector<Exporter> table_exporters() {
-  return {csv_of("detect", "detections", {{"detections", "detection"}}),
-          csv_of("landmarks", "faces", {{"faces", "face"}}),
-          csv_of("falls", "events", {{"events", "event"}, {"windows", "window"}}),
-          csv_of("mcu", "windows", {{"windows", "window"}, {"events", "event"}}),
-          csv_of("classify", "labels", {{"labels", "images"}})};
+TextTable::TextTable(const ResultView& result, const std::string& rows)
+    : result_(result), datasets_(io::StoredTable::columns_along(result, rows)) {
+  if (result.holds_text(rows)) {
+    keys_ = result.texts(rows);
+    headings.push_back(rows.substr(0, rows.size() - (rows.ends_with('s') ? 1 : 0)));
+  }
+  for (const auto& dataset : datasets_) {
+    std::vector<std::string> own{Path(dataset).filename()};
+    const auto axes = result.file().axis_names("/" + dataset);
+    for (std::size_t axis = 1; axis < axes.size(); ++axis) {
+      auto labels = result.file().read_texts("/" + axes[axis]);
+      for (Index i = std::ssize(labels); i < result.shape(dataset)[axis]; ++i) labels.push_back(std::to_string(i));
+      for (const auto& heading : std::exchange(own, {})) {
+        for (const auto& label : labels) own.push_back(fmt::format("{}_{}", heading, label));
+      }
+    }
+    headings.insert(headings.end(), own.begin(), own.end());
+    const auto list = result.declared(dataset).indexes;
+    const auto type = std::ranges::find(result.file().datasets(), "/" + dataset, &io::ArrayInfo::name)->type;
+    columns_.push_back(
+        {list.empty() ? std::nullopt : std::optional(result.labels(list).names), type == SampleType::float32});
+  }
+}
+
+void TextTable::for_each_row(const std::function<bool(const std::vector<Cell>&)>& visit) const {
+  std::vector<Cell> cells;
+  double number = 0;
+  io::StoredTable(result_, datasets_).for_each_row([&](const io::StoredTable::Row& row) {
+    cells.clear();
+    if (!keys_.empty()) cells.push_back({name_at(result_, keys_, number++), true});
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const auto& [names, is_single] = columns_[i];
+      for (const double value : row[i]) {
+        auto& cell = cells.emplace_back(Cell{"", names.has_value()});
+        if (std::isnan(value) || (names && value < 0)) continue;
+        cell.text = names       ? name_at(result_, *names, value)
+                    : is_single ? fmt::format("{}", static_cast<float>(value))
+                                : fmt::format("{}", value);
+      }
+    }
+    return visit(cells);
+  });
+}
+
+void write_csv(const Export& run) {
+  const auto spectra = run.result.datasets(Role::spectra);
+  if (run.result.datasets(Role::table).empty() || std::ranges::count(spectra, run.options.dataset, &Dataset::name) > 0)
+    return write_spectra_csv(run);
+  const TextTable table(run.result, run.chosen(Role::table).name);
+  auto file = run.files.start(run.output);
+  file.append(io::csv_row(table.headings));
+  table.for_each_row([&](const std::vector<TextTable::Cell>& cells) {
+    // Only names are guarded as text: -inf must stay a number.
+    for (const auto& cell : cells)
+      file.append((cell.is_name ? io::csv_cell(cell.text) : cell.text) + (&cell == &cells.back() ? "\n" : ","));
+    return true;
+  });
+  file.flush();
+}
+
+void write_spectral_library(const Export& run) {
+  StoredSpectra spectra(run);
+  std::ranges::transform(spectra.names, spectra.names.begin(), io::envi_item);
+  const CubeLayout layout{std::ssize(spectra.names), std::ssize(spectra.bands), 1, SampleType::float64};
+  run.files.write(run.output,
+                  {reinterpret_cast<const char*>(spectra.values.data()), spectra.values.size() * sizeof(double)});
+  run.files.write(
+      Path(run.output).replace_extension(".hdr"),
+      io::envi_header_text({layout, "bsq", 1, spectra.wavelengths_nm, "Exported by tessera", "ENVI Spectral Library"}) +
+          fmt::format("spectra names = {{\n {}}}\n", fmt::join(spectra.names, ",\n ")));
 }
 
 }  // namespace tessera

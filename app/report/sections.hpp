@@ -1,16 +1,15 @@
 #pragma once
 
 #include "campaign/survey.hpp"
-#include "io/report/page.hpp"
-#include "io/result/stored_result.hpp"
+#include "jobs/presentation.hpp"
 
-// The parts of a report. Those of a result add nothing where it lacks their datasets.
+// The parts of a report. Those of a result show its datasets of one role, if they have titles.
 namespace tessera::report {
 
-void add_maps(io::Page& page, const io::StoredResult& result);
-void add_drawn_images(io::Page& page, const io::StoredResult& result);
-/// Spectra, curves, timelines, confusion matrices, and the use of units.
-void add_figures(io::Page& page, const io::StoredResult& result);
+void add_maps(io::Page& page, const ResultView& result);
+void add_boxes(io::Page& page, const ResultView& result);
+/// Spectra and curves. Those of one title share a chart.
+void add_charts(io::Page& page, const ResultView& result);
 
 void add_campaign(io::Page& page, const campaign::Survey& survey);
 

@@ -13,68 +13,22 @@
 namespace tessera::io {
 namespace {
 
-bool is_map_shape(const std::vector<Index>& shape) { return shape.size() == 2 || shape.size() == 3; }
-
 std::optional<Georeference> georeference_of(const Hdf5Reader& reader, const std::string& object) {
   Attributes attributes;
   for (const char* name : {"GeoTransform", "crs_wkt"}) attributes[name].texts = reader.text_attribute(object, name);
   return georeference_in(attributes);
 }
 
-void name_planes(const StoredResult& result, const std::string& dataset, MapStack& maps) {
-  const auto axes = result.file().axis_names("/" + dataset);
-  if (axes.size() == 2) {
-    maps.names = {dataset};
-    return;
-  }
-  const Index planes = result.shape(dataset).front();
-  for (Index plane = 0; plane < planes; ++plane) maps.names.push_back(fmt::format("{} {}", axes.front(), plane));
-  if (axes.front() == "endmember") maps.names = endmember_names(result);
-  if (std::ssize(maps.names) != planes)
-    result.refuse_as_damaged("/" + dataset + " should have a plane for each endmember");
-  if (axes.front() != "selected_band") return;
-  const auto bands = result.indices("band");
-  const auto wavelengths = in_nanometres(result.doubles("wavelength", {std::ssize(bands)}));
-  maps.names.clear();
-  for (const Index band : result.indices("selected_bands", {planes})) {
-    maps.names.push_back(fmt::format("band {}", band));
-    const auto found = std::ranges::find(bands, band);
-    if (found == bands.end()) result.refuse_as_damaged("/selected_bands names a band that /band lacks");
-    if (!std::isnan(wavelengths.front())) maps.wavelengths_nm.push_back(wavelengths[found - bands.begin()]);
-  }
-}
-
 }  // namespace
-
-std::vector<std::string> endmember_names(const StoredResult& result) {
-  const Index count = result.shape("endmembers", {any_extent, any_extent}).front();
-  if (result.has("endmember_name")) return result.texts("endmember_name", count);
-  const auto nearest =
-      result.has("library/name") ? result.file().read_texts("/library/name") : std::vector<std::string>{};
-  std::vector<std::string> names;
-  for (Index e = 0; e < count; ++e) {
-    names.push_back(std::ssize(nearest) < count ? fmt::format("endmember {}", e)
-                                                : fmt::format("{}: {}", e, nearest[e * (std::ssize(nearest) / count)]));
-  }
-  return names;
-}
-
-std::vector<std::string> map_names(const StoredResult& result) {
-  std::vector<std::string> names;
-  for (const auto& array : result.file().datasets()) {
-    const auto axes = is_map_shape(array.shape) ? result.file().axis_names(array.name) : std::vector<std::string>{""};
-    if (axes.back() == "x" && array.size() > 0) names.push_back(array.name.substr(1));
-  }
-  return names;
-}
 
 MapStack stored_maps(const StoredResult& result, const std::string& dataset) {
   const auto shape = result.shape(dataset);
-  if (!is_map_shape(shape)) result.refuse_as_damaged("/" + dataset + " should have two or three axes");
+  if (shape.size() != 2 && shape.size() != 3)
+    result.refuse_as_damaged("/" + dataset + " should have two or three axes");
   MapStack maps;
   maps.lines = shape[shape.size() - 2];
   maps.samples = shape.back();
-  name_planes(result, dataset, maps);
+  maps.names.assign(shape.size() == 3 ? shape.front() : 1, dataset);
   if (result.has("crs")) maps.place = georeference_of(result.file(), "/crs");
   maps.read = [&result, name = "/" + dataset, shape](Index plane, LineRange lines, float* values) {
     std::vector<Index> first = {plane, lines.first, 0};
@@ -91,7 +45,7 @@ std::vector<float> read_plane(const MapStack& maps, Index plane) {
   return values;
 }
 
-MapStack on_map_grid(const StoredResult& result, MapStack maps) {
+MapStack orthorectified(const StoredResult& result, MapStack maps) {
   if (!result.has("lookup/line")) return maps;
   auto placed = maps;
   const auto lines = result.floats("lookup/line", {any_extent, any_extent});

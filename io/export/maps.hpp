@@ -5,17 +5,11 @@
 
 namespace tessera::io {
 
-/// Those that were given, or those of the nearest library spectra, or numbers.
-std::vector<std::string> endmember_names(const StoredResult& result);
-
-/// The datasets of a result whose last dimensions are y and x.
-std::vector<std::string> map_names(const StoredResult& result);
-
-/// One of those, as it is stored. `result` must outlive the stack.
+/// A dataset whose last dimensions are y and x. Its planes all have its name. `result` must outlive the stack.
 MapStack stored_maps(const StoredResult& result, const std::string& dataset);
 
 /// A swath's maps on the grid of the result's /lookup; other maps as they are.
-MapStack on_map_grid(const StoredResult& result, MapStack maps);
+MapStack orthorectified(const StoredResult& result, MapStack maps);
 
 MapStack one_plane(MapStack maps, Index plane);
 std::vector<float> read_plane(const MapStack& maps, Index plane);

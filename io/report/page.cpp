@@ -29,7 +29,7 @@ std::string safe_json(const Json& value) {
   return safe;
 }
 
-/// Five digits are more than a picture shows.
+/// Five digits are more than a chart shows.
 Json rounded(double value) { return std::isfinite(value) ? Json(std::stod(fmt::format("{:.5g}", value))) : Json(); }
 
 Json points_of(const Series& series) {
@@ -40,9 +40,9 @@ Json points_of(const Series& series) {
   };
   const Index step = series.x.empty() ? 1 : divide_up(std::ssize(series.y), max_points);
   for (auto first = series.y.begin(); first < series.y.end(); first += std::min(step, series.y.end() - first)) {
-    const auto [least, most] = std::minmax_element(first, first + std::min(step, series.y.end() - first));
-    add(std::min(least, most));
-    if (least != most) add(std::max(least, most));
+    const auto [low, high] = std::minmax_element(first, first + std::min(step, series.y.end() - first));
+    add(std::min(low, high));
+    if (low != high) add(std::max(low, high));
   }
   return points;
 }
@@ -86,17 +86,17 @@ void Page::add(const Chart& chart) {
                        {"logarithmic", chart.is_logarithmic}}));
 }
 
-void Page::add(const Picture& picture) {
-  const auto png = to_png(picture.image);
-  Json block = {{"kind", "picture"},
-                {"caption", picture.caption},
-                {"width", picture.full_size.columns},
-                {"height", picture.full_size.rows},
+void Page::add(const Quicklook& quicklook) {
+  const auto png = to_png(quicklook.image);
+  Json block = {{"kind", "quicklook"},
+                {"caption", quicklook.caption},
+                {"width", quicklook.full_size.columns},
+                {"height", quicklook.full_size.rows},
                 {"outlines", Json::array()}};
   block["png"] = YAML::EncodeBase64(reinterpret_cast<const unsigned char*>(png.data()), png.size());
-  if (picture.range)
-    block["range"] = {fmt::format("{:.3g}", picture.range->least), fmt::format("{:.3g}", picture.range->most)};
-  for (const auto& outline : picture.outlines) {
+  if (quicklook.range)
+    block["range"] = {fmt::format("{:.3g}", quicklook.range->min), fmt::format("{:.3g}", quicklook.range->max)};
+  for (const auto& outline : quicklook.outlines) {
     auto points = Json::array();
     for (const double coordinate : outline.points) points.push_back(rounded(coordinate));
     block["outlines"].push_back(

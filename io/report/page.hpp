@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/export/pictures.hpp"
+#include "io/export/quicklooks.hpp"
 
 namespace tessera::io {
 
@@ -35,7 +35,7 @@ struct Outline {
   Index colour = 0;
 };
 
-struct Picture {
+struct Quicklook {
   std::string caption;
   Image image;
   std::optional<ValueRange> range{};  ///< of a map in colours
@@ -56,7 +56,7 @@ class Page {
                  bool is_shaded = false);
   /// Long series are thinned, keeping their peaks.
   void add(const Chart& chart);
-  void add(const Picture& picture);
+  void add(const Quicklook& quicklook);
 
   [[nodiscard]] std::string html() const;
 

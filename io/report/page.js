@@ -64,7 +64,7 @@ const builders = {
     }
   },
 
-  picture(main, block) {
+  quicklook(main, block) {
     const figure = element(main, "figure", undefined, block.range && block.width < 1.3 * block.height ? "" : "wide");
     const frame = element(figure, "div", undefined, "frame");
     Object.assign(element(frame, "img"), { src: `data:image/png;base64,${block.png}`, alt: block.caption });

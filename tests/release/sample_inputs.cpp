@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "io/export/pictures.hpp"
+#include "io/export/quicklooks.hpp"
 #include "tests/release/drawings.hpp"
 #include "tests/stereo/scene.hpp"
 

@@ -1,18 +1,18 @@
-#include "app/commands/command.hpp"
-
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "app/campaign/open_campaign.hpp"
-#include "app/export/output_files.hpp"
+#include "app/export/formats.hpp"
 #include "app/report/sections.hpp"
-#include "base/text.hpp"
-#include "jobs/jobs.hpp"
-#include "team/team.hpp"
+#include "base/paths.hpp"
 
 namespace tessera {
 namespace {
+
+struct ReportOptions {
+  bool overwrite = false;
+
+  void declare(Fields& fields) { fields.add("overwrite", overwrite, "Replace an existing file"); }
+};
 
 void add_fields(io::Page& page, const std::string& heading, const Json& fields) {
   std::vector<std::vector<std::string>> rows;
@@ -24,16 +24,16 @@ void add_fields(io::Page& page, const std::string& heading, const Json& fields) 
 }
 
 io::Page page_of_result(const Path& path) {
-  const io::StoredResult result(path);
+  const ResultView result(path);
   io::Page page(fmt::format("{}: {}", result.job(), path.filename().string()));
   try {
     const auto summary = result.json_attribute("summary");
-    const auto job = std::ranges::find(all_jobs(), result.job(), &Job::name);
-    if (job != all_jobs().end()) page.add_text(job->describe(summary));
+    if (result.declaration != nullptr) page.add_text(result.declaration->describe(summary));
     for (const auto& warning : summary.at("warnings")) page.add_text("Warning: " + warning.get<std::string>());
     report::add_maps(page, result);
-    report::add_drawn_images(page, result);
-    report::add_figures(page, result);
+    report::add_boxes(page, result);
+    report::add_charts(page, result);
+    if (const auto add_own = result.presentation.add_figures) add_own(page, result);
     add_fields(page, "Parameters", result.json_attribute("parameters"));
     add_fields(page, "Summary", summary);
   } catch (const Json::exception& error) {
@@ -44,31 +44,29 @@ io::Page page_of_result(const Path& path) {
   return page;
 }
 
-io::Page page_of_campaign(const Invocation& invocation, Team& team) {
-  const OpenCampaign open({invocation.inputs, {}, team, Host()});
+io::Page page_of_campaign(const Call& call) {
+  const OpenCampaign open(call);
   io::Page page("Campaign: " + open.campaign.file.filename().string());
   report::add_campaign(page, open.survey());
   return page;
 }
 
-ExitCode write_report(const Invocation& invocation, Team& team) {
-  const auto& source = invocation.inputs.front();
-  OutputFiles files(source, invocation.parameters);
-  const bool is_campaign = lower_case(source.extension().string()) == ".toml";
-  files.write(invocation.output, (is_campaign ? page_of_campaign(invocation, team) : page_of_result(source)).html());
-  files.publish();
-  return ExitCode::done;
+Findings write_report(const Call& call, const ReportOptions& options) {
+  call.host.catch_signals();
+  const auto& source = call.inputs.front();
+  io::OutputFiles files(source, options.overwrite, call.team.stop());
+  files.write(call.output, (extension_of(source) == ".toml" ? page_of_campaign(call) : page_of_result(source)).html());
+  return publish(files);
 }
 
 }  // namespace
 
 Command report_command() {
-  return {.name = "report",
-          .help = "Write one page of pictures about a result or a campaign, which works offline",
-          .input_names = {"RESULT_OR_CAMPAIGN"},
-          .takes_output = true,
-          .parameters = OutputFiles::flags(),
-          .run = write_report};
+  return declare_command<ReportOptions, write_report>(
+      {.name = "report",
+       .help = "Write one page of figures about a result or a campaign, which works offline",
+       .input_names = {"RESULT_OR_CAMPAIGN"},
+       .takes_output = true});
 }
 
 }  // namespace tessera

@@ -1,4 +1,4 @@
-#include "io/export/pictures.hpp"
+#include "io/export/quicklooks.hpp"
 
 #include <fmt/core.h>
 #include <png.h>
@@ -34,7 +34,8 @@ std::string to_pfm(std::span<const float> values, ImageSize size) {
   return bytes;
 }
 
-ValueRange display_range(std::span<const float> values) {
+ValueRange display_range(std::span<const float> values, std::optional<std::pair<double, double>> stated) {
+  if (stated) return {static_cast<float>(stated->first), static_cast<float>(stated->second)};
   std::vector<float> finite;
   std::ranges::copy_if(values, std::back_inserter(finite), [](float value) { return std::isfinite(value); });
   if (finite.empty()) return {0, 1};
@@ -43,7 +44,7 @@ ValueRange display_range(std::span<const float> values) {
     return finite[rank];
   };
   const ValueRange range{at(finite.size() / 100), at(finite.size() - 1 - finite.size() / 100)};
-  if (range.least < range.most) return range;
+  if (range.min < range.max) return range;
   return {at(0), at(0) < at(finite.size() - 1) ? at(finite.size() - 1) : at(0) + 1};
 }
 
@@ -54,9 +55,9 @@ Image in_colours(std::span<const float> values, ImageSize size, ValueRange range
   Image image{{size, 3}, {}};
   image.bytes.reserve(image.layout.bytes());
   for (const float value : values) {
-    const float place = std::isnan(value) ? 0
-                                          : std::clamp((value - range.least) / (range.most - range.least), 0.0F, 1.0F) *
-                                                (stops.size() - 1);
+    const float place =
+        std::isnan(value) ? 0
+                          : std::clamp((value - range.min) / (range.max - range.min), 0.0F, 1.0F) * (stops.size() - 1);
     const auto stop = std::min(static_cast<std::size_t>(place), stops.size() - 2);
     for (int channel = 0; channel < 3; ++channel) {
       const float level = std::lerp(stops[stop][channel], stops[stop + 1][channel], place - static_cast<float>(stop));

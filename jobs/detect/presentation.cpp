@@ -1,4 +1,4 @@
-#include "app/export/coco.hpp"
+#include "jobs/presentation.hpp"
 
 #include <fmt/format.h>
 
@@ -7,13 +7,22 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
-#include <utility>
 
 #include "base/text.hpp"
 #include "io/annotations/annotations.hpp"
+#include "jobs/presentations.hpp"
 
 namespace tessera {
 namespace {
+
+/// The image, class, score and box of each detection; then its frame and time, if the result has a video.
+io::StoredTable detections_of(const Export& run) {
+  if (run.result.shape("detections/box", {io::any_extent, io::any_extent}).back() != 4)
+    run.result.refuse_as_damaged("/detections/box should have four sides");
+  std::vector<std::string> columns{"detections/image", "detections/class", "detections/score", "detections/box"};
+  if (run.result.has("detections/frame")) columns.insert(columns.end(), {"detections/frame", "detections/time"});
+  return {run.result, columns};
+}
 
 /// The ids that detect took from COCO annotations; null where those had none.
 std::vector<Json> stored_ids(const io::StoredResult& result, const std::string& dataset, std::size_t count) {
@@ -162,21 +171,63 @@ class CocoWriter {
   const char* separator_ = "";
 };
 
-}  // namespace
-
-io::StoredTable detections_of(const Export& run) {
-  if (run.result.shape("detections/box", {io::any_extent, io::any_extent}).back() != 4)
-    run.result.refuse_as_damaged("/detections/box should have four sides");
-  std::vector<std::string> columns{"detections/image", "detections/class", "detections/score", "detections/box"};
-  if (run.result.has("detections/frame")) columns.insert(columns.end(), {"detections/frame", "detections/time"});
-  return {run.result, columns};
-}
-
+/// A whole COCO data set, or under `--dataset results` the bare array that pycocotools' `loadRes` takes.
 void write_coco(const Export& run) {
-  const auto dataset = run.dataset().value_or("detections");
+  const auto& dataset = run.options.dataset;
   if (dataset == "results") return CocoWriter(run).write_results();
-  if (dataset == "detections") return CocoWriter(run).write_data_set();
+  if (dataset == "detections" || dataset.empty()) return CocoWriter(run).write_data_set();
   throw InputError(fmt::format("--dataset: COCO's JSON holds detections or results, not '{}'", dataset));
 }
+
+void write_voc(const Export& run) {
+  const auto stems = image_stems(run.result);
+  const auto classes = run.result.texts("classes");
+  for (const auto& stem : stems) {
+    if (stem.find_first_of(" \t\r\n") != std::string::npos)
+      throw InputError(fmt::format("VOC's text cannot hold the blank in '{}'; export a .csv or a .json", stem));
+  }
+  std::vector<BufferedFile> texts;
+  texts.reserve(classes.size());
+  for (const auto& name : classes)
+    texts.push_back(run.files.start(classes.size() == 1 ? run.output : run.output_named(name)));
+  detections_of(run).for_each_row([&](const io::StoredTable::Row& row) {
+    texts[checked_index(run.result, classes.size(), row[1][0])].append(fmt::format(
+        "{} {} {}\n", name_at(run.result, stems, row[0][0]), static_cast<float>(row[2][0]), fmt::join(row[3], " ")));
+    return true;
+  });
+  for (auto& text : texts) text.flush();
+}
+
+Marks detection_marks(const ResultView& result) {
+  return {{"detections/class", "detections/score"},
+          [&result, classes = result.texts("classes")](const io::StoredTable::Row& row, Marks::Mark& mark) {
+            mark.score = row[3][0];
+            mark.outline.label = fmt::format("{} {:.2f}", name_at(result, classes, row[2][0]), mark.score);
+            mark.outline.colour = std::llround(row[2][0]);
+            // VOC's boxes count pixels from 1.
+            for (double& side : mark.outline.box) --side;
+          }};
+}
+
+void mark_chosen_steps(const ResultView& result, const Dataset& dataset, io::Chart& chart) {
+  if (dataset.against != "thresholds") return;
+  const auto chosen = result.indices("chosen", result.shape("classes"));
+  io::Series marks{"chosen", {}, {}, io::Series::Style::mark};
+  for (std::size_t c = 0; c < std::min(chosen.size(), chart.series.size()); ++c) {
+    if (chosen[c] < 0) continue;
+    if (chosen[c] >= std::ssize(chart.series[c].x)) result.refuse_as_damaged("/chosen lies outside /thresholds");
+    marks.x.push_back(chart.series[c].x[chosen[c]]);
+    marks.y.push_back(chart.series[c].y[chosen[c]]);
+  }
+  chart.series.push_back(marks);
+}
+
+}  // namespace
+
+Presentation detect_presentation() {
+  return {.formats = {{{".json"}, write_coco}, {{".txt"}, write_voc}}, .marks = detection_marks};
+}
+
+Presentation tune_presentation() { return {.amend_chart = mark_chosen_steps}; }
 
 }  // namespace tessera

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -13,12 +14,13 @@ std::string to_png(const Image& image);
 std::string to_pfm(std::span<const float> values, ImageSize size);
 
 struct ValueRange {
-  float least;
-  float most;
+  float min;
+  float max;
 };
 
-/// From the first to the 99th percentile of the finite values, so that outliers do not wash a picture out.
-ValueRange display_range(std::span<const float> values);
+/// The `stated` one, or else from the first to the 99th percentile of the finite values, so that outliers do not wash
+/// the colours out.
+ValueRange display_range(std::span<const float> values, std::optional<std::pair<double, double>> stated = {});
 
 /// Dark purple through green to yellow, with lightness rising all the way. NaN is grey.
 Image in_colours(std::span<const float> values, ImageSize size, ValueRange range);

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "app/commands/call.hpp"
+#include "jobs/presentation.hpp"
+
+// The formats that a dataset has by its role.
+namespace tessera {
+
+/// Gives the files their names, and lists them.
+Findings publish(io::OutputFiles& files);
+
+/// A table as text, with names in place of indices.
+class TextTable {
+ public:
+  struct Cell {
+    std::string text;  ///< empty for NaN, and for the index of no name
+    bool is_name = false;
+  };
+
+  /// `rows` is the table's dimension.
+  TextTable(const ResultView& result, const std::string& rows);
+
+  /// Ends early once `visit` returns false.
+  void for_each_row(const std::function<bool(const std::vector<Cell>&)>& visit) const;
+
+  std::vector<std::string> headings;
+
+ private:
+  struct Column {
+    std::optional<std::vector<std::string>> names;  ///< that its values index
+    bool is_single;
+  };
+
+  const ResultView& result_;
+  std::vector<std::string> datasets_;
+  std::vector<Column> columns_;
+  std::vector<std::string> keys_;  ///< the rows' own names, if they have any
+};
+
+/// The chosen table, or else the chosen spectra.
+void write_csv(const Export& run);
+void write_spectral_library(const Export& run);
+
+}  // namespace tessera

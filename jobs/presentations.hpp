@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/job.hpp"
+
+// For the jobs' declarations. Each is defined in the presentation.cpp of its subject.
+namespace tessera {
+
+Presentation unmix_presentation();
+Presentation stereo_presentation();
+Presentation ipu_presentation();
+Presentation detect_presentation();
+Presentation tune_presentation();
+Presentation landmarks_presentation();
+Presentation expression_train_presentation();
+Presentation classify_presentation();
+Presentation classify_train_presentation();
+Presentation falls_presentation();
+Presentation falls_train_presentation();
+
+}  // namespace tessera
