@@ -5,9 +5,8 @@ tessera_unit(tessera_app commands OPTIONS ${glue}
         doctor/examination.cpp doctor/findings.cpp doctor/trials.cpp
   DEFINITIONS TESSERA_KOKKOS_VERSION="${Kokkos_VERSION}" TESSERA_HDF5_VERSION="${HDF5_VERSION}")
 tessera_unit(tessera_app campaign OPTIONS ${glue}
-  FILES campaign/clean.cpp campaign/find.cpp campaign/open_campaign.cpp campaign/plan.cpp campaign/run.cpp
-        campaign/scaling_table.cpp campaign/selection_table.cpp campaign/standing.cpp campaign/status.cpp
-        campaign/submit.cpp campaign/summary.cpp campaign/task_table.cpp)
+  FILES campaign/open_campaign.cpp campaign/plan.cpp campaign/results.cpp campaign/run.cpp campaign/scaling_table.cpp
+        campaign/selection_table.cpp campaign/standing.cpp campaign/status.cpp campaign/submit.cpp campaign/summary.cpp)
 tessera_unit(tessera_app export OPTIONS ${glue}
   FILES export/command.cpp export/tables.cpp report/campaign.cpp report/charts.cpp report/command.cpp report/images.cpp)
 
@@ -20,8 +19,7 @@ target_link_libraries(tessera PRIVATE tessera_process)
 install(TARGETS tessera DESTINATION ${program_folder})
 
 tessera_library(manual PUBLIC tessera_app)
-tessera_unit(tessera_manual manual OPTIONS -O0
-  FILES manual/completion.cpp manual/man_page.cpp manual/manual.cpp manual/reference.cpp)
+tessera_unit(tessera_manual manual FILES manual/manual.cpp OPTIONS -O0)
 add_executable(tessera-manual EXCLUDE_FROM_ALL manual/main.cpp)
 target_link_libraries(tessera-manual PRIVATE tessera_manual)
 add_custom_target(manual COMMAND tessera-manual ${PROJECT_SOURCE_DIR}/docs COMMENT "Writing the generated files of docs/")

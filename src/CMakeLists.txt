@@ -22,12 +22,10 @@ tessera_unit(tessera_base team OPTIONS ${glue}
 
 tessera_library(campaign PUBLIC tessera_core PRIVATE PkgConfig::xxhash)
 tessera_unit(tessera_campaign campaign OPTIONS ${glue}
-  FILES campaign/allowance.cpp campaign/backlog.cpp campaign/claims.cpp campaign/corrections.cpp
-        campaign/current_results.cpp campaign/figures.cpp campaign/glob.cpp campaign/hash.cpp campaign/identity.cpp
-        campaign/journal.cpp campaign/model.cpp campaign/orphans.cpp campaign/own_files.cpp campaign/presence.cpp
-        campaign/queue.cpp campaign/scaling.cpp campaign/select.cpp campaign/setbacks.cpp campaign/shared_files.cpp
-        campaign/store.cpp campaign/survey.cpp campaign/tasks.cpp campaign/warnings.cpp campaign/watchdog.cpp
-        campaign/worker.cpp)
+  FILES campaign/allowance.cpp campaign/backlog.cpp campaign/claims.cpp campaign/corrections.cpp campaign/glob.cpp
+        campaign/hash.cpp campaign/identity.cpp campaign/journal.cpp campaign/model.cpp campaign/own_files.cpp
+        campaign/presence.cpp campaign/queue.cpp campaign/scaling.cpp campaign/select.cpp campaign/store.cpp
+        campaign/survey.cpp campaign/tasks.cpp campaign/watchdog.cpp campaign/worker.cpp)
 tessera_unit(tessera_campaign definition OPTIONS ${glue}
   FILES campaign/definition.cpp campaign/sources.cpp campaign/study.cpp campaign/sweep.cpp)
 

@@ -6,7 +6,7 @@
 #include "campaign/claims.hpp"
 #include "campaign/glob.hpp"
 #include "campaign/own_files.hpp"
-#include "campaign/shared_files.hpp"
+#include "campaign/store.hpp"
 #include "io/toml/node.hpp"
 #include "jobs/jobs.hpp"
 #include "slurm/record.hpp"

@@ -5,7 +5,6 @@
 
 #include "base/error.hpp"
 #include "campaign/survey.hpp"
-#include "campaign/warnings.hpp"
 
 // How the commands tell where a campaign stands.
 

@@ -12,8 +12,6 @@ namespace tessera {
 /// A list's items are joined, and null is empty.
 std::string cell_of(const Json& value);
 
-/// summary.csv: a row for each task.
-void write_task_table(const campaign::Survey& survey, const std::string& owner, Findings& findings);
 /// selection.csv and best.json, for a campaign with `[select]`.
 void write_selection(const campaign::Survey& survey, const std::string& owner, Findings& findings);
 /// scaling.csv, for a campaign with `[scaling]`.
@@ -21,7 +19,7 @@ void write_scaling(const campaign::Survey& survey, const std::string& owner, Fin
 
 /// Whether no other process has written the tables of a later survey, which must then stay.
 bool is_latest(const campaign::Survey& survey);
-/// Writes all of the above that apply, and removes those of the others that a campaign wrote.
+/// Writes summary.csv and those of the above that apply, and removes those of the others that a campaign wrote.
 Findings write_tables(const campaign::Survey& survey, const std::string& owner);
 
 /// `findings`, then the counts of the tasks with their warnings and failures, then `tables`.

@@ -5,10 +5,9 @@
 
 #include "app/report/sections.hpp"
 #include "base/text.hpp"
-#include "campaign/figures.hpp"
 #include "campaign/scaling.hpp"
 #include "campaign/select.hpp"
-#include "campaign/warnings.hpp"
+#include "campaign/survey.hpp"
 
 namespace tessera::report {
 namespace {

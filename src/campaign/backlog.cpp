@@ -4,8 +4,7 @@
 
 #include "base/pulse.hpp"
 #include "campaign/claims.hpp"
-#include "campaign/setbacks.hpp"
-#include "campaign/shared_files.hpp"
+#include "campaign/store.hpp"
 
 namespace tessera::campaign {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "campaign/figures.hpp"
+#include "campaign/select.hpp"
 #include "campaign/sweep.hpp"
 
 namespace tessera::campaign {

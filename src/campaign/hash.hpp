@@ -17,5 +17,8 @@ std::optional<Hash> parse_hex(std::string_view text);
 
 /// The folder, one of 256, in which the files of `hash` go.
 std::string shard_of(Hash hash);
+inline bool is_shard_name(std::string_view name) {
+  return name.size() == 2 && name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
 
 }  // namespace tessera::campaign

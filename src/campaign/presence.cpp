@@ -14,7 +14,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "campaign/hash.hpp"
-#include "campaign/shared_files.hpp"
+#include "campaign/store.hpp"
 #include "team/node.hpp"
 #include "team/system_files.hpp"
 

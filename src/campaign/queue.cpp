@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "campaign/shared_files.hpp"
+#include "campaign/store.hpp"
 #include "campaign/worker.hpp"
 
 namespace tessera::campaign {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <nlohmann/json.hpp>
 
-#include "campaign/figures.hpp"
+#include "campaign/select.hpp"
 
 namespace tessera::campaign {
 namespace {

@@ -4,9 +4,16 @@
 #include <string>
 #include <vector>
 
+#include "base/job.hpp"
 #include "campaign/survey.hpp"
 
 namespace tessera::campaign {
+
+/// The job's own figures, and those that every summary has.
+std::vector<std::string> figure_names(const Job& job);
+
+/// The number at a dotted name such as "seconds.total"; of a list, the first.
+std::optional<double> figure_in(const Json& summary, const std::string& name);
 
 /// One setting of the sweep, over all inputs.
 struct Candidate {

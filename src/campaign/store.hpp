@@ -62,4 +62,18 @@ void replace_file(const Path& path, const std::string& owner, const std::string&
 /// Sets a file's time to now by its file system's clock, making it if need be.
 void touch(const Path& path);
 
+// What hosts that share a file system can agree on, though their clocks and their caches differ.
+
+/// Nanoseconds since 1970 by the clock that dates the store's files; by this host's if the store cannot be written.
+Index file_system_now_ns(const Store& store);
+
+/// Nanoseconds by a clock of this process that is never set.
+Index steady_now_ns();
+
+/// Makes NFS forget what it has cached of the names in `folder`, such as that one of them does not exist.
+void refresh_folder(const Path& folder);
+
+/// As `stamp_of`, but never from NFS's caches, which may be a minute old.
+FileStamp fresh_stamp_of(const Path& path);
+
 }  // namespace tessera::campaign

@@ -6,8 +6,9 @@
 
 #include "campaign/claims.hpp"
 #include "campaign/corrections.hpp"
+#include "campaign/current_results.hpp"
 #include "campaign/identity.hpp"
-#include "campaign/shared_files.hpp"
+#include "campaign/store.hpp"
 
 namespace tessera::campaign {
 namespace {
@@ -29,6 +30,14 @@ bool has_same_defaults(const Job& job, const Record& record, const Entry& entry)
     if ((differences >> row & 1U) != 0 && !is_earlier(record.version, rows[row].version)) return false;
   }
   return true;
+}
+
+/// By the input's file name, since the archive may have moved since the warning was given.
+std::string without_input(const std::string& warning, const Source& source) {
+  if (source.inputs.empty() || !warning.starts_with('/')) return warning;
+  const auto name = "/" + Path(source.inputs.front()).filename().native() + ": ";
+  const auto start = warning.find(name);
+  return start == std::string::npos ? warning : warning.substr(start + name.size());
 }
 
 }  // namespace
@@ -202,6 +211,34 @@ void Survey::record_unjournaled(JournalWriter& writer) const {
   for (const auto& [name, held] : unjournaled_) {
     if (!live_claims_.contains(name)) writer.append(held.record, summary_text(name));
   }
+}
+
+Warnings gather_warnings(const Survey& survey) {
+  Warnings all;
+  std::map<std::string, std::size_t> places;
+  for (std::size_t task = 0; task < survey.entries().size(); ++task) {
+    if (survey[task].state != State::done) continue;
+    const auto own = survey.warnings(task);
+    all.count += std::ssize(own);
+    all.tasks += own.empty() ? 0 : 1;
+    for (const auto& warning : own) {
+      const auto text = without_input(warning, survey.campaign().sources[survey.entries()[task].source]);
+      const auto [place, is_new] = places.try_emplace(text, all.distinct.size());
+      if (is_new) all.distinct.push_back({text, 0, task});
+      ++all.distinct[place->second].tasks;
+    }
+  }
+  std::ranges::stable_sort(all.distinct, std::greater{}, &SharedWarning::tasks);
+  return all;
+}
+
+CurrentResults current_results(const Survey& survey) {
+  CurrentResults results{{}, survey.count(State::failed), survey.count(State::pending) + survey.count(State::running)};
+  for (std::size_t task = 0; task < survey.entries().size(); ++task) {
+    if (survey[task].state == State::done)
+      results.files.push_back(result_of(survey.campaign(), survey.entries()[task]));
+  }
+  return results;
 }
 
 }  // namespace tessera::campaign

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "base/version.hpp"
-#include "campaign/shared_files.hpp"
+#include "campaign/store.hpp"
 
 namespace tessera::campaign {
 namespace {

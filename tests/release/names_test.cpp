@@ -4,7 +4,7 @@
 
 #include "app/manual/manual.hpp"
 #include "base/text.hpp"
-#include "campaign/figures.hpp"
+#include "campaign/select.hpp"
 #include "slurm/settings.hpp"
 #include "team/node.hpp"
 #include "tests/release/attributes.hpp"
