@@ -50,7 +50,7 @@ tessera_unit(tessera_io timestamps FILES recordings/timestamps.cpp)
 tessera_unit(tessera_io settings FILES toml/node.cpp cores/core_file.cpp targets/target_file.cpp OPTIONS ${glue})
 tessera_unit(tessera_io campaign FILES campaign/campaign_file.cpp OPTIONS ${glue})
 tessera_unit(tessera_io export OPTIONS ${glue}
-  FILES export/maps.cpp export/output_files.cpp export/quicklooks.cpp export/stored_table.cpp)
+  FILES export/drawing.cpp export/maps.cpp export/output_files.cpp export/quicklooks.cpp export/stored_table.cpp)
 tessera_unit(tessera_io page FILES report/page.cpp OPTIONS ${glue}
   DEFINITIONS TESSERA_CHART_JS="${TESSERA_CHART_JS}" TESSERA_PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/report"
   DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/report/page.js ${CMAKE_CURRENT_SOURCE_DIR}/report/page.css)
@@ -59,7 +59,8 @@ if(TESSERA_WITH_GDAL)
   pkg_check_modules(gdal IMPORTED_TARGET gdal>=3)
   if(gdal_FOUND)
     tessera_module(gdal FOR tessera_io LIBRARIES PkgConfig::gdal
-      FILES rasters/gdal_arrays.cpp rasters/gdal_projections.cpp rasters/gdal_raster.cpp rasters/gdal_writer.cpp)
+      FILES rasters/gdal_arrays.cpp rasters/gdal_mosaic.cpp rasters/gdal_projections.cpp rasters/gdal_raster.cpp
+            rasters/gdal_writer.cpp)
   else()
     message(WARNING "GDAL was not found, so this build neither reads nor writes GeoTIFF")
   endif()
@@ -68,7 +69,8 @@ endif()
 if(TESSERA_WITH_VIDEO)
   pkg_check_modules(ffmpeg IMPORTED_TARGET libavformat>=59 libavcodec libavutil libswscale)
   if(ffmpeg_FOUND)
-    tessera_module(video FOR tessera_io FILES video/decoder.cpp video/demuxer.cpp LIBRARIES PkgConfig::ffmpeg)
+    tessera_module(video FOR tessera_io LIBRARIES PkgConfig::ffmpeg
+      FILES video/decoder.cpp video/demuxer.cpp video/encoder.cpp)
   else()
     message(WARNING "FFmpeg's libraries (5.0 or later) were not found, so this build reads no video")
   endif()

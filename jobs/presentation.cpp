@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/options.hpp"
+#include "base/paths.hpp"
 #include "io/image_sets/image_set.hpp"
 #include "io/images/image_file.hpp"
 #include "jobs/jobs.hpp"
@@ -53,6 +54,7 @@ Labels ResultView::labels(const std::string& dimension) const {
 io::MapStack ResultView::maps(const std::string& dataset) const {
   auto maps = stored_maps(*this, dataset);
   const auto dimensions = declared(dataset).dimensions;
+  maps.holds_indices = declared(dataset).units.empty();
   if (dimensions.size() < 3) return maps;
   auto [names, wavelengths] = labels(dimensions.front());
   if (names.size() != maps.names.size())
@@ -60,6 +62,25 @@ io::MapStack ResultView::maps(const std::string& dataset) const {
   maps.names = std::move(names);
   maps.wavelengths_nm = std::move(wavelengths);
   return maps;
+}
+
+io::Series ResultView::over_bands(std::string label, std::span<const double> values) const {
+  const auto bands = doubles("band", {std::ssize(values)});
+  const auto wavelengths = wavelengths_nm();
+  const auto& x = wavelengths.empty() ? bands : wavelengths;
+  // A file may already lack the bands that water vapour absorbs.
+  std::vector<double> steps(1);
+  for (std::size_t i = 1; i < x.size(); ++i) steps.push_back(std::abs(x[i] - x[i - 1]));
+  auto sorted = steps;
+  std::ranges::sort(sorted);
+  io::Series line{std::move(label), {}, {}};
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const bool follows_gap = i > 0 && (bands[i] > bands[i - 1] + 1 || steps[i] > 4 * sorted[sorted.size() / 2]);
+    line.x.insert(line.x.end(), follows_gap ? 2 : 1, x[i]);
+    if (follows_gap) line.y.push_back(NAN);
+    line.y.push_back(values[i]);
+  }
+  return line;
 }
 
 std::vector<double> ResultView::wavelengths_nm() const {
@@ -71,8 +92,11 @@ void ExportOptions::declare(Fields& fields) {
   fields.add("dataset", dataset,
              "The map or table to write. Default: the main one. For detections in .json, results is COCO's bare array");
   if (dataset.starts_with('/')) dataset.erase(0, 1);
-  fields.add("index", index, "Write only this plane or frame of a map, counted from 0", {.min = 0});
-  fields.add("colour", colour, "Write disparity to a PNG in colours, not as KITTI's 16 bits");
+  fields.add("index", index, "Write only this plane, frame or drawn image, counted from 0", {.min = 0});
+  fields.add("colour", colour,
+             "Write disparity as colours alone: not as KITTI's 16 bits in a PNG, nor onto the images in an MP4");
+  fields.add("draw", draw, "Draw coloured disparity onto the left images in a PNG, as an MP4 does");
+  fields.add("fps", fps, "Frames a second of an MP4. Default: those of the job's video, or 10", {0.01, 1000});
   fields.add("include_filled", include_filled, "Also write stereo's filled pixels, which were not measured");
   fields.add("max_depth", max_depth, "Leave out stereo's pixels beyond so many metres", {.min = 0});
   fields.add("min_confidence", min_confidence, "Leave out stereo's pixels of less confidence, in per cent", {0, 100});
@@ -108,6 +132,12 @@ io::MapStack Export::maps(const Dataset& map, bool in_colours) const {
       fmt::format("--index: {} is past the last of {} planes, which count from 0", *options.index, maps.names.size()));
 }
 
+io::ValueRange Export::colour_range(const Dataset& map) const {
+  auto all = options;
+  all.index.reset();
+  return display_range(Export{result, all, output, files, warn}.maps(map, true), map.range);
+}
+
 void Export::write_planes(const io::MapStack& maps,
                           const std::function<std::string(std::vector<float>, ImageSize)>& encode) const {
   const ImageSize size{maps.lines, maps.samples};
@@ -116,6 +146,30 @@ void Export::write_planes(const io::MapStack& maps,
     files.write(maps.names.size() == 1 ? output : output_named(fmt::format("{:06}", plane)),
                 encode(read_plane(maps, plane), size));
   }
+}
+
+void FrameWriter::add(const std::string& name, const Image& rgb) {
+  if (extension_of(run_.output) == ".png")
+    return run_.files.write(is_one_frame_ ? run_.output : run_.output_named(name), io::to_png(rgb));
+  run_.files.stop.throw_if_set();
+  if (!video_) {
+    constexpr double default_fps = 10;
+    const double own_fps =
+        io::has_video_extension(input_) && is_file(input_) ? io::open_video(input_)->header().frames_per_second : 0;
+    size_ = {round_up(rgb.layout.size.rows, 2), round_up(rgb.layout.size.columns, 2)};
+    video_ = io::create_video(run_.files.add(run_.output), size_,
+                              run_.options.fps.value_or(own_fps > 0 ? own_fps : default_fps));
+  }
+  video_->add(io::letterboxed(rgb, size_));
+}
+
+void FrameWriter::finish() {
+  if (video_) video_->finish();
+}
+
+Path first_input(const ResultView& result) {
+  const auto inputs = result.json_attribute("summary").value("inputs", Json::array());
+  return inputs.is_array() && !inputs.empty() && inputs[0].is_string() ? inputs[0].get<std::string>() : "";
 }
 
 std::vector<std::string> image_stems(const ResultView& result) {
@@ -134,8 +188,11 @@ std::vector<std::string> image_stems(const ResultView& result) {
 
 void write_colour_maps(const Export& run) {
   const auto map = run.chosen(Role::map);
+  std::optional<io::ValueRange> common;
+  if (map.dimensions.front() == "frame") common = run.colour_range(map);
   run.write_planes(run.maps(map, true), [&](const std::vector<float>& values, ImageSize size) {
-    return io::to_png(io::in_colours(values, size, io::display_range(values, map.range)));
+    if (!map.indexes.empty()) return io::to_png(io::in_palette(values, size));
+    return io::to_png(io::in_colours(values, size, common ? *common : io::display_range(values, map.range)));
   });
 }
 

@@ -11,6 +11,7 @@
 #include "io/export/output_files.hpp"
 #include "io/export/stored_table.hpp"
 #include "io/report/page.hpp"
+#include "io/video/encoder.hpp"
 
 // `export` and `report` work from a job's schema. This is what a job may add, and what it has to work with.
 namespace tessera {
@@ -49,7 +50,15 @@ struct Presentation {
   Labels (*labels)(const ResultView&, const std::string& dimension) = nullptr;
   /// Makes NaN of the pixels of a map that are not to be exported. A map `in_colours` is only looked at.
   void (*leave_out_pixels)(const Export&, const Dataset&, bool in_colours, io::MapStack&) = nullptr;
+  /// Why a map may not mean the same in each result of a campaign, or "".
+  std::string (*why_not_comparable)(const ResultView&, const Dataset&) = nullptr;
   Marks (*marks)(const ResultView&) = nullptr;
+  /// The map whose planes share out each pixel. A report shows which is the largest where, and the largest first.
+  std::string fractions{};
+  /// Of the job's input, with no side longer than that. An input error says why there is none.
+  io::Quicklook (*quicklook)(const ResultView&, Index max_side) = nullptr;
+  /// For a plane of a map, before it is coloured.
+  void (*amend_map)(const ResultView&, const Dataset&, Index plane, io::Quicklook&) = nullptr;
   /// For the chart of a curve or of spectra.
   void (*amend_chart)(const ResultView&, const Dataset&, io::Chart&) = nullptr;
   /// At the end of a report.
@@ -70,6 +79,8 @@ class ResultView : public io::StoredResult {
   [[nodiscard]] Labels labels(const std::string& dimension) const;
   /// As stored, with its planes named. The view must outlive the stack.
   [[nodiscard]] io::MapStack maps(const std::string& dataset) const;
+  /// A line over /band, against the wavelengths if they are known. It is broken where bands are missing.
+  [[nodiscard]] io::Series over_bands(std::string label, std::span<const double> values) const;
   /// Of /band, in nanometres; none if they are unknown.
   [[nodiscard]] std::vector<double> wavelengths_nm() const;
 
@@ -83,6 +94,8 @@ struct ExportOptions {
   std::string dataset;
   std::optional<Index> index;
   bool colour = false;
+  bool draw = false;
+  std::optional<double> fps;
   bool include_filled = false;
   std::optional<double> max_depth;
   std::optional<double> min_confidence;
@@ -99,6 +112,8 @@ struct Export {
   [[nodiscard]] Dataset chosen(Role role) const;
   /// The planes and pixels of a map that the options ask for. A swath is orthorectified.
   [[nodiscard]] io::MapStack maps(const Dataset& map, bool in_colours = false) const;
+  /// For all planes, whichever `--index` asks for.
+  [[nodiscard]] io::ValueRange colour_range(const Dataset& map) const;
   /// A file for each plane.
   void write_planes(const io::MapStack& maps,
                     const std::function<std::string(std::vector<float>, ImageSize)>& encode) const;
@@ -110,10 +125,32 @@ struct Export {
   std::function<void(const std::string&)> warn;
 };
 
+/// Drawn frames, as a PNG file each or as one MP4.
+class FrameWriter {
+ public:
+  /// A video gets the frame rate of `input`, if that is one, and the size of the first frame.
+  FrameWriter(const Export& run, Path input, bool is_one_frame)
+      : run_(run), input_(std::move(input)), is_one_frame_(is_one_frame) {}
+
+  /// `name` is part of its file's.
+  void add(const std::string& name, const Image& rgb);
+  void finish();
+
+ private:
+  const Export& run_;
+  Path input_;
+  bool is_one_frame_;
+  ImageSize size_;
+  std::unique_ptr<io::VideoEncoder> video_;
+};
+
+/// The job's first input, as it was named; empty if it had none.
+Path first_input(const ResultView& result);
+
 /// What annotations know each of /images by. Refuses two that would be confused.
 std::vector<std::string> image_stems(const ResultView& result);
 
-/// The chosen map as PNG files in colours.
+/// The chosen map as PNG files in colours. The frames of a sequence share one scale.
 void write_colour_maps(const Export& run);
 
 /// The confusion matrices of a result's /confusion and of its summary, over its /classes.

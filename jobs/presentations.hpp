@@ -6,6 +6,12 @@
 namespace tessera {
 
 Presentation unmix_presentation();
+Presentation pool_presentation();
+Presentation synth_presentation();
+Presentation transform_presentation();
+/// For a job that scores a cube's pixels, and has /regions.
+Presentation scores_presentation();
+Presentation cover_presentation();
 Presentation stereo_presentation();
 Presentation ipu_presentation();
 Presentation detect_presentation();

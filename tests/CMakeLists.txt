@@ -48,6 +48,7 @@ add_executable(tessera-with-example ../app/main.cpp)
 target_link_libraries(tessera-with-example PRIVATE tessera_process)
 tessera_job(sharpness TARGET tessera-with-example FILES ../docs/examples/sharpness.cpp)
 tessera_job_table(tessera-with-example)
+tessera_python_test(Engine.TheExampleJobGetsFlagsRanksCampaignsExportAndReport engine/example_test.py)
 
 # Cubes and spectra
 tessera_tests(cube FILES io/cubes_test.cpp io/spectra_test.cpp archive/spectra_test.cpp LIBRARIES PkgConfig::matio)
@@ -171,3 +172,5 @@ set_property(TEST Install.AMovedTreeWorksAndNeedsNoCheckout APPEND PROPERTY ENVI
 tessera_python_test(Lint.FindsIncludesThatRunTheWrongWay release/includes_test.py)
 tessera_python_test(Faults.AlteredResultsAreRefusedWithTheCause release/altered_results_test.py)
 tessera_python_test(Interop.ReportsShowInABrowserAndExportsAreReadBack report/jobs_test.py)
+tessera_python_test(Export.DrawsOnImagesAndVideo report/drawing_test.py)
+tessera_python_test(Export.WritesCogsMosaicsAndGeoJson archive/mosaic_test.py)

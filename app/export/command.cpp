@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/export/boxes.hpp"
 #include "app/export/formats.hpp"
 #include "base/paths.hpp"
 
@@ -39,6 +40,10 @@ std::vector<Format> formats_of(const ResultView& result) {
                     {{".pfm"}, write_pfm}});
   offer(Role::spectra, {{{".sli"}, write_spectral_library}, {{".csv"}, write_csv}});
   offer(Role::table, {{{".csv"}, write_csv}});
+  offer(Role::boxes, {{{".png", ".mp4"}, write_drawn_images}});
+  for (const auto& table : result.datasets(Role::table)) {
+    if (has_positions(result, table.name)) formats.push_back({{".geojson"}, write_geojson});
+  }
   return formats;
 }
 
@@ -63,6 +68,7 @@ void export_result(const Export& run) {
 Findings run_export(const Call& call, const ExportOptions& options) {
   call.host.catch_signals();
   io::OutputFiles files(call.inputs.front(), options.overwrite, call.team.stop());
+  if (extension_of(call.inputs.front()) == ".toml") return export_campaign(call, options, files);
   export_result({ResultView(call.inputs.front()), options, call.output, files,
                  [&](const std::string& text) { call.warn(text); }});
   return publish(files);
@@ -80,8 +86,8 @@ Findings publish(io::OutputFiles& files) {
 Command export_command() {
   return declare_command<ExportOptions, run_export>(
       {.name = "export",
-       .help = "Write a result or a model in another format, chosen by the extension",
-       .input_names = {"RESULT"},
+       .help = "Write a result or a model in another format, chosen by the extension, or a campaign as a mosaic",
+       .input_names = {"RESULT_OR_CAMPAIGN"},
        .takes_output = true});
 }
 

@@ -41,4 +41,12 @@ class TextTable {
 void write_csv(const Export& run);
 void write_spectral_library(const Export& run);
 
+/// Whether the table along `rows` has a longitude and a latitude, or an easting and a northing, in the schema.
+bool has_positions(const ResultView& result, const std::string& rows);
+/// The chosen table, as points.
+void write_geojson(const Export& run);
+
+/// The main map of each current result as a GeoTIFF, and a VRT that joins them.
+Findings export_campaign(const Call& call, const ExportOptions& options, io::OutputFiles& files);
+
 }  // namespace tessera

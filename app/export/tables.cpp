@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "app/export/formats.hpp"
+#include "base/text.hpp"
 #include "io/cubes/envi_writer.hpp"
 #include "io/tables/csv_writer.hpp"
 
@@ -103,6 +104,51 @@ void write_csv(const Export& run) {
       file.append((cell.is_name ? io::csv_cell(cell.text) : cell.text) + (&cell == &cells.back() ? "\n" : ","));
     return true;
   });
+  file.flush();
+}
+
+bool has_positions(const ResultView& result, const std::string& rows) {
+  const auto has = [&](const char* name) {
+    return std::ranges::any_of(result.schema, [&](const Dataset& column) {
+      return column.dimensions == std::vector{rows} && Path(column.name).filename() == name;
+    });
+  };
+  return (has("longitude") && has("latitude")) || (has("easting") && has("northing"));
+}
+
+void write_geojson(const Export& run) {
+  const auto rows = run.chosen(Role::table);
+  const TextTable table(run.result, rows.name);
+  const auto column = [&](const char* name) {
+    return std::ranges::find(table.headings, name) - table.headings.begin();
+  };
+  const auto has = [&](const char* name) { return column(name) < std::ssize(table.headings); };
+  // GeoJSON has no other coordinates than WGS 84's.
+  const bool is_wgs84 = has("longitude") && has("latitude");
+  const auto from_wkt = is_wgs84 ? "" : io::georeference_of(run.result).value_or(Georeference()).wkt;
+  const auto to_wkt = from_wkt.empty() ? "" : io::projection_by_gdal(io::ProjectionSource::name, "EPSG:4326");
+  if (!is_wgs84 && (!has("easting") || !has("northing") || to_wkt.empty())) {
+    throw InputError(fmt::format("{}: its {} have no known place on the Earth; export a .csv", run.result.path.string(),
+                                 rows.title));
+  }
+  const std::array axes = {column(is_wgs84 ? "longitude" : "easting"), column(is_wgs84 ? "latitude" : "northing")};
+  auto file = run.files.start(run.output);
+  file.append(R"({"type": "FeatureCollection", "features": [)");
+  Index id = 0;
+  table.for_each_row([&](const std::vector<TextTable::Cell>& cells) {
+    Json feature{{"type", "Feature"}, {"id", id}, {"geometry", nullptr}, {"properties", Json::object()}};
+    const auto number = [&](Index i) { return parse_real(cells[i].text).value_or(NAN); };
+    const auto point = io::reproject({number(axes[0]), number(axes[1])}, from_wkt, to_wkt);
+    if (std::isfinite(point[0] + point[1])) feature["geometry"] = {{"type", "Point"}, {"coordinates", point}};
+    for (Index i = 0; i < std::ssize(cells); ++i) {
+      feature["properties"][table.headings[i]] = cells[i].is_name           ? Json(cells[i].text)
+                                                 : std::isfinite(number(i)) ? Json::parse(cells[i].text)
+                                                                            : Json();
+    }
+    file.append((id++ == 0 ? "\n" : ",\n") + to_text(feature));
+    return true;
+  });
+  file.append("]}\n");
   file.flush();
 }
 

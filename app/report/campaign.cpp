@@ -23,20 +23,14 @@ constexpr std::size_t max_curves = 4;
 constexpr std::size_t max_categories = 100;
 
 void add_progress(io::Page& page, const Survey& survey) {
-  page.add_heading("Progress");
-  Chart chart{fmt::format("{} tasks of {}", survey.entries().size(), survey.campaign().job->name),
-              "",
-              "tasks",
-              {{"tasks", {}, {}, bars}}};
-  std::vector<std::string> counts;
-  for (const auto state : {State::done, State::failed, State::running, State::pending}) {
-    chart.categories.emplace_back(campaign::state_names[static_cast<int>(state)]);
-    chart.series.front().y.push_back(static_cast<double>(survey.count(state)));
-    counts.push_back(std::to_string(survey.count(state)));
-  }
-  page.add_table(chart.categories, {counts});
-  page.add(chart);
+  std::vector<io::Fact> counts = {{"tasks", std::to_string(survey.entries().size())}};
+  for (const auto state : {State::done, State::failed, State::running, State::pending})
+    counts.push_back(
+        {std::string(campaign::state_names[static_cast<int>(state)]), std::to_string(survey.count(state))});
+  page.add_key_figures(counts);
+}
 
+void add_failures(io::Page& page, const Survey& survey) {
   std::vector<std::vector<std::string>> rows;
   for (std::size_t task = 0; task < survey.entries().size() && rows.size() < max_failures; ++task) {
     if (survey[task].state == State::failed)
@@ -203,10 +197,16 @@ void add_scaling(io::Page& page, const Survey& survey) {
 
 }  // namespace
 
-void add_campaign(io::Page& page, const Survey& survey) {
+void add_campaign(io::Page& page, const Survey& survey, const StopFlag& stop) {
+  const auto& own = survey.campaign();
   add_progress(page, survey);
+  add_failures(page, survey);
+  own.study ? add_scaling(page, survey) : add_sweep(page, survey);
+  if (!own.study) add_scenes(page, survey, own.selection ? choose(survey, *own.selection).best : std::nullopt, stop);
   add_warnings(page, survey);
-  survey.campaign().study ? add_scaling(page, survey) : add_sweep(page, survey);
+  std::vector<io::Fact> stated;
+  for (const auto& [name, place] : own.stated) stated.push_back({name, to_text(own.parameters.value(name))});
+  if (!stated.empty()) page.add_details("Parameters", stated);
 }
 
 }  // namespace tessera::report

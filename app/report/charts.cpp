@@ -11,23 +11,6 @@ namespace {
 constexpr Index max_series = 24;
 constexpr Index max_bars = 100;
 
-/// "false alarm rate", or "wavelength (nm)".
-std::string axis_title(const Dataset& dataset) {
-  auto title = Path(dataset.name).filename().string();
-  std::ranges::replace(title, '_', ' ');
-  const bool has_units = !dataset.units.empty() && dataset.units != "1" && dataset.units != title;
-  return has_units ? fmt::format("{} ({})", title, dataset.units) : title;
-}
-
-/// Breaks a line wherever bands are left out.
-void break_at_gaps(io::Series& series, const std::vector<double>& bands) {
-  for (Index i = std::ssize(bands) - 1; i > 0; --i) {
-    if (bands[i] <= bands[i - 1] + 1) continue;
-    series.x.insert(series.x.begin() + i, series.x[i]);
-    series.y.insert(series.y.begin() + i, NAN);
-  }
-}
-
 /// A curve along a table's rows, one line for each name that the table's column `groups` indexes.
 std::vector<io::Series> grouped_lines(const ResultView& result, const Dataset& curve, const Dataset& groups) {
   std::vector<io::Series> lines;
@@ -46,6 +29,8 @@ io::Chart chart_of(const ResultView& result, const Dataset& curve) {
   const auto& along = curve.dimensions.back();
   const auto abscissa = along == "band" || curve.against.empty() ? along : curve.against;
   io::Chart chart{curve.title, axis_title(result.declared(abscissa)), axis_title(curve)};
+  chart.subtitle = capitalised(curve.long_name);
+  chart.range = curve.range;
   for (const auto& column : result.schema) {
     if (abscissa == along || column.indexes.empty() || column.dimensions != curve.dimensions ||
         !result.has(column.name))
@@ -73,9 +58,9 @@ io::Chart chart_of(const ResultView& result, const Dataset& curve) {
       return std::ssize(all) <= length ? all
                                        : std::vector(all.begin() + line * length, all.begin() + (line + 1) * length);
     };
-    chart.series.push_back(
-        {names[line], part(x), part(y), x.empty() ? io::Series::Style::bars : io::Series::Style::line});
-    if (along == "band") break_at_gaps(chart.series.back(), result.doubles("band"));
+    const auto style = x.empty() ? io::Series::Style::bars : io::Series::Style::line;
+    chart.series.push_back(along == "band" ? result.over_bands(names[line], part(y))
+                                           : io::Series{names[line], part(x), part(y), style});
   }
   return chart;
 }
@@ -92,7 +77,7 @@ void add_charts(io::Page& page, const ResultView& result) {
     if (same == charts.end()) {
       charts.push_back(std::move(chart));
     } else {
-      same->y_title = "";
+      same->y_title = same->subtitle = "";
       same->series.insert(same->series.end(), chart.series.begin(), chart.series.end());
     }
   }

@@ -4,6 +4,7 @@
 #include "app/export/formats.hpp"
 #include "app/report/sections.hpp"
 #include "base/paths.hpp"
+#include "base/text.hpp"
 
 namespace tessera {
 namespace {
@@ -15,25 +16,69 @@ struct ReportOptions {
 };
 
 void add_fields(io::Page& page, const std::string& heading, const Json& fields) {
-  std::vector<std::vector<std::string>> rows;
+  std::vector<io::Fact> facts;
   for (const auto& [name, value] : fields.items()) {
-    if (!value.is_null()) rows.push_back({name, value.is_string() ? value.get<std::string>() : to_text(value)});
+    if (!value.is_null()) facts.push_back({name, value.is_string() ? value.get<std::string>() : to_text(value)});
   }
-  page.add_heading(heading);
-  page.add_table({"name", "value"}, rows);
+  page.add_details(heading, facts);
+}
+
+/// The first rows of the tables that have positions on the ground.
+void add_places(io::Page& page, const ResultView& result) {
+  constexpr std::size_t max_rows = 15;
+  constexpr std::size_t max_columns = 9;
+  for (const auto& rows : result.datasets(Role::table)) {
+    if (!has_positions(result, rows.name)) continue;
+    const TextTable table(result, rows.name);
+    // In the schema's order, which begins with what matters most.
+    std::vector<std::string> headings = {"number"};
+    std::vector<std::size_t> columns;
+    for (const auto& dataset : result.schema) {
+      const std::size_t column =
+          std::ranges::find(table.headings, Path(dataset.name).filename().string()) - table.headings.begin();
+      if (dataset.dimensions != rows.dimensions || column == table.headings.size() || columns.size() == max_columns)
+        continue;
+      columns.push_back(column);
+      headings.push_back(report::axis_title(dataset));
+    }
+    std::vector<std::vector<std::string>> shown;
+    table.for_each_row([&](const std::vector<TextTable::Cell>& cells) {
+      auto& row = shown.emplace_back(1, std::to_string(shown.size()));
+      for (const auto column : columns) {
+        const auto number = cells[column].is_name ? std::nullopt : parse_real(cells[column].text);
+        const bool is_angle = table.headings[column] == "longitude" || table.headings[column] == "latitude";
+        row.push_back(!number    ? cells[column].text
+                      : is_angle ? fmt::format("{:.5f}", *number)
+                                 : io::shown_number(*number));
+      }
+      return shown.size() < max_rows;
+    });
+    if (shown.empty()) continue;
+    page.add_heading(report::capitalised(rows.title),
+                     fmt::format("The first {} of {}", shown.size(), result.shape(rows.name).at(0)));
+    page.add_table(headings, shown);
+  }
 }
 
 io::Page page_of_result(const Path& path) {
   const ResultView result(path);
-  io::Page page(fmt::format("{}: {}", result.job(), path.filename().string()));
+  const auto input = first_input(result);
+  io::Page page(fmt::format("{}: {}", result.job(), path.filename().string()),
+                (result.declaration != nullptr ? result.declaration->help + ". " : "") +
+                    (input.empty() ? "" : "From " + input.string()));
   try {
     const auto summary = result.json_attribute("summary");
-    if (result.declaration != nullptr) page.add_text(result.declaration->describe(summary));
-    for (const auto& warning : summary.at("warnings")) page.add_text("Warning: " + warning.get<std::string>());
+    if (result.declaration != nullptr) {
+      page.add_key_figures(report::key_figures(*result.declaration, summary, 6));
+      page.add_text(result.declaration->describe(summary));
+    }
+    for (const auto& warning : summary.at("warnings")) page.add_warning("Warning: " + warning.get<std::string>());
     report::add_maps(page, result);
     report::add_boxes(page, result);
+    add_places(page, result);
     report::add_charts(page, result);
     if (const auto add_own = result.presentation.add_figures) add_own(page, result);
+    page.add_heading("How it was made");
     add_fields(page, "Parameters", result.json_attribute("parameters"));
     add_fields(page, "Summary", summary);
   } catch (const Json::exception& error) {
@@ -46,8 +91,9 @@ io::Page page_of_result(const Path& path) {
 
 io::Page page_of_campaign(const Call& call) {
   const OpenCampaign open(call);
-  io::Page page("Campaign: " + open.campaign.file.filename().string());
-  report::add_campaign(page, open.survey());
+  io::Page page("Campaign: " + open.campaign.file.filename().string(),
+                open.campaign.job->name + ": " + open.campaign.job->help);
+  report::add_campaign(page, open.survey(), call.team.stop());
   return page;
 }
 

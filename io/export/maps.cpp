@@ -6,20 +6,28 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/module.hpp"
 #include "io/cubes/array_places.hpp"
 #include "io/cubes/envi_writer.hpp"
 #include "io/cubes/map_info.hpp"
+#include "io/hdf5/library.hpp"
+#include "io/rasters/mosaic.hpp"
 
 namespace tessera::io {
 namespace {
 
-std::optional<Georeference> georeference_of(const Hdf5Reader& reader, const std::string& object) {
+std::optional<Georeference> grid_mapping(const Hdf5Reader& reader, const std::string& object) {
   Attributes attributes;
   for (const char* name : {"GeoTransform", "crs_wkt"}) attributes[name].texts = reader.text_attribute(object, name);
   return georeference_in(attributes);
 }
 
 }  // namespace
+
+std::optional<Georeference> georeference_of(const StoredResult& result) {
+  if (result.has("lookup/crs")) return grid_mapping(result.file(), "/lookup/crs");
+  return result.has("crs") ? grid_mapping(result.file(), "/crs") : std::nullopt;
+}
 
 MapStack stored_maps(const StoredResult& result, const std::string& dataset) {
   const auto shape = result.shape(dataset);
@@ -29,7 +37,7 @@ MapStack stored_maps(const StoredResult& result, const std::string& dataset) {
   maps.lines = shape[shape.size() - 2];
   maps.samples = shape.back();
   maps.names.assign(shape.size() == 3 ? shape.front() : 1, dataset);
-  if (result.has("crs")) maps.place = georeference_of(result.file(), "/crs");
+  if (result.has("crs")) maps.place = grid_mapping(result.file(), "/crs");
   maps.read = [&result, name = "/" + dataset, shape](Index plane, LineRange lines, float* values) {
     std::vector<Index> first = {plane, lines.first, 0};
     std::vector<Index> extent = {1, lines.count, shape.back()};
@@ -43,6 +51,17 @@ std::vector<float> read_plane(const MapStack& maps, Index plane) {
   std::vector<float> values(maps.lines * maps.samples);
   maps.read(plane, {0, maps.lines}, values.data());
   return values;
+}
+
+ValueRange display_range(const MapStack& maps, std::optional<std::pair<double, double>> stated) {
+  const Index planes = std::ssize(maps.names);
+  const Index count = stated ? 0 : std::min<Index>(planes, 17);
+  std::vector<float> sample;
+  for (Index i = 0; i < count; ++i) {
+    const auto values = read_plane(maps, i * (planes - 1) / std::max<Index>(1, count - 1));
+    for (Index pixel = i; pixel < std::ssize(values); pixel += count) sample.push_back(values[pixel]);
+  }
+  return display_range(sample, stated);
 }
 
 MapStack orthorectified(const StoredResult& result, MapStack maps) {
@@ -60,7 +79,7 @@ MapStack orthorectified(const StoredResult& result, MapStack maps) {
   }
   placed.lines = shape[0];
   placed.samples = shape[1];
-  placed.place = georeference_of(result.file(), "/lookup/crs");
+  placed.place = georeference_of(result);
   const auto held = std::make_shared<std::pair<Index, std::vector<float>>>(-1, std::vector<float>{});
   placed.read = [maps = std::move(maps), pixels = std::move(pixels), width = shape[1], held](
                     Index plane, LineRange rows, float* values) {
@@ -100,6 +119,12 @@ void write_envi_maps(const Path& header, const Path& data, const MapStack& maps)
   maps.for_each_piece([&](Index plane, LineRange lines, std::span<float> values) {
     file.write(bytes_of<float>((plane * maps.lines + lines.first) * maps.samples), std::as_bytes(values));
   });
+}
+
+void join_rasters(Mosaic& mosaic) {
+  static const auto join = TESSERA_MODULE_FUNCTION("gdal", tessera_join_rasters, "libgdal-dev");
+  const auto lock = lock_format_libraries();
+  join(mosaic);
 }
 
 }  // namespace tessera::io

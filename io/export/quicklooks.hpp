@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +11,8 @@ namespace tessera::io {
 
 /// The bytes of a file, for 8-bit grey or RGB, or 16-bit grey.
 std::string to_png(const Image& image);
+/// Likewise, for 8-bit RGB.
+std::string to_jpeg(const Image& rgb);
 /// The bytes of a one-channel PFM file.
 std::string to_pfm(std::span<const float> values, ImageSize size);
 
@@ -22,7 +25,19 @@ struct ValueRange {
 /// the colours out.
 ValueRange display_range(std::span<const float> values, std::optional<std::pair<double, double>> stated = {});
 
-/// Dark purple through green to yellow, with lightness rising all the way. NaN is grey.
+using Colour = std::array<std::uint8_t, 3>;
+
+/// From 0 to 1: dark purple through green to yellow, with lightness rising all the way. NaN is grey.
+Colour scale_colour(float share);
 Image in_colours(std::span<const float> values, ImageSize size, ValueRange range);
+
+/// Red, green and blue, each over its own `display_range`, with the shadows lifted. NaN is grey.
+Image stretched(const std::array<std::vector<float>, 3>& channels, ImageSize size);
+
+/// For classes, materials and lines. They repeat after `palette_size`.
+constexpr Index palette_size = 20;
+Colour palette_colour(Index number);
+/// Each value is the number of a colour. NaN is grey, and a negative number nearly black.
+Image in_palette(std::span<const float> values, ImageSize size);
 
 }  // namespace tessera::io

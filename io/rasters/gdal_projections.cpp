@@ -15,21 +15,6 @@
 namespace tessera::io {
 namespace {
 
-using Projection = std::shared_ptr<void>;
-
-/// Null if GDAL does not know it. Coordinates are easting first, as a transform's are.
-Projection projection_named(const std::string& text) {
-  Projection projection(OSRNewSpatialReference(nullptr), OSRRelease);
-  // GDAL would also take the name of a file or a URL here.
-  const bool is_definition =
-      text.find('[') != std::string::npos || text.starts_with("+") || STARTS_WITH_CI(text.c_str(), "EPSG:");
-  if (!is_definition || STARTS_WITH_CI(text.c_str(), "http") || text.starts_with("/") ||
-      OSRSetFromUserInput(projection.get(), text.c_str()) != OGRERR_NONE)
-    return nullptr;
-  OSRSetAxisMappingStrategy(projection.get(), OAMS_TRADITIONAL_GIS_ORDER);
-  return projection;
-}
-
 std::string projection_of_raster(const char* name) {
   const auto dataset = owned(GDALOpenEx(name, GDAL_OF_RASTER, nullptr, nullptr, nullptr));
   return dataset ? GDALGetProjectionRef(dataset.get()) : "";

@@ -46,6 +46,21 @@ inline std::optional<SampleType> sample_type_of(GDALDataType type) {
   return name != nullptr && types.contains(name) ? std::optional(types.at(name)) : std::nullopt;
 }
 
+using Projection = std::shared_ptr<void>;
+
+/// Null if GDAL does not know it. Coordinates are easting first, as a transform's are.
+inline Projection projection_named(const std::string& text) {
+  Projection projection(OSRNewSpatialReference(nullptr), OSRRelease);
+  // GDAL would also take the name of a file or a URL here.
+  const bool is_definition =
+      text.find('[') != std::string::npos || text.starts_with("+") || STARTS_WITH_CI(text.c_str(), "EPSG:");
+  if (!is_definition || STARTS_WITH_CI(text.c_str(), "http") || text.starts_with("/") ||
+      OSRSetFromUserInput(projection.get(), text.c_str()) != OGRERR_NONE)
+    return nullptr;
+  OSRSetAxisMappingStrategy(projection.get(), OAMS_TRADITIONAL_GIS_ORDER);
+  return projection;
+}
+
 inline std::string wkt_of(OGRSpatialReferenceH projection) {
   char* text = nullptr;
   std::string wkt = OSRExportToWkt(projection, &text) == OGRERR_NONE ? text : "";

@@ -44,6 +44,7 @@ struct MapStack {
   std::vector<double> wavelengths_nm;  ///< likewise, or none
   std::optional<Georeference> place;
   std::function<void(Index plane, LineRange, float*)> read;
+  bool holds_indices = false;  ///< which cannot be averaged
 
   /// Calls `visit` with pieces of a few megabytes, plane after plane.
   void for_each_piece(const std::function<void(Index plane, LineRange, std::span<float>)>& visit) const {
@@ -71,6 +72,7 @@ std::string projection_by_gdal(ProjectionSource source, const std::string& text)
 /// A point of one projection in another. It stays as it is if either is unknown, and is NaN if GDAL finds no way.
 std::array<double, 2> reproject(std::array<double, 2> point, const std::string& from_wkt, const std::string& to_wkt);
 
+/// Cloud-optimised: in compressed tiles, with overviews.
 void write_geotiff(const Path& path, const MapStack& maps);
 
 }  // namespace tessera::io

@@ -245,10 +245,15 @@ class Decoder : public Video {
 };
 
 }  // namespace
+
+void take_over_log() {
+  static std::once_flag silenced;
+  std::call_once(silenced, av_log_set_callback, note_complaint);
+}
+
 }  // namespace tessera::io::ffmpeg
 
 tessera::io::Video* tessera::io::tessera_open_video(const char* path, int threads) {
-  static std::once_flag silenced;
-  std::call_once(silenced, av_log_set_callback, ffmpeg::note_complaint);
+  ffmpeg::take_over_log();
   return new ffmpeg::Decoder(path, threads);
 }

@@ -26,6 +26,9 @@ using Owned = std::unique_ptr<T, Releaser<release>>;
 /// Throws a negative status as an input error.
 void check(int status);
 
+/// From now on FFmpeg prints nothing.
+void take_over_log();
+
 /// A demuxer tells of the bytes that it skips only in FFmpeg's log, whose callback passes that on.
 void note_demuxer_error();
 

@@ -3,6 +3,7 @@
 #include "jobs/detect/detection_table.hpp"
 #include "jobs/detect/inputs.hpp"
 #include "jobs/detect/models.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/summary_fields.hpp"
 
 namespace tessera::detect {
@@ -170,6 +171,7 @@ Job detect_job() {
       .last_input_repeats = true,
       .figures = {"detections", "pruned", "mean_ap", "images_per_second", "seconds.detect"},
       .schema = detect::detect_schema,
+      .presentation = detect_presentation,
       .files_read = [](const Task& task, const DetectOptions& options) { return options.files_read(task); },
       .check = [](const Task&, const DetectOptions& options) { options.check("detect"); },
       .run = detect::run_detect,

@@ -4,6 +4,7 @@
 #include "io/models/prefilter_file.hpp"
 #include "jobs/detect/inputs.hpp"
 #include "jobs/detect/models.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/summary_fields.hpp"
 
 namespace tessera::detect {
@@ -185,6 +186,7 @@ Job tune_job() {
       .last_input_repeats = true,
       .figures = {"pruned", "mean_ap", "unpruned_mean_ap", "seconds.survey", "seconds.grid"},
       .schema = detect::tune_schema,
+      .presentation = tune_presentation,
       .files_read = [](const Task& task, const TuneOptions& options) { return options.files_read(task); },
       .check = detect::check_tune,
       .run = detect::run_tune,

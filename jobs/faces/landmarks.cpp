@@ -10,6 +10,7 @@
 #include "jobs/faces/options.hpp"
 #include "jobs/image_source.hpp"
 #include "jobs/named_files.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/summary_fields.hpp"
 #include "team/gather.hpp"
 
@@ -277,6 +278,7 @@ Job landmarks_job() {
       .figures = {"faces", "mean_error", "median_error", "missed_faces", "faces_per_second", "fits_per_second",
                   "seconds.fit"},
       .schema = landmarks::landmarks_schema,
+      .presentation = landmarks_presentation,
       .files_read = landmarks::landmarks_files,
       .check = [](const Task&, const LandmarksOptions& options) { File::open_input(required_model(options.model)); },
       .run = landmarks::run_landmarks,

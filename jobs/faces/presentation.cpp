@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "io/images/image_file.hpp"
 #include "io/video/video.hpp"
 #include "jobs/presentations.hpp"
 
@@ -30,10 +31,11 @@ void write_pts(const Export& run) {
   });
 }
 
-Marks face_marks(const ResultView& /*result*/) {
+Marks face_marks(const ResultView& result) {
   return {{"faces/frame", "faces/track", "faces/confidence", "landmarks"},
-          [](const io::StoredTable::Row& row, Marks::Mark& mark) {
-            mark.frame = std::llround(row[2][0]);
+          [&result, images = result.texts("images")](const io::StoredTable::Row& row, Marks::Mark& mark) {
+            // The images of a sequence have frame numbers too, but each is listed by itself.
+            if (!io::has_image_extension(name_at(result, images, row[0][0]))) mark.frame = std::llround(row[2][0]);
             mark.score = row[4][0];
             mark.outline.label = fmt::format("face {}: {:.2f}", row[3][0], mark.score);
             mark.outline.colour = std::llround(row[3][0]);

@@ -10,6 +10,7 @@
 #include "jobs/declaration.hpp"
 #include "jobs/image_source.hpp"
 #include "jobs/named_files.hpp"
+#include "jobs/presentations.hpp"
 
 // Neither training spreads over ranks: the first does it all, on its cores or its GPU.
 namespace tessera::landmarks {
@@ -194,6 +195,7 @@ Job expression_train_job() {
       .input_names = {"DIR"},
       .figures = {"faces", "cross_validated_accuracy"},
       .schema = [] { return Schema{dimension("images", "path of the image")} + io::expression_model_schema(); },
+      .presentation = expression_train_presentation,
       .files_read = landmarks::expression_files,
       .check = [](const Task&, const Options& options) { File::open_input(required_model(options.model)); },
       .run = landmarks::train_expressions,

@@ -7,6 +7,7 @@
 #include "io/images/image_file.hpp"
 #include "jobs/declaration.hpp"
 #include "jobs/ipu/summary.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/stereo/recording.hpp"
 
 namespace tessera {
@@ -138,6 +139,7 @@ Job ipu_job() {
       .figures = {"cycles", "frames_per_second", "mde_per_second", "area_percent", "assumed_area_percent", "dma_cycles",
                   "dma_startup_cycles", "frames_per_second_with_dma_startup", "seconds.emulate"},
       .schema = [] { return disparity_schema() + machine_schema(); },
+      .presentation = ipu_presentation,
       .files_read =
           [](const Task& task, const IpuOptions& options) {
             auto files = task.inputs;

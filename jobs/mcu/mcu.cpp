@@ -10,6 +10,7 @@
 #include "jobs/named_files.hpp"
 #include "jobs/neural/fall_results.hpp"
 #include "jobs/neural/recordings.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/summary_fields.hpp"
 
 namespace tessera {
@@ -188,6 +189,7 @@ Job mcu_job() {
       .figures = {"weights", "cycles_per_window", "seconds_per_window", "ram_bytes", "flash_bytes", "least_stride",
                   "battery_hours_sleeping", "awake_share"},
       .schema = mcu_schema,
+      .presentation = falls_presentation,
       .files_read =
           [](const Task& task, const McuOptions& options) {
             auto files = io::files_of(io::find_recordings(task.inputs));

@@ -6,6 +6,7 @@
 #include "jobs/image_source.hpp"
 #include "jobs/named_files.hpp"
 #include "jobs/neural/training.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/summary_fields.hpp"
 #include "nn/calibration.hpp"
 #include "nn/image_classifier.hpp"
@@ -199,6 +200,7 @@ Job classify_job() {
       .last_input_repeats = true,
       .figures = {"rejected", "accuracy", "auroc", "known_kept", "unknown_rejected", "network_seconds"},
       .schema = classify_schema,
+      .presentation = classify_presentation,
       .files_read =
           [](const Task& task, const ClassifyOptions& options) {
             auto files = io::image_set_files(task.inputs, io::Folders::any_depth);

@@ -4,6 +4,7 @@
 #include "jobs/class_folders.hpp"
 #include "jobs/image_source.hpp"
 #include "jobs/neural/training.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/summary_fields.hpp"
 #include "nn/cnn_training.hpp"
 #include "nn/square_image.hpp"
@@ -140,6 +141,7 @@ Job classify_train_job() {
       .figures = {"validation_loss", "validation_accuracy", "best_epoch"},
       .schema =
           [] { return Schema{dimension("images", "path of the image")} + io::classifier_schema() + training_schema(); },
+      .presentation = classify_train_presentation,
       .files_read = [](const Task& task, const ClassifyTrainOptions& options) -> std::vector<Path> {
         return folders_of(task, options).images;
       },

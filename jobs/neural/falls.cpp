@@ -2,6 +2,7 @@
 #include "jobs/named_files.hpp"
 #include "jobs/neural/fall_results.hpp"
 #include "jobs/neural/recordings.hpp"
+#include "jobs/presentations.hpp"
 #include "nn/fall_detector.hpp"
 
 namespace tessera {
@@ -76,6 +77,7 @@ Job falls_job() {
       .last_input_repeats = true,
       .figures = figures,
       .schema = [] { return falls_schema(false); },
+      .presentation = falls_presentation,
       .files_read =
           [](const Task& task, const FallsOptions& options) {
             auto files = io::files_of(sources_of(task, options));

@@ -5,6 +5,7 @@
 #include "jobs/neural/fall_results.hpp"
 #include "jobs/neural/recordings.hpp"
 #include "jobs/neural/training.hpp"
+#include "jobs/presentations.hpp"
 #include "nn/fall_detector.hpp"
 #include "nn/fall_training.hpp"
 
@@ -177,6 +178,7 @@ Job falls_train_job() {
           [] {
             return Schema{dimension("recordings", "path of the recording")} + io::lstm_schema() + training_schema();
           },
+      .presentation = falls_train_presentation,
       .files_read = [](const Task& task,
                        const FallsTrainOptions&) { return io::files_of(Wearers::labelled_sources(task)); },
       .check =

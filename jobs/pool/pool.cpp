@@ -8,6 +8,7 @@
 #include "hsi/pool.hpp"
 #include "io/cubes/raw_cube.hpp"
 #include "jobs/pool/scenes.hpp"
+#include "jobs/presentations.hpp"
 
 namespace tessera {
 namespace {
@@ -233,6 +234,7 @@ Job pool_job() {
       .last_input_repeats = true,
       .figures = {"scenes", "bands_used", "pixels_used", "virtual_dimensionality"},
       .schema = pool_schema,
+      .presentation = pool_presentation,
       .files_read = pool_files,
       .check = check_pool,
       .run =

@@ -48,9 +48,11 @@ LeftColours::LeftColours(const io::StoredResult& result)
       recording_(stored_inputs(result), options_.layout, [](const Path& input) { return io::find_frames(input); }),
       reader_(recording_.inputs().front(), recording_.frames(), io::Colours::as_stored),
       rig_(options_.request(recording_.side()).work.rig.value_or(stereo::Rig{})) {
-  if (result.shape("depth") != std::vector{recording_.frames(), rig_.size.rows, rig_.size.columns}) {
+  const auto size = result.has("depth") ? rig_.size : recording_.side().size;
+  if (result.shape("disparity") != std::vector{recording_.frames(), size.rows, size.columns}) {
     throw InputError(fmt::format("{}: has other frames now", recording_.inputs().front().input.string()));
   }
+  if (!result.has("depth")) return;
   const auto is_stored = [&](const char* name, double value) {
     return std::abs(result.number_attribute(name) - value) < 1e-3;
   };

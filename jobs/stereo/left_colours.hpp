@@ -7,7 +7,7 @@
 
 namespace tessera {
 
-/// The colours at the pixels of a calibrated result's maps. They would nearly double a run's decoding and writing, so
+/// The colours at the pixels of a result's maps. They would nearly double a run's decoding and writing, so
 /// they are not stored, but read again from the job's inputs.
 class LeftColours {
  public:

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 
+#include "io/images/image_file.hpp"
 #include "jobs/presentations.hpp"
 #include "jobs/stereo/left_colours.hpp"
 
@@ -57,18 +58,13 @@ std::string to_kitti_png(const std::vector<float>& disparities, ImageSize size) 
   return io::to_png(image);
 }
 
-void write_stereo_png(const Export& run) {
-  const auto map = run.chosen(Role::map);
-  map.name == "disparity" && !run.options.colour ? run.write_planes(run.maps(map), to_kitti_png)
-                                                 : write_colour_maps(run);
-}
-
 /// The colours at the maps' pixels: from the left images, or, with a warning, from the result's grey /left or not at
 /// all.
 class Backdrop {
  public:
-  /// `subject` is what gets the colours: "the points".
-  Backdrop(const Export& run, std::string subject) : run_(run), subject_(std::move(subject)) {
+  /// The warning begins with `if_grey` or `if_none`.
+  Backdrop(const Export& run, const char* if_grey, const char* if_none)
+      : run_(run), if_grey_(if_grey), if_none_(if_none) {
     try {
       colours_.emplace(run.result);
     } catch (const InputError& error) {
@@ -85,8 +81,8 @@ class Backdrop {
     }
     const bool has_grey = run_.result.has("left") && run_.result.shape("left") == run_.result.shape("disparity");
     if (!std::exchange(has_warned_, true)) {
-      run_.warn(fmt::format("{} {}, since the images are not as the job read them: {}", subject_,
-                            has_grey ? "are grey" : "have no colour", cause_));
+      run_.warn(
+          fmt::format("{}, since the images are not as the job read them: {}", has_grey ? if_grey_ : if_none_, cause_));
     }
     if (!has_grey) return std::nullopt;
     std::vector<std::uint8_t> grey;
@@ -97,11 +93,48 @@ class Backdrop {
 
  private:
   const Export& run_;
-  std::string subject_;
+  const char* if_grey_;
+  const char* if_none_;
   std::optional<LeftColours> colours_;
   std::string cause_;
   bool has_warned_ = false;
 };
+
+/// The chosen map in colours, with their scale, and `over_images` through which the left images' greys show.
+void write_drawn_frames(const Export& run, bool over_images) {
+  constexpr float opacity = 0.6F;
+  const auto map = run.chosen(Role::map);
+  const auto maps = run.maps(map, true);
+  const auto range = run.colour_range(map);
+  const ImageSize size{maps.lines, maps.samples};
+  with_prefix(run.output, [&] { io::check_image_size(size); });
+  std::optional<Backdrop> backdrop;
+  if (over_images) backdrop.emplace(run, "the colours are drawn on /left", "the colours are drawn on no image");
+  FrameWriter writer(run, first_input(run.result), maps.names.size() == 1);
+  for (Index plane = 0; plane < std::ssize(maps.names); ++plane) {
+    const auto values = read_plane(maps, plane);
+    auto image = io::in_colours(values, size, range);
+    const auto left = backdrop ? backdrop->read(run.options.index.value_or(plane)) : std::nullopt;
+    for (Index pixel = 0; left && pixel < size.pixels(); ++pixel) {
+      const auto grey = static_cast<float>((*left)[0][pixel] + 2 * (*left)[1][pixel] + (*left)[2][pixel]) / 4;
+      for (auto& level : std::span(image.bytes).subspan(3 * pixel, 3))
+        level = static_cast<std::byte>(grey +
+                                       (std::isnan(values[pixel]) ? 0 : opacity) * (static_cast<float>(level) - grey));
+    }
+    io::draw_colour_bar(image, range, map.units);
+    writer.add(fmt::format("{:06}", plane), image);
+  }
+  writer.finish();
+}
+
+void write_stereo_png(const Export& run) {
+  if (run.options.draw) return write_drawn_frames(run, true);
+  const auto map = run.chosen(Role::map);
+  map.name == "disparity" && !run.options.colour ? run.write_planes(run.maps(map), to_kitti_png)
+                                                 : write_colour_maps(run);
+}
+
+void write_stereo_video(const Export& run) { write_drawn_frames(run, run.options.draw || !run.options.colour); }
 
 void write_ply(const Export& run) {
   if (!run.result.has("depth"))
@@ -109,7 +142,7 @@ void write_ply(const Export& run) {
   const double focal_px = run.result.number_attribute("focal_px");
   const std::array centre_px = {run.result.number_attribute("centre_x_px"), run.result.number_attribute("centre_y_px")};
   const auto maps = run.maps(run.result.declared("depth"));
-  Backdrop backdrop(run, "the points");
+  Backdrop backdrop(run, "the points are grey", "the points have no colour");
   Index next_frame = run.options.index.value_or(0);
   run.write_planes(maps, [&](const std::vector<float>& depths, ImageSize size) {
     const Index frame = next_frame++;
@@ -139,10 +172,10 @@ void write_ply(const Export& run) {
 }  // namespace
 
 Presentation stereo_presentation() {
-  return {.formats = {{{".png"}, write_stereo_png}, {{".ply"}, write_ply}},
+  return {.formats = {{{".png"}, write_stereo_png}, {{".mp4"}, write_stereo_video}, {{".ply"}, write_ply}},
           .leave_out_pixels = leave_out_stereo_pixels};
 }
 
-Presentation ipu_presentation() { return {.formats = {{{".png"}, write_stereo_png}}}; }
+Presentation ipu_presentation() { return {.formats = {{{".png"}, write_stereo_png}, {{".mp4"}, write_stereo_video}}}; }
 
 }  // namespace tessera

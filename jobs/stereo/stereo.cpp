@@ -5,6 +5,7 @@
 #include "io/images/frame_files.hpp"
 #include "io/images/image_file.hpp"
 #include "jobs/declaration.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/stereo/options.hpp"
 #include "jobs/summary_fields.hpp"
 #include "stereo/sequence.hpp"
@@ -268,6 +269,7 @@ Job stereo_job() {
       .figures = {"bad_percent", "mean_error", "rms_error", "valid_percent", "range_start_percent", "range_end_percent",
                   "frames_per_second", "mde_per_second", "frames", "disparities", "seconds.survey", "seconds.match"},
       .schema = stereo_schema,
+      .presentation = stereo_presentation,
       .files_read = stereo_files,
       .check = check_stereo,
       .run = run_stereo,

@@ -8,6 +8,7 @@
 #include "hsi/synthetic.hpp"
 #include "io/cubes/envi.hpp"
 #include "io/cubes/envi_writer.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/unmix/findings.hpp"
 
 namespace tessera {
@@ -230,6 +231,7 @@ Job synth_job() {
       .input_names = {},
       .figures = {"noise_deviation", "clipped_samples", "seconds.scene"},
       .schema = synth_schema,
+      .presentation = synth_presentation,
       .files_read = [](const Task&, const SynthOptions& options) { return source_files({options.library}); },
       .files_written =
           [](const Task& task, const SynthOptions&) {

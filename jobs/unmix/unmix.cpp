@@ -4,6 +4,7 @@
 
 #include "hsi/band_selection.hpp"
 #include "hsi/spectra_check.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/unmix/findings.hpp"
 #include "jobs/unmix/truth.hpp"
 
@@ -339,6 +340,7 @@ Job unmix_job() {
                   "pixels_used", "virtual_dimensionality", "mean_spectral_angle", "abundance_rmse",
                   "seconds.statistics", "seconds.endmembers", "seconds.abundances"},
       .schema = unmix_schema,
+      .presentation = unmix_presentation,
       .files_read =
           [](const Task& task, const UnmixOptions& options) {
             return cube_job_files(task, options.cube, options.other_files());

@@ -73,7 +73,7 @@ class Jobs(InFolder):
     def test_unmixing_and_campaigns(self):
         self.succeed("synth", "-o", f"{MARKUP}.hdr", "--lines", 40, "--samples", 40, "--bands", 30, "--materials", 3)
         self.succeed("unmix", f"{MARKUP}.hdr", "-o", "unmix.h5", "--endmembers", 3)
-        self.assertIn(MARKUP, self.show("unmix.h5", 4, 3))
+        self.assertIn(MARKUP, self.show("unmix.h5", 6, 4))
         self.succeed("pool", "unmix.h5", "-o", "pool.h5")
         self.show("pool.h5", 0, 3)
 
@@ -83,13 +83,13 @@ class Jobs(InFolder):
             "file_system_gb_per_second = 9\nnetwork_gb_per_second = 9"
         )
         self.succeed("run", "scaling.toml")
-        self.assertIn("projection", self.show("scaling.toml", 0, 2))
+        self.assertIn("projection", self.show("scaling.toml", 0, 1))
         (self.folder / f"bad{MARKUP}.hdr").write_text("ENVI\n")
         (self.folder / "sweep.toml").write_text(
             f'{start}output = "a"\n[sweep]\nendmembers = [2, 3, 4]\n[select]\nminimise = ["rms_residual", "endmembers"]'
         )
         self.succeed("run", "sweep.toml", code=3)
-        text = self.show("sweep.toml", 0, 4)
+        text = self.show("sweep.toml", 2, 3)
         self.assertIn(f"bad{MARKUP}", text)
         self.assertIn("Best setting: endmembers = 4", text)
 
