@@ -210,8 +210,15 @@ const hsi::Measurement& CubeTask::measure(hsi::ScreenSettings screening) {
   return scene().measure(screening);
 }
 
-const hsi::Measurement& CubeTask::screen(const hsi::Scene::Pass& pass) {
-  return scene().screen({.screens = screens_}, pass);
+const hsi::Measurement& CubeTask::screen(const hsi::Scene::Pass& pass, hsi::ScreenSettings screening) {
+  screening.screens = screens_;
+  return scene().screen(screening, pass);
+}
+
+void CubeTask::start_over() {
+  run_.result.start_over();
+  run_.result.set_attribute("source", absolute(run_.task.inputs.front()).string());
+  has_image_dimensions_ = false;
 }
 
 void CubeTask::add_image_dimensions() {
@@ -285,7 +292,8 @@ std::string describe_dropped(const Json& summary) {
                                     {"no_data", "all no-data"},
                                     {"constant", "constant"},
                                     {"often_no_data", "no-data or saturated in many pixels"},
-                                    {"noise", "noise"}}) {
+                                    {"noise", "noise"},
+                                    {"dependent", "combinations of the others"}}) {
     const auto bands = summary.at("dropped_because").value(key, std::vector<Index>{});
     if (!bands.empty()) text += fmt::format("Dropped bands ({}): {}\n", reason, format_ranges(bands));
   }

@@ -98,7 +98,9 @@ class CubeTask {
 
   /// As `Scene`'s own, but for `screens`, which the options decide.
   const hsi::Measurement& measure(hsi::ScreenSettings screening = {});
-  const hsi::Measurement& screen(const hsi::Scene::Pass& pass);
+  const hsi::Measurement& screen(const hsi::Scene::Pass& pass, hsi::ScreenSettings screening = {});
+  /// Throws away all that was added to the result, for a second run of that pass.
+  void start_over();
 
   Dimension add_bands(const std::vector<Index>& bands) { return tessera::add_bands(run_.result, cube(), bands); }
   /// Adds /y, /x, and any /crs and /lookup, unless that is done.

@@ -172,6 +172,7 @@ Regions::Regions(Run& run, const RegionOptions& options, const ScoredCube& cube,
       map_(run.context, scores, file_.cube.layout.lines, file_.cube.layout.samples, run.task.scratch_folder()) {}
 
 WriteLines Regions::watch(WriteLines write) {
+  map_.clear();
   return [this, write = std::move(write)](LineRange lines, const float* values) {
     auto written = write(lines, values);
     map_.add(lines, values);

@@ -51,6 +51,7 @@ class Regions {
 
   /// A writer that also looks at the scores, which are the first `scores.planes` planes of each tile. NaN is no score.
   /// Each rank must write consecutive lines in order, and later ranks later lines, as `deal_lines` has it.
+  /// A second call starts afresh.
   WriteLines watch(WriteLines write);
 
   /// Collective, after the last tile. Adds the datasets, and returns the summary's `regions`, `threshold` (the

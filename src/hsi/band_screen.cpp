@@ -32,8 +32,6 @@ double unfitted_share(const Moments& moments, const BandNoise& noise) {
 
 /// An atmospheric correction that took out too much water vapour leaves a peak in every pixel.
 bool is_vapour_spike(const Moments& moments, Index band, const std::vector<double>& wavelengths_nm) {
-  constexpr std::array<std::pair<double, double>, 4> vapour_bands_nm = {
-      {{900, 980}, {1100, 1170}, {1320, 1500}, {1780, 1990}}};
   constexpr Index neighbours = 3;
   constexpr double min_height = 1.1;
   if (wavelengths_nm.empty()) return false;
@@ -42,12 +40,17 @@ bool is_vapour_spike(const Moments& moments, Index band, const std::vector<doubl
   const double around = quantile({mean.begin() + std::max<Index>(0, band - neighbours),
                                   mean.begin() + std::min(std::ssize(mean), band + neighbours + 1)},
                                  0.5);
-  return around > 0 && mean[band] > min_height * around && std::ranges::any_of(vapour_bands_nm, [&](const auto& range) {
-           return nm >= range.first && nm <= range.second;
-         });
+  return around > 0 && mean[band] > min_height * around && is_in_vapour_band(nm);
 }
 
 }  // namespace
+
+bool is_in_vapour_band(double nm) {
+  constexpr std::array<std::pair<double, double>, 4> vapour_bands_nm = {
+      {{900, 980}, {1100, 1170}, {1320, 1500}, {1780, 1990}}};
+  return std::ranges::any_of(vapour_bands_nm,
+                             [&](const auto& range) { return nm >= range.first && nm <= range.second; });
+}
 
 std::vector<Index> often_missing_bands(const std::vector<Index>& bands, const ScreenTally& tally) {
   if (tally.partial == 0) return {};

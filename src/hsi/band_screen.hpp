@@ -8,6 +8,9 @@
 // Which bands do more harm than good. Each list holds positions in the file, ascending.
 namespace tessera::hsi {
 
+/// Whether water vapour absorbs strongly at this wavelength.
+bool is_in_vapour_band(double nm);
+
 /// Those of `bands` that so many pixels lack that dropping them keeps more values than dropping the pixels would.
 std::vector<Index> often_missing_bands(const std::vector<Index>& bands, const ScreenTally& tally);
 

@@ -7,8 +7,11 @@
 namespace tessera::hsi {
 
 struct ScreenSettings {
-  bool screens = true;          ///< leave out fill, saturated pixels and bands of noise, besides what the file marks
-  bool drops_noise = true;      ///< false keeps the bands of noise even so
+  bool screens = true;      ///< leave out fill, saturated pixels and bands of noise, besides what the file marks
+  bool drops_noise = true;  ///< false keeps the bands of noise even so
+  /// For detectors. Pixels that may be too bright to measure stay out of the moments, but not out of later passes; and
+  /// noise is dropped only in water-vapour bands, since a few anomalies can make any band look noisy.
+  bool keeps_anomalies = false;
   bool needs_full_rank = true;  ///< refuse a cube with no more pixels than bands
   bool needs_histograms = false;
   bool needs_eigensystems = false;  ///< a hint, so that they are found side by side with the noise
@@ -30,6 +33,7 @@ struct ScreenedPixels {
   Index saturated = 0;
   Index repeated = 0;
   Index gaps_filled = 0;
+  Index spared = 0;  ///< of the flat and the saturated, those that `keeps_anomalies` lets into later passes
 };
 
 /// The bands and pixels of a cube that can be used, and their statistics. The same on every rank.

@@ -5,12 +5,50 @@
 namespace tessera::hsi {
 namespace {
 
-/// A double holds the sum of this many products of 16-bit integers exactly.
+/// A double holds the sum of this many products of 16-bit integers exactly, or a quarter as many of their differences.
 constexpr Index max_pixels_between_flushes = Index{1} << 21;
+
+bool sums_as_integers(const Scene& scene) {
+  return scene.cube().has_small_integers && IntegerGram::suits(scene.device, scene.cube().layout.type);
+}
+
+/// With the row of ones.
+linalg::WideMatrix gram_rows(const Chunk& chunk) { return {chunk.values, chunk.bands + 1, chunk.pixels, chunk.stride}; }
 
 }  // namespace
 
 Moments MomentMeter::accumulate(Scene& scene, const std::vector<Index>& bands, const std::vector<double>& centre) {
+  const bool as_integers = sums_as_integers(scene);
+  return add_up(scene, Of::pixels, bands, centre, as_integers ? max_pixels_between_flushes : scene.plan().chunk_pixels,
+                [&](const StoredPixels& pixels, double* parts) {
+                  if (as_integers) return integer_gram_.add(pixels, parts, scene.device.threads());
+                  scene.blas.add_gram(gram_rows(scene.widened(pixels)), parts);
+                });
+}
+
+Moments MomentMeter::accumulate_differences(Scene& scene, const std::vector<Index>& bands) {
+  const std::vector<double> zeros(bands.size());
+  if (sums_as_integers(scene)) {
+    bool fit = true;
+    auto moments = add_up(scene, Of::differences, bands, zeros, max_pixels_between_flushes,
+                          [&](const StoredPixels& pixels, double* parts) {
+                            fit = fit && integer_gram_.add_differences(pixels, parts, scene.device.threads());
+                          });
+    if (scene.team.min(fit ? 1 : 0) == 1) return moments;
+  }
+  return add_up(scene, Of::differences, bands, zeros, scene.plan().chunk_pixels,
+                [&](const StoredPixels& pixels, double* parts) {
+                  const Index samples = pixels.layout.samples;
+                  const Chunk differences{scene.chunk_products().data(), pixels.selected_bands, pixels.count,
+                                          scene.chunk_stride()};
+                  subtract_neighbours(scene.device, scene.widened(pixels.with_next()), pixels.first % samples, samples,
+                                      differences);
+                  scene.blas.add_gram(gram_rows(differences), parts);
+                });
+}
+
+Moments MomentMeter::add_up(Scene& scene, Of of, const std::vector<Index>& bands, const std::vector<double>& centre,
+                            Index max_pixels, const AddProducts& add) {
   auto& device = scene.device;
   const bool exact = scene.cube().has_small_integers;
   const Index rows = std::ssize(bands) + 1;
@@ -21,28 +59,20 @@ Moments MomentMeter::accumulate(Scene& scene, const std::vector<Index>& bands, c
 
   reduced_bytes_ = exact ? bytes_of<std::int64_t>(2 * entries) : bytes_of<double>(entries);
 
+  const Index max_unflushed = max_pixels_between_flushes / (of == Of::pixels ? 1 : 4);
   Index unflushed = 0;
   const auto flush = [&] {
     exact ? flush_exact(device, parts, part_count, rows, limbs_.data())
           : flush_rounded(device, parts, part_count, rows, totals_.data());
     unflushed = 0;
   };
-  const auto make_room = [&](Index pixels) {
-    if (unflushed + pixels > max_pixels_between_flushes) flush();
-    unflushed += pixels;
-  };
   scene.select_stored(bands, centre);
-  if (exact && IntegerGram::suits(device, scene.cube().layout.type)) {
-    scene.for_each_stored("statistics", max_pixels_between_flushes, [&](const StoredPixels& pixels) {
-      make_room(pixels.count);
-      integer_gram_.add(pixels, parts, device.threads());
-    });
-  } else {
-    scene.for_each_chunk("statistics", [&](const Chunk& chunk, Index /*first*/) {
-      make_room(chunk.pixels);
-      scene.blas.add_gram({chunk.values, rows, chunk.pixels, chunk.stride}, parts);
-    });
-  }
+  scene.for_each_stored(of == Of::pixels ? "statistics" : "noise", std::min(max_pixels, max_unflushed),
+                        [&](const StoredPixels& pixels) {
+                          if (unflushed + pixels.count > max_unflushed) flush();
+                          unflushed += pixels.count;
+                          add(pixels, parts);
+                        });
   flush();
 
   const auto& cube = scene.cube();

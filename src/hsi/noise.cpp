@@ -9,10 +9,6 @@
 namespace tessera::hsi {
 namespace {
 
-/// A band with less than this share of its variance left is a combination of others, up to rounding.
-/// The real scene with the least noise in the tests has 3e-8.
-constexpr double min_noise_share = 1e-11;
-
 Matrix with_unit_diagonal(Matrix covariance) {
   std::vector<double> factors(covariance.rows());
   for (Index i = 0; i < covariance.rows(); ++i) factors[i] = 1 / std::sqrt(covariance(i, i));

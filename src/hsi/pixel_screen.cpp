@@ -54,8 +54,8 @@ void PixelScreen::start(std::vector<Index> bands) {
 ScreenTally PixelScreen::finish(Team& team) {
   auto all = tally_;
   auto& pixels = all.screened;
-  const std::array fields = {&all.whole,   &all.faulty,       &all.partial,     &pixels.no_data,
-                             &pixels.flat, &pixels.saturated, &pixels.repeated, &pixels.gaps_filled};
+  const std::array fields = {&all.whole,      &all.faulty,  &all.level,        &all.clipped,     &all.partial,
+                             &pixels.no_data, &pixels.flat, &pixels.saturated, &pixels.repeated, &pixels.gaps_filled};
   auto& counts = all.lacking;
   for (const Index* field : fields) counts.push_back(*field);
   team.sum(std::span(counts));
@@ -149,7 +149,9 @@ std::vector<PixelScreen::Verdict> PixelScreen::judge_line(const Sample* line, Sc
     if (scan.missing[sample] == bands && tests.is_declared_missing(pixel[bands_.front() * step])) {
       verdicts[sample] = Verdict::no_data;
     } else if (low == high && judged.is_flat(pixel)) {
-      verdicts[sample] = at_full_scale || high == limits.ceiling ? Verdict::saturated : Verdict::flat;
+      constexpr double max_measured = 1e30;
+      const Verdict flat = high > 0 && high < max_measured ? Verdict::level : Verdict::flat;
+      verdicts[sample] = at_full_scale || high == limits.ceiling ? Verdict::level_saturated : flat;
     } else if (std::ranges::any_of(fill_spectra, is_repeated)) {
       verdicts[sample] = Verdict::repeated;
     } else if (scan.missing[sample] > 0 || scan.zeros[sample] >= min_cut_bands(bands) || at_full_scale ||
@@ -184,13 +186,17 @@ void PixelScreen::sift(const std::byte* samples, Index lines, std::byte* mended)
   const auto& layout = cube_.layout;
   ScreenTally found;
   found.lacking.resize(layout.bands);
-  std::array<Index, 6> counts{};
+  std::array<Index, 8> counts{};
+  const auto is_kept = [&](Verdict verdict) {
+    return verdict == Verdict::whole || (spares_clipped && verdict == Verdict::saturated) ||
+           (spares_level && (verdict == Verdict::level || verdict == Verdict::level_saturated));
+  };
   with_sample_type(layout.type, [&]<class Sample>(Sample) {
     for (Index line = 0; line < lines; ++line) {
       const auto verdicts = judge_line(reinterpret_cast<const Sample*>(samples) + layout.offset(line, 0, 0), found);
       for (Index sample = 0; sample < layout.samples; ++sample) {
         ++counts[static_cast<int>(verdicts[sample])];
-        if (mended == nullptr || verdicts[sample] == Verdict::whole) continue;
+        if (mended == nullptr || is_kept(verdicts[sample])) continue;
         Sample* pixel = reinterpret_cast<Sample*>(mended) + layout.offset(line, sample, 0);
         if (verdicts[sample] == Verdict::gaps && filler) {
           fill_gaps(pixel);
@@ -206,8 +212,10 @@ void PixelScreen::sift(const std::byte* samples, Index lines, std::byte* mended)
   tally_.whole += count_of(Verdict::whole);
   tally_.screened.gaps_filled += count_of(Verdict::gaps);
   tally_.screened.no_data += count_of(Verdict::no_data);
-  tally_.screened.flat += count_of(Verdict::flat);
-  tally_.screened.saturated += count_of(Verdict::saturated);
+  tally_.screened.flat += count_of(Verdict::flat) + count_of(Verdict::level);
+  tally_.screened.saturated += count_of(Verdict::saturated) + count_of(Verdict::level_saturated);
+  tally_.level += count_of(Verdict::level) + count_of(Verdict::level_saturated);
+  tally_.clipped += count_of(Verdict::saturated);
   tally_.screened.repeated += count_of(Verdict::repeated);
   tally_.faulty += found.faulty;
   tally_.partial += found.partial;

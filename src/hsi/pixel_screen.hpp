@@ -25,8 +25,10 @@ struct ValueLimits {
 
 /// What a pass over the cube found.
 struct ScreenTally {
-  Index whole = 0;   ///< pixels that are used as they are
-  Index faulty = 0;  ///< of the others, those that only a close look tells from measurements
+  Index whole = 0;    ///< pixels that are used as they are
+  Index faulty = 0;   ///< of the others, those that only a close look tells from measurements
+  Index level = 0;    ///< of the flat and the saturated, those that hold one positive value in all bands
+  Index clipped = 0;  ///< the other saturated ones
   ScreenedPixels screened;
   /// Of the pixels that have most of their bands: how many lack some, and how many lack each band of the file.
   /// A saturated band counts as lacking.
@@ -63,11 +65,14 @@ class PixelScreen {
   void mend(std::byte* samples, Index lines);
 
   ValueLimits limits;
+  /// Whether `mend` leaves alone what the tally counts as `clipped`, and as `level`.
+  bool spares_clipped = false;
+  bool spares_level = false;
   std::vector<std::vector<double>> fill_spectra;  ///< stored values, for each band of the file
   std::optional<GapFiller> filler;                ///< on the bands that are judged
 
  private:
-  enum class Verdict : char { whole, gaps, no_data, flat, saturated, repeated };
+  enum class Verdict : char { whole, gaps, no_data, flat, saturated, repeated, level, level_saturated };
   struct Faults;
 
   template <class Sample>

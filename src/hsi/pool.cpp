@@ -16,13 +16,13 @@ void widen_to(Histogram& histogram, Index first_bin, Index end_bin) {
   counts.resize(std::max(std::ssize(counts), end_bin - histogram.first_bin));
 }
 
+}  // namespace
+
 bool are_on_other_scales(double brightness, double other) {
   // As reflectance, a snowfield may be a hundred times as bright as an ocean. Radiances lie closer.
   const auto [dimmer, brighter] = std::minmax(brightness, other);
   return brighter / dimmer > (brighter < max_reflectance ? 300 : (dimmer < 1 ? 5 : 20));
 }
-
-}  // namespace
 
 void refuse_other_grid(const Cube& first, const Cube& other) {
   const auto refuse = [&](const std::string& difference) {

@@ -14,6 +14,9 @@ using Brightnesses = std::vector<std::pair<double, std::string>>;
 /// The mean plus one deviation of a scene's brightest band.
 double brightness(const Moments& moments);
 
+/// Whether two brightnesses are too far apart to be in the same units.
+bool are_on_other_scales(double brightness, double other);
+
 /// Refuses scenes that cannot be in the same units.
 void refuse_other_scale(Brightnesses scenes);
 

@@ -65,8 +65,16 @@ const Measurement& Scene::measure(const ScreenSettings& settings) {
 const Measurement& Scene::screen(const ScreenSettings& settings, const Pass& pass) {
   if (Screening(*this, settings).is_sound_in(pass)) return state_->measurement;
   read_from(Cube(cube_));
-  pass(measure({.screens = settings.screens, .drops_noise = false, .needs_full_rank = false}).moments.bands);
+  auto full = settings;
+  full.drops_noise = full.needs_full_rank = false;
+  pass(measure(full).moments.bands);
   return state_->measurement;
+}
+
+Moments Scene::measure_differences(const std::vector<Index>& bands) {
+  auto moments = state_->meter.accumulate_differences(*this, bands);
+  count_compute_time();
+  return moments;
 }
 
 const Measurement& Scene::measurement() const { return state_->measurement; }
@@ -102,6 +110,7 @@ Matrix Scene::sample(Index max_pixels) {
 void Scene::require_bands(std::vector<Index> bands, bool drops_flat) {
   required_bands_ = std::move(bands);
   drops_flat_ = drops_flat;
+  keeps_bright_ = false;
 }
 
 void Scene::select(const std::vector<Index>& bands, const std::vector<double>& centre) {
@@ -127,11 +136,33 @@ void Scene::select_mapped(const std::vector<Index>& bands, const std::vector<Ban
   band_maps_.upload(device, maps);
 }
 
+StoredPixels Scene::stored(const std::byte* tile, Index lines) const {
+  return {cube_.layout,
+          tile,
+          0,
+          lines * cube_.layout.samples,
+          bands_.data(),
+          band_maps_.size(),
+          bands_.size(),
+          cube_.no_data,
+          drops_flat_,
+          keeps_bright_};
+}
+
+Chunk Scene::widened(const StoredPixels& pixels) {
+  const Chunk chunk{chunk_.data(), pixels.selected_bands, pixels.count, chunk_stride()};
+  widen(device, {pixels, band_maps_.data(), chunk});
+  return chunk;
+}
+
+std::span<double> Scene::chunk_products() {
+  products_.reserve(chunk_.size());
+  return products_.span();
+}
+
 void Scene::stream_tiles(const std::string& label, const std::function<void(LineRange, const StoredPixels&)>& visit) {
-  tiles_.for_each(settings_.shows_progress ? label : "", [&](LineRange lines, const std::byte* tile) {
-    visit(lines, {cube_.layout, tile, 0, lines.count * cube_.layout.samples, bands_.data(), band_maps_.size(),
-                  bands_.size(), cube_.no_data, drops_flat_});
-  });
+  tiles_.for_each(settings_.shows_progress ? label : "",
+                  [&](LineRange lines, const std::byte* tile) { visit(lines, stored(tile, lines.count)); });
   // The screen must see each line once.
   tiles_.inspect_reads(nullptr);
 }
@@ -153,12 +184,8 @@ void Scene::for_each_stored(const std::string& label, Index max_pixels,
 
 void Scene::split_into_chunks(const StoredPixels& tile, const VisitChunk& visit) {
   const engine::TimedWork timed(device);
-  for (Index first = 0; first < tile.count; first += plan_.chunk_pixels) {
-    const auto stored = tile.part(first, plan_.chunk_pixels);
-    const Chunk chunk{chunk_.data(), stored.selected_bands, stored.count, chunk_stride()};
-    widen(device, {stored, band_maps_.data(), chunk});
-    visit(chunk, first);
-  }
+  for (Index first = 0; first < tile.count; first += plan_.chunk_pixels)
+    visit(widened(tile.part(first, plan_.chunk_pixels)), first);
 }
 
 void Scene::for_each_tile(const std::string& label, const std::function<void(LineRange, const EachChunk&)>& visit) {

@@ -51,6 +51,9 @@ class Scene {
   /// is read once. If they find a fault that the kernels cannot leave out, the cube is measured and `pass` runs a
   /// second time, so it must start afresh; maps may be written twice. Bands of noise are kept.
   const Measurement& screen(const ScreenSettings& settings, const Pass& pass);
+  /// One more pass, for the moments of the differences between each pixel and the next in its line, where both are
+  /// used.
+  Moments measure_differences(const std::vector<Index>& bands);
   [[nodiscard]] const Measurement& measurement() const;
   /// Of the measured moments; found on first use.
   const BandNoise& noise();
@@ -78,6 +81,15 @@ class Scene {
   /// As `write_maps`, for kernels that read a whole tile's stored samples.
   void write_maps_of_stored(const std::string& label, Index planes, const WriteLines& write,
                             const std::function<void(const StoredPixels&, const Maps&)>& fill);
+
+  /// The selected bands of whole lines in device memory, which need not be one of the scene's tiles.
+  [[nodiscard]] StoredPixels stored(const std::byte* tile, Index lines) const;
+  /// Queued. Up to one pixel more than `plan().chunk_pixels`; valid until the next chunk.
+  Chunk widened(const StoredPixels& pixels);
+  /// What `widened` applies to each selected band, in device memory.
+  [[nodiscard]] std::span<const BandMap> band_maps() const { return band_maps_.span(); }
+  /// The room that the plan leaves for what is computed from a chunk: as much as a chunk of all bands takes.
+  std::span<double> chunk_products();
 
   /// Waits for the device, and adds its time to the task's.
   void count_compute_time();
@@ -129,11 +141,13 @@ class Scene {
 
   std::vector<Index> required_bands_;
   bool drops_flat_ = false;
+  bool keeps_bright_ = false;
   engine::Tiles tiles_;
   engine::TileSink sink_;
   engine::Buffer<Index> bands_{"hsi::bands"};
   engine::Buffer<BandMap> band_maps_{"hsi::band_maps"};
   engine::Buffer<double> chunk_{"hsi::chunk"};
+  engine::Buffer<double> products_{"hsi::chunk_products"};
 };
 
 inline linalg::WideMatrix bands_of(const Chunk& chunk) {

@@ -96,7 +96,7 @@ void Screening::measure() {
   observe([&] { accumulate(); });
 }
 
-void Screening::measure_again() {
+void Screening::read_again() {
   auto source = cube_;
   if (is_mending_ && is_on()) {
     source.preloaded = source.on_gpu = nullptr;
@@ -107,6 +107,10 @@ void Screening::measure_again() {
     };
   }
   scene_.read_from(source);
+}
+
+void Screening::measure_again() {
+  read_again();
   measure();
 }
 
@@ -184,6 +188,10 @@ void Screening::drop_noise_and_fill_gaps() {
   if (settings_.drops_noise) {
     scene_.decompose(moments_, true, settings_.needs_eigensystems);
     dropped_.noise = noise_bands(moments_, *state_.noise, cube_);
+    if (settings_.keeps_anomalies) {
+      const auto nm = in_nanometres(cube_.wavelengths);
+      std::erase_if(dropped_.noise, [&](Index band) { return nm.empty() || !is_in_vapour_band(nm[band]); });
+    }
     scene_.team.broadcast_resized(dropped_.noise);
   }
   if (!dropped_.noise.empty()) {
@@ -259,6 +267,7 @@ bool Screening::is_sound_in(const Scene::Pass& pass) {
   if (bands_.empty()) return false;
   observe([&] { pass(bands_); });
   if (survey_.unflagged_bands(true) != bands_ || tally_.whole < 2 || tally_.faulty > 0) return false;
+  if (spares_level()) return false;
   if (is_on() && (may_need_limits(cube_, std::ssize(bands_), tally_, [&] { return few_pixels(); }) ||
                   !border_.repeated_spectra(scene_.team).empty())) {
     return false;
@@ -270,8 +279,24 @@ bool Screening::is_sound_in(const Scene::Pass& pass) {
   return true;
 }
 
+/// A white panel or a glint is level too, but fill covers more.
+bool Screening::spares_level() const {
+  constexpr Index min_pixels_for_each = 100;
+  return settings_.keeps_anomalies && tally_.level > 0 && min_pixels_for_each * tally_.level <= cube_.layout.pixels();
+}
+
+Index Screening::spare_anomalies() {
+  const Index spared = (settings_.keeps_anomalies ? tally_.clipped : 0) + (spares_level() ? tally_.level : 0);
+  if (spared == 0) return 0;
+  screen_->spares_clipped = is_mending_ = true;
+  screen_->spares_level = scene_.keeps_bright_ = spares_level();
+  read_again();
+  return spared;
+}
+
 void Screening::finish() {
   auto pixels = tally_.screened;
+  pixels.spared = spare_anomalies();
   if (!screen_->filler) pixels.gaps_filled = 0;
   pixels.no_data = cube_.layout.pixels() - moments_.pixels - pixels.flat - pixels.saturated - pixels.repeated;
   // Where no pixel is left out, later passes need not look at bands that they do not use.

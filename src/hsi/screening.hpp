@@ -47,6 +47,7 @@ class Screening {
   void accumulate();
   Matrix few_pixels();
   void measure();
+  void read_again();
   void measure_again();
   void drop(const std::vector<Index>& bands, std::vector<Index>& record);
   bool is_noisy();
@@ -56,6 +57,9 @@ class Screening {
   void drop_constant_bands();
   void drop_noise_and_fill_gaps();
   void refuse_if_unusable() const;
+  [[nodiscard]] bool spares_level() const;
+  /// Returns how many pixels it lets into later passes.
+  Index spare_anomalies();
   void finish();
 
   Scene& scene_;

@@ -65,6 +65,27 @@ std::optional<Matrix> invert_positive_definite(Matrix symmetric) {
   return symmetric;
 }
 
+// Our lower triangles are upper ones to Fortran.
+std::optional<Matrix> inverse_cholesky_factor(Matrix symmetric) {
+  const OneThread one_thread;
+  const auto order = static_cast<int>(symmetric.rows());
+  int info = 0;
+  dpotrf_("U", &order, symmetric.values().data(), &order, &info);
+  if (info == 0) dtrtri_("U", "N", &order, symmetric.values().data(), &order, &info);
+  if (info != 0) return std::nullopt;
+  for (Index row = 0; row < order; ++row) std::ranges::fill(symmetric.row(row).subspan(row + 1), 0.0);
+  return symmetric;
+}
+
+Matrix transform_symmetric(const Matrix& lower, Matrix symmetric) {
+  const OneThread one_thread;
+  const auto order = static_cast<int>(symmetric.rows());
+  const double one = 1;
+  dtrmm_("R", "U", "N", "N", &order, &order, &one, lower.values().data(), &order, symmetric.values().data(), &order);
+  dtrmm_("L", "U", "T", "N", &order, &order, &one, lower.values().data(), &order, symmetric.values().data(), &order);
+  return symmetric;
+}
+
 std::vector<Index> independent_rows(Matrix gram, double tolerance) {
   const OneThread one_thread;
   const auto order = static_cast<int>(gram.rows());

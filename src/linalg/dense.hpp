@@ -14,6 +14,12 @@ Matrix multiply(const Matrix& left, const Matrix& right);
 /// The inverse of a symmetric matrix, or nothing if it is not positive definite.
 std::optional<Matrix> invert_positive_definite(Matrix symmetric);
 
+/// The lower triangle W for which W `symmetric` W' is the identity, or nothing if that is not positive definite.
+std::optional<Matrix> inverse_cholesky_factor(Matrix symmetric);
+
+/// `lower` times `symmetric` times the transpose of `lower`, which is a lower triangle.
+Matrix transform_symmetric(const Matrix& lower, Matrix symmetric);
+
 /// A largest set of rows of which none is within `tolerance` of the others' span, in squared distance; ascending.
 std::vector<Index> independent_rows(Matrix gram, double tolerance);
 

@@ -25,6 +25,11 @@ void dormtr_(const char* side, const char* uplo, const char* trans, const int* m
              const int* lda, const double* tau, double* c, const int* ldc, double* work, const int* lwork, int* info,
              std::size_t = 1, std::size_t = 1, std::size_t = 1);
 void dpotrf_(const char* uplo, const int* n, double* a, const int* lda, int* info, std::size_t = 1);
+void dtrtri_(const char* uplo, const char* diag, const int* n, double* a, const int* lda, int* info, std::size_t = 1,
+             std::size_t = 1);
+void dtrmm_(const char* side, const char* uplo, const char* transa, const char* diag, const int* m, const int* n,
+            const double* alpha, const double* a, const int* lda, double* b, const int* ldb, std::size_t = 1,
+            std::size_t = 1, std::size_t = 1, std::size_t = 1);
 void dpotri_(const char* uplo, const int* n, double* a, const int* lda, int* info, std::size_t = 1);
 void dpstrf_(const char* uplo, const int* n, double* a, const int* lda, int* piv, int* rank, const double* tol,
              double* work, int* info, std::size_t = 1);

@@ -18,7 +18,13 @@ class IntegerGram {
   /// Adds to the lower triangles of the (thread, row, row) `parts`. The rows are the bands, then one of ones.
   void add(const StoredPixels& pixels, double* parts, int threads);
 
+  /// The same for the difference of each pixel from the next in its line. Returns false, and spoils the sums, if one
+  /// does not fit in 16 bits.
+  bool add_differences(const StoredPixels& pixels, double* parts, int threads);
+
  private:
+  bool add_on_threads(const StoredPixels& pixels, bool of_differences, double* parts, int threads);
+
   engine::Buffer<std::int16_t> scratch_{"hsi::packed_samples"};
 };
 

@@ -74,17 +74,43 @@ void copy_run(const StoredPixels& pixels, const Sample* origin, int place, int c
   }
 }
 
+/// All bits are set for a pixel that is used.
+using Used = std::array<std::int16_t, block>;
+
 template <class Sample>
-void pack(const StoredPixels& pixels, Index begin, Index end, const Packed& packed) {
-  std::array<std::int16_t, block> used{};
-  std::fill_n(used.begin(), end - begin, -1);
-  pixels.for_each_run<Sample>(begin, end, block, [&](const Sample* origin, Index pixel, int count) HWY_ATTR {
+Used copy_block(const StoredPixels& pixels, const Packed& packed) {
+  Used used{};
+  std::fill_n(used.begin(), pixels.count, -1);
+  pixels.for_each_run<Sample>(0, pixels.count, block, [&](const Sample* origin, Index pixel, int count) HWY_ATTR {
     const auto copy = pixels.layout.bands_last ? copy_run<0, Sample> : copy_run<1, Sample>;
-    copy(pixels, origin, static_cast<int>(pixel - begin), count, packed, used.data());
+    copy(pixels, origin, static_cast<int>(pixel), count, packed, used.data());
   });
   std::fill_n(packed.bytes + 2 * pixels.selected_bands * block, block, 1);
+  return used;
+}
 
-  using Value = std::conditional_t<offset<Sample> == 0, std::int16_t, std::uint16_t>;
+/// Turns the copied bands into differences. Returns whether they all fit.
+template <class Value>
+bool subtract_neighbours(const StoredPixels& pixels, const Packed& packed, Used& used) {
+  for (int i = 0; i + 1 < block; ++i) used[i] = static_cast<std::int16_t>(used[i] & used[i + 1]);
+  used.back() = 0;
+  const Index samples = pixels.layout.samples;
+  for (Index last = samples - 1 - pixels.first % samples; last < block; last += samples) used[last] = 0;
+  int wrapped = 0;
+  for (Index band = 0; band < pixels.selected_bands; ++band) {
+    std::int16_t* const row = packed.bytes + 2 * band * block;
+    for (int i = 0; i < block; ++i) {
+      const auto left = static_cast<Value>(row[i]);
+      const auto right = static_cast<Value>(row[i + 1]);
+      row[i] = static_cast<std::int16_t>(right - left);
+      wrapped |= (row[i] < 0) != (right < left) ? used[i] : 0;
+    }
+  }
+  return wrapped == 0;
+}
+
+template <class Value>
+void pack(const Packed& packed, const Used& used) {
   for (Index row = 0; row < packed.rows; ++row) {
     std::int16_t* const bytes = packed.bytes + 2 * row * block;
     std::array<std::int16_t, block> shifted;
@@ -93,8 +119,8 @@ void pack(const StoredPixels& pixels, Index begin, Index end, const Packed& pack
       const auto value = static_cast<Value>(bytes[i] & used[i]);
       bytes[i] = static_cast<std::int16_t>(value >> 8);
       bytes[block + i] = static_cast<std::int16_t>(value & 255);
-      shifted[i] = static_cast<std::int16_t>(value - offset<Sample>);
-      if (offset<Sample> != 0) sum += value;
+      shifted[i] = static_cast<std::int16_t>(value - offset<Value>);
+      if (offset<Value> != 0) sum += value;
     }
     std::memcpy(packed.row_sums + 2 * row, &sum, sizeof(sum));
     std::int16_t* const column = packed.whole + row / tile_columns * tile_columns * block + row % tile_columns * 2;
@@ -153,20 +179,27 @@ void add_tile(const Packed& packed, Index first_row, Index first_column, double 
 Index scratch_size(Index rows) { return Packed::size(rows); }
 
 /// The readers take turns on the cores, so threads take blocks as they come free.
-void add_blocks(const StoredPixels& pixels, std::atomic<Index>& next_pixel, std::int16_t* scratch, double* gram) {
+bool add_blocks(const StoredPixels& pixels, bool of_differences, std::atomic<Index>& next_pixel, std::int16_t* scratch,
+                double* gram) {
   const Packed packed(scratch, pixels.selected_bands + 1);
-  with_sample_type(pixels.layout.type, [&]<class Sample>(Sample) HWY_ATTR {
-    if constexpr (sizeof(Sample) <= 2) {
-      for (Index first = next_pixel.fetch_add(block); first < pixels.count; first = next_pixel.fetch_add(block)) {
-        pack<Sample>(pixels, first, std::min(first + block, pixels.count), packed);
-        for (Index column = 0; column < packed.rows; column += tile_columns) {
-          for (Index row = column / tile_rows * tile_rows; row < packed.rows; row += tile_rows) {
-            add_tile(packed, row, column, offset<Sample>, gram);
-          }
-        }
-      }
+  const bool is_unsigned = pixels.layout.type == SampleType::uint16;
+  const bool is_offset = is_unsigned && !of_differences;
+  const Index step = of_differences ? block - 1 : block;
+  for (Index first = next_pixel.fetch_add(step); first < pixels.count; first = next_pixel.fetch_add(step)) {
+    const auto some = of_differences ? pixels.part(first, step).with_next() : pixels.part(first, step);
+    Used used{};
+    with_sample_type(pixels.layout.type, [&]<class Sample>(Sample) HWY_ATTR {
+      if constexpr (sizeof(Sample) <= 2) used = copy_block<Sample>(some, packed);
+    });
+    const auto subtract = is_unsigned ? subtract_neighbours<std::uint16_t> : subtract_neighbours<std::int16_t>;
+    if (of_differences && !subtract(some, packed, used)) return false;
+    (is_offset ? pack<std::uint16_t> : pack<std::int16_t>)(packed, used);
+    for (Index column = 0; column < packed.rows; column += tile_columns) {
+      for (Index row = column / tile_rows * tile_rows; row < packed.rows; row += tile_rows)
+        add_tile(packed, row, column, is_offset ? offset<std::uint16_t> : 0, gram);
     }
-  });
+  }
+  return true;
 }
 
 }  // namespace tessera::hsi::simd::HWY_NAMESPACE
@@ -180,15 +213,27 @@ HWY_EXPORT(add_blocks);
 }  // namespace simd
 
 void IntegerGram::add(const StoredPixels& pixels, double* parts, int threads) {
+  add_on_threads(pixels, false, parts, threads);
+}
+
+bool IntegerGram::add_differences(const StoredPixels& pixels, double* parts, int threads) {
+  return add_on_threads(pixels, true, parts, threads);
+}
+
+bool IntegerGram::add_on_threads(const StoredPixels& pixels, bool of_differences, double* parts, int threads) {
   using namespace simd;
   const Index rows = pixels.selected_bands + 1;
   const Index size = HWY_DYNAMIC_DISPATCH(scratch_size)(rows);
   std::int16_t* const scratch = scratch_.reserve(threads * size);
   std::atomic<Index> next_pixel = 0;
-#pragma omp parallel for num_threads(threads) schedule(static, 1)
+  bool fit = true;
+#pragma omp parallel for num_threads(threads) schedule(static, 1) reduction(&& : fit)
   for (Index thread = 0; thread < threads; ++thread) {
-    HWY_DYNAMIC_DISPATCH(add_blocks)(pixels, next_pixel, scratch + thread * size, parts + thread * rows * rows);
+    fit = HWY_DYNAMIC_DISPATCH(add_blocks)(pixels, of_differences, next_pixel, scratch + thread * size,
+                                           parts + thread * rows * rows) &&
+          fit;
   }
+  return fit;
 }
 
 }  // namespace tessera::hsi

@@ -16,7 +16,8 @@ struct StoredPixels {
   Index selected_bands;
   Index checked_bands;  ///< the length of `bands`
   double no_data;
-  bool drops_flat = false;  ///< see `is_flat`
+  bool drops_flat = false;    ///< see `is_flat`
+  bool keeps_bright = false;  ///< a pixel of one positive value does not count as flat
 
   /// At most `max_count` of them, from that one on.
   [[nodiscard]] StoredPixels part(Index begin, Index max_count) const {
@@ -24,6 +25,13 @@ struct StoredPixels {
     some.first += begin;
     some.count = std::min(max_count, count - begin);
     return some;
+  }
+
+  /// With the pixel after the last, if that is in the same line.
+  [[nodiscard]] StoredPixels with_next() const {
+    auto more = *this;
+    if ((first + count) % layout.samples != 0) ++more.count;
+    return more;
   }
 
   /// Whether a pixel holds one value in all checked bands, as fill does and no measurement. `origin` is its sample of
@@ -37,7 +45,7 @@ struct StoredPixels {
     }
     // In a few bands a grey pixel may well be flat.
     constexpr Index min_telling_bands = 8;
-    return checked_bands >= min_telling_bands || !(value > 0);
+    return (checked_bands >= min_telling_bands && !keeps_bright) || !(value > 0);
   }
 
   /// Calls `visit(origin, pixel, run)` for runs of at most `most` of the pixels [begin, end), each within one line.

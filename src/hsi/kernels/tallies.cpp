@@ -38,6 +38,31 @@ void flush_rounded(engine::Device& device, double* parts, Index part_count, Inde
       });
 }
 
+void subtract_neighbours(engine::Device& device, const Chunk& chunk, Index first_sample, Index samples,
+                         const Chunk& differences) {
+  const Index bands = chunk.bands;
+  const engine::View<const double**> from(chunk.values, bands + 1, chunk.stride);
+  const engine::View<double**> to(differences.values, bands + 1, differences.stride);
+  // A core wants a run of pixels; a GPU wants neighbouring threads on neighbouring pixels, and each on several bands.
+  constexpr Index run = engine::on_host ? 256 : 1;
+  constexpr Index height = 16;
+  const Index pixels = differences.pixels;
+  const Index runs = divide_up(pixels, run);
+  Kokkos::parallel_for(
+      "hsi::subtract_neighbours", Range(exec_of(device), 0, runs * divide_up(bands + 1, height)),
+      KOKKOS_LAMBDA(Index item) {
+        const Index first = item % runs * run;
+        const Index count = first + run < pixels ? run : pixels - first;
+        bool is_pair[run];
+        for (Index i = 0, pixel = first; i < count; ++i, ++pixel)
+          is_pair[i] = (first_sample + pixel + 1) % samples != 0 && from(bands, pixel) * from(bands, pixel + 1) != 0;
+        for (Index row = item / runs * height, end = row + height; row < end && row <= bands; ++row) {
+          for (Index i = 0, pixel = first; i < count; ++i, ++pixel)
+            to(row, pixel) = !is_pair[i] ? 0 : row == bands ? 1 : from(row, pixel + 1) - from(row, pixel);
+        }
+      });
+}
+
 void add_to_histograms(engine::Device& device, const Chunk& chunk, double scale, const Index* origins,
                        std::int64_t* counts, Index bins) {
   // On a CPU one thread takes a whole band, and so needs no atomics.

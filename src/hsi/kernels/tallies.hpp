@@ -18,6 +18,11 @@ void flush_exact(engine::Device& device, double* parts, Index part_count, Index 
 /// The same for any values, whose `totals` are doubles.
 void flush_rounded(engine::Device& device, double* parts, Index part_count, Index rows, double* totals);
 
+/// Fills the bands and the row of ones of `differences` with each pixel's difference from the next, which is left out
+/// unless both are used and in one line. The chunk begins at `first_sample` of a line of `samples`.
+void subtract_neighbours(engine::Device& device, const Chunk& chunk, Index first_sample, Index samples,
+                         const Chunk& differences);
+
 /// The information divergence criterion's bin for a scaled value: MATLAB's `uint16(255 * value)`, less its top value.
 TESSERA_PORTABLE Index divergence_bin(double value) {
   const double bin = __builtin_round(value * 255);

@@ -40,6 +40,11 @@ class ScoreMap {
 
   /// Takes the (plane, line, sample) scores of the lines that come next.
   void add(LineRange lines, const float* values);
+  /// Forgets the lines that were added.
+  void clear() {
+    sample_.clear();
+    held_ = {};
+  }
   /// Collective. Each plane's default threshold, as a score; NaN if too few pixels have one.
   [[nodiscard]] std::vector<double> default_thresholds() const;
 
