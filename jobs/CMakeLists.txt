@@ -9,6 +9,8 @@ tessera_job(unmix ALSO pool synth
         unmix/synth.cpp unmix/truth.cpp unmix/unmix.cpp)
 
 # Products of a cube's covariance
+tessera_job(transform ALSO anomalies targets
+  FILES products/anomalies.cpp products/product.cpp products/targets.cpp products/transform.cpp)
 
 # Methane and cover
 tessera_job(cover FILES cover/cover.cpp)

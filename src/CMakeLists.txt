@@ -56,6 +56,7 @@ set(needs_lanes
 target_sources(tessera_simd PRIVATE ${wants_avx3_dl} ${needs_lanes}
   hsi/cover/mesma_simd.cpp
   hsi/kernels/extremes_simd.cpp hsi/kernels/solve_simd.cpp hsi/kernels/widen_simd.cpp
+  hsi/products/kernels/project_simd.cpp hsi/products/kernels/rings_simd.cpp
   nn/kernels/convolution_simd.cpp nn/kernels/recurrent_simd.cpp)
 set_property(SOURCE ${wants_avx3_dl} APPEND PROPERTY COMPILE_DEFINITIONS HWY_WANT_AVX3_DL)
 set_property(SOURCE ${wants_avx3_dl} ${needs_lanes} APPEND PROPERTY COMPILE_DEFINITIONS HWY_BROKEN_EMU128=0)
@@ -77,7 +78,7 @@ tessera_unit(tessera_kernels dpm_kernels OPTIONS -ffp-contract=off
 tessera_unit(tessera_kernels faces_kernels FILES faces/kernels/stages.cpp)
 tessera_unit(tessera_kernels hsi_kernels
   FILES hsi/kernels/extremes.cpp hsi/kernels/purity.cpp hsi/kernels/solve.cpp hsi/kernels/tallies.cpp
-        hsi/kernels/widen.cpp)
+        hsi/kernels/widen.cpp hsi/products/kernels/project.cpp hsi/products/kernels/rings.cpp)
 tessera_unit(tessera_kernels nn_kernels OPTIONS -fno-trapping-math
   FILES nn/kernels/adam.cpp nn/kernels/augment.cpp nn/kernels/convolution.cpp nn/kernels/dense.cpp
         nn/kernels/recurrent.cpp)
@@ -108,6 +109,9 @@ tessera_unit(tessera_core hsi_screening
 tessera_unit(tessera_core hsi_statistics
   FILES hsi/band_selection.cpp hsi/dimensionality.cpp hsi/divergence.cpp hsi/materials.cpp hsi/memory_plan.cpp
         hsi/moments.cpp hsi/noise.cpp hsi/raw_moments.cpp hsi/scene.cpp hsi/subspace.cpp)
+tessera_unit(tessera_core hsi_products
+  FILES hsi/products/background.cpp hsi/products/components.cpp hsi/products/detectors.cpp hsi/products/local_rx.cpp
+        hsi/products/projector.cpp)
 tessera_unit(tessera_core hsi_unmixing
   FILES hsi/analysis.cpp hsi/extractor.cpp hsi/mixture.cpp hsi/pool.cpp hsi/projected_pixels.cpp hsi/refiner.cpp
         hsi/simplex.cpp hsi/spectra_check.cpp hsi/spectral_match.cpp hsi/synthetic.cpp hsi/true_mixture.cpp

@@ -71,6 +71,11 @@ endforeach()
 # Cover
 tessera_python_test(Cover.EqualsPlainSolutionsAndReadsLibraries cover/cover_test.py)
 
+# Products of a covariance
+foreach(subject methods defaults real_scenes)
+  tessera_python_test(Products.${subject} products/${subject}_test.py)
+endforeach()
+
 # Images and stereo
 tessera_tests(image FILES images/images_test.cpp images/video_test.cpp LIBRARIES JPEG::JPEG TIFF::TIFF)
 # The tests try each instruction set that the kernels were built for.
