@@ -75,6 +75,20 @@ class Methods(Products):
         stored[5, 6] //= 100
         self.assert_transform(self.write(stored), stored.astype(float), "mnf", "--screen", "off")
 
+    def test_sums_are_exact_on_both_sides_of_what_32_bits_hold(self):
+        # Over 256, 128 and 64 pixels, deviations of 2,896, 4,096 and 5,793 fill 31 bits.
+        sizes = np.add.outer([2896, 4096, 5793], np.arange(-60, 20, 4)).ravel()
+        signs = np.where(np.arange(256) % 2, 1, -1)[:, None] * [1, 1, -1]
+        deviations = sizes[:, None, None] * signs + self.random.integers(0, 2, (len(sizes), 256, 3))
+        spiked = np.full((1, 256, 3), -32768)
+        spiked[0, 9] = 32767
+        signed = np.concatenate([deviations + 26000, deviations - 26000, spiked])
+        for stored in signed.astype(np.int16), (signed + 32768).astype(np.uint16):
+            flags = [self.write(stored), "--screen", "off", "--method", "pca", "--kernels"]
+            tuned, portable = (self.result(*flags, kernels, job="transform")[1]["covariance"] for kernels in KERNELS)
+            np.testing.assert_array_equal(tuned, portable)
+            np.testing.assert_allclose(tuned, reference.moments(stored.astype(float))[1], rtol=1e-12)
+
     def test_local_rx(self):
         values = self.cube[:13].copy()
         holed = values.copy()

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstring>
 #include <limits>
+#include <vector>
 
 #include "hsi/kernels/integer_gram.hpp"
 
@@ -18,8 +19,11 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Sums = hn::CappedTag<std::int32_t, 16>;
 using Pairs = hn::Repartition<std::int16_t, Sums>;
 
-/// One factor of each product is split into bytes. So many products of a byte and 16 bits always fit in 32.
+/// So many products of a byte and 16 bits always fit in 32. One factor of each is split into bytes, unless the values
+/// lie so near their means that their products fit as they are, which halves the work.
 constexpr int block = 256;
+/// Where they do not, those of a half or a quarter of the block may.
+constexpr int max_segments = 4;
 constexpr int lanes = hn::MaxLanes(Sums());
 /// The sums of so many rows and columns fill the registers.
 constexpr int tile_rows = lanes == 16 ? 6 : 3;
@@ -27,19 +31,28 @@ constexpr int tile_columns = 2 * lanes;
 
 /// A block of pixels, of which those that are left out are zero. The rows are the bands, then one of ones.
 struct Packed {
-  static Index size(Index rows) {
-    return (2 * round_up(rows, tile_rows) + round_up(rows, tile_columns) + 2 * divide_up(rows, block)) * block;
-  }
+  static Index size(Index rows) { return (2 * (rows + 2 * tile_rows) + round_up(rows, tile_columns)) * block; }
   Packed(std::int16_t* scratch, Index rows)
       : rows(rows),
         bytes(scratch),
-        whole(bytes + 2 * round_up(rows, tile_rows) * block),
-        row_sums(whole + round_up(rows, tile_columns) * block) {}
+        whole(bytes + 2 * (rows + 2 * tile_rows) * block),
+        centres(rows),
+        sums(rows),
+        centred_sums(rows) {}
+
+  void set_whole(Index row, const std::int16_t* values) const {
+    std::int16_t* const column = whole + row / tile_columns * tile_columns * block + row % tile_columns * 2;
+#pragma GCC unroll 16
+    for (Index i = 0; i < block; i += 2) std::memcpy(column + i * tile_columns, values + i, 4);
+  }
 
   Index rows;
-  std::int16_t* bytes;     ///< (row, {high, low}, pixel)
-  std::int16_t* whole;     ///< less the offset, as (row / tile_columns, pixel / 2, row % tile_columns, pixel % 2)
-  std::int16_t* row_sums;  ///< of 32 bits each
+  int segments = 1;     ///< of the block, whose products are summed apart if they are not split
+  std::int16_t* bytes;  ///< (row, {high, low}, pixel); if they are not split, the low ones are values less their centre
+  std::int16_t* whole;  ///< less their centre, as (row / tile_columns, pixel / 2, row % tile_columns, pixel % 2)
+  std::vector<double> centres;
+  std::vector<double> sums;
+  std::vector<double> centred_sums;
 };
 
 /// Makes 16 unsigned bits fit in 16 signed ones.
@@ -96,21 +109,70 @@ bool subtract_neighbours(const StoredPixels& pixels, const Packed& packed, Used&
   used.back() = 0;
   const Index samples = pixels.layout.samples;
   for (Index last = samples - 1 - pixels.first % samples; last < block; last += samples) used[last] = 0;
-  int wrapped = 0;
+  std::int16_t wrapped = 0;
   for (Index band = 0; band < pixels.selected_bands; ++band) {
     std::int16_t* const row = packed.bytes + 2 * band * block;
+    std::array<std::int16_t, block> differences;
     for (int i = 0; i < block; ++i) {
-      const auto left = static_cast<Value>(row[i]);
-      const auto right = static_cast<Value>(row[i + 1]);
-      row[i] = static_cast<std::int16_t>(right - left);
-      wrapped |= (row[i] < 0) != (right < left) ? used[i] : 0;
+      const auto left = static_cast<std::int16_t>(row[i] - offset<Value>);
+      const auto right = static_cast<std::int16_t>(row[i + 1] - offset<Value>);
+      differences[i] = static_cast<std::int16_t>(right - left);
+      // The sign bit is set where the two differ in sign, and the difference has not the sign of the right one.
+      wrapped = static_cast<std::int16_t>(wrapped | ((left ^ right) & (differences[i] ^ right) & used[i]));
     }
+    std::ranges::copy(differences, row);
   }
-  return wrapped == 0;
+  return wrapped >= 0;
+}
+
+/// Packs each row less its mean. Returns false if a sum of products might not fit in 32 bits; by Cauchy and Schwarz,
+/// none is greater than the greatest sum of squares.
+template <class Value>
+bool pack_centred(Packed& packed, const Used& used) {
+  // In steps of 16, whose squares cannot overflow. Rounding to them changes a row's length by under 16 steps.
+  constexpr int max_square = (46340 / 16 - 16) * (46340 / 16 - 16);
+  const auto count = static_cast<int>(std::ranges::count(used, -1));
+  packed.segments = 1;
+  for (Index row = 0; row < packed.rows; ++row) {
+    const std::int16_t* __restrict__ const values = packed.bytes + 2 * row * block;
+    std::int16_t* __restrict__ const centred = packed.bytes + (2 * row + 1) * block;
+    std::int32_t sum = 0;
+    for (int i = 0; i < block; ++i) sum += static_cast<Value>(values[i] & used[i]);
+    const int centre = sum / std::max(count, 1);
+    const auto signed_centre = static_cast<std::int16_t>(centre - offset<Value>);
+    std::int16_t wrapped = 0;
+
+    for (int i = 0; i < block; ++i) {
+      const auto value = static_cast<std::int16_t>(values[i] - offset<Value>);
+      centred[i] = static_cast<std::int16_t>((value - signed_centre) & used[i]);
+      wrapped = static_cast<std::int16_t>(wrapped | ((value ^ signed_centre) & (centred[i] ^ value) & used[i]));
+    }
+    std::array<std::int32_t, max_segments> squares{};
+    for (int segment = 0; segment < max_segments; ++segment) {
+      const std::int16_t* const some = centred + segment * (block / max_segments);
+      std::int32_t own = 0;
+#pragma GCC unroll 1
+      for (int i = 0; i < block / max_segments; ++i) {
+        const auto steps = static_cast<std::int16_t>(some[i] >> 4);
+        own += steps * steps;
+      }
+      squares[segment] = own;
+    }
+    const std::int32_t first_half = squares[0] + squares[1];
+    const std::int32_t second_half = squares[2] + squares[3];
+    if (wrapped < 0 || std::ranges::max(squares) > max_square) return false;
+    if (first_half + second_half > max_square)
+      packed.segments = std::max(packed.segments, std::max(first_half, second_half) > max_square ? 4 : 2);
+    packed.centres[row] = centre;
+    packed.sums[row] = sum;
+    packed.centred_sums[row] = sum - count * centre;
+    packed.set_whole(row, centred);
+  }
+  return true;
 }
 
 template <class Value>
-void pack(const Packed& packed, const Used& used) {
+void pack_split(Packed& packed, const Used& used) {
   for (Index row = 0; row < packed.rows; ++row) {
     std::int16_t* const bytes = packed.bytes + 2 * row * block;
     std::array<std::int16_t, block> shifted;
@@ -122,10 +184,9 @@ void pack(const Packed& packed, const Used& used) {
       shifted[i] = static_cast<std::int16_t>(value - offset<Value>);
       if (offset<Value> != 0) sum += value;
     }
-    std::memcpy(packed.row_sums + 2 * row, &sum, sizeof(sum));
-    std::int16_t* const column = packed.whole + row / tile_columns * tile_columns * block + row % tile_columns * 2;
-#pragma GCC unroll 16
-    for (Index i = 0; i < block; i += 2) std::memcpy(column + i * tile_columns, &shifted[i], 4);
+    packed.centres[row] = offset<Value>;
+    packed.sums[row] = sum;
+    packed.set_whole(row, shifted.data());
   }
 }
 
@@ -135,6 +196,11 @@ HWY_INLINE hn::Vec<Sums> add_pair_products(hn::Vec<Sums> sums, hn::Vec<Pairs> a,
   // GCC 12 copies every sum to another register and back around the intrinsic.
   asm("vpdpwssd %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
   return sums;
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  // GCC 12 would multiply for all the sums before it adds to any, and so run out of registers.
+  hn::Vec<Sums> products;
+  asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sums.raw), "=&v"(products.raw) : "v"(a.raw), "v"(b.raw));
+  return sums;
 #else
   auto others = hn::Zero(Sums());
   const auto some = hn::ReorderWidenMulAccumulate(Sums(), a, b, hn::Zero(Sums()), others);
@@ -142,38 +208,87 @@ HWY_INLINE hn::Vec<Sums> add_pair_products(hn::Vec<Sums> sums, hn::Vec<Pairs> a,
 #endif
 }
 
-void add_tile(const Packed& packed, Index first_row, Index first_column, double offset, double* gram) {
-  const std::int16_t* const bytes = packed.bytes + 2 * first_row * block;
-  const std::int16_t* const whole = packed.whole + first_column * block;
+using TileSums = std::int32_t[2 * tile_rows][tile_columns];
+
+/// Over the block's pixels [begin, end).
+template <Index RowStep>
+HWY_NOINLINE void sum_products(const std::int16_t* rows, const std::int16_t* whole, Index begin, Index end,
+                               TileSums& stored) {
   hn::Vec<Sums> sums[2 * tile_rows][2];
-  for (auto& row : sums) row[0] = row[1] = hn::Zero(Sums());
-  for (Index pixel = 0; pixel < block; pixel += 2) {
+#pragma GCC unroll 12
+  for (Index row = 0; row < Index{2} * tile_rows; ++row) sums[row][0] = sums[row][1] = hn::Zero(Sums());
+  for (Index pixel = begin; pixel < end; pixel += 2) {
     const auto left = hn::LoadU(Pairs(), whole + pixel * tile_columns);
     const auto right = hn::LoadU(Pairs(), whole + pixel * tile_columns + tile_columns);
 #pragma GCC unroll 12
     for (Index row = 0; row < Index{2} * tile_rows; ++row) {
       std::int32_t pair = 0;
-      std::memcpy(&pair, bytes + row * block + pixel, sizeof(pair));
+      std::memcpy(&pair, rows + row * RowStep + pixel, sizeof(pair));
       const auto factors = hn::BitCast(Pairs(), hn::Set(Sums(), pair));
       sums[row][0] = add_pair_products(sums[row][0], factors, left);
       sums[row][1] = add_pair_products(sums[row][1], factors, right);
     }
   }
-
-  std::int32_t stored[2 * tile_rows][tile_columns];
 #pragma GCC unroll 12
   for (int row = 0; row < 2 * tile_rows; ++row) {
     hn::StoreU(sums[row][0], Sums(), stored[row]);
     hn::StoreU(sums[row][1], Sums(), stored[row] + lanes);
   }
-  const Index columns = std::min<Index>(tile_columns, packed.rows - first_column);
-  for (Index row = 0; row < std::min<Index>(tile_rows, packed.rows - first_row); ++row) {
-    std::int32_t row_sum = 0;
-    std::memcpy(&row_sum, packed.row_sums + 2 * (first_row + row), sizeof(row_sum));
-    double* const entries = gram + (first_row + row) * packed.rows + first_column;
-    for (Index i = 0; i < columns; ++i)
-      entries[i] += 256.0 * stored[2 * row][i] + stored[2 * row + 1][i] + offset * row_sum;
+}
+
+/// Of `tile_rows` rows if they are split, and else of twice as many.
+template <bool IsSplit>
+void add_tile(const Packed& packed, Index first_row, Index first_column, double* gram) {
+  const std::int16_t* const bytes = packed.bytes + 2 * first_row * block + (IsSplit ? 0 : block);
+  const Index length = IsSplit ? block : block / packed.segments;
+  double products[2 * tile_rows][tile_columns];
+  for (Index begin = 0; begin < block; begin += length) {
+    TileSums stored;
+    sum_products<IsSplit ? block : 2 * block>(bytes, packed.whole + first_column * block, begin, begin + length,
+                                              stored);
+    const auto add_stored = [&](auto is_first) HWY_ATTR {
+      for (int row = 0; row < 2 * tile_rows; ++row) {
+#pragma omp simd
+        for (int i = 0; i < tile_columns; ++i)
+          products[row][i] = is_first ? stored[row][i] : products[row][i] + stored[row][i];
+      }
+    };
+    begin == 0 ? add_stored(std::true_type()) : add_stored(std::false_type());
   }
+
+  const double* __restrict__ const centres = &packed.centres[first_column];
+  const double* __restrict__ const column_sums = &packed.sums[first_column];
+  const Index rows = std::min<Index>(IsSplit ? tile_rows : 2 * tile_rows, packed.rows - first_row);
+  const auto add_columns = [&](auto columns) HWY_ATTR {
+    for (Index row = 0; row < rows; ++row) {
+      const double centre = packed.centres[first_row + row];
+      const double sum = (IsSplit ? packed.sums : packed.centred_sums)[first_row + row];
+      double* __restrict__ const entries = gram + (first_row + row) * packed.rows + first_column;
+#pragma omp simd
+      for (Index i = 0; i < Index{columns}; ++i) {
+        const double own = IsSplit ? 256 * products[2 * row][i] + products[2 * row + 1][i]
+                                   : products[row][i] + centre * column_sums[i];
+        entries[i] += own + sum * centres[i];
+      }
+    }
+  };
+  const Index columns = packed.rows - first_column;
+  columns < tile_columns ? add_columns(columns) : add_columns(std::integral_constant<Index, tile_columns>());
+}
+
+template <bool IsSplit>
+void add_tiles(const Packed& packed, double* gram) {
+  constexpr Index height = IsSplit ? tile_rows : 2 * tile_rows;
+  for (Index column = 0; column < packed.rows; column += tile_columns) {
+    for (Index row = column; row < packed.rows; row += height) add_tile<IsSplit>(packed, row, column, gram);
+  }
+}
+
+template <class Value>
+void add_block(Packed& packed, const Used& used, double* gram) {
+  if (pack_centred<Value>(packed, used)) return add_tiles<false>(packed, gram);
+  pack_split<Value>(packed, used);
+  add_tiles<true>(packed, gram);
 }
 
 Index scratch_size(Index rows) { return Packed::size(rows); }
@@ -181,9 +296,8 @@ Index scratch_size(Index rows) { return Packed::size(rows); }
 /// The readers take turns on the cores, so threads take blocks as they come free.
 bool add_blocks(const StoredPixels& pixels, bool of_differences, std::atomic<Index>& next_pixel, std::int16_t* scratch,
                 double* gram) {
-  const Packed packed(scratch, pixels.selected_bands + 1);
+  Packed packed(scratch, pixels.selected_bands + 1);
   const bool is_unsigned = pixels.layout.type == SampleType::uint16;
-  const bool is_offset = is_unsigned && !of_differences;
   const Index step = of_differences ? block - 1 : block;
   for (Index first = next_pixel.fetch_add(step); first < pixels.count; first = next_pixel.fetch_add(step)) {
     const auto some = of_differences ? pixels.part(first, step).with_next() : pixels.part(first, step);
@@ -193,11 +307,7 @@ bool add_blocks(const StoredPixels& pixels, bool of_differences, std::atomic<Ind
     });
     const auto subtract = is_unsigned ? subtract_neighbours<std::uint16_t> : subtract_neighbours<std::int16_t>;
     if (of_differences && !subtract(some, packed, used)) return false;
-    (is_offset ? pack<std::uint16_t> : pack<std::int16_t>)(packed, used);
-    for (Index column = 0; column < packed.rows; column += tile_columns) {
-      for (Index row = column / tile_rows * tile_rows; row < packed.rows; row += tile_rows)
-        add_tile(packed, row, column, is_offset ? offset<std::uint16_t> : 0, gram);
-    }
+    (is_unsigned && !of_differences ? add_block<std::uint16_t> : add_block<std::int16_t>)(packed, used, gram);
   }
   return true;
 }
