@@ -293,6 +293,7 @@ std::string describe_dropped(const Json& summary) {
                                     {"constant", "constant"},
                                     {"often_no_data", "no-data or saturated in many pixels"},
                                     {"noise", "noise"},
+                                    {"uncovered", "not in the spectra or the background"},
                                     {"dependent", "combinations of the others"}}) {
     const auto bands = summary.at("dropped_because").value(key, std::vector<Index>{});
     if (!bands.empty()) text += fmt::format("Dropped bands ({}): {}\n", reason, format_ranges(bands));

@@ -21,7 +21,7 @@ std::vector<Path> ProductOptions::files(const Task& task, std::vector<std::strin
 }
 
 ProductTask::ProductTask(Run& run, const ProductOptions& options)
-    : CubeTask(run, options.cube), run_(run), options_(options) {
+    : CubeTask(run, options.cube), run_(run), options_(options), flagged_(cube().flagged_bands) {
   if (options.background.empty()) return;
   const io::StoredResult result(options.background, {"pool", "unmix", "transform"}, "a background");
   given_ = read_moments(result);
@@ -96,7 +96,10 @@ Json ProductTask::summary() {
   if (!is_resampled_) dropped.insert(dropped.end(), used_.dependent.begin(), used_.dependent.end());
   std::ranges::sort(dropped);
   fields["dropped_bands"] = dropped;
-  fields["dropped_because"]["dependent"] = used_.dependent;
+  auto& causes = fields["dropped_because"];
+  std::vector<Index> uncovered;
+  std::ranges::set_difference(cube().flagged_bands, flagged_, std::back_inserter(uncovered));
+  causes.update({{"flagged", flagged_}, {"uncovered", uncovered}, {"dependent", used_.dependent}});
   fields["bands_used"] = used_.moments.bands.size();
   fields["background_pixels"] = used_.moments.pixels;
   if (spared_) fields["pixels_left_out_but_scored"] = *spared_;

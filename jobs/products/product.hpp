@@ -49,6 +49,7 @@ class ProductTask : public CubeTask {
 
   Run& run_;
   const ProductOptions& options_;
+  std::vector<Index> flagged_;  ///< before `use_only` flags more
   std::optional<SceneMoments> given_;
   std::optional<Matrix> given_noise_;
   bool is_resampled_ = false;

@@ -81,7 +81,13 @@ struct TargetFile {
     for (Index row = 0; row < library.rows(); ++row) {
       for (std::size_t i = 0; i < bands.size(); ++i) library(row, bands[i]) = read.values.row(row)[i];
     }
-    const auto rows = with_prefix(source.path, [&] { return picked_rows(read.names, options.pick); });
+    auto rows = with_prefix(source.path, [&] { return picked_rows(read.names, options.pick); });
+    if (const auto partial = hsi::remove_partial_spectra(read.values, rows); !partial.empty()) {
+      task.warnings.push_back(
+          fmt::format("{}: {} of the spectra, such as '{}', cover far fewer of the cube's bands than the others, and "
+                      "are passed over; --pick them apart",
+                      source.path.string(), partial.size(), read.names[partial.front()]));
+    }
     targets = {library.select_rows(rows), select(read.names, rows)};
     keep_covered_bands(source.path, targets.spectra, bands, task.warnings);
     task.use_only(bands);
@@ -146,9 +152,9 @@ Json run_targets(Run& run, const TargetOptions& options) {
 
   if (!options.library_scale && divisor != 1) {
     task.warnings.push_back(
-        fmt::format("{}: was divided by {:g} to match the cube, which is right only if both are of "
+        fmt::format("{}: was {} by {:g} to match the cube, which is right only if both are of "
                     "one quantity, such as reflectance; --library-scale settles it",
-                    file.source.path.string(), divisor));
+                    file.source.path.string(), divisor > 1 ? "divided" : "multiplied", std::max(divisor, 1 / divisor)));
   }
   context.timers().begin_stage("regions");
   auto summary = task.summary();

@@ -110,10 +110,11 @@ Json run_transform(Run& run, const TransformOptions& options) {
 
 std::string describe_transform(const Json& summary) {
   const auto count = summary.at("components").get<Index>();
-  const bool is_pca = summary.at("method") == "pca";
-  return fmt::format("{}Kept {} {} {}, with {:.2f}% of the {}\n", describe_product(summary), count,
-                     is_pca ? "principal" : "MNF", count == 1 ? "component" : "components",
-                     100 * summary.at("variance_kept").get<double>(), is_pca ? "variance" : "noise-whitened variance");
+  const auto text = describe_product(summary);
+  const char* const plural = count == 1 ? "" : "s";
+  if (summary.at("method") == "mnf") return fmt::format("{}Kept {} MNF component{}\n", text, count, plural);
+  return fmt::format("{}Kept {} principal component{}, with {:.2f}% of the variance\n", text, count, plural,
+                     100 * summary.at("variance_kept").get<double>());
 }
 
 }  // namespace

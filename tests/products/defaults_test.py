@@ -125,6 +125,15 @@ class Defaults(Products):
         odd = self.save(self.spectra * 10, "odd.npy")
         self.assertIn("--library-scale", self.refusal("targets", header, "-o", "x.h5", "--spectra", odd))
 
+    def test_a_partial_spectrum_does_not_cost_the_others_their_bands(self):
+        targets = self.spectra.copy()
+        targets[1, :12] = targets[2, 5] = np.nan
+        summary, found = self.result(self.write(self.cube), "--spectra", self.save(targets, "t.npy"), job="targets")
+        self.assertEqual((summary["targets"], summary["dropped_because"]["uncovered"]), (5, [5]))
+        self.assertIn("such as '1'", summary["warnings"][0])
+        whole = np.delete(np.delete(targets, 1, 0), 5, 1)
+        self.assert_close(found["score"], reference.target_scores(np.delete(self.cube, 5, 2), whole, "ace"))
+
     def test_refusals_name_the_cause(self):
         header = self.write(self.cube)
         mean = self.save(self.cube.mean((0, 1))[None], "mean.npy")

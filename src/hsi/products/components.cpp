@@ -44,7 +44,10 @@ double mean_noise_variance(const Moments& moments) {
     rounding += min_noise_share * variance;
   }
   // Where most bands are combinations of others there is no noise, and what a regression leaves is signal.
-  return 2 * noise.snr.size() < moments.bands.size() ? rounding : sum / static_cast<double>(noise.snr.size());
+  if (2 * noise.snr.size() < moments.bands.size()) return rounding;
+  // On nearly as many bands as pixels, it fits much of the noise too.
+  const auto bands = static_cast<double>(noise.snr.size());
+  return sum / bands / std::max(0.1, 1 - bands / static_cast<double>(moments.pixels));
 }
 
 }  // namespace

@@ -58,6 +58,19 @@ FilterBank target_filters(Team& team, Background& background, Detector detector,
           .marks_best = true};
 }
 
+std::vector<Index> remove_partial_spectra(const Matrix& spectra, std::vector<Index>& rows) {
+  const auto values_of = [&](Index row) {
+    return std::ranges::count_if(spectra.row(row), [](double value) { return !std::isnan(value); });
+  };
+  Index fullest = 0;
+  for (const Index row : rows) fullest = std::max<Index>(fullest, values_of(row));
+  const auto end =
+      std::stable_partition(rows.begin(), rows.end(), [&](Index row) { return 4 * values_of(row) >= 3 * fullest; });
+  std::vector<Index> partial(end, rows.end());
+  rows.erase(end, rows.end());
+  return partial;
+}
+
 double library_divisor(const Matrix& spectra, const Moments& background) {
   // Snow is that much brighter than a lake, so up to here a difference may be real.
   constexpr double max_natural_ratio = 30;

@@ -24,6 +24,10 @@ struct Targets {
 /// the angle is asked for. Refuses a target that has no direction.
 FilterBank target_filters(Team& team, Background& background, Detector detector, const Targets& targets);
 
+/// All targets share their bands. So this takes out of `rows`, and returns, those of the `spectra` that have under
+/// three quarters as many values as the fullest.
+std::vector<Index> remove_partial_spectra(const Matrix& spectra, std::vector<Index>& rows);
+
 /// What to divide a library's (spectrum, band) `spectra` by, to bring them to the scale of `background`: 1, or else
 /// 100, 10,000 or the inverse of either. Refuses spectra that are far off, but by none of those. At least one must be
 /// free of NaN.
