@@ -42,7 +42,14 @@ tessera_unit(tessera_io annotations OPTIONS ${glue}
 tessera_unit(tessera_io models OPTIONS ${glue}
   FILES models/dpm_files.cpp models/opencv_dpm.cpp models/prefilter_file.cpp models/release5.cpp
         faces/box_table.cpp faces/dlib_xml.cpp faces/labels.cpp faces/model_file.cpp faces/shape_files.cpp)
-tessera_unit(tessera_io networks FILES networks/c_header.cpp networks/model_file.cpp networks/onnx.cpp OPTIONS ${glue})
+set(kit ${PROJECT_SOURCE_DIR}/src/nn/kit)
+set(firmware ${PROJECT_SOURCE_DIR}/src/emulate/mcu/firmware)
+tessera_unit(tessera_io networks OPTIONS ${glue}
+  FILES networks/c_header.cpp networks/kit.cpp networks/model_file.cpp networks/onnx.cpp
+  DEFINITIONS TESSERA_KIT_FOLDER="${kit}" TESSERA_FIRMWARE_SOURCES="${firmware}"
+  DEPENDS ${kit}/Makefile ${kit}/classify.c ${kit}/classify.h ${kit}/classify_main.c ${kit}/detector.c ${kit}/detector.h
+          ${kit}/falls_main.c ${kit}/system.c ${kit}/system.h ${firmware}/exponential.h ${firmware}/falls.h
+          ${firmware}/posture.h ${firmware}/tuned.c)
 tessera_unit(tessera_io tables
   FILES tables/csv_writer.cpp tables/delimited.cpp recordings/columns.cpp recordings/gravity.cpp
         recordings/logger_table.cpp recordings/recording_file.cpp recordings/recording_set.cpp)

@@ -135,7 +135,7 @@ tessera_unit(tessera_core faces
         faces/training/training.cpp)
 tessera_unit(tessera_core nn
   FILES nn/calibration.cpp nn/cnn.cpp nn/cnn_training.cpp nn/image_classifier.cpp nn/lstm.cpp nn/model.cpp
-        nn/open_set.cpp nn/open_set_tally.cpp nn/packing.cpp nn/square_image.cpp nn/texture.cpp nn/trainer.cpp)
+        nn/open_set.cpp nn/open_set_tally.cpp nn/packing.cpp nn/square_image.cpp nn/test_vectors.cpp nn/texture.cpp nn/trainer.cpp)
 tessera_unit(tessera_core falls
   FILES nn/events.cpp nn/fall_detector.cpp nn/fall_training.cpp nn/posture.cpp nn/recording.cpp)
 tessera_unit(tessera_core ipu
@@ -146,4 +146,5 @@ tessera_unit(tessera_core ipu
 
 include(emulate/mcu/firmware.cmake)
 tessera_unit(tessera_core mcu OPTIONS ${glue} DEFINITIONS ${firmware_definitions} DEPENDS ${firmware_files}
-  FILES emulate/mcu/board.cpp emulate/mcu/built_in.cpp emulate/mcu/profiler.cpp emulate/mcu/program.cpp)
+  FILES emulate/mcu/board.cpp emulate/mcu/built_in.cpp emulate/mcu/profiler.cpp emulate/mcu/program.cpp
+        emulate/mcu/tuned_weights.cpp)

@@ -108,6 +108,7 @@ tessera_python_test(Ipu.Table72IsTheSameOnOneRankOnTwoAndThroughSlurm ipu/campai
 tessera_python_test(Ipu.PricesWhatSetChanges ipu/area_test.py)
 if(TARGET tessera-mcu)
   tessera_tests(mcu FILES mcu/firmware_test.cpp mcu/timing_test.cpp)
+  tessera_python_test(Kits.BuildAsTheyStandAndDecideAsTheHostOnArm nn/kit_test.py)
   tessera_python_test(Mcu.GivesTheHostsEventsAndIsJudgedAtItsStride mcu/board_test.py)
 endif()
 

@@ -1,28 +1,11 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "io/networks/c_text.hpp"
 #include "io/networks/export.hpp"
 
 namespace tessera::io {
 namespace {
-
-/// All but letters and digits are escaped, so that no name can end its string or form a trigraph.
-std::string c_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const unsigned char byte : text) {
-    quoted += std::isalnum(byte) != 0 || byte == '_' || byte == ' ' ? std::string(1, static_cast<char>(byte))
-                                                                    : fmt::format("\\{:03o}", byte);
-  }
-  return quoted + "\"";
-}
-
-std::string c_array(const std::string& declaration, const std::vector<float>& values) {
-  auto text = fmt::format("static const float {}[{}] = {{", declaration, values.size());
-  // Nine digits give back the same float.
-  for (std::size_t i = 0; i < values.size(); ++i)
-    text += fmt::format("{}{:.8e}f,", i % 6 == 0 ? "\n  " : " ", values[i]);
-  return text + "\n};\n";
-}
 
 struct Header {
   std::string prefix;  ///< of its macros; its arrays have it in lower case
@@ -49,7 +32,7 @@ std::string text_of(const Header& header, const std::vector<nn::Dense*>& layers)
   text += fmt::format("\nstatic const char *const {}_class_names[] = {{\n", prefix);
   for (const auto& name : header.classes) text += fmt::format("  {},\n", c_string(name));
   return fmt::format("{}}};\n\n{}{}\n#endif\n", text, header.more,
-                     c_array(prefix + "_" + header.array, nn::in_one_array(layers)));
+                     c_array("static const float " + prefix + "_" + header.array, nn::in_one_array(layers)));
 }
 
 }  // namespace
@@ -78,17 +61,18 @@ std::string to_c_header(nn::Classifier classifier) {
   std::vector<float> thresholds;
   for (const auto& row : classifier.thresholds) thresholds.insert(thresholds.end(), row.begin(), row.end());
   auto more =
-      fmt::format("#define CLASSIFY_DROPOUT {:.8e}f\n/* For each class, the least {}. */\n{}\n", classifier.dropout,
-                  fmt::join(nn::Measure::names, ", "), c_array("classify_thresholds", thresholds));
+      fmt::format("#define CLASSIFY_DROPOUT {:.8e}f\n/* For each class, the minimum {}. */\n{}\n", classifier.dropout,
+                  fmt::join(nn::Measure::names, ", "), c_array("static const float classify_thresholds", thresholds));
   if (!classifier.centres.empty()) {
     more +=
         "/* Distances are Mahalanobis's, from the hidden layer at length 1 to the nearest (class, unit) centre,\n"
         " * divided by the greatest probability. */\n" +
-        c_array("classify_centres", classifier.centres) + c_array("classify_precision", classifier.precision) + "\n";
+        c_array("static const float classify_centres", classifier.centres) +
+        c_array("static const float classify_precision", classifier.precision) + "\n";
   }
   if (!classifier.unknown_exemplars.empty()) {
     more += "/* Where one of these (image, unit) points is nearer, the distance grows by the ratio of the two. */\n" +
-            c_array("classify_unknown", classifier.unknown_exemplars) + "\n";
+            c_array("static const float classify_unknown", classifier.unknown_exemplars) + "\n";
   }
   return text_of(
       {"CLASSIFY",

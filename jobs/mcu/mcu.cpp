@@ -16,12 +16,14 @@
 namespace tessera {
 namespace {
 
+constexpr std::array weights_names = {"ram", "flash"};
 constexpr std::array firmware_names = {"plain", "tuned"};
 
 struct McuOptions {
   Path model;
   Path target;
   mcu::Firmware firmware = mcu::Firmware::tuned;
+  mcu::Weights weights = mcu::Weights::ram;
   std::optional<Index> units;
   std::optional<Index> layers;
   std::optional<Index> window;
@@ -34,6 +36,10 @@ struct McuOptions {
     fields.add("target", target, "The board's file, such as configs/mcu/sensortile.toml");
     fields.choice("firmware", firmware, "plain has general matrix products, as it was published; tuned is the fastest",
                   {.words = words_of(firmware_names)});
+    fields.choice(
+        "weights", weights,
+        "ram: they are copied there at the start. flash: they stay there, which is slower but leaves the RAM free",
+        {.words = words_of(weights_names)});
     fields.add("units", units, "With no model: units of each LSTM cell. Default: 32", {.min = 1, .max = nn::max_units});
     fields.add("layers", layers, "With no model: LSTM cells. Default: 2", {.min = 1, .max = nn::max_layers});
     fields.add("window", window, "With no model: samples in a window. Default: 100", {.min = 1, .max = nn::max_window});
@@ -105,7 +111,7 @@ Json run_mcu(Run& run, const McuOptions& options) {
   auto& team = run.context.team();
   const auto target = io::read_target(options.target_file(), options.set);
   auto model = options.network(run.common.seed);
-  mcu::Board board(target, built_in(options.firmware), model);
+  mcu::Board board(target, built_in(options.firmware), model, options.weights);
   mcu::Profiler profiler(board, model.shape.window, options.rule);
 
   run.context.timers().begin_stage("emulate");
@@ -149,6 +155,7 @@ Json run_mcu(Run& run, const McuOptions& options) {
                   {"windows", profiler.windows},
                   {"instructions_per_window", mean(profiler.instructions)},
                   {"firmware", firmware_names.at(static_cast<int>(options.firmware))},
+                  {"weights_in", weights_names.at(static_cast<int>(options.weights))},
                   {"backend", "emulator"}});
   warn_of_frame(model.frame, summary);
   return summary;

@@ -78,7 +78,13 @@ Presentation network_presentation() {
   return {.formats = {{{".onnx"},
                        [](const Export& run) { run.files.write(run.output, io::to_onnx(read(run.result.path))); }},
                       {{".h"},
-                       [](const Export& run) { run.files.write(run.output, io::to_c_header(read(run.result.path))); }}},
+                       [](const Export& run) { run.files.write(run.output, io::to_c_header(read(run.result.path))); }},
+                      {{""},
+                       [](const Export& run) {
+                         const auto kit = io::to_kit(read(run.result.path));
+                         run.files.add_folder(run.output);
+                         for (const auto& [name, text] : kit) run.files.write(run.output / name, text);
+                       }}},
           .add_figures = add_confusion};
 }
 

@@ -57,17 +57,20 @@ OpenSetHead::OpenSetHead(const Classifier& classifier, Index passes, Index seed)
     factor = random.uniform() < classifier.dropout ? 0 : static_cast<float>(1 / (1 - classifier.dropout));
 }
 
-OpenSetHead::Points OpenSetHead::weigh(std::vector<float> rows) const {
-  const std::size_t units = classifier_.network.shape.hidden;
+std::vector<float> times_precision(const Classifier& classifier, std::span<const float> rows) {
+  const std::size_t units = classifier.network.shape.hidden;
   std::vector<float> weighted(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i)
-    weighted[i] = dot(&classifier_.precision[i % units * units], &rows[i - i % units], static_cast<Index>(units));
+    weighted[i] = dot(&classifier.precision[i % units * units], &rows[i - i % units], static_cast<Index>(units));
+  return weighted;
+}
+
+OpenSetHead::Points OpenSetHead::weigh(std::vector<float> rows) const {
+  auto weighted = times_precision(classifier_, rows);
   return {std::move(rows), std::move(weighted)};
 }
 
 float OpenSetHead::distance_between(const Points& point, const Points& others) {
-  // Anything nearer is rounding, which must not decide between copies of one image.
-  constexpr float min_square = 1e-4F;
   const std::size_t units = point.plain.size();
   float nearest = INFINITY;
   for (std::size_t at = 0; at < others.plain.size(); at += units) {
@@ -77,7 +80,7 @@ float OpenSetHead::distance_between(const Points& point, const Points& others) {
       square += (point.plain[unit] - others.plain[at + unit]) * (point.weighted[unit] - others.weighted[at + unit]);
     nearest = std::min(nearest, square);
   }
-  return std::sqrt(std::max(nearest, min_square));
+  return std::sqrt(std::max(nearest, min_square_distance));
 }
 
 float OpenSetHead::distance_of(std::span<const float> hidden, float probability) const {

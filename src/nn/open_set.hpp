@@ -10,6 +10,8 @@ namespace tessera::nn {
 enum class Score { dropout, softmax, logit, distance };
 constexpr std::array<const char*, 4> score_names = {"dropout", "softmax", "logit", "distance"};
 constexpr Index default_passes = 32;
+/// Anything nearer is rounding, which must not decide between copies of one image.
+constexpr float min_square_distance = 1e-4F;
 
 struct Prediction {
   std::vector<float> probabilities;  ///< with no dropout
@@ -53,6 +55,9 @@ class OpenSetHead {
   Points centres_;
   Points unknown_;
 };
+
+/// The product of each (point, unit) row with the precision matrix.
+std::vector<float> times_precision(const Classifier& classifier, std::span<const float> rows);
 
 /// Scales each row of `units` values to length 1.
 void to_unit_length(std::span<float> rows, Index units);

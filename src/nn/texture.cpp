@@ -35,8 +35,7 @@ double variance_of(std::span<const std::uint8_t> image) {
 }  // namespace
 
 Texture texture_of(std::span<const std::uint8_t> image, const CnnShape& shape) {
-  // Far enough that resizing has not blurred one pixel of noise into the other.
-  const Index lag = std::max<Index>(2, shape.side / 32);
+  const Index lag = texture_lag(shape);
   const Index line = shape.side * shape.depth;
   Index squares = 0;
   for (Index y = 0; y < shape.side; ++y) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -9,6 +10,10 @@
 // A network that never saw a blank image or noise may take either for a plain or a busy class, and be sure of it. So
 // both are told from the pixels.
 namespace tessera::nn {
+
+/// How far apart the pixels are that are compared: so far that resizing has not blurred one pixel of noise into the
+/// other.
+inline Index texture_lag(const CnnShape& shape) { return std::max<Index>(2, shape.side / 32); }
 
 Texture texture_of(std::span<const std::uint8_t> image, const CnnShape& shape);
 

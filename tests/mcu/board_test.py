@@ -18,13 +18,18 @@ class Events(WithFallModel):
         others = [wearer(2, degrees=10), wearer(3, restless=True), wearer(4, impact=False)]
         for number, signal in enumerate([fall, fall[:580], gapped, *(signal for signal, _ in others)]):
             self.write(f"set/{number}.csv", signal[300:800])
-        for firmware, flags in [("tuned", []), ("plain", []), ("tuned", ["--threshold", 0])]:
+        for firmware, weights, flags in [
+            ("tuned", "ram", []),
+            ("plain", "ram", []),
+            ("tuned", "flash", []),
+            ("tuned", "flash", ["--threshold", 0]),
+        ]:
             host = self.find("set", *flags)
             self.assertEqual(list(host["events/recording"]), [0, 1, 2])
-            board = self.find("set", *TARGET, "--firmware", firmware, *flags, job="mcu")
+            board = self.find("set", *TARGET, "--firmware", firmware, "--weights", weights, *flags, job="mcu")
             for name in ["events/recording", "events/start", "events/end", "dismissed_events"]:
                 np.testing.assert_array_equal(board[name], host[name])
-            np.testing.assert_allclose(board["windows/probability"], host["windows/probability"], atol=1e-4)
+            np.testing.assert_allclose(board["windows/probability"], host["windows/probability"], rtol=0, atol=1e-5)
 
 
 class Figures(InFolder):
@@ -42,6 +47,15 @@ class Figures(InFolder):
         self.assertAlmostEqual(apart["battery_hours_sleeping"], 100 / (0.5 + 4.5 * seconds))
         for stride, keeps_up in [(apart["least_stride"], True), (apart["least_stride"] - 1, False)]:
             self.assertEqual(self.board(*slow, "--stride", stride)["real_time"], keeps_up)
+
+    def test_weights_in_flash_fit_64_kib_and_wait_for_it(self):
+        small = ["mcu", *TARGET, "--set", "ram_kib=64", "-o", "board.h5"]
+        self.assertIn("--weights flash", self.refusal(*small))
+        flash = self.succeed(*small, "--weights", "flash")
+        self.assertEqual((flash["weights_in"], flash["real_time"]), ("flash", True))
+        self.assertLess(flash["ram_bytes"], 8192)
+        in_ram, in_flash = (self.board("--weights", place)["cycles_per_window"] for place in ["ram", "flash"])
+        self.assertGreater(in_flash, 1.1 * in_ram)
 
     def test_a_setting_is_checked_as_the_file_is(self):
         for setting, cause in [

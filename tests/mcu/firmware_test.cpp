@@ -13,7 +13,11 @@ namespace {
 std::string sensortile() { return source_folder() / "configs/mcu/sensortile.toml"; }
 
 TEST(Firmware, MatchesTheReferenceForAnyShapeAndSaturatedGates) {
-  for (const auto firmware : {mcu::Firmware::plain, mcu::Firmware::tuned}) {
+  using enum mcu::Weights;
+  for (const auto& [firmware, weights] : {std::pair{mcu::Firmware::plain, ram},
+                                          {mcu::Firmware::plain, flash},
+                                          {mcu::Firmware::tuned, ram},
+                                          {mcu::Firmware::tuned, flash}}) {
     for (const nn::LstmShape shape : {nn::LstmShape{1, 1, 1}, {7, 3, 9}, {32, 2, 5}}) {
       for (const auto& [frame, strength] : {std::pair{nn::Frame::sensor, 0.0F},
                                             {nn::Frame::sensor, 2.0F},
@@ -22,7 +26,7 @@ TEST(Firmware, MatchesTheReferenceForAnyShapeAndSaturatedGates) {
                                             {nn::Frame::wearer, 2.0F},
                                             {nn::Frame::wearer, 16.0F}}) {
         const auto model = nn::random_lstm(shape, 2, frame);
-        mcu::Board board({}, built_in(firmware), model);
+        mcu::Board board({}, built_in(firmware), model, weights);
         std::vector<float> samples(shape.window * nn::axes);
         for (std::size_t i = 0; i < samples.size(); ++i) samples[i] = strength * std::cos(static_cast<float>(i * i));
         std::array<float, 3> found{};
@@ -34,6 +38,29 @@ TEST(Firmware, MatchesTheReferenceForAnyShapeAndSaturatedGates) {
         }
       }
     }
+  }
+}
+
+/// Errors of one sign would add up over a trained network's window, to more than 1e-5.
+TEST(Firmware, TheTunedSigmoidHasNoBias) {
+  // The cell fills up, so that the output is the sigmoid of x. The first probability magnifies that.
+  nn::LstmModel model({.units = 1, .layers = 1, .window = 20});
+  model.input.weights = {1, 0, 0};
+  model.cells[0].weights[6] = 1;
+  model.cells[0].biases = {30, 30, 30, 0};
+  model.output.weights[0] = 16;
+  model.output.biases = {-8, 0, -30};
+  for (const auto weights : {mcu::Weights::ram, mcu::Weights::flash}) {
+    mcu::Board board({}, built_in(mcu::Firmware::tuned), model, weights);
+    constexpr int count = 200;
+    double bias = 0;
+    for (int i = 0; i < count; ++i) {
+      const std::vector samples(20 * nn::axes, 0.2F * static_cast<float>(i) / count);
+      std::array<float, 3> found{};
+      board.classify(samples, found);
+      bias += (found[0] - std::exp(-reference::cross_entropy(reference::lstm_logits(model, samples), 0))) / count;
+    }
+    EXPECT_NEAR(bias, 0, 2e-7);
   }
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/module.hpp"
 #include "emulate/mcu/estimates.hpp"
+#include "emulate/mcu/tuned_weights.hpp"
 
 namespace tessera::mcu {
 namespace {
@@ -23,11 +24,12 @@ struct RuleArguments {
   std::array<std::uint32_t, 6> parts;
 };
 
-void refuse_if_over(const char* memory, Index needed_bytes, Index bytes, const nn::LstmShape& shape) {
+void refuse_if_over(const char* memory, Index needed_bytes, Index bytes, const nn::LstmShape& shape,
+                    const char* advice = "") {
   if (needed_bytes <= bytes) return;
-  throw InputError(
-      fmt::format("a network of {} layers of {} units with a window of {} needs {} bytes of {}, but the target has {}",
-                  shape.layers, shape.units, shape.window, needed_bytes, memory, bytes));
+  throw InputError(fmt::format(
+      "a network of {} layers of {} units with a window of {} needs {} bytes of {}, but the target has {}{}",
+      shape.layers, shape.units, shape.window, needed_bytes, memory, bytes, advice));
 }
 
 }  // namespace
@@ -37,8 +39,11 @@ std::unique_ptr<Core> make_core(const Target& target, const Program& program) {
   return std::unique_ptr<Core>(make(target, program));
 }
 
-Board::Board(const Target& target, Program firmware, nn::LstmModel model)
-    : target_(target), firmware_(std::move(firmware)), core_(make_core(target, firmware_)) {
+Board::Board(const Target& target, Program firmware, nn::LstmModel model, Weights weights)
+    : target_(target),
+      firmware_(std::move(firmware)),
+      reads_in_place_(weights == Weights::flash),
+      core_(make_core(target, firmware_)) {
   // The stack is as deep for any network. The real one then gets exactly that much, and would fault on more.
   auto smallest = nn::random_lstm({1, 1, 1}, 0, model.frame);
   load(smallest, trial_stack_bytes);
@@ -50,14 +55,14 @@ Board::Board(const Target& target, Program firmware, nn::LstmModel model)
 
 void Board::load(nn::LstmModel& model, Index stack_bytes) {
   const auto& shape = model.shape;
-  const auto weights = nn::in_one_array(model.layers());
+  const auto weights = reads_in_place_ && firmware_.is_tuned ? tuned_weights(model) : nn::in_one_array(model.layers());
   network_ = flash_start + round_up(std::ssize(firmware_.code), 8);
   // The firmware's FallsNetwork, which its weights follow.
-  using Network = std::array<std::uint32_t, 5>;
+  using Network = std::array<std::uint32_t, 6>;
   const Address first_weight = network_ + sizeof(Network);
-  const Network network = {static_cast<std::uint32_t>(shape.units), static_cast<std::uint32_t>(shape.layers),
-                           static_cast<std::uint32_t>(shape.window), first_weight,
-                           model.frame == nn::Frame::wearer ? 1U : 0U};
+  const Network network = {static_cast<std::uint32_t>(shape.units),    static_cast<std::uint32_t>(shape.layers),
+                           static_cast<std::uint32_t>(shape.window),   first_weight,
+                           model.frame == nn::Frame::wearer ? 1U : 0U, reads_in_place_ ? 1U : 0U};
   flash_bytes_ = first_weight - flash_start + bytes_of<float>(std::ssize(weights));
   core_->write(network_, std::as_bytes(std::span(network)));
   // Several times what the slowest firmware takes when every access waits.
@@ -68,7 +73,7 @@ void Board::load(nn::LstmModel& model, Index stack_bytes) {
   probabilities_ = samples_ + bytes_of<float>((history_samples + shape.window) * nn::axes);
   rule_ = probabilities_ + bytes_of<float>(classes);
   end_ = rule_ + sizeof(RuleArguments);
-  refuse_if_over("RAM", ram_bytes(), target_.ram_bytes, shape);
+  refuse_if_over("RAM", ram_bytes(), target_.ram_bytes, shape, reads_in_place_ ? "" : "; --weights flash needs less");
   refuse_if_over("flash", flash_bytes_, target_.flash_bytes, shape);
   core_->write(first_weight, std::as_bytes(std::span(weights)));
   const auto start = call("falls_start");

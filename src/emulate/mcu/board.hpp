@@ -6,11 +6,14 @@
 
 namespace tessera::mcu {
 
+/// Where the firmware reads the weights from.
+enum class Weights { ram, flash };
+
 /// A target with the fall detector's firmware and a network in its flash, started and waiting for windows.
 class Board {
  public:
   /// Refuses a network that does not fit.
-  Board(const Target& target, Program firmware, nn::LstmModel model);
+  Board(const Target& target, Program firmware, nn::LstmModel model, Weights weights = Weights::ram);
 
   /// `samples` is (sample, axis). Writes the probability of each class.
   Call classify(std::span<const float> samples, std::span<float> probabilities);
@@ -31,6 +34,7 @@ class Board {
 
   Target target_;
   Program firmware_;
+  bool reads_in_place_;
   std::unique_ptr<Core> core_;
   Address network_ = 0;
   Address stack_top_ = 0;  ///< and the start of the work area

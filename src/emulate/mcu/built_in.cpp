@@ -11,7 +11,9 @@ namespace tessera::mcu {
 
 Program built_in([[maybe_unused]] Firmware firmware) {
 #ifdef TESSERA_FIRMWARE_FOLDER
-  return Program(firmware == Firmware::plain ? plain_firmware() : tuned_firmware());
+  Program program(firmware == Firmware::plain ? plain_firmware() : tuned_firmware());
+  program.is_tuned = firmware == Firmware::tuned;
+  return program;
 #else
   throw InputError(
       "this build has no microcontroller; install gcc-arm-none-eabi, libunicorn-dev and libcapstone-dev, and build "

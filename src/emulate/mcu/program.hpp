@@ -26,6 +26,7 @@ struct Program {
 
   std::string code;                 ///< from `flash_start`
   std::vector<Function> functions;  ///< by address
+  bool is_tuned = false;            ///< and so needs `tuned_weights`, to read them in place
 };
 
 enum class Firmware { plain, tuned };

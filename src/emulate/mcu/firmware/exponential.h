@@ -1,8 +1,47 @@
-/* What both firmwares need of a mathematical library. */
+/* What the firmware needs of the C library, which a board may lack. */
 #ifndef TESSERA_EXPONENTIAL_H
 #define TESSERA_EXPONENTIAL_H
 
 #include <stdint.h>
+
+#ifdef __GNUC__
+#define NOINLINE __attribute__((noinline))
+#define absolute __builtin_fabsf
+#else
+#include <math.h>
+#define NOINLINE
+#define absolute fabsf
+#endif
+
+/* Also keeps GCC from making a copy of the function for each caller. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define NOIPA __attribute__((noipa))
+#else
+#define NOIPA NOINLINE
+#endif
+
+#if defined(__GNUC__) && defined(__arm__) && defined(__ARM_FP)
+#define HAS_ARM_FPU 1
+#else
+#define HAS_ARM_FPU 0
+#endif
+
+static inline float square_root(float x) {
+#if HAS_ARM_FPU
+  /* The built-in would call the C library to set errno. */
+  __asm__("vsqrt.f32 %0, %0" : "+t"(x));
+  return x;
+#elif defined(__GNUC__)
+  return __builtin_sqrtf(x);
+#else
+  return sqrtf(x);
+#endif
+}
+
+/* Volatile, or a compiler would make a call of memset of it. */
+static inline void clear(volatile float* values, int count) {
+  for (int i = 0; i < count; ++i) values[i] = 0;
+}
 
 typedef union {
   float value;
@@ -22,13 +61,13 @@ static inline float reduced_exponential(float x, float* power) {
 }
 
 /* For x below 88. */
-__attribute__((noinline)) static float exponential(float x) {
+NOINLINE static float exponential(float x) {
   float power;
   const float part = reduced_exponential(x, &power);
   return power + power * part;
 }
 
-__attribute__((noinline)) static void softmax(float* values, int count) {
+NOINLINE static void softmax(float* values, int count) {
   float greatest = values[0];
   float total = 0;
   for (int i = 1; i < count; ++i) greatest = values[i] > greatest ? values[i] : greatest;

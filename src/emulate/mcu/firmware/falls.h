@@ -4,6 +4,10 @@
 
 #include <stddef.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum { falls_axes = 3, falls_classes = 3 };
 
 /* From the header that `tessera export` writes: FALLS_NETWORK. */
@@ -13,12 +17,13 @@ typedef struct {
   int window;
   const float* weights;
   int wearer_frame; /* else the network sees the sensor's own axes */
+  int in_place;     /* the weights are read where they lie, as in flash. tuned.c then needs them as a kit has them */
 } FallsNetwork;
 
 /* The size of `work` below. */
 size_t falls_work_floats(const FallsNetwork* network);
 
-/* Once, before the first window: brings the weights from flash into `work`. */
+/* Once, before the first window: brings the weights from flash into `work`, unless they stay in place. */
 void falls_start(const FallsNetwork* network, float* work);
 
 /* `samples` holds a window of x, y and z in g at 100 Hz. Gives the probabilities of BKG, ALERT and FALL. */
@@ -51,5 +56,9 @@ typedef struct {
 
 /* Whether the window holds an impact, after which the wearer has another posture and is still. */
 int falls_confirm(const FallsRule* rule, const FallsContext* context);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

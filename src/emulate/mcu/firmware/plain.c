@@ -10,7 +10,7 @@ typedef struct {
 } Matrix;
 
 /* Unrolled by four, as is the CMSIS routine that the original calls. `noipa` keeps it general. */
-__attribute__((noipa)) static void multiply(const Matrix* left, const Matrix* right, float* product) {
+NOIPA static void multiply(const Matrix* left, const Matrix* right, float* product) {
   for (int row = 0; row < left->rows; ++row) {
     for (int column = 0; column < right->columns; ++column) {
       const float* across = left->values + row * left->columns;
@@ -23,18 +23,18 @@ __attribute__((noipa)) static void multiply(const Matrix* left, const Matrix* ri
   }
 }
 
-__attribute__((noinline)) static void add(float* sums, const float* more, int count) {
+NOINLINE static void add(float* sums, const float* more, int count) {
   for (int i = 0; i < count; ++i) sums[i] += more[i];
 }
 
-__attribute__((noinline)) static float exponential_less_one(float x) {
+NOINLINE static float exponential_less_one(float x) {
   float power;
   const float part = reduced_exponential(x, &power);
   return (power - 1) + power * part;
 }
 
-__attribute__((noinline)) static float hyperbolic_tangent(float x) {
-  const float size = __builtin_fabsf(x);
+NOINLINE static float hyperbolic_tangent(float x) {
+  const float size = absolute(x);
   float value = 1;
   if (size < 0x1p-12F) {
     value = size;
@@ -47,7 +47,7 @@ __attribute__((noinline)) static float hyperbolic_tangent(float x) {
   return x < 0 ? -value : value;
 }
 
-__attribute__((noinline)) static float sigmoid(float x) {
+NOINLINE static float sigmoid(float x) {
   if (x >= 0) return 1 / (1 + exponential(-x));
   const float power = exponential(x);
   return power / (1 + power);
@@ -62,7 +62,7 @@ static const float* apply_layer(const float* weights, int outputs, int inputs, c
   return weights + outputs * (inputs + 1);
 }
 
-__attribute__((noinline)) static void update_cell(const float* gates, int units, float* state, float* output) {
+NOINLINE static void update_cell(const float* gates, int units, float* state, float* output) {
   for (int unit = 0; unit < units; ++unit) {
     state[unit] =
         sigmoid(gates[2 * units + unit]) * state[unit] + sigmoid(gates[unit]) * hyperbolic_tangent(gates[units + unit]);
@@ -75,29 +75,34 @@ static int weight_count(const FallsNetwork* network) {
   return units * (falls_axes + 1) + network->layers * 4 * units * (2 * units + 1) + falls_classes * (units + 1);
 }
 
+static int copied_weights(const FallsNetwork* network) { return network->in_place ? 0 : weight_count(network); }
+
 size_t falls_work_floats(const FallsNetwork* network) {
-  return weight_count(network) + (2 * network->layers + 5) * network->units;
+  return copied_weights(network) + (2 * network->layers + 5) * network->units;
 }
 
 void falls_start(const FallsNetwork* network, float* work) {
-  for (int i = weight_count(network); i-- > 0;) work[i] = network->weights[i];
+  /* Volatile, or a compiler might call memcpy. */
+  volatile float* const copy = work;
+  for (int i = copied_weights(network); i-- > 0;) copy[i] = network->weights[i];
 }
 
 void falls_classify(const FallsNetwork* network, float* work, const float* samples, float* probabilities) {
   const int units = network->units;
   const int layers = network->layers;
-  float* const gates = work + weight_count(network);
+  float* const gates = work + copied_weights(network);
   /* Each layer's output follows its input, so the two form the packed vector of a cell without a copy. */
   float* const outputs = gates + 4 * units;
   float* const states = outputs + (layers + 1) * units;
-  const float* weights = work;
-  for (int i = 0; i < (2 * layers + 1) * units; ++i) outputs[i] = 0;
+  const float* const first_layer = network->in_place ? network->weights : work;
+  const float* weights = first_layer;
+  clear(outputs, (2 * layers + 1) * units);
   WearerFrame frame;
   find_frame(samples, network->window, &frame);
   for (int step = 0; step < network->window; ++step) {
     float input[falls_axes];
     take_input(network, &frame, samples + step * falls_axes, input);
-    weights = apply_layer(work, units, falls_axes, input, outputs);
+    weights = apply_layer(first_layer, units, falls_axes, input, outputs);
     for (int unit = 0; unit < units; ++unit) outputs[unit] = outputs[unit] > 0 ? outputs[unit] : 0;
     for (int layer = 0; layer < layers; ++layer) {
       weights = apply_layer(weights, 4 * units, 2 * units, outputs + layer * units, gates);

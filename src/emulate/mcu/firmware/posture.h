@@ -2,22 +2,13 @@
 #ifndef TESSERA_POSTURE_H
 #define TESSERA_POSTURE_H
 
+#include "exponential.h"
 #include "falls.h"
 
 typedef struct {
   float up[falls_axes];      /* along the window's mean */
   float tipping[falls_axes]; /* across `up`, the way that its second half's mean lies from its first's */
 } WearerFrame;
-
-static inline float square_root(float x) {
-#ifdef __arm__
-  /* The built-in would call the C library to set errno. */
-  __asm__("vsqrt.f32 %0, %0" : "+t"(x));
-  return x;
-#else
-  return __builtin_sqrtf(x);
-#endif
-}
 
 static inline float dot(const float* a, const float* b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
@@ -33,7 +24,7 @@ static inline void make_direction(float* vector, float min_length) {
   for (int axis = 0; axis < falls_axes; ++axis) vector[axis] *= factor;
 }
 
-__attribute__((noinline)) static void find_frame(const float* samples, int steps, WearerFrame* frame) {
+NOINLINE static void find_frame(const float* samples, int steps, WearerFrame* frame) {
   const int half = steps / 2;
   const float share = 1 / (float)steps;
   for (int axis = 0; axis < falls_axes; ++axis) {
@@ -49,8 +40,8 @@ __attribute__((noinline)) static void find_frame(const float* samples, int steps
 }
 
 /* In the wearer's frame: the parts along `up` and `tipping`, and the length of the rest. */
-__attribute__((noinline)) static void take_input(const FallsNetwork* network, const WearerFrame* frame,
-                                                 const float* sample, float* input) {
+NOINLINE static void take_input(const FallsNetwork* network, const WearerFrame* frame, const float* sample,
+                                float* input) {
   if (!network->wearer_frame) {
     input[0] = sample[0];
     input[1] = sample[1];
@@ -66,7 +57,7 @@ __attribute__((noinline)) static void take_input(const FallsNetwork* network, co
 }
 
 /* Returns the length of the mean. */
-__attribute__((noinline)) static float find_mean(const FallsSamples* posture, float* mean) {
+NOINLINE static float find_mean(const FallsSamples* posture, float* mean) {
   const float share = 1 / (float)posture->count;
   for (int axis = 0; axis < falls_axes; ++axis)
     mean[axis] = sum_of_axis(posture->samples, posture->count, axis) * share;

@@ -14,12 +14,14 @@ enum {
 
 static const float log2_e = 1.44269504F;
 
-/* Places in the work area, in floats. The table comes first. */
+/* Places, in floats. The arranged weights begin with the table. Unless they stay in place, the work area begins with
+ * them. */
 typedef struct {
   int units; /* padded to whole blocks */
   int input_layer;
   int cells;
-  int outputs; /* each layer's follows its input, so the two form the packed vector of a cell */
+  int last_layer; /* in the network's own weights */
+  int outputs;    /* each layer's follows its input, so the two form the packed vector of a cell */
   int states;
   int gates;
   int end;
@@ -27,19 +29,24 @@ typedef struct {
 
 static int cell_floats(int units) { return 4 * units * (2 * units + 1); }
 
-static inline Plan plan_of(const FallsNetwork* network) {
-  Plan plan;
-  plan.units = (network->units + block_units - 1) / block_units * block_units;
-  plan.input_layer = table_size;
-  plan.cells = plan.input_layer + network->units * (falls_axes + 1);
-  plan.outputs = plan.cells + network->layers * cell_floats(plan.units);
-  plan.states = plan.outputs + (network->layers + 1) * plan.units;
-  plan.gates = plan.states + network->layers * plan.units;
-  plan.end = plan.gates + 4 * plan.units;
-  return plan;
+static inline void make_plan(const FallsNetwork* network, Plan* plan) {
+  const int input_floats = network->units * (falls_axes + 1);
+  plan->units = (network->units + block_units - 1) / block_units * block_units;
+  plan->input_layer = table_size;
+  plan->cells = plan->input_layer + input_floats;
+  const int arranged = plan->cells + network->layers * cell_floats(plan->units);
+  plan->last_layer = network->in_place ? arranged : input_floats + network->layers * cell_floats(network->units);
+  plan->outputs = network->in_place ? 0 : arranged;
+  plan->states = plan->outputs + (network->layers + 1) * plan->units;
+  plan->gates = plan->states + network->layers * plan->units;
+  plan->end = plan->gates + 4 * plan->units;
 }
 
-size_t falls_work_floats(const FallsNetwork* network) { return plan_of(network).end; }
+size_t falls_work_floats(const FallsNetwork* network) {
+  Plan plan;
+  make_plan(network, &plan);
+  return plan.end;
+}
 
 /* Lays a cell out as `multiply_block` reads it, scaled so that a gate's sum is the exponent of 2 that it needs. */
 static float* arrange_cell(const float* packed, int units, int padded, float* to) {
@@ -62,9 +69,14 @@ static float* arrange_cell(const float* packed, int units, int padded, float* to
 }
 
 void falls_start(const FallsNetwork* network, float* work) {
-  const Plan plan = plan_of(network);
+  if (network->in_place) return;
+  Plan plan;
+  make_plan(network, &plan);
   const int units = network->units;
-  for (int i = 0; i < table_size; ++i) work[i] = exponential((float)i / (log2_e * (1 << table_bits)));
+  /* The chords between entries lie above 2^x, by (ln 2 / 256)^2 / 12 on average. Over a window that bias would add up.
+   */
+  const float centring = 1 - 6.1e-7F;
+  for (int i = 0; i < table_size; ++i) work[i] = centring * exponential((float)i / (log2_e * (1 << table_bits)));
   float* to = work + plan.input_layer;
   for (int unit = 0; unit < units; ++unit) {
     for (int axis = 0; axis < falls_axes; ++axis) *to++ = network->weights[unit * falls_axes + axis];
@@ -75,6 +87,7 @@ void falls_start(const FallsNetwork* network, float* work) {
     to = arrange_cell(cell, units, plan.units, to);
 }
 
+#if HAS_ARM_FPU && defined(__ARM_FEATURE_SAT)
 /* clang-format off */
 #define PRODUCTS(input, a, b, c, d, e, f, g, h) \
   "vldmia %[weights]!, {s0-s7}\n" \
@@ -100,9 +113,32 @@ static inline const float* multiply_block(const float* weights, const float* inp
 }
 /* clang-format on */
 
+/* With `fraction_bits`, from -32 to just under 32. */
+static inline int32_t to_fixed_point(float value) {
+  FloatBits fixed = {value};
+  __asm__("vcvt.s32.f32 %0, %0, %1" : "+t"(fixed.value) : "i"(fraction_bits));
+  return __builtin_arm_ssat(fixed.bits, fraction_bits + 6);
+}
+
+#else
+/* The same two in C, for other processors. */
+static inline const float* multiply_block(const float* weights, const float* inputs, int count, float* sums) {
+  for (int row = 0; row < block_rows; ++row) {
+    float sum = weights[row];
+    for (int input = 0; input < count; ++input) sum += weights[(1 + input) * block_rows + row] * inputs[input];
+    sums[row] = sum;
+  }
+  return weights + (1 + count) * block_rows;
+}
+
+static inline int32_t to_fixed_point(float value) {
+  const int32_t limit = (int32_t)32 << fraction_bits;
+  return value >= 32 ? limit - 1 : value > -32 ? (int32_t)(value * (float)((int32_t)1 << fraction_bits)) : -limit;
+}
+#endif
+
 /* Returns the weights of the next cell. */
-__attribute__((noipa)) static const float* multiply(const float* weights, const float* inputs, int units,
-                                                    float* gates) {
+NOIPA static const float* multiply(const float* weights, const float* inputs, int units, float* gates) {
   for (int row = 0; row < 4 * units; row += block_rows)
     weights = multiply_block(weights, inputs, 2 * units, gates + row);
   return weights;
@@ -110,9 +146,7 @@ __attribute__((noipa)) static const float* multiply(const float* weights, const 
 
 /* To a relative 1e-6. The exponent saturates at 32 either way, so that three such powers have a finite product. */
 static inline float two_to_the(float exponent, const FloatBits* table) {
-  FloatBits fixed = {exponent};
-  __asm__("vcvt.s32.f32 %0, %0, %1" : "+t"(fixed.value) : "i"(fraction_bits));
-  const int32_t clamped = __builtin_arm_ssat(fixed.bits, fraction_bits + 6);
+  const int32_t clamped = to_fixed_point(exponent);
   const int between_bits = fraction_bits - table_bits;
   const FloatBits* const entry = table + ((clamped >> between_bits) & ((1 << table_bits) - 1));
   const int32_t between = ((entry[1].bits - entry[0].bits) * (clamped & ((1 << between_bits) - 1))) >> between_bits;
@@ -121,8 +155,7 @@ static inline float two_to_the(float exponent, const FloatBits* table) {
 }
 
 /* A sigmoid is 1 / (1 + p) and a tanh (1 - p) / (1 + p), so a common denominator leaves two divisions of five. */
-__attribute__((noipa)) static void update_cell(const float* gates, int units, const FloatBits* table, float* state,
-                                               float* output) {
+NOIPA static void update_cell(const float* gates, int units, const FloatBits* table, float* state, float* output) {
   for (int unit = 0; unit < units; ++unit, gates += 4) {
     const float candidate = two_to_the(gates[1], table);
     const float entering = (1 + two_to_the(gates[0], table)) * (1 + candidate);
@@ -135,36 +168,38 @@ __attribute__((noipa)) static void update_cell(const float* gates, int units, co
   }
 }
 
-__attribute__((noipa)) static void rectify(const float* weights, const float* sample, int units, float* output) {
+NOIPA static void rectify(const float* weights, const float* sample, int units, float* output) {
   const float x = sample[0];
   const float y = sample[1];
   const float z = sample[2];
   for (int unit = 0; unit < units; ++unit, weights += falls_axes + 1) {
     const float sum = (weights[0] * x + weights[1] * y) + (weights[2] * z + weights[3]);
-    output[unit] = (sum + __builtin_fabsf(sum)) * 0.5F;
+    output[unit] = (sum + absolute(sum)) * 0.5F;
   }
 }
 
 void falls_classify(const FallsNetwork* network, float* work, const float* samples, float* probabilities) {
-  const Plan plan = plan_of(network);
+  Plan plan;
+  make_plan(network, &plan);
   const int units = network->units;
   float* const outputs = work + plan.outputs;
-  for (int i = plan.outputs; i < plan.gates; ++i) work[i] = 0;
+  const float* const arranged = network->in_place ? network->weights : work;
+  clear(outputs, plan.gates - plan.outputs);
   WearerFrame frame;
   find_frame(samples, network->window, &frame);
   for (int step = 0; step < network->window; ++step) {
     float input[falls_axes];
     take_input(network, &frame, samples + step * falls_axes, input);
-    rectify(work + plan.input_layer, input, units, outputs);
-    const float* weights = work + plan.cells;
+    rectify(arranged + plan.input_layer, input, units, outputs);
+    const float* weights = arranged + plan.cells;
     for (int layer = 0; layer < network->layers; ++layer) {
       weights = multiply(weights, outputs + layer * plan.units, plan.units, work + plan.gates);
-      update_cell(work + plan.gates, units, (const FloatBits*)work, work + plan.states + layer * plan.units,
+      update_cell(work + plan.gates, units, (const FloatBits*)arranged, work + plan.states + layer * plan.units,
                   outputs + (layer + 1) * plan.units);
     }
   }
   /* The last layer runs once, so it stays in flash. */
-  const float* const last = network->weights + units * (falls_axes + 1) + network->layers * cell_floats(units);
+  const float* const last = network->weights + plan.last_layer;
   for (int label = 0; label < falls_classes; ++label) {
     float sum = last[falls_classes * units + label];
     for (int unit = 0; unit < units; ++unit)
