@@ -33,7 +33,7 @@ tessera_job(classify ALSO classify_train FILES neural/classify.cpp neural/classi
 tessera_job(falls ALSO falls_train FILES neural/fall_results.cpp neural/falls.cpp neural/falls_train.cpp neural/recordings.cpp)
 
 # Emulators
-tessera_job(ipu ALSO mcu FILES ipu/ipu.cpp ipu/summary.cpp mcu/mcu.cpp)
+tessera_job(ipu ALSO mcu FILES ipu/ipu.cpp mcu/mcu.cpp)
 
 # What the jobs add to `export` and `report`
 tessera_unit(tessera_jobs presentations OPTIONS ${glue}

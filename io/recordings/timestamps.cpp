@@ -137,7 +137,7 @@ std::vector<double> Timestamps::days_of(const std::vector<std::string>& dates) c
   if (std::ranges::count(dates, dates.front()) == std::ssize(dates)) return std::vector<double>(dates.size());
   const auto span_of = [](const std::vector<double>& days) { return std::ranges::max(days) - std::ranges::min(days); };
   std::vector<double> best;
-  std::size_t most_read = 0;
+  std::size_t max_read = 0;
   for (const char* format : date_formats) {
     std::vector<double> days;
     for (const auto& text : dates) {
@@ -145,12 +145,12 @@ std::vector<double> Timestamps::days_of(const std::vector<std::string>& dates) c
       if (!own) break;
       days.push_back(static_cast<double>(own->time_since_epoch().count()));
     }
-    most_read = std::max(most_read, days.size());
+    max_read = std::max(max_read, days.size());
     if (days.size() == dates.size() && (best.empty() || span_of(days) < span_of(best))) best = std::move(days);
   }
   if (best.empty()) {
-    table_.refuse_sample(stretches_[most_read].first,
-                         fmt::format("cannot read the date '{:.40}'; write it as 2024-03-31", dates[most_read]));
+    table_.refuse_sample(stretches_[max_read].first,
+                         fmt::format("cannot read the date '{:.40}'; write it as 2024-03-31", dates[max_read]));
   }
   const double first = best.front();
   for (double& own : best) own -= first;

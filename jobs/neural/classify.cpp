@@ -60,6 +60,16 @@ nn::ImageClassifier& classifier_of(Run& run, const ClassifyOptions& options) {
   return classifier;
 }
 
+void check_classify(const Task& /*task*/, const ClassifyOptions& options) {
+  // Reading the model takes longer than a task of a few images.
+  thread_local FileVersions last_checked;
+  const auto path = required_model(options.model);
+  if (auto versions = versions_of({path}); versions != last_checked) {
+    io::read_classifier(path);
+    last_checked = std::move(versions);
+  }
+}
+
 /// How all four scores fare, where each image's folder names its class.
 class TrueClasses {
  public:
@@ -207,7 +217,7 @@ Job classify_job() {
             files.push_back(required_model(options.model));
             return files;
           },
-      .check = [](const Task&, const ClassifyOptions& options) { io::read_classifier(required_model(options.model)); },
+      .check = check_classify,
       .run = run_classify,
       .describe = describe_classify,
   });

@@ -1,3 +1,6 @@
+#include <set>
+
+#include "base/folders.hpp"
 #include "tests/nn/training_data.hpp"
 #include "tests/support/result.hpp"
 
@@ -47,6 +50,27 @@ TEST_F(Classify, NamesKnownImagesAndRejectsOthersOnAnyRanks) {
   write("new/rows/large.pgm", "P5 2000 2000 255 " + std::string(4'000'000, 'a'));
   EXPECT_THAT(run({"--memory", "8M"}).err, HasSubstr("large.pgm: needs"));
   EXPECT_THAT(run({"--memory", "2K"}, 2).err, HasSubstr("the names of 11 images would take"));
+}
+
+TEST_F(Classify, AWorkerKeepsItsModelOnlyWhileThatIsTheTasks) {
+  for (const std::string seed : {"1", "2"})
+    succeed(classify_training() + Words{"--epochs", "1", "--seed", seed, "-o", at(seed + ".h5")});
+  const auto campaign = write("models.toml", R"(job = "classify"
+inputs = "known/rows/0.pgm"
+output = "results"
+[parameters]
+score = "dropout"
+[sweep]
+model = ["1.h5", "2.h5"]
+passes = [2, 8]
+seed = [0, 1]
+)");
+  succeed({"run", campaign});
+  std::set<double> scores;
+  for (const auto& file : files_below(folder / "results")) {
+    if (file.extension() == ".h5") scores.insert(Result(file).read_numbers("known_score").at(0));
+  }
+  EXPECT_EQ(scores.size(), 8);
 }
 
 TEST_F(Classify, RefusesAnEmptyClass) {
