@@ -6,6 +6,7 @@
 #include "io/faces/labels.hpp"
 #include "io/faces/model_file.hpp"
 #include "io/faces/shape_files.hpp"
+#include "jobs/checkpoint.hpp"
 #include "jobs/class_folders.hpp"
 #include "jobs/declaration.hpp"
 #include "jobs/image_source.hpp"
@@ -13,6 +14,10 @@
 #include "jobs/presentations.hpp"
 
 // Neither training spreads over ranks: the first does it all, on its cores or its GPU.
+namespace tessera {
+Job landmarks_train_job();
+}
+
 namespace tessera::landmarks {
 namespace {
 
@@ -20,6 +25,7 @@ struct LandmarksTrainOptions {
   Path shape_model;
   Path negatives;
   Index perturbations = 20;
+  CheckpointOptions checkpoint;
 
   void declare(Fields& fields) {
     fields.add("shape_model", shape_model,
@@ -27,6 +33,7 @@ struct LandmarksTrainOptions {
     fields.add("negatives", negatives, "A folder of images without faces, for the detector");
     fields.add("perturbations", perturbations, "Starts on each face that the regressors learn from",
                {.min = 2, .max = 1000});
+    checkpoint.declare(fields);
   }
 };
 
@@ -77,7 +84,11 @@ Json train_landmarks(Run& run, const LandmarksTrainOptions& options) {
                images.skipped.count() == 0 ? "" : "; skipped " + images.skipped.reasons().begin()->second);
 
   const Timers::Busy busy(context.timers(), Activity::compute);
-  const auto [model, error] = train_model({context, run.common.seed}, set);
+  Checkpoint checkpoint(landmarks_train_job(), run, options.checkpoint);
+  auto state = checkpoint.saved();
+  summary["resumed"] = !state.empty();
+  const auto poll = [&] { state.empty() ? context.team().poll_stop() : checkpoint.poll([&] { return state; }); };
+  const auto [model, error] = train_model({context, run.common.seed, poll}, set, state);
   io::add_face_model(run.result, model);
   summary.update({{"faces", set.faces.size()},
                   {"backgrounds", set.backgrounds.size()},
@@ -168,7 +179,7 @@ namespace tessera {
 
 Job landmarks_train_job() {
   using Options = landmarks::LandmarksTrainOptions;
-  return declare<Options>({
+  return resumable(declare<Options>({
       .name = "landmarks-train",
       .group = "Faces",
       .help = "Train a face detector and landmark model on images with .pts files or dlib's XML",
@@ -183,7 +194,7 @@ Job landmarks_train_job() {
           },
       .run = landmarks::train_landmarks,
       .describe = landmarks::describe_landmarks_train,
-  });
+  }));
 }
 
 Job expression_train_job() {

@@ -48,7 +48,9 @@ Cascade::Cascade(const TrainingContext& context, const Examples& examples, Index
 
 Index Cascade::bytes(Index starts) {
   constexpr Index products = bytes_of<double>(Index{cascade_folds + 5} * regressor_inputs * regressor_inputs);
-  return products + starts * (bytes_of<float>(regressor_inputs + 2 * parameter_count) + bytes_of<Face>(2));
+  // A checkpoint holds two fits of each start, and is copied as it is written.
+  return products +
+         starts * (bytes_of<float>(regressor_inputs + 2 * parameter_count) + bytes_of<Face>(2) + bytes_of<Fit>(4));
 }
 
 std::vector<float> Cascade::errors(const ShapeModel& model) const {
@@ -107,15 +109,22 @@ void Cascade::add_regressor(Model& model) {
   regressors.insert(regressors.end(), regression.weights.begin(), regression.weights.end());
 }
 
-void Cascade::train_level(Model& model, int iterations) {
+void Cascade::begin_level(Model& model) {
   for (std::size_t i = 0; i < present_.size(); ++i) {
     present_[i].move_to(present_[i].own_frame());
     registered_[i].fit = present_[i];
   }
   add_dictionary(model);
-  for (int iteration = 0; iteration < iterations; ++iteration) {
-    add_regressor(model);
-    context_.advance();
+}
+
+void Cascade::save(StateWriter& state) const {
+  for (std::size_t i = 0; i < present_.size(); ++i) state.add(std::array{registered_[i].fit, present_[i]});
+}
+
+void Cascade::restore(StateReader& state) {
+  for (std::size_t i = 0; i < present_.size(); ++i) {
+    registered_[i].fit = state.take<Fit>();
+    present_[i] = state.take<Fit>();
   }
 }
 

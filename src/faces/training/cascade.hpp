@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/state_bytes.hpp"
 #include "faces/training/examples.hpp"
 
 namespace tessera::faces {
@@ -11,8 +12,13 @@ class Cascade {
   /// `context` and `examples` must outlive the cascade.
   Cascade(const TrainingContext& context, const Examples& examples, Index starts_each);
 
-  /// Adds the dictionary and `iterations` regressors to the model's last level, which has its experts.
-  void train_level(Model& model, int iterations);
+  /// Registers the starts anew, and adds the dictionary to the model's last level, which has its experts.
+  void begin_level(Model& model);
+  void add_regressor(Model& model);
+
+  /// Where the starts are.
+  void save(StateWriter& state) const;
+  void restore(StateReader& state);
 
   /// The mean `fit_error` of where the starts are now.
   [[nodiscard]] double error(const ShapeModel& model) const;
@@ -23,7 +29,6 @@ class Cascade {
  private:
   [[nodiscard]] std::vector<float> errors(const ShapeModel& model) const;
   void add_dictionary(Model& model) const;
-  void add_regressor(Model& model);
 
   const TrainingContext& context_;
   std::vector<const Example*> examples_;  ///< of each start, by fold

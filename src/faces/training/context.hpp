@@ -18,6 +18,8 @@ enum class Draw { blur, patch, start, window, scenery, check, expression };
 struct TrainingContext {
   engine::Context& engine;
   Index seed = 0;
+  /// Throws if the run is to stop. A training that can resume may save its state first.
+  std::function<void()> poll = [&team = engine.team()] { team.poll_stop(); };
 
   /// For one part at a time.
   [[nodiscard]] Index memory_bytes() const { return engine.budget().left(engine::Pool::host); }
@@ -27,7 +29,7 @@ struct TrainingContext {
   }
 
   void advance() const {
-    engine.team().poll_stop();
+    poll();
     engine.progress().advance();
   }
 
@@ -35,7 +37,7 @@ struct TrainingContext {
   void share(Index count, Index bytes_each, const std::function<void(Index)>& work) const {
     const Index threads = std::clamp<Index>(memory_bytes() / std::max<Index>(1, bytes_each), 1, engine.threads());
     run_each(engine.workers(static_cast<int>(threads)), count, work);
-    engine.team().poll_stop();
+    poll();
   }
 };
 

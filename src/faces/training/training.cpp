@@ -23,6 +23,32 @@ constexpr Index max_background_pixels = Index{640} * 480;
 /// The most that the versions of a face take.
 constexpr Index bytes_for_each_face = 400'000;
 
+/// What has been learnt so far. The shape model is soon learnt again, and all random choices are keyed by their step.
+std::string state_of(const Model& model, const Cascade& cascade) {
+  StateWriter state;
+  const auto add = [&](const std::vector<float>& values) {
+    state.add(std::ssize(values));
+    state.add_values(values);
+  };
+  state.add(std::ssize(model.levels));
+  for (const auto& level : model.levels) {
+    for (const auto* part : {&level.experts, &level.dictionary, &level.regressors}) add(*part);
+  }
+  add(model.detector.filters.empty() ? std::vector<float>() : roots_of(model.detector));
+  cascade.save(state);
+  return std::move(state.bytes);
+}
+
+void restore(std::string_view bytes, Model& model, Cascade& cascade) {
+  StateReader state(bytes);
+  const auto take = [&] { return state.take_values<float>(state.take<Index>()); };
+  for (const auto& plan : std::span(plans).first(std::min(state.take<std::size_t>(), std::size(plans))))
+    model.levels.push_back({plan.registration, take(), take(), take()});
+  if (const auto roots = take(); !roots.empty()) model.detector = make_detector(roots);
+  cascade.restore(state);
+  require(state.is_at_end(), "a checkpoint is that of another training");
+}
+
 }  // namespace
 
 TrainingSet::TrainingSet(engine::Context& context, Index face_count, Index background_count, Index starts_each)
@@ -54,7 +80,7 @@ GreyImage as_background(const GreyImage& image) {
   return factor >= 1 ? image : scaled(image, factor);
 }
 
-TrainedModel train_model(const TrainingContext& context, const TrainingSet& set) {
+TrainedModel train_model(const TrainingContext& context, const TrainingSet& set, std::string& state) {
   auto& timers = context.engine.timers();
   Index steps = 2 + detector_rounds;
   for (const auto& plan : plans) steps += 2 + plan.iterations;
@@ -69,14 +95,28 @@ TrainedModel train_model(const TrainingContext& context, const TrainingSet& set)
 
   timers.begin_stage("fitting");
   Cascade cascade(context, examples, set.starts_each);
-  for (const auto& [registration, iterations] : plans) {
-    model.levels.push_back({registration});
-    model.levels.back().experts = train_experts(context, model, examples);
-    cascade.train_level(model, iterations);
+  if (!state.empty()) restore(state, model, cascade);
+  for (std::size_t level = 0; level < std::size(plans); ++level) {
+    if (level == model.levels.size()) {
+      model.levels.push_back({plans[level].registration});
+      model.levels.back().experts = train_experts(context, model, examples);
+      cascade.begin_level(model);
+      state = state_of(model, cascade);
+      context.poll();
+    }
+    while (model.levels[level].iterations() < plans[level].iterations) {
+      cascade.add_regressor(model);
+      state = state_of(model, cascade);
+      context.advance();
+    }
   }
 
   timers.begin_stage("detector");
-  model.detector = train_detector(context, examples, set.backgrounds);
+  if (model.detector.filters.empty()) {
+    model.detector = train_detector(context, examples, set.backgrounds);
+    state = state_of(model, cascade);
+    context.poll();
+  }
   timers.begin_stage("check");
   model.check = train_check(context, model, examples, set.backgrounds);
   context.advance();

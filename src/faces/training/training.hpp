@@ -32,6 +32,7 @@ struct TrainedModel {
   double error;  ///< the cross-validated `fit_error` from the perturbed starts
 };
 
-TrainedModel train_model(const TrainingContext& context, const TrainingSet& set);
+/// Goes on from `state`, unless that is empty, and keeps it up to date for `context.poll` to save.
+TrainedModel train_model(const TrainingContext& context, const TrainingSet& set, std::string& state);
 
 }  // namespace tessera::faces
