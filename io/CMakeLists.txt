@@ -27,6 +27,7 @@ tessera_unit(tessera_io array_cubes OPTIONS ${glue}
 tessera_unit(tessera_io spectra OPTIONS ${glue}
   FILES spectra/classes.cpp spectra/instrument_files.cpp spectra/spectra.cpp spectra/table_labels.cpp
         spectra/text_table.cpp)
+tessera_unit(tessera_io gases FILES gases/gas_tables.cpp OPTIONS ${glue})
 tessera_unit(tessera_io results
   FILES result/container.cpp result/format_version.cpp result/result_file.cpp result/stored_result.cpp
         result/write_back.cpp)

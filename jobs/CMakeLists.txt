@@ -15,6 +15,7 @@ tessera_job(transform ALSO anomalies targets
 # Methane and cover
 tessera_job(cover FILES cover/cover.cpp)
 tessera_unit(tessera_jobs regions FILES regions.cpp OPTIONS ${glue})
+tessera_job(plumes FILES plumes/plumes.cpp)
 
 # Stereo
 tessera_job(stereo FILES stereo/left_colours.cpp stereo/options.cpp stereo/recording.cpp stereo/stereo.cpp)

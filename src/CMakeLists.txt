@@ -76,6 +76,7 @@ tessera_unit(tessera_kernels cover_kernels FILES hsi/cover/draw_kernels.cpp hsi/
 tessera_unit(tessera_kernels dpm_kernels OPTIONS -ffp-contract=off
   FILES dpm/kernels/features.cpp dpm/kernels/responses.cpp dpm/kernels/rules.cpp)
 tessera_unit(tessera_kernels faces_kernels FILES faces/kernels/stages.cpp)
+tessera_unit(tessera_kernels plumes_kernels FILES hsi/plumes/kernels.cpp OPTIONS -fno-trapping-math)
 tessera_unit(tessera_kernels hsi_kernels
   FILES hsi/kernels/extremes.cpp hsi/kernels/purity.cpp hsi/kernels/solve.cpp hsi/kernels/tallies.cpp
         hsi/kernels/widen.cpp hsi/products/kernels/project.cpp hsi/products/kernels/rings.cpp)
@@ -127,6 +128,9 @@ tessera_unit(tessera_core dpm_search
   FILES dpm/prefilter_trainer.cpp dpm/prefilter_training.cpp dpm/search.cpp dpm/threshold_grid.cpp dpm/tuning.cpp)
 tessera_unit(tessera_core hsi_regions OPTIONS -fno-trapping-math
   FILES hsi/regions/ground.cpp hsi/regions/regions.cpp hsi/regions/roc.cpp hsi/regions/score_map.cpp)
+tessera_unit(tessera_core hsi_plumes
+  FILES hsi/plumes/by_lapack.cpp hsi/plumes/column_filter.cpp hsi/plumes/noise.cpp hsi/plumes/spectra.cpp
+        hsi/plumes/synthetic.cpp)
 tessera_unit(tessera_core faces
   FILES faces/analyser.cpp faces/crop.cpp faces/expression.cpp faces/finder.cpp faces/fitter.cpp faces/model.cpp
         faces/points.cpp faces/tracker.cpp faces/workspace.cpp faces/training/cascade.cpp faces/training/check.cpp

@@ -85,6 +85,10 @@ tessera_python_test(Stereo.ReadsEachToolsCalibration stereo/calibrations_test.py
 tessera_python_test(Stereo.IsRightWithNoFlags stereo/defaults_test.py)
 tessera_python_test(Stereo.ExportsWhatWasMeasured stereo/exports_test.py)
 
+# Plumes and regions
+tessera_tests(regions FILES plumes/regions_test.cpp)
+tessera_python_test(Plumes.EqualFloat64AndRecoverWhatWasInjected plumes/plumes_test.py)
+
 # Detection and faces
 tessera_tests(detect LIBRARIES JPEG::JPEG
   FILES dpm/annotations_test.cpp dpm/bad_input_test.cpp dpm/expected_test.cpp dpm/kernels_test.cpp dpm/pruning_test.cpp
@@ -94,6 +98,7 @@ tessera_python_test(Detect.IsRightByDefaultAndPycocotoolsAgrees dpm/defaults_tes
 tessera_tests(faces
   FILES faces/bad_input_test.cpp faces/files_test.cpp faces/kernels_test.cpp faces/runs.cpp faces/runs_test.cpp
         faces/training_test.cpp)
+tessera_python_test(Faces.AKilledTrainingResumesToTheSameModel faces/resume_test.py)
 
 # Networks
 tessera_tests(neural

@@ -19,6 +19,7 @@ namespace tessera::io {
 namespace {
 
 constexpr Index max_header_bytes = 16 * mebibyte;
+constexpr Index max_table_bands = Index{1} << 20;
 constexpr std::array data_extensions = {"", ".img", ".dat", ".raw", ".bil", ".bsq", ".bip", ".sli"};
 
 bool is_header(const Path& path) { return has_extension(path, {".hdr"}); }
@@ -70,7 +71,7 @@ Path data_file_of(const Path& header, Index needed_bytes) {
   return files.front();
 }
 
-CubeLayout layout_in(const EnviHeader& header) {
+CubeLayout layout_in(const EnviHeader& header, bool is_table = false) {
   CubeLayout layout{
       .lines = header.integer("lines"), .samples = header.integer("samples"), .bands = header.integer("bands")};
   const Index code = header.integer("data type");
@@ -80,7 +81,9 @@ CubeLayout layout_in(const EnviHeader& header) {
   if (type == envi_sample_types().end())
     throw InputError(fmt::format("data type = {} is not an ENVI number type", code));
   layout.type = type->second;
-  check_limits(layout);
+  auto checked = layout;
+  if (is_table && layout.bands <= max_table_bands) checked.bands = std::min(layout.bands, max_bands);
+  check_limits(checked);
   return layout;
 }
 
@@ -123,14 +126,15 @@ std::shared_ptr<const File> gunzip(const Path& path, Index needed_bytes, const P
   return scratch;
 }
 
-CubeFile open_raw(const CubeRequest& request, const Path& header_path, const EnviHeader& header) {
+CubeFile open_raw(const CubeRequest& request, const Path& header_path, const EnviHeader& header,
+                  bool is_table = false) {
   CubeFile file;
   file.format = "ENVI";
   const auto& layout = file.cube.layout;
   RawStorage storage;
   bool is_compressed = false;
   with_prefix(header_path, [&] {
-    file.cube.layout = layout_in(header);
+    file.cube.layout = layout_in(header, is_table);
     storage = storage_in(header, file);
     is_compressed = header.integer("file compression", 0) != 0;
   });
@@ -241,6 +245,10 @@ EnviHeader read_envi_header(const Path& path) {
 }
 
 CubeFile open_envi(const Path& path) { return open_raw({.path = path}, header_of(path), read_envi_header(path)); }
+
+CubeFile open_envi_table(const Path& path) {
+  return open_raw({.path = path}, header_of(path), read_envi_header(path), true);
+}
 
 CubeFile open_with_header(const CubeRequest& request) {
   const auto header_path = header_of(request.path);

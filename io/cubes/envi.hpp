@@ -10,6 +10,8 @@ namespace tessera::io {
 
 /// Raw samples under an ENVI header. `path` names the header or the data file.
 CubeFile open_envi(const Path& path);
+/// Likewise, for modelled spectra, which may have far more bands than a cube.
+CubeFile open_envi_table(const Path& path);
 EnviHeader read_envi_header(const Path& path);
 
 /// Any cube with a header (.hdr). GDAL reads a TIFF, ESRI's header, frame offsets, and its own side files.

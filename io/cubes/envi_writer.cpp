@@ -24,6 +24,7 @@ std::string envi_header_text(const EnviDescription& cube) {
     text += fmt::format("wavelength units = Nanometers\nwavelength = {{\n {:.7g}}}\n",
                         fmt::join(cube.wavelengths_nm, ",\n "));
   }
+  if (!cube.widths_nm.empty()) text += fmt::format("fwhm = {{\n {:.7g}}}\n", fmt::join(cube.widths_nm, ",\n "));
   return text;
 }
 

@@ -16,6 +16,7 @@ struct EnviDescription {
   std::vector<double> wavelengths_nm;
   std::string description;
   std::string file_type = "ENVI Standard";
+  std::vector<double> widths_nm{};
 };
 
 std::string envi_header_text(const EnviDescription& cube);

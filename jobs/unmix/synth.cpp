@@ -5,9 +5,11 @@
 
 #include "base/text.hpp"
 #include "engine/stream.hpp"
+#include "hsi/plumes/synthetic.hpp"
 #include "hsi/synthetic.hpp"
 #include "io/cubes/envi.hpp"
 #include "io/cubes/envi_writer.hpp"
+#include "io/gases/gas_tables.hpp"
 #include "jobs/presentations.hpp"
 #include "jobs/unmix/findings.hpp"
 
@@ -26,6 +28,9 @@ struct SynthOptions {
   std::optional<double> concentration;
   bool pure_pixels = false;
   std::optional<double> snr_db = 30;
+  Path absorption;
+  std::optional<double> plume;
+  Path noise;
 
   void declare(Fields& fields) {
     fields.add("lines", lines, "Height in pixels", {.min = 1});
@@ -45,14 +50,20 @@ struct SynthOptions {
     fields.add("pure_pixels", pure_pixels, "Give each material one pixel to itself");
     fields.add("snr", snr_db, "Signal-to-noise ratio in dB; inf for no noise",
                {.min = -100, .max = 300, .words = {"inf"}});
+    fields.add("absorption", absorption,
+               "A gas's table, as plumes takes it. The scene is then radiance, under a plume of that gas");
+    fields.add("plume", plume, "The plume's peak in ppm m. Default: 3000", {.min = 0, .max = 1e6});
+    fields.add("noise", noise, "The sensor's noise by wavelength, for radiance, in place of --snr");
   }
 };
 
 Schema synth_schema() {
-  return mixture_schema() + Schema{{.name = "cube",
-                                    .dimensions = {"band", "y", "x"},
-                                    .long_name = "scaled values of the scene, if it has no file of its own",
-                                    .role = Role::map}};
+  return mixture_schema() +
+         Schema{{"plume", {"y", "x"}, "gas above the background", "ppm m", Role::map, SampleType::float32, "Plume"},
+                {.name = "cube",
+                 .dimensions = {"band", "y", "x"},
+                 .long_name = "scaled values of the scene, if it has no file of its own",
+                 .role = Role::map}};
 }
 
 /// The output names any one of the three files, or their stem.
@@ -75,6 +86,7 @@ struct SceneFiles {
 struct Recipe {
   io::EnviDescription cube;
   io::Spectra spectra;
+  std::optional<hsi::plumes::SyntheticRadiance> radiance{};
 };
 
 io::Spectra draw_from_library(const io::SpectraSource& source, const SynthOptions& options, Index seed) {
@@ -107,6 +119,22 @@ io::Spectra invent_spectra(const SynthOptions& options, Index seed) {
   return spectra;
 }
 
+void add_radiance(Recipe& recipe, const SynthOptions& options, Index seed) {
+  auto& cube = recipe.cube;
+  if (cube.wavelengths_nm.size() < 2) throw InputError("--absorption needs spectra of at least 2 known wavelengths");
+  // Neighbouring bands overlap, as EMIT's do.
+  cube.widths_nm = hsi::plumes::band_spacings(cube.wavelengths_nm);
+  for (double& width : cube.widths_nm) width *= 1.15;
+  recipe.radiance.emplace(
+      io::read_gas_table(options.absorption), hsi::plumes::SensorBands{cube.wavelengths_nm, cube.widths_nm},
+      options.noise.empty() ? std::vector<hsi::plumes::BandNoiseModel>()
+                            : io::read_noise(options.noise, cube.wavelengths_nm),
+      hsi::plumes::SyntheticRadiance::Settings{options.lines, options.samples, options.plume.value_or(3000), seed});
+  if (!options.scale && !is_floating(cube.layout.type))
+    cube.scale = (cube.layout.type == SampleType::uint8 ? 200 : 30000) / recipe.radiance->max_radiance();
+  cube.description = "Synthetic radiance with a plume, made by tessera synth";
+}
+
 Recipe recipe_of(const Task& task, const SynthOptions& options) {
   const Index seed = common_options(task).seed;
   Recipe recipe{{},
@@ -122,6 +150,11 @@ Recipe recipe_of(const Task& task, const SynthOptions& options) {
   cube.scale = options.scale.value_or(is_floating(type) ? 1 : integer_scale);
   cube.wavelengths_nm = recipe.spectra.wavelengths;
   cube.description = "Synthetic linear mixtures, made by tessera synth";
+  if (!options.absorption.empty()) {
+    add_radiance(recipe, options, seed);
+  } else if (options.plume || !options.noise.empty()) {
+    throw InputError("--plume and --noise are for radiance; give the gas's --absorption too");
+  }
   return recipe;
 }
 
@@ -157,21 +190,25 @@ Json make_scene(Run& run, const SynthOptions& options, const std::optional<Scene
       recipe.spectra.values,
       {.pixels = layout.pixels(),
        .concentration = options.concentration.value_or(1 / static_cast<double>(options.materials)),
-       .snr_db = options.snr_db.value_or(HUGE_VAL),
+       .snr_db = options.noise.empty() ? options.snr_db.value_or(HUGE_VAL) : HUGE_VAL,
        .pure_pixels = options.pure_pixels,
-       .seed = run.common.seed});
+       .seed = run.common.seed,
+       .radiance = recipe.radiance ? &*recipe.radiance : nullptr});
 
   const Index line_bytes =
-      layout.line_bytes() + bytes_of<float>((options.materials + (files ? 0 : layout.bands)) * layout.samples);
+      layout.line_bytes() +
+      bytes_of<float>((options.materials + (recipe.radiance ? 1 : 0) + (files ? 0 : layout.bands)) * layout.samples);
   const Index tile_bytes = std::min(4 * mebibyte, run.context.budget().left(engine::Pool::host));
   const auto strip = deal_lines(layout.lines, std::max<Index>(1, tile_bytes / line_bytes), team.rank(), team.size());
   Cube described;
   described.wavelengths = recipe.cube.wavelengths_nm;
+  described.widths = recipe.cube.widths_nm;
   if (!described.wavelengths.empty()) described.wavelength_units = "nm";
   add_bands(result, described, first_indices(layout.bands));
   add_endmembers(result, recipe.spectra.values, recipe.spectra.names);
   result.add_image_dimensions(layout.lines, layout.samples);
   std::vector maps = {result.spec("abundances")};
+  if (recipe.radiance) maps.push_back(result.spec("plume"));
   if (!files) maps.push_back(result.spec("cube"));
   const auto write_maps = result.add_maps(maps, strip.tile_lines);
   const auto data = files ? std::optional(begin_envi_scene(run, *files, recipe.cube)) : std::nullopt;
@@ -232,7 +269,10 @@ Job synth_job() {
       .figures = {"noise_deviation", "clipped_samples", "seconds.scene"},
       .schema = synth_schema,
       .presentation = synth_presentation,
-      .files_read = [](const Task&, const SynthOptions& options) { return source_files({options.library}); },
+      .files_read =
+          [](const Task&, const SynthOptions& options) {
+            return source_files({options.library, options.absorption, options.noise});
+          },
       .files_written =
           [](const Task& task, const SynthOptions&) {
             const SceneFiles files(task.output);

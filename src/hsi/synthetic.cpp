@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/random.hpp"
+#include "hsi/plumes/synthetic.hpp"
 
 namespace tessera::hsi {
 namespace {
@@ -105,8 +106,9 @@ SyntheticTile SyntheticScene::make_tile(const CubeLayout& layout, double scale, 
                                         bool with_bands) const {
   const Index pixels = lines.count * layout.samples;
   const Index materials = spectra_.rows();
+  const Index first_band = materials + (settings_.radiance != nullptr ? 1 : 0);
   SyntheticTile tile{std::vector<std::byte>(lines.count * layout.line_bytes()),
-                     std::vector<float>(pixels * (materials + (with_bands ? layout.bands : 0)))};
+                     std::vector<float>(pixels * (first_band + (with_bands ? layout.bands : 0)))};
   std::vector<double> fractions(materials);
   std::vector<double> spectrum(layout.bands);
   with_sample_type(layout.type, [&]<class Sample>(Sample) {
@@ -116,12 +118,17 @@ SyntheticTile SyntheticScene::make_tile(const CubeLayout& layout, double scale, 
     for (Index pixel = 0; pixel < pixels; ++pixel) {
       make_pixel(lines.first * layout.samples + pixel, fractions, spectrum);
       for (Index m = 0; m < materials; ++m) tile.planes[m * pixels + pixel] = static_cast<float>(fractions[m]);
+      if (const auto* radiance = settings_.radiance) {
+        radiance->measure(lines.first * layout.samples + pixel, spectrum);
+        tile.planes[materials * pixels + pixel] =
+            static_cast<float>(radiance->concentration(lines.first * layout.samples + pixel));
+      }
       Sample* const stored = reinterpret_cast<Sample*>(tile.samples.data()) +
                              layout.offset(pixel / layout.samples, pixel % layout.samples, 0);
       for (Index band = 0; band < bands; ++band)
         stored[band * step] = to_sample<Sample>(spectrum[band] * scale, clipped);
       for (Index band = 0; with_bands && band < bands; ++band)
-        tile.planes[(materials + band) * pixels + pixel] =
+        tile.planes[(first_band + band) * pixels + pixel] =
             static_cast<float>(static_cast<double>(stored[band * step]) / scale);
     }
     tile.clipped = clipped;

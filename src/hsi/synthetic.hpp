@@ -8,6 +8,10 @@
 
 namespace tessera::hsi {
 
+namespace plumes {
+class SyntheticRadiance;
+}
+
 /// `count` smooth spectra between 0.02 and 0.98: a slope with a few absorption and reflection features.
 Matrix smooth_spectra(Index count, Index bands, Index seed);
 
@@ -17,7 +21,7 @@ std::vector<Index> choose_distinct(Index count, Index available, Index seed);
 /// Whole lines of a synthetic scene.
 struct SyntheticTile {
   std::vector<std::byte> samples;  ///< in the cube's layout
-  std::vector<float> planes;       ///< (plane, line, sample): each material's fractions, then any bands
+  std::vector<float> planes;       ///< (plane, line, sample): each material's fractions, any plume, then any bands
   Index clipped = 0;               ///< samples that did not fit their type
 };
 
@@ -31,6 +35,7 @@ class SyntheticScene {
     double snr_db;         ///< infinite for no noise
     bool pure_pixels;      ///< each material gets one pixel to itself
     Index seed;
+    const plumes::SyntheticRadiance* radiance = nullptr;  ///< if set, a tile holds what it measures of the mixtures
   };
 
   SyntheticScene(Matrix spectra, const Settings& settings);

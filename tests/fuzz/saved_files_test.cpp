@@ -8,6 +8,7 @@
 #include "io/cubes/envi.hpp"
 #include "io/faces/box_table.hpp"
 #include "io/faces/labels.hpp"
+#include "io/gases/gas_tables.hpp"
 #include "io/recordings/recording_file.hpp"
 #include "io/spectra/spectra.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -102,6 +103,13 @@ TEST_F(SavedFiles, Pts) {
     return text;
   };
   check("face.pts", seed("pts/face"), read, {{"decimal commas", "decimal point"}});
+}
+
+TEST_F(SavedFiles, GasTables) {
+  check("gas.csv", "nm,0,500\n2290.5,1.5,1.25\n2298,1.25,1.125\n", [](const Path& path) {
+    const auto table = io::read_gas_table(path);
+    return listed(table.wavelengths_nm) + listed(table.concentrations) + listed(table.values.values());
+  });
 }
 
 TEST_F(SavedFiles, Tables) {

@@ -15,6 +15,7 @@
 #include "io/faces/box_table.hpp"
 #include "io/faces/labels.hpp"
 #include "io/faces/shape_files.hpp"
+#include "io/gases/gas_tables.hpp"
 #include "io/image_sets/image_list.hpp"
 #include "io/images/image_file.hpp"
 #include "io/matlab/version5.hpp"
@@ -136,6 +137,14 @@ void box_table(const std::string& input, const Path& folder) {
   }
 }
 
+void gas_table(const std::string& input, const Path& /*folder*/) {
+  require(unit_absorption(io::parse_gas_table(input), {{2291, 2300}, {1, 8}}).size() == 2, "a band is lost");
+}
+
+void noise_table(const std::string& input, const Path& /*folder*/) {
+  require(on_bands(io::parse_noise_table(input), {2295.0}).size() == 1, "a band is lost");
+}
+
 void shape_model(const std::string& input, const Path& folder) {
   for (std::size_t part = 0; const auto& file : io::shape_model_files(folder)) saved(file, part_of(input, part++));
   const auto model = io::read_shape_model(folder);
@@ -202,6 +211,8 @@ constexpr Target table[] = {
     {"dlib_xml", dlib_xml},
     {"box_table", box_table},
     {"shape_model", shape_model},
+    {"gas_table", gas_table},
+    {"noise_table", noise_table},
     {"calibration", calibration},
     {"voc", [](const std::string& input, const Path& folder) { annotations(saved(folder / "a.xml", input)); }},
     {"pascal_text", [](const std::string& input, const Path& folder) { annotations(saved(folder / "a.txt", input)); }},

@@ -25,6 +25,8 @@ constexpr std::string_view job_lines[] = {
     "targets scene.hdr -o targets.h5 --spectra scene.truth.h5 --background transform.h5",
     "cover scene.hdr -o cover.h5 --library scene.truth.h5",
     "cover scene.hdr -o cover-drawn.h5 --library scene.truth.h5 --method monte-carlo",
+    "synth -o swath.hdr --lines 40 --samples 8 --bands 64 --absorption ch4.txt --plume 9000 --snr 50",
+    "plumes swath.hdr -o plumes.h5 --absorption ch4.txt",
     "stereo left right -o stereo.h5 --calibration calib.txt --write-rectified",
     "stereo left.png right.png -o stereo-scored.h5 --disparities 16 --truth truth.pfm",
     "ipu left.png right.png -o ipu.h5 --core configs/ipu/chosen.toml --disparities 32 --schedule",

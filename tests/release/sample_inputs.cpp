@@ -88,6 +88,9 @@ void AtTheShell::write_sample_inputs() {
     create_directories(folder / "archive" / name);
     type(fmt::format("synth -o archive/{}/scene.hdr --lines 12 --samples 16 --bands 24 --seed {}", name, int{name[0]}));
   }
+  std::string absorption;
+  for (int nm = 2100; nm <= 2450; nm += 10) absorption += fmt::format("{} -{}e-6\n", nm, nm % 17);
+  write("ch4.txt", absorption);
   write_tiles();
   write_faces();
   write_pairs();

@@ -147,6 +147,7 @@ FoundRegions find_regions(Team& team, ScoreMap& map, std::span<const double> thr
     limits.push_back(map.sign() * threshold);
     lowest = std::fmin(lowest, static_cast<float>(limits.back()));
   }
+  limits.push_back(HUGE_VAL);  // for the pixels that do not pass their noise
 
   // All ranks search at once, and the first joins their runs in the order of the lines.
   Labeller labeller(min_pixels);

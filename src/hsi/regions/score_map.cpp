@@ -56,7 +56,7 @@ ScoreMap::ScoreMap(engine::Context& context, const Scores& scores, Index lines, 
   // So that the sample visits every column.
   while (std::gcd(stride_, samples) != 1) ++stride_;
   auto& budget = context.budget();
-  const Index line_bytes = bytes_of<float>(samples) * (scores.planes > 1 ? 2 : 1);
+  const Index line_bytes = bytes_of<float>(samples) * (has_planes() ? 2 : 1);
   // `deal_lines` gives no rank twice the even share.
   Index held_lines = std::min(lines, 2 * divide_up(lines, context.team().size()));
   if (held_lines * line_bytes > budget.left(engine::Pool::host) / 8) {
@@ -66,7 +66,7 @@ ScoreMap::ScoreMap(engine::Context& context, const Scores& scores, Index lines, 
   const Index sample_bytes = bytes_of<float>(lines * samples / stride_ * scores.planes);
   lease_ = budget.take(engine::Pool::host, held_lines * line_bytes + 2 * sample_bytes, "the search for regions");
   buffers_.strengths.resize(held_lines * samples);
-  buffers_.planes.resize(scores.planes > 1 ? held_lines * samples : 0);
+  buffers_.planes.resize(has_planes() ? held_lines * samples : 0);
   buffers_.strengths.shrink_to_fit();
   buffers_.planes.shrink_to_fit();
 }
@@ -88,9 +88,11 @@ void ScoreMap::keep_best(std::span<const float> first_plane, Index plane_stride,
   share_among_threads(std::ssize(first_plane), threads, [&, best, direction](int /*thread*/, Index begin, Index end) {
     const float* values = first_plane.data();
     for (Index i = begin; i < end; ++i) best[i] = direction * values[i];
-    if (scores.planes == 1) return;
+    if (!has_planes()) return;
     std::int32_t* const planes = buffers_.planes.data() + place;
     std::fill(planes + begin, planes + end, 0);
+    for (Index i = begin; scores.noise_plane >= 0 && i < end; ++i)
+      planes[i] = best[i] <= scores.deviations * values[scores.noise_plane * plane_stride + i] ? 1 : 0;
     for (std::int32_t plane = 1; plane < scores.planes; ++plane) {
       values += plane_stride;
 #pragma omp simd
@@ -121,9 +123,9 @@ void ScoreMap::add(LineRange lines, const float* values) {
     const Index within = (before + done) % whole;
     const Index count = std::min(whole - within, pixels - done);
     keep_best({values + done, values + done + count}, pixels, 0);
-    const Index offset = (before + done - within) * (scores.planes > 1 ? 2 : 1) + within;
+    const Index offset = (before + done - within) * (has_planes() ? 2 : 1) + within;
     scratch_->write(bytes_of<float>(offset), std::as_bytes(std::span(buffers_.strengths).first(count)));
-    if (scores.planes > 1)
+    if (has_planes())
       scratch_->write(bytes_of<float>(offset + whole), std::as_bytes(std::span(buffers_.planes).first(count)));
     done += count;
   }
@@ -135,9 +137,9 @@ ScoreMap::Piece ScoreMap::piece(Index number) {
   const Index place = scratch_ ? 0 : before * samples;
   const auto strengths = std::span(buffers_.strengths).subspan(place, lines.count * samples);
   const auto planes =
-      scores.planes > 1 ? std::span(buffers_.planes).subspan(place, strengths.size()) : std::span<std::int32_t>();
+      has_planes() ? std::span(buffers_.planes).subspan(place, strengths.size()) : std::span<std::int32_t>();
   if (scratch_) {
-    const Index offset = before * samples * (scores.planes > 1 ? 2 : 1);
+    const Index offset = before * samples * (has_planes() ? 2 : 1);
     scratch_->read(bytes_of<float>(offset), std::as_writable_bytes(strengths));
     scratch_->read(bytes_of<float>(offset + piece_lines_ * samples), std::as_writable_bytes(planes));
   }

@@ -23,13 +23,17 @@ struct Scores {
   ScoreKind kind = ScoreKind::normal;
   Index planes = 1;       ///< one for each target. A pixel counts for the target that it scores best for
   double deviations = 6;  ///< the default threshold lies so many robust standard deviations from the median
+  /// For a single plane: another plane of the tiles, with each score's noise. A pixel must pass `deviations` of that
+  /// too.
+  Index noise_plane = -1;
 };
 
 /// One rank's lines of a score map, kept until the threshold is known: in memory if they are small, or else in a
 /// scratch file. They are kept as strengths, of which more is always nearer: the scores, or minus the angles.
 class ScoreMap {
  public:
-  /// Lines of each pixel's best strength, and of the plane that has it. With one plane there are no `planes`.
+  /// Lines of each pixel's best strength, and of the plane that has it. With one plane there are no `planes`,
+  /// unless it has a noise plane: then 1 marks a pixel that does not pass its noise.
   struct Piece {
     LineRange lines;
     std::span<const float> strengths;
@@ -63,6 +67,7 @@ class ScoreMap {
     std::vector<float> strengths;
     std::vector<std::int32_t> planes;
   };
+  [[nodiscard]] bool has_planes() const { return scores.planes > 1 || scores.noise_plane >= 0; }
   void sample(LineRange lines, const float* values);
   void keep_best(std::span<const float> first_plane, Index plane_stride, Index place);
 
