@@ -7,6 +7,7 @@
 namespace tessera::io {
 
 MemoryInputs::MemoryInputs() : folder_(new_memory_folder()) {}
+MemoryInputs::MemoryInputs(Index number) : folder_(new_memory_folder().replace_filename(std::to_string(number))) {}
 MemoryInputs::~MemoryInputs() { remove_memory_folder(folder_); }
 
 Path MemoryInputs::add(const std::string& name, std::string text) {

@@ -13,6 +13,8 @@ namespace tessera::io {
 class MemoryInputs {
  public:
   MemoryInputs();
+  /// For the ranks of a team, which must know their copies of an input by one path. `number` is random, and large.
+  explicit MemoryInputs(Index number);
   MemoryInputs(const MemoryInputs&) = delete;
   MemoryInputs& operator=(const MemoryInputs&) = delete;
   ~MemoryInputs();

@@ -1,3 +1,5 @@
+#include "app/commands/single_task.hpp"
+
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -6,8 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "app/commands/command.hpp"
 #include "app/commands/terminal.hpp"
+#include "base/options.hpp"
 #include "base/text.hpp"
 #include "engine/context.hpp"
 
@@ -70,6 +72,23 @@ void refuse_exported_name(const Job& job, const Task& task) {
 
 ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   catch_stop_signals();
+  const auto options = options_from<CommonOptions>(invocation.parameters);
+  engine::Context context(team, progress_on_stderr(team.is_first() && !options.quiet));
+  const auto outcome = run_to_file(job, context, invocation);
+  context.progress().clear();
+  Index skipped = 0;
+  if (team.is_first()) {
+    report(job, options, outcome);
+    skipped = failed_items(Json::parse(outcome.summary));
+  }
+  team.broadcast(std::span(&skipped, 1));
+  return skipped > 0 ? ExitCode::some_failed : ExitCode::done;
+}
+
+}  // namespace
+
+Outcome run_to_file(const Job& job, engine::Context& context, const Invocation& invocation) {
+  auto& team = context.team();
   // Every run towards this result shares the start of its owner, by which the next finds what a killed one left.
   const auto any_run = fmt::format("{:016x}", hash_value(invocation.output.filename()));
   Task task{invocation.inputs, invocation.output, invocation.parameters, any_run + "-" + unique_owner()};
@@ -82,21 +101,10 @@ ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
     earlier = earlier_owners(task, any_run);
   }
   team.agree();
-  const auto options = common_options(task);
-  engine::Context context(team, progress_on_stderr(team.is_first() && !options.quiet));
-  const auto outcome = run_unless_overtaken(job, context, task);
-  context.progress().clear();
-  Index skipped = 0;
-  if (team.is_first()) {
-    for (const auto& owner : earlier) remove_temporary_files(folder_of(task.output), owner);
-    report(job, options, outcome);
-    skipped = failed_items(Json::parse(outcome.summary));
-  }
-  team.broadcast(std::span(&skipped, 1));
-  return skipped > 0 ? ExitCode::some_failed : ExitCode::done;
+  auto outcome = run_unless_overtaken(job, context, task);
+  for (const auto& owner : earlier) remove_temporary_files(folder_of(task.output), owner);
+  return outcome;
 }
-
-}  // namespace
 
 Command job_command(const Job& job) {
   return {.name = job.name,

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cpl_conv.h>
+#include <dlfcn.h>
 #include <gdal.h>
 #include <ogr_srs_api.h>
 
+#include <array>
+#include <filesystem>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -18,18 +22,46 @@ namespace tessera::io {
 /// Strips are read whole, so the cache need only hold the blocks that straddle two of them.
 constexpr Index cache_bytes = 32 * mebibyte;
 
+/// A wheel carries GDAL's tables beside the module, since the system may have none, or those of another version.
+inline bool use_own_tables() {
+  Dl_info module{};
+  ::dladdr(reinterpret_cast<void*>(use_own_tables), &module);
+  const auto folder = std::filesystem::path(module.dli_fname).replace_filename("gdal-data");
+  if (!is_directory(folder)) return false;
+  OSRSetPROJSearchPaths(std::array<const char*, 2>{folder.c_str(), nullptr}.data());
+  CPLSetConfigOption("GDAL_DATA", folder.c_str());
+  // The system's plug-ins would bring the system's GDAL.
+  CPLSetConfigOption("GDAL_DRIVER_PATH", "disable");
+  return true;
+}
+
+/// Keeps the cache small while any call of ours is at work. A host process may share GDAL, and gets its own size back.
+inline void count_cache_users(int change) {
+  static std::mutex mutex;
+  static int users = 0;
+  static GIntBig hosts_bytes = 0;
+  const std::scoped_lock lock(mutex);
+  if (users == 0) hosts_bytes = GDALGetCacheMax64();
+  users += change;
+  GDALSetCacheMax64(users == 0 ? hosts_bytes : cache_bytes);
+}
+
 /// GDAL's messages reach users only inside ours.
 class Quiet {
  public:
   Quiet() {
+    [[maybe_unused]] static const bool has_own_tables = use_own_tables();
     if (GDALGetDriverCount() == 0) GDALAllRegister();
-    GDALSetCacheMax64(cache_bytes);
+    count_cache_users(1);
     CPLPushErrorHandler(CPLQuietErrorHandler);
     CPLErrorReset();
   }
   Quiet(const Quiet&) = delete;
   Quiet& operator=(const Quiet&) = delete;
-  ~Quiet() { CPLPopErrorHandler(); }
+  ~Quiet() {
+    CPLPopErrorHandler();
+    count_cache_users(-1);
+  }
 };
 
 inline std::shared_ptr<void> owned(GDALDatasetH dataset) {

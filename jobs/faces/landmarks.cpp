@@ -9,6 +9,7 @@
 #include "jobs/declaration.hpp"
 #include "jobs/faces/options.hpp"
 #include "jobs/image_source.hpp"
+#include "jobs/live_video.hpp"
 #include "jobs/named_files.hpp"
 #include "jobs/presentations.hpp"
 #include "jobs/summary_fields.hpp"
@@ -181,10 +182,11 @@ faces::Analyser& analyser_for(engine::Context& context, const LandmarksOptions& 
     kept.files.clear();
     auto model = io::read_face_model(face);
     auto expressions = expression.empty() ? faces::ExpressionModel{} : io::read_expression_model(expression, model);
-    kept.analyser.emplace(context, std::move(model), std::move(expressions));
+    kept.analyser.emplace(context, std::move(model), std::move(expressions), options.settings);
     kept.files = std::move(files);
   }
-  kept.analyser->restart(options.settings);
+  if (!context.kept<LiveVideo>().continues) kept.analyser->restart(options.settings);
+  kept.analyser->fit_seconds = 0;
   return *kept.analyser;
 }
 

@@ -29,7 +29,10 @@ void* load(const std::string& name) { return ::dlopen(module_file(name).c_str(),
 
 void* module_symbol(const std::string& name, const char* symbol, const std::string& needs) {
   if (!exists(module_file(name))) {
-    throw InputError(fmt::format("this build has no {} module; install {}, and build again", name, needs));
+    throw InputError(
+        fmt::format("this build has no {0} module; install its wheel, tessera-imaging-{0}, or package; "
+                    "or install {1}, and build again",
+                    name, needs));
   }
   void* const library = load(name);
   void* const entry = library == nullptr ? nullptr : ::dlsym(library, symbol);

@@ -11,7 +11,6 @@ Analyser::Analyser(engine::Context& context, Model model, ExpressionModel expres
 
 void Analyser::restart(const Settings& settings) {
   settings_ = settings;
-  fit_seconds = 0;
   video_.reset();
   tracker_.reset();
   finder_.reset();

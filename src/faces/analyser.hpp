@@ -33,7 +33,7 @@ class Analyser {
 
   const Model model;
   const ExpressionModel expressions;
-  double fit_seconds = 0;  ///< of finding and fitting, since `restart`
+  double fit_seconds = 0;  ///< of finding and fitting
 
  private:
   void fit_boxes(std::span<Shot> shots);

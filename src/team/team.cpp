@@ -109,6 +109,18 @@ Team Team::launch(StopFlag stop) {
 }
 
 Team Team::borrow(int communicator, StopFlag stop) {
+  int is_started = 0;
+  int has_ended = 0;
+  MPI_Initialized(&is_started);
+  MPI_Finalized(&has_ended);
+  if (is_started == 0 || has_ended != 0)
+    throw InputError("the communicator is not of a running " + mpi_library() + ", the MPI that Tessera was built with");
+  int level = 0;
+  int is_main_thread = 0;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main_thread);
+  if (is_main_thread == 0 && level < MPI_THREAD_SERIALIZED)
+    throw InputError("Tessera calls MPI from a thread of its own; start MPI at the thread level 'serialized' or above");
   auto own = std::make_unique<Communicator>();
   MPI_Comm_dup(MPI_Comm_f2c(communicator), &own->comm);
   MPI_Comm_set_errhandler(own->comm, MPI_ERRORS_ARE_FATAL);
