@@ -23,6 +23,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "io": {"base", "team", "engine", "learn", "campaign", "emulate"} | SUBJECTS,
     "jobs": MACHINE | SUBJECTS | {"learn", "emulate", "campaign", "io"},
     "app": MACHINE | SUBJECTS | {"learn", "emulate", "campaign", "slurm", "io", "jobs"},
+    "python": MACHINE | {"io", "jobs", "app"},
 }
 # These take only a subject's plain data, so none of their includes may lead to the device.
 FREE_OF_THE_DEVICE = {"io", "emulate"}
@@ -35,7 +36,7 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]')
 def read_includes(root: Path) -> dict[str, list[tuple[int, str]]]:
     """The lines and names of the includes of each source, which goes by the name that includes it."""
     includes = {}
-    for top in ("src", "io", "slurm", "jobs", "app"):
+    for top in ("src", "io", "slurm", "jobs", "app", "python"):
         for path in sorted((root / top).rglob("*")):
             if path.suffix in {".cpp", ".hpp", ".inl", ".h"}:
                 matches = enumerate(map(INCLUDE.match, path.read_text().splitlines()), 1)

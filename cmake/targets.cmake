@@ -46,7 +46,7 @@ function(tessera_module name)
   target_link_libraries(tessera-${name} PRIVATE tessera_options fmt::fmt ${arg_LIBRARIES})
   set_target_properties(tessera-${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   add_dependencies(${arg_FOR} tessera-${name})
-  install(TARGETS tessera-${name} DESTINATION ${program_folder})
+  install(TARGETS tessera-${name} DESTINATION ${program_folder} COMPONENT ${name})
 endfunction()
 
 # tessera_job(NAME [ALSO name...] [TARGET target] FILES file...) compiles the files, which define `Job NAME_job()`, as one

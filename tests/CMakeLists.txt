@@ -174,6 +174,15 @@ if(TARGET tessera_coverage)
   target_link_libraries(tessera-fuzz PRIVATE tessera_fuzz_targets "$<LINK_LIBRARY:WHOLE_ARCHIVE,${TESSERA_LIBFUZZER}>")
 endif()
 
+# The Python package
+if(TESSERA_WITH_PYTHON)
+  foreach(subject arrays gpu jobs process stubs wheel)
+    tessera_python_test(Python.${subject} python/${subject}_test.py)
+    set_property(TEST Python.${subject} PROPERTY ENVIRONMENT_MODIFICATION
+      PYTHONPATH=path_list_append:${PROJECT_BINARY_DIR}/python PYTHONPATH=path_list_append:${CMAKE_CURRENT_SOURCE_DIR}/python)
+  endforeach()
+endif()
+
 # The release
 tessera_tests(release LIBRARIES tessera_manual hdf5::hdf5 MPI::MPI_CXX DEFINITIONS TESSERA_PYTHON="${TESSERA_PYTHON}"
   FILES release/attributes.cpp release/doctor_test.cpp release/drawings.cpp release/examples_test.cpp

@@ -58,8 +58,8 @@ const std::map<std::string, std::string> given = {
 
 /// Commands that build, install or test, and so cannot be run by a test.
 bool is_set_up(std::string_view line) {
-  constexpr std::string_view tools[] = {"./bootstrap", "cmake ",  "ctest ", "cpack ",
-                                        "sudo ",       "module ", "srun ",  ".ci/"};
+  constexpr std::string_view tools[] = {"./bootstrap", "cmake ", "ctest ", "cpack ", "sudo ",
+                                        "module ",     "srun ",  ".ci/",   "pip "};
   return std::ranges::any_of(tools, [&](auto tool) { return line.find(tool) < line.find('#'); });
 }
 
@@ -74,7 +74,9 @@ std::string examples_of(const std::string& page) {
       continue;
     }
     if (language == "sh" && !block.empty()) script += block + "cd \"$start\"\n";
-    if (language == "python") script += fmt::format("{} <<'END'\n{}END\n", TESSERA_PYTHON, block);
+    // The Python package's own tests run the pages that use it.
+    if (language == "python" && page.find("import tessera") == std::string::npos)
+      script += fmt::format("{} <<'END'\n{}END\n", TESSERA_PYTHON, block);
     if (language == "toml" && block.find("job = ") != std::string::npos) {
       const auto name = block.starts_with("# ") ? block.substr(2, block.find('\n') - 2) : "example.toml";
       script += fmt::format("cat >{} <<'END'\n{}END\n", name, block);

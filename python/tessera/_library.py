@@ -1,0 +1,31 @@
+"""Loads the extension."""
+
+import functools
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+__all__ = ["CARRIES_LIBRARIES", "PROGRAM", "native", "tables"]
+
+PROGRAM = Path(__file__).with_name("tessera")
+# A wheel of `./bootstrap package` has an MPI and an OpenMP of its own. One that pip compiled uses the system's.
+CARRIES_LIBRARIES = Path(__file__).parent.with_name("tessera_imaging.libs").is_dir()
+
+# Idle threads that spin for milliseconds starve the rest on shared cores. libgomp reads this as it loads, and never
+# again. The system's copy may serve other libraries too, so it is left as it is.
+_shortens_spin = CARRIES_LIBRARIES and not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
+if _shortens_spin:
+    os.environ["GOMP_SPINCOUNT"] = "1000"
+try:
+    from . import _native as native
+finally:
+    if _shortens_spin:
+        del os.environ["GOMP_SPINCOUNT"]
+
+
+@functools.cache
+def tables() -> dict[str, Any]:
+    """The `jobs`, `commands` and `cube_options` of this build."""
+    described: dict[str, Any] = json.loads(native.describe_tables())
+    return described
