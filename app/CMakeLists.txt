@@ -8,7 +8,7 @@ tessera_unit(tessera_app campaign OPTIONS ${glue}
   FILES campaign/open_campaign.cpp campaign/plan.cpp campaign/results.cpp campaign/run.cpp campaign/scaling_table.cpp
         campaign/selection_table.cpp campaign/standing.cpp campaign/status.cpp campaign/submit.cpp campaign/summary.cpp)
 tessera_unit(tessera_app export OPTIONS ${glue}
-  FILES export/boxes.cpp export/command.cpp export/mosaic.cpp export/tables.cpp report/campaign.cpp report/charts.cpp
+  FILES export/archive.cpp export/boxes.cpp export/command.cpp export/tables.cpp report/campaign.cpp report/charts.cpp
         report/command.cpp report/figures.cpp report/images.cpp report/scenes.cpp)
 
 # What only a process of our own may do.

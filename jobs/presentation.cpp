@@ -29,6 +29,11 @@ std::vector<Dataset> ResultView::datasets(Role role) const {
     return dataset.role != role ||
            (role != Role::table && (!has(dataset.name) || std::ranges::count(shape(dataset.name), 0) > 0));
   });
+  // A job may word these by its options and its input.
+  for (auto& dataset : std::span(found).first(role == Role::table ? 0 : found.size())) {
+    for (const auto& text : file().text_attribute("/" + dataset.name, "long_name")) dataset.long_name = text;
+    for (const auto& text : file().text_attribute("/" + dataset.name, "units")) dataset.units = text;
+  }
   return found;
 }
 
@@ -117,7 +122,9 @@ Dataset Export::chosen(Role role) const {
       return dataset;
   }
   if (names.empty())
-    throw InputError(fmt::format("{}: has no {}, since its job stopped early", result.path.string(), kind));
+    throw InputError(fmt::format(
+        "{}: has no {}{}", result.path.string(), kind,
+        std::ranges::count(result.schema, role, &Dataset::role) > 0 ? ", since its job stopped early" : ""));
   throw InputError(fmt::format("--dataset: {} has no {} '{}', but has {}", result.path.string(), kind, options.dataset,
                                fmt::join(names, ", ")));
 }

@@ -128,9 +128,7 @@ ExitCode run_command_line(const std::vector<Command>& commands, int argc, const 
   std::vector<std::string> names;
   std::vector<Typed> typed(commands.size());
   for (std::size_t i = 0; i < commands.size(); ++i) {
-    auto& subcommand = *app.add_subcommand(commands[i].name, commands[i].help);
-    if (!commands[i].group.empty()) subcommand.group(commands[i].group);
-    declare(subcommand, commands[i], typed[i]);
+    declare(*app.add_subcommand(commands[i].name, commands[i].help)->group(commands[i].group), commands[i], typed[i]);
     names.push_back(commands[i].name);
   }
   if (argc > 1 && argv[1][0] != '-' && std::ranges::count(names, argv[1]) == 0) {

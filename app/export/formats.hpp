@@ -43,10 +43,24 @@ void write_spectral_library(const Export& run);
 
 /// Whether the table along `rows` has a longitude and a latitude, or an easting and a northing, in the schema.
 bool has_positions(const ResultView& result, const std::string& rows);
-/// The chosen table, as points.
+
+class GeoJsonWriter {
+ public:
+  explicit GeoJsonWriter(BufferedFile file);
+
+  /// A point for each row of the chosen table, with these `properties` before its own. Returns false if the rows have
+  /// no known place.
+  bool add(const Export& run, const Json& properties);
+  void finish();
+
+ private:
+  BufferedFile file_;
+  Index count_ = 0;
+};
+
 void write_geojson(const Export& run);
 
-/// The main map of each current result as a GeoTIFF, and a VRT that joins them.
+/// The main map of each current result as a GeoTIFF, and a VRT that joins them; or all their regions as GeoJSON.
 Findings export_campaign(const Call& call, const ExportOptions& options, io::OutputFiles& files);
 
 }  // namespace tessera

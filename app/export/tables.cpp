@@ -116,7 +116,11 @@ bool has_positions(const ResultView& result, const std::string& rows) {
   return (has("longitude") && has("latitude")) || (has("easting") && has("northing"));
 }
 
-void write_geojson(const Export& run) {
+GeoJsonWriter::GeoJsonWriter(BufferedFile file) : file_(std::move(file)) {
+  file_.append(R"({"type": "FeatureCollection", "features": [)");
+}
+
+bool GeoJsonWriter::add(const Export& run, const Json& properties) {
   const auto rows = run.chosen(Role::table);
   const TextTable table(run.result, rows.name);
   const auto column = [&](const char* name) {
@@ -127,16 +131,10 @@ void write_geojson(const Export& run) {
   const bool is_wgs84 = has("longitude") && has("latitude");
   const auto from_wkt = is_wgs84 ? "" : io::georeference_of(run.result).value_or(Georeference()).wkt;
   const auto to_wkt = from_wkt.empty() ? "" : io::projection_by_gdal(io::ProjectionSource::name, "EPSG:4326");
-  if (!is_wgs84 && (!has("easting") || !has("northing") || to_wkt.empty())) {
-    throw InputError(fmt::format("{}: its {} have no known place on the Earth; export a .csv", run.result.path.string(),
-                                 rows.title));
-  }
+  if (!is_wgs84 && (!has("easting") || !has("northing") || to_wkt.empty())) return false;
   const std::array axes = {column(is_wgs84 ? "longitude" : "easting"), column(is_wgs84 ? "latitude" : "northing")};
-  auto file = run.files.start(run.output);
-  file.append(R"({"type": "FeatureCollection", "features": [)");
-  Index id = 0;
   table.for_each_row([&](const std::vector<TextTable::Cell>& cells) {
-    Json feature{{"type", "Feature"}, {"id", id}, {"geometry", nullptr}, {"properties", Json::object()}};
+    Json feature{{"type", "Feature"}, {"id", count_}, {"geometry", nullptr}, {"properties", properties}};
     const auto number = [&](Index i) { return parse_real(cells[i].text).value_or(NAN); };
     const auto point = io::reproject({number(axes[0]), number(axes[1])}, from_wkt, to_wkt);
     if (std::isfinite(point[0] + point[1])) feature["geometry"] = {{"type", "Point"}, {"coordinates", point}};
@@ -145,11 +143,24 @@ void write_geojson(const Export& run) {
                                                  : std::isfinite(number(i)) ? Json::parse(cells[i].text)
                                                                             : Json();
     }
-    file.append((id++ == 0 ? "\n" : ",\n") + to_text(feature));
+    file_.append((count_++ == 0 ? "\n" : ",\n") + to_text(feature));
     return true;
   });
-  file.append("]}\n");
-  file.flush();
+  return true;
+}
+
+void GeoJsonWriter::finish() {
+  file_.append("]}\n");
+  file_.flush();
+}
+
+void write_geojson(const Export& run) {
+  GeoJsonWriter writer(run.files.start(run.output));
+  if (!writer.add(run, Json::object())) {
+    throw InputError(fmt::format("{}: its {} have no known place on the Earth; export a .csv", run.result.path.string(),
+                                 run.chosen(Role::table).title));
+  }
+  writer.finish();
 }
 
 void write_spectral_library(const Export& run) {

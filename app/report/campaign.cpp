@@ -27,6 +27,7 @@ void add_progress(io::Page& page, const Survey& survey) {
   for (const auto state : {State::done, State::failed, State::running, State::pending})
     counts.push_back(
         {std::string(campaign::state_names[static_cast<int>(state)]), std::to_string(survey.count(state))});
+  counts.push_back({"with warnings", std::to_string(gather_warnings(survey).tasks)});
   page.add_key_figures(counts);
 }
 

@@ -31,6 +31,7 @@ io::Chart chart_of(const ResultView& result, const Dataset& curve) {
   io::Chart chart{curve.title, axis_title(result.declared(abscissa)), axis_title(curve)};
   chart.subtitle = capitalised(curve.long_name);
   chart.range = curve.range;
+  if (curve.role == Role::spectra) chart.y_title = curve.units == "1" ? "" : curve.units;
   for (const auto& column : result.schema) {
     if (abscissa == along || column.indexes.empty() || column.dimensions != curve.dimensions ||
         !result.has(column.name))

@@ -54,28 +54,33 @@ void add_places(io::Page& page, const ResultView& result) {
       return shown.size() < max_rows;
     });
     if (shown.empty()) continue;
+    const Index count = result.shape(rows.name).at(0);
     page.add_heading(report::capitalised(rows.title),
-                     fmt::format("The first {} of {}", shown.size(), result.shape(rows.name).at(0)));
+                     std::ssize(shown) < count ? fmt::format("The first {} of {}", shown.size(), count) : "");
     page.add_table(headings, shown);
   }
 }
 
 io::Page page_of_result(const Path& path) {
   const ResultView result(path);
-  const auto input = first_input(result);
-  io::Page page(fmt::format("{}: {}", result.job(), path.filename().string()),
-                (result.declaration != nullptr ? result.declaration->help + ". " : "") +
-                    (input.empty() ? "" : "From " + input.string()));
+  auto subtitle = result.declaration != nullptr ? result.declaration->help + "." : "";
+  const auto inputs = result.json_attribute("summary").value("inputs", Json()).size();
+  if (inputs > 0)
+    subtitle +=
+        "\nInput: " + first_input(result).string() + (inputs > 1 ? fmt::format(" and {} more", inputs - 1) : "");
+  io::Page page(fmt::format("{}: {}", result.job(), path.filename().string()), subtitle);
   try {
     const auto summary = result.json_attribute("summary");
-    if (result.declaration != nullptr) {
-      page.add_key_figures(report::key_figures(*result.declaration, summary, 6));
-      page.add_text(result.declaration->describe(summary));
-    }
+    const auto* job = result.declaration;
+    if (job != nullptr) page.add_key_figures(report::key_figures(*job, summary, 6));
     for (const auto& warning : summary.at("warnings")) page.add_warning("Warning: " + warning.get<std::string>());
     report::add_maps(page, result);
     report::add_boxes(page, result);
     add_places(page, result);
+    if (job != nullptr) {
+      page.add_heading("Findings");
+      page.add_text(job->describe(summary));
+    }
     report::add_charts(page, result);
     if (const auto add_own = result.presentation.add_figures) add_own(page, result);
     page.add_heading("How it was made");

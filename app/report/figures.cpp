@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "app/report/sections.hpp"
+#include "base/text.hpp"
 #include "campaign/select.hpp"
 
 namespace tessera::report {
@@ -12,12 +13,19 @@ std::string in_words(const std::string& name) {
   auto words = Path(name).filename().string();
   std::ranges::replace_if(
       words, [](char letter) { return letter == '_' || letter == '.'; }, ' ');
-  return words;
+  std::string text;
+  for (const auto word : split(words, ' ')) {
+    constexpr std::array abbreviations = {"AP", "AUC", "AUROC", "dB", "DMA", "Mde", "RMS", "RMSE", "SNR"};
+    const auto known = std::ranges::find(abbreviations, word, lower_case);
+    text.append(text.empty() ? "" : " ").append(known == abbreviations.end() ? word : *known);
+  }
+  return text;
 }
 
 std::string axis_title(const Dataset& dataset) {
   const auto title = in_words(dataset.name);
-  const bool has_units = !dataset.units.empty() && dataset.units != "1" && dataset.units != title;
+  const bool has_units =
+      !dataset.units.empty() && dataset.units != "1" && dataset.units != title && dataset.units + "s" != title;
   return has_units ? fmt::format("{} ({})", title, dataset.units) : title;
 }
 

@@ -188,7 +188,7 @@ void add_maps(io::Page& page, const ResultView& result) {
     overview.push_back(dominant_planes(main, large_side));
   } else if (!overview.empty() && main.names.size() == 1) {
     overview.push_back(map_quicklook(result, maps.front(), main, 0, large_side));
-    overview.back().caption = maps.front().title + ": " + maps.front().long_name;
+    overview.back().caption = fmt::format("{} ({})", maps.front().title, maps.front().long_name);
     maps.erase(maps.begin());
   }
   if (!overview.empty() || !absence.empty()) page.add_heading("The scene", absence);
@@ -203,8 +203,11 @@ void add_maps(io::Page& page, const ResultView& result) {
   std::erase_if(maps, [](const Dataset& map) { return map.dimensions.size() > 2; });
   if (!maps.empty()) page.add_heading(main.names.size() > 1 || !overview.empty() ? "Other maps" : "Maps");
   for (const auto& map : maps) {
-    auto look = map_quicklook(result, map, result.maps(map.name), 0, large_side);
-    look.caption += ": " + map.long_name;
+    // Beside many planes, one large map would stand out more than it deserves.
+    const bool is_small = main.names.size() > 2;
+    auto look = map_quicklook(result, map, result.maps(map.name), 0, is_small ? small_side : large_side);
+    look.is_small = is_small;
+    look.caption += fmt::format(" ({})", map.long_name);
     page.add(look);
   }
 }

@@ -12,7 +12,6 @@
 namespace tessera::io {
 namespace {
 
-constexpr Colour white = {255, 255, 255};
 constexpr Index glyph_rows = 7;
 constexpr Index glyph_step = 6;
 /// Each character, then its rows of five pixels as digits of base 32. The last stands for all others.
@@ -42,10 +41,11 @@ ImageSize label_size(const Image& image, std::string_view text) {
   return {(glyph_rows + 4) * stroke_of(image), (glyph_step * std::ssize(text) + 3) * stroke_of(image)};
 }
 
-/// White capitals on a box of that colour.
+/// Capitals on a box of that colour.
 void draw_label(Image& image, Index left, Index top, std::string_view text, Colour background) {
   const Index dot = stroke_of(image);
   const auto size = label_size(image, text);
+  const auto ink = background[1] > 160 || background[0] > 235 ? Colour{} : Colour{255, 255, 255};
   fill_box(image, left, top, left + size.columns, top + size.rows, background);
   for (const unsigned char letter : text) {
     auto glyph = glyphs;
@@ -55,7 +55,7 @@ void draw_label(Image& image, Index left, Index top, std::string_view text, Colo
       for (Index column = 0; column < 5; ++column) {
         const Index x = left + (column + 2) * dot;
         const Index y = top + (row + 2) * dot;
-        if ((bits >> (4 - column) & 1) != 0) fill_box(image, x, y, x + dot, y + dot, white);
+        if ((bits >> (4 - column) & 1) != 0) fill_box(image, x, y, x + dot, y + dot, ink);
       }
     }
     left += glyph_step * dot;

@@ -109,7 +109,7 @@ Image in_colours(std::span<const float> values, ImageSize size, ValueRange range
 }
 
 Image stretched(const std::array<std::vector<float>, 3>& channels, ImageSize size) {
-  constexpr float gamma = 0.75F;
+  constexpr float gamma = 0.9F;
   Image image{{size, 3}, {}};
   image.allocate();
   for (int channel = 0; channel < 3; ++channel) {

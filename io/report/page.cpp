@@ -73,7 +73,8 @@ Json block_of(const Quicklook& look) {
   block["source"] = fmt::format("data:image/{};base64,{}", is_exact ? "png" : "jpeg",
                                 YAML::EncodeBase64(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()));
   if (look.range) {
-    const auto end = [](float value) {
+    const auto end = [&](float value) {
+      if (std::abs(value) < (look.range->max - look.range->min) / 1000) value = 0;
       return fmt::format(
           std::abs(value) < 1000 || std::abs(value) >= 1e7 ? fmt::runtime("{:.3g}") : fmt::runtime("{:.0f}"), value);
     };
@@ -151,6 +152,7 @@ void Page::add(const Chart& chart) {
                        {"logarithmic", chart.is_logarithmic},
                        {"subtitle", chart.subtitle},
                        {"range", chart.range ? Json(*chart.range) : Json()},
+                       {"logarithmicY", chart.has_logarithmic_y},
                        {"stacked", chart.is_stacked},
                        {"small", chart.is_small}}));
 }

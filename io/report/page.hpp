@@ -28,6 +28,7 @@ struct Chart {
   bool is_logarithmic = false;
   std::string subtitle{};
   std::optional<std::pair<double, double>> range{};  ///< of y
+  bool has_logarithmic_y = false;                    ///< `is_logarithmic` is for both axes
   bool is_stacked = false;
   bool is_small = false;
 };

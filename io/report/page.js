@@ -27,7 +27,7 @@ function drawOutlines(frame, { width, height, outlines }) {
     const [x, y, right, bottom] = [box[0] - grow, box[1] - grow, box[2] + grow, box[3] + grow];
     shape(svg, "rect", { x, y, width: right - x, height: bottom - y, fill: "none", stroke: colourOf(colour), "stroke-width": hasLabels ? 2 : 1 });
     for (let i = 0; i < points.length; i += 2) shape(svg, "circle", { cx: points[i], cy: points[i + 1], r: (hasLabels ? 1.4 : 0.7) * unit, fill: "#3dff6e" });
-    const style = { "font-size": 12 * unit, fill: "#fff", stroke: "#000", "stroke-width": 2.5, "paint-order": "stroke" };
+    const style = { "font-size": 13 * unit, fill: "#fff", stroke: "#000", "stroke-width": 2.5, "stroke-linejoin": "round", "font-weight": 600, "paint-order": "stroke" };
     if (hasLabels) shape(svg, "text", { x: x + unit, y: Math.max(y - 4 * unit, 12 * unit), ...style }).textContent = label;
   }
 }
@@ -130,7 +130,7 @@ const builders = {
     });
   },
 
-  chart(main, { title, subtitle, x, y, series, categories, logarithmic, range, stacked, small }) {
+  chart(main, { title, subtitle, x, y, series, categories, logarithmic, logarithmicY, range, stacked, small }) {
     const numeric = logarithmic ? "logarithmic" : "linear";
     const axis = (text, type) => ({ type, stacked, title: { display: text !== "", text }, grid: { color: "#eef1f4" } });
     const along = categories.length > 0 ? { ...axis(x, "category"), offset: true } : { ...axis(x, numeric), ticks: { format: { useGrouping: false } } };
@@ -141,7 +141,7 @@ const builders = {
         animation: false,
         maintainAspectRatio: false,
         interaction: { mode: "nearest", intersect: false },
-        scales: { x: along, y: { ...axis(y, numeric), suggestedMin: range?.[0], suggestedMax: range?.[1] } },
+        scales: { x: along, y: { ...axis(y, logarithmicY ? "logarithmic" : numeric), suggestedMin: range?.[0], suggestedMax: range?.[1] } },
         plugins: {
           title: { display: true, text: title, align: "start", color: "#1c2430", font: { size: 14 }, padding: { bottom: subtitle ? 2 : 10 } },
           subtitle: { display: subtitle !== "", text: subtitle, align: "start", padding: { bottom: 8 } },

@@ -9,6 +9,7 @@
 #include "hsi/cover/tally.hpp"
 #include "io/spectra/classes.hpp"
 #include "jobs/cube_job.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/summary_fields.hpp"
 
 namespace tessera {
@@ -58,7 +59,7 @@ Schema cover_schema() {
     return Dataset{
         .name = name, .dimensions = std::move(dimensions), .long_name = long_name, .role = Role::map, .title = title};
   };
-  auto fractions = map("fractions", {"class", "y", "x"}, "fraction of the pixel", "Cover");
+  auto fractions = map("fractions", {"class", "y", "x"}, "fraction of the pixel", "Fractions");
   auto shade = map("shade", {"y", "x"}, "one less the sum of the model's fractions", "Shade");
   fractions.range = shade.range = {0, 1};
   auto model = map("model", {"class", "y", "x"}, "the model's spectrum of this class; -1 for none", "");
@@ -292,6 +293,7 @@ Job cover_job() {
       .input_names = {"CUBE"},
       .figures = {"modelled_percent", "rms_residual", "mean_shade", "seconds.statistics", "seconds.fractions"},
       .schema = cover_schema,
+      .presentation = cover_presentation,
       .files_read = cover_files,
       .check =
           [](const Task& task, const CoverOptions& options) {

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "hsi/products/detectors.hpp"
 #include "hsi/products/local_rx.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/products/product.hpp"
 
 namespace tessera {
@@ -104,6 +105,7 @@ Job anomalies_job() {
       .input_names = {"CUBE"},
       .figures = product_figures(region_figures()),
       .schema = anomalies_schema,
+      .presentation = scores_presentation,
       .files_read = [](const Task& task,
                        const AnomalyOptions& options) { return options.files(task, {options.regions.truth}); },
       .check =

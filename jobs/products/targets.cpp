@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "hsi/products/detectors.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/products/product.hpp"
 
 namespace tessera {
@@ -179,6 +180,7 @@ Job targets_job() {
       .input_names = {"CUBE"},
       .figures = product_figures(region_figures()),
       .schema = targets_schema,
+      .presentation = scores_presentation,
       .files_read =
           [](const Task& task, const TargetOptions& options) {
             return options.files(task, {options.spectra, options.regions.truth});

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "hsi/products/components.hpp"
+#include "jobs/presentations.hpp"
 #include "jobs/products/product.hpp"
 #include "jobs/unmix/findings.hpp"
 
@@ -127,6 +128,7 @@ Job transform_job() {
       .input_names = {"CUBE"},
       .figures = product_figures({"components", "variance_kept"}),
       .schema = transform_schema,
+      .presentation = transform_presentation,
       .files_read = [](const Task& task, const TransformOptions& options) { return options.files(task, {}); },
       .check = [](const Task& task,
                   const TransformOptions& options) { check_cube_job(task, options.cube, {options.background}); },

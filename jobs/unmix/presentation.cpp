@@ -196,6 +196,15 @@ void add_library_matches(io::Page& page, const ResultView& result) {
   }
 }
 
+void amend_transform_chart(const ResultView& /*result*/, const Dataset& dataset, io::Chart& chart) {
+  constexpr std::size_t max_vectors = 4;
+  if (dataset.name == "basis" && chart.series.size() > max_vectors) {
+    chart.series.resize(max_vectors);
+    chart.title += fmt::format(" (the first {})", max_vectors);
+  }
+  chart.has_logarithmic_y = dataset.name == "eigenvalues";
+}
+
 std::string why_materials_differ(const ResultView& result, const Dataset& map) {
   return map.name == "abundances" && result.has("endmember_line")
              ? "each scene found its own endmembers, so a band of the mosaic is not one material; map them all with "
@@ -215,7 +224,8 @@ std::string why_components_differ(const ResultView& result, const Dataset& map) 
 Presentation scores_presentation() { return {.quicklook = cube_quicklook, .amend_map = amend_score_map}; }
 
 Presentation transform_presentation() {
-  return {.why_not_comparable = why_components_differ, .quicklook = cube_quicklook};
+  return {
+      .why_not_comparable = why_components_differ, .quicklook = cube_quicklook, .amend_chart = amend_transform_chart};
 }
 
 Presentation cover_presentation() { return {.fractions = "fractions", .quicklook = cube_quicklook}; }

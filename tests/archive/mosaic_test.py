@@ -1,12 +1,13 @@
 """An archive's maps as COGs and as one mosaic, its cover in summary.csv, and its regions as GeoJSON."""
 
+import json
 import shutil
 import unittest
 
 import h5py
 import numpy as np
 from campaigns import InCampaign
-from osgeo import gdal, osr
+from osgeo import gdal, ogr, osr
 from osgeo_utils.samples.validate_cloud_optimized_geotiff import validate
 
 gdal.UseExceptions()
@@ -133,6 +134,7 @@ class Mosaics(WithScenes):
         self.assertIn("has no current result", refusal())
         self.report("run")
         self.assertIn("ends in .vrt", refusal("m.tif"))
+        self.assertIn("among the campaign's inputs", refusal("archive.vrt"))
         self.assertIn("none of its scenes is georeferenced", refusal())
         self.write_campaign("[sweep]\nendmembers = [2, 3]", inputs="archive/*.tif")
         self.report("run")
@@ -153,6 +155,52 @@ class Products(WithScenes):
             with h5py.File(self.folder / f"{name}.h5") as result:
                 np.testing.assert_array_equal(raster.ReadAsArray(), result[dataset][:])
         self.assertEqual(gdal.Open(str(self.folder / "large.tif")).GetMetadataItem("LAYOUT", "IMAGE_STRUCTURE"), "COG")
+
+    def test_the_summary_has_each_materials_cover_and_its_area_where_that_is_known(self):
+        self.add_scene("nowhere")
+        self.add_scene("placed", 32611, (500_000, 30, 0, 3_700_000, 0, -30))
+        (self.folder / "classes.csv").write_text("name,class\nsoil,soil\ngrass,grass\nwater,water\n")
+        library = (
+            "[parameters]\nlibrary = 'spectra.csv'\nclasses = 'classes.csv:class'\nmax_classes = 3\nscreen = 'off'"
+        )
+        self.write_campaign(library, "cover", "archive/*.tif")
+        self.report("run")
+        nowhere, placed = self.table()
+        with h5py.File(placed["result"]) as result:
+            maps = dict(zip(result["class"].asstr(), result["fractions"][:], strict=True))
+        self.assertEqual(sorted(maps), ["grass", "soil", "water"])
+        for name, fractions in maps.items():
+            self.assertAlmostEqual(float(placed[f"cover.{name}.mean"]), np.nanmean(fractions), 4)
+            self.assertAlmostEqual(float(placed[f"cover.{name}.area_m2"]) / np.nansum(fractions) / 30**2, 1, 2)
+            self.assertEqual(nowhere[f"cover.{name}.area_m2"], "")
+
+    def test_regions_are_points_in_longitude_and_latitude(self):
+        values = np.random.default_rng(0).normal(10, 1, (6, 40, 50))
+        values[:, 12, 30] += 30
+        transform = 500_000, 30, 0, 3_700_000, 0, -30
+        expected = moved(gdal.ApplyGeoTransform(transform, 30.5, 12.5), projection(32611), projection(4326))
+        self.write_raster("placed", values, 32611, transform)
+        self.write_raster("degrees", values, 4326, (expected[0] - 0.0305, 0.001, 0, expected[1] + 0.0125, 0, -0.001))
+        self.write_raster("nowhere", values)
+        for name in ["placed", "degrees", "nowhere"]:
+            self.succeed("anomalies", f"archive/{name}.tif", "-o", f"{name}.h5", "--threshold", 200)
+        self.assertIn("no known place", self.refusal("export", "nowhere.h5", "-o", "r.geojson"))
+        for name in ["placed", "degrees"]:
+            self.succeed("export", f"{name}.h5", "-o", f"{name}.geojson")
+            source = ogr.Open(str(self.folder / f"{name}.geojson"))
+            [point] = source.GetLayer()
+            np.testing.assert_allclose(point.GetGeometryRef().GetPoint_2D(), expected, atol=1e-8)
+            self.assertEqual((point["line"], point["sample"], point["pixels"]), (12, 30, 1))
+        self.succeed("anomalies", "archive/placed.tif", "-o", "none.h5", "--threshold", 1e9)
+        self.succeed("export", "none.h5", "-o", "none.geojson")
+        self.assertEqual(json.loads((self.folder / "none.geojson").read_text())["features"], [])
+
+        self.write_campaign("[parameters]\nthreshold = 200", "anomalies", "archive/*.tif")
+        self.report("run")
+        self.assertIn("lacks 1 scene(s)", self.call("export", "c.toml", "-o", "all.geojson").stderr)
+        points = json.loads((self.folder / "all.geojson").read_text())["features"]
+        self.assertEqual([p["properties"]["task"] for p in points], ["archive/degrees.tif", "archive/placed.tif"])
+        np.testing.assert_allclose([p["geometry"]["coordinates"] for p in points], [expected] * 2, atol=1e-8)
 
 
 if __name__ == "__main__":

@@ -132,10 +132,7 @@ class Places(InFolder):
         green = gdal.Open(str(self.folder / "a_000002.png")).ReadAsArray()[1]
         self.assertGreater(np.corrcoef(green.ravel(), self.stored("abundances")[2].ravel())[0, 1], 0.99)
         self.assertIn(
-            "but has cube, abundances",
-            self.refusal("export", "r.h5", "-o", "b.png", "--dataset", "maps").replace(
-                "abundances, cube", "cube, abundances"
-            ),
+            "but has abundances, residual, cube", self.refusal("export", "r.h5", "-o", "b.png", "--dataset", "maps")
         )
 
     @needs_data

@@ -1,8 +1,9 @@
 """Each job's report in headless Chromium, and its exports through readers that are not ours.
 
-With TESSERA_SCREENSHOTS set to a folder, a picture of each page is left there.
+With TESSERA_SCREENSHOTS set to a folder, a screenshot of each page is left there.
 """
 
+import base64
 import csv
 import json
 import os
@@ -20,6 +21,11 @@ from selenium.webdriver.chrome.service import Service
 MARKUP = "<img src=x onerror=alert(1)><!--<script>&amp;"
 DRAWN = """return [[...document.images].filter((image) => image.naturalWidth > 0).length,
                    Object.values(Chart.instances).filter((chart) => chart.data.datasets[0].data.length > 0).length]"""
+
+
+def pixels_of(quicklook):
+    gdal.FileFromMemBuffer("/vsimem/quicklook", base64.b64decode(quicklook["source"].split(",")[1]))
+    return gdal.Open("/vsimem/quicklook").ReadAsArray()
 
 
 class Jobs(InFolder):
@@ -92,6 +98,54 @@ class Jobs(InFolder):
         text = self.show("sweep.toml", 2, 3)
         self.assertIn(f"bad{MARKUP}", text)
         self.assertIn("Best setting: endmembers = 4", text)
+
+    def blocks(self, kind):
+        return [block for block in self.browser.execute_script("return page.blocks") if block["kind"] == kind]
+
+    def test_a_scene_shows_its_true_colours_and_its_materials_from_the_largest(self):
+        wavelengths = np.r_[400:900:20, 1300:1500:20]
+        peaks = {"rust": 640, "leaf": 550, "lake": 460}
+        spectra = np.array([0.05 + 0.5 * np.exp(-(((wavelengths - peak) / 40) ** 2)) for peak in peaks.values()])
+        material = np.broadcast_to(np.repeat([0, 1, 2], [4, 24, 12]), (30, 40))
+        cube = spectra[material] + np.random.default_rng(0).normal(0, 0.002, (30, 40, len(wavelengths)))
+        np.save(self.folder / "scene.npy", cube)
+        np.savetxt(self.folder / "bands.txt", wavelengths)
+        table = np.vstack([wavelengths, spectra]).T
+        np.savetxt(self.folder / "library.csv", table, delimiter=",", header="nm," + ",".join(peaks), comments="")
+        scene = ["scene.npy", "--band-axis", "last", "--wavelengths", "bands.txt", "--screen", "off"]
+        self.succeed("unmix", *scene, "--endmembers", 3, "--library", "library.csv", "-o", "scene.h5")
+        self.assertRegex(self.show("scene.h5", 6, 7), r"leaf\s+(59|60)\.\d%\s+lake\s+(29|30)\.\d%\s+rust\s+(9|10)\.\d%")
+        quicklook, dominant, *maps, _ = self.blocks("quicklook")
+        self.assertEqual([look["caption"].split()[0] for look in maps], ["leaf", "lake", "rust"])
+        np.testing.assert_array_equal(pixels_of(quicklook).argmax(0), material)
+        palette = np.array(self.browser.execute_script("return page.palette"))
+        colours = {entry["label"]: palette[entry["colour"]] for entry in dominant["legend"]}
+        np.testing.assert_array_equal(
+            pixels_of(dominant).transpose(1, 2, 0), np.array([*map(colours.get, peaks)])[material]
+        )
+        charts = {chart["title"]: chart["series"] for chart in self.blocks("chart")}
+        own, nearest = ([point["y"] for point in series["data"]] for series in charts["leaf"])
+        self.assertEqual([i for i, y in enumerate(own) if y is None], [25])
+        np.testing.assert_allclose(np.float64(nearest), np.float64(own), atol=0.01)
+        (self.folder / "scene.npy").unlink()
+        (self.folder / "scene.html").unlink()
+        self.assertIn("There is no quicklook", self.show("scene.h5", 5, 7))
+
+    @needs_data
+    def test_the_products_of_a_cube(self):
+        scene = DATA / "hsi/formats/enmap_potsdam_tile_128_96.tif"
+        library = DATA / "hsi/libraries/library_berlin"
+        self.succeed("transform", scene, "--components", 5, "-o", "transform.h5")
+        self.show("transform.h5", 6, 3)
+        self.succeed("anomalies", scene, "--threshold", 400, "-o", "anomalies.h5")
+        self.assertIn("northing", self.show("anomalies.h5", 2, 0))
+        peak = self.stored("anomalies.h5", "regions/sample")[0], self.stored("anomalies.h5", "regions/line")[0]
+        for look in self.blocks("quicklook"):
+            box = np.reshape(look["outlines"][0]["box"], (2, 2))
+            self.assertTrue((box[0] <= peak).all() and (peak < box[1]).all())
+        classes = ["--classes", f"{library}.csv:level_1"]
+        self.succeed("cover", scene, "--library", f"{library}.sli", *classes, "-o", "cover.h5")
+        self.assertIn("area (m²)", self.show("cover.h5", 4 + len(self.stored("cover.h5", "class")), 1))
 
     def test_stereo_and_the_image_processor(self):
         scene = np.random.default_rng(0).integers(0, 256, (48, 110))
