@@ -32,7 +32,7 @@ struct SpectralRows {
 /// Sorts by wavelength, and keeps the first of equal ones, as where two spectrometers overlap.
 void sort_by_wavelength(std::vector<double>& wavelengths_nm, Matrix& values) {
   if (!std::ranges::all_of(wavelengths_nm, [](double nm) { return nm > 0 && nm < 1e6; }))
-    throw InputError("its wavelengths must lie between 0 and 1 mm");
+    throw InputError("its wavelengths, which go before the values, must lie between 0 and 1 mm");
   auto order = first_indices(std::ssize(wavelengths_nm));
   std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return wavelengths_nm[a] < wavelengths_nm[b]; });
   const auto is_same = [&](Index a, Index b) { return wavelengths_nm[a] == wavelengths_nm[b]; };
