@@ -79,10 +79,6 @@ io::Spectra read_spectra_for(const io::SpectraSource& source, const Cube& cube, 
 void keep_covered_bands(const Path& source, const Matrix& spectra, std::vector<Index>& kept,
                         std::vector<std::string>& warnings);
 
-/// The mean and covariance in a result of `pool` or `unmix`, on those of the cube's own bands that it covers and that
-/// are not flagged. They are resampled if its wavelengths are others.
-hsi::Moments read_background(const Path& result, const Cube& cube);
-
 /// A task's cube, on the context's kept scene. All calls are collective.
 class CubeTask {
  public:

@@ -4,10 +4,8 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "hsi/pool.hpp"
 #include "hsi/spectral_match.hpp"
 #include "jobs/cube_job.hpp"
-#include "jobs/unmix/stored_moments.hpp"
 
 namespace tessera {
 namespace {
@@ -82,16 +80,6 @@ void keep_covered_bands(const Path& source, const Matrix& spectra, std::vector<I
                                    source.string(), lacking, before);
   if (4 * kept.size() < before) throw InputError(finding);
   warnings.push_back(finding + ", which are left out");
-}
-
-hsi::Moments read_background(const Path& result, const Cube& cube) {
-  auto [grid, moments, histograms] = read_moments({result, {"unmix", "pool"}, "the statistics of a scene"});
-  grid.name = result;
-  hsi::refuse_other_grid(grid, cube);
-  auto kept = first_indices(std::ssize(moments.bands));
-  std::erase_if(
-      kept, [&, &bands = moments.bands](Index i) { return std::ranges::binary_search(cube.flagged_bands, bands[i]); });
-  return hsi::on_bands(moments, kept);
 }
 
 }  // namespace tessera

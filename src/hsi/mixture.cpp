@@ -95,9 +95,8 @@ void MixtureSolver::prepare(Scene& scene, const Matrix& spectra, Constraint cons
 
 void MixtureSolver::solve(Scene& scene, const Chunk& chunk, const Maps& maps) {
   const Index rows = weights_.size() / chunk.bands;
-  double* const products = products_.reserve(rows * chunk.stride);
-  scene.blas.multiply(weights_.data(), rows, bands_of(chunk), products);
-  (constrained_ ? solve_nonnegative : finish_unconstrained)(scene.device, model_, chunk, products, maps);
+  scene.blas.multiply(weights_.data(), rows, bands_of(chunk), products_.reserve(rows * chunk.stride));
+  (constrained_ ? solve_nonnegative : finish_unconstrained)(scene.device, model_, chunk, products_.span(), maps);
   if (scaled_) divide_by_sum(scene.device, model_.endmembers, chunk.pixels, maps);
 }
 

@@ -71,8 +71,8 @@ void ProjectedPixels::project(const Subspace& subspace, const std::vector<Index>
     const Index tile_start = lines.first * scene_.cube().layout.samples - to.first_pixel;
     each_chunk([&](const Chunk& chunk, Index first) {
       scene_.blas.multiply(projection_.data(), projection.rows(), bands_of(chunk), projected_.data());
-      store_coordinates(device, chunk, projected_.data(), subspace.projective, subspace.divides, to, tile_start + first,
-                        greatest_square_.data());
+      store_coordinates(device, chunk, projected_.span(), subspace.projective, subspace.divides, to, tile_start + first,
+                        greatest_square_.span());
     });
     if (tile < 0 || lines.count == 0) return;
     const auto values = spilling_values_.download(device);
@@ -102,9 +102,10 @@ std::vector<Index> ProjectedPixels::extremes(const Matrix& directions) {
   }
   directions_.upload(device, interleaved);
 
-  auto pixels = best_pixels(padded, [&](const Coordinates& among, std::int64_t* keys) {
+  auto pixels = best_pixels(padded, [&](const Coordinates& among, std::span<std::int64_t> keys) {
     for (Index first = 0; first < padded; first += directions_per_search) {
-      find_extremes(device, among, directions_.data() + first * dimensions, keys + first);
+      find_extremes(device, among, directions_.span().subspan(first * dimensions, directions_per_search * dimensions),
+                    keys.subspan(first, directions_per_search));
     }
   });
   pixels.resize(directions.rows());
@@ -114,18 +115,18 @@ std::vector<Index> ProjectedPixels::extremes(const Matrix& directions) {
 Index ProjectedPixels::farthest(const Matrix& axes) {
   directions_.upload(scene_.device, axes.values());
   return best_pixels(1,
-                     [&](const Coordinates& among, std::int64_t* key) {
-                       find_farthest(scene_.device, among, directions_.data(), axes.rows(), key);
+                     [&](const Coordinates& among, std::span<std::int64_t> key) {
+                       find_farthest(scene_.device, among, directions_.span(), key);
                      })
       .front();
 }
 
-std::vector<Index> ProjectedPixels::best_pixels(Index count,
-                                                const std::function<void(const Coordinates&, std::int64_t*)>& search) {
+std::vector<Index> ProjectedPixels::best_pixels(
+    Index count, const std::function<void(const Coordinates&, std::span<std::int64_t>)>& search) {
   keys_.reserve((1 + spilled_tiles_) * count);
   const auto search_part = [&](const Coordinates& among, Index part) {
     const engine::TimedWork timed(scene_.device);
-    search(among, keys_.data() + part * count);
+    search(among, keys_.span().subspan(part * count, count));
   };
   search_part(resident_, 0);
   if (spilled_tiles_ > 0) {
@@ -149,8 +150,9 @@ Matrix ProjectedPixels::gather(const std::vector<Index>& pixels) {
   auto& device = scene_.device;
   const Index count = std::ssize(pixels);
   Matrix rows(count, resident_.dimensions + 1);
-  gather_coordinates(device, resident_, wanted_.upload(device, pixels), count,
-                     gathered_.reserve_zeroed(device, count * rows.columns()));
+  wanted_.upload(device, pixels);
+  gathered_.reserve_zeroed(device, count * rows.columns());
+  gather_coordinates(device, resident_, wanted_.span(), gathered_.span());
   device.download(rows.values().data(), gathered_.data(), bytes_of<double>(gathered_.size()));
 
   const Index tile_pixels = scene_.strip().tile_lines * scene_.cube().layout.samples;

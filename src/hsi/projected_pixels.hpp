@@ -37,7 +37,8 @@ class ProjectedPixels {
   [[nodiscard]] Coordinates spilled_tile(Index tile, float* values) const;
   [[nodiscard]] Index spilled_tile_bytes() const;
   /// Has `search` write `count` keys for each part of the pixels, and returns the pixels of the greatest.
-  std::vector<Index> best_pixels(Index count, const std::function<void(const Coordinates&, std::int64_t*)>& search);
+  std::vector<Index> best_pixels(Index count,
+                                 const std::function<void(const Coordinates&, std::span<std::int64_t>)>& search);
   void plan_storage();
   void open_spill_stream();
 

@@ -54,7 +54,7 @@ void Refiner::sample(const std::vector<Index>& bands, const Matrix& axes, std::v
       const Index end = std::ranges::lower_bound(pixels, start + chunk.pixels) - pixels.begin();
       while (taken < end) {
         const Index more = std::min(end - taken, picks_per_product - picked.pixels);
-        append_pixels(device, chunk, start, pixels_.data() + taken, more, picked);
+        append_pixels(device, chunk, start, pixels_.span().subspan(taken, more), picked);
         taken += more;
         picked.pixels += more;
         if (picked.pixels < picks_per_product && taken < count) continue;
@@ -84,11 +84,13 @@ void Refiner::refine(Extraction& extraction) {
   for (int round = 0; round < rounds; ++round) {
     scene_.team.poll_stop();
     const auto maps = solve(coordinates);
-    find_purest(device, sample_, pixels_.data(), count, maps, keys_.reserve_zeroed(device, count));
+    keys_.reserve_zeroed(device, count);
+    find_purest(device, sample_, pixels_.span(), maps, keys_.span());
     auto keys = keys_.download(device);
     scene_.team.max(std::span(keys));
-    add_up_members(device, sample_, count, maps, keys_.upload(device, keys),
-                   sums_.reserve_zeroed(device, count * (dimensions + 2)));
+    keys_.upload(device, keys);
+    sums_.reserve_zeroed(device, count * (dimensions + 2));
+    add_up_members(device, sample_, maps, keys_.span(), sums_.span());
     const auto sums = scene_.reducer.sum(sums_, scene_.timers());
     for (Index e = 0; e < count; ++e) {
       const auto* const own = &sums[e * (dimensions + 2)];

@@ -29,21 +29,21 @@ class ActiveSet {
         members_(reinterpret_cast<int*>(feasible_ + width_)),
         factor_(feasible_ + 2 * width_) {}
 
-  TESSERA_PORTABLE void unmix(const Chunk& chunk, const double* products, Index pixel, const Maps& maps) {
+  /// `product(e)` gives the pixel's product with an endmember, and `plane(p)` its place in a map.
+  template <class Product, class Plane>
+  TESSERA_PORTABLE void unmix(bool is_used, double squared_length, const Product& product, const Plane& plane) {
     const int endmembers = model_.endmembers;
-    float* const planes = maps.values + pixel;
-    if (chunk.used()[pixel] == 0) {
-      lanes_.for_each(endmembers + 1, [&](int plane) { planes[plane * maps.stride] = NAN; });
+    if (!is_used) {
+      lanes_.for_each(endmembers + 1, [&](int p) { plane(p) = NAN; });
       return;
     }
-    lanes_.for_each(width_, [&](int e) { products_[e] = e < endmembers ? products[e * chunk.stride + pixel] : 0; });
-    const double square = chunk.squared_lengths()[pixel] / (model_.scale * model_.scale);
+    lanes_.for_each(width_, [&](int e) { products_[e] = e < endmembers ? product(e) : 0; });
+    const double square = squared_length / (model_.scale * model_.scale);
     solve(square);
 
     const float residual = model_.residual(square, sums_);
-    lanes_.for_each(endmembers + 1,
-                    [&](int plane) { planes[plane * maps.stride] = plane < endmembers ? 0 : residual; });
-    lanes_.for_each(size_, [&](int k) { planes[members_[k] * maps.stride] = static_cast<float>(feasible_[k]); });
+    lanes_.for_each(endmembers + 1, [&](int p) { plane(p) = p < endmembers ? 0 : residual; });
+    lanes_.for_each(size_, [&](int k) { plane(members_[k]) = static_cast<float>(feasible_[k]); });
   }
 
  private:
@@ -77,14 +77,14 @@ class ActiveSet {
   }
 
   /// Choosing by the fall in misfit, not by the gradient, makes fewer endmembers enter only to leave again.
-  [[nodiscard]] TESSERA_PORTABLE int most_useful_endmember(double least) const {
+  [[nodiscard]] TESSERA_PORTABLE int most_useful_endmember(double min_gain) const {
     const double lagrange = model_.multiplier(sums_);
     return lanes_.greatest(width_, [&](int offset) {
       const auto gradient = state(offset, lagrange);
       const auto unexplained = Lanes::load(unexplained_ + offset);
       const auto floor = Lanes::splat(MixingModel::min_unexplained) * Lanes::load(model_.diagonal() + offset);
       const auto gain = Lanes::where_greater(gradient, Lanes::splat(0), gradient * gradient) / unexplained;
-      return Lanes::where_greater(unexplained, floor, gain - Lanes::splat(least));
+      return Lanes::where_greater(unexplained, floor, gain - Lanes::splat(min_gain));
     });
   }
 

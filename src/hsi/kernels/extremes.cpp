@@ -1,9 +1,21 @@
 #include "hsi/kernels/extremes.hpp"
 
-#include "engine/exec.hpp"
+#include "hsi/kernels/chunk_views.hpp"
 
 namespace tessera::hsi {
 namespace portable {
+
+/// `Coordinates` by row and pixel.
+struct CoordinateRows {
+  explicit CoordinateRows(const Coordinates& all)
+      : blocks(all.values, divide_up(all.pixels, Coordinates::block), all.dimensions + 1) {}
+
+  KOKKOS_FUNCTION float& operator()(Index row, Index pixel) const {
+    return blocks(pixel / Coordinates::block, row, pixel % Coordinates::block);
+  }
+
+  engine::View<float* * [Coordinates::block]> blocks;
+};
 
 /// A Kokkos array reduction.
 struct ExtremeSearch {
@@ -11,27 +23,27 @@ struct ExtremeSearch {
     std::int64_t of[directions_per_search];
   };
   using value_type = Keys;  // NOLINT(readability-identifier-naming): Kokkos looks for this name
+  using Sums = double[directions_per_search];
+  using Directions = engine::View<const double* [directions_per_search]>;
 
   Coordinates among;
-  const double* directions;
+  CoordinateRows rows;
+  Directions directions;
 
-  KOKKOS_FUNCTION void operator()(Index pixel, Keys& best) const {
-    const float* rows = among.at(pixel);
-    const double weight = rows[among.dimensions * Coordinates::block];
-    if (weight == 0) return;
-    double sums[directions_per_search] = {};
-#ifdef __CUDA_ARCH__
-#pragma unroll 8
-#endif
-    for (int dimension = 0; dimension < among.dimensions; ++dimension) {
-      const double coordinate = rows[dimension * Coordinates::block];
-      for (int d = 0; d < directions_per_search; ++d) {
-        sums[d] += coordinate * directions[dimension * directions_per_search + d];
-      }
-    }
-    for (int d = 0; d < directions_per_search; ++d) {
+  KOKKOS_FUNCTION void add(Index pixel, int dimension, Sums& sums) const {
+    const double coordinate = rows(dimension, pixel);
+    for (int d = 0; d < directions_per_search; ++d) sums[d] += coordinate * directions(dimension, d);
+  }
+  KOKKOS_FUNCTION void raise(Index pixel, double weight, const Sums& sums, Keys& best) const {
+    for (int d = 0; d < directions_per_search; ++d)
       best.of[d] = Kokkos::max(best.of[d], extreme_key(weight * Kokkos::abs(sums[d]), among.first_pixel + pixel));
-    }
+  }
+  KOKKOS_FUNCTION void operator()(Index pixel, Keys& best) const {
+    const double weight = rows(among.dimensions, pixel);
+    if (weight == 0) return;
+    Sums sums = {};
+    for (int dimension = 0; dimension < among.dimensions; ++dimension) add(pixel, dimension, sums);
+    raise(pixel, weight, sums, best);
   }
   KOKKOS_FUNCTION void init(Keys& best) const { best = {}; }
   KOKKOS_FUNCTION void join(Keys& best, const Keys& other) const {
@@ -51,74 +63,84 @@ namespace tessera::hsi {
 using engine::exec_of;
 using engine::Range;
 
-void store_coordinates(engine::Device& device, const Chunk& chunk, const double* projected, bool projective,
-                       bool divides, const Coordinates& to, Index first, double* greatest_square) {
+void store_coordinates(engine::Device& device, const Chunk& chunk, std::span<const double> products, bool projective,
+                       bool divides, const Coordinates& to, Index first, std::span<double> greatest_square) {
   // The divisor is 1 for the mean pixel. A black pixel has no direction, and noise would make it the most extreme.
   constexpr double min_divisor = 1e-6;
+  const auto from = chunk_view(chunk);
+  const auto projected = rows_view(products, chunk.stride);
+  const portable::CoordinateRows rows(to);
+  const auto greatest = engine::view_of(greatest_square);
   Kokkos::parallel_for(
       "hsi::store_coordinates", Range(exec_of(device), 0, chunk.pixels), KOKKOS_LAMBDA(Index pixel) {
-        float* rows = to.at(first + pixel);
         for (Index dimension = 0; dimension < to.dimensions; ++dimension) {
-          rows[dimension * Coordinates::block] = static_cast<float>(projected[dimension * chunk.stride + pixel]);
+          rows(dimension, first + pixel) = static_cast<float>(projected(dimension, pixel));
         }
-        float& weight = rows[to.dimensions * Coordinates::block];
+        float& weight = rows(to.dimensions, first + pixel);
         if (divides) {
-          const double divisor = projected[to.dimensions * chunk.stride + pixel];
+          const double divisor = projected(to.dimensions, pixel);
           weight = divisor > min_divisor ? static_cast<float>(1 / divisor) : 0;
           return;
         }
-        weight = static_cast<float>(chunk.used()[pixel]);
+        weight = static_cast<float>(from(chunk.bands, pixel));
         if (projective) return;
-        rows[(to.dimensions - 1) * Coordinates::block] = 1;
+        rows(to.dimensions - 1, first + pixel) = 1;
         double square = 0;
         for (Index dimension = 0; dimension + 1 < to.dimensions; ++dimension) {
-          const double coordinate = rows[dimension * Coordinates::block];
+          const double coordinate = rows(dimension, first + pixel);
           square += coordinate * coordinate;
         }
-        if (square > Kokkos::atomic_load(greatest_square)) Kokkos::atomic_max(greatest_square, square);
+        if (square > Kokkos::atomic_load(&greatest(0))) Kokkos::atomic_max(&greatest(0), square);
       });
 }
 
-void gather_coordinates(engine::Device& device, const Coordinates& from, const Index* pixels, Index count,
-                        double* rows) {
+void gather_coordinates(engine::Device& device, const Coordinates& from, std::span<const Index> pixels,
+                        std::span<double> rows) {
   const Index height = from.dimensions + 1;
+  const portable::CoordinateRows all(from);
+  const auto listed = engine::view_of(pixels);
+  const auto gathered = engine::view_of(rows);
   Kokkos::parallel_for(
-      "hsi::gather_coordinates", Range(exec_of(device), 0, count * height), KOKKOS_LAMBDA(Index item) {
-        const Index pixel = pixels[item / height] - from.first_pixel;
-        if (pixel >= 0 && pixel < from.pixels) rows[item] = from.at(pixel)[item % height * Coordinates::block];
+      "hsi::gather_coordinates", Range(exec_of(device), 0, std::ssize(pixels) * height), KOKKOS_LAMBDA(Index item) {
+        const Index pixel = listed(item / height) - from.first_pixel;
+        if (pixel >= 0 && pixel < from.pixels) gathered(item) = all(item % height, pixel);
       });
 }
 
-void find_extremes(engine::Device& device, const Coordinates& among, const double* directions, std::int64_t* keys) {
-  if (engine::runs_simd_twin(device)) return simd::find_extremes(among, directions, keys, device.threads());
+void find_extremes(engine::Device& device, const Coordinates& among, std::span<const double> directions,
+                   std::span<std::int64_t> keys) {
+  using Search = portable::ExtremeSearch;
+  const engine::TwinRegion region(device, "hsi::find_extremes");
+  if (engine::runs_simd_twin(device))
+    return simd::find_extremes(among, directions.data(), keys.data(), device.threads());
+  const Search search{among, portable::CoordinateRows(among),
+                      Search::Directions(directions.data(), directions.size() / directions_per_search)};
 #ifdef KOKKOS_ENABLE_CUDA
-  if (device.kernels() == engine::Kernels::tuned) return cuda::find_extremes(device, {among, directions}, keys);
+  if (device.kernels() == engine::Kernels::tuned) return cuda::find_extremes(device, search, keys.data());
 #endif
-  using Keys = portable::ExtremeSearch::Keys;
-  const Kokkos::View<Keys, engine::Exec::memory_space, Kokkos::MemoryTraits<Kokkos::Unmanaged>> result(
-      reinterpret_cast<Keys*>(keys));
-  Kokkos::parallel_reduce("hsi::find_extremes", Range(exec_of(device), 0, among.pixels),
-                          portable::ExtremeSearch{among, directions}, result);
+  Kokkos::parallel_reduce("hsi::find_extremes", Range(exec_of(device), 0, among.pixels), search,
+                          engine::View<Search::Keys>(reinterpret_cast<Search::Keys*>(keys.data())));
 }
 
-void find_farthest(engine::Device& device, const Coordinates& among, const double* axes, Index count,
-                   std::int64_t* key) {
+void find_farthest(engine::Device& device, const Coordinates& among, std::span<const double> axes,
+                   std::span<std::int64_t> key) {
   using Greatest = Kokkos::Max<std::int64_t, engine::Exec::memory_space>;
+  const portable::CoordinateRows rows(among);
+  const auto along_axes = rows_view(axes, among.dimensions);
+  const Index count = std::ssize(axes) / among.dimensions;
   Kokkos::parallel_reduce(
       "hsi::find_farthest", Range(exec_of(device), 0, among.pixels),
       KOKKOS_LAMBDA(Index pixel, std::int64_t & best) {
-        const float* rows = among.at(pixel);
-        if (rows[among.dimensions * Coordinates::block] == 0) return;
+        if (rows(among.dimensions, pixel) == 0) return;
         double square = 0;
         for (Index axis = 0; axis < count; ++axis) {
           double along = 0;
-          for (Index i = 0; i < among.dimensions; ++i)
-            along += rows[i * Coordinates::block] * axes[axis * among.dimensions + i];
+          for (Index i = 0; i < among.dimensions; ++i) along += rows(i, pixel) * along_axes(axis, i);
           square += along * along;
         }
         best = Kokkos::max(best, extreme_key(Kokkos::sqrt(square), among.first_pixel + pixel));
       },
-      Greatest(Greatest::result_view_type(key)));
+      Greatest(Greatest::result_view_type(key.data())));
 }
 
 }  // namespace tessera::hsi

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <span>
 
 #include "engine/device.hpp"
 #include "hsi/kernels/chunk.hpp"
@@ -31,12 +32,12 @@ struct Coordinates {
 /// Stores a chunk's projection as the pixels of `to` from `first`. `projected` has `to.dimensions` rows and the chunk's
 /// stride. Where it `divides`, one more row follows with the divisor. Unless it is `projective`, the last
 /// coordinate is set to 1, and `greatest_square` rises to the greatest squared length of the rest.
-void store_coordinates(engine::Device& device, const Chunk& chunk, const double* projected, bool projective,
-                       bool divides, const Coordinates& to, Index first, double* greatest_square);
+void store_coordinates(engine::Device& device, const Chunk& chunk, std::span<const double> projected, bool projective,
+                       bool divides, const Coordinates& to, Index first, std::span<double> greatest_square);
 
 /// Copies the rows of the listed pixels (counted from the start of the cube) that `from` holds to (listed, row).
-void gather_coordinates(engine::Device& device, const Coordinates& from, const Index* pixels, Index count,
-                        double* rows);
+void gather_coordinates(engine::Device& device, const Coordinates& from, std::span<const Index> pixels,
+                        std::span<double> rows);
 
 constexpr int directions_per_search = 8;
 
@@ -53,11 +54,12 @@ constexpr Index pixel_of_key(std::int64_t key) { return 0xFFFFFFFF - (key & 0xFF
 /// For each of the (dimension, directions_per_search) `directions`, sets `keys` to the greatest `extreme_key` of
 /// `weight * |direction . pixel|`. The directions must hold single-precision values: every product is then exact, so
 /// the scores are the same to the bit on all back ends, with or without fused multiply-add.
-void find_extremes(engine::Device& device, const Coordinates& among, const double* directions, std::int64_t* keys);
+void find_extremes(engine::Device& device, const Coordinates& among, std::span<const double> directions,
+                   std::span<std::int64_t> keys);
 
 /// Sets `key` to the greatest `extreme_key` of the length of a pixel along the (axis, dimension) `axes`.
-void find_farthest(engine::Device& device, const Coordinates& among, const double* axes, Index count,
-                   std::int64_t* key);
+void find_farthest(engine::Device& device, const Coordinates& among, std::span<const double> axes,
+                   std::span<std::int64_t> key);
 
 namespace simd {
 void find_extremes(const Coordinates& among, const double* directions, std::int64_t* keys, int threads);

@@ -13,7 +13,13 @@ __global__ void __launch_bounds__(threads_per_block) raise_keys(portable::Extrem
   __shared__ Key of_warps[threads_per_block / warp_size][directions_per_search];
   portable::ExtremeSearch::Keys own{};
   const Index pixel = Index{blockIdx.x} * threads_per_block + threadIdx.x;
-  if (pixel < search.among.pixels) search(pixel, own);
+  const double weight = pixel < search.among.pixels ? search.rows(search.among.dimensions, pixel) : 0;
+  if (weight != 0) {
+    portable::ExtremeSearch::Sums sums = {};
+#pragma unroll 8
+    for (int dimension = 0; dimension < search.among.dimensions; ++dimension) search.add(pixel, dimension, sums);
+    search.raise(pixel, weight, sums, own);
+  }
 #pragma unroll
   for (int d = 0; d < directions_per_search; ++d) {
     const Key best = greatest_in_warp(own.of[d]);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <span>
 
 #include "engine/device.hpp"
 #include "hsi/kernels/chunk.hpp"
@@ -74,12 +75,12 @@ TESSERA_PORTABLE int index_of_key(std::int64_t key) {
 
 /// Writes each endmember's abundance, then the residual. `products` is (endmember, pixel) with the chunk's stride, and
 /// holds each endmember's dot product with each pixel.
-void solve_nonnegative(engine::Device& device, const MixingModel& model, const Chunk& chunk, const double* products,
-                       const Maps& maps);
+void solve_nonnegative(engine::Device& device, const MixingModel& model, const Chunk& chunk,
+                       std::span<const double> products, const Maps& maps);
 
 /// As above, where `products` holds the abundances, then the pixel's coordinates in an orthonormal basis of the span.
-void finish_unconstrained(engine::Device& device, const MixingModel& model, const Chunk& chunk, const double* products,
-                          const Maps& maps);
+void finish_unconstrained(engine::Device& device, const MixingModel& model, const Chunk& chunk,
+                          std::span<const double> products, const Maps& maps);
 
 /// Divides the abundances by their sum, which it writes after the residual. Where that is 0, they are NaN.
 void divide_by_sum(engine::Device& device, int endmembers, Index pixels, const Maps& maps);
@@ -88,7 +89,7 @@ void divide_by_sum(engine::Device& device, int endmembers, Index pixels, const M
 void copy_scaled(engine::Device& device, const Chunk& chunk, double scale, const Maps& maps);
 
 namespace simd {
-void solve_nonnegative(const MixingModel& model, const Chunk& chunk, const double* products, const Maps& maps,
+void solve_nonnegative(const MixingModel& model, const Chunk& chunk, std::span<const double> products, const Maps& maps,
                        int threads);
 }
 

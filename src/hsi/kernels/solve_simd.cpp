@@ -63,8 +63,12 @@ HWY_FLATTEN void solve_runs(const MixingModel& model, const Chunk& chunk, const 
   const auto workspace = hwy::AllocateAligned<double>(model.workspace_size());
   ActiveSet<VectorLanes> solver({}, model, workspace.get());
   for (Index first = next_pixel.fetch_add(run); first < chunk.pixels; first = next_pixel.fetch_add(run)) {
-    for (Index pixel = first; pixel < std::min(first + run, chunk.pixels); ++pixel)
-      solver.unmix(chunk, products, pixel, maps);
+    for (Index pixel = first; pixel < std::min(first + run, chunk.pixels); ++pixel) {
+      solver.unmix(
+          chunk.used()[pixel] != 0, chunk.squared_lengths()[pixel],
+          [&](int e) { return products[e * chunk.stride + pixel]; },
+          [&](int plane) -> float& { return maps.values[plane * maps.stride + pixel]; });
+    }
   }
 }
 
@@ -76,11 +80,11 @@ namespace tessera::hsi::simd {
 
 HWY_EXPORT(solve_runs);
 
-void solve_nonnegative(const MixingModel& model, const Chunk& chunk, const double* products, const Maps& maps,
+void solve_nonnegative(const MixingModel& model, const Chunk& chunk, std::span<const double> products, const Maps& maps,
                        int threads) {
   std::atomic<Index> next_pixel = 0;
 #pragma omp parallel num_threads(threads)
-  HWY_DYNAMIC_DISPATCH(solve_runs)(model, chunk, products, maps, next_pixel);
+  HWY_DYNAMIC_DISPATCH(solve_runs)(model, chunk, products.data(), maps, next_pixel);
 }
 
 }  // namespace tessera::hsi::simd
