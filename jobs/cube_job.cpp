@@ -274,6 +274,17 @@ Json CubeTask::summary() {
   return fields;
 }
 
+Json cover_fields(const std::vector<std::string>& names, const hsi::SceneCover& cover) {
+  auto fields = Json::object();
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    auto name = names[i];
+    for (int use = 2; fields.contains(name); ++use) name = fmt::format("{} ({})", names[i], use);
+    fields[name]["mean"] = cover.means[i];
+    if (!std::isnan(cover.areas_m2[i])) fields[name]["area_m2"] = cover.areas_m2[i];
+  }
+  return fields;
+}
+
 Json dropped_fields(const hsi::DroppedBands& dropped) {
   const Json causes = {{"flagged", dropped.flagged},
                        {"no_data", dropped.empty},

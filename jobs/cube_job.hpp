@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "hsi/cover_sums.hpp"
 #include "hsi/scene.hpp"
 #include "io/cubes/subsets.hpp"
 #include "io/spectra/spectra.hpp"
@@ -125,6 +126,9 @@ class CubeTask {
 
 /// `CubeTask::summary` in a few lines: what was used, and what was left out.
 std::string describe_cube(const Json& summary);
+
+/// The summary's `cover`: each name's mean fraction, and its area if that is known. A name that repeats is numbered.
+Json cover_fields(const std::vector<std::string>& names, const hsi::SceneCover& cover);
 
 /// The summary's `dropped_bands` and `dropped_because`, and a line for each reason in them.
 Json dropped_fields(const hsi::DroppedBands& dropped);

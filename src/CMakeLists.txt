@@ -78,8 +78,8 @@ tessera_unit(tessera_kernels dpm_kernels OPTIONS -ffp-contract=off
 tessera_unit(tessera_kernels faces_kernels FILES faces/kernels/stages.cpp)
 tessera_unit(tessera_kernels plumes_kernels FILES hsi/plumes/kernels.cpp OPTIONS -fno-trapping-math)
 tessera_unit(tessera_kernels hsi_kernels
-  FILES hsi/kernels/extremes.cpp hsi/kernels/purity.cpp hsi/kernels/solve.cpp hsi/kernels/tallies.cpp
-        hsi/kernels/widen.cpp hsi/products/kernels/project.cpp hsi/products/kernels/rings.cpp)
+  FILES hsi/kernels/extremes.cpp hsi/kernels/line_sums.cpp hsi/kernels/purity.cpp hsi/kernels/solve.cpp
+        hsi/kernels/tallies.cpp hsi/kernels/widen.cpp hsi/products/kernels/project.cpp hsi/products/kernels/rings.cpp)
 tessera_unit(tessera_kernels nn_kernels OPTIONS -fno-trapping-math
   FILES nn/kernels/adam.cpp nn/kernels/augment.cpp nn/kernels/convolution.cpp nn/kernels/dense.cpp
         nn/kernels/recurrent.cpp)
@@ -116,7 +116,7 @@ tessera_unit(tessera_core hsi_products
 tessera_unit(tessera_core hsi_unmixing
   FILES hsi/analysis.cpp hsi/extractor.cpp hsi/mixture.cpp hsi/pool.cpp hsi/projected_pixels.cpp hsi/refiner.cpp
         hsi/simplex.cpp hsi/spectra_check.cpp hsi/spectral_match.cpp hsi/synthetic.cpp hsi/true_mixture.cpp
-        hsi/unmixer.cpp)
+        hsi/cover_sums.cpp hsi/unmixer.cpp)
 # Without fused multiply-adds, every processor rounds the rectification maps alike.
 tessera_unit(tessera_core stereo OPTIONS -ffp-contract=off
   FILES stereo/cameras.cpp stereo/grey_pair.cpp stereo/matcher.cpp stereo/range.cpp stereo/row_errors.cpp

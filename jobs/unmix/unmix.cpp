@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "hsi/band_selection.hpp"
 #include "hsi/spectra_check.hpp"
@@ -240,10 +241,11 @@ class UnmixChain {
     }
     const auto matches = options_.finding.match(spectra.values, cube_, used_);
     if (matches && spectra.names.empty()) spectra.names = matches->endmember_names();
+    names_ = spectra.names;
+    while (std::ssize(names_) < spectra.values.rows()) names_.push_back(fmt::format("endmember {}", names_.size()));
     if (adds_shade) {
-      while (std::ssize(spectra.names) < spectra.values.rows())
-        spectra.names.push_back(fmt::format("endmember {}", spectra.names.size()));
-      spectra.names.back() = "shade";
+      names_.back() = "shade";
+      spectra.names = names_;
     }
 
     summary_.update({{"endmembers", spectra.values.rows()}, {"shade", adds_shade}});
@@ -278,11 +280,17 @@ class UnmixChain {
     }
     std::vector<std::string> maps = {"abundances", "residual"};
     if (constraint == hsi::Constraint::scaled) maps.emplace_back("abundance_sum");
-    const auto write = [this, store = input_.add_maps(maps)](LineRange lines, const float* planes) {
-      if (truth_) truth_->compare(lines, planes);
+    const auto store = input_.add_maps(maps);
+    const WriteLines compare_and_store = [&](LineRange lines, const float* planes) {
+      truth_->compare(lines, planes);
       return store(lines, planes);
     };
-    const double residual = unmixer_.map(kept_spectra_, kept_, constraint, write);
+    const auto cover =
+        unmixer_.map(kept_spectra_, kept_, constraint, truth_ ? compare_and_store : store, input_.file.place);
+    const auto pixels = static_cast<double>(input_.scene().measurement().moments.pixels);
+    // Single precision, as in the maps, hides the order in which the sums were added.
+    const double residual = static_cast<float>(std::sqrt(cover.squared_residuals / pixels));
+    summary_["cover"] = cover_fields(names_, cover);
     summary_.update({{"constraint", constraint_names[static_cast<int>(constraint)]},
                      {"rms_residual", residual},
                      {"relative_residual", static_cast<float>(residual / unmixer_.brightness(kept_))}});
@@ -309,6 +317,7 @@ class UnmixChain {
   std::vector<Index> best_first_;  ///< the kept bands, as indices into those used
   std::vector<Index> kept_;        ///< the same, ascending
   Matrix kept_spectra_;
+  std::vector<std::string> names_;
   std::optional<hsi::TrueMixture> truth_;
 };
 

@@ -211,11 +211,13 @@ void Scene::stream_maps(const std::string& label, Index planes, const WriteLines
 }
 
 void Scene::write_maps(const std::string& label, Index planes, const WriteLines& write,
-                       const std::function<void(const Chunk&, const Maps&)>& fill) {
+                       const std::function<void(const Chunk&, const Maps&)>& fill, const VisitMaps& filled) {
   stream_maps(label, planes, write, [&](const StoredPixels& tile, const Maps& maps) {
     split_into_chunks(tile, [&](const Chunk& chunk, Index first) {
       fill(chunk, {maps.values + first, maps.stride, maps.first_pixel + first});
     });
+    const Index samples = cube_.layout.samples;
+    if (filled && tile.count > 0) filled({maps.first_pixel / samples, tile.count / samples}, maps);
   });
 }
 

@@ -34,6 +34,8 @@ class Scene {
   using VisitChunk = std::function<void(const Chunk&, Index)>;
   /// Runs a `VisitChunk` on each chunk of the current tile.
   using EachChunk = std::function<void(const VisitChunk&)>;
+  /// Gets a whole tile of maps, in device memory, and queues its work.
+  using VisitMaps = std::function<void(LineRange, const Maps&)>;
   /// A job's own pass over the cube. It gets the usable bands, as positions in the file.
   using Pass = std::function<void(const std::vector<Index>& bands)>;
 
@@ -77,7 +79,7 @@ class Scene {
   /// `fill` computes `planes` values for each pixel of a chunk; they go to `write` a tile at a time.
   /// `Maps::first_pixel` says where the chunk lies.
   void write_maps(const std::string& label, Index planes, const WriteLines& write,
-                  const std::function<void(const Chunk&, const Maps&)>& fill);
+                  const std::function<void(const Chunk&, const Maps&)>& fill, const VisitMaps& filled = nullptr);
   /// As `write_maps`, for kernels that read a whole tile's stored samples.
   void write_maps_of_stored(const std::string& label, Index planes, const WriteLines& write,
                             const std::function<void(const StoredPixels&, const Maps&)>& fill);

@@ -119,24 +119,13 @@ Fit Unmixer::fit(const Matrix& spectra, const std::vector<Index>& kept, Constrai
   return fit;
 }
 
-double Unmixer::map(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint,
-                    const WriteLines& write) {
+SceneCover Unmixer::map(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint,
+                        const WriteLines& write, const std::optional<Georeference>& place) {
   solver_.prepare(scene_, spectra, constraint, scene_.cube().scale);
   scene_.select(select(moments().bands, kept), solver_.centre());
-  double squares = 0;
-  const auto add_up_and_write = [&](LineRange lines, const float* planes) {
-    const Index pixels = lines.count * scene_.cube().layout.samples;
-    auto written = write(lines, planes);
-    for (const double residual : std::span(planes + spectra.rows() * pixels, pixels)) {
-      squares += std::isnan(residual) ? 0 : residual * residual;
-    }
-    return written;
-  };
-  scene_.write_maps("abundances", spectra.rows() + (constraint == Constraint::scaled ? 2 : 1), add_up_and_write,
-                    [&](const Chunk& chunk, const Maps& maps) { solver_.solve(scene_, chunk, maps); });
-  scene_.team.sum(std::span(&squares, 1));
-  // Single precision, as in the maps, hides the order in which the ranks' sums were added.
-  return static_cast<float>(std::sqrt(squares / static_cast<double>(moments().pixels)));
+  const Index planes = spectra.rows() + (constraint == Constraint::scaled ? 2 : 1);
+  return cover_.write_maps(scene_, "abundances", spectra.rows(), planes, place, write,
+                           [&](const Chunk& chunk, const Maps& maps) { solver_.solve(scene_, chunk, maps); });
 }
 
 void Unmixer::copy_bands(const std::vector<Index>& kept, const WriteLines& write) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "hsi/analysis.hpp"
+#include "hsi/cover_sums.hpp"
 #include "hsi/extractor.hpp"
 
 namespace tessera::hsi {
@@ -31,9 +32,9 @@ class Unmixer {
   void check(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint);
   /// Unmixes a few hundred pixels, to learn in a millisecond how well spectra or a constraint would do on the scene.
   Fit fit(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint);
-  /// Writes each endmember's abundance, then the residual, and under `scaled` the sum that the abundances had. Returns
-  /// the residual's RMS over the pixels used.
-  double map(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint, const WriteLines& write);
+  /// Writes each endmember's abundance, then the residual, and under `scaled` the sum that the abundances had.
+  SceneCover map(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint, const WriteLines& write,
+                 const std::optional<Georeference>& place = std::nullopt);
   /// Writes the kept bands, scaled.
   void copy_bands(const std::vector<Index>& kept, const WriteLines& write);
 
@@ -48,6 +49,7 @@ class Unmixer {
   Scene& scene_;
   Extractor extractor_;
   MixtureSolver solver_;
+  CoverSums cover_;
   MixtureSolver sample_solver_;
   std::optional<Matrix> fitted_pixels_;
   engine::Buffer<double> fitted_values_{"hsi::fitted_sample"};

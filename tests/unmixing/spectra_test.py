@@ -4,6 +4,7 @@ import unittest
 
 import numpy as np
 import scipy.io
+from osgeo import gdal, osr
 from runs import needs_data
 from scenes import HSI, JASPER, SAMSON, SAMSON_TRUTH, Unmixing, jasper, jasper_spectra, mixtures, smooth_spectra
 
@@ -75,6 +76,46 @@ class Synthetic(Unmixing):
             scipy.io.savemat(self.folder / "truth.mat", {"M": self.spectra.T, "A": fractions})
             summary, _ = self.result("scene.mat", "--endmembers", "truth.mat:M", "--truth", "truth.mat:M")
             self.assertLess(summary["abundance_rmse"], 1e-5)
+
+    def test_cover_is_each_maps_mean_and_its_area_on_the_ground(self):
+        cube = self.cube.copy()
+        cube[3, 5:9] = np.nan
+        given = "--endmembers", self.write_spectra(self.spectra, ["oak", "clay", "oak"], WAVELENGTHS)
+        summary, found = self.result(self.scene(cube), *given)
+        means = np.nanmean(found["abundances"], (1, 2), dtype=float)
+        self.assertEqual(sorted(summary["cover"]), ["clay", "oak", "oak (2)"])
+        self.assertEqual(summary["cover"]["oak (2)"], {"mean": np.float32(means[2])})
+        self.assertEqual(sorted(self.result(self.scene(cube))[0]["cover"]), [f"endmember {i}" for i in range(3)])
+
+        def area_m2(system, x, y, step):
+            """Of a cell in each line, in a projection that keeps areas."""
+            equal_area = osr.SpatialReference()
+            equal_area.ImportFromProj4("+proj=cea +ellps=WGS84")
+            system.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
+            areas = []
+            for top in y - step * np.arange(40):
+                corners = [(x, top), (x + step, top), (x + step, top - step), (x, top - step)]
+                east, north, _ = np.transpose(osr.CoordinateTransformation(system, equal_area).TransformPoints(corners))
+                areas.append(abs((east - east[0]) @ (np.roll(north, 1) - np.roll(north, -1))) / 2)
+            return np.array(areas)
+
+        # UTM, degrees, US survey feet and Web Mercator, with the share by which each may distort an area.
+        for code, x, y, step, distortion in [
+            (32633, 5e5, 58e5, 30, 1e-3),
+            (4326, 10, 70, 0.25, 1e-5),
+            (2229, 64e5, 18e5, 10, 1e-3),
+            (3857, 1e6, 7e6, 1000, 5e-3),
+        ]:
+            system = osr.SpatialReference()
+            system.ImportFromEPSG(code)
+            raster = gdal.GetDriverByName("GTiff").Create(str(self.folder / "a.tif"), 50, 40, 60, gdal.GDT_Float64)
+            raster.SetGeoTransform([x, step, 0, y, 0, -step])
+            raster.SetSpatialRef(system)
+            raster.WriteArray(cube.transpose(2, 0, 1))
+            del raster
+            expected = np.nansum(found["abundances"][1], 1) @ area_m2(system, x, y, step)
+            summary, _ = self.result("a.tif", *given, "--tile-lines", 7, ranks=3 if code == 4326 else 1)
+            self.assertAlmostEqual(summary["cover"]["clay"]["area_m2"] / expected, 1, delta=distortion, msg=code)
 
     def test_shade_joins_extracted_endmembers(self):
         summary, found = self.result(self.scene(self.cube), "--shade")

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/text.hpp"
+
 namespace tessera::hsi {
 
 std::vector<GridPoint> cells_of_peaks(std::span<const Region> regions, std::span<const float> lines,
@@ -41,18 +43,23 @@ std::vector<GridPoint> cells_of_peaks(std::span<const Region> regions, std::span
 double cell_area_m2(const Georeference& grid, double northing) {
   const auto& to = grid.transform;
   const double area = std::abs(to[1] * to[5] - to[2] * to[4]);
+  constexpr double equator_m = 6378137;
   if (grid.wkt.starts_with("GEOG")) {
     // The product of WGS 84's two radii of curvature.
     constexpr double radian = std::numbers::pi / 180;
-    constexpr double equator_m = 6378137;
     constexpr double eccentricity2 = 0.00669437999014;
     const double bulge = 1 - eccentricity2 * std::pow(std::sin(northing * radian), 2);
     return area * std::pow(radian * equator_m / bulge, 2) * (1 - eccentricity2) * std::cos(northing * radian);
   }
-  // The last unit in a projection's text is that of its axes.
-  const auto unit = grid.wkt.rfind("UNIT[\"");
-  const auto name = unit == std::string::npos ? "" : grid.wkt.substr(unit + 6, 3);
-  return name == "met" || name == "Met" ? area : NAN;
+  // The last unit in a projection's text is that of its axes: UNIT["US survey foot",0.3048006].
+  const auto name_end = grid.wkt.find("\",", grid.wkt.rfind("UNIT[\""));
+  if (name_end == std::string::npos) return NAN;
+  const auto rest = std::string_view(grid.wkt).substr(name_end + 2);
+  const double unit_m = parse_real(trim(rest.substr(0, rest.find_first_of(",]")))).value_or(NAN);
+  // Web Mercator is the one common projection whose metres are far from those on the ground.
+  const bool is_web_mercator =
+      grid.wkt.find("Pseudo-Mercator") != std::string::npos || grid.wkt.find("Web_Mercator") != std::string::npos;
+  return area * std::pow(is_web_mercator ? 1 / std::cosh(northing / equator_m) : unit_m, 2);
 }
 
 }  // namespace tessera::hsi

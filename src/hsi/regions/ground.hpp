@@ -17,7 +17,7 @@ using GridPoint = std::array<double, 2>;
 std::vector<GridPoint> cells_of_peaks(std::span<const Region> regions, std::span<const float> lines,
                                       std::span<const float> samples, Index grid_samples);
 
-/// Of one cell, at that northing. NaN unless the grid is in metres or degrees.
+/// Of one cell, at that northing. NaN if the grid's unit is unknown.
 double cell_area_m2(const Georeference& grid, double northing);
 
 }  // namespace tessera::hsi
