@@ -36,6 +36,7 @@ class Pooling {
         extremes_per_scene_(std::max(options.endmembers.value_or(0), min_extremes_per_scene)),
         extremes_path_(
             partial_path(run.task.scratch_folder() / (run.task.output.filename() += "pool.extremes"), run.task.owner)) {
+    if (!options.grid.empty()) start(read_grid(io::SpectraSource(options.grid)));
     if (options.endmembers) extremes_file_.emplace(File::open_output(extremes_path_));
   }
   Pooling(const Pooling&) = delete;
@@ -70,8 +71,13 @@ class Pooling {
     const auto& path = found_.paths[number];
     if (scene.unmeasured && !skipped_.attempt(number, [&] { measure_scene(run_, options_, path, scene); })) return;
     scene.grid.name = path;
-    if (options_.analysis.criterion == hsi::Criterion::id && scene.histograms.empty())
+    const bool needs_histograms = options_.analysis.criterion == hsi::Criterion::id;
+    if (needs_histograms && scene.histograms.empty())
       throw InputError(fmt::format("{}: has no histograms, since it was not made with --criterion id", path.string()));
+    if (!options_.grid.empty()) bring_to_grid(grid_, scene);
+    if (needs_histograms && scene.histograms.empty())
+      throw InputError(fmt::format(
+          "{}: is not on --grid, and histograms cannot be resampled; use another --criterion than id", path.string()));
     if (!pool_) start(scene.grid);
     hsi::refuse_other_grid(grid_, scene.grid);
     pool_->add(scene.moments, scene.grid, scene.histograms);
@@ -206,12 +212,14 @@ std::vector<Path> pool_files(const Task& task, const PoolOptions& options) {
   std::vector<Path> files;
   for (const auto& scene : find_scenes(task.inputs, task.output).paths)
     std::ranges::copy(io::cube_files(scene), std::back_inserter(files));
-  std::ranges::copy(source_files({options.cube.mask, options.finding.library}), std::back_inserter(files));
+  std::ranges::copy(source_files({options.cube.mask, options.finding.library, options.cube.wavelengths, options.grid}),
+                    std::back_inserter(files));
   return files;
 }
 
 void check_pool(const Task& /*task*/, const PoolOptions& options) {
   std::ignore = options.cube.request({}, {});
+  if (!options.grid.empty()) read_grid(io::SpectraSource(options.grid));
   if (!options.finding.library.empty() && !options.endmembers)
     throw InputError("--library names endmembers, so it needs --endmembers N");
 }

@@ -8,6 +8,8 @@
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "campaign/glob.hpp"
+#include "hsi/pool.hpp"
+#include "io/cubes/band_list.hpp"
 #include "io/file_format.hpp"
 #include "jobs/campaign_results.hpp"
 
@@ -83,6 +85,43 @@ FoundScenes find_scenes(const std::vector<Path>& inputs, const Path& output) {
   if (scenes.empty())
     throw InputError(fmt::format("{}: is the only input; give the result another name", output.string()));
   return {scenes, warnings};
+}
+
+Cube read_grid(const io::SpectraSource& source) {
+  // A result's /wavelength lacks the bands that it did not use.
+  const bool has_moments =
+      source.variable.empty() && is_result(source.path) && io::StoredResult(source.path).has("moments/wavelength");
+  auto list = io::read_band_list(source.path, has_moments ? "/moments/wavelength" : source.variable);
+  io::CubeFile file;
+  auto& grid = file.cube;
+  grid.name = source.path;
+  grid.layout = {1, 1, std::ssize(list.wavelengths)};
+  with_prefix(grid.name, [&] { io::check_limits(grid.layout); });
+  io::set_wavelengths(file, std::move(list.wavelengths), list.units, std::move(list.widths));
+  if (grid.wavelengths.empty() || std::ranges::any_of(grid.wavelengths, [](double value) { return !(value > 0); }))
+    throw InputError(fmt::format("{}: holds no wavelengths of bands, so it cannot be the --grid", grid.name));
+  if (in_nanometres(grid.wavelengths) != grid.wavelengths) {
+    for (double& width : grid.widths) width *= 1e3;
+    grid.wavelengths = in_nanometres(grid.wavelengths);
+  }
+  grid.wavelength_units = "nm";
+  return grid;
+}
+
+void bring_to_grid(const Cube& grid, PooledScene& scene) {
+  if (hsi::grid_difference(grid, scene.grid).empty()) return;
+  const auto name = scene.grid.name;
+  if (scene.grid.wavelengths.empty())
+    throw InputError(fmt::format(
+        "{}: has no wavelengths, so --grid cannot apply; unmix it with --wavelengths, and pool that result", name));
+  const hsi::GridMap map(scene.grid, scene.moments.bands, grid);
+  if (map.bands.empty())
+    throw InputError(fmt::format("{}: has usable bands at none of the wavelengths of {}", name, grid.name));
+  scene.moments = map.resampled(scene.moments);
+  if (scene.extremes.rows() > 0) scene.extremes = linalg::multiply(scene.extremes, map.weights);
+  scene.histograms.clear();
+  scene.grid = grid;
+  scene.grid.name = name;
 }
 
 hsi::Scene& open_alone(Run& run, const Cube& cube) {

@@ -7,6 +7,7 @@ namespace tessera {
 
 struct PoolOptions {
   std::optional<Index> endmembers;
+  std::string grid;
   CubeOptions cube;
   hsi::AnalysisSettings analysis;
   EndmemberOptions finding;
@@ -14,6 +15,9 @@ struct PoolOptions {
   void declare(Fields& fields) {
     fields.add("endmembers", endmembers, "Find so many materials for the whole archive",
                {.min = 1, .max = hsi::max_endmembers});
+    fields.add("grid", grid,
+               "Bring all scenes to the wavelengths of this cube, result or list. Default: they must have the same",
+               {.takes_file = true});
     cube.declare_input(fields);
     declare_analysis(fields, analysis);
     finding.declare(fields);
@@ -42,6 +46,12 @@ PooledScene read_scene(const Path& path, const Task& task, const PoolOptions& op
 
 /// Measures the cube of a scene that was read from `path`, on this rank alone.
 void measure_scene(Run& run, const PoolOptions& options, const Path& path, PooledScene& scene);
+
+/// The bands that `--grid` names, as a cube with no pixels.
+Cube read_grid(const io::SpectraSource& source);
+
+/// Resamples a measured scene's moments and extremes, unless it is on that grid.
+void bring_to_grid(const Cube& grid, PooledScene& scene);
 
 /// Opens a cube on the context's scene, which must be alone.
 hsi::Scene& open_alone(Run& run, const Cube& cube);

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "hsi/spectral_match.hpp"
+#include "linalg/dense.hpp"
+
 namespace tessera::hsi {
 namespace {
 
@@ -24,20 +27,48 @@ bool are_on_other_scales(double brightness, double other) {
   return brighter / dimmer > (brighter < max_reflectance ? 300 : (dimmer < 1 ? 5 : 20));
 }
 
-void refuse_other_grid(const Cube& first, const Cube& other) {
-  const auto refuse = [&](const std::string& difference) {
-    throw InputError(fmt::format("{} and {} are on different wavelength grids: {}; pool them apart", first.name,
-                                 other.name, difference));
-  };
+std::string grid_difference(const Cube& first, const Cube& other) {
   if (first.layout.bands != other.layout.bands)
-    refuse(fmt::format("they have {} and {} bands", first.layout.bands, other.layout.bands));
-  if (first.wavelengths.empty() != other.wavelengths.empty()) refuse("only one lists its wavelengths");
+    return fmt::format("they have {} and {} bands", first.layout.bands, other.layout.bands);
+  if (first.wavelengths.empty() != other.wavelengths.empty()) return "only one lists its wavelengths";
   const auto some = in_nanometres(first.wavelengths);
   const auto others = in_nanometres(other.wavelengths);
   for (std::size_t band = 0; band < some.size(); ++band) {
     if (std::abs(some[band] - others[band]) > wavelength_tolerance_nm)
-      refuse(fmt::format("band {} is at {:g} and {:g} nm", band, some[band], others[band]));
+      return fmt::format("band {} is at {:g} and {:g} nm", band, some[band], others[band]);
   }
+  return "";
+}
+
+void refuse_other_grid(const Cube& first, const Cube& other) {
+  const auto difference = grid_difference(first, other);
+  if (difference.empty()) return;
+  const bool can_resample = !first.wavelengths.empty() && !other.wavelengths.empty();
+  throw InputError(fmt::format("{} and {} are on different wavelength grids: {}; {}pool them apart", first.name,
+                               other.name, difference, can_resample ? "bring them to one with --grid, or " : ""));
+}
+
+GridMap::GridMap(const Cube& scene, const std::vector<Index>& used, const Cube& grid)
+    : bands(first_indices(grid.layout.bands)) {
+  // Each used band's row is the spectrum that is 1 there, and has no value at the bands that are not used.
+  Matrix units(std::ssize(used), scene.layout.bands);
+  std::ranges::fill(units.values(), NAN);
+  for (Index row = 0; row < units.rows(); ++row) {
+    for (const Index band : used) units(row, band) = band == used[row] ? 1 : 0;
+  }
+  const auto all = resample_spectra(units, in_nanometres(scene.wavelengths), in_nanometres(grid.wavelengths));
+  std::erase_if(bands, [&](Index band) { return std::isnan(all(0, band)); });
+  weights = all.select_columns(bands);
+}
+
+Moments GridMap::resampled(const Moments& moments) const {
+  const auto rows = weights.transposed();
+  Moments on_grid{bands, moments.pixels, {}, linalg::multiply(rows, linalg::multiply(moments.covariance, weights))};
+  for (Index i = 0; i < rows.rows(); ++i) {
+    on_grid.mean.push_back(dot(rows.row(i), moments.mean));
+    for (Index j = 0; j < i; ++j) on_grid.covariance(j, i) = on_grid.covariance(i, j);
+  }
+  return on_grid;
 }
 
 double brightness(const Moments& moments) {

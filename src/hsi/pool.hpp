@@ -5,8 +5,22 @@
 
 namespace tessera::hsi {
 
-/// Refuses scenes whose bands differ in number or in wavelength.
+/// How two cubes' bands differ in number or in wavelength, or "" if they do not.
+std::string grid_difference(const Cube& first, const Cube& other);
+/// Refuses scenes whose bands so differ.
 void refuse_other_grid(const Cube& first, const Cube& other);
+
+/// The linear map from the bands that a scene uses to other wavelengths, as `resample_spectra` defines it.
+struct GridMap {
+  /// Both cubes have wavelengths. `used` holds positions in the scene's file.
+  GridMap(const Cube& scene, const std::vector<Index>& used, const Cube& grid);
+
+  /// The moments that the resampled pixels would have.
+  [[nodiscard]] Moments resampled(const Moments& moments) const;
+
+  std::vector<Index> bands;  ///< those of the grid that draw on used bands alone
+  Matrix weights;            ///< (band used, one of those)
+};
 
 /// Each scene's brightness, and its name.
 using Brightnesses = std::vector<std::pair<double, std::string>>;

@@ -68,6 +68,49 @@ class Pooling(Unmixing):
         summary, _ = self.result("archive", job="pool")
         self.assertEqual((summary["scenes"], summary["pixels_used"]), (4, 5200))
 
+    def test_a_grid_gives_the_moments_of_the_resampled_pixels(self):
+        grid = np.linspace(450, 2450, 21)
+        own = {"shifted": WAVELENGTHS + 0.4, "fine": np.arange(402, 2520, 20.0), "same": grid}
+        pixels = []
+        for name, wavelengths in own.items():
+            spectra = np.array([np.interp(wavelengths, WAVELENGTHS, spectrum) for spectrum in self.spectra])
+            cube = mixtures(spectra, self.random)
+            good = np.arange(len(wavelengths)) != (40 if name == "fine" else -1)
+            self.write(cube, name, wavelength=wavelengths / (1000 if name == "fine" else 1), bbl=good.astype(int))
+            rows = cube.reshape(-1, len(wavelengths))
+            if name == "fine":
+                pixels += [np.transpose([rows[:, abs(wavelengths - centre) < 50].mean(1) for centre in grid])]
+            else:
+                pixels += [[np.interp(grid, wavelengths, row) for row in rows]]
+        # The bad band is at 1,202 nm.
+        kept = np.flatnonzero(grid != 1250)
+        expected = np.vstack(pixels)[:, kept]
+        np.savetxt(self.folder / "grid.txt", grid / 1000)
+        self.result("shifted.hdr", output="shifted.h5")
+        self.result("same.hdr", "--use-bands", "3-9", output="same.h5")
+        scenes = "shifted.h5", "fine.hdr", "same.hdr"
+        self.assertIn("--grid", self.refusal("pool", *scenes, "-o", "p.h5"))
+        for source, ranks in ("grid.txt", 1), ("same.hdr", 3), ("same.h5", 1):
+            summary, found = self.result(*scenes, "--grid", source, job="pool", ranks=ranks)
+            self.assertEqual((list(found["band"]), summary["exact"]), (list(kept), False))
+            np.testing.assert_allclose(found["wavelength"], grid[kept])
+            np.testing.assert_allclose(found["mean"], expected.mean(0), rtol=1e-9)
+            np.testing.assert_allclose(found["covariance"], np.cov(expected.T), rtol=1e-7)
+
+    def test_what_cannot_be_brought_to_a_grid_is_refused_by_name(self):
+        scene, bare = self.scene("a"), self.write(mixtures(self.spectra, self.random), "bare")
+        np.savetxt(self.folder / "near.txt", WAVELENGTHS + 5)
+        np.savetxt(self.folder / "thermal.txt", np.linspace(8000, 12000, 9))
+        self.result(bare, output="bare.h5")
+        for arguments, cause in [
+            ((scene, bare, "--grid", scene), "bare.hdr: has no wavelengths"),
+            ((scene, "--grid", bare), "bare.hdr: holds no"),
+            ((scene, "--grid", "bare.h5"), "bare.h5: holds no"),
+            ((scene, "--grid", "thermal.txt"), "none of the wavelengths of thermal.txt"),
+            ((scene, "--grid", "near.txt", "--criterion", "id"), "histograms cannot be resampled"),
+        ]:
+            self.assertIn(cause, self.refusal("pool", *arguments, "-o", "p.h5"))
+
     def test_a_librarys_names_reach_the_maps(self):
         library = self.write_spectra(self.spectra, ["oak", "clay", "tar"], WAVELENGTHS)
         self.result(self.scene("a"), "--shade", output="a.h5")
