@@ -74,22 +74,29 @@ double likeness_along(const Lattice& lattice, int axis) {
   return count < 8 || shape[axis] < 4 ? 0 : dot(sum, sum) / (count * count);
 }
 
-/// The axis along which the samples behave as spectra do, if one plainly does.
-std::optional<int> spectral_axis(const Cube& cube) {
+/// What the samples say of the axis along which they behave as spectra do.
+struct SpectralAxis {
+  std::optional<int> plain{};
+  bool favours_another = false;  ///< than the last, if only slightly
+};
+
+SpectralAxis spectral_axis(const Cube& cube) {
   const auto& layout = cube.layout;
-  if (!cube.read || layout.line_bytes() > max_sampled_line_bytes) return std::nullopt;
-  if (std::min({layout.lines, layout.samples, layout.bands}) < 2) return std::nullopt;
+  if (!cube.read || layout.line_bytes() > max_sampled_line_bytes) return {};
+  if (std::min({layout.lines, layout.samples, layout.bands}) < 2) return {};
   const auto lattice = sample_lattice(cube);
   const AxisScores likeness = {likeness_along(lattice, 0), likeness_along(lattice, 1), likeness_along(lattice, 2)};
   for (int axis = 0; axis < 3; ++axis) {
-    if (likeness[axis] > std::max({0.75, likeness[(axis + 1) % 3] + 0.1, likeness[(axis + 2) % 3] + 0.1})) return axis;
+    if (likeness[axis] > std::max({0.75, likeness[(axis + 1) % 3] + 0.1, likeness[(axis + 2) % 3] + 0.1}))
+      return {axis};
   }
   // Failing that: an image is about as rough one way as the other, and spectra may be much smoother.
   for (int axis = 0; axis < 3; ++axis) {
-    const auto [least, most] = std::minmax(lattice.steps[(axis + 1) % 3], lattice.steps[(axis + 2) % 3]);
-    if (2 * lattice.steps[axis] < least && most < 1.5 * least) return axis;
+    const auto [smoother, rougher] = std::minmax(lattice.steps[(axis + 1) % 3], lattice.steps[(axis + 2) % 3]);
+    if (2 * lattice.steps[axis] < smoother && rougher < 1.5 * smoother) return {axis};
   }
-  return std::nullopt;
+  // Under four places, an axis has no likeness to compare.
+  return {.favours_another = lattice.shape[2] >= 4 && std::max(likeness[0], likeness[1]) > likeness[2] + 0.1};
 }
 
 }  // namespace
@@ -107,7 +114,7 @@ std::optional<Index> only_axis_of_length(const std::vector<Index>& shape, Index 
 void check_pages_are_bands(const Cube& cube, const std::string& word) {
   // tifffile writes an array of (line, sample, band) with a page for each line.
   const auto asked = band_axis_asked(word);
-  if (asked ? *asked == 0 : spectral_axis(cube) != 1) return;
+  if (asked ? *asked == 0 : spectral_axis(cube).plain != 1) return;
   throw InputError(
       fmt::format("{}: its {} pages seem to be lines, but only pages of bands are read; save it as .npy, or if they "
                   "are bands, give --band-axis first",
@@ -116,12 +123,13 @@ void check_pages_are_bands(const Cube& cube, const std::string& word) {
 
 void check_bands_are_last(const CubeFile& file) {
   const auto& layout = file.cube.layout;
-  if (layout.lines == layout.samples && layout.bands != layout.lines) return;
-  const auto by_samples = spectral_axis(file.cube);
-  const bool ends_in_square = layout.bands == layout.samples && layout.lines != layout.samples;
-  // Rows x columns x bands is MATLAB's own order for an image.
-  const bool is_usual = file.format == "MATLAB" || 2 * layout.bands <= std::min(layout.lines, layout.samples);
-  if (by_samples ? *by_samples == 2 : (is_usual && !ends_in_square) || !file.cube.read) return;
+  if (!file.cube.read) return;
+  const auto [by_samples, favours_another] = spectral_axis(file.cube);
+  const bool starts_with_square = layout.lines == layout.samples && layout.bands != layout.lines;
+  // Up to four are the channels of a colour image.
+  const bool ends_short =
+      (layout.bands <= 4 ? layout.bands + 1 : 2 * layout.bands) <= std::min(layout.lines, layout.samples);
+  if (by_samples ? *by_samples == 2 : starts_with_square || (ends_short && !favours_another)) return;
   throw InputError(fmt::format(
       "{}: nothing says which axis of {} ({} x {} x {}) holds the bands{}; give --band-axis first, middle or last",
       file.cube.name, file.variable.empty() ? "the array" : file.variable, layout.lines, layout.samples, layout.bands,

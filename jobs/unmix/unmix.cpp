@@ -193,6 +193,16 @@ class UnmixChain {
     keep_covered_bands(source.path, spectra.values, kept_, input_.warnings);
     check_count(source.path, spectra.values.rows());
     const auto asked = options_.finding.library_scale;
+    const auto nm =
+        cube_.wavelengths.empty() ? cube_.wavelengths : select(in_nanometres(cube_.wavelengths), select(used_, kept_));
+    if (const auto finding = hsi::other_quantity(unmixer_, spectra.values.select_columns(kept_), kept_, nm)) {
+      const auto message = fmt::format("{}: {}", source.path.string(), *finding);
+      if (!asked)
+        throw InputError(message +
+                         ". Correct the cube for the atmosphere, or take the spectra from it; if they are the same "
+                         "quantity, give --library-scale");
+      input_.warnings.push_back(message);
+    }
     const double scale = asked ? *asked : hsi::plain_scale(unmixer_, spectra.values.select_columns(kept_), kept_);
     for (double& value : spectra.values.values()) value /= scale;
     summary_.update({{"bands_kept", kept_.size()}, {"extractor", "given"}, {"library_scale", scale}});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace tessera::hsi {
@@ -11,7 +12,7 @@ namespace {
 /// Residuals as shares of the signal. Laboratory spectra of a scene's materials leave well under the first.
 constexpr double max_residual_of_like_shapes = 0.25;
 constexpr double max_useful_residual = 0.35;
-/// Scaling on our own needs a closer fit: over the visible bands alone, radiance leaves only about 0.15.
+/// Scaling on our own needs a closer fit.
 constexpr double max_residual_for_scaling = 0.1;
 /// Light, grain size and normalisation change a material's brightness by up to this factor.
 constexpr double max_brightness_ratio = 8;
@@ -29,7 +30,79 @@ Fit fit_shapes(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>
   return lit.empty() ? Fit{} : unmixer.fit(spectra.select_rows(lit), kept, Constraint::nnls);
 }
 
+/// The shape of a black body's spectrum at the sun's temperature.
+double sunlight(double nm) { return 1 / (std::pow(nm / 500, 5) * std::expm1(2480 / nm)); }
+
+/// Roughly what clear air lets through below 900 nm, where oxygen and water vapour absorb and the sun is weak in
+/// violet.
+double transmittance(double nm) {
+  const auto dip = [nm](double centre, double width) { return std::exp(-std::pow((nm - centre) / width, 2)); };
+  return 1 - 0.35 * dip(762, 5) - 0.15 * dip(722, 8) - 0.18 * dip(820, 8) - 0.3 * dip(380, 50);
+}
+
+/// The lowest value in oxygen's A band, as a share of the line between its shoulders. NaN if the bands miss those.
+double oxygen_share(std::span<const double> spectrum, const std::vector<double>& nm) {
+  const auto mean_within = [&](double from, double to) {
+    std::array<double, 3> sums{};
+    for (std::size_t i = 0; i < nm.size(); ++i) {
+      if (nm[i] > from && nm[i] < to) sums = {sums[0] + nm[i], sums[1] + spectrum[i], sums[2] + 1};
+    }
+    return std::pair{sums[0] / sums[2], sums[1] / sums[2]};
+  };
+  const auto [left_nm, left] = mean_within(738, 755);
+  const auto [right_nm, right] = mean_within(772, 790);
+  double share = NAN;
+  for (std::size_t i = 0; i < nm.size(); ++i) {
+    if (nm[i] > 755 && nm[i] < 770)
+      share = std::fmin(share, spectrum[i] / std::lerp(left, right, (nm[i] - left_nm) / (right_nm - left_nm)));
+  }
+  return share;
+}
+
 }  // namespace
+
+std::optional<std::string> other_quantity(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept,
+                                          std::vector<double> wavelengths_nm) {
+  // From 400 to 900 nm, sunlight has no deep gaps, so reflectances leave only 7% to 20% of a radiance. What tells them
+  // apart is that they fit better once they are lit; a reflectance cube they then fit worse, by a fifth or more.
+  constexpr double min_suspect_residual = 0.04;
+  const auto plain = fit_shapes(unmixer, spectra, kept);
+  if (plain.relative_residual < min_suspect_residual) return std::nullopt;
+  const bool has_wavelengths = !wavelengths_nm.empty();
+  for (const Index band : has_wavelengths ? std::vector<Index>{} : kept)
+    wavelengths_nm.push_back(400 +
+                             500 * static_cast<double>(band) / static_cast<double>(std::max<Index>(1, kept.back())));
+  const auto gain_with = [&](const auto& light) {
+    auto lit = spectra;
+    for (Index band = 0; band < lit.columns(); ++band) {
+      const double factor = light(wavelengths_nm[band]);
+      for (Index row = 0; row < lit.rows(); ++row) lit(row, band) *= factor;
+    }
+    return plain.relative_residual / fit_shapes(unmixer, lit, kept).relative_residual;
+  };
+  const auto daylight = [](double nm) { return sunlight(nm) * transmittance(nm); };
+
+  // Other units, or oxygen's line on one side alone, make less of a gain enough.
+  std::vector<double> mean(kept.size());
+  for (Index row = 0; row < spectra.rows(); ++row)
+    std::ranges::transform(mean, spectra.row(row), mean.begin(), std::plus{});
+  const double in_spectra = has_wavelengths ? oxygen_share(mean, wavelengths_nm) : NAN;
+  const double in_cube = oxygen_share(select(unmixer.moments().mean, kept), wavelengths_nm);
+  const auto min_gain = [&](double oxygen, double of_other_units, double otherwise) {
+    return oxygen < 0.8 ? 0.8 : (is_within(plain.abundance_sum, max_brightness_ratio) ? otherwise : of_other_units);
+  };
+  const auto finding = [](const char* of_spectra, const char* of_cube) {
+    return fmt::format(
+        "the spectra seem to be {} and the cube {}: its pixels differ from them as by the colour of daylight",
+        of_spectra, of_cube);
+  };
+  const double lit = std::max(gain_with(sunlight), has_wavelengths ? gain_with(daylight) : 0);
+  if (lit > min_gain(in_cube / in_spectra, 1.08, has_wavelengths ? 1.3 : 1.5))
+    return finding("reflectance", "radiance");
+  if (gain_with([](double nm) { return 1 / sunlight(nm); }) > min_gain(in_spectra / in_cube, 1.5, 2))
+    return finding("radiance", "reflectance");
+  return std::nullopt;
+}
 
 double plain_scale(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept) {
   const auto [residual, sum] = fit_shapes(unmixer, spectra, kept);

@@ -11,6 +11,11 @@ namespace tessera::hsi {
 /// What to divide given spectra by: 100, 10,000 or their inverses if that is plainly how they differ from the cube.
 double plain_scale(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept);
 
+/// Says so if the spectra seem to be reflectance and the cube radiance, or the reverse. `wavelengths_nm` are those of
+/// the kept bands, or none.
+std::optional<std::string> other_quantity(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept,
+                                          std::vector<double> wavelengths_nm);
+
 /// Refuses given spectra that explain almost nothing, with the likely cause.
 void refuse_if_foreign(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint);
 

@@ -38,14 +38,13 @@ class Unmixer {
   /// Writes the kept bands, scaled.
   void copy_bands(const std::vector<Index>& kept, const WriteLines& write);
 
+  [[nodiscard]] const Moments& moments() const { return scene_.measurement().moments; }
   /// The RMS of the measured pixels.
   [[nodiscard]] double brightness(const std::vector<Index>& kept) const;
 
   std::vector<std::string> warnings;  ///< about the open cube
 
  private:
-  [[nodiscard]] const Moments& moments() const { return scene_.measurement().moments; }
-
   Scene& scene_;
   Extractor extractor_;
   MixtureSolver solver_;

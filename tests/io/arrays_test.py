@@ -241,6 +241,14 @@ class BareArrays(WithScene):
             np.save(self.folder / "scene.npy", values)
             self.assertIn("--band-axis", self.refusal("info", "scene.npy"))
 
+    def test_bands_first_is_not_taken_for_bands_last(self):
+        random = np.random.default_rng(0)
+        faint = random.random((30, 40, 12)) + 0.6 * random.random((30, 1, 1))
+        for values in [random.random((20, 30, 45)), faint, np.moveaxis(SCENE[:, :, :LINES], 2, 0)]:
+            scipy.io.savemat(self.folder / "scene.mat", {"data": values})
+            self.assertIn("--band-axis", self.refused("scene.mat"))
+            self.assertEqual(self.succeed("info", "scene.mat", "--band-axis", "first")["bands"], len(values))
+
     @needs_data
     def test_real_scenes_show_their_band_axis(self):
         for name in ["Rcuprite50x90x188", "SalinasA_corrected", "an_hsi_image_sub_for_demo"]:

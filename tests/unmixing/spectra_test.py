@@ -51,6 +51,22 @@ class Synthetic(Unmixing):
                 flags = *self.given(self.spectra), "--constraint", constraint, "-o", "r.h5"
                 self.assertIn("radiance", self.refusal("unmix", scene, *flags))
 
+    def test_reflectance_against_visible_radiance_is_refused(self):
+        visible = np.linspace(400, 900, 60)
+        sun = 1 / (visible**5 * np.expm1(2480 / visible))
+        # Dull spectra, as those of soils, fit such a cube to under a tenth.
+        spectra = 0.1 + self.spectra / 4 + np.outer([0.2, 0, -0.08], np.linspace(0, 1, 60))
+        cube, light = mixtures(spectra, self.random), (sun / sun.max()) ** 0.7
+        for labels in {"wavelength": visible}, {}:
+            for peak in 1, 100, 1e4:
+                given = "--endmembers", self.write_spectra(spectra, NAMES, visible)
+                self.assertAlmostEqual(self.result(self.write(cube * peak, **labels), *given)[0]["library_scale"], 1 / peak)
+                scene = self.write(cube * light * peak, **labels)
+                self.assertIn("reflectance and the cube radiance", self.refusal("unmix", scene, *given, "-o", "r.h5"))
+        self.assertIn("radiance", self.result(scene, *given, "--library-scale", 1e-4)[0]["warnings"][0])
+        given = "--endmembers", self.write_spectra(100 * spectra * sun / sun.max(), NAMES, visible)
+        self.assertIn("radiance and the cube reflectance", self.refusal("unmix", self.write(cube), *given, "-o", "r.h5"))
+
     def test_shade_takes_up_the_light_and_is_suggested(self):
         self.assertEqual(self.result(self.scene(self.cube), *self.given(self.spectra))[0]["warnings"], [])
         light = self.random.uniform(0.3, 1, (40, 50))
@@ -146,6 +162,17 @@ class Real(Unmixing):
         print(found["endmember_name"])
         lake = found["endmember_name"][found["endmembers"].sum(1).argmin()].decode().lower()
         self.assertRegex(lake, "unidentified|water|ice|snow|h2o")
+
+    def test_real_reflectances_are_told_from_their_radiance_below_900_nm(self):
+        bands = scipy.io.loadmat(JASPER)["SlectBands"].ravel().astype(int)[:52] - 1
+        wavelengths = 1000 * scipy.io.loadmat(HSI / "USGS_1995_Library.mat")["datalib"][bands, 0]
+        given = "--endmembers", self.write_spectra(jasper_spectra()[:, :52], list("abcd"), wavelengths)
+        self.assertEqual(self.result(self.write(jasper()[..., :52], wavelength=wavelengths), *given)[0]["endmembers"], 4)
+        sun = (500 / wavelengths) ** 5 / np.expm1(2480 / wavelengths)
+        salinas = scipy.io.loadmat(HSI / "SalinasA_corrected.mat")["salinasA_corrected"]
+        for cube in jasper()[..., :52] * sun / sun.max() * 2, salinas[..., bands] / 1e4:
+            scene = self.write(cube, wavelength=wavelengths)
+            self.assertIn("reflectance and the cube radiance", self.refusal("unmix", scene, *given, "-o", "r.h5"))
 
     def test_samsons_varying_brightness_is_pointed_out(self):
         for flags in (), ("--endmembers", SAMSON_TRUTH):
