@@ -181,6 +181,7 @@ def cases(bench: Bench) -> list[Case]:
     return [
         Case("synth", "256 lines", 256, lambda n: ["--lines", 256 * n]),
         Case("unmix", "256 lines", 256, lambda n: [bench.scene(256 * n), "--endmembers", 8]),
+        Case("unmix", "200 endmembers", 256, lambda n: [bench.scene(64 * n), "--endmembers", 200]),
         Case("pool", "10 scenes", 256, lambda n: [*bench.scenes(10 * n), "--endmembers", 8]),
         Case("stereo", "census, 20 pairs", 256, lambda n: [*bench.frames(20 * n), *census]),
         Case("stereo", "census, 1242x375", 256, lambda n: [*bench.tiled(pair, n, (1242, 375)), *census]),

@@ -74,7 +74,7 @@ std::vector<Histogram> band_histograms(Scene& scene, const BandSurvey& survey, c
     device_counts.reserve_zeroed(scene.device, starts.back());
     scene.select(group, std::vector<double>(group.size()));
     scene.for_each_chunk("histograms", [&](const Chunk& chunk, Index /*first*/) {
-      add_to_histograms(scene.device, chunk, scale, device_origins.data(), device_counts.data(), device_counts.size());
+      add_to_histograms(scene.device, chunk, scale, device_origins.span(), device_counts.span());
     });
     const auto counts = scene.reducer.sum(device_counts, scene.timers());
     for (std::size_t i = 0; i < group.size(); ++i) {

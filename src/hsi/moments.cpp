@@ -21,6 +21,9 @@ Moments MomentMeter::accumulate(Scene& scene, const std::vector<Index>& bands, c
   const bool as_integers = sums_as_integers(scene);
   return add_up(scene, Of::pixels, bands, centre, as_integers ? max_pixels_between_flushes : scene.plan().chunk_pixels,
                 [&](const StoredPixels& pixels, double* parts) {
+                  std::optional<engine::TwinRegion> region;
+                  if (!engine::Device::is_gpu() && sample_bytes(pixels.layout.type) <= 2)
+                    region.emplace(scene.device, "hsi::integer_gram");
                   if (as_integers) return integer_gram_.add(pixels, parts, scene.device.threads());
                   scene.blas.add_gram(gram_rows(scene.widened(pixels)), parts);
                 });
@@ -62,8 +65,8 @@ Moments MomentMeter::add_up(Scene& scene, Of of, const std::vector<Index>& bands
   const Index max_unflushed = max_pixels_between_flushes / (of == Of::pixels ? 1 : 4);
   Index unflushed = 0;
   const auto flush = [&] {
-    exact ? flush_exact(device, parts, part_count, rows, limbs_.data())
-          : flush_rounded(device, parts, part_count, rows, totals_.data());
+    exact ? flush_exact(device, parts_.span(), rows, limbs_.span())
+          : flush_rounded(device, parts_.span(), rows, totals_.span());
     unflushed = 0;
   };
   scene.select_stored(bands, centre);

@@ -1,6 +1,6 @@
 #include "hsi/kernels/tallies.hpp"
 
-#include "engine/exec.hpp"
+#include "hsi/kernels/chunk_views.hpp"
 #include "hsi/triangle.hpp"
 
 namespace tessera::hsi {
@@ -10,31 +10,35 @@ using engine::Range;
 
 /// Zeroes one entry of every part, and returns their sum.
 template <class Sum>
-TESSERA_PORTABLE Sum take_sum(double* entry, Index part_count, Index rows) {
+TESSERA_PORTABLE Sum take_sum(const engine::View<double**>& parts, Index entry) {
   Sum sum = 0;
-  for (Index part = 0; part < part_count; ++part, entry += rows * rows) {
-    sum += static_cast<Sum>(*entry);
-    *entry = 0;
+  for (Index part = 0; part < parts.extent_int(0); ++part) {
+    sum += static_cast<Sum>(parts(part, entry));
+    parts(part, entry) = 0;
   }
   return sum;
 }
 
-void flush_exact(engine::Device& device, double* parts, Index part_count, Index rows, std::int64_t* limbs) {
+void flush_exact(engine::Device& device, std::span<double> parts, Index rows, std::span<std::int64_t> limbs) {
+  const auto from = rows_view(parts, rows * rows);
+  const auto to = rows_view(limbs, 2);
   Kokkos::parallel_for(
       "hsi::flush_exact", Range(exec_of(device), 0, rows * rows), KOKKOS_LAMBDA(Index entry) {
-        const auto sum = take_sum<std::int64_t>(parts + entry, part_count, rows);
+        const auto sum = take_sum<std::int64_t>(from, entry);
         if (entry % rows > entry / rows) return;
-        std::int64_t* const limb = limbs + 2 * triangle_index(entry / rows, entry % rows);
-        limb[0] += sum & ((std::int64_t{1} << limb_bits) - 1);
-        limb[1] += sum >> limb_bits;
+        const Index place = triangle_index(entry / rows, entry % rows);
+        to(place, 0) += sum & ((std::int64_t{1} << limb_bits) - 1);
+        to(place, 1) += sum >> limb_bits;
       });
 }
 
-void flush_rounded(engine::Device& device, double* parts, Index part_count, Index rows, double* totals) {
+void flush_rounded(engine::Device& device, std::span<double> parts, Index rows, std::span<double> totals) {
+  const auto from = rows_view(parts, rows * rows);
+  const auto to = engine::view_of(totals);
   Kokkos::parallel_for(
       "hsi::flush_rounded", Range(exec_of(device), 0, rows * rows), KOKKOS_LAMBDA(Index entry) {
-        const auto sum = take_sum<double>(parts + entry, part_count, rows);
-        if (entry % rows <= entry / rows) totals[triangle_index(entry / rows, entry % rows)] += sum;
+        const auto sum = take_sum<double>(from, entry);
+        if (entry % rows <= entry / rows) to(triangle_index(entry / rows, entry % rows)) += sum;
       });
 }
 
@@ -63,8 +67,12 @@ void subtract_neighbours(engine::Device& device, const Chunk& chunk, Index first
       });
 }
 
-void add_to_histograms(engine::Device& device, const Chunk& chunk, double scale, const Index* origins,
-                       std::int64_t* counts, Index bins) {
+void add_to_histograms(engine::Device& device, const Chunk& chunk, double scale, std::span<const Index> origins,
+                       std::span<std::int64_t> counts) {
+  const auto rows = chunk_view(chunk);
+  const auto origin = engine::view_of(origins);
+  const auto counted = engine::view_of(counts);
+  const Index bins = std::ssize(counts);
   // On a CPU one thread takes a whole band, and so needs no atomics.
   const Index run = engine::on_host ? chunk.pixels : 1;
   const Index runs = chunk.pixels / run;
@@ -72,10 +80,10 @@ void add_to_histograms(engine::Device& device, const Chunk& chunk, double scale,
       "hsi::add_to_histograms", Range(exec_of(device), 0, chunk.bands * runs), KOKKOS_LAMBDA(Index item) {
         const Index band = item / runs;
         for (Index pixel = item % runs * run, end = pixel + run; pixel < end; ++pixel) {
-          if (chunk.used()[pixel] == 0) continue;
+          if (rows(chunk.bands, pixel) == 0) continue;
           // A file that changes between passes can hold values outside the ranges that were surveyed.
-          const Index bin = origins[band] + divergence_bin(chunk.row(band)[pixel] / scale);
-          std::int64_t* count = counts + Kokkos::clamp<Index>(bin, 0, bins - 1);
+          const Index bin = origin(band) + divergence_bin(rows(band, pixel) / scale);
+          std::int64_t* count = &counted(Kokkos::clamp<Index>(bin, 0, bins - 1));
           KOKKOS_IF_ON_HOST((++*count;))
           KOKKOS_IF_ON_DEVICE((Kokkos::atomic_inc(count);))
         }

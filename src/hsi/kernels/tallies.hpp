@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "engine/device.hpp"
 #include "hsi/kernels/chunk.hpp"
@@ -13,10 +14,10 @@ constexpr int limb_bits = 32;
 
 /// Zeroes the (part, row, row) whole numbers in `parts`, and adds their lower triangles to the (entry, {low, high})
 /// `limbs`, row after row.
-void flush_exact(engine::Device& device, double* parts, Index part_count, Index rows, std::int64_t* limbs);
+void flush_exact(engine::Device& device, std::span<double> parts, Index rows, std::span<std::int64_t> limbs);
 
 /// The same for any values, whose `totals` are doubles.
-void flush_rounded(engine::Device& device, double* parts, Index part_count, Index rows, double* totals);
+void flush_rounded(engine::Device& device, std::span<double> parts, Index rows, std::span<double> totals);
 
 /// Fills the bands and the row of ones of `differences` with each pixel's difference from the next, which is left out
 /// unless both are used and in one line. The chunk begins at `first_sample` of a line of `samples`.
@@ -30,7 +31,7 @@ TESSERA_PORTABLE Index divergence_bin(double value) {
 }
 
 /// Counts each used pixel of an uncentred chunk in `counts[origins[band] + divergence_bin(value / scale)]`.
-void add_to_histograms(engine::Device& device, const Chunk& chunk, double scale, const Index* origins,
-                       std::int64_t* counts, Index bins);
+void add_to_histograms(engine::Device& device, const Chunk& chunk, double scale, std::span<const Index> origins,
+                       std::span<std::int64_t> counts);
 
 }  // namespace tessera::hsi

@@ -1,4 +1,5 @@
 // The body of `widen`. Its Kokkos kernel and each target of its Highway twin include it in a namespace of their own.
+// `rows(row, pixel)` is a value of the chunk.
 
 template <class Sample>
 TESSERA_PORTABLE void widen_value(double no_data, Sample stored, BandMap map, double& widened, double& square) {
@@ -10,8 +11,9 @@ TESSERA_PORTABLE void widen_value(double no_data, Sample stored, BandMap map, do
 
 /// Widens `count` <= MaxRun pixels of one line, from the chunk's pixel `first`. `Step` is the distance between
 /// neighbouring pixels if it is known to be 1, which lets the loops over pixels vectorise, else 0.
-template <int MaxRun, int Step, class Sample>
-TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ origin, Index first, int count) {
+template <int MaxRun, int Step, class Sample, class Rows>
+TESSERA_PORTABLE void widen_run(const Widening& job, const Rows& rows, const Sample* __restrict__ origin, Index first,
+                                int count) {
   const Chunk& chunk = job.chunk;
   const Index step = Step == 1 ? 1 : job.stored.layout.bands;
   const Index band_step = Step == 1 ? job.stored.layout.samples : 1;
@@ -30,12 +32,12 @@ TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ 
         values[i] = origin[job.stored.bands[band + i] * band_step];
         maps[i] = job.maps[band + i];
       }
-      for (int i = 0; i < batch; ++i) widen_value(no_data, values[i], maps[i], chunk.row(band + i)[first], squares[0]);
+      for (int i = 0; i < batch; ++i) widen_value(no_data, values[i], maps[i], rows(band + i, first), squares[0]);
     }
   }
   for (; band < chunk.bands; ++band) {
     const Sample* __restrict__ stored = origin + job.stored.bands[band] * band_step;
-    double* __restrict__ widened = chunk.row(band) + first;
+    double* __restrict__ widened = &rows(band, first);
     const BandMap map = job.maps[band];
     if constexpr (MaxRun > 1 && Step == 1) {
       // A run is too short for the processor to see the next one coming.
@@ -55,20 +57,20 @@ TESSERA_PORTABLE void widen_run(const Widening& job, const Sample* __restrict__ 
   // No-data, NaN and infinity all leave a sum of squares that is not finite.
   for (int i = 0; i < count; ++i) {
     const bool used = squares[i] < HUGE_VAL && !(job.stored.drops_flat && job.stored.is_flat(origin + i * step));
-    chunk.used()[first + i] = used ? 1 : 0;
-    chunk.squared_lengths()[first + i] = used ? squares[i] : 0;
-    for (band = 0; !used && band < chunk.bands; ++band) chunk.row(band)[first + i] = 0;
+    rows(chunk.bands, first + i) = used ? 1 : 0;
+    rows(chunk.bands + 1, first + i) = used ? squares[i] : 0;
+    for (band = 0; !used && band < chunk.bands; ++band) rows(band, first + i) = 0;
   }
 }
 
 /// Widens the chunk's pixels [begin, end), at most `MaxRun` at a time.
-template <int MaxRun, class Sample>
-TESSERA_PORTABLE void widen_pixels(const Widening& job, Index begin, Index end) {
+template <int MaxRun, class Sample, class Rows>
+TESSERA_PORTABLE void widen_pixels(const Widening& job, const Rows& rows, Index begin, Index end) {
   job.stored.for_each_run<Sample>(begin, end, MaxRun, [&](const Sample* origin, Index first, int count) {
     if (job.stored.layout.bands_last) {
-      widen_run<MaxRun, 0>(job, origin, first, count);
+      widen_run<MaxRun, 0>(job, rows, origin, first, count);
     } else {
-      widen_run<MaxRun, 1>(job, origin, first, count);
+      widen_run<MaxRun, 1>(job, rows, origin, first, count);
     }
   });
 }

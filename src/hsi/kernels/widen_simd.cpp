@@ -15,8 +15,9 @@ namespace tessera::hsi::simd::HWY_NAMESPACE {
 #include "hsi/kernels/widen_pixels.inl"
 
 void widen_share(const Widening& job, Index begin, Index end) {
+  const auto rows = [&chunk = job.chunk](Index row, Index pixel) -> double& { return chunk.row(row)[pixel]; };
   with_sample_type(job.stored.layout.type,
-                   [&](auto sample) HWY_ATTR { widen_pixels<256, decltype(sample)>(job, begin, end); });
+                   [&](auto sample) HWY_ATTR { widen_pixels<256, decltype(sample)>(job, rows, begin, end); });
 }
 
 }  // namespace tessera::hsi::simd::HWY_NAMESPACE
