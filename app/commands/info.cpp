@@ -53,8 +53,8 @@ void add_scan(Description& description, const Cube& cube) {
 }
 
 std::string span_of_values(const std::vector<double>& values) {
-  const auto [least, most] = std::ranges::minmax(values);
-  return least == most ? fmt::format("{:g}", least) : fmt::format("{:g} to {:g}", least, most);
+  const auto [min, max] = std::ranges::minmax(values);
+  return min == max ? fmt::format("{:g}", min) : fmt::format("{:g} to {:g}", min, max);
 }
 
 Description describe_cube_file(const io::CubeFile& file, bool scan) {

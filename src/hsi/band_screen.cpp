@@ -58,7 +58,7 @@ std::vector<Index> often_missing_bands(const std::vector<Index>& bands, const Sc
   std::ranges::stable_sort(worst_first, std::greater{}, [&](Index band) { return tally.lacking[band]; });
   const auto all_gaps = static_cast<double>(std::reduce(tally.lacking.begin(), tally.lacking.end()));
   double gaps = all_gaps;
-  double most_values = 0;
+  double max_values = 0;
   Index dropped = 0;
   for (Index count = 0; count < std::ssize(bands); ++count) {
     // The pixels that still lack a band: those that lack the next worst, or their share of the gaps that remain.
@@ -66,8 +66,8 @@ std::vector<Index> often_missing_bands(const std::vector<Index>& bands, const Sc
     const double lost = std::max(lacking, static_cast<double>(tally.partial) * gaps / all_gaps);
     const double values =
         static_cast<double>(std::ssize(bands) - count) * (static_cast<double>(tally.whole + tally.partial) - lost);
-    if (values > most_values) {
-      most_values = values;
+    if (values > max_values) {
+      max_values = values;
       dropped = count;
     }
     gaps -= lacking;

@@ -58,22 +58,21 @@ void BandSurvey::add(const std::byte* samples, Index lines, const std::vector<In
     for_each_value(
         cube_.layout, samples, lines, band, [&found, no_data = cube_.no_data](Index /*pixel*/, double value) {
           if (!is_valid(value, no_data)) return;
-          found = {std::min(found.least, value), std::max(found.greatest, value), found.sum + value, found.count + 1};
+          found = {std::min(found.min, value), std::max(found.max, value), found.sum + value, found.count + 1};
         });
     const std::scoped_lock lock(mutex_);
     auto& all = tallies_[band];
-    all = {std::min(all.least, found.least), std::max(all.greatest, found.greatest), all.sum + found.sum,
-           all.count + found.count};
+    all = {std::min(all.min, found.min), std::max(all.max, found.max), all.sum + found.sum, all.count + found.count};
   }
 }
 
 void BandSurvey::merge_ranges(Team& team) {
   std::vector<double> bounds;
-  for (const auto& tally : tallies_) bounds.insert(bounds.end(), {-tally.least, tally.greatest});
+  for (const auto& tally : tallies_) bounds.insert(bounds.end(), {-tally.min, tally.max});
   team.max(std::span(bounds));
   for (std::size_t band = 0; band < tallies_.size(); ++band) {
-    tallies_[band].least = -bounds[2 * band];
-    tallies_[band].greatest = bounds[2 * band + 1];
+    tallies_[band].min = -bounds[2 * band];
+    tallies_[band].max = bounds[2 * band + 1];
   }
 }
 
@@ -88,7 +87,7 @@ std::vector<Index> BandSurvey::unflagged_bands(bool varying) const {
 DroppedBands BandSurvey::dropped_bands() const {
   DroppedBands dropped{.flagged = cube_.flagged_bands};
   for (const Index band : unflagged_bands(false)) {
-    (of(band).least > of(band).greatest ? dropped.empty : dropped.constant).push_back(band);
+    (of(band).min > of(band).max ? dropped.empty : dropped.constant).push_back(band);
   }
   return dropped;
 }

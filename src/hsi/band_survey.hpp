@@ -13,12 +13,12 @@ namespace tessera::hsi {
 
 /// Of a band's valid stored values.
 struct BandTally {
-  double least = HUGE_VAL;
-  double greatest = -HUGE_VAL;
+  double min = HUGE_VAL;
+  double max = -HUGE_VAL;
   double sum = 0;
   Index count = 0;
 
-  [[nodiscard]] bool varies() const { return least < greatest; }
+  [[nodiscard]] bool varies() const { return min < max; }
 };
 
 /// Tallies bands on the host, as their lines are read. Several threads may add lines at once.

@@ -11,10 +11,9 @@ namespace {
 
 /// The first and the last that a band's values can fall in.
 std::pair<Index, Index> bins_of(const Cube& cube, Index band, const BandTally& tally) {
-  if (cube.gains.empty())
-    return {divergence_bin(tally.least / cube.scale), divergence_bin(tally.greatest / cube.scale)};
+  if (cube.gains.empty()) return {divergence_bin(tally.min / cube.scale), divergence_bin(tally.max / cube.scale)};
   const auto bin = [&](double stored) { return divergence_bin(stored * cube.gain(band) + cube.offset(band)); };
-  const auto [first, last] = std::minmax({bin(tally.least), bin(tally.greatest)});
+  const auto [first, last] = std::minmax({bin(tally.min), bin(tally.max)});
   // The kernel applies the gain in another order, and may round into the next bin.
   return {std::max<Index>(0, first - 1), std::min(last + 1, divergence_bin(HUGE_VAL))};
 }

@@ -7,7 +7,7 @@
 
 namespace tessera::hsi {
 
-/// The information divergence of a band's histogram from a Gaussian (the thesis's eq. 3.26).
+/// The information divergence of a band's histogram from a Gaussian.
 double divergence_from_gaussian(const Histogram& histogram);
 
 /// Collective. `survey` holds the bands' ranges. Takes one pass, or several if the device cannot hold all at once.

@@ -11,7 +11,7 @@ namespace tessera::hsi {
 /// One pixel from each of at most `max_count` equal runs of the cube, ascending.
 std::vector<Index> stratified_sample(Index pixels, Index max_count, Index seed);
 
-/// A few thousand pixels, copied as their lines are read, for judgements that need more than the moments. They are the
+/// A few thousand pixels, copied as their lines are read, for tests that need more than the moments. They are the
 /// same for any seed. Several threads may add lines at once.
 class PixelSample {
  public:

@@ -71,7 +71,7 @@ ScreenTally PixelScreen::finish(Team& team) {
   return all;
 }
 
-/// On the bands that are judged.
+/// On the bands that are checked.
 struct PixelScreen::Faults {
   std::vector<double> values;
   std::vector<char> is_gap;
@@ -108,7 +108,7 @@ PixelScreen::Faults PixelScreen::find_faults(const Sample* pixel) const {
   return faults;
 }
 
-PixelScreen::Verdict PixelScreen::judge_closely(const Faults& faults, ScreenTally& tally) const {
+PixelScreen::Verdict PixelScreen::classify_by_faults(const Faults& faults, ScreenTally& tally) const {
   const Index bands = std::ssize(bands_);
   const auto lacks = [&](Index i) {
     return faults.is_gap[i] != 0 || (faults.is_saturated && faults.values[i] == faults.peak);
@@ -129,12 +129,12 @@ PixelScreen::Verdict PixelScreen::judge_closely(const Faults& faults, ScreenTall
 }
 
 template <class Sample>
-std::vector<PixelScreen::Verdict> PixelScreen::judge_line(const Sample* line, ScreenTally& tally) const {
+std::vector<PixelScreen::Verdict> PixelScreen::classify_line(const Sample* line, ScreenTally& tally) const {
   const auto& layout = cube_.layout;
   const ValueTests<Sample> tests(cube_.no_data);
   const LineScan<Sample> scan(cube_, runs_, line);
   const Index bands = std::ssize(bands_);
-  const StoredPixels judged{layout, nullptr, 0, 0, bands_.data(), bands, bands, cube_.no_data};
+  const StoredPixels checked{layout, nullptr, 0, 0, bands_.data(), bands, bands, cube_.no_data};
   const Index step = band_step(layout);
   std::vector<Verdict> verdicts(layout.samples, Verdict::whole);
   for (Index sample = 0; sample < layout.samples; ++sample) {
@@ -148,7 +148,7 @@ std::vector<PixelScreen::Verdict> PixelScreen::judge_line(const Sample* line, Sc
     const bool at_full_scale = tests.is_full_scale(scan.highs[sample]);
     if (scan.missing[sample] == bands && tests.is_declared_missing(pixel[bands_.front() * step])) {
       verdicts[sample] = Verdict::no_data;
-    } else if (low == high && judged.is_flat(pixel)) {
+    } else if (low == high && checked.is_flat(pixel)) {
       constexpr double max_measured = 1e30;
       const Verdict flat = high > 0 && high < max_measured ? Verdict::level : Verdict::flat;
       verdicts[sample] = at_full_scale || high == limits.ceiling ? Verdict::level_saturated : flat;
@@ -156,7 +156,7 @@ std::vector<PixelScreen::Verdict> PixelScreen::judge_line(const Sample* line, Sc
       verdicts[sample] = Verdict::repeated;
     } else if (scan.missing[sample] > 0 || scan.zeros[sample] >= min_cut_bands(bands) || at_full_scale ||
                low < limits.floor || high < limits.faint || high >= std::min(tally.greatest, limits.ceiling)) {
-      verdicts[sample] = judge_closely(find_faults(pixel), tally);
+      verdicts[sample] = classify_by_faults(find_faults(pixel), tally);
       tally.faulty += verdicts[sample] == Verdict::whole ? 0 : 1;
     } else {
       tally.add_range(low, high, 0);
@@ -193,7 +193,7 @@ void PixelScreen::sift(const std::byte* samples, Index lines, std::byte* mended)
   };
   with_sample_type(layout.type, [&]<class Sample>(Sample) {
     for (Index line = 0; line < lines; ++line) {
-      const auto verdicts = judge_line(reinterpret_cast<const Sample*>(samples) + layout.offset(line, 0, 0), found);
+      const auto verdicts = classify_line(reinterpret_cast<const Sample*>(samples) + layout.offset(line, 0, 0), found);
       for (Index sample = 0; sample < layout.samples; ++sample) {
         ++counts[static_cast<int>(verdicts[sample])];
         if (mended == nullptr || is_kept(verdicts[sample])) continue;

@@ -53,7 +53,7 @@ class PixelScreen {
  public:
   explicit PixelScreen(const Cube& cube) : cube_(cube) {}
 
-  /// Judges on these bands, and counts what it sees until `finish`.
+  /// Screens these bands, and counts what it sees until `finish`.
   void start(std::vector<Index> bands);
   /// Collective.
   ScreenTally finish(Team& team);
@@ -69,17 +69,17 @@ class PixelScreen {
   bool spares_clipped = false;
   bool spares_level = false;
   std::vector<std::vector<double>> fill_spectra;  ///< stored values, for each band of the file
-  std::optional<GapFiller> filler;                ///< on the bands that are judged
+  std::optional<GapFiller> filler;                ///< on the bands that are screened
 
  private:
   enum class Verdict : char { whole, gaps, no_data, flat, saturated, repeated, level, level_saturated };
   struct Faults;
 
   template <class Sample>
-  std::vector<Verdict> judge_line(const Sample* line, ScreenTally& tally) const;
+  std::vector<Verdict> classify_line(const Sample* line, ScreenTally& tally) const;
   template <class Sample>
   Faults find_faults(const Sample* pixel) const;
-  Verdict judge_closely(const Faults& faults, ScreenTally& tally) const;
+  Verdict classify_by_faults(const Faults& faults, ScreenTally& tally) const;
   template <class Sample>
   void fill_gaps(Sample* pixel) const;
   /// `mended` is `samples` or null.

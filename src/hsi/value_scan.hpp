@@ -77,18 +77,18 @@ class ValueTests {
 /// The first of each run of neighbouring bands, and the one after its last.
 using BandRuns = std::vector<std::pair<Index, Index>>;
 
-/// For each pixel of a line, over the bands that are judged.
+/// For each pixel of a line, over the bands that are screened.
 template <class Sample>
 struct LineScan {
-  LineScan(const Cube& cube, const BandRuns& judged, const Sample* line)
+  LineScan(const Cube& cube, const BandRuns& screened, const Sample* line)
       : missing(cube.layout.samples), zeros(missing), lows(missing.size(), top), highs(missing.size(), bottom) {
     const ValueTests<Sample> tests(cube.no_data);
     const auto& layout = cube.layout;
     if (layout.bands_last) {
       for (Index sample = 0; sample < layout.samples; ++sample)
-        add_pixel(tests, judged, line + sample * layout.bands, sample);
+        add_pixel(tests, screened, line + sample * layout.bands, sample);
     } else {
-      for (const auto& [first, end] : judged) {
+      for (const auto& [first, end] : screened) {
         for (Index band = first; band < end; ++band) add_band(tests, line + band * layout.samples);
       }
     }
@@ -120,12 +120,12 @@ struct LineScan {
     }
   }
 
-  void add_pixel(ValueTests<Sample> tests, const BandRuns& judged, const Sample* pixel, Index sample) {
+  void add_pixel(ValueTests<Sample> tests, const BandRuns& screened, const Sample* pixel, Index sample) {
     std::uint16_t lacks = 0;
     std::uint16_t blanks = 0;
     Sample low = top;
     Sample high = bottom;
-    for (const auto& run : judged) {
+    for (const auto& run : screened) {
       const Index first = run.first;
       const Index end = run.second;
 #pragma omp simd reduction(+ : lacks, blanks) reduction(min : low) reduction(max : high)

@@ -52,7 +52,7 @@ class ActiveSet {
     if (model_.sum_to_one) enter(nearest_endmember(square));
     accept_solution();
     for (int step = 0; step < MixingModel::steps_per_endmember * model_.endmembers; ++step) {
-      const int entering = most_useful_endmember(MixingModel::min_gain * (square + model_.lift));
+      const int entering = entering_endmember(MixingModel::min_gain * (square + model_.lift));
       if (entering < 0) return;
       enter(entering);
       for (int leaving = first_blocking_member(); leaving >= 0; leaving = first_blocking_member()) leave(leaving);
@@ -77,7 +77,7 @@ class ActiveSet {
   }
 
   /// Choosing by the fall in misfit, not by the gradient, makes fewer endmembers enter only to leave again.
-  [[nodiscard]] TESSERA_PORTABLE int most_useful_endmember(double min_gain) const {
+  [[nodiscard]] TESSERA_PORTABLE int entering_endmember(double min_gain) const {
     const double lagrange = model_.multiplier(sums_);
     return lanes_.greatest(width_, [&](int offset) {
       const auto gradient = state(offset, lagrange);

@@ -52,8 +52,8 @@ class WarpSolver {
       feasible_ = is_member() ? 0 - downhill : 0;
       if (step == MixingModel::steps_per_endmember * model_.endmembers) return;
       const bool is_useful = !is_member() && downhill > 0 && unexplained_ > MixingModel::min_unexplained * diagonal_;
-      const double least = MixingModel::min_gain * (square + model_.lift);
-      const int entering = greatest(is_useful ? downhill * downhill / unexplained_ - least : 0);
+      const double min_gain = MixingModel::min_gain * (square + model_.lift);
+      const int entering = greatest(is_useful ? downhill * downhill / unexplained_ - min_gain : 0);
       if (entering < 0) return;
       enter(entering);
       for (downhill = state(); warp_.any(is_member() && downhill > 0); downhill = state()) {

@@ -48,15 +48,15 @@ struct StoredPixels {
     return (checked_bands >= min_telling_bands && !keeps_bright) || !(value > 0);
   }
 
-  /// Calls `visit(origin, pixel, run)` for runs of at most `most` of the pixels [begin, end), each within one line.
+  /// Calls `visit(origin, pixel, run)` for runs of at most `max_run` of the pixels [begin, end), each within one line.
   /// `origin` is the run's first sample of the file's first band.
   template <class Sample, class Visit>
-  TESSERA_PORTABLE void for_each_run(Index begin, Index end, int most, const Visit& visit) const {
+  TESSERA_PORTABLE void for_each_run(Index begin, Index end, int max_run, const Visit& visit) const {
     while (begin < end) {
       const Index line = (first + begin) / layout.samples;
       const Index sample = first + begin - line * layout.samples;
       const Index left = end - begin < layout.samples - sample ? end - begin : layout.samples - sample;
-      const int run = most == 1 || left > most ? most : static_cast<int>(left);
+      const int run = max_run == 1 || left > max_run ? max_run : static_cast<int>(left);
       visit(reinterpret_cast<const Sample*>(tile) + layout.offset(line, sample, 0), begin, run);
       begin += run;
     }
