@@ -78,8 +78,9 @@ tessera_unit(tessera_kernels dpm_kernels OPTIONS -ffp-contract=off
 tessera_unit(tessera_kernels faces_kernels FILES faces/kernels/stages.cpp)
 tessera_unit(tessera_kernels plumes_kernels FILES hsi/plumes/kernels.cpp OPTIONS -fno-trapping-math)
 tessera_unit(tessera_kernels hsi_kernels
-  FILES hsi/kernels/extremes.cpp hsi/kernels/line_sums.cpp hsi/kernels/purity.cpp hsi/kernels/solve.cpp
-        hsi/kernels/tallies.cpp hsi/kernels/widen.cpp hsi/products/kernels/project.cpp hsi/products/kernels/rings.cpp)
+  FILES hsi/kernels/extremes.cpp hsi/kernels/line_sums.cpp hsi/kernels/purity.cpp hsi/kernels/resident_scan.cpp
+        hsi/kernels/solve.cpp hsi/kernels/tallies.cpp hsi/kernels/widen.cpp
+        hsi/products/kernels/project.cpp hsi/products/kernels/rings.cpp)
 tessera_unit(tessera_kernels nn_kernels OPTIONS -fno-trapping-math
   FILES nn/kernels/adam.cpp nn/kernels/augment.cpp nn/kernels/convolution.cpp nn/kernels/dense.cpp
         nn/kernels/recurrent.cpp)
@@ -106,7 +107,7 @@ tessera_unit(tessera_core hsi_cover OPTIONS -fno-trapping-math
   FILES hsi/cover/library.cpp hsi/cover/mesma.cpp hsi/cover/monte_carlo.cpp hsi/cover/tally.cpp)
 tessera_unit(tessera_core hsi_screening
   FILES hsi/band_screen.cpp hsi/band_survey.cpp hsi/border_survey.cpp hsi/gap_filler.cpp hsi/pixel_sample.cpp
-        hsi/pixel_screen.cpp hsi/screening.cpp hsi/value_limits.cpp)
+        hsi/pixel_screen.cpp hsi/resident_cube.cpp hsi/screening.cpp hsi/value_limits.cpp)
 tessera_unit(tessera_core hsi_statistics
   FILES hsi/band_selection.cpp hsi/dimensionality.cpp hsi/divergence.cpp hsi/materials.cpp hsi/memory_plan.cpp
         hsi/moments.cpp hsi/noise.cpp hsi/raw_moments.cpp hsi/scene.cpp hsi/subspace.cpp)

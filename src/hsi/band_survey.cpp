@@ -70,9 +70,14 @@ void BandSurvey::merge_ranges(Team& team) {
   std::vector<double> bounds;
   for (const auto& tally : tallies_) bounds.insert(bounds.end(), {-tally.min, tally.max});
   team.max(std::span(bounds));
-  for (std::size_t band = 0; band < tallies_.size(); ++band) {
-    tallies_[band].min = -bounds[2 * band];
-    tallies_[band].max = bounds[2 * band + 1];
+  add_bounds(first_indices(std::ssize(tallies_)), bounds);
+}
+
+void BandSurvey::add_bounds(const std::vector<Index>& bands, const std::vector<double>& bounds) {
+  for (std::size_t i = 0; i < bands.size(); ++i) {
+    auto& tally = tallies_[bands[i]];
+    tally.min = std::min(tally.min, -bounds[2 * i]);
+    tally.max = std::max(tally.max, bounds[2 * i + 1]);
   }
 }
 

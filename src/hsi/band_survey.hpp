@@ -27,6 +27,8 @@ class BandSurvey {
   explicit BandSurvey(const Cube& cube) : cube_(cube), tallies_(cube.layout.bands) {}
 
   void add(const std::byte* samples, Index lines, const std::vector<Index>& bands);
+  /// Widens these bands' ranges to their (negated min, max) `bounds`.
+  void add_bounds(const std::vector<Index>& bands, const std::vector<double>& bounds);
   /// Collective. Merges the ranges of all ranks; sums and counts stay this rank's.
   void merge_ranges(Team& team);
 

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "base/matrix.hpp"
-#include "hsi/pixel_sample.hpp"
 
 namespace tessera::hsi {
 namespace {
@@ -32,6 +31,12 @@ std::vector<double> stored_values(const CubeLayout& layout, const std::byte* sam
           static_cast<double>(reinterpret_cast<const Sample*>(samples)[layout.offset(line, sample, band)]));
   });
   return values;
+}
+
+Index hash_of_spectrum(const std::vector<double>& values) {
+  const bool is_spectrum = std::ranges::adjacent_find(values, std::not_equal_to{}) != values.end() &&
+                           std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+  return is_spectrum ? static_cast<Index>(XXH3_64bits(values.data(), std::span(values).size_bytes())) : 0;
 }
 
 }  // namespace
@@ -63,11 +68,21 @@ void BorderSurvey::add(LineRange lines, const std::byte* samples, const std::vec
   for (std::size_t i = 0; i < places_.size(); ++i) {
     const Index line = places_[i].line - lines.first;
     if (line < 0 || line >= lines.count) continue;
-    const auto values = stored_values(cube_.layout, samples, line, places_[i].sample, bands);
-    const bool is_spectrum = std::ranges::adjacent_find(values, std::not_equal_to{}) != values.end() &&
-                             std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
-    hashes_[i] = is_spectrum ? static_cast<Index>(XXH3_64bits(values.data(), std::span(values).size_bytes())) : 0;
+    hashes_[i] = hash_of_spectrum(stored_values(cube_.layout, samples, line, places_[i].sample, bands));
   }
+}
+
+void BorderSurvey::add(LineRange lines, const CopyPixels& copy, const std::vector<Index>& bands) {
+  auto own = first_indices(std::ssize(places_));
+  std::erase_if(own,
+                [&](Index i) { return places_[i].line < lines.first || places_[i].line >= lines.first + lines.count; });
+  auto pixels = own;
+  for (Index& pixel : pixels) pixel = places_[pixel].line * cube_.layout.samples + places_[pixel].sample;
+  const CubeLayout layout{1, std::ssize(own), cube_.layout.bands, cube_.layout.type, true};
+  std::vector<std::byte> copies(layout.line_bytes());
+  copy(pixels, copies.data());
+  for (Index i = 0; i < layout.samples; ++i)
+    hashes_[own[i]] = hash_of_spectrum(stored_values(layout, copies.data(), 0, i, bands));
 }
 
 std::vector<std::vector<double>> BorderSurvey::repeated_spectra(Team& team) {

@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "base/cube.hpp"
-#include "team/team.hpp"
+#include "hsi/pixel_sample.hpp"
 
 namespace tessera::hsi {
 
@@ -14,6 +13,7 @@ class BorderSurvey {
   explicit BorderSurvey(const Cube& cube);
 
   void add(LineRange lines, const std::byte* samples, const std::vector<Index>& bands);
+  void add(LineRange lines, const CopyPixels& copy, const std::vector<Index>& bands);
   /// Collective. The stored values of each such spectrum, for all bands of the file.
   std::vector<std::vector<double>> repeated_spectra(Team& team);
 

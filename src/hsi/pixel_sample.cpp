@@ -42,6 +42,14 @@ void PixelSample::add(LineRange lines, const std::byte* samples) {
   });
 }
 
+void PixelSample::add(LineRange lines, const CopyPixels& copy) {
+  const auto& layout = cube_->layout;
+  const auto first = std::ranges::lower_bound(pixels_, lines.first * layout.samples);
+  const auto end = std::ranges::lower_bound(pixels_, (lines.first + lines.count) * layout.samples);
+  copy({first, end}, stored_.data() + (first - pixels_.begin()) * layout.bands * sample_bytes(layout.type));
+  std::fill_n(is_own_.begin() + (first - pixels_.begin()), end - first, 1);
+}
+
 Matrix PixelSample::gather(Team& team, Index max_pixels, const std::vector<Index>& bands,
                            const std::vector<Index>& required, bool drops_flat) const {
   const Cube& cube = *cube_;

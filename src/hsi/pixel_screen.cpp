@@ -9,9 +9,6 @@
 namespace tessera::hsi {
 namespace {
 
-/// How many zeros in a row stand for a spectrometer that missed the pixel.
-Index min_cut_bands(Index bands) { return std::max<Index>(4, bands / 10); }
-
 /// Marks the runs of zeros that a spectrum drops into from above `min_step`, and returns the greatest such drop of any
 /// height. Dark water that was clipped at zero drops abruptly too, so a drop counts as no more than a part of the peak.
 double mark_cuts(const std::vector<double>& values, double peak, double min_step, std::vector<char>& is_gap) {
@@ -244,6 +241,13 @@ void PixelScreen::count(const std::byte* samples, Index lines) {
   });
   const std::scoped_lock lock(mutex_);
   tally_.whole += whole;
+}
+
+void PixelScreen::add_plain(const ScreenTally& plain) {
+  tally_.whole += plain.whole;
+  tally_.screened.flat += plain.screened.flat;
+  tally_.lowest = std::min(tally_.lowest, plain.lowest);
+  tally_.faintest = std::min(tally_.faintest, plain.faintest);
 }
 
 void PixelScreen::inspect(const std::byte* samples, Index lines) { sift(samples, lines, nullptr); }

@@ -13,6 +13,9 @@ namespace tessera::hsi {
 /// Fewer bands may peak at one value by chance.
 inline Index min_saturated_bands(Index bands) { return std::max<Index>(3, bands / 20); }
 
+/// How many zeros in a row stand for a spectrometer that missed the pixel.
+inline Index min_cut_bands(Index bands) { return std::max<Index>(4, bands / 10); }
+
 /// Stored values that only the scene as a whole shows to be no measurements. The defaults catch none.
 struct ValueLimits {
   double floor = -HUGE_VAL;    ///< a value below this is missing
@@ -60,6 +63,8 @@ class PixelScreen {
 
   /// With no screening: counts as whole the pixels that have no value that the file calls missing.
   void count(const std::byte* samples, Index lines);
+  /// Counts lines that were found elsewhere to hold only whole, flat and missing pixels, and not the greatest value.
+  void add_plain(const ScreenTally& plain);
   void inspect(const std::byte* samples, Index lines);
   /// Also makes the pixels that are left out flat, and fills gaps if there is a `filler`.
   void mend(std::byte* samples, Index lines);

@@ -48,9 +48,14 @@ Index Scene::chunk_stride() const { return round_up(plan_.chunk_pixels, 16) + 8;
 
 void Scene::read_from(const Cube& cube) {
   cube_ = cube;
-  // A GPU gets pageable memory sooner if the readers copy it into pinned tiles, side by side.
-  const bool is_in_place = !engine::Device::is_gpu() || settings_.is_pinned || cube.on_gpu != nullptr;
-  tiles_.open(plan_.tiles, cube.read, {is_in_place ? cube.preloaded : nullptr, cube.on_gpu});
+  engine::Resident resident{cube.preloaded, cube.on_gpu};
+  if (!engine::Device::is_gpu()) {
+    resident = {cube.on_gpu != nullptr ? cube.on_gpu : cube.preloaded};
+  } else if (!settings_.is_pinned && cube.on_gpu == nullptr) {
+    // A GPU gets pageable memory sooner if the readers copy it into pinned tiles, side by side.
+    resident = {};
+  }
+  tiles_.open(plan_.tiles, cube.read, resident);
 }
 
 const Measurement& Scene::measure(const ScreenSettings& settings) {

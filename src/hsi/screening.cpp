@@ -68,19 +68,47 @@ void Screening::probe() {
   for (const Index band : bands_) centres_[band] = survey_.of(band).sum / static_cast<double>(survey_.of(band).count);
 }
 
+bool Screening::observe_on_gpu(const std::vector<Index>& surveyed) {
+  // More would be screened sooner by the readers, side by side.
+  constexpr std::size_t max_suspect_lines = 12;
+  if (cube_.on_gpu == nullptr || is_mending_ || bands_.empty()) return false;
+  auto& resident = state_.resident;
+  const auto lines = scene_.strip().lines;
+  resident.open(scene_.device, cube_, lines);
+  if (is_on() || !has_moments_) {
+    auto [plain, suspect] = resident.scan(bands_);
+    if (suspect.size() > max_suspect_lines) return false;
+    if (!is_on()) plain.whole += std::exchange(plain.screened.flat, 0);
+    screen_->add_plain(plain);
+    std::vector<std::byte> samples(cube_.layout.line_bytes());
+    for (const Index line : suspect) {
+      scene_.device.download(samples.data(), cube_.on_gpu + line * std::ssize(samples), std::ssize(samples));
+      is_on() ? screen_->inspect(samples.data(), 1) : screen_->count(samples.data(), 1);
+    }
+  }
+  const CopyPixels copy = [&](std::span<const Index> pixels, std::byte* copies) {
+    resident.copy_pixels(pixels, copies);
+  };
+  survey_.add_bounds(surveyed, resident.bounds(surveyed));
+  state_.sample.add(lines, copy);
+  if (is_on()) border_.add(lines, copy, bands_);
+  return true;
+}
+
 void Screening::observe(const std::function<void()>& pass) {
   auto surveyed = survey_.unflagged_bands(false);
   if (settings_.needs_histograms) surveyed.insert(surveyed.end(), bands_.begin(), bands_.end());
   screen_->start(bands_);
   scene_.require_bands(bands_, is_on());
-  scene_.tiles_.inspect_reads([&](LineRange lines, const std::byte* samples) {
+  const auto inspect = [&](LineRange lines, const std::byte* samples) {
     survey_.add(samples, lines.count, surveyed);
     state_.sample.add(lines, samples);
     if (!is_on() && !has_moments_) screen_->count(samples, lines.count);
     if (!is_on() || is_mending_) return;
     screen_->inspect(samples, lines.count);
     border_.add(lines, samples, bands_);
-  });
+  };
+  if (!observe_on_gpu(surveyed)) scene_.tiles_.inspect_reads(inspect);
   pass();
   survey_.merge_ranges(scene_.team);
   tally_ = screen_->finish(scene_.team);

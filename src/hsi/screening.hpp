@@ -7,12 +7,13 @@
 #include "hsi/dimensionality.hpp"
 #include "hsi/moments.hpp"
 #include "hsi/pixel_sample.hpp"
-#include "hsi/pixel_screen.hpp"
+#include "hsi/resident_cube.hpp"
 
 namespace tessera::hsi {
 
 struct Scene::State {
   PixelSample sample;
+  ResidentCube resident;
   MomentMeter meter;
   Measurement measurement;
   std::optional<BandNoise> noise;
@@ -44,6 +45,8 @@ class Screening {
   void probe();
   /// Has the readers look at the lines of the first pass that `pass` makes.
   void observe(const std::function<void()>& pass);
+  /// The same for a cube on the GPU, unless many of its lines need a close look. Returns whether it did.
+  bool observe_on_gpu(const std::vector<Index>& surveyed);
   void accumulate();
   Matrix few_pixels();
   void measure();

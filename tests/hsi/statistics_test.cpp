@@ -203,5 +203,68 @@ TEST(Passes, PassOnAReadersFailure) {
   EXPECT_EQ(refusal_of([&] { return Bench(cube, {.tile_lines = 1}).statistics; }), "line 11 is gone");
 }
 
+TEST(ResidentCube, GivesTheResultsOfOneThatIsReadAndIsHardlyRead) {
+  const auto sound = mixed_pixels({.lines = 60, .bands = 24});
+  const auto with = [&](Index pixels, Index first_band, Index bands, double value) {
+    auto changed = sound;
+    for (Index pixel = 0; pixel < pixels; ++pixel)
+      std::ranges::fill(changed.values.row(pixel).subspan(first_band, bands), value);
+    return changed;
+  };
+  auto bordered = sound;
+  for (Index pixel = 0; pixel < 74; ++pixel) std::ranges::copy(sound.values.row(0), bordered.values.row(pixel).begin());
+  auto varies_late = with(sound.values.rows(), 3, 2, 7);
+  varies_late.values(100, 3) = 9;
+  // The first four need no mending. The last has too many faulty lines for the device's scan.
+  const std::vector scenes = {sound,
+                              with(900, 0, 24, 0),
+                              with(900, 0, 24, -1),
+                              varies_late,
+                              bordered,
+                              with(3, 2, 5, 16383),
+                              with(3, 2, 5, 15000),
+                              with(3, 4, 1, -1),
+                              with(3, 4, 1, -9999),
+                              with(3, 4, 1, -8000),
+                              with(3, 12, 12, 0),
+                              with(2, 0, 24, 900),
+                              with(600, 4, 1, -1)};
+  for (std::size_t number = 0; number < scenes.size(); ++number) {
+    for (const auto type : {int16, float32}) {
+      SCOPED_TRACE(testing::Message() << "scene " << number << " of " << name_of(type));
+      auto cube = cube_in_memory(scenes[number], type, 1e4, type == float32);
+      cube.no_data = -1;
+      const ChainSettings settings{.criterion = hsi::Criterion::id};
+      Bench read(cube, {}, settings);
+      std::vector<std::byte> bytes(cube.layout.lines * cube.layout.line_bytes());
+      cube.read({0, cube.layout.lines}, bytes.data());
+      const auto before = bytes;
+      engine::Buffer<std::byte> on_device("test::cube");
+      std::atomic<Index> lines_read = 0;
+      cube.read = [&lines_read, inner = cube.read](LineRange lines, std::byte* samples) {
+        lines_read += lines.count;
+        inner(lines, samples);
+      };
+      const auto outcome = [](Bench& bench) {
+        const auto& found = bench.statistics;
+        const auto& out = found.screened;
+        return std::tuple(found.moments.bands, found.moments.covariance, found.priority, found.dropped.constant,
+                          std::array{out.no_data, out.flat, out.saturated, out.repeated, out.gaps_filled},
+                          bench.scene.sample(2048));
+      };
+      cube.on_gpu = on_device.upload(read.scene.device, bytes);
+      read.scene.device.wait("test: another stream reads the cube");
+      Bench resident(cube, {}, settings);
+      EXPECT_TRUE(outcome(resident) == outcome(read));
+      EXPECT_TRUE(number >= 4 || lines_read <= 3) << lines_read;
+      cube.on_gpu = nullptr;
+      cube.preloaded = bytes.data();
+      Bench preloaded(cube, {}, settings);
+      EXPECT_TRUE(outcome(preloaded) == outcome(read));
+      EXPECT_TRUE(bytes == before && on_device.download(read.scene.device) == before);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tessera::test
