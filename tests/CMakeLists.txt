@@ -64,7 +64,7 @@ tessera_tests(hsi FILES hsi/abundances_test.cpp hsi/endmembers_test.cpp hsi/stat
 tessera_tests(unmix
   FILES archive/extractors_test.cpp archive/pool_test.cpp runs/bad_input_test.cpp runs/commands_test.cpp
         runs/machine_shape_test.cpp runs/real_scenes_test.cpp)
-foreach(subject screening counts spectra pooling)
+foreach(subject screening counts spectra pooling archive)
   tessera_python_test(Unmixing.${subject} unmixing/${subject}_test.py)
 endforeach()
 

@@ -42,6 +42,9 @@ constexpr std::string_view listed_pairs =
 /// What a page takes for granted, besides the sample inputs.
 const std::map<std::string, std::string> given = {
     {"README", fmt::format("{}{}", one_scene, one_campaign)},
+    {"archives",
+     "for scene in archive/*/*.hdr; do echo 'map info = {UTM, 1, 1, 4e5, 58e5, 30, 30, 33, North, WGS-84}' >>$scene; "
+     "done\n"},
     {"export", fmt::format("{}{}tessera unmix scene.hdr -o unmixed.h5 --write-cube\n"
                            "tessera stereo left right -o depth.h5 --calibration calib.txt\n",
                            one_scene, one_campaign)},
