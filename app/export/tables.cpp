@@ -49,6 +49,10 @@ void write_spectra_csv(const Export& run) {
 
 TextTable::TextTable(const ResultView& result, const std::string& rows)
     : result_(result), datasets_(io::StoredTable::columns_along(result, rows)) {
+  // The other tables keep the order of the file, which scripts rely on.
+  if (has_positions(result, rows))
+    std::ranges::stable_sort(
+        datasets_, {}, [&](const std::string& name) { return std::ranges::find(result.schema, name, &Dataset::name); });
   if (result.holds_text(rows)) {
     keys_ = result.texts(rows);
     headings.push_back(rows.substr(0, rows.size() - (rows.ends_with('s') ? 1 : 0)));

@@ -84,6 +84,8 @@ function datasetOf({ label, style, data, colour }) {
   };
 }
 
+const shortly = (value) => (value !== 0 && Math.abs(value) < 1e-3 ? Number(value.toPrecision(4)).toExponential() : String(Number(value.toPrecision(8))));
+
 function heading(main, tag, text, note, className) {
   const header = element(main, "header", undefined, className);
   element(header, tag, text);
@@ -96,7 +98,7 @@ const builders = {
   warning: (main, { text }) => element(main, "p", text, "warning"),
   footer: (main, { text }) => element(main, "footer", text),
   figures: (main, { facts }) => listFacts(main, facts, "figures"),
-  quicklook: (main, block) => drawQuicklook(main, block, block.small ? "quarter" : "half", block.small ? 400 : 620),
+  quicklook: (main, block) => drawQuicklook(main, block, block.small || block.height > 2.2 * block.width ? "quarter" : "half", block.small ? 400 : 620),
 
   details(main, { text, facts }) {
     const details = element(main, "details");
@@ -141,7 +143,7 @@ const builders = {
         animation: false,
         maintainAspectRatio: false,
         interaction: { mode: "nearest", intersect: false },
-        scales: { x: along, y: { ...axis(y, logarithmicY ? "logarithmic" : numeric), suggestedMin: range?.[0], suggestedMax: range?.[1] } },
+        scales: { x: along, y: { ...axis(y, logarithmicY ? "logarithmic" : numeric), suggestedMin: range?.[0], suggestedMax: range?.[1], ticks: logarithmicY || logarithmic ? {} : { callback: shortly } } },
         plugins: {
           title: { display: true, text: title, align: "start", color: "#1c2430", font: { size: 14 }, padding: { bottom: subtitle ? 2 : 10 } },
           subtitle: { display: subtitle !== "", text: subtitle, align: "start", padding: { bottom: 8 } },

@@ -45,7 +45,8 @@ std::pair<std::array<Index, 3>, std::string> colour_bands(const Cube& cube, cons
       bands[channel] = std::ranges::min(first_indices(cube.layout.bands), {}, distance);
     is_true = distance(bands[channel]) <= max_distance_nm;
   }
-  if (!is_true) bands = {used[used.size() * 3 / 5], used[used.size() / 4], used[used.size() / 10]};
+  // From 400 to 2500 nm, these fall in the short-wave infrared, the near infrared and the visible.
+  if (!is_true) bands = {used[used.size() * 2 / 3], used[(used.size() + 2) / 4], used[used.size() / 10]};
   if (wavelengths.empty())
     return {bands, fmt::format("False colour: bands {}, {} and {}", bands[0], bands[1], bands[2])};
   return {bands, fmt::format("{} colour: {:.0f}, {:.0f} and {:.0f} nm", is_true ? "True" : "False",

@@ -191,6 +191,8 @@ class Products(WithScenes):
             [point] = source.GetLayer()
             np.testing.assert_allclose(point.GetGeometryRef().GetPoint_2D(), expected, atol=1e-8)
             self.assertEqual((point["line"], point["sample"], point["pixels"]), (12, 30, 1))
+        self.succeed("export", "placed.h5", "-o", "r.csv")
+        self.assertRegex((self.folder / "r.csv").read_text(), "^peak,mean,easting,northing,area,")
         self.succeed("anomalies", "archive/placed.tif", "-o", "none.h5", "--threshold", 1e9)
         self.succeed("export", "none.h5", "-o", "none.geojson")
         self.assertEqual(json.loads((self.folder / "none.geojson").read_text())["features"], [])
