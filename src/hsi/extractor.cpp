@@ -131,7 +131,7 @@ Extraction Extractor::extract(const Moments& moments, const Eigensystems& eigen,
         settings.method == Method::nfindr ? by_volume(moments, eigen, settings) : by_vca(moments, eigen, settings);
   }
   if (settings.method == Method::refined) refine(moments, eigen, settings, extraction);
-  pixels_.drop_spill();
+  pixels_.release();
   scene_.team.broadcast(extraction.spectra.values());
   return extraction;
 }

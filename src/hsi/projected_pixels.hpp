@@ -30,8 +30,11 @@ class ProjectedPixels {
   /// (pixel, row): the coordinates of the listed pixels, then their weights.
   Matrix gather(const std::vector<Index>& pixels);
 
-  /// Gives back the scratch file's room on disk.
-  void drop_spill() { spill_.reset(); }
+  /// Gives back the scratch file, and the host's memory, which the maps need next. A GPU's is slow to get, and is kept.
+  void release() {
+    spill_.reset();
+    if (!engine::Device::is_gpu()) resident_values_.reserve(0);
+  }
 
  private:
   [[nodiscard]] Coordinates spilled_tile(Index tile, float* values) const;

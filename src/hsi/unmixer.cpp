@@ -98,9 +98,10 @@ Fit Unmixer::fit(const Matrix& spectra, const std::vector<Index>& kept, Constrai
   if (scene_.team.is_first() && pixels > 0) {
     sample_solver_.prepare(scene_, spectra, constraint == Constraint::scaled ? Constraint::nnls : constraint, 1);
     Matrix rows(bands + Chunk::extra_rows, pixels);
-    for (Index pixel = 0; pixel < pixels; ++pixel) {
-      rows(bands, pixel) = 1;
-      for (Index band = 0; band < bands; ++band) {
+    std::ranges::fill(rows.row(bands), 1.0);
+    // Row by row: with a power of two of pixels, a column's stores would all fall into one cache set.
+    for (Index band = 0; band < bands; ++band) {
+      for (Index pixel = 0; pixel < pixels; ++pixel) {
         rows(band, pixel) = sample(pixel, band) - sample_solver_.centre()[band];
         rows(bands + 1, pixel) += rows(band, pixel) * rows(band, pixel);
       }
