@@ -15,7 +15,7 @@ from . import _results
 from ._engine import close_later, engine
 from ._errors import InputError, reworded, warn
 from ._inputs import Inputs
-from ._library import CARRIES_LIBRARIES, PROGRAM, native, tables
+from ._library import CARRIES_LIBRARIES, PROGRAM, TABLES, native
 from ._types import Communicator, FilePath
 
 T = TypeVar("T")
@@ -110,7 +110,7 @@ def run_job(
         raise InputError("device_output: leaves the maps on this process's GPU, so it takes no output= and no comm=")
     if output is not None and not os.fspath(output):
         raise InputError("output: is empty")
-    inputs, paths, words = _prepared(tables()["jobs"][name], sources, keywords, comm)
+    inputs, paths, words = _prepared(TABLES["jobs"][name], sources, keywords, comm)
 
     # It holds the inputs, since after Ctrl-C the work may outlast this call.
     def work(session: native.Session, _inputs: Inputs = inputs) -> Any:
@@ -136,7 +136,7 @@ class FrameJob:
     def __init__(self, job: str, keywords: Mapping[str, Any], device_output: bool) -> None:
         if device_output and not native.is_gpu:
             raise InputError("device_output: this build is for the CPU; install the CUDA build")
-        self._job = tables()["jobs"][job]
+        self._job = TABLES["jobs"][job]
         self._device_output = device_output
         self._quiet = keywords["quiet"]
         self._models = Inputs(self._job)
@@ -226,7 +226,7 @@ def run_command(
     output: FilePath | None = None,
     comm: Communicator | None = None,
 ) -> Findings:
-    inputs, paths, words = _prepared(tables()["commands"][name], sources, keywords, comm)
+    inputs, paths, words = _prepared(TABLES["commands"][name], sources, keywords, comm)
 
     def work(session: native.Session, _inputs: Inputs = inputs) -> tuple[str, str]:
         return session.call(name, paths, output, words, PROGRAM)

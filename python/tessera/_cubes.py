@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ._errors import native_call, warn
 from ._inputs import Inputs
 from ._lazy import LazyArray, OpenFile, as_opened
-from ._library import native, tables
+from ._library import TABLES, native
 from ._results import to_dataset
 from ._types import FilePath
 
@@ -66,7 +66,7 @@ def _packing(cube: dict[str, Any]) -> dict[str, Any]:
 
 def open_cube(path: FilePath, mask_and_scale: bool, keywords: Mapping[str, Any]) -> xr.DataArray:
     path = os.path.abspath(path)
-    inputs = Inputs({"group": "Hyperspectral", "options": tables()["cube_options"]})
+    inputs = Inputs({"group": "Hyperspectral", "options": TABLES["cube_options"]})
     file = OpenFile(native.CubeReader, path, inputs.words(keywords), keeps=inputs)
     with native_call("unmix"):
         cube = json.loads(file.reader.describe())

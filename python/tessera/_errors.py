@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator
 
 from ._keywords import with_keywords
-from ._library import native, tables
+from ._library import TABLES, native
 
 _BAD_INPUT = 2
 MEMORY_FOLDER = re.compile(r"/<memory>/\d+/")
@@ -33,7 +33,7 @@ for _class in (Error, InputError, TesseraWarning):
 
 def reworded(text: str, about: str) -> str:
     """Names inputs in memory and options by their keywords. Those of the job or command `about` come first."""
-    entries = {**tables()["jobs"], **tables()["commands"]}
+    entries = {**TABLES["jobs"], **TABLES["commands"]}
     ordered = sorted(entries.values(), key=lambda entry: entry["name"] == about)
     return with_keywords(MEMORY_FOLDER.sub("", text), (option for entry in ordered for option in entry["options"]))
 

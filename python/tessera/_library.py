@@ -1,12 +1,11 @@
 """Loads the extension."""
 
-import functools
 import json
 import os
 from pathlib import Path
 from typing import Any
 
-__all__ = ["CARRIES_LIBRARIES", "PROGRAM", "native", "tables"]
+__all__ = ["CARRIES_LIBRARIES", "PROGRAM", "TABLES", "native"]
 
 PROGRAM = Path(__file__).with_name("tessera")
 # A wheel of `./bootstrap package` has an MPI and an OpenMP of its own. One that pip compiled uses the system's.
@@ -23,9 +22,5 @@ finally:
     if _shortens_spin:
         del os.environ["GOMP_SPINCOUNT"]
 
-
-@functools.cache
-def tables() -> dict[str, Any]:
-    """The `jobs`, `commands` and `cube_options` of this build."""
-    described: dict[str, Any] = json.loads(native.describe_tables())
-    return described
+# The `jobs`, `commands` and `cube_options` of this build.
+TABLES: dict[str, Any] = json.loads(native.describe_tables())

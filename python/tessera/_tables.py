@@ -9,7 +9,7 @@ import xarray as xr
 
 from ._arrays import STORED_AS
 from ._errors import InputError
-from ._library import tables
+from ._library import TABLES
 
 
 def to_dataframe(result: xr.Dataset, table: str | None = None) -> pd.DataFrame:
@@ -17,7 +17,7 @@ def to_dataframe(result: xr.Dataset, table: str | None = None) -> pd.DataFrame:
 
     Indices into a list of names become the names, and a box becomes a column for each side.
     """
-    job = tables()["jobs"].get(result.attrs.get("job"), {"schema": []})
+    job = TABLES["jobs"].get(result.attrs.get("job"), {"schema": []})
     schema = {dataset["name"]: dataset for dataset in job["schema"]}
     titled = {own["title"]: name for name, own in schema.items() if own["is_table"]} | {"skipped": "skip"}
     titled = {title: name for title, name in titled.items() if name in result.dims}

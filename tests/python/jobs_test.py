@@ -22,7 +22,7 @@ import tessera
 import xarray as xr
 from checks import InPython
 from runs import ROOT
-from tessera._library import tables
+from tessera._library import TABLES
 
 BUILD = Path(os.environ["TESSERA_PROGRAM"]).parent
 SCRATCH = tempfile.TemporaryDirectory()
@@ -75,7 +75,7 @@ class EveryJob(WithSamples):
         """Each result of a command, and a call that repeats it on what `load` makes of its files."""
         for path in sorted(Path().glob("*.h5")):
             stored = tessera.open(path).attrs
-            job = tables()["jobs"][stored["job"]]
+            job = TABLES["jobs"][stored["job"]]
             keywords = json.loads(stored["parameters"])
             for option in job["options"]:
                 value = keywords[option["name"]]
@@ -95,9 +95,7 @@ class EveryJob(WithSamples):
                 self.assert_same(result, path, but=["estimated_seconds", "unpruned/estimated_seconds"])
                 self.assertEqual(tessera.summary(result).keys(), tessera.summary(tessera.open(path)).keys())
                 covered.add(job)
-        self.assertEqual(
-            covered, set(tables()["jobs"]) - ({"mcu"} if not (BUILD / "tessera-mcu.so").exists() else set())
-        )
+        self.assertEqual(covered, set(TABLES["jobs"]) - ({"mcu"} if not (BUILD / "tessera-mcu.so").exists() else set()))
 
     def test_from_memory_to_memory(self):
         before = set(Path().rglob("*"))
@@ -136,7 +134,7 @@ class EveryJob(WithSamples):
         parameters = inspect.signature(tessera.unmix).parameters
         self.assertEqual([parameters[name].default for name in ("constraint", "restarts", "scale")], ["fcls", 8, None])
         self.assertIn("Add a black endmember", tessera.unmix.__doc__)
-        for name in tables()["jobs"]:
+        for name in TABLES["jobs"]:
             self.assertNotRegex(getattr(tessera, name.replace("-", "_")).__doc__, r"(?<!\S)--[a-z]")
 
     def test_tables_become_data_frames(self):
