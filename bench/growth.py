@@ -175,6 +175,9 @@ def cases(bench: Bench) -> list[Case]:
     core = ["--core", ROOT / "configs/ipu/chosen.toml", "--width", 640]
     board = ["--target", ROOT / "configs/mcu/sensortile.toml"]
 
+    def with_own_library(scene: Path) -> Words:
+        return [scene, "--library", scene.with_suffix(".truth.h5")]
+
     def streets(times: int) -> list[Path]:
         return bench.copies(bench.streets, times)
 
@@ -183,6 +186,7 @@ def cases(bench: Bench) -> list[Case]:
         Case("unmix", "256 lines", 256, lambda n: [bench.scene(256 * n), "--endmembers", 8]),
         Case("unmix", "200 endmembers", 256, lambda n: [bench.scene(64 * n), "--endmembers", 200]),
         Case("pool", "10 scenes", 256, lambda n: [*bench.scenes(10 * n), "--endmembers", 8]),
+        Case("cover", "256 lines", 256, lambda n: with_own_library(bench.scene(256 * n))),
         Case("stereo", "census, 20 pairs", 256, lambda n: [*bench.frames(20 * n), *census]),
         Case("stereo", "census, 1242x375", 256, lambda n: [*bench.tiled(pair, n, (1242, 375)), *census]),
         Case("stereo", "SGM, 20 pairs", 1024, lambda n: [*bench.frames(20 * n), *sgm]),

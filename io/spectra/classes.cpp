@@ -42,18 +42,21 @@ class ClassTable {
     const auto text = read_text(source.path, max_class_table_bytes);
     auto lines = split_rows(text);
     std::erase_if(lines, [](std::string_view line) { return trim(line).empty() || trim(line).starts_with('#'); });
-    // A list with one class to a line has no separator, and its blanks are part of the names.
-    const char separator = lines.empty() ? ',' : separator_in(lines[lines.size() * 3 / 4], ',');
+    // Blanks separate a table of spectra. In a list with one class to a line, they are part of the names.
+    const auto typical = lines.empty() ? std::string_view() : lines[lines.size() * 3 / 4];
+    const auto is_number = [](std::string_view word) { return number_in(std::string(word)).has_value(); };
+    const char separator = separator_in(typical, std::ranges::count_if(split(typical, ' '), is_number) > 1 ? ' ' : ',');
     rows_ = with_prefix(source.path, [&] { return parse_delimited(text, separator); });
     std::erase_if(rows_, [](const TableRow& row) { return row.cells.front().starts_with("# "); });
     for (const auto& name : library.names) keys_.insert(name_key(name));
   }
 
-  /// Empty if nothing in the table looks like classes. Every column of a table `is_for_classes` does.
+  /// Empty if nothing in the table looks like classes. If it `is_for_classes`, that is refused.
   Labels classes(bool is_for_classes) {
     if (auto labels = row_of_classes(); !labels.empty()) return labels;
     take_heading();
     const auto names = name_column();
+    if (!is_for_classes && !names && rows_.size() != spectra()) return {};
     const auto column = class_column(names, is_for_classes);
     if (!column) return {};
     Labels labels;
@@ -252,8 +255,7 @@ Labels read_classes(const SpectraSource& source, const Spectra& library) {
 }
 
 Labels find_classes(const Path& library_file, const Spectra& library) {
-  if (const auto beside = class_table_beside(library_file))
-    return ClassTable(SpectraSource(*beside), library).classes(false);
+  if (const auto beside = class_table_beside(library_file)) return read_classes(SpectraSource(*beside), library);
   if (!has_extension(library_file, {".csv", ".tsv", ".txt"}) || library.values.rows() == 1) return {};
   return ClassTable(SpectraSource(library_file), library).classes(false);
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "hsi/cover/line_sample.hpp"
 #include "hsi/cover/mesma.hpp"
 #include "hsi/cover/monte_carlo.hpp"
 #include "hsi/cover/tally.hpp"
@@ -153,52 +154,53 @@ void refuse_unless_reflectance(const Cube& cube, const hsi::Moments& moments) {
                   cube.name, brightest, brightest > 150 ? 10000 : 100));
 }
 
-/// Adds the maps, whose planes are the tally's and then `more`, and fills them with the kept `Solver`.
+/// Collective. One pass with the kept `Solver`, whose planes start with so many `fractions` and the residual.
 template <class Solver, class Settings>
-hsi::CoverTally map_cover(Run& run, CubeTask& cube, const hsi::Library& library, const Settings& settings,
-                          const std::vector<std::string>& maps, Index fractions) {
+hsi::CoverTally map_cover(CubeTask& cube, const hsi::Library& library, const Settings& settings, Index fractions,
+                          const WriteLines& write) {
   auto& scene = cube.scene();
-  auto& solver = run.context.kept<Solver>();
-  run.context.timers().begin_stage("fractions");
+  auto& solver = scene.context.kept<Solver>();
   solver.prepare(scene, library, settings);
   scene.select(library.bands, std::vector<double>(library.bands.size()));
   hsi::CoverTally tally(fractions, cube.cube().layout.samples, cube.file.place);
-  scene.write_maps("fractions", cube.settings.planes, tally.before(cube.add_maps(maps)),
-                   [&](const hsi::Chunk& chunk, const hsi::Maps& planes) { solver.solve(scene, chunk, planes); });
-  scene.count_compute_time();
-  tally.pool(run.context.team());
+  scene.write_maps("fractions", cube.settings.planes, tally.before(write),
+                   [&](const hsi::Chunk& chunk, const hsi::Maps& maps) { solver.solve(scene, chunk, maps); });
+  tally.pool(scene.team);
   return tally;
 }
 
-/// Collective. Screens the cube on the library's bands, stores the library, and returns it on the bands that remain.
-hsi::Library measure_with(Run& run, CubeTask& cube, const LibraryFiles& files) {
-  cube.use_only(files.used.bands);
-  auto library = files.used.on_bands(cube.measure({.needs_full_rank = false}).moments.bands);
-  cube.add_bands(library.bands);
-  run.result.add("class", files.classes.names);
-  run.result.add("class_spectra", library.class_means().values());
-  run.result.add_counting_dimension("spectrum", std::ssize(files.names));
-  run.result.add("spectrum_name", files.names);
-  run.result.add("spectrum_class", files.classes.of_spectrum);
-  return library;
-}
-
-hsi::CoverTally run_mesma(Run& run, const CoverOptions& options, CubeTask& cube, const LibraryFiles& files,
+hsi::CoverTally run_mesma(Run& run, const CoverOptions& options, CubeTask& cube, const hsi::Library& library,
                           Json& figures) {
-  const Index classes = files.used.class_count();
-  figures["models"] = hsi::count_models(files.used, options.mesma.max_classes);
-  const auto tables =
-      run.context.budget().take(engine::Pool::device, hsi::Mesma::table_bytes(files.used, options.mesma),
-                                fmt::format("the products of {} spectra", files.used.spectra.rows()));
+  const Index classes = library.class_count();
+  const Index models = hsi::count_models(library, options.mesma.max_classes);
+  const auto tables = run.context.budget().take(engine::Pool::device, hsi::Mesma::table_bytes(library, options.mesma),
+                                                fmt::format("the products of {} spectra", library.spectra.rows()));
+  // A fault that the sample missed would double the search, so only a short one does without the moments' pass.
+  constexpr Index max_models_in_one_pass = 5000;
+  const auto sampled = models <= max_models_in_one_pass
+                           ? hsi::moments_of_sound_sample(run.context, cube.cube(), options.cube.screens)
+                           : std::nullopt;
   cube.settings.planes = 2 * classes + 2;
-  cube.settings.work_rows = files.used.spectra.rows();
-  const auto library = measure_with(run, cube, files);
-  const auto& moments = cube.scene().measurement().moments;
+  cube.settings.work_rows = library.spectra.rows();
+  cube.settings.keeps_tiles = !sampled;
+  const auto& moments = sampled ? *sampled : cube.measure({.needs_full_rank = false}).moments;
   if (!options.cube.scale) refuse_unless_reflectance(cube.cube(), moments);
-  auto tally = map_cover<hsi::Mesma>(run, cube, library, options.mesma, {"fractions", "shade", "residual", "model"},
-                                     classes + 1);
-  const double modelled = 100 * static_cast<double>(tally.pixels()) / static_cast<double>(moments.pixels);
-  figures.update({{"modelled_percent", modelled}, {"mean_shade", tally.mean(classes)}});
+
+  run.context.timers().begin_stage("fractions");
+  const auto write = cube.add_maps({"fractions", "shade", "residual", "model"});
+  hsi::CoverTally cover(0, 0, std::nullopt);
+  const auto pass = [&](const std::vector<Index>& bands) {
+    cover = map_cover<hsi::Mesma>(cube, library.on_bands(bands), options.mesma, classes + 1, write);
+  };
+  if (sampled) {
+    cube.screen(pass);
+  } else {
+    pass(moments.bands);
+  }
+
+  const double modelled =
+      100 * static_cast<double>(cover.pixels()) / static_cast<double>(cube.scene().measurement().moments.pixels);
+  figures.update({{"models", models}, {"modelled_percent", modelled}, {"mean_shade", cover.mean(classes)}});
   constexpr double min_typical_percent = 75;
   if (modelled < min_typical_percent) {
     cube.warnings.push_back(fmt::format(
@@ -207,59 +209,69 @@ hsi::CoverTally run_mesma(Run& run, const CoverOptions& options, CubeTask& cube,
         "pass",
         100 - modelled));
   }
-  return tally;
+  return cover;
 }
 
-hsi::CoverTally run_monte_carlo(Run& run, const CoverOptions& options, CubeTask& cube, const LibraryFiles& files,
+hsi::CoverTally run_monte_carlo(Run& run, const CoverOptions& options, CubeTask& cube, const hsi::Library& library,
                                 Json& figures) {
-  const Index classes = files.used.class_count();
-  const hsi::Draws draws(files.used, options.draws, run.common.seed);
+  const Index classes = library.class_count();
+  const hsi::Draws draws(library, options.draws, run.common.seed);
   const auto tables =
-      run.context.budget().take(engine::Pool::device, draws.table_bytes(files.used.spectra.columns()), "the draws");
+      run.context.budget().take(engine::Pool::device, draws.table_bytes(library.spectra.columns()), "the draws");
   cube.settings.planes = 2 * classes + 1;
   cube.settings.work_rows = draws.work_rows();
-  const auto library = measure_with(run, cube, files);
+  const auto& moments = cube.measure({.needs_full_rank = false}).moments;
+
+  run.context.timers().begin_stage("fractions");
+  auto cover = map_cover<hsi::MonteCarloCover>(cube, library.on_bands(moments.bands), draws, classes,
+                                               cube.add_maps({"fractions", "residual", "fraction_sd"}));
   run.result.add_counting_dimension("draw", options.draws.draws);
   run.result.add_counting_dimension("member", draws.size());
   run.result.add("drawn", select(library.rows, draws.members));
-  auto tally =
-      map_cover<hsi::MonteCarloCover>(run, cube, library, draws, {"fractions", "residual", "fraction_sd"}, classes);
+
   figures.update({{"draws", options.draws.draws}, {"draw_size", draws.size()}});
   if (draws.size() == library.spectra.rows())
     cube.warnings.emplace_back(
         "every draw holds the whole library, so /fraction_sd is 0; give more spectra, or a smaller --draw-size");
-  const auto& mean = cube.scene().measurement().moments.mean;
-  const double misfit_percent =
-      100 * tally.rms_residual() / std::sqrt(dot(mean, mean) / static_cast<double>(mean.size()));
-  constexpr double max_typical_percent = 20;
-  if (misfit_percent > max_typical_percent) {
+  const double signal = std::sqrt(dot(moments.mean, moments.mean) / static_cast<double>(moments.mean.size()));
+  constexpr double max_typical_share = 0.2;
+  if (const double share = cover.rms_residual() / signal; share > max_typical_share) {
     cube.warnings.push_back(
         fmt::format("the library leaves a residual of {:.0f}% of the signal; does it hold the scene's "
                     "materials, and are both in reflectance?",
-                    misfit_percent));
+                    100 * share));
   }
-  return tally;
+  return cover;
 }
 
 Json run_cover(Run& run, const CoverOptions& options) {
   check_cover_options(options);
   CubeTask cube(run, options.cube);
-  const auto library = read_library(options, cube.cube(), cube.warnings);
-  // As it was read, and on the bands that are used.
+  const auto [names, classes, library, scale] = read_library(options, cube.cube(), cube.warnings);
+  // The solvers make two more copies, on the bands that remain.
   const auto copies = run.context.budget().take(
-      engine::Pool::host, 3 * bytes_of<double>(std::ssize(library.used.spectra.values())), "the library");
+      engine::Pool::host, 3 * bytes_of<double>(std::ssize(library.spectra.values())), "the library");
+  cube.use_only(library.bands);
+  run.result.add("class", classes.names);
+  run.result.add_counting_dimension("spectrum", std::ssize(names));
+  run.result.add("spectrum_name", names);
+  run.result.add("spectrum_class", classes.of_spectrum);
+
   Json figures{{"method", options.is_mesma ? "mesma" : "monte-carlo"},
-               {"library_spectra", library.used.spectra.rows()},
-               {"library_scale", library.scale}};
-  const auto tally = (options.is_mesma ? run_mesma : run_monte_carlo)(run, options, cube, library, figures);
-  figures["rms_residual"] = tally.rms_residual();
-  for (Index number = 0; number < library.used.class_count(); ++number) {
-    auto& cover = figures["cover"][library.classes.names[number]];
-    cover["mean"] = tally.mean(number);
-    if (!std::isnan(tally.area_m2(number))) cover["area_m2"] = tally.area_m2(number);
-  }
+               {"library_spectra", library.spectra.rows()},
+               {"library_scale", scale}};
+  const auto cover = (options.is_mesma ? run_mesma : run_monte_carlo)(run, options, cube, library, figures);
+  const auto& bands = cube.scene().measurement().moments.bands;
+  cube.add_bands(bands);
+  run.result.add("class_spectra", library.on_bands(bands).class_means().values());
   auto summary = cube.summary();
   summary.update(figures);
+  summary["rms_residual"] = cover.rms_residual();
+  for (Index number = 0; number < library.class_count(); ++number) {
+    auto& own = summary["cover"][classes.names[number]];
+    own["mean"] = cover.mean(number);
+    if (!std::isnan(cover.area_m2(number))) own["area_m2"] = cover.area_m2(number);
+  }
   return summary;
 }
 

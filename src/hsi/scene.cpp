@@ -37,6 +37,7 @@ void Scene::open(const Cube& cube, const SceneSettings& settings) {
                             .rank = team.rank(),
                             .ranks = team.size()};
   plan_ = plan_memory(cube, resources, settings.tile_lines.value_or(0), settings.planes, settings.work_rows);
+  if (!settings.keeps_tiles) plan_.tiles.kept_tiles = 0;
   host_lease_ = budget.take(Pool::host, plan_.host_bytes, "the cube's tiles");
   if (is_gpu) gpu_lease_ = budget.take(Pool::device, resources.device_bytes - plan_.spare_bytes, "the cube's tiles");
   chunk_.reserve((cube.layout.bands + Chunk::extra_rows) * chunk_stride());

@@ -23,7 +23,8 @@ struct SceneSettings {
   Path scratch_folder = ".";          ///< for what does not fit in memory
   bool is_pinned = false;             ///< of `Cube::preloaded`
   bool shows_progress = true;
-  Index work_rows = 0;  ///< doubles that the job keeps for each pixel of a chunk, if they may outnumber the bands
+  bool keeps_tiles = true;  ///< false where one pass is expected, which then saves the time to map their memory
+  Index work_rows = 0;      ///< doubles that the job keeps for each pixel of a chunk, if they may outnumber the bands
 };
 
 /// A rank's strip of the open cube: its screening and moments, and the passes over its pixels. It keeps its buffers

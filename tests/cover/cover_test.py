@@ -148,6 +148,32 @@ class Mesma(Cover):
         self.write_library(spectra, self.classes)
         self.assertIn("class 'water'", self.refusal(*self.command()))
 
+    def test_a_large_cube_is_screened_in_one_pass_as_in_two(self):
+        lines, samples = 512, 520
+        random = np.random.default_rng(3)
+        cube = np.resize(self.pixels, (lines, samples, BANDS)).astype(np.float32)
+        cube += 0.001 * random.standard_normal(cube.shape, np.float32)
+        header = (self.folder / "cube.hdr").read_text()
+        header = header.replace(f"lines = {LINES}", f"lines = {lines}").replace(f"les = {SAMPLES}", f"les = {samples}")
+        (self.folder / "cube.hdr").write_text(header)
+
+        def expect(bands, left_out):
+            cube.tofile(self.folder / "cube.img")
+            summary = self.succeed("cover", "cube.hdr", "--library", "library.csv", "-o", "cover.h5", "--overwrite")
+            self.assertEqual((summary["bands_used"], summary["pixels_used"]), (len(bands), lines * samples - left_out))
+            found, last = self.stored(), cube[-1][:, bands].astype(float)
+            assert_array_equal(
+                found["model"][:, -samples:], plain_mesma(last, self.spectra[:, bands], self.classes, 2)[2]
+            )
+            assert_allclose(summary["cover"]["soil"]["mean"], np.nanmean(found["fractions"][2], dtype=float), 1e-6)
+
+        expect(range(BANDS), 0)
+        # The first line is not among the sampled ones.
+        cube[0, 100:103] = -9999
+        expect(range(BANDS), 3)
+        cube[..., 20] = random.normal(0, 0.1, (lines, samples))
+        expect([band for band in range(BANDS) if band != 20], 3)
+
     def test_thousands_of_spectra(self):
         random = np.random.default_rng(2)
         classes = np.arange(3000) % 3
@@ -296,6 +322,9 @@ class Classes(Cover):
             [["wavelength", *self.names], *by_band, ["class", *self.labels]],
         ]:
             self.expect_classes(library=self.write_table("own.csv", rows))
+        self.expect_classes(library=self.write_table("own.txt", by_row, " "))
+        with_remarks = [["wavelength", *self.labels, "detector"], *([*row, "silicon"] for row in by_band)]
+        self.expect_classes(library=self.write_table("own.csv", with_remarks))
 
     def test_without_any_each_spectrum_is_one(self):
         self.assertEqual(len(self.cover(library="lib.sli")["class"]), 13)

@@ -45,6 +45,7 @@ const std::map<std::string, std::string> given = {
     {"archives",
      "for scene in archive/*/*.hdr; do echo 'map info = {UTM, 1, 1, 4e5, 58e5, 30, 30, 33, North, WGS-84}' >>$scene; "
      "done\n"},
+    {"cover", fmt::format("{}tessera export scene.truth.h5 -o library.csv\n", one_scene)},
     {"export", fmt::format("{}{}tessera unmix scene.hdr -o unmixed.h5 --write-cube\n"
                            "tessera stereo left right -o depth.h5 --calibration calib.txt\n",
                            one_scene, one_campaign)},

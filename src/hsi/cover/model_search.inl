@@ -73,9 +73,11 @@ class ModelSearch {
     if (is_open) extend<Size, 0>(0, misfits);
   }
 
+  /// Fills `row` as it would follow the first `Depth` rows.
   template <int Depth>
-  [[nodiscard]] TESSERA_PORTABLE Row row_of(int spectrum) const {
-    Row row{spectrum, {}, arrays_.entries(spectrum).square, 0, {}};
+  TESSERA_PORTABLE void factor(int spectrum, Row& row) const {
+    row.spectrum = spectrum;
+    row.pivot = arrays_.entries(spectrum).square;
     for (int v = 0; v < vectors; ++v) row.products[v] = load(&arrays_.products(spectrum, first_ + v * lanes));
     double shared[max_model_classes] = {};
     for (int k = 0; k < Depth; ++k) {
@@ -86,15 +88,27 @@ class ModelSearch {
       for (int v = 0; v < vectors; ++v)
         row.products[v] = less_product(row.products[v], splat(row.lower[k]), rows_[k].products[v]);
     }
-    return row;
   }
 
+  /// Makes `spectrum` the row after the first `Depth`, unless it depends on them.
   template <int Depth>
-  TESSERA_PORTABLE bool adopt(const Row& row) {
-    if (!(row.pivot > min_pivot * arrays_.entries(row.spectrum).square)) return false;
-    rows_[Depth] = row;
-    rows_[Depth].inverse_pivot = 1 / row.pivot;
+  TESSERA_PORTABLE bool adopt(int spectrum) {
+    Row& row = rows_[Depth];
+    factor<Depth>(spectrum, row);
+    if (!(row.pivot > min_pivot * arrays_.entries(spectrum).square)) return false;
+    row.inverse_pivot = 1 / row.pivot;
     return true;
+  }
+
+  /// Whether, after the first `Depth` rows, `spectrum` lowers any pixel's misfit by more than `needed`.
+  template <int Depth>
+  [[nodiscard]] TESSERA_PORTABLE bool gains_enough(int spectrum, const Real (&needed)[vectors]) const {
+    Row row;
+    factor<Depth>(spectrum, row);
+    Real excess = splat(0);
+    for (int v = 0; v < vectors; ++v)
+      excess = greater_of(excess, less_product(row.products[v] * row.products[v], needed[v], splat(row.pivot)));
+    return any(excess > splat(0));
   }
 
   /// Goes through the models of `Size` spectra that begin with the first `Depth` rows, which leave `misfits`.
@@ -106,7 +120,7 @@ class ModelSearch {
       for (int spectrum = start; spectrum < rules_.spectra; ++spectrum) {
         const int next = arrays_.entries(spectrum).next_class;
         if (next == rules_.spectra) return;
-        if (!adopt<Depth>(row_of<Depth>(spectrum))) continue;
+        if (!adopt<Depth>(spectrum)) continue;
         const Row& row = rows_[Depth];
         Real left[vectors];
         for (int v = 0; v < vectors; ++v)
@@ -121,14 +135,13 @@ class ModelSearch {
     Real needed[vectors];
     for (int v = 0; v < vectors; ++v) needed[v] = misfits[v] - load(&ceilings_[v * lanes]);
     for (int first = start; first < rules_.spectra; first += spectra_at_once) {
-      Row rows[spectra_at_once];
-      for (int k = 0; k < spectra_at_once; ++k)
-        rows[k] = row_of<Size - 1>(k == 0 || first + k < rules_.spectra ? first + k : first);
-      for (const Row& row : rows) {
-        Real excess = less_product(row.products[0] * row.products[0], needed[0], splat(row.pivot));
-        for (int v = 1; v < vectors; ++v)
-          excess = greater_of(excess, less_product(row.products[v] * row.products[v], needed[v], splat(row.pivot)));
-        if (!any(excess > splat(0)) || !adopt<Size - 1>(row)) continue;
+      unsigned promising = 0;
+      for (int k = 0; k < spectra_at_once; ++k) {
+        const bool exists = k == 0 || first + k < rules_.spectra;
+        promising |= static_cast<unsigned>(gains_enough<Size - 1>(exists ? first + k : first, needed) && exists) << k;
+      }
+      for (int spectrum = first; promising != 0; ++spectrum, promising >>= 1) {
+        if (promising % 2 == 0 || !adopt<Size - 1>(spectrum)) continue;
         for (int v = 0; v < vectors; ++v) try_model<Size>(v, misfits[v], needed[v]);
       }
     }
