@@ -150,7 +150,10 @@ def scenes(bench: Bench) -> Figures:
     # The copies must not still be on their way to the disk.
     os.sync()
     figures: Figures = {}
-    for name, (job, parameters) in workloads(bench).items():
+    work = workloads(bench)
+    # Several of the targets are materials of the scene, and make some 23,000 regions. As a rule, targets are rare.
+    work["ace_with_few_regions"] = ("targets", work["ace"][1] | {"threshold": 0.9})
+    for name, (job, parameters) in work.items():
         with tempfile.TemporaryDirectory(dir=TMPFS) as folder:
             output, campaign = Path(folder) / "results", bench.folder / "campaign.toml"
             keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in parameters.items())

@@ -53,7 +53,7 @@ struct AnomalyOptions : ProductOptions {
 Schema anomalies_schema() {
   return Schema{{.name = "score",
                  .dimensions = {"y", "x"},
-                 .long_name = "RX: the squared Mahalanobis distance from the background",
+                 .long_name = "squared Mahalanobis distance from the background",
                  .role = Role::map,
                  .title = "RX score"}} +
          regions_schema() + cube_schema();

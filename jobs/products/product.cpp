@@ -26,6 +26,7 @@ ProductTask::ProductTask(Run& run, const ProductOptions& options)
   const io::StoredResult result(options.background, {"pool", "unmix", "transform"}, "a background");
   given_ = read_moments(result);
   given_->grid.name = options.background;
+  given_->moments.exact_sums = {};
   const auto& moments = given_->moments;
   if (result.has("noise_covariance")) {
     const Index bands = std::ssize(moments.bands);
@@ -53,7 +54,8 @@ hsi::Background ProductTask::given_on(const std::vector<Index>& bands) const {
 
 void ProductTask::make(const hsi::ScreenSettings& screening, const Pass& pass) {
   if (!given_) {
-    used_ = {measure(screening).moments};
+    const auto& own = measure(screening).moments;
+    used_ = {{own.bands, own.pixels, own.mean, own.covariance}};
     pass(used_);
   } else {
     bool is_first = true;

@@ -77,7 +77,8 @@ struct TargetFile {
     std::vector<Index> bands;
     std::ranges::set_difference(first_indices(cube.layout.bands), cube.flagged_bands, std::back_inserter(bands));
     auto read = read_spectra_for(source, cube, bands);
-    for (auto row = std::ssize(read.names); row < read.values.rows(); ++row) read.names.push_back(std::to_string(row));
+    for (auto row = std::ssize(read.names); row < read.values.rows(); ++row)
+      read.names.push_back(fmt::format("spectrum {}", row));
     library = Matrix(read.values.rows(), cube.layout.bands);
     for (Index row = 0; row < library.rows(); ++row) {
       for (std::size_t i = 0; i < bands.size(); ++i) library(row, bands[i]) = read.values.row(row)[i];

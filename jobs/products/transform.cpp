@@ -49,8 +49,7 @@ Schema transform_schema() {
                 {.name = "basis",
                  .dimensions = {"component", "band"},
                  .long_name = "weight of the band in the component",
-                 .role = Role::spectra,
-                 .title = "Basis"},
+                 .role = Role::spectra},
                 {"noise_covariance", {"band", "band2"}, "covariance of the noise of the scaled values"}} +
          statistics_schema() + cube_schema();
 }
@@ -102,10 +101,12 @@ Json run_transform(Run& run, const TransformOptions& options) {
   task.warnings.insert(task.warnings.end(), found.warnings.begin(), found.warnings.end());
   const auto& values = found.eigenvalues;
   auto summary = task.summary();
-  summary.update({{"method", options.method == Transform::pca ? "pca" : "mnf"},
-                  {"components", found.basis.rows()},
-                  {"variance_kept", std::reduce(values.begin(), values.begin() + found.basis.rows()) /
-                                        std::reduce(values.begin(), values.end())}});
+  const bool is_pca = options.method == Transform::pca;
+  summary.update({{"method", is_pca ? "pca" : "mnf"}, {"components", found.basis.rows()}});
+  if (is_pca) {
+    summary["variance_kept"] =
+        std::reduce(values.begin(), values.begin() + found.basis.rows()) / std::reduce(values.begin(), values.end());
+  }
   return summary;
 }
 

@@ -130,7 +130,7 @@ class Defaults(Products):
         targets[1, :12] = targets[2, 5] = np.nan
         summary, found = self.result(self.write(self.cube), "--spectra", self.save(targets, "t.npy"), job="targets")
         self.assertEqual((summary["targets"], summary["dropped_because"]["uncovered"]), (5, [5]))
-        self.assertIn("such as '1'", summary["warnings"][0])
+        self.assertIn("such as 'spectrum 1'", summary["warnings"][0])
         whole = np.delete(np.delete(targets, 1, 0), 5, 1)
         self.assert_close(found["score"], reference.target_scores(np.delete(self.cube, 5, 2), whole, "ace"))
 
