@@ -213,6 +213,14 @@ class Backgrounds(Products):
             np.testing.assert_allclose(found["wavelength"], NM)
             self.assert_close(found["score"], reference.rx(resampled, self.pooled))
 
+    def test_a_pool_of_several_sensors_is_the_background_of_each(self):
+        shifted = self.on_grid(self.whole[25:], "shifted", NM + 20)
+        self.succeed("pool", self.headers[0], shifted, "--grid", self.headers[0], "-o", "both.h5")
+        runs = [self.result(cube, "--background", "both.h5", job="anomalies") for cube in (self.headers[0], shifted)]
+        # Over the pixels that gave the covariance, RX adds up to the bands times one less than their number.
+        total = sum(found["score"].sum(dtype=float) for _, found in runs)
+        self.assertAlmostEqual(total / (runs[0][0]["bands_used"] * 2999), 1, delta=1e-6)
+
     def test_other_units_and_other_bands_are_refused(self):
         for cause, header in [
             ("another scale", self.on_grid(self.north * 10000, "scaled")),

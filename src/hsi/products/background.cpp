@@ -7,7 +7,6 @@
 
 #include "hsi/noise.hpp"
 #include "hsi/pool.hpp"
-#include "hsi/spectral_match.hpp"
 #include "linalg/dense.hpp"
 
 namespace tessera::hsi {
@@ -47,16 +46,13 @@ void Background::keep_only(const std::vector<Index>& bands) {
 }
 
 void Background::resample_from(const Cube& cube, const std::vector<Index>& bands, const Cube& grid) {
+  const GridMap map(cube, bands, grid);
+  keep_only(map.bands);
+  std::vector<Index> columns;
+  for (const Index band : moments.bands)
+    columns.push_back(std::ranges::lower_bound(map.bands, band) - map.bands.begin());
+  resampling = map.weights.select_columns(columns).transposed();
   cube_bands = bands;
-  Matrix each_band(std::ssize(bands), std::ssize(bands));
-  for (Index band = 0; band < each_band.rows(); ++band) each_band(band, band) = 1;
-  resampling =
-      resample_spectra(each_band, select(in_nanometres(cube.wavelengths), bands), in_nanometres(grid.wavelengths))
-          .select_columns(moments.bands)
-          .transposed();
-  auto kept = first_indices(resampling->rows());
-  std::erase_if(kept, [&](Index i) { return std::isnan((*resampling)(i, 0)); });
-  keep(kept);
 }
 
 Matrix Background::whiten(Team& team, const Matrix& covariance) {
@@ -92,11 +88,7 @@ Matrix Background::from_cube(const Matrix& spectra) const {
 }
 
 bool needs_resampling(const Cube& cube, const Cube& grid) {
-  if (!cube.wavelengths.empty() && !grid.wavelengths.empty()) {
-    return !std::ranges::equal(
-        in_nanometres(cube.wavelengths), in_nanometres(grid.wavelengths),
-        [](double own, double other) { return std::abs(own - other) <= wavelength_tolerance_nm; });
-  }
+  if (!cube.wavelengths.empty() && !grid.wavelengths.empty()) return !grid_difference(cube, grid).empty();
   if (cube.layout.bands == grid.layout.bands) return false;
   throw InputError(fmt::format("{} has {} bands and {} has {}, and only wavelengths on both sides could match them",
                                cube.name, cube.layout.bands, grid.name, grid.layout.bands));
