@@ -24,6 +24,8 @@ MODULES = {
 }
 # These stay the system's own.
 NOT_CARRIED = {"libc6", "libgcc-s1", "libstdc++6", "zlib1g"}
+# auditwheel takes these for granted, as on a desktop. A server or a container may lack them.
+DESKTOP_LIBRARIES = re.compile(r"lib(GL|ICE|SM|X11|Xext|Xrender|expat|g(lib|object|thread)-2\.0)\.so\.\d+")
 
 
 def output_of(*command: str | Path, variables: dict[str, str] | None = None) -> str:
@@ -53,7 +55,7 @@ def add_notices(files: set[Path], folder: Path) -> None:
 def add_metadata(tree: Path, part: str) -> Path:
     python = f"cp{sys.version_info.major}{sys.version_info.minor}"
     if part == "main":
-        folder = tree / prepare_metadata_for_build_wheel(str(tree))
+        folder = tree / str(prepare_metadata_for_build_wheel(str(tree)))
         data = folder.with_suffix(".data")
         data.mkdir()
         script = (tree / "scripts").rename(data / "scripts") / "tessera"
@@ -90,7 +92,13 @@ def make_wheel(build: Path, part: str, folder: Path, work: Path) -> None:
         shutil.copytree("/usr/share/gdal", tree / "tessera/gdal-data")
         shutil.copy(projections := Path("/usr/share/proj/proj.db"), tree / "tessera/gdal-data")
         carried |= {projections, Path("/usr/share/gdal/header.dxf")}
-    add_notices(carried, add_metadata(tree, part) / "licenses/libraries")
+    metadata = add_metadata(tree, part)
+    add_notices(carried, metadata / "licenses/libraries")
+    libraries = tree / f"{metadata.name.partition('-')[0]}.libs"
+    for path in carried:
+        if soname := DESKTOP_LIBRARIES.match(path.name):
+            libraries.mkdir(exist_ok=True)
+            shutil.copy(path, libraries / soname[0])
 
     output_of(sys.executable, "-m", "wheel", "pack", tree, "--dest-dir", work)
     # An installed tree no longer names a Kokkos of the checkout.
