@@ -71,7 +71,9 @@ Json run_anomalies(Run& run, const AnomalyOptions& options) {
   auto& context = run.context;
   ProductTask task(run, options);
   const auto windows = options.windows_in(task.cube());
-  Regions regions(run, options.regions, task.scored(), {.kind = hsi::ScoreKind::chi_square});
+  // A ring's covariance comes from few pixels, which gives the scores a longer tail than chi-square's.
+  const hsi::Scores scores{.kind = hsi::ScoreKind::chi_square, .deviations = windows ? 7.0 : 6.0};
+  Regions regions(run, options.regions, task.scored(), scores);
   std::optional<hsi::LocalRx::Plan> local;
   if (windows) {
     local = hsi::LocalRx::plan(context, task.cube().layout, windows->inner, windows->outer, task.settings.tile_lines);

@@ -36,6 +36,12 @@ class Defaults(Products):
                 self.result(self.write(planted), *flags, job=job)
                 self.assertEqual(self.peaks(), [(10, 20), (39, 0)])
 
+    def test_an_anomaly_of_ten_deviations_is_found_in_three_bands(self):
+        cube = 1 + 0.01 * self.random.standard_normal((100, 100, 3))
+        cube[30, 40] = [1.1, 1, 1]
+        self.result(self.write(cube), "--screen", "off", job="anomalies")
+        self.assertEqual(self.peaks(), [(30, 40)])
+
     def test_screening_keeps_the_anomalies_and_leaves_out_the_fill(self):
         stored = (self.cube * 3000).astype(np.uint16)
         stored[:, :3] = 0

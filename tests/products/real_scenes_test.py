@@ -6,6 +6,7 @@ import unittest
 import numpy as np
 import reference
 import scipy.io
+import scipy.ndimage
 from reference import Products
 from runs import DATA, needs_data
 
@@ -36,6 +37,30 @@ class RealScenes(Products):
                 self.assertGreater(
                     self.result(path, *flags, "--truth", truth, job=job)[0]["auc"], auc - 0.005, (path.name, method)
                 )
+
+    def test_the_default_threshold_finds_marked_targets_and_passes_little_else(self):
+        for path, _, spectra, _ in self.scenes():
+            marked = scipy.io.loadmat(path).get("map")
+            if marked is None:
+                continue
+            with self.subTest(scene=path.name):
+                summary, found = self.result(path, "--spectra", spectra, "--method", "sam", job="targets")
+                passes = found["score"][0] < summary["threshold"]
+                objects, count = scipy.ndimage.label(marked, np.ones((3, 3)))
+                self.assertEqual(set(objects[passes]) - {0}, set(range(1, count + 1)))
+                self.assertLess(passes.mean(), 0.01)
+
+                summary, found = self.result(path, job="anomalies")
+                passes = found["score"] > summary["threshold"]
+                self.assertLess(passes.mean(), 0.015)
+                # In the town, over twenty unmarked pixels score higher than any marked one.
+                self.assertTrue((passes if "urban" in path.name else marked[passes]).any())
+
+    def test_no_mineral_is_found_by_its_angle_in_fields_of_lettuce(self):
+        minerals = scipy.io.loadmat(HSI / "USGS_1995_Library.mat")["datalib"][:, 3:483:4]
+        spectra = self.save(np.delete(minerals, [*range(107, 112), *range(153, 167), 223], 0).T, "minerals.npy")
+        summary, _ = self.result(HSI / "SalinasA_corrected.mat", "--spectra", spectra, "--method", "sam", job="targets")
+        self.assertEqual(summary["regions"], 0)
 
     def test_mnf_eigenvalues_hold(self):
         for path, _, _, expected in self.scenes():

@@ -22,6 +22,11 @@ constexpr Index min_for_spread = 10;
 constexpr double upper_share = 0.9;
 constexpr double upper_deviations = 1.2815515655446004;
 
+/// In radians. Spectra further apart than the first are of different materials, however unlike the rest of the scene
+/// is. Those within the second are a match, unless much of the scene is nearly as close.
+constexpr double widest_angle = 0.1;
+constexpr double close_angle = 0.07;
+
 double quantile_of(std::vector<float>& values, double share) {
   const auto place = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
   std::nth_element(values.begin(), place, values.end());
@@ -37,10 +42,16 @@ double threshold_of(std::vector<float>& sample, const Scores& scores) {
     return std::pow(std::tanh(reach * std::atanh(upper)), 2);
   }
   const double median = quantile_of(sample, 0.5);
-  const double upper = quantile_of(sample, scores.kind == ScoreKind::angle ? 1 - upper_share : upper_share);
+  if (scores.kind == ScoreKind::angle) {
+    const double near = quantile_of(sample, 1 - upper_share);
+    const double outlying = median > 0 ? median * std::pow(near / median, reach) : 0;
+    // In a scene of unlike covers, the spread is that between them, and puts `outlying` below the sensor's noise.
+    return std::min(std::max(outlying, std::min(near / 3, close_angle)), widest_angle);
+  }
+  const double upper = quantile_of(sample, upper_share);
   if (scores.kind == ScoreKind::normal || !(median > 0)) return median + reach * (upper - median);
-  // A scene is a mixture of covers, whose distances and angles spread by factors.
-  return median * std::pow(upper / median, reach);
+  // The cube root of chi-square is about normal (Wilson and Hilferty).
+  return median * std::pow(1 + reach * (std::cbrt(upper / median) - 1), 3);
 }
 
 }  // namespace
