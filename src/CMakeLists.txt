@@ -103,9 +103,8 @@ tessera_unit(tessera_core results OPTIONS ${glue}
   FILES engine/memory_store.cpp engine/result.cpp engine/result_writer.cpp engine/skipped_items.cpp engine/spool.cpp)
 tessera_unit(tessera_core algebra
   FILES learn/average_precision.cpp learn/linear.cpp linalg/assignment.cpp linalg/dense.cpp)
-tessera_unit(tessera_core hsi_cover OPTIONS -fno-trapping-math
-  FILES hsi/cover/library.cpp hsi/cover/line_sample.cpp hsi/cover/mesma.cpp hsi/cover/monte_carlo.cpp
-        hsi/cover/tally.cpp)
+tessera_unit(tessera_core hsi_cover
+  FILES hsi/cover/library.cpp hsi/cover/line_sample.cpp hsi/cover/mesma.cpp hsi/cover/monte_carlo.cpp)
 tessera_unit(tessera_core hsi_screening
   FILES hsi/band_screen.cpp hsi/band_survey.cpp hsi/border_survey.cpp hsi/gap_filler.cpp hsi/pixel_sample.cpp
         hsi/pixel_screen.cpp hsi/resident_cube.cpp hsi/screening.cpp hsi/value_limits.cpp)

@@ -7,7 +7,6 @@
 #include "hsi/cover/line_sample.hpp"
 #include "hsi/cover/mesma.hpp"
 #include "hsi/cover/monte_carlo.hpp"
-#include "hsi/cover/tally.hpp"
 #include "io/spectra/classes.hpp"
 #include "jobs/cube_job.hpp"
 #include "jobs/presentations.hpp"
@@ -156,20 +155,23 @@ void refuse_unless_reflectance(const Cube& cube, const hsi::Moments& moments) {
 
 /// Collective. One pass with the kept `Solver`, whose planes start with so many `fractions` and the residual.
 template <class Solver, class Settings>
-hsi::CoverTally map_cover(CubeTask& cube, const hsi::Library& library, const Settings& settings, Index fractions,
+hsi::SceneCover map_cover(CubeTask& cube, const hsi::Library& library, const Settings& settings, Index fractions,
                           const WriteLines& write) {
   auto& scene = cube.scene();
   auto& solver = scene.context.kept<Solver>();
   solver.prepare(scene, library, settings);
   scene.select(library.bands, std::vector<double>(library.bands.size()));
-  hsi::CoverTally tally(fractions, cube.cube().layout.samples, cube.file.place);
-  scene.write_maps("fractions", cube.settings.planes, tally.before(write),
-                   [&](const hsi::Chunk& chunk, const hsi::Maps& maps) { solver.solve(scene, chunk, maps); });
-  tally.pool(scene.team);
-  return tally;
+  return scene.context.kept<hsi::CoverSums>().write_maps(
+      scene, "fractions", fractions, cube.settings.planes, cube.file.place, write,
+      [&](const hsi::Chunk& chunk, const hsi::Maps& maps) { solver.solve(scene, chunk, maps); });
 }
 
-hsi::CoverTally run_mesma(Run& run, const CoverOptions& options, CubeTask& cube, const hsi::Library& library,
+/// Single precision, as in the maps, hides the order in which the ranks' sums were added.
+double rms_residual(const hsi::SceneCover& cover) {
+  return static_cast<float>(std::sqrt(cover.squared_residuals / static_cast<double>(cover.pixels)));
+}
+
+hsi::SceneCover run_mesma(Run& run, const CoverOptions& options, CubeTask& cube, const hsi::Library& library,
                           Json& figures) {
   const Index classes = library.class_count();
   const Index models = hsi::count_models(library, options.mesma.max_classes);
@@ -188,7 +190,7 @@ hsi::CoverTally run_mesma(Run& run, const CoverOptions& options, CubeTask& cube,
 
   run.context.timers().begin_stage("fractions");
   const auto write = cube.add_maps({"fractions", "shade", "residual", "model"});
-  hsi::CoverTally cover(0, 0, std::nullopt);
+  hsi::SceneCover cover;
   const auto pass = [&](const std::vector<Index>& bands) {
     cover = map_cover<hsi::Mesma>(cube, library.on_bands(bands), options.mesma, classes + 1, write);
   };
@@ -199,8 +201,8 @@ hsi::CoverTally run_mesma(Run& run, const CoverOptions& options, CubeTask& cube,
   }
 
   const double modelled =
-      100 * static_cast<double>(cover.pixels()) / static_cast<double>(cube.scene().measurement().moments.pixels);
-  figures.update({{"models", models}, {"modelled_percent", modelled}, {"mean_shade", cover.mean(classes)}});
+      100 * static_cast<double>(cover.pixels) / static_cast<double>(cube.scene().measurement().moments.pixels);
+  figures.update({{"models", models}, {"modelled_percent", modelled}, {"mean_shade", cover.means.back()}});
   constexpr double min_typical_percent = 75;
   if (modelled < min_typical_percent) {
     cube.warnings.push_back(fmt::format(
@@ -212,7 +214,7 @@ hsi::CoverTally run_mesma(Run& run, const CoverOptions& options, CubeTask& cube,
   return cover;
 }
 
-hsi::CoverTally run_monte_carlo(Run& run, const CoverOptions& options, CubeTask& cube, const hsi::Library& library,
+hsi::SceneCover run_monte_carlo(Run& run, const CoverOptions& options, CubeTask& cube, const hsi::Library& library,
                                 Json& figures) {
   const Index classes = library.class_count();
   const hsi::Draws draws(library, options.draws, run.common.seed);
@@ -235,7 +237,7 @@ hsi::CoverTally run_monte_carlo(Run& run, const CoverOptions& options, CubeTask&
         "every draw holds the whole library, so /fraction_sd is 0; give more spectra, or a smaller --draw-size");
   const double signal = std::sqrt(dot(moments.mean, moments.mean) / static_cast<double>(moments.mean.size()));
   constexpr double max_typical_share = 0.2;
-  if (const double share = cover.rms_residual() / signal; share > max_typical_share) {
+  if (const double share = rms_residual(cover) / signal; share > max_typical_share) {
     cube.warnings.push_back(
         fmt::format("the library leaves a residual of {:.0f}% of the signal; does it hold the scene's "
                     "materials, and are both in reflectance?",
@@ -266,12 +268,7 @@ Json run_cover(Run& run, const CoverOptions& options) {
   run.result.add("class_spectra", library.on_bands(bands).class_means().values());
   auto summary = cube.summary();
   summary.update(figures);
-  summary["rms_residual"] = cover.rms_residual();
-  for (Index number = 0; number < library.class_count(); ++number) {
-    auto& own = summary["cover"][classes.names[number]];
-    own["mean"] = cover.mean(number);
-    if (!std::isnan(cover.area_m2(number))) own["area_m2"] = cover.area_m2(number);
-  }
+  summary.update({{"rms_residual", rms_residual(cover)}, {"cover", cover_fields(classes.names, cover)}});
   return summary;
 }
 
