@@ -16,18 +16,17 @@ SceneCover CoverSums::write_maps(Scene& scene, const std::string& label, Index f
   const Index parts = engine::Device::is_gpu() ? std::clamp<Index>(samples / 32, 1, 16) : 1;
   const Index summed = fractions + 2;
   sums_.reserve_zeroed(device, scene.strip().tile_lines * summed * parts * 2);
-  areas_.reserve(0);
+  // Uploaded once, since each upload waits behind those of the next task's cube.
+  const auto own = scene.strip().lines;
+  std::vector<double> areas_m2(place ? own.count : 0);
+  for (Index line = 0; line < std::ssize(areas_m2); ++line) {
+    const auto middle = place->from(static_cast<double>(samples) / 2, static_cast<double>(own.first + line) + 0.5);
+    areas_m2[line] = cell_area_m2(*place, middle.transform[3]);
+  }
+  if (!areas_m2.empty()) areas_.upload(device, areas_m2);
   scene.write_maps(label, planes, write, fill, [&](LineRange lines, const Maps& maps) {
-    if (place) {
-      std::vector<double> areas_m2(lines.count);
-      for (Index line = 0; line < lines.count; ++line) {
-        const auto middle =
-            place->from(static_cast<double>(samples) / 2, static_cast<double>(lines.first + line) + 0.5);
-        areas_m2[line] = cell_area_m2(*place, middle.transform[3]);
-      }
-      areas_.upload(device, areas_m2);
-    }
-    add_line_sums(device, {maps, fractions, lines.count, samples}, parts, areas_.span(), sums_.span());
+    const auto weights = place ? areas_.span().subspan(lines.first - own.first, lines.count) : std::span<double>();
+    add_line_sums(device, {maps, fractions, lines.count, samples}, parts, weights, sums_.span());
   });
 
   const auto of_lines = sums_.download(device);

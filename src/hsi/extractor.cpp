@@ -122,6 +122,11 @@ void Extractor::refine(const Moments& moments, const Eigensystems& eigen, const 
 }
 
 Extraction Extractor::extract(const Moments& moments, const Eigensystems& eigen, const ExtractionSettings& settings) {
+  // A sampled pixel has 2p + 2 coordinates, a few more rows, and p abundances. The projected pixels get what is left.
+  const Index sampled =
+      std::min(scene_.cube().layout.pixels(), settings.method == Method::refined ? refined_pixels : compared_pixels);
+  const Index sample_bytes = bytes_of<double>(2 * settings.endmembers + 6) + bytes_of<float>(settings.endmembers + 2);
+  const auto for_sample = scene_.context.budget().take_up_to(engine::Pool::device, sampled * sample_bytes);
   Extraction extraction;
   if (settings.method == Method::atgp) {
     const auto subspace = project(moments, eigen, settings.endmembers, Projection::plain);

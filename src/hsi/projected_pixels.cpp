@@ -25,7 +25,7 @@ void ProjectedPixels::plan_storage() {
   const auto& strip = scene_.strip();
   const Index samples = scene_.cube().layout.samples;
   const Index tiles = divide_up(strip.lines.count, strip.tile_lines);
-  const Index room = scene_.plan().spare_bytes / spilled_tile_bytes();
+  const Index room = scene_.context.budget().left(engine::Pool::device) / spilled_tile_bytes();
   // Spilling itself needs room: for the tiles in flight, and for one on the device and on the host.
   resident_tiles_ = room >= tiles ? tiles : std::max<Index>(0, room - 2 * spilled_tiles_in_flight - 2);
   spilled_tiles_ = tiles - resident_tiles_;

@@ -72,6 +72,8 @@ bool Screening::observe_on_gpu(const std::vector<Index>& surveyed) {
   // More would be screened sooner by the readers, side by side.
   constexpr std::size_t max_suspect_lines = 12;
   if (cube_.on_gpu == nullptr || is_mending_ || bands_.empty()) return false;
+  // With nothing to scan, readers copy the samples from the host's copy sooner, and while the kernels run.
+  if (cube_.preloaded != nullptr && !is_on() && has_moments_) return false;
   auto& resident = state_.resident;
   const auto lines = scene_.strip().lines;
   resident.open(scene_.device, cube_, lines);

@@ -30,6 +30,7 @@ double typical_length(const Moments& moments, const std::vector<Index>& kept) {
 Analysis Unmixer::analyse(const AnalysisSettings& settings) {
   warnings.clear();
   fitted_pixels_.reset();
+  fits_.clear();
   const auto& noise = scene_.noise();
   const auto& eigen = scene_.eigensystems();
   const Stopwatch algebra;
@@ -89,6 +90,10 @@ void Unmixer::check(const Matrix& spectra, const std::vector<Index>& kept, Const
 }
 
 Fit Unmixer::fit(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint) {
+  const std::tuple question(spectra, kept, constraint);
+  for (const auto& [asked, answer] : fits_) {
+    if (asked == question) return answer;
+  }
   if (!fitted_pixels_) fitted_pixels_ = scene_.sample(PixelSample::few_pixels);
   const auto sample = fitted_pixels_->select_columns(kept);
   const Index pixels = sample.rows();
@@ -117,7 +122,7 @@ Fit Unmixer::fit(const Matrix& spectra, const std::vector<Index>& kept, Constrai
     fit = {std::sqrt(squares / dot(sample.values(), sample.values())), sum / static_cast<double>(pixels)};
   }
   scene_.team.broadcast(std::span(&fit, 1));
-  return fit;
+  return fits_.emplace_back(question, fit).second;
 }
 
 SceneCover Unmixer::map(const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint,

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "hsi/analysis.hpp"
@@ -51,6 +52,8 @@ class Unmixer {
   CoverSums cover_;
   MixtureSolver sample_solver_;
   std::optional<Matrix> fitted_pixels_;
+  /// Several checks ask for the same fit.
+  std::vector<std::pair<std::tuple<Matrix, std::vector<Index>, Constraint>, Fit>> fits_;
   engine::Buffer<double> fitted_values_{"hsi::fitted_sample"};
   engine::Buffer<float> fitted_maps_{"hsi::fitted_sample_maps"};
 };

@@ -60,12 +60,16 @@ class Synthetic(Unmixing):
         for labels in {"wavelength": visible}, {}:
             for peak in 1, 100, 1e4:
                 given = "--endmembers", self.write_spectra(spectra, NAMES, visible)
-                self.assertAlmostEqual(self.result(self.write(cube * peak, **labels), *given)[0]["library_scale"], 1 / peak)
+                self.assertAlmostEqual(
+                    self.result(self.write(cube * peak, **labels), *given)[0]["library_scale"], 1 / peak
+                )
                 scene = self.write(cube * light * peak, **labels)
                 self.assertIn("reflectance and the cube radiance", self.refusal("unmix", scene, *given, "-o", "r.h5"))
         self.assertIn("radiance", self.result(scene, *given, "--library-scale", 1e-4)[0]["warnings"][0])
         given = "--endmembers", self.write_spectra(100 * spectra * sun / sun.max(), NAMES, visible)
-        self.assertIn("radiance and the cube reflectance", self.refusal("unmix", self.write(cube), *given, "-o", "r.h5"))
+        self.assertIn(
+            "radiance and the cube reflectance", self.refusal("unmix", self.write(cube), *given, "-o", "r.h5")
+        )
 
     def test_shade_takes_up_the_light_and_is_suggested(self):
         self.assertEqual(self.result(self.scene(self.cube), *self.given(self.spectra))[0]["warnings"], [])
@@ -167,7 +171,9 @@ class Real(Unmixing):
         bands = scipy.io.loadmat(JASPER)["SlectBands"].ravel().astype(int)[:52] - 1
         wavelengths = 1000 * scipy.io.loadmat(HSI / "USGS_1995_Library.mat")["datalib"][bands, 0]
         given = "--endmembers", self.write_spectra(jasper_spectra()[:, :52], list("abcd"), wavelengths)
-        self.assertEqual(self.result(self.write(jasper()[..., :52], wavelength=wavelengths), *given)[0]["endmembers"], 4)
+        self.assertEqual(
+            self.result(self.write(jasper()[..., :52], wavelength=wavelengths), *given)[0]["endmembers"], 4
+        )
         sun = (500 / wavelengths) ** 5 / np.expm1(2480 / wavelengths)
         salinas = scipy.io.loadmat(HSI / "SalinasA_corrected.mat")["salinasA_corrected"]
         for cube in jasper()[..., :52] * sun / sun.max() * 2, salinas[..., bands] / 1e4:
