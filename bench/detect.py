@@ -1,4 +1,4 @@
-"""Measures detect, prefilter-train and tune, and prints one JSON object. Exits 1 if a target is missed.
+"""Measures detect, detect-train, prefilter-train and tune, and prints one JSON object. Exits 1 if a target is missed.
 
 peer      the XML model beside OpenCV's cv::dpm on the same cores, taking turns; for a CPU build
 threshold --threshold auto beside other rules on the VOC images with both years' models, then on Penn-Fudan
@@ -6,6 +6,8 @@ pruning   trains, tunes and evaluates on three separate parts of the VOC images
 rotations the same for person and car on five such splits, side by side
 tuning    tune beside one unpruned pass, and beside real runs at three of its thresholds
 steady    all classes on images of 500x375 in each mode; the target is for a GPU
+payoff    all classes on all the VOC images, pruned beside unpruned, and the AP that is lost; the target is for a GPU
+training  detect-train on number plates, and on half of Penn-Fudan beside its roots alone and the INRIA model
 memory    all classes on a 24-megapixel mosaic of photographs, and a small set beside a large one
 """
 
@@ -35,8 +37,8 @@ CLASSES = [
     path.stem.removesuffix("_final") for path in sorted(MODELS.glob("VOC2007/*.mat")) if "grammar" not in path.stem
 ]
 
-LEAST_RATIOS = {"unpruned": 3, "pruned": 10}
-MOST_GPU_MS = 3
+MIN_RATIOS = {"unpruned": 3, "pruned": 10}
+MAX_GPU_MS = 3
 DEFAULT_ENOUGH = "0.97"
 PRUNING_TARGET = "person and car, by default: pruned >= 0.95 and ap_loss <= 0.01"
 
@@ -159,8 +161,8 @@ def beside_peer(bench: Bench) -> Figures:
         ms = {name: round(median(values), 1) for name, values in times.items()}
         figures[f"threads_{threads}"] = {"ms": ms, "ratio": {mode: round(ms["opencv"] / ms[mode], 1) for mode in modes}}
     ratios = [entry["ratio"] for entry in figures.values() if "ratio" in entry]
-    met = all(ratio[mode] >= least for ratio in ratios for mode, least in LEAST_RATIOS.items())
-    return {"opencv": peer["version"], **figures, "target": f"ratio >= {LEAST_RATIOS}", "met": met}
+    met = all(ratio[mode] >= lowest for ratio in ratios for mode, lowest in MIN_RATIOS.items())
+    return {"opencv": peer["version"], **figures, "target": f"ratio >= {MIN_RATIOS}", "met": met}
 
 
 @dataclass
@@ -195,7 +197,7 @@ def working_threshold(bench: Bench) -> Figures:
     """The VOC 2007 models were trained on most of these images, and the VOC 2010 ones on none."""
     models = scored_models(bench, "VOC2007") + scored_models(bench, "VOC2010")
 
-    def judge(thresholds: list[float]) -> Figures:
+    def figures_at(thresholds: list[float]) -> Figures:
         hits, false, objects = np.array([own.counts(at) for own, at in zip(models, thresholds, strict=True)]).T
         return {
             "mean_f1": round(float(np.mean(2 * hits / (hits + false + objects))), 4),
@@ -204,12 +206,12 @@ def working_threshold(bench: Bench) -> Figures:
         }
 
     rules = {
-        "auto": judge([own.auto_threshold for own in models]),
-        "model": judge([own.own_threshold for own in models]),
+        "auto": figures_at([own.auto_threshold for own in models]),
+        "model": figures_at([own.own_threshold for own in models]),
     }
-    rules |= {str(step / 10): judge([step / 10] * len(models)) for step in range(-9, -3)}
+    rules |= {str(step / 10): figures_at([step / 10] * len(models)) for step in range(-9, -3)}
     best_mirrored = max(
-        judge([min(2 * mirror - own.own_threshold, highest) for own in models])["mean_f1"]
+        figures_at([min(2 * mirror - own.own_threshold, highest) for own in models])["mean_f1"]
         for mirror, highest in product(np.arange(-96, -87) / 100, np.arange(-6, -1) / 10)
     )
     flags: Words = ["--model", MODELS / "VOC2007/person_final.mat", "--annotations", STREETS, "--threshold"]
@@ -232,13 +234,13 @@ def is_well_pruned(row: Figures) -> bool:
 def pruning(bench: Bench) -> Figures:
     table = bench.losses([DEFAULT_ENOUGH])
     fast = max(abs(own["ap"] - table[own["name"]]["ap"]) for own in bench.evaluate("--precision", "fast"))
-    judged = [table[name]["enough_pruned"][DEFAULT_ENOUGH] for name in ["person", "car"] if name in table]
+    checked = [table[name]["enough_pruned"][DEFAULT_ENOUGH] for name in ["person", "car"] if name in table]
     return {
         "images": {name: len(images) for name, images in bench.parts.items()},
         "classes": table,
         "fast_moves_ap_by": round(fast, 5),
         "target": f"{PRUNING_TARGET}; fast_moves_ap_by <= 0.005",
-        "met": all(map(is_well_pruned, judged)) and fast <= 0.005,
+        "met": all(map(is_well_pruned, checked)) and fast <= 0.005,
     }
 
 
@@ -313,8 +315,74 @@ def steady_state(bench: Bench) -> Figures:
                     "mixed_sizes_images_per_second": round(mixed["images_per_second"]),
                     "whole_process_images_per_second": round(mixed["images"] / mixed["process"]["seconds"]),
                 }
-    met = min(mode["ms"] for mode in figures.values()) <= MOST_GPU_MS if on_gpu else None
-    return {"device": summary["device"], **figures, "target": f"ms <= {MOST_GPU_MS} on a GPU, in some mode", "met": met}
+    met = min(mode["ms"] for mode in figures.values()) <= MAX_GPU_MS if on_gpu else None
+    return {"device": summary["device"], **figures, "target": f"ms <= {MAX_GPU_MS} on a GPU, in some mode", "met": met}
+
+
+def payoff(bench: Bench) -> Figures:
+    images = voc_images("all") * 2
+    modes: dict[str, Words] = {"unpruned": []}
+    modes |= {enough: ["--prefilter", bench.tuned(enough)] for enough in [DEFAULT_ENOUGH, "0.99"]}
+    runs = [
+        {mode: bench.run("detect", images, *bench.models, *flags) for mode, flags in modes.items()}
+        for _ in range(bench.runs)
+    ]
+    ms = {mode: median(milliseconds_an_image(run[mode]) for run in runs) for mode in modes}
+    aps = {mode: mean(own["ap"] for own in bench.evaluate(*flags)) for mode, flags in modes.items()}
+    figures = {
+        mode: {
+            "ms": round(ms[mode], 2),
+            "pruned": round(runs[0][mode]["pruned"], 4),
+            "ratio": round(ms["unpruned"] / ms[mode], 2),
+            "mean_ap_loss": round(aps["unpruned"] - aps[mode], 4),
+        }
+        for mode in modes
+    }
+    met = figures[DEFAULT_ENOUGH]["ratio"] >= 2 and figures[DEFAULT_ENOUGH]["mean_ap_loss"] < 0.005
+    return {
+        "device": runs[0]["unpruned"]["device"],
+        "enough_pruned": figures,
+        "target": "on a GPU, by default: ratio >= 2 and mean_ap_loss < 0.005",
+        "met": met if runs[0]["unpruned"]["backend"] == "cuda" else None,
+    }
+
+
+def training(bench: Bench) -> Figures:
+    def evaluate(model: Path, images: list[Path], annotations: Path) -> Figures:
+        flags: Words = ["--model", model, "--annotations", annotations]
+        working = bench.run("detect", images, *flags, "--threshold", "auto")["classes"][0]
+        return {
+            "ap": round(bench.run("detect", images, *flags)["mean_ap"], 4),
+            **{name: round(working[name], 3) for name in ["precision", "recall"]},
+        }
+
+    def train(images: list[Path], test: list[Path], annotations: Path, *flags: str | Path) -> Figures:
+        summary = bench.run("detect-train", images, "--annotations", annotations, *flags)
+        return {
+            "device": summary["device"],
+            "seconds": round(summary["process"]["seconds"], 1),
+            "max_seconds": 60 if summary["backend"] == "cuda" else 900,
+            **evaluate(bench.folder / "detect-train.h5", test, annotations),
+        }
+
+    negatives = bench.folder / "negatives.txt"
+    for_voc = {image: ElementTree.parse(VOC / f"Annotations/{image.stem}.xml") for image in voc_images("all")}
+    classes = {image: {name.text for name in xml.findall("object/name")} for image, xml in for_voc.items()}
+    negatives.write_text("".join(f"{image.absolute()}\n" for image, own in classes.items() if "person" not in own))
+    plates, streets = DATA / "dpm/plates", street_images()
+    person: Words = ["--class", "person", "--negatives", negatives]
+    plate = train([*sorted(plates.glob("train/*"))], [*plates.glob("test/*")], plates, "--class", "plate")
+    parts = train(streets[0::2], streets[1::2], STREETS, *person)
+    roots = train(streets[0::2], streets[1::2], STREETS, *person, "--part-count", "0")
+    inria = evaluate(MODELS / "INRIA/inriaperson_final.mat", streets[1::2], STREETS)
+    return {
+        "plates": plate,
+        "penn_fudan": {"parts": parts, "roots": roots, "inria": inria},
+        "target": "plates: ap, precision and recall >= 0.9; parts: ap > roots' and >= inria's - 0.05; max_seconds",
+        "met": min(plate["ap"], plate["precision"], plate["recall"]) >= 0.9
+        and roots["ap"] < parts["ap"] >= inria["ap"] - 0.05
+        and all(own["seconds"] < own["max_seconds"] for own in [plate, parts]),
+    }
 
 
 def bounded_memory(bench: Bench) -> Figures:
@@ -340,6 +408,8 @@ BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
     "rotations": rotations,
     "tuning": tuning,
     "steady": steady_state,
+    "payoff": payoff,
+    "training": training,
     "memory": bounded_memory,
 }
 

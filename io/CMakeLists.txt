@@ -42,6 +42,7 @@ tessera_unit(tessera_io annotations OPTIONS ${glue}
         annotations/pascal_text.cpp annotations/voc.cpp annotations/yolo.cpp xml/document.cpp)
 tessera_unit(tessera_io models OPTIONS ${glue}
   FILES models/dpm_files.cpp models/opencv_dpm.cpp models/prefilter_file.cpp models/release5.cpp
+        models/release5_writer.cpp models/trained_dpm.cpp
         faces/box_table.cpp faces/dlib_xml.cpp faces/labels.cpp faces/model_file.cpp faces/shape_files.cpp)
 set(kit ${PROJECT_SOURCE_DIR}/src/nn/kit)
 set(firmware ${PROJECT_SOURCE_DIR}/src/emulate/mcu/firmware)

@@ -21,9 +21,9 @@ tessera_job(plumes FILES plumes/plumes.cpp)
 tessera_job(stereo FILES stereo/left_colours.cpp stereo/options.cpp stereo/recording.cpp stereo/stereo.cpp)
 
 # Detection
-tessera_job(detect ALSO prefilter_train tune
+tessera_job(detect ALSO detect_train prefilter_train tune
   FILES detect/detect.cpp detect/detection_table.cpp detect/inputs.cpp detect/models.cpp detect/prefilter_train.cpp
-        detect/tune.cpp)
+        detect/detect_train.cpp detect/tune.cpp)
 
 # Faces
 tessera_job(landmarks ALSO landmarks_train expression_train

@@ -15,6 +15,7 @@ Presentation cover_presentation();
 Presentation stereo_presentation();
 Presentation ipu_presentation();
 Presentation detect_presentation();
+Presentation detect_train_presentation();
 Presentation tune_presentation();
 Presentation landmarks_presentation();
 Presentation expression_train_presentation();

@@ -127,6 +127,8 @@ tessera_unit(tessera_core dpm
         dpm/program.cpp dpm/pyramid.cpp dpm/pyramid_plan.cpp dpm/scorer.cpp)
 tessera_unit(tessera_core dpm_search
   FILES dpm/prefilter_trainer.cpp dpm/prefilter_training.cpp dpm/search.cpp dpm/threshold_grid.cpp dpm/tuning.cpp)
+tessera_unit(tessera_core dpm_training
+  FILES dpm/calibration.cpp dpm/example_cache.cpp dpm/mining.cpp dpm/mixture.cpp dpm/training.cpp learn/latent_svm.cpp)
 tessera_unit(tessera_core hsi_regions OPTIONS -fno-trapping-math
   FILES hsi/regions/ground.cpp hsi/regions/regions.cpp hsi/regions/roc.cpp hsi/regions/score_map.cpp)
 tessera_unit(tessera_core hsi_plumes

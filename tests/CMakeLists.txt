@@ -92,9 +92,10 @@ tessera_python_test(Plumes.EqualFloat64AndRecoverWhatWasInjected plumes/plumes_t
 # Detection and faces
 tessera_tests(detect LIBRARIES JPEG::JPEG
   FILES dpm/annotations_test.cpp dpm/bad_input_test.cpp dpm/expected_test.cpp dpm/kernels_test.cpp dpm/pruning_test.cpp
-        dpm/runs.cpp dpm/runs_test.cpp)
+        dpm/runs.cpp dpm/runs_test.cpp dpm/training_test.cpp)
 tessera_python_test(Interop.DetectReadsSciPyModelsAndXarrayReadsItsResults dpm/other_tools_test.py)
 tessera_python_test(Detect.IsRightByDefaultAndPycocotoolsAgrees dpm/defaults_test.py)
+tessera_python_test(Detect.TrainsResumesAndExports dpm/training_test.py)
 tessera_tests(faces
   FILES faces/bad_input_test.cpp faces/files_test.cpp faces/kernels_test.cpp faces/runs.cpp faces/runs_test.cpp
         faces/training_test.cpp)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -14,8 +15,12 @@ namespace {
 
 std::vector<Path> models_in(const Path& folder) {
   auto files = paths_in(folder);
-  std::erase_if(files, [](const Path& file) { return !has_extension(file, {".mat", ".xml"}); });
-  if (files.empty()) throw InputError(fmt::format("{}: holds no .mat or .xml models", folder.string()));
+  // Beside other models, an .h5 file is as likely to be a pre-filter or a result.
+  const auto is_published = [](const Path& file) { return has_extension(file, {".mat", ".xml"}); };
+  const bool has_published = std::ranges::any_of(files, is_published);
+  std::erase_if(files,
+                [&](const Path& file) { return !(has_published ? is_published(file) : has_extension(file, {".h5"})); });
+  if (files.empty()) throw InputError(fmt::format("{}: holds no .mat or .xml models, nor .h5 ones", folder.string()));
   return files;
 }
 
@@ -25,6 +30,9 @@ std::vector<Path> files_behind(const std::string& argument) {
   auto matches = files_matching(argument);
   return matches.empty() ? std::vector<Path>{argument} : matches;
 }
+
+/// MATLAB's own HDF5 files start with a text.
+bool is_trained(const Path& path) { return first_bytes(path, 4) == "\x89HDF"; }
 
 }  // namespace
 
@@ -41,7 +49,9 @@ std::vector<Path> dpm_model_files(std::span<const std::string> arguments) {
 }
 
 dpm::Model read_dpm_model(const Path& path) {
-  auto model = has_extension(path, {".xml"}) ? detail::read_opencv_model(path) : detail::read_release5_model(path);
+  auto model = has_extension(path, {".xml"}) ? detail::read_opencv_model(path)
+               : is_trained(path)            ? detail::read_trained_model(path)
+                                             : detail::read_release5_model(path);
   with_prefix(path.string() + ": is a damaged model", [&] { dpm::check(model); });
   dpm::inline_deformations(model);
   if (model.object_class.empty()) model.object_class = path.stem();

@@ -100,7 +100,7 @@ void add_prefilters(engine::Result& result, std::span<const dpm::Target> targets
 }
 
 std::vector<std::optional<dpm::Prefilter>> read_prefilters(const Path& path, std::span<const dpm::Model> models) {
-  const StoredResult file(path, {"prefilter-train", "tune"}, "a pre-filter");
+  const StoredResult file(path, {"prefilter-train", "tune", "detect-train"}, "a pre-filter");
   const auto classes = file.texts("classes");
   const auto fingerprints = file.texts("prefilter/model", std::ssize(classes));
   const auto thresholds = file.floats("prefilter/threshold", {std::ssize(classes)});

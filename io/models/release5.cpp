@@ -32,6 +32,7 @@ class Release5 {
     model.interval = file_["interval"].integer();
     model.extra_octave = features["extra_octave"].number() != 0;
     model.threshold = file_["thresh"].number();
+    if (file_.has("working_thresh")) model.working_threshold = file_["working_thresh"].number();
     const auto largest = file_["maxsize"].numbers(2);
     const auto whole = [](double cells) { return std::abs(cells) < 1e9 ? static_cast<int>(std::ceil(cells)) : -1; };
     model.padding = {whole(largest[0]), whole(largest[1])};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/matrix.hpp"
 #include "io/annotations/annotations.hpp"
 #include "io/images/image_file.hpp"
 #include "jobs/summary_fields.hpp"
@@ -29,14 +30,58 @@ std::string list_of(const std::set<std::string>& names) {
 }
 
 /// The classes of all the annotations count, since the few images of one task may well show none that is sought.
-void require_a_common_class(const Path& path, io::Annotations& annotations, const std::set<std::string>& sought) {
+void require_a_common_class(const Path& path, io::Annotations& annotations, const std::set<std::string>& sought,
+                            bool is_training) {
   const auto& annotated = annotations.classes(sought);
   if (annotated.empty() || std::ranges::any_of(sought, [&](const auto& name) { return annotated.contains(name); }))
     return;
+  if (is_training) {
+    throw InputError(fmt::format("{}: has no box of the class '{}', but has {}", path.string(), list_of(sought),
+                                 list_of(annotated)));
+  }
   throw InputError(
       fmt::format("{}: has no class in common with the models: it annotates {}, and they find {}; give a class the "
                   "same name on both sides",
                   path.string(), list_of(annotated), list_of(sought)));
+}
+
+Annotated read_classes(Team& team, const Path& path, const io::ImageSet& images, std::span<const Index> own,
+                       std::vector<std::string> classes, bool is_training) {
+  Annotated found;
+  if (path.empty()) return found;
+  io::Annotations annotations(path);
+  std::vector<std::string> names;
+  for (Index image = 0; image < images.size(); ++image) names.push_back(images.name(image));
+  const auto entries = annotations.match(names);
+  found.images = images.size() - std::ranges::count(entries, -1);
+  if (found.images == 0) {
+    throw InputError(fmt::format("{}: annotates none of the images, which are matched by folder and stem, such as {}",
+                                 path.string(), names.front()));
+  }
+  if (found.images < images.size()) {
+    found.warnings.push_back(fmt::format("{}: has nothing on {} of the {} images, such as {}; they are not {}",
+                                         path.string(), images.size() - found.images, images.size(),
+                                         names[std::ranges::find(entries, -1) - entries.begin()],
+                                         is_training ? "used" : "evaluated"));
+  }
+  for (auto& name : classes) name = io::common_class_name(name);
+  for (const Index image : own) {
+    if (entries[image] < 0) continue;
+    const auto objects =
+        with_prefix(names[image], [&] { return annotations.objects(entries[image], size_of(images, image)); });
+    for (const auto& wanted : classes) {
+      auto& of_class = found.truth[image].emplace_back();
+      for (const auto& [object_class, object] : objects) {
+        if (object_class == wanted) of_class.push_back(object);
+      }
+    }
+  }
+  team.agree();
+  require_a_common_class(path, annotations, {classes.begin(), classes.end()}, is_training);
+
+  for (const Index entry : entries) found.image_ids.push_back(entry < 0 ? "" : annotations.image_id(entry));
+  for (const auto& name : classes) found.category_ids.push_back(annotations.category_id(name));
+  return found;
 }
 
 }  // namespace
@@ -67,41 +112,13 @@ dpm::ImagePass passes_over(ImageSource& images, int threads) {
 
 Annotated read_annotations(Team& team, const Path& path, const io::ImageSet& images, std::span<const Index> own,
                            std::span<const dpm::Target> targets) {
-  Annotated found;
-  if (path.empty()) return found;
-  io::Annotations annotations(path);
-  std::vector<std::string> names;
-  for (Index image = 0; image < images.size(); ++image) names.push_back(images.name(image));
-  const auto entries = annotations.match(names);
-  found.images = images.size() - std::ranges::count(entries, -1);
-  if (found.images == 0) {
-    throw InputError(fmt::format("{}: annotates none of the images, which are matched by folder and stem, such as {}",
-                                 path.string(), names.front()));
-  }
-  if (found.images < images.size()) {
-    found.warnings.push_back(fmt::format("{}: has nothing on {} of the {} images, such as {}; they are not evaluated",
-                                         path.string(), images.size() - found.images, images.size(),
-                                         names[std::ranges::find(entries, -1) - entries.begin()]));
-  }
   std::vector<std::string> classes;
-  for (const auto& target : targets) classes.push_back(io::common_class_name(target.model.object_class));
-  for (const Index image : own) {
-    if (entries[image] < 0) continue;
-    const auto objects =
-        with_prefix(names[image], [&] { return annotations.objects(entries[image], size_of(images, image)); });
-    for (const auto& wanted : classes) {
-      auto& of_class = found.truth[image].emplace_back();
-      for (const auto& [object_class, object] : objects) {
-        if (object_class == wanted) of_class.push_back(object);
-      }
-    }
-  }
-  team.agree();
-  require_a_common_class(path, annotations, {classes.begin(), classes.end()});
+  for (const auto& target : targets) classes.push_back(target.model.object_class);
+  return read_classes(team, path, images, own, std::move(classes), false);
+}
 
-  for (const Index entry : entries) found.image_ids.push_back(entry < 0 ? "" : annotations.image_id(entry));
-  for (const auto& name : classes) found.category_ids.push_back(annotations.category_id(name));
-  return found;
+Annotated read_annotations(Team& team, const Path& path, const io::ImageSet& images, const std::string& object_class) {
+  return read_classes(team, path, images, first_indices(images.size()), {object_class}, true);
 }
 
 Json record_search(Run& run, ImageSource& images, dpm::Precision precision, const std::vector<std::string>& warnings) {

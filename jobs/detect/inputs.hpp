@@ -10,6 +10,9 @@
 
 namespace tessera::detect {
 
+constexpr const char* annotations_help =
+    "True objects: a folder of VOC XML, PASCAL text or YOLO files, or a COCO JSON or CVAT XML file";
+
 /// /images and /classes.
 Schema images_and_classes();
 
@@ -33,6 +36,9 @@ struct Annotated {
 /// `targets`. An empty `path` gives nothing.
 Annotated read_annotations(Team& team, const Path& path, const io::ImageSet& images, std::span<const Index> own,
                            std::span<const dpm::Target> targets);
+
+/// Collective. As above, for a training, which needs all images' objects of its one class.
+Annotated read_annotations(Team& team, const Path& path, const io::ImageSet& images, const std::string& object_class);
 
 /// Collective. Adds /images, and returns the summary's fields that the jobs have in common.
 Json record_search(Run& run, ImageSource& images, dpm::Precision precision, const std::vector<std::string>& warnings);

@@ -13,6 +13,7 @@
 #include "io/image_sets/image_set.hpp"
 #include "io/models/dpm_files.hpp"
 #include "io/models/prefilter_file.hpp"
+#include "jobs/detect/inputs.hpp"
 
 namespace tessera::detect {
 namespace {
@@ -54,7 +55,8 @@ Path prefilter_of(const SearchOptions& options) { return one_result(options.pref
 }  // namespace
 
 void SearchOptions::declare_model(Fields& fields) {
-  fields.add("model", model, "Release 5 .mat files, OpenCV's XML, or folders of them", {.takes_file = true});
+  fields.add("model", model, "Results of detect-train, release 5 .mat files, OpenCV's XML, or folders of them",
+             {.takes_file = true});
 }
 
 void SearchOptions::declare_detection(Fields& fields) {
@@ -64,13 +66,13 @@ void SearchOptions::declare_detection(Fields& fields) {
              {.min = dpm::min_score, .max = 1e30, .words = {"auto", "model"}});
   fields.add("overlap", overlap, "A box is suppressed if a better one covers more than this share of it",
              {.min = 0, .max = 1});
-  fields.add("prefilter", prefilter, "A result of prefilter-train or tune, whose root filters prune the hypotheses");
+  fields.add("prefilter", prefilter,
+             "A result of prefilter-train, tune or detect-train, whose root filters prune the hypotheses");
 }
 
 void SearchOptions::declare_rest(Fields& fields) {
   fields.add("only", only, "Use only the models of these classes, or with these file stems");
-  fields.add("annotations", annotations,
-             "True objects: a folder of VOC XML, PASCAL text or YOLO files, or a COCO JSON or CVAT XML file");
+  fields.add("annotations", annotations, annotations_help);
   fields.choice("precision", precision, "fast multiplies in half precision on a GPU; on a CPU it is the same as exact",
                 {.words = {"exact", "fast"}});
 }

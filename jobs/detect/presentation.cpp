@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "io/annotations/annotations.hpp"
+#include "io/models/dpm_files.hpp"
 #include "jobs/presentations.hpp"
 
 namespace tessera {
@@ -226,6 +227,13 @@ void mark_chosen_steps(const ResultView& result, const Dataset& dataset, io::Cha
 
 Presentation detect_presentation() {
   return {.formats = {{{".json"}, write_coco}, {{".txt"}, write_voc}}, .marks = detection_marks};
+}
+
+Presentation detect_train_presentation() {
+  const auto write_mat = [](const Export& run) {
+    io::write_release5_model(run.files.add(run.output), io::read_dpm_model(run.result.path));
+  };
+  return {.formats = {{{".mat"}, write_mat}}};
 }
 
 Presentation tune_presentation() { return {.amend_chart = mark_chosen_steps}; }

@@ -23,7 +23,10 @@ enum class Purpose : std::uint32_t {
   nn_item,
   nn_passes,
   face_item,
-  cover_draw
+  cover_draw,
+  svm_order,
+  dpm_held_out,
+  dpm_negatives
 };
 
 /// Counter-based random numbers that depend only on seed, purpose and item, never on who draws them or when.

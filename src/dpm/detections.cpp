@@ -65,7 +65,7 @@ double working_threshold(const Model& model) {
   // other. These constants give the best mean F1 over the classes of PASCAL VOC, as bench/detect.py checks.
   constexpr double mirror = -0.92;
   constexpr double highest = -0.4;
-  return std::max(model.threshold, std::min(2 * mirror - model.threshold, highest));
+  return model.working_threshold.value_or(std::max(model.threshold, std::min(2 * mirror - model.threshold, highest)));
 }
 
 Box window_box(const Model& model, const Candidate& candidate) {

@@ -33,19 +33,9 @@ struct Pass {
   Index score_bytes;
 };
 
-Filter window_of(const std::vector<float>& features, const Level& level, Position corner, Extent size) {
-  Filter window{size, std::vector<float>(std::size_t{cell_features} * size.cells())};
-  float* cell = window.weights.data();
-  for (int y = corner.y; y < corner.y + size.rows; ++y) {
-    for (int x = corner.x; x < corner.x + size.columns; ++x, cell += cell_features) {
-      if (y < 0 || x < 0 || y >= level.rows || x >= level.columns) {
-        cell[truncation_feature] = 1;
-      } else {
-        std::copy_n(&features[(level.first_cell + Index{y} * level.columns + x) * cell_features], cell_features, cell);
-      }
-    }
-  }
-  return window;
+Window window_at(const Model& model, const PyramidPlan& plan, Position corner, Extent size) {
+  const int chain = corner.level % model.interval - plan.first_chain;
+  return {chain * plan.octaves + first_octave(model) + corner.level / model.interval, corner.y, corner.x, size};
 }
 
 Index mean_root_cells(const Model& model) {
@@ -137,8 +127,25 @@ struct Detector::State {
     held_score_bytes = pass.score_bytes;
   }
 
-  [[nodiscard]] Index max_candidates() const {
-    // Each is on the device and on the host, and then in a ranking.
+  /// Those of the candidates that `plan`, the last one built, has just added.
+  void add_windows(const PyramidPlan& plan, Scan& scan) {
+    std::vector<Window> wanted;
+    for (Index i = std::ssize(scan.windows); i < std::ssize(scan.candidates); ++i) {
+      const auto& model = targets[scan.candidates[i].model].model;
+      for (const auto& placed : scan.placements_of(i))
+        wanted.push_back(window_at(model, plan, placed.position, model.filters[placed.filter].size));
+    }
+    auto windows = pyramid.windows(std::move(wanted));
+    for (auto next = std::make_move_iterator(windows.begin()); scan.windows.size() < scan.candidates.size();) {
+      const Index count = std::ssize(scan.placements_of(std::ssize(scan.windows)));
+      scan.windows.emplace_back(next, next + count);
+      next += count;
+    }
+  }
+
+  [[nodiscard]] Index max_candidates(bool are_chosen) const {
+    // Each is on the device and on the host, and then in a list to choose from, or traced and in a ranking.
+    if (are_chosen) return settings.candidate_bytes / (2 * bytes_of<Candidate>(1) + bytes_of<Index>(1));
     constexpr Index ranking_bytes = 80;
     return settings.candidate_bytes /
            (2 * (bytes_of<Candidate>(1) + bytes_of<PlacedFilter>(max_placements)) + ranking_bytes);
@@ -188,7 +195,7 @@ const std::vector<Target>& Detector::targets() const { return state_->targets; }
 const ScanSettings& Detector::settings() const { return state_->settings; }
 const ScanTimes& Detector::times() const { return state_->times; }
 
-Scan Detector::scan(const PlanarImage& planar, const Sampling& sampling) {
+Scan Detector::scan(const PlanarImage& planar, const Sampling& sampling, const ChooseCandidates& choose) {
   auto& state = *state_;
   state.plan(planar.size);
   Scan scan{planar.size, {}, state.max_placements, {}};
@@ -204,8 +211,10 @@ Scan Detector::scan(const PlanarImage& planar, const Sampling& sampling) {
     const Stopwatch scoring;
     for (auto scorer = pass.scorers->begin(); const auto& layout : pass.layouts) {
       std::ranges::transform(state.hypotheses, layout.hypotheses, state.hypotheses.begin(), std::plus());
-      scorer++->score(state.pyramid, pass.plan, layout, state.workspace, sampling, state.max_candidates(), scan);
+      scorer++->score(state.pyramid, pass.plan, layout, state.workspace, sampling, choose,
+                      state.max_candidates(choose != nullptr), scan);
     }
+    if (choose) state.add_windows(pass.plan, scan);
     if (surveys) state.times.scoring_seconds += scoring.seconds();
   }
   return scan;
@@ -219,18 +228,20 @@ std::vector<Filter> Detector::windows(const PlanarImage& planar, std::span<const
     const int interval = family.shape.interval;
     for (int chain = 0; chain < interval; ++chain) {
       const PyramidPlan plan(family.shape, planar.size, chain, 1);
-      std::optional<std::vector<float>> features;
+      std::vector<std::size_t> places;
+      std::vector<Window> wanted;
       for (std::size_t i = 0; i < candidates.size(); ++i) {
         const auto& [index, component, position, score, prefilter_score] = candidates[i];
         if (position.level % interval != chain || std::ranges::count(family.members, index) == 0) continue;
-        if (!features) {
-          state.pyramid.build(plan);
-          features = state.pyramid.download();
-        }
         const auto& model = state.targets[index].model;
-        windows[i] = window_of(*features, plan.levels.at(first_octave(model) + position.level / interval), position,
-                               model.components()[component].window);
+        places.push_back(i);
+        wanted.push_back(window_at(model, plan, position, model.components()[component].window));
+        require(wanted.back().level < std::ssize(plan.levels), "a window lies above the pyramid");
       }
+      if (wanted.empty()) continue;
+      state.pyramid.build(plan);
+      for (auto place = places.begin(); auto& window : state.pyramid.windows(std::move(wanted)))
+        windows[*place++] = std::move(window);
     }
   }
   return windows;

@@ -45,7 +45,8 @@ class Detector {
   [[nodiscard]] const ScanSettings& settings() const;
 
   /// Refuses an image that does not fit into memory even one chain and one model at a time. Waits.
-  Scan scan(const PlanarImage& planar, const Sampling& sampling = {});
+  /// With `choose`, the scan has only the chosen candidates, and their windows; parts must be traced.
+  Scan scan(const PlanarImage& planar, const Sampling& sampling = {}, const ChooseCandidates& choose = nullptr);
 
   /// The features under each candidate's window, with padding where it leaves the level. Waits.
   std::vector<Filter> windows(const PlanarImage& planar, std::span<const Candidate> candidates);

@@ -95,7 +95,8 @@ void check(const Model& model) {
   }
   check_range("the number of levels in an octave", model.interval, 1, 64);
   for (const int cells : {model.padding.rows, model.padding.columns}) check_range("the largest window", cells, 0, 256);
-  if (std::isnan(model.threshold)) throw InputError("the threshold is not a number");
+  if (std::isnan(model.threshold) || std::isnan(model.working_threshold.value_or(0)))
+    throw InputError("the threshold is not a number");
   for (const auto& [size, weights] : model.filters) {
     for (const int cells : {size.rows, size.columns}) check_range("a filter's side", cells, 1, max_filter_side);
     if (std::ssize(weights) != Index{size.cells()} * cell_features) {

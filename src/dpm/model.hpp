@@ -94,7 +94,9 @@ struct Model {
   int cell_side_px = 8;
   int interval = 10;  ///< levels in an octave
   bool extra_octave = false;
+  int skipped_octaves = 0;  ///< the finest, which a training leaves out until there are parts
   double threshold = 0;
+  std::optional<double> working_threshold;  ///< if it was calibrated
   Extent padding;
   std::vector<Filter> filters;
   std::vector<Symbol> symbols;

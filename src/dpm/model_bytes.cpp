@@ -56,8 +56,10 @@ struct Walk {
   }
 
   void visit(Model& model) const {
-    auto& [name, object_class, side, interval, extra, threshold, padding, filters, symbols, start, regressions] = model;
-    (*this)(name, object_class, side, interval, extra, threshold, padding, filters, symbols, start, regressions);
+    auto& [name, object_class, side, interval, extra, skipped, threshold, working, padding, filters, symbols, start,
+           regressions] = model;
+    (*this)(name, object_class, side, interval, extra, skipped, threshold, working, padding, filters, symbols, start,
+            regressions);
   }
 };
 

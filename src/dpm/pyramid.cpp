@@ -33,6 +33,23 @@ void Pyramid::build(const PyramidPlan& plan) {
       {planar_, images_.span(), levels(), pixels_.span(), gradients_.span(), histograms_.span(), features_.span()});
 }
 
+std::vector<Filter> Pyramid::windows(std::vector<Window> wanted) {
+  if (wanted.empty()) return {};
+  Index cells = 0;
+  for (auto& window : wanted) window.first_cell = std::exchange(cells, cells + window.size.cells());
+  windows_.upload(device_, wanted);
+  window_cells_.reserve(cells * cell_features);
+  copy_windows(device_, levels(), features(), windows_.span(), window_cells_.span());
+  std::vector<float> values;
+  window_cells_.download(device_, cells * cell_features, values);
+  std::vector<Filter> windows;
+  for (const auto& window : wanted) {
+    const auto first = values.begin() + window.first_cell * cell_features;
+    windows.push_back({window.size, {first, first + Index{window.size.cells()} * cell_features}});
+  }
+  return windows;
+}
+
 std::vector<float> Pyramid::download() const {
   std::vector<float> features;
   features_.download(device_, std::ssize(features_.span()), features);

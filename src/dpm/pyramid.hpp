@@ -24,6 +24,8 @@ class Pyramid {
 
   [[nodiscard]] std::span<const float> features() const { return features_.span(); }
   [[nodiscard]] std::span<const Level> levels() const { return levels_.span(); }
+  /// The features under each of `wanted`, with padding where it leaves its level. Waits.
+  std::vector<Filter> windows(std::vector<Window> wanted);
   /// The features of all levels. Waits.
   [[nodiscard]] std::vector<float> download() const;
 
@@ -37,6 +39,8 @@ class Pyramid {
   Scratch<Gradient> gradients_{"dpm::gradients"};
   Scratch<Histogram> histograms_{"dpm::histograms"};
   Scratch<float> features_{"dpm::features"};
+  Scratch<Window> windows_{"dpm::windows"};
+  Scratch<float> window_cells_{"dpm::window_cells"};
 };
 
 }  // namespace tessera::dpm

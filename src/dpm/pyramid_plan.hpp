@@ -12,7 +12,7 @@ namespace tessera::dpm {
 constexpr int whole_cell_octave = 2;
 
 /// The octave of a model's level 0.
-inline int first_octave(const Model& model) { return model.extra_octave ? 0 : 1; }
+inline int first_octave(const Model& model) { return (model.extra_octave ? 0 : 1) + model.skipped_octaves; }
 
 /// The side, in pixels of the image, of a cell of one of a model's levels.
 double cell_size_px(const Model& model, int level);

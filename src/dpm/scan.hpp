@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -21,12 +22,17 @@ struct ScanSettings {
   bool operator==(const ScanSettings&) const = default;
 };
 
+/// Picks among some of an image's candidates, by their places in the list. It is called for each part of the pyramid
+/// that is scored at once, which has whole levels.
+using ChooseCandidates = std::function<std::vector<Index>(std::span<const Candidate>)>;
+
 /// The candidates of one image, in no order. One position may appear with several components.
 struct Scan {
   ImageSize size;
   std::vector<Candidate> candidates;
   int max_placements = 0;  ///< 0 unless parts are traced
   std::vector<PlacedFilter> placements;
+  std::vector<std::vector<Filter>> windows{};  ///< of chosen candidates: the features under each placement
 
   /// The root first, in the order of the rules.
   [[nodiscard]] std::span<const PlacedFilter> placements_of(Index candidate) const {

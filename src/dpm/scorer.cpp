@@ -1,6 +1,7 @@
 #include "dpm/scorer.hpp"
 
 #include "base/error.hpp"
+#include "base/matrix.hpp"
 
 namespace tessera::dpm {
 
@@ -58,7 +59,7 @@ Index Scorer::select(const Tables& tables, const Patches& components, Selection 
 }
 
 void Scorer::score(const Pyramid& pyramid, const PyramidPlan& plan, const Layout& layout, Workspace& workspace,
-                   const Sampling& sampling, Index max_candidates, Scan& scan) {
+                   const Sampling& sampling, const ChooseCandidates& choose, Index max_candidates, Scan& scan) {
   if (layout.stages.back().patches == 0) return;
   workspace.sheets.upload(device_, layout.sheets);
   workspace.patches.upload(device_, layout.patches);
@@ -83,9 +84,17 @@ void Scorer::score(const Pyramid& pyramid, const PyramidPlan& plan, const Layout
   for (const auto& stage : std::span(layout.stages).first(layout.stages.size() - 1)) {
     apply_rules(device_, tables, patches_of(stage), selection);
   }
-  const Index count = select(tables, components, selection, max_candidates - std::ssize(scan.candidates), workspace);
+  Index count = select(tables, components, selection, max_candidates - std::ssize(scan.candidates), workspace);
 
-  workspace.candidates.download(device_, count, scan.candidates);
+  std::vector<Candidate> found;
+  workspace.candidates.download(device_, count, choose ? found : scan.candidates);
+  if (choose) {
+    found = tessera::select(found, choose(found));
+    count = std::ssize(found);
+    if (count == 0) return;
+    workspace.candidates.upload(device_, found);
+    scan.candidates.insert(scan.candidates.end(), found.begin(), found.end());
+  }
   if (scan.max_placements == 0) return;
   workspace.placements.reserve(count * scan.max_placements);
   trace_placements(device_, tables,

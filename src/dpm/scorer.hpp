@@ -29,7 +29,7 @@ class Scorer {
 
   /// Adds the candidates of one pyramid to `scan`, unless they would be more than `max_candidates` in all. Waits.
   void score(const Pyramid& pyramid, const PyramidPlan& plan, const Layout& layout, Workspace& workspace,
-             const Sampling& sampling, Index max_candidates, Scan& scan);
+             const Sampling& sampling, const ChooseCandidates& choose, Index max_candidates, Scan& scan);
 
  private:
   void respond(const Tables& tables, const Pyramid& pyramid, const Layout& layout, int first_bank, int end_bank,

@@ -107,9 +107,9 @@ TEST_F(DetectRuns, TheExampleCampaignsRun) {
     }
     write(fmt::format("VOC2007/ImageSets/Main/{}.txt", list), names);
   }
-  for (const std::string name : {"detect-train.toml", "detect-tune.toml", "detect-voc.toml"}) {
+  for (const std::string name : {"detect-prefilter.toml", "detect-tune.toml", "detect-voc.toml"}) {
     auto text = contents_of(source_folder() / "configs" / name);
-    if (name == "detect-train.toml") text = replaced(text, "examples = 8000", "examples = 400");
+    if (name == "detect-prefilter.toml") text = replaced(text, "examples = 8000", "examples = 400");
     const auto report = Json::parse(succeed({"run", write(name, text), "--json"}).out);
     EXPECT_GT(report["done"], 0) << name;
     EXPECT_EQ(report["failed"], 0) << name;

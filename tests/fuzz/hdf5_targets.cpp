@@ -5,6 +5,7 @@
 #include "io/cubes/cube_file.hpp"
 #include "io/export/stored_table.hpp"
 #include "io/faces/model_file.hpp"
+#include "io/models/dpm_files.hpp"
 #include "io/models/prefilter_file.hpp"
 #include "io/networks/model_file.hpp"
 #include "tests/fuzz/hdf5_sketch.hpp"
@@ -86,6 +87,11 @@ void prefilter(const std::string& input, const Path& folder) {
   const auto path = sketched(folder / "prefilter.h5", with_fingerprint(input, fingerprint(models[0])));
   const auto components = io::read_prefilters(path, models).front().value().components;
   require(components.size() == 1 && components[0].filter.weights.size() == dpm::cell_features, "a root is amiss");
+}
+
+void trained_dpm(const std::string& input, const Path& folder) {
+  const auto model = io::read_dpm_model(sketched(folder / "model.h5", input));
+  require(dpm::is_mixture_of_stars(model) && model.working_threshold, "a trained model is amiss");
 }
 
 /// What `export` and `report` read.

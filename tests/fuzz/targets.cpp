@@ -242,6 +242,7 @@ constexpr Target table[] = {
     {"cnn_model", cnn_model},
     {"face_models", face_models},
     {"prefilter", prefilter},
+    {"trained_dpm", trained_dpm},
     {"result_table", result_table}};
 
 }  // namespace

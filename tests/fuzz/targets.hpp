@@ -43,6 +43,7 @@ void lstm_model(const std::string& input, const Path& folder);
 void cnn_model(const std::string& input, const Path& folder);
 void face_models(const std::string& input, const Path& folder);
 void prefilter(const std::string& input, const Path& folder);
+void trained_dpm(const std::string& input, const Path& folder);
 void result_table(const std::string& input, const Path& folder);
 
 }  // namespace tessera::fuzz

@@ -21,6 +21,7 @@ tessera() {
     'run configs/'*) command tessera plan "${@:2}" ;;  # each job's own tests run these
     'synth '*) command tessera "$@" --lines 24 --samples 24 ;;
     'falls-train '* | 'classify-train '*) command tessera "$@" --epochs 1 ;;
+    'detect-train '*) command tessera "$@" --rounds 1 --examples 200 ;;
     'landmarks-train '*) command tessera "$@" --perturbations 2 ;;
     *) command tessera "$@" ;;
   esac

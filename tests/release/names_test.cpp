@@ -34,6 +34,7 @@ constexpr std::string_view job_lines[] = {
     "prefilter-train train -o prefilter-train.h5 --model VOC2007 --examples 200 --prune 0.5",
     "tune val -o tune.h5 --model VOC2007 --prefilter prefilter-train.h5 --annotations Annotations",
     "detect val -o detect.h5 --model VOC2007 --prefilter tune.h5 --annotations Annotations --parts",
+    "detect-train signs -o detect-train.h5 --annotations signs --class sign --rounds 1 --examples 200",
     "landmarks-train 300W -o landmarks-train.h5 --shape-model pdm66 --perturbations 4 --compress",
     "expression-train expressions -o expression-train.h5 --model landmarks-train.h5",
     "landmarks photos -o landmarks.h5 --model landmarks-train.h5 --expressions expression-train.h5 --truth",

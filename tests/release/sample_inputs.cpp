@@ -40,6 +40,11 @@ void AtTheShell::write_tiles() {
     write(fmt::format("{}/{}.png", seed < 4 ? "train" : "val", seed), io::to_png(image));
     write(fmt::format("Annotations/{}.xml", seed), labels);
   }
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    const auto [image, labels] = draw_tile(seed);
+    write(fmt::format("signs/{}.png", seed), io::to_png(image));
+    write(fmt::format("signs/{}.xml", seed), replaced(labels, "tile", "sign"));
+  }
 }
 
 void AtTheShell::write_faces() {

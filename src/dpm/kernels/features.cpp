@@ -175,4 +175,25 @@ void compute_features(engine::Device& device, const PyramidPlan& plan, const Fea
   portable::normalise(exec, views, plan.cells);
 }
 
+void copy_windows(engine::Device& device, std::span<const Level> levels, std::span<const float> features,
+                  std::span<const Window> windows, std::span<float> copies) {
+  const auto level_table = view_of(levels);
+  const auto window_table = view_of(windows);
+  const auto from = view_of(features);
+  const auto to = view_of(copies);
+  Kokkos::parallel_for(
+      "dpm::windows", engine::Range(engine::exec_of(device), 0, std::ssize(copies) / cell_features),
+      KOKKOS_LAMBDA(Index item) {
+        const auto& window = window_table[entry_of(item, window_table, &Window::first_cell)];
+        const auto& level = level_table[window.level];
+        const Index y = window.y + (item - window.first_cell) / window.size.columns;
+        const Index x = window.x + (item - window.first_cell) % window.size.columns;
+        const bool is_padding = y < 0 || x < 0 || y >= level.rows || x >= level.columns;
+        const Index cell = level.first_cell + y * level.columns + x;
+        for (int k = 0; k < cell_features; ++k)
+          to[item * cell_features + k] =
+              is_padding ? static_cast<float>(k == truncation_feature) : from[cell * cell_features + k];
+      });
+}
+
 }  // namespace tessera::dpm

@@ -102,6 +102,19 @@ FeatureNeeds feature_needs(const engine::Device& device, const PyramidPlan& plan
 /// Shrinks the image and fills every level. Queued.
 void compute_features(engine::Device& device, const PyramidPlan& plan, const FeatureArrays& arrays);
 
+/// Cells of a level, which may reach into its padding.
+struct Window {
+  int level;  ///< in the plan
+  int y;
+  int x;
+  Extent size;
+  Index first_cell = 0;  ///< of its copy
+};
+
+/// Fills `copies` (cell, feature). All are in device memory. Queued.
+void copy_windows(engine::Device& device, std::span<const Level> levels, std::span<const float> features,
+                  std::span<const Window> windows, std::span<float> copies);
+
 namespace simd {
 /// Works on a few rows at a time, and stores only the halved images.
 FeatureNeeds feature_needs(const PyramidPlan& plan);
