@@ -80,15 +80,15 @@ struct Detector::State {
           can_hold_an_object((*pass.scorers)[together ? 0 : i++].program(), targets[member], member, size);
     }
     for (const auto& scorer : *pass.scorers) {
-      pass.score_bytes =
-          std::max(pass.score_bytes, pass.layouts.emplace_back(scorer.program(), pass.plan, searched).bytes());
+      pass.score_bytes = std::max(
+          pass.score_bytes, scorer.bytes(pass.plan, pass.layouts.emplace_back(scorer.program(), pass.plan, searched)));
     }
     pass.pyramid_bytes = pyramid.bytes(pass.plan);
     return pass;
   }
 
   /// All chains at once where one alone would leave the device idle, and else one after another.
-  void plan_family(Family& family, ImageSize size) {
+  void plan_family(Family& family, ImageSize size, std::vector<Pass>& passes) {
     const bool on_gpu = engine::Device::is_gpu();
     const int interval = family.shape.interval;
     Index needed = 0;
@@ -107,12 +107,18 @@ struct Detector::State {
                                  format_bytes(static_cast<double>(settings.device_bytes))));
   }
 
-  void plan(ImageSize size) {
-    if (size == planned_size) return;
-    planned_size = {};
-    passes.clear();
-    for (auto& family : families) plan_family(family, size);
-    planned_size = size;
+  /// Photographs come in few sizes, and a GPU would wait while each was planned anew.
+  const std::vector<Pass>& passes_for(ImageSize size) {
+    constexpr std::size_t max_sizes = 16;
+    auto found = std::ranges::find(planned, size, &std::pair<ImageSize, std::vector<Pass>>::first);
+    if (found == planned.end()) {
+      std::vector<Pass> passes;
+      for (auto& family : families) plan_family(family, size, passes);
+      if (planned.size() == (engine::Device::is_gpu() ? max_sizes : 1)) planned.pop_back();
+      found = planned.emplace(planned.end(), size, std::move(passes));
+    }
+    std::rotate(planned.begin(), found, found + 1);
+    return planned.front().second;
   }
 
   /// Buffers only grow, so what earlier passes left is given back if this one would otherwise pass the limit.
@@ -123,6 +129,8 @@ struct Detector::State {
     pyramid.release();
     workspace.scores.release();
     workspace.tile_marks.release();
+    workspace.survivors.release();
+    workspace.gathering.release();
     held_pyramid_bytes = pass.pyramid_bytes;
     held_score_bytes = pass.score_bytes;
   }
@@ -169,8 +177,7 @@ struct Detector::State {
   Workspace workspace;
   Index held_pyramid_bytes = 0;
   Index held_score_bytes = 0;
-  ImageSize planned_size;
-  std::vector<Pass> passes;
+  std::vector<std::pair<ImageSize, std::vector<Pass>>> planned;  ///< the latest first
   std::vector<Index> hypotheses;
   ScanTimes times;
 };
@@ -197,11 +204,11 @@ const ScanTimes& Detector::times() const { return state_->times; }
 
 Scan Detector::scan(const PlanarImage& planar, const Sampling& sampling, const ChooseCandidates& choose) {
   auto& state = *state_;
-  state.plan(planar.size);
+  const auto& passes = state.passes_for(planar.size);
   Scan scan{planar.size, {}, state.max_placements, {}};
   const bool surveys = !state.settings.surveyed_thresholds.empty();
   state.pyramid.load(planar);
-  for (const auto& pass : state.passes) {
+  for (const auto& pass : passes) {
     if (std::ranges::all_of(pass.layouts, [](const Layout& layout) { return layout.patches.empty(); })) continue;
     state.make_room(pass);
     const Stopwatch building;

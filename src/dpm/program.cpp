@@ -100,6 +100,7 @@ void add_bank(Program& program, std::span<const Member> members) {
     }
     for (const float weight : weights) bank.largest_weight = std::max(bank.largest_weight, std::abs(weight));
   }
+  if (!program.banks.empty()) bank.first_cell = program.banks.back().first_cell + program.banks.back().size.cells();
   program.banks.push_back(bank);
 }
 

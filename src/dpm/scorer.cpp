@@ -1,5 +1,7 @@
 #include "dpm/scorer.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/matrix.hpp"
 
@@ -15,13 +17,32 @@ Scorer::Scorer(engine::Device& device, Program program, const ScanSettings& sett
   const auto filters = std::span(program_.banks).first(program_.filter_banks_end);
   packed_weights_.reserve(packed_weight_bytes(device, filters));
   pack_weights(device, filters, weights_.span(), packed_weights_.span());
+  first_part_bank_ = static_cast<int>(std::ranges::count(filters, 0, &Bank::octaves_above));
+  gathers_ = settings.prunes && program_.prefilter_banks > 0 && can_gather(device, filters.subspan(first_part_bank_));
 }
 
-void Scorer::respond(const Tables& tables, const Pyramid& pyramid, const Layout& layout, int first_bank, int end_bank,
-                     std::span<const int> tile_marks) {
-  const Responses job{tables,     pyramid.features(),  weights_.span(), packed_weights_.span(),
-                      tile_marks, settings_.precision, first_bank,      end_bank};
-  compute_responses(device_, job, program_.banks, layout.sheets);
+Index Scorer::bytes(const PyramidPlan& plan, const Layout& layout) const {
+  if (!gathers_) return layout.bytes();
+  return layout.bytes() + bytes_of<SurvivingStrip>(layout.stages.back().strips) +
+         gathering_bytes(plan.cells, layout.tiles(), program_.filter_banks_end);
+}
+
+Responses Scorer::responses(const Tables& tables, const Pyramid& pyramid, int first_bank, int end_bank,
+                            std::span<const int> tile_marks) const {
+  return {tables,     pyramid.features(),  weights_.span(), packed_weights_.span(),
+          tile_marks, settings_.precision, first_bank,      end_bank};
+}
+
+void Scorer::gather(const Tables& tables, const Pyramid& pyramid, const Layout& layout, Patches& components,
+                    Workspace& workspace) {
+  workspace.survivors.reserve(components.strips);
+  workspace.survivor_count.reserve_zeroed(device_, 1);
+  components.survivors = {workspace.survivors.span(), workspace.survivor_count.span()};
+  grade_hypotheses(device_, tables, components, {{}, 2, {}, workspace.hypotheses.span()});
+  workspace.gathering.reserve(
+      gathering_bytes(std::ssize(pyramid.features()) / cell_features, layout.tiles(), program_.filter_banks_end));
+  gather_responses(device_, responses(tables, pyramid, first_part_bank_, program_.filter_banks_end), layout.sheets,
+                   components.survivors, workspace.gathering.span());
 }
 
 std::span<const int> Scorer::screen(const Tables& tables, const Layout& layout, const Patches& components,
@@ -75,12 +96,20 @@ void Scorer::score(const Pyramid& pyramid, const PyramidPlan& plan, const Layout
   const auto patches_of = [&](const Layout::Stage& stage) {
     return Patches{workspace.patches.span().subspan(stage.first_patch, stage.patches), stage.strips};
   };
-  const auto components = patches_of(layout.stages.back());
+  auto components = patches_of(layout.stages.back());
 
-  respond(tables, pyramid, layout, 0, program_.prefilter_banks, {});
-  const auto needed = screen(tables, layout, components, workspace);
-  respond(tables, pyramid, layout, program_.prefilter_banks, program_.filter_banks_end, needed);
-  const Selection selection{!needed.empty(), sampling, {}, {}};
+  // A pre-filter's score only decides what goes on, for which half precision will do.
+  auto prefilters = responses(tables, pyramid, 0, program_.prefilter_banks);
+  prefilters.precision = Precision::fast;
+  compute_responses(device_, prefilters, program_.banks, layout.sheets);
+  if (gathers_) {
+    gather(tables, pyramid, layout, components, workspace);
+  } else {
+    const auto needed = screen(tables, layout, components, workspace);
+    compute_responses(device_, responses(tables, pyramid, program_.prefilter_banks, program_.filter_banks_end, needed),
+                      program_.banks, layout.sheets);
+  }
+  const Selection selection{settings_.prunes && program_.prefilter_banks > 0, sampling, {}, {}};
   for (const auto& stage : std::span(layout.stages).first(layout.stages.size() - 1)) {
     apply_rules(device_, tables, patches_of(stage), selection);
   }

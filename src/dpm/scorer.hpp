@@ -12,6 +12,9 @@ struct Workspace {
   Scratch<Patch> patches{"dpm::patches"};
   Scratch<float> scores{"dpm::scores"};
   Scratch<int> tile_marks{"dpm::tile_marks"};
+  Scratch<SurvivingStrip> survivors{"dpm::survivors"};
+  engine::Buffer<Index> survivor_count{"dpm::survivor_count"};
+  Scratch<std::byte> gathering{"dpm::gathering"};
   Scratch<Candidate> candidates{"dpm::candidates"};
   Scratch<PlacedFilter> placements{"dpm::placements"};
   engine::Buffer<Index> count{"dpm::count"};
@@ -27,13 +30,19 @@ class Scorer {
 
   [[nodiscard]] const Program& program() const { return program_; }
 
+  /// The workspace that `score` takes, but for the candidates.
+  [[nodiscard]] Index bytes(const PyramidPlan& plan, const Layout& layout) const;
+
   /// Adds the candidates of one pyramid to `scan`, unless they would be more than `max_candidates` in all. Waits.
   void score(const Pyramid& pyramid, const PyramidPlan& plan, const Layout& layout, Workspace& workspace,
              const Sampling& sampling, const ChooseCandidates& choose, Index max_candidates, Scan& scan);
 
  private:
-  void respond(const Tables& tables, const Pyramid& pyramid, const Layout& layout, int first_bank, int end_bank,
-               std::span<const int> tile_marks);
+  [[nodiscard]] Responses responses(const Tables& tables, const Pyramid& pyramid, int first_bank, int end_bank,
+                                    std::span<const int> tile_marks = {}) const;
+  /// Computes the responses of the models for the survivors alone, which it lists in `components`.
+  void gather(const Tables& tables, const Pyramid& pyramid, const Layout& layout, Patches& components,
+              Workspace& workspace);
   /// Returns the marks of the tiles that are needed, or none if all are.
   std::span<const int> screen(const Tables& tables, const Layout& layout, const Patches& components,
                               Workspace& workspace);
@@ -43,6 +52,8 @@ class Scorer {
   engine::Device& device_;
   Program program_;
   const ScanSettings& settings_;
+  int first_part_bank_ = 0;
+  bool gathers_ = false;
   engine::Buffer<Bank> banks_{"dpm::banks"};
   engine::Buffer<float> weights_{"dpm::weights"};
   engine::Buffer<std::byte> packed_weights_{"dpm::packed_weights"};

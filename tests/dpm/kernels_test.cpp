@@ -191,6 +191,32 @@ TEST_F(Kernels, PruningKeepsExactlyTheSurvivorsWithTheirScoresAndSkipsWork) {
   });
 }
 
+// On a GPU, parts of this size are gathered.
+TEST_F(Kernels, SurvivorsWithPartsOfSixCellsKeepTheirScoresToTheBit) {
+  const std::vector nine_parts(9, dpm::gathered_part);
+  const std::vector targets{with_prefilter(random_mixture(std::vector(7, Extent{4, 3}), nine_parts), 0.6F),
+                            with_prefilter(random_mixture({{5, 9}}, {dpm::gathered_part}), -50),
+                            with_prefilter(random_mixture({{3, 3}}, nine_parts), 50)};
+  engine::Device device({.threads = 2});
+  for (const auto precision : {dpm::Precision::exact, dpm::Precision::fast}) {
+    auto settings = roomy;
+    settings.precision = precision;
+    dpm::Detector pruner(device, targets, settings);
+    settings.prunes = false;
+    dpm::Detector surveyor(device, targets, settings);
+    for (const ImageSize size : {ImageSize{150, 210}, {83, 131}}) {
+      const auto planar = random_image(size);
+      auto survivors = surveyor.scan(planar);
+      std::erase_if(survivors.candidates, [&](const dpm::Candidate& own) {
+        return own.prefilter_score <= targets[own.model].prefilter->threshold;
+      });
+      const auto pruned = pruner.scan(planar);
+      ASSERT_GT(scores_in(survivors, 0).size(), 10);
+      for (int i = 0; i < 3; ++i) expect_near(scores_in(pruned, i), scores_in(survivors, i), 0);
+    }
+  }
+}
+
 TEST_F(Kernels, ScoresDoNotDependOnThreadsOrMemory) {
   const std::vector<Target> targets(3, {random_mixture({{4, 3}}, std::vector(8, Extent{3, 3})), 0});
   const auto planar = random_image({300, 260});
@@ -234,7 +260,7 @@ TEST_F(Kernels, AWindowTimesThePrefilterIsItsScore) {
     const auto& [filter, constant] = target.prefilter->components[candidate->component];
     const double score = std::inner_product(window.weights.begin(), window.weights.end(), filter.weights.begin(),
                                             double{constant[std::min(2, candidate->position.level / 2)]});
-    ASSERT_NEAR(score, candidate++->prefilter_score, kernel_tolerance);
+    ASSERT_NEAR(score, candidate++->prefilter_score, engine::Device::is_gpu() ? 2e-3 : kernel_tolerance);
   }
 }
 

@@ -4,6 +4,8 @@
 
 #ifdef KOKKOS_ENABLE_CUDA
 #include "dpm/kernels/responses_cuda.inl"
+// It builds on those products.
+#include "dpm/kernels/gather_cuda.inl"
 #endif
 
 namespace tessera::dpm {
@@ -70,20 +72,51 @@ void compute_responses(engine::Device& device, const Responses& job, std::span<c
   const engine::TwinRegion region(device, "dpm::responses");
   if (engine::runs_simd_twin(device)) return simd::compute_responses(job, device.threads());
   const auto& exec = engine::exec_of(device);
-  // Banks of one size share a launch.
+  const auto on_tensor_cores = [&]([[maybe_unused]] int bank) {
+#ifdef KOKKOS_ENABLE_CUDA
+    return tensor::is_used(device) && tensor::fits(exec, banks[bank].size);
+#else
+    return false;
+#endif
+  };
+  // Banks of one size share a launch, and so do those of roots, which have too few tiles to fill a GPU one by one.
+  const auto are_alike = [&](int a, int b) {
+    return banks[a].size == banks[b].size ||
+           (banks[a].octaves_above + banks[b].octaves_above == 0 && on_tensor_cores(a) == on_tensor_cores(b));
+  };
   for (int first = job.first_bank, end = first; first < job.end_bank; first = end) {
-    while (end < job.end_bank && banks[end].size == banks[first].size) ++end;
+    while (end < job.end_bank && are_alike(first, end)) ++end;
     const Index first_tile = sheets[Index{first} * job.tables.level_count].first_tile;
     const Index end_tile = sheets[Index{end} * job.tables.level_count].first_tile;
     if (first_tile == end_tile) continue;
 #ifdef KOKKOS_ENABLE_CUDA
-    if (tensor::is_used(device) && tensor::fits(exec, banks[first].size)) {
-      tensor::compute_responses(exec, job, banks, first, first_tile, end_tile);
+    if (on_tensor_cores(first)) {
+      tensor::compute_responses(exec, job, banks.subspan(first, end - first), first_tile, end_tile);
       continue;
     }
 #endif
     portable::compute_responses(exec, job, first_tile, end_tile);
   }
 }
+
+#ifdef KOKKOS_ENABLE_CUDA
+bool can_gather(const engine::Device& device, std::span<const Bank> parts) {
+  return tensor::is_used(device) && !parts.empty() &&
+         std::all_of(parts.begin(), parts.end(), [](const Bank& bank) { return bank.size == gathered_part; });
+}
+
+Index gathering_bytes(Index cells, Index tiles, Index banks) { return tensor::Batches::bytes(cells, tiles, banks); }
+
+void gather_responses(engine::Device& device, const Responses& job, std::span<const Sheet> sheets,
+                      const Survivors& survivors, std::span<std::byte> workspace) {
+  const engine::TwinRegion region(device, "dpm::responses");
+  tensor::gather_responses(engine::exec_of(device), job, sheets, survivors, workspace);
+}
+#else
+bool can_gather(const engine::Device& /*device*/, std::span<const Bank> /*parts*/) { return false; }
+Index gathering_bytes(Index /*cells*/, Index /*tiles*/, Index /*banks*/) { return 0; }
+void gather_responses(engine::Device& /*device*/, const Responses& /*job*/, std::span<const Sheet> /*sheets*/,
+                      const Survivors& /*survivors*/, std::span<std::byte> /*workspace*/) {}
+#endif
 
 }  // namespace tessera::dpm

@@ -39,6 +39,18 @@ void pack_weights(engine::Device& device, std::span<const Bank> banks, std::span
 void compute_responses(engine::Device& device, const Responses& job, std::span<const Bank> banks,
                        std::span<const Sheet> sheets);
 
+/// Tensor cores gather the responses of parts of this size, which is that of all published mixtures.
+constexpr Extent gathered_part{6, 6};
+
+/// Whether the device can compute the responses of these banks of parts for the survivors alone.
+bool can_gather(const engine::Device& device, std::span<const Bank> parts);
+/// The workspace for so many cells of features, and tiles of so many banks.
+Index gathering_bytes(Index cells, Index tiles, Index banks);
+/// As `compute_responses`, to the bit, but only where `survivors` have their roots and may put their parts. The
+/// banks of `job` are those of the parts. Queued.
+void gather_responses(engine::Device& device, const Responses& job, std::span<const Sheet> sheets,
+                      const Survivors& survivors, std::span<std::byte> workspace);
+
 namespace simd {
 void compute_responses(const Responses& job, int threads);
 }

@@ -38,15 +38,18 @@ inline bool fits(const engine::Exec& exec, Extent size) {
 }
 
 /// Each bank has its values, then its remainders.
-inline Index first_word(std::span<const Bank> banks, Index bank) {
-  Index words = 0;
-  for (const auto& earlier : banks.first(bank)) words += 2 * words_of(earlier.size);
-  return words;
-}
+TESSERA_PORTABLE Index first_word(const Bank& bank) { return 2 * bank.first_cell * steps_in_cell * words_in_step; }
 
 /// The kernel reads one step ahead.
 inline Index packed_bytes(std::span<const Bank> banks) {
-  return bytes_of<uint4>(first_word(banks, std::ssize(banks)) + words_in_step);
+  return bytes_of<uint4>(first_word(banks.back()) + 2 * words_of(banks.back().size) + words_in_step);
+}
+
+/// Tensor cores round their sums toward zero, so the small products go first.
+enum { feature_remainders, weight_remainders, both_values };
+
+TESSERA_PORTABLE int first_pass(Precision precision) {
+  return precision == Precision::exact ? feature_remainders : both_values;
 }
 
 __device__ __forceinline__ unsigned two_halves(float low, float high, bool remainders) {
@@ -76,7 +79,7 @@ inline void pack(const engine::Exec& exec, std::span<const Bank> banks, const fl
   for (Index bank = 0; bank < std::ssize(banks); ++bank) {
     const dim3 blocks(banks[bank].size.cells() * steps_in_cell, 2);
     pack_bank<<<blocks, words_in_step, 0, exec.cuda_stream()>>>(banks[bank], weights,
-                                                                static_cast<uint4*>(packed) + first_word(banks, bank));
+                                                                static_cast<uint4*>(packed) + first_word(banks[bank]));
   }
   engine::detail::check_cuda(cudaGetLastError(), "dpm::pack_bank");
 }
@@ -153,10 +156,9 @@ __device__ __forceinline__ void correlate(Sums& sums, unsigned address, int row_
   }
 }
 
-/// A block for each tile. `packed` starts at `first_bank`, and all banks of the launch have one size.
-__global__ void __launch_bounds__(threads, 3)
-    respond(TableViews tables, const float* features, const int* tile_marks, Precision precision, int first_bank,
-            const uint4* packed, Index first_tile) {
+/// A block for each tile.
+__global__ void __launch_bounds__(threads, 3) respond(TableViews tables, const float* features, const int* tile_marks,
+                                                      Precision precision, const uint4* packed, Index first_tile) {
   extern __shared__ uint4 patch[];
   const Index tile = first_tile + blockIdx.x;
   if (tile_marks != nullptr && tile_marks[tile] == 0) return;
@@ -174,14 +176,11 @@ __global__ void __launch_bounds__(threads, 3)
                           gpu_tile.side + size.columns - 1};
   const unsigned address =
       __cvta_generic_to_shared(patch) + (own_top * patch_size.columns + lane % 16) * cell_bytes + lane / 16 * 16;
-  const uint4* values = packed + (found / tables.level_count - first_bank) * 2 * words_of(size) + lane;
+  const uint4* values = packed + first_word(bank) + lane;
 
-  // Tensor cores round their sums toward zero, so the small products go first.
-  enum { feature_remainders, weight_remainders, both_values };
-  const int first_pass = precision == Precision::exact ? feature_remainders : both_values;
   Sums sums = {};
-  for (int pass = first_pass; pass <= both_values; ++pass) {
-    if (pass == first_pass || pass == weight_remainders) {
+  for (int pass = first_pass(precision); pass <= both_values; ++pass) {
+    if (pass == first_pass(precision) || pass == weight_remainders) {
       __syncthreads();
       stage_patch(reinterpret_cast<char*>(patch), patch_size, features, tables.levels[found % tables.level_count],
                   {sheet.top + top, sheet.left + left}, pass == feature_remainders);
@@ -222,15 +221,16 @@ inline bool is_used(const engine::Device& device) {
 }
 
 inline void compute_responses(const engine::Exec& exec, const Responses& job, std::span<const Bank> banks,
-                              int first_bank, Index first_tile, Index end_tile) {
+                              Index first_tile, Index end_tile) {
   using engine::detail::check_cuda;
+  std::size_t shared_bytes = 0;
+  for (const auto& bank : banks) shared_bytes = std::max(shared_bytes, patch_bytes(bank.size));
   static const auto allowed = cudaFuncSetAttribute(respond, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                                    static_cast<int>(exec.cuda_device_prop().sharedMemPerBlockOptin));
   check_cuda(allowed, "cudaFuncSetAttribute");
-  respond<<<static_cast<unsigned>(end_tile - first_tile), threads, patch_bytes(banks[first_bank].size),
-            exec.cuda_stream()>>>(
-      views_of(job.tables), job.features.data(), job.tile_marks.data(), job.precision, first_bank,
-      reinterpret_cast<const uint4*>(job.packed_weights.data()) + first_word(banks, first_bank), first_tile);
+  respond<<<static_cast<unsigned>(end_tile - first_tile), threads, shared_bytes, exec.cuda_stream()>>>(
+      views_of(job.tables), job.features.data(), job.tile_marks.data(), job.precision,
+      reinterpret_cast<const uint4*>(job.packed_weights.data()), first_tile);
   check_cuda(cudaGetLastError(), "dpm::respond");
 }
 

@@ -72,12 +72,17 @@ KOKKOS_FORCEINLINE_FUNCTION void add_terms(const TableViews& tables, const RuleC
   }
 }
 
-void apply_rules(const Exec& exec, const TableViews& tables, const Vector<const Patch>& patches, Index strips,
+void apply_rules(const Exec& exec, const TableViews& tables, const Patches& given,
                  const SelectionOf<Vector>& selection) {
+  const auto patches = view_of(given.patches);
+  const auto survivors = view_of(given.survivors.strips);
+  const auto survivor_count = view_of(given.survivors.count);
   using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, Kokkos::LaunchBounds<128, 4>>;
   Kokkos::parallel_for(
-      "dpm::rules", Policy(exec, 0, strips), KOKKOS_LAMBDA(Index item) {
-        const auto strip = strip_of(patches, item);
+      "dpm::rules", Policy(exec, 0, given.strips), KOKKOS_LAMBDA(Index item) {
+        const bool is_listed = survivors.size() > 0;
+        if (is_listed && item >= survivor_count[0]) return;
+        const auto strip = strip_of(patches, is_listed ? survivors[item].strip : item);
         const auto& patch = strip.patch;
         const auto& first_rule = tables.rules[patch.first_rule];
         unsigned scored = 0;
@@ -156,7 +161,7 @@ void apply_rules(engine::Device& device, const Tables& tables, const Patches& pa
   const engine::TwinRegion region(device, "dpm::rules");
   if (engine::runs_simd_twin(device)) return simd::apply_rules(tables, patches, selection, device.threads());
   portable::apply_rules(
-      engine::exec_of(device), views_of(tables), view_of(patches.patches), patches.strips,
+      engine::exec_of(device), views_of(tables), patches,
       {selection.prunes, selection.sampling, view_of(selection.candidates), view_of(selection.count)});
 }
 
@@ -166,24 +171,34 @@ void grade_hypotheses(engine::Device& device, const Tables& spans, const Patches
   const auto thresholds = view_of(grading.thresholds);
   const auto marks = view_of(grading.tile_marks);
   const auto hypotheses = view_of(grading.hypotheses);
+  const auto survivors = view_of(components.survivors.strips);
+  const auto survivor_count = view_of(components.survivors.count);
   const int grade_count = grading.grades;
   Kokkos::parallel_for(
       "dpm::grade", engine::Range(engine::exec_of(device), 0, components.strips), KOKKOS_LAMBDA(Index item) {
         const auto strip = portable::strip_of(patches, item);
         const auto& rule = tables.rules[strip.patch.first_rule];
         int grades[strip_rows] = {};
-        bool any = false;
+        int first_row = strip_rows;
+        int last_row = -1;
         for (int i = 0; i < strip.rows; ++i) {
           const float score = tables.prefilter_score(rule, strip.patch.level, strip.y + i, strip.x);
           grades[i] =
               thresholds.size() > 0 ? portable::grade_of(score, thresholds) : int{rule.prefilter_threshold < score};
-          any = any || grades[i] > 0;
+          if (grades[i] == 0) continue;
+          first_row = Kokkos::min(first_row, i);
+          last_row = i;
         }
-        if (!any) return;
+        if (last_row < 0) return;
         for (int first = 0, end = 0; first < strip.rows; first = end) {
           while (end < strip.rows && grades[end] == grades[first]) ++end;
           if (grades[first] == 0) continue;
           Kokkos::atomic_add(&hypotheses[Index{rule.model} * grade_count + grades[first]], Index{end - first});
+        }
+        if (survivors.size() > 0) {
+          survivors[Kokkos::atomic_fetch_add(&survivor_count[0], Index{1})] = {
+              item, strip.patch.first_rule, strip.patch.level, strip.x, strip.y + first_row, strip.y + last_row};
+          return;
         }
         for (int index = rule.first_term; index < rule.first_term + rule.terms; ++index) {
           const auto& term = tables.terms[index];

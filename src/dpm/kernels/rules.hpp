@@ -9,6 +9,7 @@ namespace tessera::dpm {
 struct Patches {
   std::span<const Patch> patches;
   Index strips;
+  Survivors survivors{};  ///< if there is such a list, `apply_rules` visits its strips alone
 };
 
 /// Well-mixed bits that depend on nothing but the key and the hypothesis.
@@ -70,6 +71,7 @@ struct Grading {
   std::span<Index> hypotheses;        ///< (model, grade) is added to, except for grade 0
 };
 
+/// Fills the list of survivors if `components` has one, and else the marks of the tiles.
 void grade_hypotheses(engine::Device& device, const Tables& tables, const Patches& components, const Grading& grading);
 
 /// Adds each tile's positions times its filters' cells to `work` (model, mark), unless its bank serves several models.

@@ -23,6 +23,7 @@ struct Bank {
   int model = -1;         ///< -1 if it serves several
   Index first_weight = 0;
   float largest_weight = 0;
+  Index first_cell = 0;  ///< of one filter of each bank before
 };
 
 /// A bank's maps on one level, as (plane, row, column). A filter's map ends where the filter meets only padding, since
@@ -91,6 +92,22 @@ struct Patch {
   int columns = 0;
   int bank = -1;  ///< of the inner symbol
   Index first_strip = 0;
+};
+
+/// A strip of a component in which some hypotheses pass the pre-filter.
+struct SurvivingStrip {
+  Index strip;
+  int rule;
+  int level;
+  int x;
+  int first_y;
+  int last_y;
+};
+
+/// A list of those, in no order and in device memory, with room for all strips.
+struct Survivors {
+  std::span<SurvivingStrip> strips{};
+  std::span<Index> count{};
 };
 
 /// Along one axis of a map: the range in which a term has a score, and how to find it.
