@@ -1,7 +1,6 @@
 tessera_library(jobs PUBLIC tessera_io PRIVATE OpenMP::OpenMP_CXX)
 tessera_unit(tessera_jobs support OPTIONS ${glue}
   FILES campaign_results.cpp checkpoint.cpp declaration.cpp image_source.cpp named_files.cpp summary_fields.cpp)
-tessera_unit(tessera_jobs old_stream FILES image_stream.cpp OPTIONS ${glue})
 
 # Hyperspectral cubes
 tessera_job(unmix ALSO pool synth

@@ -3,27 +3,17 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/folders.hpp"
 #include "io/images/frame_files.hpp"
 
 namespace tessera {
 
-Path file_in(const Task& task, const std::string& parameter) {
-  return task.parameters.find<std::string>(parameter).value_or("");
-}
-
-Path result_in(const Task& task, const std::string& parameter) {
-  return one_result(file_in(task, parameter), Parameter{parameter}.flag());
-}
-
 Path one_result(const Path& named, const std::string& flag) {
-  std::error_code ignored;
-  if (!io::names_a_set(named) || is_directory(named, ignored)) return named;
+  if (!io::names_a_set(named) || is_folder(named)) return named;
   const auto matches = io::frame_files(named);
   if (matches.size() == 1) return matches.front();
   throw InputError(fmt::format("{}: matches {} files, but {} takes one", named.string(), matches.size(), flag));
 }
-
-Path model_path(const Task& task) { return required_model(file_in(task, "model")); }
 
 Path required_model(const Path& named) {
   auto path = one_result(named, "--model");

@@ -4,25 +4,17 @@
 #include <utility>
 #include <vector>
 
-#include "base/job.hpp"
+#include "base/file.hpp"
 
-// The files that a task's parameters name.
+// The files that a task's options name.
 namespace tessera {
-
-/// Empty if the parameter is unset.
-Path file_in(const Task& task, const std::string& parameter);
 
 /// The result that `named` stands for. A pattern that matches one file will do, since the name of a campaign's result
 /// holds a hash. `flag` is for the message.
 Path one_result(const Path& named, const std::string& flag);
 
-/// OLD: As `file_in`, for another job's result. A pattern that matches one file will do, since the name of a campaign's
-/// result holds a hash.
-Path result_in(const Task& task, const std::string& parameter);
-
 /// The result that `--model` names, for a job that cannot do without it.
 Path required_model(const Path& named);
-Path model_path(const Task& task);  // OLD
 
 /// Equal from one task to the next if what was read from the files still holds.
 using FileVersions = std::vector<std::pair<Path, FileStamp>>;

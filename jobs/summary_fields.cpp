@@ -7,16 +7,6 @@
 
 namespace tessera {
 
-Json machine_fields(const engine::Device& device, const Team& team) {
-  auto fields = machine_fields(engine::Device::backend(), team);
-  fields["device"] = device.name();
-  return fields;
-}
-
-Json machine_fields(const std::string& backend, const Team& team) {
-  return {{"backend", backend}, {"reduce", team.size() > 1 ? "mpi" : "none"}};
-}
-
 void add_warnings(Json& summary, const std::vector<std::string>& warnings) {
   auto& all = summary.emplace("warnings", Json::array()).first.value();
   for (const auto& warning : warnings) all.push_back(warning);

@@ -4,16 +4,9 @@
 #include <vector>
 
 #include "base/json.hpp"
-#include "engine/device.hpp"
-#include "team/team.hpp"
 
 // What the summaries of all jobs have in common.
 namespace tessera {
-
-/// `backend`, `device` and `reduce`, for a job whose ranks pool only a few figures.
-Json machine_fields(const engine::Device& device, const Team& team);
-/// `backend` and `reduce`, for such a job that takes no device.
-Json machine_fields(const std::string& backend, const Team& team);
 
 void add_warnings(Json& summary, const std::vector<std::string>& warnings);
 

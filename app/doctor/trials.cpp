@@ -10,7 +10,7 @@
 
 #include "engine/result.hpp"
 #include "io/hdf5/reader.hpp"
-#include "jobs/old_runner.hpp"
+#include "jobs/declaration.hpp"
 
 namespace tessera::doctor {
 namespace {
@@ -82,13 +82,15 @@ Trial try_write(Team& team, const Path& folder) {
   const TrialFile trial(team, folder);
   const Task task{{}, trial.path, Parameters(with_common_parameters({})), trial.owner};
   std::vector<float> values(side * side, static_cast<float>(team.rank() + 1));
-  const auto fill = [&](engine::Result& file, Timers&) {
-    const auto [y, x] = file.add_image_dimensions(side * team.size(), side);
-    file.add_maps({{"writer", {y, x}, "the rank, from 1"}}, side)({side * team.rank(), side}, values.data()).get();
-    return Json{{"backend", engine::Device::backend()}, {"reduce", "none"}};
+  const auto schema = [] { return Schema{{"writer", {"y", "x"}, "the rank, from 1"}}; };
+  const auto fill = [&](Run& run) {
+    run.result.add_image_dimensions(side * team.size(), side);
+    run.result.add_maps({run.result.spec("writer")}, side)({side * team.rank(), side}, values.data()).get();
+    return Json::object();
   };
+  engine::Context context(team);
   const Stopwatch writing;
-  io::ResultWriter(team, "doctor").write(task, fill).get();
+  run_task(context, task, "doctor", schema, fill).get();
   const double seconds = writing.seconds();
 
   const int other = (team.rank() + 1) % team.size();

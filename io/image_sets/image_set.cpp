@@ -110,15 +110,4 @@ Index ImageSet::memory_bytes() const {
   return bytes;
 }
 
-std::vector<Index> ImageSet::share(int rank, int ranks) const {
-  std::vector<Index> own;
-  for (const auto& [frames, first, first_file] : parts_) {
-    for (Index i = 0; i < frames.count(); ++i) {
-      const Index owner = frames.is_video() ? i * ranks / frames.count() : (first + i) % ranks;
-      if (owner == rank) own.push_back(first + i);
-    }
-  }
-  return own;
-}
-
 }  // namespace tessera::io

@@ -47,9 +47,6 @@ class ImageSet {
   [[nodiscard]] Path file(Index image) const;
   [[nodiscard]] Index file_number(Index image) const;
 
-  /// The images of a rank, ascending. Files are dealt in turn; a video, which decodes in order, is cut into runs.
-  [[nodiscard]] std::vector<Index> share(int rank, int ranks) const;
-
  private:
   void add(Frames frames);
 

@@ -64,18 +64,6 @@ struct Outcome {
   double seconds_to_sync = 0;   ///< from then until it was on disk under its final name
 };
 
-/// OLD: Runs the tasks of one job. It lives as long as its team, and keeps its buffers from task to task.
-class Runner {
- public:
-  virtual ~Runner() = default;
-
-  /// A hint that `task` comes next. Never fails and never waits.
-  virtual void prefetch(const Task& /*task*/) {}
-
-  /// Collective. A team of one may still be writing when this returns; the future is ready once the result is whole.
-  virtual std::shared_future<Outcome> run(const Task& task, Progress& progress) = 0;
-};
-
 /// What the command line, campaigns and Python know of a job. "jobs/declaration.hpp" makes one from typed options.
 struct Job {
   std::string name;
@@ -97,7 +85,6 @@ struct Job {
   std::function<std::vector<Path>(const Task&)> files_written;
   /// Refuses what headers and parameters alone show to be wrong, before any device is started.
   std::function<void(const Task&)> check;
-  std::function<std::unique_ptr<Runner>(Team&)> make_runner{};  // OLD
   /// Collective. A team of one may still be writing when this returns; the future is ready once the result is whole.
   std::function<std::shared_future<Outcome>(engine::Context&, const Task&)> run{};
   /// A summary in a few lines of plain words.

@@ -61,7 +61,7 @@ class Device {
 };
 
 /// Goes around a kernel that has a tuned twin, whichever of them runs. It is a region to Kokkos's profiling tools, by
-/// which bench/twins.py compares the two. `name` is "subject::step".
+/// which bench/twin_gains.py compares the two. `name` is "subject::step".
 class TwinRegion {
  public:
   TwinRegion(const Device& device, const char* name);

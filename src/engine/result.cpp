@@ -14,8 +14,6 @@ const Dataset& Result::State::declared(std::string_view name) const {
     const std::string_view known = dataset.name;
     if (known == name || (known.ends_with('*') && name.starts_with(known.substr(0, known.size() - 1)))) return dataset;
   }
-  static const Dataset none;        // OLD
-  if (schema.empty()) return none;  // OLD
   throw SystemError(fmt::format("internal error: the schema of {} lacks /{}", order.job, name));
 }
 
@@ -83,21 +81,6 @@ void Result::add(const ArraySpec& spec, std::vector<std::string> texts) {
 Dimension Result::add_counting_dimension(std::string_view name, Index size) {
   add(name, first_indices(size));
   return {std::string(name), size};
-}
-
-// OLD
-Dimension Result::add_names(const std::string& name, const std::vector<std::string>& names,
-                            const std::string& long_name) {
-  Dimension dimension{name, std::ssize(names)};
-  add(ArraySpec{name, {dimension}, long_name, ""}, names);
-  return dimension;
-}
-
-// OLD
-Dimension Result::add_counting_dimension(const std::string& name, Index size, const std::string& long_name) {
-  Dimension dimension{name, size};
-  add(ArraySpec{name, {dimension}, long_name, ""}, first_indices(size));
-  return dimension;
 }
 
 std::pair<Dimension, Dimension> Result::add_image_dimensions(Index lines, Index samples,
@@ -177,9 +160,8 @@ WriteLines Result::add_maps(const std::vector<ArraySpec>& maps, Index tile_lines
   return state_->task.keeps_maps_on_gpu ? WriterOnGpu{write} : write;
 }
 
-WriteFrames Result::add_frames(const ArraySpec& spec) { return add_frames(spec, state_->declared(spec.name).type); }
-
-WriteFrames Result::add_frames(const ArraySpec& spec, SampleType type) {
+WriteFrames Result::add_frames(const ArraySpec& spec) {
+  const auto type = state_->declared(spec.name).type;
   const Index lines = spec.dimensions.at(1).size;
   const Index chunks = divide_up(lines * spec.dimensions.at(2).size * sample_bytes(type), 4 * mebibyte);
   state_->add_map(spec, type, divide_up(lines, chunks));

@@ -78,11 +78,6 @@ class Result {
   /// Collective. Throws away all that was added.
   void start_over();
 
-  // OLD: for jobs that have no schema yet.
-  Dimension add_names(const std::string& name, const std::vector<std::string>& names, const std::string& long_name);
-  Dimension add_counting_dimension(const std::string& name, Index size, const std::string& long_name);
-  WriteFrames add_frames(const ArraySpec& spec, SampleType type);
-
  private:
   friend class ResultWriter;
   std::shared_ptr<State> state_;

@@ -7,7 +7,7 @@
 namespace tessera::engine {
 
 Result::State::State(const ResultWriter::Order& order, Workers& writer)
-    : order(order), schema(order.schema == nullptr ? Schema() : order.schema()), writer(writer) {}
+    : order(order), schema(order.schema()), writer(writer) {}
 
 void Result::State::perform(const Step& step) {
   const Timers::Busy busy(timers, Activity::write);

@@ -80,7 +80,7 @@ Json SkippedItems::report(Result& result, const Names& names, const std::functio
 Json SkippedItems::record(Result& result, Team& team, const Names& names, const std::vector<std::string>& paths) {
   pool(team);
   refuse_if_all(std::ssize(paths), names);
-  result.add_names(names.list, paths, "path of the " + names.item);
+  result.add(names.list, paths);
   Json summary{{names.list, paths.size()}};
   summary.update(report(result, names));
   return summary;

@@ -240,11 +240,6 @@ Team Team::split(int ranks) {
   return {std::move(communicator), placement_, stop_};
 }
 
-Index Team::memory_budget_bytes(const Parameters& parameters) {
-  if (const auto bytes = parameters.find<Index>("memory")) return *bytes;
-  return auto_memory_bytes();
-}
-
 Index Team::auto_memory_bytes() { return min(node_memory_bytes() / 2 / placement_.local_ranks); }
 
 }  // namespace tessera

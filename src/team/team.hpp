@@ -85,7 +85,6 @@ class Team {
 
   /// Collective. Half of a rank's share of its node's memory, the same on all.
   Index auto_memory_bytes();
-  Index memory_budget_bytes(const Parameters& parameters);  // OLD
 
   /// About the team and its machines. The summary of the task in progress will carry it, once.
   void warn(std::string warning) { warnings_.insert(std::move(warning)); }

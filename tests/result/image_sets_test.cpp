@@ -1,4 +1,4 @@
-#include "jobs/image_stream.hpp"
+#include "jobs/image_source.hpp"
 #include "team/team.hpp"
 #include "tests/support/folder.hpp"
 #include "tests/support/images.hpp"
@@ -21,8 +21,6 @@ class ImageSets : public InFolder {
   }
 
   Team team{Placement{}};
-  Timers timers;
-  Progress progress;
 };
 
 TEST_F(ImageSets, InputsExpandInTheOrderGiven) {
@@ -30,7 +28,6 @@ TEST_F(ImageSets, InputsExpandInTheOrderGiven) {
   ffmpeg({"-f", "lavfi", "-i", "testsrc=size=32x32", "-frames:v", "4", "-c:v", "ffv1", at("v.mkv")});
   const std::vector<Path> inputs{at("b/y.pgm"), at("a"), at("v.mkv"), at("b/x*")};
   EXPECT_THAT(stems(inputs), ElementsAre("y", "9", "10", "v_000000", "v_000001", "v_000002", "v_000003", "x"));
-  EXPECT_THAT(io::ImageSet(inputs, team).share(1, 2), ElementsAre(1, 5, 6, 7));
   EXPECT_THAT(refusal_of([&] { stems({at("c.png")}); }), HasSubstr("c.png"));
 }
 
@@ -54,11 +51,15 @@ TEST_F(ImageSets, AStreamUsesImagesInOrderAndSkipsBadOnes) {
   std::vector<int> levels;
   const auto prepare = [&](Index index, const Image& image) {
     if (index == 4) throw InputError("too plain");
-    return [&levels, level = image.samples<std::uint8_t>()[0]] { levels.push_back(level); };
+    return image.samples<std::uint8_t>()[0];
   };
-  const auto report = stream_images(set, set.share(0, 1), {team, timers, progress, "test", 3, 2}, prepare);
+  engine::Context context(team);
+  context.begin_task({.memory_bytes = 2});
+  ImageSource source(set, deal_images(team, set));
+  engine::stream(context, source.prepared("test", prepare), {},
+                 [&](engine::Batch<std::uint8_t>& one) { levels.push_back(one.front().item); });
   EXPECT_THAT(levels, ElementsAre(0, 1, 3, 5, 6, 8));
-  EXPECT_THAT(report.skipped.reasons(), ElementsAre(testing::Key(2), testing::Pair(4, at("4") + ": too plain"),
+  EXPECT_THAT(source.skipped.reasons(), ElementsAre(testing::Key(2), testing::Pair(4, at("4") + ": too plain"),
                                                     testing::Pair(7, HasSubstr("--memory leaves"))));
 }
 

@@ -3,7 +3,7 @@
 
 #include "engine/result.hpp"
 #include "io/result/stored_result.hpp"
-#include "jobs/old_runner.hpp"
+#include "jobs/declaration.hpp"
 #include "team/team.hpp"
 #include "tests/support/folder.hpp"
 
@@ -23,18 +23,19 @@ TEST_F(Maps, OfTasksThatOverlapAreEachWhole) {
   const auto* const values = reinterpret_cast<const float*>(counting.data());
 
   Team team{Placement{}};
-  io::ResultWriter writer(team, "map");
+  engine::Context context(team);
+  const auto schema = [] { return Schema{dimension("plane", "plane"), {"map", {"plane", "y", "x"}, "map"}}; };
   std::vector<std::shared_future<Outcome>> outcomes;
   for (Index number = 0; number < 3; ++number) {
     const Task task{{}, at(std::to_string(number) + ".h5"), Parameters(with_common_parameters({})), "owner"};
-    outcomes.push_back(writer.write(task, [&](engine::Result& file, Timers&) {
-      const auto [y, x] = file.add_image_dimensions(lines, samples);
-      const auto plane = file.add_counting_dimension("plane", planes, "plane");
-      const auto write = file.add_maps({{"map", {plane, y, x}, "map"}}, tile_lines);
+    outcomes.push_back(run_task(context, task, "map", schema, [&](tessera::Run& run) {
+      run.result.add_image_dimensions(lines, samples);
+      run.result.add_counting_dimension("plane", planes);
+      const auto write = run.result.add_maps({run.result.spec("map")}, tile_lines);
       for (Index first = 0; first < lines; first += tile_lines) {
         write({first, std::min(tile_lines, lines - first)}, values + number + first * planes * samples);
       }
-      return Json{{"backend", "none"}, {"reduce", "none"}};
+      return Json::object();
     }));
   }
 

@@ -2,7 +2,7 @@
 
 #include "engine/result.hpp"
 #include "io/result/stored_result.hpp"
-#include "jobs/old_runner.hpp"
+#include "jobs/declaration.hpp"
 #include "team/team.hpp"
 #include "tests/support/folder.hpp"
 #include "tests/support/result.hpp"
@@ -12,24 +12,31 @@ namespace {
 
 class Results : public InFolder {
  public:
+  static Schema schema() {
+    return {dimension("xy", "axis"),
+            table_rows("point", "point", "points"),
+            {"points/image", {"point"}, "image", "", Role::none, SampleType::int64},
+            {"points/place", {"point", "xy"}, "place", "px"},
+            dimension("inputs", "input"),
+            {"layer/*", {"inputs"}, "weights"}};
+  }
+
   void write_result(const std::function<void(engine::Result&)>& fill, bool compress = false) const {
     Team team{Placement{}};
     Task task{{}, at("r.h5"), Parameters(with_common_parameters({})), "owner"};
     task.parameters.set("compress", compress);
     task.parameters.set("overwrite", true);
-    const auto summarise = [&](engine::Result& file, Timers&) {
-      fill(file);
-      return Json{{"backend", "none"}, {"reduce", "none"}};
+    const auto summarise = [&](tessera::Run& run) {
+      fill(run.result);
+      return Json::object();
     };
-    io::ResultWriter(team, "train").write(task, summarise).get();
+    engine::Context context(team);
+    run_task(context, task, "train", schema, summarise).get();
   }
 
   static engine::Table add_points(engine::Result& file) {
-    const auto xy = file.add_names("xy", {"x", "y"}, "axis");
-    return file.add_table(
-        {"point",
-         "point",
-         {{"points/image", SampleType::int64, "image"}, {"points/place", SampleType::float32, "place", "px", {xy}}}});
+    file.add("xy", std::vector<std::string>{"x", "y"});
+    return file.add_table(file.table_spec("point"));
   }
 
   [[nodiscard]] io::StoredResult stored() const { return {at("r.h5"), {"train"}, "a model"}; }
@@ -58,6 +65,11 @@ TEST_F(Results, TablesKeepTheirRowsAcrossBlocks) {
   }
 }
 
+TEST_F(Results, TakeOnlyWhatTheSchemaHas) {
+  EXPECT_THAT([&] { write_result([](engine::Result& file) { file.add("other", std::vector{1.0}); }); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("the schema of train lacks /other")));
+}
+
 TEST_F(Results, ATableMayBeEmpty) {
   write_result(add_points, true);
   EXPECT_THAT(stored().shape("points/place"), ElementsAre(0, 2));
@@ -74,7 +86,7 @@ TEST_F(Results, AFailureLeavesNoSpool) {
 
 TEST_F(Results, AreNotPublishedWithoutTheRowsOfARemovedSpool) {
   const auto fill = [&](engine::Result& file) {
-    auto table = file.add_table({"point", "point", {{"points/image", SampleType::int64, "image"}}});
+    auto table = file.add_table(file.table_spec("point", {"points/place"}));
     const std::vector<Index> rows(1'000'000, 7);
     table.append(0, std::span(rows));
     remove_temporary_files(folder, "owner");
@@ -86,7 +98,8 @@ TEST_F(Results, AreNotPublishedWithoutTheRowsOfARemovedSpool) {
 
 TEST_F(Results, ArraysAndAttributesAreReadBackOrRefusedByName) {
   write_result([](engine::Result& file) {
-    file.add({"layer/weights", {file.add_names("inputs", {"a", "b"}, "input")}, "weights"}, std::vector{0.5F, -2.F});
+    file.add("inputs", std::vector<std::string>{"a", "b"});
+    file.add("layer/weights", std::vector{0.5F, -2.F});
     file.set_attribute("note", "text");
     file.set_attribute("depth", Index{3});
     file.set_attribute("rate", 0.25);
