@@ -7,6 +7,7 @@ option(TESSERA_WITH_MCU "Build the microcontroller's emulator, if its tools are 
 option(TESSERA_WITH_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(TESSERA_WITH_VIDEO "Build the video module, if FFmpeg's libraries are found" ON)
 option(TESSERA_BOUNDS_CHECKS "Check each access to a view in the Kokkos kernels" OFF)
+option(TESSERA_JOIN_UNITS "Build faster from nothing, and slower after a small change" ON)
 option(TESSERA_WARNINGS_AS_ERRORS "Fail the build on any compiler warning" OFF)
 set(TESSERA_BACKEND "" CACHE STRING "Insist that Kokkos is a 'cpu' or a 'cuda' build; empty takes either")
 

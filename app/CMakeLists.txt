@@ -11,6 +11,8 @@ tessera_unit(tessera_app export OPTIONS ${glue}
   FILES export/archive.cpp export/boxes.cpp export/command.cpp export/tables.cpp report/campaign.cpp report/charts.cpp
         report/command.cpp report/figures.cpp report/images.cpp report/scenes.cpp)
 
+tessera_join(tessera_app all_commands UNITS commands campaign export)
+
 # What only a process of our own may do.
 tessera_library(process PUBLIC tessera_app)
 tessera_unit(tessera_process process FILES process.cpp)

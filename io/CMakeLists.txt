@@ -84,3 +84,7 @@ if(TESSERA_WITH_VIDEO)
     message(WARNING "FFmpeg's libraries (5.0 or later) were not found, so this build reads no video")
   endif()
 endif()
+
+tessera_join(tessera_io all_samples UNITS arrays cube_samples results images tables)
+tessera_join(tessera_io all_cubes UNITS cubes array_cubes spectra export page)
+tessera_join(tessera_io all_descriptions UNITS calibration annotations models networks settings campaign)

@@ -155,3 +155,8 @@ include(emulate/mcu/firmware.cmake)
 tessera_unit(tessera_core mcu OPTIONS ${glue} DEFINITIONS ${firmware_definitions} DEPENDS ${firmware_files}
   FILES emulate/mcu/board.cpp emulate/mcu/built_in.cpp emulate/mcu/profiler.cpp emulate/mcu/program.cpp
         emulate/mcu/tuned_weights.cpp)
+
+tessera_join(tessera_base parameters_and_team UNITS parameters team)
+tessera_join(tessera_core all_hsi UNITS hsi_screening hsi_statistics hsi_unmixing hsi_products)
+tessera_join(tessera_core all_detectors UNITS dpm dpm_search faces)
+tessera_join(tessera_core engine_and_networks UNITS engine algebra nn falls ipu)

@@ -45,7 +45,7 @@ void add_places(io::Page& page, const ResultView& result) {
     table.for_each_row([&](const std::vector<TextTable::Cell>& cells) {
       auto& row = shown.emplace_back(1, std::to_string(shown.size()));
       for (const auto column : columns) {
-        const auto number = cells[column].is_name ? std::nullopt : parse_real(cells[column].text);
+        const auto number = parse_real(cells[column].is_name ? "" : cells[column].text);
         const bool is_angle = table.headings[column] == "longitude" || table.headings[column] == "latitude";
         row.push_back(!number    ? cells[column].text
                       : is_angle ? fmt::format("{:.5f}", *number)

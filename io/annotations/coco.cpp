@@ -12,7 +12,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int max_depth = 64;
+constexpr int max_json_depth = 64;
 
 /// Takes the entries of the three lists as they are parsed, so that outlines, most of a file, are never all in memory.
 class Coco {
@@ -121,7 +121,7 @@ detail::Catalogue detail::read_coco(const Path& path) {
     Coco coco;
     std::string list;
     const auto take_entries = [&](int depth, json::parse_event_t event, const json& parsed) {
-      if (depth > max_depth) throw InputError(fmt::format("is nested more than {} deep", max_depth));
+      if (depth > max_json_depth) throw InputError(fmt::format("is nested more than {} deep", max_json_depth));
       if (depth == 1 && event == json::parse_event_t::key) list = parsed;
       if (depth != 2 || event != json::parse_event_t::object_end) return true;
       coco.take(list, parsed);

@@ -24,7 +24,7 @@ std::string plain_key(std::string_view key) {
   return plain;
 }
 
-double number_in(const std::string& key, const std::string& text) {
+double header_number(const std::string& key, const std::string& text) {
   const auto number = parse_real(text);
   if (!number) throw InputError(fmt::format("'{}' holds '{:.40}', which is not a number", key, text));
   return *number;
@@ -39,7 +39,7 @@ std::vector<double> numbers_in_list(const std::string& key, std::string list, bo
   }
   std::istringstream words(list);
   std::vector<double> numbers;
-  for (std::string word; words >> word;) numbers.push_back(number_in(key, word));
+  for (std::string word; words >> word;) numbers.push_back(header_number(key, word));
   return numbers;
 }
 
@@ -111,7 +111,7 @@ Index EnviHeader::integer(const std::string& key, std::optional<Index> default_v
 
 std::optional<double> EnviHeader::real(const std::string& key) const {
   const auto value = text(key);
-  return value ? std::optional(number_in(key, *value)) : std::nullopt;
+  return value ? std::optional(header_number(key, *value)) : std::nullopt;
 }
 
 std::vector<std::string> EnviHeader::list(const std::string& key) const {

@@ -22,7 +22,7 @@ std::vector<float> joined(const Model& model, std::vector<float> Level::*part) {
   return values;
 }
 
-std::vector<float> finite_floats(const StoredResult& file, const std::string& name, const std::vector<Index>& shape) {
+std::vector<float> bounded_floats(const StoredResult& file, const std::string& name, const std::vector<Index>& shape) {
   auto values = file.floats(name, shape);
   if (!std::ranges::all_of(values, [](float value) { return std::abs(value) < 1e9F; }))
     file.refuse_as_damaged(fmt::format("/{} holds an impossible number", name));
@@ -31,10 +31,10 @@ std::vector<float> finite_floats(const StoredResult& file, const std::string& na
 
 ShapeModel read_shape(const StoredResult& file) {
   ShapeModel shape{std::vector<float>(basis_size), file.number_attribute("dimensions") == 3, {}};
-  const auto basis = finite_floats(file, "basis", {basis_rows, 3, point_count});
+  const auto basis = bounded_floats(file, "basis", {basis_rows, 3, point_count});
   for (Index row = 0; row < basis_rows * 3; ++row)
     std::copy_n(&basis[row * point_count], point_count, &shape.basis[row * padded_points]);
-  std::ranges::copy(finite_floats(file, "yaw_weights", {parameter_count}), shape.yaw_weights.values);
+  std::ranges::copy(bounded_floats(file, "yaw_weights", {parameter_count}), shape.yaw_weights.values);
   return shape;
 }
 
@@ -42,7 +42,7 @@ std::vector<Level> read_levels(const StoredResult& file) {
   const auto sides = file.indices("levels/side", {any_extent});
   const Index count = std::ssize(sides);
   if (count < 1 || count > max_levels) file.refuse_as_damaged(fmt::format("it has {} levels", count));
-  const auto sizes = finite_floats(file, "levels/face_size", {count});
+  const auto sizes = bounded_floats(file, "levels/face_size", {count});
   const auto iterations = file.indices("levels/iterations", {count});
   Index all_iterations = 0;
   for (Index i = 0; i < count; ++i) {
@@ -52,9 +52,9 @@ std::vector<Level> read_levels(const StoredResult& file) {
       file.refuse_as_damaged(fmt::format("level {} has impossible sizes", i));
     all_iterations += iterations[i];
   }
-  const auto experts = finite_floats(file, "experts", {count, view_count, point_count, patch_features + 1});
-  const auto dictionaries = finite_floats(file, "dictionary", {count, point_count, window_cells, atom_count});
-  const auto regressors = finite_floats(file, "regressors", {all_iterations, regressor_inputs + 1, parameter_count});
+  const auto experts = bounded_floats(file, "experts", {count, view_count, point_count, patch_features + 1});
+  const auto dictionaries = bounded_floats(file, "dictionary", {count, point_count, window_cells, atom_count});
+  const auto regressors = bounded_floats(file, "regressors", {all_iterations, regressor_inputs + 1, parameter_count});
 
   std::vector<Level> levels;
   auto regressor = regressors.begin();
@@ -145,8 +145,8 @@ void add_face_model(engine::Result& file, const Model& model) {
 
 Model read_face_model(const Path& path) {
   const StoredResult file(path, {"landmarks-train"}, "a landmark model");
-  return {read_shape(file), read_levels(file), finite_floats(file, "check", {evidence_count + 1}),
-          make_detector(finite_floats(file, "detector", {view_count, root_size}))};
+  return {read_shape(file), read_levels(file), bounded_floats(file, "check", {evidence_count + 1}),
+          make_detector(bounded_floats(file, "detector", {view_count, root_size}))};
 }
 
 Schema expression_model_schema() {
@@ -170,7 +170,7 @@ ExpressionModel read_expression_model(const Path& path, const Model& model) {
   }
   auto classes = file.texts("classes");
   if (classes.size() < 2) file.refuse_as_damaged("it has fewer than 2 classes");
-  auto weights = finite_floats(file, "weights", {std::ssize(classes), expression_features + 1});
+  auto weights = bounded_floats(file, "weights", {std::ssize(classes), expression_features + 1});
   return {std::move(classes), std::move(weights)};
 }
 

@@ -87,7 +87,7 @@ class Graph {
   std::string bytes(const std::vector<std::string>& classes) {
     auto& entry = *model_.add_metadata_props();
     entry.set_key("classes");
-    entry.set_value(to_text(Json(classes)));
+    entry.set_value(tessera::to_text(Json(classes)));
     return model_.SerializeAsString();
   }
 
