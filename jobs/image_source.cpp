@@ -67,7 +67,8 @@ engine::Reading ImageSource::reading(std::string label) {
           .own = own,
           .skipped = &skipped,
           .name = [this](Index image) { return set.name(image); },
-          .bytes = bytes};
+          .bytes = bytes,
+          .costs_alike = true};
 }
 
 std::function<Image(Index)> ImageSource::decoder() {

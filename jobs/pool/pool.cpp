@@ -9,6 +9,7 @@
 #include "io/cubes/raw_cube.hpp"
 #include "jobs/pool/scenes.hpp"
 #include "jobs/presentations.hpp"
+#include "team/shared_folder.hpp"
 
 namespace tessera {
 namespace {
@@ -37,7 +38,10 @@ class Pooling {
         extremes_path_(
             partial_path(run.task.scratch_folder() / (run.task.output.filename() += "pool.extremes"), run.task.owner)) {
     if (!options.grid.empty()) start(read_grid(io::SpectraSource(options.grid)));
-    if (options.endmembers) extremes_file_.emplace(File::open_output(extremes_path_));
+    if (!options.endmembers) return;
+    // A result in memory has no folder that the ranks are known to share.
+    if (run.task.arrays) require_shared_folder(run.context.team(), run.task.scratch_folder(), run.task.owner);
+    extremes_file_.emplace(File::open_output(extremes_path_));
   }
   Pooling(const Pooling&) = delete;
   Pooling& operator=(const Pooling&) = delete;

@@ -49,6 +49,8 @@ std::pair<std::shared_ptr<ArraySet>, std::string> Session::run(const Job& job, c
       outcome = run_to_file(job, context_, invocation);
       return;
     }
+    task.owner = unique_owner();
+    team_.broadcast_resized(task.owner);
     task.arrays = std::make_shared<ArraySet>();
     task.keeps_maps_on_gpu = keeps_maps_on_gpu;
     if (team_.is_first()) job.check(task);

@@ -25,8 +25,12 @@ Lease Budget::take(Pool pool, Index bytes, const std::string& what) {
                     "--gpu-memory too small?",
                     what, needed, found));
   }
-  throw InputError(fmt::format("{} would take {}, but --memory leaves {}; give at least {}M", what, needed, found,
-                               divide_up(host_bytes_ - left(pool) + bytes, mebibyte)));
+  throw InputError(
+      fmt::format("{} would take {}, but --memory leaves {}; {}", what, needed, found, advice(bytes - left(pool))));
+}
+
+std::string Budget::advice(Index missing_bytes) const {
+  return fmt::format("give at least {}M", divide_up(host_bytes_ + missing_bytes, mebibyte));
 }
 
 Lease Budget::take_up_to(Pool pool, Index wanted) { return {ledger(pool), std::min(wanted, left(pool) / 4 * 3)}; }

@@ -45,6 +45,9 @@ class Budget {
 
   [[nodiscard]] Index left(Pool pool) { return *ledger(pool); }
 
+  /// The advice that ends a refusal, where the host's memory is short by that much.
+  [[nodiscard]] std::string advice(Index missing_bytes) const;
+
   /// Refuses, with the memory that would do, if that much is not left. `what` is the sentence's subject: "the model".
   [[nodiscard]] Lease take(Pool pool, Index bytes, const std::string& what);
   /// For buffers that can be smaller: as much of `wanted` as leaves a quarter of what is left for the items in flight.

@@ -25,8 +25,14 @@ class ReadAhead {
     std::shared_future<void> ready{};
   };
 
-  ReadAhead(Context& context, const detail::Flow& flow, int readers, Index bytes)
-      : flow_(flow), timers_(context.timers()), readers_(context.workers(readers)), bytes_(bytes) {}
+  /// Items share `bytes`. One of up to `max_item_bytes` is read alone.
+  ReadAhead(Context& context, const detail::Flow& flow, int readers, Index bytes, Index max_item_bytes)
+      : flow_(flow),
+        timers_(context.timers()),
+        readers_(context.workers(readers)),
+        budget_(context.budget()),
+        bytes_(bytes),
+        max_item_bytes_(max_item_bytes) {}
   ReadAhead(const ReadAhead&) = delete;
   ReadAhead& operator=(const ReadAhead&) = delete;
 
@@ -91,9 +97,12 @@ class ReadAhead {
 
   [[nodiscard]] Index bytes_to_read(Index item) const {
     const Index bytes = flow_.reading.bytes(item);
-    if (bytes <= bytes_) return bytes;
-    throw InputError(fmt::format("{}: needs {} to be read, but --memory leaves {}", flow_.reading.name(item),
-                                 format_bytes(static_cast<double>(bytes)), format_bytes(static_cast<double>(bytes_))));
+    if (bytes <= max_item_bytes_) return std::min(bytes, bytes_);
+    throw InputError(fmt::format("{}: needs {} to be read, but --memory leaves {}; {}", flow_.reading.name(item),
+                                 format_bytes(static_cast<double>(bytes)),
+                                 format_bytes(static_cast<double>(max_item_bytes_)),
+                                 // A workspace may take most of what is added.
+                                 budget_.advice(4 * (bytes - max_item_bytes_))));
   }
 
   void read(Slot& slot, Index turn) {
@@ -113,7 +122,9 @@ class ReadAhead {
   const detail::Flow& flow_;
   Timers& timers_;
   Workers& readers_;
+  const Budget& budget_;
   Index bytes_;
+  Index max_item_bytes_;
   Index posted_ = 0;
   std::deque<Slot> slots_;
   std::mutex mutex_;
@@ -201,10 +212,11 @@ void detail::run_flow(Context& context, const Flow& flow, Load limits) {
   // The next batch is read while this one runs.
   const Index max_ahead = std::max<Index>(std::min(limits.count, items), 2 * readers + 1);
 
-  // Ranks meet at equal shares of their work, so one with many small items does not wait for one with a few large.
+  // Where items are uneven, ranks meet at equal shares of their work, so that one with many small items does not wait
+  // for one with a few large.
   constexpr Index idle = std::numeric_limits<Index>::max();
-  const Index fewest = team.min(items > 0 ? items : idle);
-  const Index polls = fewest == idle ? 0 : fewest;
+  const Index fewest = team.min(reading.costs_alike ? -items : items > 0 ? items : idle);
+  const Index polls = fewest == idle ? 0 : std::abs(fewest);
   Index polled = 0;
   Index due = items - 1;  // in polls times items, so that the first turn polls
   StopPoll stop_poll(team);
@@ -212,13 +224,13 @@ void detail::run_flow(Context& context, const Flow& flow, Load limits) {
   Progress silent;
   auto& progress = reading.label.empty() ? silent : context.progress();
   progress.begin(reading.label, items);
-  ReadAhead ahead(context, flow, readers, reading.bytes ? memory.bytes() - limits.bytes : 0);
+  ReadAhead ahead(context, flow, readers, reading.bytes ? memory.bytes() - limits.bytes : 0, memory.bytes());
   Batches batches(context, flow);
   Load load{0, 0};
   std::vector<Index> members;
   for (Index turn = 0; turn < items; ++turn) {
     context.stop().throw_if_set();
-    for (due += polls; due >= items; due -= items, ++polled) stop_poll.poll();
+    for (due += std::min(polls, items); due >= items; due -= items, ++polled) stop_poll.poll();
     ahead.read_until(reading.slots > 0 ? turn - std::ssize(members) + reading.slots : turn + 1 + max_ahead);
     if (const auto& slot = ahead.front(); slot.read.join_batch) {
       slot.read.join_batch();

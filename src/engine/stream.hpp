@@ -51,7 +51,8 @@ struct Reading {
   /// The most memory that an item takes while it is read. Readers wait for it in turn, and an item that needs more than
   /// the budget has left is bad. Called on a reader.
   std::function<Index(Index)> bytes{};
-  int readers = 0;  ///< 0 for as many as the rank has threads
+  bool costs_alike = false;  ///< its items take about equally long, so ranks can keep in step item by item
+  int readers = 0;           ///< 0 for as many as the rank has threads
   /// For a source that reads into buffers of its own: so many items lie there at most, until their batch has run. Its
   /// stage only queues work, and so times itself.
   Index slots = 0;
