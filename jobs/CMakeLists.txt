@@ -40,6 +40,6 @@ tessera_unit(tessera_jobs presentations OPTIONS ${glue}
   FILES presentation.cpp detect/presentation.cpp faces/presentation.cpp neural/presentation.cpp stereo/presentation.cpp
         unmix/presentation.cpp)
 
-tessera_join(tessera_jobs all_cube_jobs UNITS support regions unmix transform cover)
+tessera_join(tessera_jobs all_cube_jobs UNITS support regions unmix transform cover plumes)
 tessera_join(tessera_jobs all_other_jobs UNITS stereo detect landmarks classify falls ipu presentations)
 tessera_job_table(tessera_jobs)

@@ -71,6 +71,8 @@ target_compile_definitions(tessera_simd PUBLIC
 tessera_library(kernels PUBLIC tessera_device PRIVATE tessera_simd Kokkos::kokkos)
 if(TESSERA_BOUNDS_CHECKS)
   target_compile_definitions(tessera_kernels PRIVATE KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK)
+  # GCC finds fault with the constructor of a checked view.
+  target_compile_options(tessera_kernels PRIVATE -Wno-maybe-uninitialized)
 endif()
 tessera_unit(tessera_kernels cover_kernels FILES hsi/cover/draw_kernels.cpp hsi/cover/mesma_kernel.cpp)
 tessera_unit(tessera_kernels dpm_kernels OPTIONS -ffp-contract=off
@@ -157,6 +159,7 @@ tessera_unit(tessera_core mcu OPTIONS ${glue} DEFINITIONS ${firmware_definitions
         emulate/mcu/tuned_weights.cpp)
 
 tessera_join(tessera_base parameters_and_team UNITS parameters team)
-tessera_join(tessera_core all_hsi UNITS hsi_screening hsi_statistics hsi_unmixing hsi_products)
+tessera_join(tessera_core all_hsi UNITS hsi_screening hsi_statistics hsi_unmixing hsi_products hsi_plumes)
+tessera_join(tessera_core cover_and_regions UNITS hsi_cover hsi_regions)
 tessera_join(tessera_core all_detectors UNITS dpm dpm_search faces)
 tessera_join(tessera_core engine_and_networks UNITS engine algebra nn falls ipu)

@@ -61,9 +61,9 @@ std::size_t choose_cube(const std::vector<ArrayInfo>& all, const std::vector<Cub
     if (named.empty() && std::ranges::any_of(left, keeps)) std::erase_if(left, std::not_fn(keeps));
   };
   narrow([](const CubeCandidate& one) { return !names_ancillary(one.array); });
-  Index most_bands = 0;
-  for (const auto& one : left) most_bands = std::max(most_bands, one.bands);
-  narrow([&](const CubeCandidate& one) { return one.bands > max_ancillary_planes || one.bands > most_bands / 2; });
+  Index widest_bands = 0;
+  for (const auto& one : left) widest_bands = std::max(widest_bands, one.bands);
+  narrow([&](const CubeCandidate& one) { return one.bands > max_ancillary_planes || one.bands > widest_bands / 2; });
   narrow([](const CubeCandidate& one) { return one.has_wavelengths; });
   narrow([](const CubeCandidate& one) { return names_spectra(one.array); });
 

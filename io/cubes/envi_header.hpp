@@ -18,7 +18,7 @@ class EnviHeader {
   /// Without its braces. A key that is given twice must have the same value twice.
   [[nodiscard]] std::optional<std::string> text(const std::string& key) const;
   [[nodiscard]] std::string required_text(const std::string& key) const;
-  /// The key is required unless there is a fallback.
+  /// The key is required unless there is a default.
   [[nodiscard]] Index integer(const std::string& key, std::optional<Index> default_value = std::nullopt) const;
   [[nodiscard]] std::optional<double> real(const std::string& key) const;
   /// Empty if the key is absent.
