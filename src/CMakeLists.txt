@@ -159,7 +159,6 @@ tessera_unit(tessera_core mcu OPTIONS ${glue} DEFINITIONS ${firmware_definitions
         emulate/mcu/tuned_weights.cpp)
 
 tessera_join(tessera_base parameters_and_team UNITS parameters team)
-tessera_join(tessera_core all_hsi UNITS hsi_screening hsi_statistics hsi_unmixing hsi_products hsi_plumes)
-tessera_join(tessera_core cover_and_regions UNITS hsi_cover hsi_regions)
-tessera_join(tessera_core all_detectors UNITS dpm dpm_search faces)
+tessera_join(tessera_core all_hsi UNITS hsi_screening hsi_statistics hsi_unmixing hsi_products hsi_plumes hsi_cover)
+tessera_join(tessera_core all_detectors UNITS dpm dpm_search dpm_training faces)
 tessera_join(tessera_core engine_and_networks UNITS engine algebra nn falls ipu)
