@@ -57,6 +57,10 @@ std::vector<Index> deal_images(Team& team, const io::ImageSet& set, Videos video
   return engine::deal(team, groups);
 }
 
+engine::Lease draw_list(engine::Budget& budget, const io::ImageSet& set) {
+  return budget.take(engine::Pool::host, set.memory_bytes(), "the names of " + std::to_string(set.size()) + " images");
+}
+
 engine::Reading ImageSource::reading(std::string label) {
   decoded_bytes_ = 0;
   const auto bytes = [this](Index image) {

@@ -18,6 +18,9 @@ enum class Videos { by_frame, whole };
 /// a run for each rank.
 std::vector<Index> deal_images(Team& team, const io::ImageSet& set, Videos videos = Videos::by_frame);
 
+/// Draws the memory that the set's names take.
+[[nodiscard]] engine::Lease draw_list(engine::Budget& budget, const io::ImageSet& set);
+
 /// One rank's images of a set, as a source for `engine::stream`. It keeps account of those that are bad, over any
 /// number of passes.
 class ImageSource {

@@ -6,10 +6,10 @@ import numpy as np
 
 
 def commands(_tessera: Path, folder: Path) -> list[list[str | Path]]:
-    rows, columns, wall, box = 240, 640, 6, 30
+    rows, columns, wall, box = 375, 1242, 6, 30
     random = np.random.default_rng(0)
     sides = [folder / "left", folder / "right"]
-    for frame in range(2):
+    for frame in range(4):
         right = random.integers(0, 256, (rows, columns))
         left = np.roll(right, wall, axis=1)
         left[80:160, 200:400] = np.roll(right, box, axis=1)[80:160, 200:400]

@@ -92,6 +92,7 @@ void record_accuracy(Run& run, const Annotated& annotated, std::span<const learn
 Json run_detect(Run& run, const DetectOptions& options) {
   auto& context = run.context;
   const io::ImageSet set(run.task.inputs, context.team());
+  const auto list_memory = draw_list(context.budget(), set);
   ImageSource images(set, deal_images(context.team(), set));
   const dpm::ScanMemory memory(context);
   auto settings = memory.settings(options.precision);

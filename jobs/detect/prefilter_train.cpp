@@ -37,6 +37,7 @@ Json run_prefilter_train(Run& run, const PrefilterOptions& options) {
   auto targets = read_targets(context.team(), options);
   keep_mixtures(targets, warnings);
   const io::ImageSet set(run.task.inputs, context.team());
+  const auto list_memory = draw_list(context.budget(), set);
   ImageSource images(set, first_indices(set.size()));
   const auto annotated = read_annotations(context.team(), options.annotations, set, images.own, targets);
   auto settings = options.training;

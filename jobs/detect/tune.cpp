@@ -134,6 +134,7 @@ Json summarise(std::span<const dpm::Target> targets, std::span<const dpm::Tuning
 Json run_tune(Run& run, const TuneOptions& options) {
   auto& context = run.context;
   const io::ImageSet set(run.task.inputs, context.team());
+  const auto list_memory = draw_list(context.budget(), set);
   ImageSource images(set, deal_images(context.team(), set));
   const dpm::ScanMemory memory(context);
   auto& kept = context.kept<KeptDetector>();

@@ -194,6 +194,7 @@ Json run_landmarks(Run& run, const LandmarksOptions& options) {
   auto& context = run.context;
   auto& team = context.team();
   Inputs inputs{options, {run.task.inputs, team}};
+  const auto list_memory = draw_list(context.budget(), inputs.set);
   if (!options.boxes.empty()) inputs.table.emplace(options.boxes);
   ImageSource images(inputs.set, inputs.deal(team));
   const auto warnings = inputs.check(team, images.own);

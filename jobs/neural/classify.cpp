@@ -127,8 +127,7 @@ Json run_classify(Run& run, const ClassifyOptions& options) {
   const auto& model = classifier.model();
   const auto thresholds = options.keep_known ? nn::find_thresholds(model, *options.keep_known) : model.thresholds;
   const io::ImageSet set(run.task.inputs, team, io::Folders::any_depth);
-  const auto list_memory =
-      budget.take(engine::Pool::host, set.memory_bytes(), fmt::format("the names of {} images", set.size()));
+  const auto list_memory = draw_list(budget, set);
   std::optional<TrueClasses> truth;
   if (options.truth) truth.emplace(model.classes, set.size(), budget);
   const auto network_memory = classifier.take_memory(budget);

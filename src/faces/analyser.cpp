@@ -13,10 +13,14 @@ void Analyser::restart(const Settings& settings) {
   settings_ = settings;
   video_.reset();
   tracker_.reset();
-  finder_.reset();
+  has_used_finder_ = false;
 }
 
-Finder& Analyser::finder() { return finder_ ? *finder_ : finder_.emplace(context_, model, fitter_, settings_); }
+Finder& Analyser::finder() {
+  if (!std::exchange(has_used_finder_, true) && finder_ && !finder_->resume(context_.budget(), settings_))
+    finder_.reset();
+  return finder_ ? *finder_ : finder_.emplace(context_, model, fitter_, settings_);
+}
 
 void Analyser::fit_boxes(std::span<Shot> shots) {
   std::vector<Face> starts;

@@ -43,6 +43,7 @@ class Analyser {
   engine::Context& context_;
   Settings settings_;
   Fitter fitter_;
+  bool has_used_finder_ = false;  ///< since the last restart
   std::optional<Finder> finder_;
   std::optional<Tracker> tracker_;
   std::optional<Index> video_;

@@ -33,7 +33,15 @@ Finder::Finder(engine::Context& context, const Model& model, Fitter& fitter, Set
     : fitter_(fitter),
       settings_(settings),
       memory_(context.budget().take_up_to(engine::Pool::host)),
+      device_bytes_left_(context.budget().left(engine::Pool::device)),
       detector_(start_detector(context, model.detector, proposal_threshold, memory_.bytes())) {}
+
+bool Finder::resume(engine::Budget& budget, Settings settings) {
+  settings_ = settings;
+  const Index bytes = std::exchange(memory_, {}).bytes();
+  memory_ = budget.take_up_to(engine::Pool::host);
+  return memory_.bytes() == bytes && budget.left(engine::Pool::device) == device_bytes_left_;
+}
 
 std::vector<Box> Finder::propose(const GreyImage& image) {
   const double factor = min_face_px / settings_.min_face_px;

@@ -29,6 +29,9 @@ class Finder {
   /// `model` and `fitter` must outlive the finder. It draws most of what the budget has left.
   Finder(engine::Context& context, const Model& model, Fitter& fitter, Settings settings);
 
+  /// Takes up another task with the detector's buffers, if that task leaves it the same memory.
+  [[nodiscard]] bool resume(engine::Budget& budget, Settings settings);
+
   /// The detector's best boxes, by falling score.
   std::vector<Box> propose(const GreyImage& image);
   /// By falling confidence. Faces that lie on one of `known` are left out.
@@ -38,6 +41,7 @@ class Finder {
   Fitter& fitter_;
   Settings settings_;
   engine::Lease memory_;
+  Index device_bytes_left_;
   dpm::Detector detector_;
 };
 

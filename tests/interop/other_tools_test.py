@@ -34,7 +34,7 @@ class OtherTools(unittest.TestCase):
         scipy.io.savemat(self.folder / "cube.mat", {"cube": self.cube}, do_compression=True)
         for launcher in ([], LAUNCHER):
             for flags in ([], ["--compress"]):
-                yield self.unmix(self.folder / "cube.mat", *flags, launcher=launcher)
+                yield self.unmix(self.folder / "cube.mat", "--band-axis", "last", *flags, launcher=launcher)
 
     def assert_read_as(self, cube, expected, *flags):
         with h5py.File(self.unmix(cube, *flags)) as result:

@@ -48,7 +48,7 @@ TEST_F(Classify, NamesKnownImagesAndRejectsOthersOnAnyRanks) {
   EXPECT_EQ(labels().indices("predicted")[4], 2);
 
   write("new/rows/large.pgm", "P5 2000 2000 255 " + std::string(4'000'000, 'a'));
-  EXPECT_THAT(run({"--memory", "8M"}).err, HasSubstr("large.pgm: needs"));
+  EXPECT_THAT(run({"--memory", "7M"}).err, HasSubstr("large.pgm: needs"));
   EXPECT_THAT(run({"--memory", "2K"}, 2).err, HasSubstr("the names of 11 images would take"));
 }
 

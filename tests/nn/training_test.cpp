@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "engine/device.hpp"
 #include "tests/nn/training_data.hpp"
 #include "tests/support/result.hpp"
 
@@ -72,7 +73,8 @@ TEST_P(Training, GoesOnFromItsCheckpointToTheSameModel) {
 TEST_P(Training, GivesTheSameModelWithPortableKernels) {
   succeed(training("tuned.h5", {"--epochs", "1"}));
   succeed(training("portable.h5", {"--epochs", "1", "--kernels", "portable"}));
-  EXPECT_FALSE(weights_of("portable.h5") == weights_of("tuned.h5")) << "the same kernels ran";
+  // The networks have tuned twins on CPUs alone.
+  EXPECT_EQ(weights_of("portable.h5") == weights_of("tuned.h5"), engine::Device::is_gpu());
   EXPECT_THAT(weights_of("portable.h5"), Pointwise(DoubleNear(1e-4), weights_of("tuned.h5")));
 }
 

@@ -56,7 +56,7 @@ class MovedTree(InFolder):
             _tessera tessera "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[*]}" """
         completion = self.tree / "share/bash-completion/completions/tessera"
         for typed, offered in [
-            ("fal", "falls-train falls"),
+            ("fal", "falls falls-train"),
             ("unmix a.hdr --constr", "--constraint"),
             ("unmix --constraint n", "nnls"),
             ("unmix sce", ""),

@@ -136,7 +136,7 @@ class Jobs(InFolder):
         scene = DATA / "hsi/formats/enmap_potsdam_tile_128_96.tif"
         library = DATA / "hsi/libraries/library_berlin"
         self.succeed("transform", scene, "--components", 5, "-o", "transform.h5")
-        self.show("transform.h5", 6, 3)
+        self.show("transform.h5", 6, 2)
         self.succeed("anomalies", scene, "--threshold", 400, "-o", "anomalies.h5")
         self.assertIn("northing", self.show("anomalies.h5", 2, 0))
         peak = self.stored("anomalies.h5", "regions/sample")[0], self.stored("anomalies.h5", "regions/line")[0]

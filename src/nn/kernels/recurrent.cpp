@@ -11,20 +11,9 @@ namespace portable {
 
 using Teams = Kokkos::TeamPolicy<engine::Exec>;
 
-struct PortableSigmoid {
-  static KOKKOS_FORCEINLINE_FUNCTION float of(float x) { return 1 / (1 + Kokkos::exp(-x)); }
-};
+KOKKOS_FORCEINLINE_FUNCTION float sigmoid(float x) { return 1 / (1 + Kokkos::exp(-x)); }
 
-#ifdef KOKKOS_ENABLE_CUDA
-#include "nn/kernels/recurrent_cuda.inl"
-#else
-using TunedSigmoid = PortableSigmoid;
-#endif
-
-template <class Sigmoid>
-KOKKOS_FORCEINLINE_FUNCTION float tanh(float x) {
-  return 2 * Sigmoid::of(2 * x) - 1;
-}
+KOKKOS_FORCEINLINE_FUNCTION float tanh(float x) { return 2 * sigmoid(2 * x) - 1; }
 
 KOKKOS_FORCEINLINE_FUNCTION float flush_denormals(float gradient) {
   return Kokkos::abs(gradient) < min_gradient ? 0 : gradient;
@@ -43,7 +32,7 @@ KOKKOS_FORCEINLINE_FUNCTION Four* zeroed_scratch(const Teams::member_type& team,
   return scratch;
 }
 
-template <class Sigmoid, int fours>
+template <int fours>
 void run_cell(const engine::Exec& exec, const CellPass& pass) {
   // An odd stride puts neighbouring units in different banks.
   constexpr int stride = fours | 1;
@@ -96,10 +85,10 @@ void run_cell(const engine::Exec& exec, const CellPass& pass) {
               Four output;
               TESSERA_UNROLL for (int i = 0; i < 4; ++i) {
                 const int w = 4 * f + i;
-                const float gates[4] = {Sigmoid::of(sums[0][w]), tanh<Sigmoid>(sums[1][w]), Sigmoid::of(sums[2][w]),
-                                        Sigmoid::of(sums[3][w])};
+                const float gates[4] = {sigmoid(sums[0][w]), tanh(sums[1][w]), sigmoid(sums[2][w]),
+                                        sigmoid(sums[3][w])};
                 cell.at[i] = gates[2] * cell.at[i] + gates[0] * gates[1];
-                outputs(at + w * units) = output.at[i] = gates[3] * tanh<Sigmoid>(cell.at[i]);
+                outputs(at + w * units) = output.at[i] = gates[3] * tanh(cell.at[i]);
                 if (fours > 1 || pass.gates == nullptr) continue;
                 kept_cells((first + w) * units + unit) = cell.at[i];
                 TESSERA_UNROLL for (int gate = 0; gate < 4; ++gate) {
@@ -115,7 +104,6 @@ void run_cell(const engine::Exec& exec, const CellPass& pass) {
       });
 }
 
-template <class Sigmoid>
 void cell_backward(const engine::Exec& exec, const CellPass& pass, View<const float*> from_above,
                    View<const float*> recurrent) {
   const View<float*> kept_gates(pass.gates, 4 * pass.values());
@@ -146,7 +134,7 @@ void cell_backward(const engine::Exec& exec, const CellPass& pass, View<const fl
               const float candidate = gates[w][1];
               const float forget = gates[w][2];
               const float out = gates[w][3];
-              const float squashed = tanh<Sigmoid>(cell[w]);
+              const float squashed = tanh(cell[w]);
               const float d_output = flush_denormals(above[w] + of_output[unit].at[w]);
               const float d_cell = flush_denormals(of_cell[unit].at[w] + d_output * out * (1 - squashed * squashed));
               const float d_gates[4] = {d_cell * candidate * in * (1 - in), d_cell * in * (1 - candidate * candidate),
@@ -244,24 +232,18 @@ void gather(engine::Device& device, const Windows& windows, std::span<float> inp
 }
 
 void run_cell(engine::Device& device, const CellPass& pass) {
-  using portable::PortableSigmoid;
-  using portable::TunedSigmoid;
   const engine::TwinRegion region(device, "nn::run_cell");
   if (engine::runs_simd_twin(device)) return simd::run_cell(pass, device.threads());
   // Sixteen windows to a team save loads, where there are enough of them to fill a GPU and their state is small.
   const bool is_wide = pass.gates == nullptr && pass.units <= 64 && (engine::on_host || pass.windows >= 8192);
-  const auto tuned = is_wide ? portable::run_cell<TunedSigmoid, 4> : portable::run_cell<TunedSigmoid, 1>;
-  const auto plain = is_wide ? portable::run_cell<PortableSigmoid, 4> : portable::run_cell<PortableSigmoid, 1>;
-  (device.kernels() == engine::Kernels::tuned ? tuned : plain)(engine::exec_of(device), pass);
+  (is_wide ? portable::run_cell<4> : portable::run_cell<1>)(engine::exec_of(device), pass);
 }
 
 void cell_backward(engine::Device& device, const CellPass& pass, std::span<const float> from_above,
                    std::span<const float> recurrent) {
   const engine::TwinRegion region(device, "nn::cell_backward");
   if (engine::runs_simd_twin(device)) return simd::cell_backward(pass, from_above, recurrent, device.threads());
-  const auto kernel = device.kernels() == engine::Kernels::tuned ? portable::cell_backward<portable::TunedSigmoid>
-                                                                 : portable::cell_backward<portable::PortableSigmoid>;
-  kernel(engine::exec_of(device), pass, view_of(from_above), view_of(recurrent));
+  portable::cell_backward(engine::exec_of(device), pass, view_of(from_above), view_of(recurrent));
 }
 
 }  // namespace tessera::nn
