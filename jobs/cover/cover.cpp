@@ -253,6 +253,7 @@ Json run_cover(Run& run, const CoverOptions& options) {
   // The solvers make two more copies, on the bands that remain.
   const auto copies = run.context.budget().take(
       engine::Pool::host, 3 * bytes_of<double>(std::ssize(library.spectra.values())), "the library");
+  const auto flagged = cube.cube().flagged_bands;
   cube.use_only(library.bands);
   run.result.add("class", classes.names);
   run.result.add_counting_dimension("spectrum", std::ssize(names));
@@ -267,6 +268,9 @@ Json run_cover(Run& run, const CoverOptions& options) {
   cube.add_bands(bands);
   run.result.add("class_spectra", library.on_bands(bands).class_means().values());
   auto summary = cube.summary();
+  std::vector<Index> uncovered;
+  std::ranges::set_difference(cube.cube().flagged_bands, flagged, std::back_inserter(uncovered));
+  summary["dropped_because"].update({{"flagged", flagged}, {"uncovered", uncovered}});
   summary.update(figures);
   summary.update({{"rms_residual", rms_residual(cover)}, {"cover", cover_fields(classes.names, cover)}});
   return summary;
