@@ -37,7 +37,7 @@ def measure(names: list[str], programs: Path, folder: Path, runs: int) -> dict[s
     }
     if not on_gpu:
         parts["growth"] = lambda: growth.measure(programs, folder)
-    if not on_gpu and cores() >= ranks.LEAST_CORES:
+    if not on_gpu and cores() >= ranks.MIN_CORES:
         parts["ranks"] = lambda: ranks.measure(programs, folder)
     figures = {}
     tables.FIGURES.mkdir(exist_ok=True)

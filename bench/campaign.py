@@ -19,7 +19,7 @@ from unmix import LIBRARY, LINES, MATERIALS, Bench
 
 TASKS = 100_000
 SCENES, WARM_UP_SCENES = 50, 5
-MOST_MS = 15
+MAX_MS = 15
 TMPFS = Path("/dev/shm")
 
 
@@ -124,8 +124,8 @@ def scenes(bench: Bench, in_memory: Path) -> Figures:
         "ms_a_scene_to_tmpfs_by_two_workers": by_two,
         "ms_a_scene_to_disk": to_disk,
         "median_ms_of_a_scene": {name: round(1e3 * median(float(row[name]) for row in rows), 1) for name in stages},
-        "target": f"ms_a_scene_to_tmpfs <= {MOST_MS} on a GPU",
-        "met": to_memory <= MOST_MS if summary["backend"] == "cuda" else None,
+        "target": f"ms_a_scene_to_tmpfs <= {MAX_MS} on a GPU",
+        "met": to_memory <= MAX_MS if summary["backend"] == "cuda" else None,
     }
 
 

@@ -13,9 +13,9 @@ from harness import Figures, run_timed, unpack_data
 from numpy.typing import NDArray
 
 TEST_SUBJECTS = ["SA03", "SA08", "SA13", "SA18", "SA23", "SE03", "SE08", "SE13"]
-LEAST_RECALL = {"bkg": 0.92, "alert": 0.80, "fall": 0.95}
-LEAST_CAUGHT = 0.97
-MOST_FALSE_ALARMS_PER_HOUR = 2
+MIN_RECALL = {"bkg": 0.92, "alert": 0.80, "fall": 0.95}
+MIN_CAUGHT = 0.97
+MAX_FALSE_ALARMS_PER_HOUR = 2
 ROTATED_SETS = 4
 
 
@@ -69,7 +69,7 @@ def falls(program: Path, folder: Path, seed: int) -> Figures:
     write_worn_sets(sisfall, folder)
     test, worn = summary["test"], test_worn_sets(program, model, sisfall, folder)
     events_met = all(
-        own["caught_share"] >= LEAST_CAUGHT and own["false_alarms_per_hour"] <= MOST_FALSE_ALARMS_PER_HOUR
+        own["caught_share"] >= MIN_CAUGHT and own["false_alarms_per_hour"] <= MAX_FALSE_ALARMS_PER_HOUR
         for own in [test, *worn.values()]
     )
     return {
@@ -77,8 +77,8 @@ def falls(program: Path, folder: Path, seed: int) -> Figures:
         "training_seconds": cost["seconds"],
         **test,
         **worn,
-        "target": f"recall >= {LEAST_RECALL}; however worn, caught_share >= {LEAST_CAUGHT} and "
-        f"false_alarms_per_hour <= {MOST_FALSE_ALARMS_PER_HOUR}",
+        "target": f"recall >= {MIN_RECALL}; however worn, caught_share >= {MIN_CAUGHT} and "
+        f"false_alarms_per_hour <= {MAX_FALSE_ALARMS_PER_HOUR}",
         "events_met": events_met,
-        "met": events_met and all(test["recall"][label] >= least for label, least in LEAST_RECALL.items()),
+        "met": events_met and all(test["recall"][label] >= least for label, least in MIN_RECALL.items()),
     }

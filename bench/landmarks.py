@@ -31,9 +31,9 @@ FACES = DATA / "faces"
 BOX_COLUMNS = ["box_x0", "box_y0", "box_x1", "box_y1"]
 SHIPPED_DLIB_MODEL = Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
 
-MOST_ERROR = 4.5
-LEAST_RATIO = 2
-LEAST_GPU_RATE = 50_000
+MAX_ERROR = 4.5
+MIN_RATIO = 2
+MIN_GPU_RATE = 50_000
 
 Array = NDArray[np.float64]
 Words = Sequence[str | Path]
@@ -199,8 +199,8 @@ def accuracy(bench: Bench) -> Figures:
         "worse_boxes": worse,
         **colour,
         "test_by_detection": {"error": round(100 * detected["mean_error"], 2), "missed": detected["missed_faces"]},
-        "target": f"test: drmf <= {MOST_ERROR} and rlms <= 5.5; worse boxes and originals cost at most 0.5",
-        "met": base <= MOST_ERROR
+        "target": f"test: drmf <= {MAX_ERROR} and rlms <= 5.5; worse boxes and originals cost at most 0.5",
+        "met": base <= MAX_ERROR
         and errors["test"]["rlms"] <= 5.5
         and max(worse.values()) <= base + 0.5
         and colour["originals"] <= colour["crops"] + 0.5,
@@ -231,7 +231,7 @@ def beside_peer(bench: Bench) -> Figures:
         rate = {name: round(median(values)) for name, values in rates.items()}
         ratios.append(round(rate["drmf"] / rate["dlib"], 2))
         figures[f"threads_{threads}"] = {"faces_per_second": rate, "ratio": ratios[-1]}
-    return {"dlib": peer["version"], **figures, "target": f"ratio >= {LEAST_RATIO}", "met": min(ratios) >= LEAST_RATIO}
+    return {"dlib": peer["version"], **figures, "target": f"ratio >= {MIN_RATIO}", "met": min(ratios) >= MIN_RATIO}
 
 
 def detection(bench: Bench) -> Figures:
@@ -366,11 +366,11 @@ def speed(bench: Bench) -> Figures:
             "decoding_aside": round(result["fits_per_second"]),
             "from_files": round(result["faces_per_second"]),
         }
-    met = figures["drmf"]["decoding_aside"] >= LEAST_GPU_RATE if on_gpu else None
+    met = figures["drmf"]["decoding_aside"] >= MIN_GPU_RATE if on_gpu else None
     return {
         "device": result["device"],
         **figures,
-        "target": f"drmf: {LEAST_GPU_RATE} faces a second on a GPU, decoding aside",
+        "target": f"drmf: {MIN_GPU_RATE} faces a second on a GPU, decoding aside",
         "met": met,
     }
 

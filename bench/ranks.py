@@ -10,9 +10,9 @@ from harness import DATA, Figures, run_timed
 import stereo
 
 RANKS = 8
-LEAST_CORES = 16
-LEAST_SECONDS = 10
-LEAST_EFFICIENCY = 0.8
+MIN_CORES = 16
+MIN_SECONDS = 10
+MIN_EFFICIENCY = 0.8
 
 
 def tasks(programs: Path, folder: Path) -> dict[str, tuple[str, list[str | Path]]]:
@@ -40,7 +40,7 @@ def measure(programs: Path, folder: Path) -> Figures:
             result.unlink()
             task.append(summary["seconds"]["total"])
             process.append(cost["seconds"])
-        met = task[0] >= LEAST_SECONDS and task[0] >= LEAST_EFFICIENCY * RANKS * task[1]
+        met = task[0] >= MIN_SECONDS and task[0] >= MIN_EFFICIENCY * RANKS * task[1]
         details = {"stages": summary["seconds"], "busy_seconds": summary["busy_seconds"]}
         rows.append({"job": job, "work": work, "task": task, "process": process, **details, "met": met})
     return {"ranks": RANKS, "rows": rows, "met": all(row["met"] for row in rows)}

@@ -79,10 +79,10 @@ def unmixing(setup: Setup) -> list[Figures]:
             steady = campaign.scenes(setup.scene, Path(in_memory))
         print(json.dumps({"warm": warm, "scenes": steady}), file=sys.stderr)
         return [
-            alone("Scene: statistics", warm["seconds"]["statistics"], read, unmix.MOST_GPU_SECONDS["statistics"]),
-            alone("Scene: whole chain", warm["seconds_to_close"], read + write, unmix.MOST_GPU_SECONDS["total"]),
+            alone("Scene: statistics", warm["seconds"]["statistics"], read, unmix.MAX_GPU_SECONDS["statistics"]),
+            alone("Scene: whole chain", warm["seconds_to_close"], read + write, unmix.MAX_GPU_SECONDS["total"]),
             *(
-                alone(f"Scene in a campaign, to tmpfs, {workers}", steady[key] / 1e3, read, campaign.MOST_MS / 1e3)
+                alone(f"Scene in a campaign, to tmpfs, {workers}", steady[key] / 1e3, read, campaign.MAX_MS / 1e3)
                 for workers, key in [
                     ("one worker", "ms_a_scene_to_tmpfs"),
                     ("two workers on the card", "ms_a_scene_to_tmpfs_by_two_workers"),
@@ -95,7 +95,7 @@ def unmixing(setup: Setup) -> list[Figures]:
     products = PIXELS * unmix.MATERIALS * (2 * unmix.BANDS + 8 * unmix.MATERIALS)
     floors = {"statistics": statistics, "total": statistics + products / rates["float64"] + write / cores()}
     return [
-        beside(work, figures["tessera"][key], floors[key], peer, figures["numpy"][key], unmix.LEAST_RATIOS[key])
+        beside(work, figures["tessera"][key], floors[key], peer, figures["numpy"][key], unmix.MIN_RATIOS[key])
         for key, work, peer in [
             ("statistics", "Scene: statistics", "NumPy"),
             ("total", "Scene: whole chain, as a process", "NumPy and SciPy"),
@@ -117,12 +117,12 @@ def matching(setup: Setup) -> list[Figures]:
             # A GPU counts bits at an eighth of its rate for floats. Each path's costs are written and read once.
             floor = 8 * cells / setup.rates["float32"] if method == "census" else 16 * cells / setup.rates["memory"]
             ms = figures[f"{method} {name}"]["batched_ms"]
-            rows.append(alone(f"{work}, {name}, in batches", ms / 1e3, floor, stereo.MOST_GPU_MS[method, name] / 1e3))
+            rows.append(alone(f"{work}, {name}, in batches", ms / 1e3, floor, stereo.MAX_GPU_MS[method, name] / 1e3))
         else:
             own = figures[f"{method} {name}, {cores()} thread(s)"]
             floor = operations * cells / setup.rates["int8"]
             ours, theirs = own["one_pair_ms"] / 1e3, own["opencv_ms"] / 1e3
-            rows.append(beside(f"{work}, {name}", ours, floor, peer, theirs, stereo.LEAST_RATIOS[method, name]))
+            rows.append(beside(f"{work}, {name}", ours, floor, peer, theirs, stereo.MIN_RATIOS[method, name]))
     return rows
 
 
@@ -134,14 +134,14 @@ def detection(setup: Setup) -> list[Figures]:
         # 960 part filters of 6 x 6 x 31 over 130,000 cells.
         floor = 960 * 36 * 31 * 130_000 / setup.rates["float16"]
         seconds = 1 / median(run["images_per_second"] for run in runs)
-        return [alone("DPM, 20 classes on 500x375, `--precision fast`", seconds, floor, detect.MOST_GPU_MS / 1e3)]
+        return [alone("DPM, 20 classes on 500x375, `--precision fast`", seconds, floor, detect.MAX_GPU_MS / 1e3)]
     ms = detect.beside_peer(bench)[f"threads_{cores()}"]["ms"]
     # The pyramid alone: 5 scales an octave, and 50 operations a pixel to resize it and bin its gradient.
     pixels = mean(stereo.read_grey(image).size for image in detect.street_images()[3::4]) / (1 - 4 ** (-1 / 5))
     floor = 50 * pixels / setup.rates["float64"]
     return [
         beside(f"DPM, {mode}", ms[mode] / 1e3, floor, "`cv::dpm`", ms["opencv"] / 1e3, least)
-        for mode, least in detect.LEAST_RATIOS.items()
+        for mode, least in detect.MIN_RATIOS.items()
     ]
 
 
@@ -155,11 +155,11 @@ def faces(setup: Setup) -> list[Figures]:
     error = bench.error(bench.split("test"))
     work = f"Landmarks of a face, at {error}% error"
     if setup.on_gpu:
-        row = alone(work, 1 / landmarks.speed(bench)["drmf"]["decoding_aside"], floor, 1 / landmarks.LEAST_GPU_RATE)
+        row = alone(work, 1 / landmarks.speed(bench)["drmf"]["decoding_aside"], floor, 1 / landmarks.MIN_GPU_RATE)
     else:
         rates = landmarks.beside_peer(bench)[f"threads_{cores()}"]["faces_per_second"]
-        row = beside(work, 1 / rates["drmf"], floor, "dlib", 1 / rates["dlib"], landmarks.LEAST_RATIO)
-    return [{**row, "met": row["met"] and error <= landmarks.MOST_ERROR}]
+        row = beside(work, 1 / rates["drmf"], floor, "dlib", 1 / rates["dlib"], landmarks.MIN_RATIO)
+    return [{**row, "met": row["met"] and error <= landmarks.MAX_ERROR}]
 
 
 def networks(setup: Setup) -> list[Figures]:

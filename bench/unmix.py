@@ -25,8 +25,8 @@ from harness import DATA, Figures, argument_parser, report, run_timed
 LIBRARY = DATA / "hsi/USGS_pruned_10_deg.mat"
 LINES, SAMPLES, BANDS, MATERIALS = 512, 614, 224, 23
 CHAIN = ["--endmembers", str(MATERIALS), "--extractor", "vca"]
-LEAST_RATIOS = {"statistics": 2.5, "total": 16}
-MOST_GPU_SECONDS = {"statistics": 0.012, "total": 0.035}
+MIN_RATIOS = {"statistics": 2.5, "total": 16}
+MAX_GPU_SECONDS = {"statistics": 0.012, "total": 0.035}
 STAGES = ["statistics", "endmembers", "abundances", "total"]
 
 
@@ -73,9 +73,9 @@ def beside_peer(bench: Bench) -> Figures:
         np.testing.assert_array_equal(tessera["virtual_dimensionality"], peer["virtual_dimensionality"])
         np.testing.assert_array_equal(tessera["selected_bands"][:10], peer["selected_bands"][:10])
     figures = {"tessera": medians(ours, STAGES), "numpy": medians(theirs, STAGES)}
-    ratios = {key: round(figures["numpy"][key] / figures["tessera"][key], 2) for key in LEAST_RATIOS}
-    met = all(ratios[key] >= least for key, least in LEAST_RATIOS.items())
-    return {**figures, "ratios": ratios, "target": f"ratios >= {LEAST_RATIOS}", "met": met}
+    ratios = {key: round(figures["numpy"][key] / figures["tessera"][key], 2) for key in MIN_RATIOS}
+    met = all(ratios[key] >= least for key, least in MIN_RATIOS.items())
+    return {**figures, "ratios": ratios, "target": f"ratios >= {MIN_RATIOS}", "met": met}
 
 
 def bounded_memory(bench: Bench) -> Figures:
@@ -131,14 +131,14 @@ def warm(bench: Bench) -> Figures:
     figures = medians(runs, ["seconds_to_close", "seconds_to_sync"])
     stages = medians([run["seconds"] for run in runs], STAGES)
     judged = {"statistics": stages["statistics"], "total": figures["seconds_to_close"]}
-    met = all(judged[key] <= most for key, most in MOST_GPU_SECONDS.items())
+    met = all(judged[key] <= most for key, most in MAX_GPU_SECONDS.items())
     return {
         "device": runs[0]["device"],
         **figures,
         "seconds": stages,
         "busy_seconds": medians([run["busy_seconds"] for run in runs], list(runs[0]["busy_seconds"])),
         "cold_process": medians([bench.run_process(header) for _ in range(bench.runs)], ["startup", *STAGES]),
-        "target": f"on a GPU, to the closed result: seconds <= {MOST_GPU_SECONDS}",
+        "target": f"on a GPU, to the closed result: seconds <= {MAX_GPU_SECONDS}",
         "met": met if runs[0]["backend"] == "cuda" else None,
     }
 

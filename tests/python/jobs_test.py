@@ -82,6 +82,8 @@ class EveryJob(WithSamples):
                 if option["takes_file"] and isinstance(value, str) and os.path.exists(value):
                     keywords[option["name"]] = load(value)
             del keywords["json"]
+            if "class" in keywords:
+                keywords["class_"] = keywords.pop("class")
             inputs = list(map(load, stored["inputs"]))
             if job["last_input_repeats"] and len(inputs) > len(job["inputs"]):
                 inputs[len(job["inputs"]) - 1 :] = [inputs[len(job["inputs"]) - 1 :]]
