@@ -26,7 +26,7 @@ class Monitor {
   [[nodiscard]] std::optional<Progress::State> progress() const;
   std::vector<Message> take_messages();
 
-  const StopFlag stop;
+  const StopFlag stop{};
 
  private:
   mutable std::mutex mutex_;

@@ -14,11 +14,13 @@ namespace tessera {
 class PathList {
  public:
   struct Iterator {
+    // NOLINTBEGIN(readability-identifier-naming): the standard library looks for these names
     using iterator_category = std::input_iterator_tag;
     using value_type = Path;
     using difference_type = Index;
     using pointer = void;
     using reference = Path;
+    // NOLINTEND(readability-identifier-naming)
 
     Path operator*() const { return (*list)[place]; }
     Iterator& operator++() { return ++place, *this; }

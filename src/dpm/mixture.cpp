@@ -54,7 +54,9 @@ Filter doubled(const Filter& root) {
     const int near_y = clamped(y / 2 + y % 2 * 2 - 1, 0, rows - 1);
     const int near_x = clamped(x / 2 + x % 2 * 2 - 1, 0, columns - 1);
     for (int k = 0; k < truncation_feature; ++k) {
-      const auto at = [&](int row, int column) { return root.weights[(row * columns + column) * cell_features + k]; };
+      const auto at = [&](int row, int column) {
+        return root.weights[(row * root.size.columns + column) * cell_features + k];
+      };
       const float weight = 9 * at(y / 2, x / 2) + 3 * (at(near_y, x / 2) + at(y / 2, near_x)) + at(near_y, near_x);
       fine.weights[cell * cell_features + k] = std::max(0.0F, weight / 16);
     }

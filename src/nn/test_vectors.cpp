@@ -84,7 +84,8 @@ FallsTestVector::FallsTestVector(const LstmModel& model) {
   const Index samples = window + 2 * (settling_samples + posture_samples);
   for (Index sample = 0; sample < samples; ++sample) {
     // The wearer tips over for 0.6 s, ever lighter, and hits the ground just before the middle.
-    const double seconds = static_cast<double>(sample - samples / 2) / samples_per_second + 0.25;
+    const Index from_middle = sample - samples / 2;
+    const double seconds = static_cast<double>(from_middle) / samples_per_second + 0.25;
     const double tipped = std::clamp(1 + seconds / 0.6, 0.0, 1.0);
     const double strength = seconds < 0 ? 1 - 0.8 * tipped : 1 + 5 * std::exp(-seconds / 0.1) * std::cos(20 * seconds);
     const double angle = tipped * tipped * std::numbers::pi / 2;

@@ -20,7 +20,7 @@ void compute_responses(const engine::Exec& exec, const Responses& job, Index fir
   const auto marks = view_of(job.tile_marks);
   Kokkos::parallel_for(
       "dpm::responses", engine::Range(exec, first_tile * area, end_tile * area), KOKKOS_LAMBDA(Index item) {
-        if (marks.size() > 0 && marks[item / area] == 0) return;
+        if (marks.extent(0) > 0 && marks[item / area] == 0) return;
         const int found = entry_of(item / area, tables.sheets, &Sheet::first_tile);
         const auto sheet = tables.sheets[found];
         const auto bank = tables.banks[found / tables.level_count];

@@ -80,7 +80,7 @@ void apply_rules(const Exec& exec, const TableViews& tables, const Patches& give
   using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, Kokkos::LaunchBounds<128, 4>>;
   Kokkos::parallel_for(
       "dpm::rules", Policy(exec, 0, given.strips), KOKKOS_LAMBDA(Index item) {
-        const bool is_listed = survivors.size() > 0;
+        const bool is_listed = survivors.extent(0) > 0;
         if (is_listed && item >= survivor_count[0]) return;
         const auto strip = strip_of(patches, is_listed ? survivors[item].strip : item);
         const auto& patch = strip.patch;
@@ -184,7 +184,7 @@ void grade_hypotheses(engine::Device& device, const Tables& spans, const Patches
         for (int i = 0; i < strip.rows; ++i) {
           const float score = tables.prefilter_score(rule, strip.patch.level, strip.y + i, strip.x);
           grades[i] =
-              thresholds.size() > 0 ? portable::grade_of(score, thresholds) : int{rule.prefilter_threshold < score};
+              thresholds.extent(0) > 0 ? portable::grade_of(score, thresholds) : int{rule.prefilter_threshold < score};
           if (grades[i] == 0) continue;
           first_row = Kokkos::min(first_row, i);
           last_row = i;
@@ -195,7 +195,7 @@ void grade_hypotheses(engine::Device& device, const Tables& spans, const Patches
           if (grades[first] == 0) continue;
           Kokkos::atomic_add(&hypotheses[Index{rule.model} * grade_count + grades[first]], Index{end - first});
         }
-        if (survivors.size() > 0) {
+        if (survivors.extent(0) > 0) {
           survivors[Kokkos::atomic_fetch_add(&survivor_count[0], Index{1})] = {
               item, strip.patch.first_rule, strip.patch.level, strip.x, strip.y + first_row, strip.y + last_row};
           return;

@@ -46,7 +46,7 @@ void add_line_sums(engine::Device& device, const FractionTile& tile, Index parts
           sum = add_up([&](Index pixel) { return Kokkos::isnan(maps(0, pixel)) ? 0.0 : 1.0; });
         }
         totals(item, 0) += sum;
-        if (weight.size() > 0) totals(item, 1) += sum * weight(line);
+        if (weight.extent(0) > 0) totals(item, 1) += sum * weight(line);
       });
 }
 

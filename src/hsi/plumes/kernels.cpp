@@ -72,7 +72,7 @@ void gather(const Exec& exec, const Gathering& job, const Rows& rows) {
         }
         for (int i = 1; i < row_lanes; ++i) faults[0] |= faults[i];
         if (faults[0] != 0 || (tile.drops_flat && tile.is_flat(&stored(origin))) ||
-            (excluded.size() > 0 && excluded(line * layout.samples + rows.first_column + column) != 0))
+            (excluded.extent(0) > 0 && excluded(line * layout.samples + rows.first_column + column) != 0))
           clear_row(values, column, row);
       });
 }

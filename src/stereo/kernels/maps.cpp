@@ -25,8 +25,9 @@ void rectify(engine::Device& device, const Pairs& raw_pairs, std::span<const Raw
           const Index upper = Index{y >> bits} * columns + (x >> bits);
           const Index lower = upper + ((y >> bits) + 1 < rows ? columns : 0);
           const int next = (x >> bits) + 1 < columns ? 1 : 0;
+          const int across = x % one;
           const auto along = [&](Index left) {
-            return raw(frame, side, left) * one + (raw(frame, side, left + next) - raw(frame, side, left)) * (x % one);
+            return raw(frame, side, left) * one + (raw(frame, side, left + next) - raw(frame, side, left)) * across;
           };
           const int above = along(upper);
           const int below = along(lower);
@@ -61,16 +62,16 @@ void store_maps(engine::Device& device, const Pairs& pairs, std::span<const Leve
   const auto right = view_of(maps.right);
   for_each_pixel(
       device, "stereo::store_depth", pairs.frames, pairs.size, KOKKOS_LAMBDA(Pixel pixel) {
-        if (places.size() > 0 && places(pixel.y * columns + pixel.x).x == RawPlace::unseen) {
+        if (places.extent(0) > 0 && places(pixel.y * columns + pixel.x).x == RawPlace::unseen) {
           disparity(pixel.index) = missing;
           valid(pixel.index) = 0;
-          if (confidence.size() > 0) confidence(pixel.index) = 0;
+          if (confidence.extent(0) > 0) confidence(pixel.index) = 0;
         }
-        if (depth.size() > 0) {
+        if (depth.extent(0) > 0) {
           const float parallax = disparity(pixel.index) + scale.disparity_offset;
           depth(pixel.index) = parallax > 0 ? scale.focal_times_baseline / parallax : missing;
         }
-        if (left.size() > 0) {
+        if (left.extent(0) > 0) {
           left(pixel.index) = grey(pixel.frame, 0, pixel.y, pixel.x);
           right(pixel.index) = grey(pixel.frame, 1, pixel.y, pixel.x);
         }
