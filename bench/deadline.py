@@ -1,4 +1,4 @@
-"""The hyperspectral thesis's experiment: HFC, SNR and ID at the sizes of its Table 3.1, against its deadline."""
+"""HFC, SNR and ID against the 5 s in which AVIRIS records a scene, at the sizes of Table 3.1 of Fontanella's thesis."""
 
 import subprocess
 from pathlib import Path

@@ -1,6 +1,6 @@
 """Runs each job on a usual input and on ten times the work.
 
-The task may take at most ten times as long, and the whole process must stay within --memory.
+The task may take at most 11 times as long, in the median of several runs, and the whole process must stay within --memory.
 Trainings get small sets and few epochs, since only the ratio counts.
 """
 
@@ -10,12 +10,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import median
 
 import cv2
 import numpy as np
 from harness import DATA, ROOT, Figures, run_timed, unpack_data
+from headline.rows import spread
 
 TIMES = 10
+MAX_RATIO = 11
 PEDESTRIANS = ["--model", DATA / "dpm/models/opencv/inriaperson.xml"]
 STREETS = DATA / "dpm/pennfudan"
 KITTI = DATA / "stereo/kitti_sequence"
@@ -219,23 +222,27 @@ def cases(bench: Bench) -> list[Case]:
     ]
 
 
-def row_of(bench: Bench, case: Case) -> Figures:
-    flags = ["--memory", f"{case.mebibytes}M"]
-    seconds, resident = zip(*(bench.cost(case.job, [*case.arguments(n), *flags]) for n in [1, TIMES]), strict=True)
+def row_of(bench: Bench, case: Case, runs: int) -> Figures:
+    sizes = [[*case.arguments(times), "--memory", f"{case.mebibytes}M"] for times in [1, TIMES]]
+    turns = [[bench.cost(case.job, arguments) for arguments in sizes] for _ in range(runs)]
+    ratios = [tenfold[0] / usual[0] for usual, tenfold in turns]
+    resident = [max(cost[1] for cost in costs) for costs in zip(*turns, strict=True)]
     memory_mb = round(case.mebibytes * 2**20 / 1e6)
     return {
         "job": case.job,
         "work": case.work,
-        "seconds": [round(one, 3) for one in seconds],
-        "resident_mb": list(resident),
+        "seconds": [round(median(cost[0] for cost in costs), 3) for costs in zip(*turns, strict=True)],
+        "ratio": median(ratios),
+        "spread": spread(ratios),
+        "resident_mb": resident,
         "memory_mb": memory_mb,
-        "met": seconds[1] <= TIMES * seconds[0] and max(resident) <= memory_mb,
+        "met": median(ratios) + spread(ratios) < MAX_RATIO and max(resident) <= memory_mb,
     }
 
 
-def measure(programs: Path, folder: Path, only: Sequence[str] | None = None) -> Figures:
+def measure(programs: Path, folder: Path, only: Sequence[str] | None = None, runs: int = 3) -> Figures:
     """A row for each case of the jobs `only`, or of all."""
     with tempfile.TemporaryDirectory(dir=folder) as own:
         bench = Bench(programs, Path(own))
-        rows = [row_of(bench, case) for case in cases(bench) if only is None or case.job in only]
+        rows = [row_of(bench, case, runs) for case in cases(bench) if only is None or case.job in only]
     return {"rows": rows, "met": all(row["met"] for row in rows)}

@@ -65,10 +65,12 @@ def on_cores(count: int) -> Iterator[None]:
 
 def machine(programs: Path) -> Figures:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
+    flags = {flag for line in lines if line.startswith("flags") for flag in line.split()}
     return {
         "version": subprocess.check_output([programs / "tessera", "--version"], text=True).strip(),
         "cpu": next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), "unknown"),
         "cores": cores(),
+        "vectors": "avx512" if "avx512bw" in flags else "avx2" if "avx2" in flags else "other",
     }
 
 

@@ -21,15 +21,27 @@ def verdict(target: str, row: Figures) -> str:
     return target if row["met"] else f"**{target}, missed**"
 
 
+def speed_cells(row: Figures) -> dict[str, str]:
+    ours, theirs = row["accuracies"]
+    cells = {"Work": row["work"], "Tessera": duration(row["seconds"]), "Peer": "", "Ratio": ""}
+    if "peer" in row:
+        cells["Peer"] = f"{row['peer']}, {duration(row['peer_seconds'])}"
+        cells["Ratio"] = f"{row['ratio']:.2f} ± {row['spread']:.2f}"
+        target = row["min_ratio"] and f"{row['min_ratio']:g} x"
+    else:
+        cells["Tessera"] += f" ± {row['spread'] / row['seconds']:.0%}"
+        target = row["max_seconds"] and duration(row["max_seconds"])
+    return cells | {
+        "Accuracy": f"{ours}; the peer {theirs}" if theirs else ours,
+        "Floor": duration(row["floor"]) if row["floor"] else "",
+        "Target": verdict(target, row) if target else "",
+    }
+
+
 def speed(figures: Figures) -> Table:
-    table = [["Work", "Tessera", "Peer", "Ratio", "Floor", "Target"]]
-    for row in figures["rows"]:
-        peer = ["", ""]
-        if "peer" in row:
-            peer = [f"{row['peer']}, {duration(row['peer_seconds'])}", f"{row['peer_seconds'] / row['seconds']:.1f}"]
-        target = f"{row['least_ratio']} x" if "peer" in row else duration(row["most_seconds"])
-        table.append([row["work"], duration(row["seconds"]), *peer, duration(row["floor"]), verdict(target, row)])
-    return table
+    rows = [speed_cells(row) for row in figures["rows"]]
+    used = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+    return [used, *([row[heading] for heading in used] for row in rows)]
 
 
 def deadline(figures: Figures) -> Table:
@@ -46,7 +58,7 @@ def growth(figures: Figures) -> Table:
     table = [["Job", "Usual work", "Time", "At ten times", "Ratio", "Peak memory of both", "`--memory`"]]
     for row in figures["rows"]:
         usual, tenfold = row["seconds"]
-        times = [duration(usual), duration(tenfold), verdict(f"{tenfold / usual:.1f}", row)]
+        times = [duration(usual), duration(tenfold), verdict(f"{row['ratio']:.1f} ± {row['spread']:.1f}", row)]
         memory = ["{} and {} MB".format(*row["resident_mb"]), f"{row['memory_mb']:.0f} MB"]
         table.append([f"`{row['job']}`", row["work"], *times, *memory])
     return table
@@ -61,7 +73,13 @@ def ranks(figures: Figures) -> Table:
     return table
 
 
-KINDS: dict[str, Callable[[Figures], Table]] = {"speed": speed, "deadline": deadline, "growth": growth, "ranks": ranks}
+KINDS: dict[str, Callable[[Figures], Table]] = {
+    "speed": speed,
+    "cores": speed,
+    "deadline": deadline,
+    "growth": growth,
+    "ranks": ranks,
+}
 
 
 def section(name: str) -> str:
@@ -78,5 +96,5 @@ def section(name: str) -> str:
 
 
 def rewrite_page() -> None:
-    page = re.sub(r"<!-- (\w+-[cg]pu) -->.*?<!-- end -->", lambda old: section(old[1]), PAGE.read_text(), flags=re.S)
+    page = re.sub(r"<!-- (\w+-\w+) -->.*?<!-- end -->", lambda old: section(old[1]), PAGE.read_text(), flags=re.S)
     PAGE.write_text(page)
