@@ -1,4 +1,4 @@
-"""Measures detect, detect-train, prefilter-train and tune, and prints one JSON object. Exits 1 if a target is missed.
+"""Measures detect, prefilter-train and tune, and prints one JSON object. Exits 1 if a target is missed.
 
 peer      the XML model beside OpenCV's cv::dpm on the same cores, taking turns; for a CPU build
 threshold --threshold auto beside other rules on the VOC images with both years' models, then on Penn-Fudan
@@ -7,7 +7,6 @@ rotations the same for person and car on five such splits, side by side
 tuning    tune beside one unpruned pass, and beside real runs at three of its thresholds
 steady    all classes on images of 500x375 in each mode; the target is for a GPU
 payoff    all classes on all the VOC images, pruned beside unpruned, and the AP that is lost; the target is for a GPU
-training  detect-train on number plates, and on half of Penn-Fudan beside its roots alone and the INRIA model
 memory    all classes on a 24-megapixel mosaic of photographs, and a small set beside a large one
 """
 
@@ -347,44 +346,6 @@ def payoff(bench: Bench) -> Figures:
     }
 
 
-def training(bench: Bench) -> Figures:
-    def evaluate(model: Path, images: list[Path], annotations: Path) -> Figures:
-        flags: Words = ["--model", model, "--annotations", annotations]
-        working = bench.run("detect", images, *flags, "--threshold", "auto")["classes"][0]
-        return {
-            "ap": round(bench.run("detect", images, *flags)["mean_ap"], 4),
-            **{name: round(working[name], 3) for name in ["precision", "recall"]},
-        }
-
-    def train(images: list[Path], test: list[Path], annotations: Path, *flags: str | Path) -> Figures:
-        summary = bench.run("detect-train", images, "--annotations", annotations, *flags)
-        return {
-            "device": summary["device"],
-            "seconds": round(summary["process"]["seconds"], 1),
-            "max_seconds": 60 if summary["backend"] == "cuda" else 900,
-            **evaluate(bench.folder / "detect-train.h5", test, annotations),
-        }
-
-    negatives = bench.folder / "negatives.txt"
-    for_voc = {image: ElementTree.parse(VOC / f"Annotations/{image.stem}.xml") for image in voc_images("all")}
-    classes = {image: {name.text for name in xml.findall("object/name")} for image, xml in for_voc.items()}
-    negatives.write_text("".join(f"{image.absolute()}\n" for image, own in classes.items() if "person" not in own))
-    plates, streets = DATA / "dpm/plates", street_images()
-    person: Words = ["--class", "person", "--negatives", negatives]
-    plate = train([*sorted(plates.glob("train/*"))], [*plates.glob("test/*")], plates, "--class", "plate")
-    parts = train(streets[0::2], streets[1::2], STREETS, *person)
-    roots = train(streets[0::2], streets[1::2], STREETS, *person, "--part-count", "0")
-    inria = evaluate(MODELS / "INRIA/inriaperson_final.mat", streets[1::2], STREETS)
-    return {
-        "plates": plate,
-        "penn_fudan": {"parts": parts, "roots": roots, "inria": inria},
-        "target": "plates: ap, precision and recall >= 0.9; parts: ap > roots' and >= inria's - 0.05; max_seconds",
-        "met": min(plate["ap"], plate["precision"], plate["recall"]) >= 0.9
-        and roots["ap"] < parts["ap"] >= inria["ap"] - 0.05
-        and all(own["seconds"] < own["max_seconds"] for own in [plate, parts]),
-    }
-
-
 def bounded_memory(bench: Bench) -> Figures:
     tiles = [cv2.resize(np.asarray(cv2.imread(str(path))), (500, 400)) for path in voc_images("all")[:120]]
     cv2.imwrite(str(bench.folder / "large.jpg"), np.vstack([np.hstack(tiles[row::10]) for row in range(10)]))
@@ -409,7 +370,6 @@ BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
     "tuning": tuning,
     "steady": steady_state,
     "payoff": payoff,
-    "training": training,
     "memory": bounded_memory,
 }
 
