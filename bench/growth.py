@@ -1,6 +1,6 @@
 """Runs each job on a usual input and on ten times the work.
 
-The task may take at most 11 times as long, in the median of several runs, and the whole process must stay within --memory.
+The task may take at most 11 times as long, in the median of several runs. The whole process must stay within --memory.
 Trainings get small sets and few epochs, since only the ratio counts.
 """
 
@@ -21,6 +21,7 @@ TIMES = 10
 MAX_RATIO = 11
 PEDESTRIANS = ["--model", DATA / "dpm/models/opencv/inriaperson.xml"]
 STREETS = DATA / "dpm/pennfudan"
+METHANE = ["--absorption", DATA / "hsi/methane/ch4.hdr"]
 KITTI = DATA / "stereo/kitti_sequence"
 
 Words = Sequence[object]
@@ -101,6 +102,9 @@ class Bench:
     def scene(self, lines: int) -> Path:
         return self.make("synth", ["--lines", lines], "scene.hdr")
 
+    def swath(self, lines: int) -> Path:
+        return self.make("synth", ["--lines", lines, *METHANE, "--plume", 4000, "--type", "float32"], "swath.hdr")
+
     def scenes(self, count: int) -> list[Path]:
         scene = self.scene(16)
         return [shutil.copytree(scene.parent, self.new_folder() / "copy") / scene.name for _ in range(count)]
@@ -178,18 +182,26 @@ def cases(bench: Bench) -> list[Case]:
     core = ["--core", ROOT / "configs/ipu/chosen.toml", "--width", 640]
     board = ["--target", ROOT / "configs/mcu/sensortile.toml"]
 
-    def with_own_library(scene: Path) -> Words:
-        return [scene, "--library", scene.with_suffix(".truth.h5")]
+    def with_own_spectra(scene: Path, flag: str) -> Words:
+        return [scene, flag, scene.with_suffix(".truth.h5")]
 
     def streets(times: int) -> list[Path]:
         return bench.copies(bench.streets, times)
+
+    def people(count: int) -> Words:
+        images = sorted((STREETS / "images").iterdir())[:count]
+        return [*images, "--annotations", STREETS / "Annotation", "--class", "person"]
 
     return [
         Case("synth", "256 lines", 256, lambda n: ["--lines", 256 * n]),
         Case("unmix", "256 lines", 256, lambda n: [bench.scene(256 * n), "--endmembers", 8]),
         Case("unmix", "200 endmembers", 256, lambda n: [bench.scene(64 * n), "--endmembers", 200]),
         Case("pool", "10 scenes", 256, lambda n: [*bench.scenes(10 * n), "--endmembers", 8]),
-        Case("cover", "256 lines", 256, lambda n: with_own_library(bench.scene(256 * n))),
+        Case("cover", "256 lines", 256, lambda n: with_own_spectra(bench.scene(256 * n), "--library")),
+        Case("transform", "256 lines", 256, lambda n: [bench.scene(256 * n)]),
+        Case("anomalies", "256 lines", 256, lambda n: [bench.scene(256 * n)]),
+        Case("targets", "256 lines", 256, lambda n: with_own_spectra(bench.scene(256 * n), "--spectra")),
+        Case("plumes", "512 lines", 512, lambda n: [bench.swath(512 * n), *METHANE]),
         Case("stereo", "census, 20 pairs", 256, lambda n: [*bench.frames(20 * n), *census]),
         Case("stereo", "census, 1242x375", 256, lambda n: [*bench.tiled(pair, n, (1242, 375)), *census]),
         Case("stereo", "SGM, 20 pairs", 1024, lambda n: [*bench.frames(20 * n), *sgm]),
@@ -198,6 +210,7 @@ def cases(bench: Bench) -> list[Case]:
         Case("detect", "16 images", 512, lambda n: [*streets(n), *annotated]),
         Case("detect", "1000x750", 512, lambda n: [*bench.tiled(bench.streets[:1], n, (1000, 750)), *PEDESTRIANS]),
         Case("prefilter-train", "16 images", 512, lambda n: [*streets(n), *PEDESTRIANS, "--examples", 400 * n]),
+        Case("detect-train", "12 images", 1024, lambda n: [*people(12 * n), "--rounds", 1, "--examples", 100 * n]),
         Case("tune", "16 images", 512, lambda n: [*streets(n), *annotated, "--prefilter", bench.prefilter]),
         Case("landmarks", "50 images", 256, lambda n: [bench.two_classes(25 * n) / "*/*", "--model", bench.face_model]),
         Case("landmarks-train", "20 faces", 768, lambda n: [bench.labelled_faces(20 * n), "--perturbations", 5]),

@@ -190,6 +190,13 @@ tessera_tests(release LIBRARIES tessera_manual hdf5::hdf5 MPI::MPI_CXX DEFINITIO
         release/format_1_test.cpp release/in_memory_test.cpp release/names_test.cpp release/sample_inputs.cpp)
 tessera_python_test(Install.AMovedTreeWorksAndNeedsNoCheckout release/install_test.py)
 set_property(TEST Install.AMovedTreeWorksAndNeedsNoCheckout APPEND PROPERTY ENVIRONMENT CMAKE=${CMAKE_COMMAND})
+# Never built here: the target gives the linter its flags.
+add_library(kokkos-probe OBJECT EXCLUDE_FROM_ALL ../cmake/kokkos-probe/probe.cpp)
+target_link_libraries(kokkos-probe PRIVATE Kokkos::kokkos)
+find_program(TESSERA_DPKG_DEB dpkg-deb)
+if(TESSERA_DPKG_DEB)
+  tessera_python_test(Install.AnUnusableKokkosIsRefusedWithOtherWays release/debian_kokkos_test.py)
+endif()
 tessera_python_test(Lint.FindsIncludesThatRunTheWrongWay release/includes_test.py)
 tessera_python_test(Faults.AlteredResultsAreRefusedWithTheCause release/altered_results_test.py)
 tessera_python_test(Interop.ReportsShowInABrowserAndExportsAreReadBack report/jobs_test.py)
