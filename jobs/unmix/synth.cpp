@@ -26,6 +26,7 @@ struct SynthOptions {
   Index materials = 8;
   std::string library;
   std::optional<double> concentration;
+  std::optional<Index> patch_size;
   bool pure_pixels = false;
   std::optional<double> snr_db = 30;
   Path absorption;
@@ -47,6 +48,10 @@ struct SynthOptions {
     fields.add("concentration", concentration,
                "Dirichlet parameter of the fractions; smaller gives purer pixels. Default: 1 / materials",
                {.min = 1e-6, .max = 1e6});
+    fields.add("patch_size", patch_size,
+               "Lay the materials out in patches about so many pixels across, which are mixed where they meet. "
+               "Default: every pixel is mixed at random",
+               {.min = 1});
     fields.add("pure_pixels", pure_pixels, "Give each material one pixel to itself");
     fields.add("snr", snr_db, "Signal-to-noise ratio in dB; inf for no noise",
                {.min = -100, .max = 300, .words = {"inf"}});
@@ -193,7 +198,9 @@ Json make_scene(Run& run, const SynthOptions& options, const std::optional<Scene
        .snr_db = options.noise.empty() ? options.snr_db.value_or(HUGE_VAL) : HUGE_VAL,
        .pure_pixels = options.pure_pixels,
        .seed = run.common.seed,
-       .radiance = recipe.radiance ? &*recipe.radiance : nullptr});
+       .radiance = recipe.radiance ? &*recipe.radiance : nullptr,
+       .patch_size = options.patch_size.value_or(0),
+       .samples = layout.samples});
 
   const Index line_bytes =
       layout.line_bytes() +

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 
 #include "base/random.hpp"
 #include "hsi/plumes/synthetic.hpp"
@@ -23,6 +24,9 @@ double signal_power(const Matrix& spectra, double concentration) {
   }
   return power / static_cast<double>(spectra.columns());
 }
+
+/// From 1 at no distance to 0 at a distance of 1, with no slope at either end.
+double smooth_falloff(double distance) { return 1 - distance * distance * (3 - 2 * std::abs(distance)); }
 
 template <class Sample>
 Sample to_sample(double value, Index& clipped) {
@@ -80,9 +84,39 @@ SyntheticScene::SyntheticScene(Matrix spectra, const Settings& settings)
   }
 }
 
+/// Value noise: each material has a random height at each node of a grid, which is interpolated between the nodes.
+/// Finer grids, each turned against the last, roughen the borders and hide the grids' directions.
+void SyntheticScene::patch_logarithms(Index pixel, std::span<double> logarithms) const {
+  constexpr int octaves = 3;
+  constexpr double turn_rad = 0.6;
+  constexpr Index node_mask = (1 << 28) - 1;
+  const Index line = pixel / settings_.samples;
+  std::complex<double> place(static_cast<double>(pixel % settings_.samples), static_cast<double>(line));
+  place /= static_cast<double>(settings_.patch_size);
+  double height = 1 / settings_.concentration;
+  std::ranges::fill(logarithms, 0);
+  for (Index octave = 0; octave < octaves; ++octave) {
+    place *= std::polar(octave == 0 ? 1.0 : 2.5, turn_rad);
+    for (int corner = 0; corner < 4; ++corner) {
+      const double x = std::floor(place.real()) + (corner & 1);
+      const double y = std::floor(place.imag()) + (corner >> 1);
+      const double weight = height * smooth_falloff(place.real() - x) * smooth_falloff(place.imag() - y);
+      const Index node = octave << 56 | (std::llround(y) & node_mask) << 28 | (std::llround(x) & node_mask);
+      // Negative items, since the others are the pixels'.
+      Random random(settings_.seed, Purpose::synth_pixel, -1 - node);
+      for (double& logarithm : logarithms) logarithm += weight * random.normal();
+    }
+    height *= 0.3;
+  }
+}
+
 void SyntheticScene::make_pixel(Index pixel, std::span<double> fractions, std::span<double> spectrum) const {
   Random random(settings_.seed, Purpose::synth_pixel, pixel);
-  for (double& fraction : fractions) fraction = random.log_gamma(settings_.concentration);
+  if (settings_.patch_size > 0) {
+    patch_logarithms(pixel, fractions);
+  } else {
+    for (double& fraction : fractions) fraction = random.log_gamma(settings_.concentration);
+  }
   const double greatest = std::ranges::max(fractions);
   double total = 0;
   for (double& fraction : fractions) total += fraction = std::exp(fraction - greatest);

@@ -36,6 +36,9 @@ class SyntheticScene {
     bool pure_pixels;      ///< each material gets one pixel to itself
     Index seed;
     const plumes::SyntheticRadiance* radiance = nullptr;  ///< if set, a tile holds what it measures of the mixtures
+    /// If above 0, the fractions vary smoothly instead, in patches about so many pixels across, on lines of `samples`.
+    Index patch_size = 0;
+    Index samples = 1;
   };
 
   SyntheticScene(Matrix spectra, const Settings& settings);
@@ -46,6 +49,9 @@ class SyntheticScene {
   [[nodiscard]] double noise_deviation() const { return noise_deviation_; }
 
  private:
+  /// The logarithms of a pixel's fractions, but for a constant.
+  void patch_logarithms(Index pixel, std::span<double> logarithms) const;
+
   Matrix spectra_;
   Settings settings_;
   double noise_deviation_;
