@@ -198,8 +198,8 @@ void write_colour_maps(const Export& run) {
   std::optional<io::ValueRange> common;
   if (map.dimensions.front() == "frame") common = run.colour_range(map);
   run.write_planes(run.maps(map, true), [&](const std::vector<float>& values, ImageSize size) {
-    if (!map.indexes.empty()) return io::to_png(io::in_palette(values, size));
-    return io::to_png(io::in_colours(values, size, common ? *common : io::display_range(values, map.range)));
+    if (!map.indexes.empty()) return io::to_png(io::in_palette(values, size), true);
+    return io::to_png(io::in_colours(values, size, common ? *common : io::display_range(values, map.range)), true);
   });
 }
 

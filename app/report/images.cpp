@@ -16,14 +16,17 @@ constexpr Index large_side = 640;
 constexpr Index small_side = 320;
 constexpr Index thumbnail_side = 200;
 
-/// Every so-manyth pixel, so that only those lines are read.
+/// Every `step`-th pixel of every `step`-th line, so that no side is longer than `side`.
 std::pair<std::vector<float>, ImageSize> thinned(const io::MapStack& maps, Index plane, Index side) {
   const Index step = divide_up(std::max(maps.lines, maps.samples), side);
-  std::vector<float> line(maps.samples);
+  // A call to HDF5 takes as long as copying about so many values, so it pays to skip lines only in a large map.
+  constexpr Index values_per_call = 1 << 14;
+  const Index lines_per_read = step * maps.samples > values_per_call ? 1 : 32 * step;
+  std::vector<float> strip(lines_per_read * maps.samples);
   std::vector<float> values;
   for (Index y = 0; y < maps.lines; y += step) {
-    maps.read(plane, {y, 1}, line.data());
-    for (Index x = 0; x < maps.samples; x += step) values.push_back(line[x]);
+    if (y % lines_per_read == 0) maps.read(plane, {y, std::min(lines_per_read, maps.lines - y)}, strip.data());
+    for (Index x = 0; x < maps.samples; x += step) values.push_back(strip[y % lines_per_read * maps.samples + x]);
   }
   return {values, {divide_up(maps.lines, step), divide_up(maps.samples, step)}};
 }

@@ -27,10 +27,11 @@ Image painted(std::span<const float> values, ImageSize size, const ColourOf& col
 
 }  // namespace
 
-std::string to_png(const Image& image) {
+std::string to_png(const Image& image, bool is_map) {
   const auto& [size, channels, type] = image.layout;
   png_image png{};
   png.version = PNG_IMAGE_VERSION;
+  png.flags = is_map ? PNG_IMAGE_FLAG_FAST : 0;
   png.width = size.columns;
   png.height = size.rows;
   png.format = type == SampleType::uint16 ? PNG_FORMAT_LINEAR_Y : channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB;

@@ -9,8 +9,9 @@
 
 namespace tessera::io {
 
-/// The bytes of a file, for 8-bit grey or RGB, or 16-bit grey.
-std::string to_png(const Image& image);
+/// The bytes of a file, for 8-bit grey or RGB, or 16-bit grey. A map in colours repeats few of them, so it packs as
+/// well, and several times as fast, without PNG's filters.
+std::string to_png(const Image& image, bool is_map = false);
 /// Likewise, for 8-bit RGB.
 std::string to_jpeg(const Image& rgb);
 /// The bytes of a one-channel PFM file.

@@ -74,9 +74,9 @@ void tessera_write_geotiff(const char* path, const tessera::io::MapStack& maps) 
   // The COG driver puts all bands into each tile. With more bands, such a tile would not fit in memory.
   constexpr std::size_t max_interleaved_bands = 256;
   const bool interleaves = maps.names.size() <= max_interleaved_bands;
-  options.insert(options.begin(), {"COPY_SRC_OVERVIEWS=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "PREDICTOR=3"});
-  if (interleaves)
-    options = {"BLOCKSIZE=256", "COMPRESS=DEFLATE", "LEVEL=1", "PREDICTOR=YES", "BIGTIFF=IF_SAFER", nullptr};
+  // With no predictor: on fractions and on scaled integers, the one for floats takes longer and gives larger files.
+  options.insert(options.begin(), {"COPY_SRC_OVERVIEWS=YES", "COMPRESS=DEFLATE", "ZLEVEL=1"});
+  if (interleaves) options = {"BLOCKSIZE=256", "COMPRESS=DEFLATE", "LEVEL=1", "BIGTIFF=IF_SAFER", nullptr};
   auto* const copy = GDALCreateCopy(GDALGetDriverByName(interleaves ? "COG" : "GTiff"), path, plain.get(), TRUE,
                                     const_cast<char**>(options.data()), nullptr, nullptr);
   check_written(owned(copy) != nullptr);

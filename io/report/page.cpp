@@ -1,6 +1,6 @@
 #include "io/report/page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <yaml-cpp/binary.h>
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 
 #include "base/embed.hpp"
 #include "base/json.hpp"
+#include "base/text.hpp"
 #include "base/version.hpp"
 
 TESSERA_EMBED(chart_js, TESSERA_CHART_JS)
@@ -24,9 +25,8 @@ constexpr std::size_t max_cell_bytes = 1000;
 
 /// JSON with no "<", which could end its script element.
 std::string safe_json(const Json& value) {
-  std::string safe;
-  for (const char byte : to_text(value)) safe += byte == '<' ? std::string_view("\\u003c") : std::string_view(&byte, 1);
-  return safe;
+  const auto text = to_text(value);
+  return fmt::format("{}", fmt::join(split(text, '<'), "\\u003c"));
 }
 
 std::string shortened(const std::string& cell) {
@@ -66,7 +66,7 @@ Json block_of(const std::vector<Fact>& facts) {
 Json block_of(const Quicklook& look) {
   // JPEG would change a map's colours, and PNG makes a photograph five times as large.
   const bool is_exact = look.range || !look.legend.empty() || look.image.layout.size.pixels() < 200 * 200;
-  const auto bytes = is_exact ? to_png(look.image) : to_jpeg(look.image);
+  const auto bytes = is_exact ? to_png(look.image, true) : to_jpeg(look.image);
   Json block = {{"kind", "quicklook"},           {"caption", look.caption}, {"width", look.full_size.columns},
                 {"height", look.full_size.rows}, {"small", look.is_small},  {"legend", block_of(look.legend)},
                 {"outlines", Json::array()}};
