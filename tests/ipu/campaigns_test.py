@@ -29,8 +29,6 @@ class Campaigns(unittest.TestCase):
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         shutil.copytree(ROOT / "configs", self.folder, dirs_exist_ok=True)
-        (self.folder / "flat.pgm").write_text("P2 1 1 255 7\n")
-        (self.folder / "ipu-pair.csv").write_text("left,right\nflat.pgm,flat.pgm\n")
 
     def rows(self, campaign: str, *command: str | Path) -> list[dict[str, str]]:
         shutil.rmtree(self.folder / "results", ignore_errors=True)
