@@ -1,8 +1,8 @@
 tessera_library(app PUBLIC tessera_jobs tessera_slurm PRIVATE tessera_simd CLI11::CLI11)
 tessera_unit(tessera_app command_line FILES commands/command_line.cpp OPTIONS ${glue})
 tessera_unit(tessera_app commands OPTIONS ${glue}
-  FILES commands/info.cpp commands/single_task.cpp commands/terminal.cpp doctor/build.cpp doctor/command.cpp
-        doctor/examination.cpp doctor/findings.cpp doctor/trials.cpp
+  FILES commands/help.cpp commands/info.cpp commands/single_task.cpp commands/terminal.cpp doctor/build.cpp
+        doctor/command.cpp doctor/examination.cpp doctor/findings.cpp doctor/trials.cpp
   DEFINITIONS TESSERA_KOKKOS_VERSION="${Kokkos_VERSION}" TESSERA_HDF5_VERSION="${HDF5_VERSION}")
 tessera_unit(tessera_app campaign OPTIONS ${glue}
   FILES campaign/open_campaign.cpp campaign/plan.cpp campaign/results.cpp campaign/run.cpp campaign/scaling_table.cpp

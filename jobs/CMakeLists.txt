@@ -1,6 +1,7 @@
 tessera_library(jobs PUBLIC tessera_io PRIVATE OpenMP::OpenMP_CXX)
 tessera_unit(tessera_jobs support OPTIONS ${glue}
-  FILES campaign_results.cpp checkpoint.cpp declaration.cpp image_source.cpp named_files.cpp summary_fields.cpp)
+  FILES band_wavelengths.cpp campaign_results.cpp checkpoint.cpp declaration.cpp image_source.cpp named_files.cpp
+        summary_fields.cpp)
 
 # Hyperspectral cubes
 tessera_job(unmix ALSO pool synth

@@ -9,6 +9,7 @@
 #include "engine/preloader.hpp"
 #include "io/cubes/mask.hpp"
 #include "io/file_format.hpp"
+#include "jobs/band_wavelengths.hpp"
 
 namespace tessera {
 
@@ -269,7 +270,8 @@ Json CubeTask::summary() {
                  {"reduced_bytes", scene_.reduced_bytes()},
                  {"serial_seconds", scene_.serial_seconds},
                  {"warnings", warnings}};
-  fields.update(dropped_fields(measured.dropped));
+  fields.update(dropped_fields(measured.dropped, cube()));
+  set_wavelength_range(fields, cube(), measured.moments.bands);
   if (!file.variable.empty()) fields["variable"] = file.variable;
   return fields;
 }
@@ -285,7 +287,7 @@ Json cover_fields(const std::vector<std::string>& names, const hsi::SceneCover& 
   return fields;
 }
 
-Json dropped_fields(const hsi::DroppedBands& dropped) {
+Json dropped_fields(const hsi::DroppedBands& dropped, const Cube& cube) {
   const Json causes = {{"flagged", dropped.flagged},
                        {"no_data", dropped.empty},
                        {"constant", dropped.constant},
@@ -294,7 +296,10 @@ Json dropped_fields(const hsi::DroppedBands& dropped) {
   std::vector<Index> all;
   for (const auto& bands : causes) all.insert(all.end(), bands.begin(), bands.end());
   std::ranges::sort(all);
-  return {{"dropped_bands", all}, {"dropped_because", causes}};
+  Json fields = {{"dropped_bands", all}};
+  for (const auto& cause : causes.items())
+    set_dropped(fields, cause.key(), cube, cause.value().get<std::vector<Index>>());
+  return fields;
 }
 
 std::string describe_dropped(const Json& summary) {
@@ -307,7 +312,8 @@ std::string describe_dropped(const Json& summary) {
                                     {"uncovered", "not in the spectra or the background"},
                                     {"dependent", "combinations of the others"}}) {
     const auto bands = summary.at("dropped_because").value(key, std::vector<Index>{});
-    if (!bands.empty()) text += fmt::format("Dropped bands ({}): {}\n", reason, format_ranges(bands));
+    const auto ends_nm = summary.value("dropped_wavelengths_nm", Json::object()).value(key, std::vector<double>{});
+    if (!bands.empty()) text += fmt::format("Dropped bands ({}): {}\n", reason, describe_bands(bands, ends_nm));
   }
   return text;
 }
@@ -315,9 +321,9 @@ std::string describe_dropped(const Json& summary) {
 std::string describe_cube(const Json& summary) {
   const auto number = [&](const char* key) { return summary.at(key).get<Index>(); };
   auto text = summary.contains("variable") ? fmt::format("Array: {}\n", summary.at("variable").get<std::string>()) : "";
-  text += fmt::format("Used {} of {} bands and {} of {} pixels ({} lines x {} samples)\n", number("bands_used"),
-                      number("bands"), number("pixels_used"), number("lines") * number("samples"), number("lines"),
-                      number("samples"));
+  text += fmt::format("Used {} of {} bands{} and {} of {} pixels ({} lines x {} samples)\n", number("bands_used"),
+                      number("bands"), describe_wavelength_range(summary), number("pixels_used"),
+                      number("lines") * number("samples"), number("lines"), number("samples"));
   text += describe_dropped(summary);
   const auto left_out = summary.value("pixels_left_out", Json::object());
   for (const auto& [key, reason] : {std::pair{"no_data", "no-data"},

@@ -130,8 +130,8 @@ std::string describe_cube(const Json& summary);
 /// The summary's `cover`: each name's mean fraction, and its area if that is known. A name that repeats is numbered.
 Json cover_fields(const std::vector<std::string>& names, const hsi::SceneCover& cover);
 
-/// The summary's `dropped_bands` and `dropped_because`, and a line for each reason in them.
-Json dropped_fields(const hsi::DroppedBands& dropped);
+/// The summary's `dropped_bands`, `dropped_because` and `dropped_wavelengths_nm`, and a line for each reason in them.
+Json dropped_fields(const hsi::DroppedBands& dropped, const Cube& cube);
 std::string describe_dropped(const Json& summary);
 
 }  // namespace tessera

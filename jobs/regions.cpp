@@ -144,11 +144,11 @@ Schema regions_schema(const std::string& units, const std::string& targets) {
 
 std::vector<std::string> region_figures() { return {"regions", "threshold", "auc"}; }
 
-std::string describe_regions(const Json& summary) {
+std::string describe_regions(const Json& summary, const std::string& units) {
   const auto count = summary.at("regions").get<Index>();
   auto text = fmt::format("{} {}", count, count == 1 ? "region passes" : "regions pass");
   const auto& threshold = summary.at("threshold");
-  text += threshold.is_number() ? fmt::format(" the threshold of {:.4g}\n", threshold.get<double>()) : "\n";
+  text += threshold.is_number() ? fmt::format(" the threshold of {:.4g}{}\n", threshold.get<double>(), units) : "\n";
   if (summary.contains("auc")) text += fmt::format("AUC against the truth: {:.4f}\n", summary.at("auc").get<double>());
   return text;
 }

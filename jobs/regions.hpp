@@ -27,8 +27,8 @@ Schema regions_schema(const std::string& units = "1", const std::string& targets
 
 /// The figures that `Regions::finish` gives: regions, threshold and auc.
 std::vector<std::string> region_figures();
-/// Lines for a job's `describe`.
-std::string describe_regions(const Json& summary);
+/// Lines for a job's `describe`. The `units` follow the threshold.
+std::string describe_regions(const Json& summary, const std::string& units);
 
 /// The cube that is scored.
 struct ScoredCube {

@@ -14,7 +14,7 @@ target_include_directories(tessera_base SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 tessera_unit(tessera_base version FILES base/version.cpp DEFINITIONS TESSERA_VERSION="${PROJECT_VERSION}${commit}")
 tessera_unit(tessera_base base
   FILES base/file.cpp base/folders.cpp base/image.cpp base/matrix.cpp base/memory_files.cpp base/module.cpp base/paths.cpp base/process.cpp
-        base/progress.cpp base/pulse.cpp base/resample.cpp base/text.cpp base/timers.cpp base/workers.cpp)
+        base/progress.cpp base/pulse.cpp base/resample.cpp base/text.cpp base/timers.cpp base/wording.cpp base/workers.cpp)
 tessera_unit(tessera_base parameters FILES base/job.cpp base/json.cpp base/options.cpp base/parameters.cpp base/toml_node.cpp base/utf8.cpp OPTIONS ${glue})
 tessera_unit(tessera_base team OPTIONS ${glue}
   FILES team/launcher.cpp team/node.cpp team/shared_folder.cpp team/system_files.cpp

@@ -184,6 +184,11 @@ if(TESSERA_WITH_PYTHON)
   endforeach()
 endif()
 
+# The command line
+foreach(subject help printing configs)
+  tessera_python_test(CommandLine.${subject} command_line/${subject}_test.py)
+endforeach()
+
 # The release
 tessera_tests(release LIBRARIES tessera_manual hdf5::hdf5 MPI::MPI_CXX DEFINITIONS TESSERA_PYTHON="${TESSERA_PYTHON}"
   FILES release/attributes.cpp release/doctor_test.cpp release/drawings.cpp release/examples_test.cpp

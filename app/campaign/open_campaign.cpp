@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "base/wording.hpp"
 #include "campaign/claims.hpp"
 #include "campaign/glob.hpp"
 #include "campaign/own_files.hpp"
@@ -57,8 +58,9 @@ TomlNode find_profile(const std::string& name, const io::CampaignFile& file) {
     if (built_in == name) return io::parse_toml(text, "the profile " + name);
     known.push_back(built_in);
   }
-  file.slurm->at("profile").refuse(fmt::format("'{}' is neither built in nor in {}; did you mean '{}'?", name,
-                                               profile_folders().front().native(), nearest_word(name, known)));
+  file.slurm->at("profile").refuse(
+      fmt::format("'{}' is neither built in nor in {}{}", name, profile_folders().front().native(),
+                  did_you_mean(name, known, fmt::format("; the profiles are {}", fmt::join(known, ", ")))));
 }
 
 Parameters own_settings(const io::CampaignFile& file) {

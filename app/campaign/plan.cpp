@@ -4,6 +4,7 @@
 
 #include "app/campaign/open_campaign.hpp"
 #include "app/campaign/standing.hpp"
+#include "base/wording.hpp"
 
 namespace tessera {
 namespace {
@@ -85,8 +86,8 @@ Findings plan_campaign(const Call& call, const PlanOptions& options) {
   }
   if (adoptable > 0) {
     findings.text +=
-        fmt::format("The inputs of {} result(s) have new times but the same sizes, as after a copy; --adopt {} them.\n",
-                    adoptable, options.adopt ? "keeps" : "would keep");
+        fmt::format("The inputs of {} have new times but the same sizes, as after a copy; --adopt {} the results.\n",
+                    counted(adoptable, "result"), options.adopt ? "keeps" : "would keep");
   }
   findings.for_each_task = [plan](const Findings::Visit& visit) { plan->for_each_task(visit); };
   return findings;

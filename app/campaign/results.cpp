@@ -6,6 +6,7 @@
 #include "app/campaign/standing.hpp"
 #include "app/campaign/summary.hpp"
 #include "base/text.hpp"
+#include "base/wording.hpp"
 #include "campaign/own_files.hpp"
 
 // The commands on the files in a campaign's output: find and clean.
@@ -106,10 +107,11 @@ Findings clean_campaign(const Call& call, const CleanOptions& options) {
   }
   const bool deletes = options.deletes && !orphans.empty();
   if (deletes) delete_orphans(open, orphans);
-  const auto amount = fmt::format("{} file(s), {},", orphans.size(), format_bytes(static_cast<double>(bytes)));
+  const auto amount =
+      fmt::format("{} ({})", counted(std::ssize(orphans), "file"), format_bytes(static_cast<double>(bytes)));
   text += orphans.empty() ? "Every result belongs to a current task.\n"
           : deletes       ? fmt::format("Deleted {} that no current task owned.\n", amount)
-                          : fmt::format("{} belong to no current task; --delete removes them.\n", amount);
+                          : fmt::format("No current task owns {}, which --delete removes.\n", amount);
   return {{{"files", orphans}, {"bytes", bytes}, {"deleted", deletes}}, text};
 }
 

@@ -6,6 +6,7 @@
 #include "app/campaign/standing.hpp"
 #include "app/campaign/summary.hpp"
 #include "base/text.hpp"
+#include "base/wording.hpp"
 #include "campaign/queue.hpp"
 #include "engine/device.hpp"
 #include "team/launcher.hpp"
@@ -100,7 +101,9 @@ campaign::QueueOptions queue_options(const Call& call, const RunOptions& options
                 call.host.give_up(on_one_line(reason));
               },
           .on_long_wait =
-              [&](Index tasks) { call.note(fmt::format("waiting for {} task(s) that other workers hold", tasks)); }};
+              [&](Index tasks) {
+                call.note(fmt::format("waiting for {} that other workers hold", counted(tasks, "task")));
+              }};
 }
 
 /// The tasks of a study's other points are not this run's concern; under --no-wait, nor are those of living workers.
@@ -157,18 +160,18 @@ void tell_of_adoption(const Call& call, const campaign::Survey& survey, bool ado
   }
   if (adopts && unknown > 0) {
     throw InputError(fmt::format(
-        "--adopt: {} result(s) of release 0.1 do not record their inputs' sizes; run tessera summarize on the original "
+        "--adopt: release 0.1 did not record the inputs' sizes for {}; run tessera summarize on the original "
         "and copy its output again, or run without --adopt to make them again",
-        unknown));
+        counted(unknown, "result")));
   }
   const Index adoptable = survey.count(&campaign::Standing::is_adoptable);
   if (adopts) {
-    call.note(fmt::format("adopted {} result(s)", adoptable));
+    call.note("adopted " + counted(adoptable, "result"));
   } else if (adoptable > 0) {
     call.note(
-        fmt::format("making {} result(s) again whose inputs have new times but the same sizes; if they were only "
+        fmt::format("making {} again whose inputs have new times but the same sizes; if they were only "
                     "copied, --adopt keeps the results",
-                    adoptable));
+                    counted(adoptable, "result")));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "app/campaign/summary.hpp"
+#include "base/wording.hpp"
 #include "campaign/select.hpp"
 #include "io/tables/csv_writer.hpp"
 
@@ -13,16 +14,6 @@ namespace {
 
 using campaign::Campaign;
 using campaign::Choice;
-
-std::vector<std::string> swept_names(const Campaign& campaign) {
-  std::vector<std::string> names;
-  for (const auto& setting : campaign.sweep) {
-    for (const auto& [name, value] : setting) {
-      if (std::ranges::count(names, name) == 0) names.push_back(name);
-    }
-  }
-  return names;
-}
 
 Parameters parameters_at(const Campaign& campaign, std::size_t setting) {
   auto parameters = campaign.parameters;
@@ -119,8 +110,8 @@ void write_selection(const campaign::Survey& survey, const std::string& owner, F
     findings.text +=
         fmt::format("Best setting{}: {}\n", is_final ? "" : " so far", campaign::to_text(campaign.sweep[*choice.best]));
     for (std::size_t i = 0; i < choice.figures.size(); ++i) {
-      findings.text +=
-          fmt::format("    mean {} over {} inputs: {:.6g}\n", choice.figures[i], candidate.inputs, candidate.means[i]);
+      findings.text += fmt::format("    mean {} over {}: {:.6g}\n", choice.figures[i],
+                                   counted(candidate.inputs, "input"), candidate.means[i]);
     }
     for (const auto& [name, figure, values] : extremes_of(campaign, choice))
       findings.text += fmt::format("    worst {}: {:.6g}\n", choice.figures[figure], (candidate.*values)[figure]);

@@ -1,4 +1,5 @@
 #include "app/campaign/standing.hpp"
+#include "base/wording.hpp"
 
 #include <fmt/format.h>
 
@@ -44,14 +45,14 @@ Json count_fields(const campaign::Survey& survey) {
 }
 
 std::string count_text(const campaign::Survey& survey, const campaign::Warnings* warnings) {
-  auto text = fmt::format("{} tasks: {} done, {} failed", survey.entries().size(), survey.count(State::done),
-                          survey.count(State::failed));
+  auto text = fmt::format("{}: {} done, {} failed", counted(std::ssize(survey.entries()), "task"),
+                          survey.count(State::done), survey.count(State::failed));
   if (const Index running = survey.count(State::running)) text += fmt::format(", {} running", running);
   if (const Index pending = survey.count(State::pending)) text += fmt::format(", {} pending", pending);
   if (const Index items = survey.failed_items())
-    text += fmt::format("; the finished tasks skipped {} bad items", items);
+    text += fmt::format("; the finished tasks skipped {}", counted(items, "bad item"));
   if (warnings != nullptr && warnings->count > 0)
-    text += fmt::format("; {} warning(s) in {} task(s)", warnings->count, warnings->tasks);
+    text += fmt::format("; {} in {}", counted(warnings->count, "warning"), counted(warnings->tasks, "task"));
   if (const Index outdated = survey.count(&campaign::Standing::is_outdated))
     text += fmt::format("; {} outdated, which tessera plan lists", outdated);
   return text + "\n";

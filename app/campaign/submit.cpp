@@ -8,6 +8,7 @@
 #include "app/campaign/standing.hpp"
 #include "app/campaign/summary.hpp"
 #include "base/text.hpp"
+#include "base/wording.hpp"
 #include "campaign/queue.hpp"
 #include "io/toml/node.hpp"
 #include "slurm/options.hpp"
@@ -239,9 +240,9 @@ Findings submit_campaign(const Call& call, const SubmitOptions& options) {
   std::optional<campaign::Survey> survey(open->survey());
   if (const Index adoptable = survey->count(&campaign::Standing::is_adoptable)) {
     call.note(
-        fmt::format("the jobs make {} result(s) again whose inputs have new times but the same sizes; if they were "
+        fmt::format("the jobs make {} again whose inputs have new times but the same sizes; if they were "
                     "only copied, cancel the jobs, and tessera summarize --adopt keeps the results",
-                    adoptable));
+                    counted(adoptable, "result")));
   }
   const auto stages = Scripter(open->campaign, options, settings, call.host.program).stages(*survey);
   if (options.dry_run) return show_scripts(stages);

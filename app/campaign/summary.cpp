@@ -34,6 +34,11 @@ void for_each_figure(const Json& object, const std::string& prefix, const Visit&
   }
 }
 
+/// In the order of `first`. The other names keep theirs.
+void put_first(Cells& names, const Cells& first) {
+  std::ranges::stable_sort(names, {}, [&](const std::string& name) { return std::ranges::find(first, name); });
+}
+
 class TaskTable {
  public:
   explicit TaskTable(const campaign::Survey& survey) : survey_(survey), campaign_(survey.campaign()) {
@@ -41,15 +46,20 @@ class TaskTable {
     for (const auto& name : names_of(campaign_.job->parameters)) {
       if (name != "overwrite" && name != "quiet" && name != "json") parameters_.push_back(name);
     }
+    put_first(parameters_, swept_names(campaign_));
     headings_.insert(headings_.end(), parameters_.begin(), parameters_.end());
     if (campaign_.study) headings_.insert(headings_.end(), {"point", "run"});
     headings_.insert(headings_.end(), {"status", "result", "version", "outdated"});
     // Tasks may differ in their figures, so all summaries are read twice.
+    Cells figures;
     for (std::size_t task = 0; task < survey.entries().size(); ++task) {
       if (survey[task].state != State::done) continue;
-      for_each_figure(survey.summary(task), "",
-                      [&](const std::string& name, const Json& /*value*/) { add_column(name); });
+      for_each_figure(survey.summary(task), "", [&](const std::string& name, const Json& /*value*/) {
+        if (columns_.try_emplace(name).second) figures.push_back(name);
+      });
     }
+    put_first(figures, campaign_.job->figures);
+    for (const auto& figure : figures) add_column(figure);
     headings_.emplace_back("error");
   }
 
@@ -87,7 +97,7 @@ class TaskTable {
 
  private:
   void add_column(const std::string& figure) {
-    if (!columns_.try_emplace(figure, headings_.size()).second) return;
+    columns_[figure] = headings_.size();
     // `endmembers` may be "auto" as a parameter and 12 as a figure.
     const bool is_taken = figure == "error" || std::ranges::count(headings_, figure) > 0;
     headings_.push_back(is_taken ? "summary." + figure : figure);
@@ -101,6 +111,16 @@ class TaskTable {
 };
 
 }  // namespace
+
+std::vector<std::string> swept_names(const campaign::Campaign& campaign) {
+  std::vector<std::string> names;
+  for (const auto& setting : campaign.sweep) {
+    for (const auto& [name, value] : setting) {
+      if (std::ranges::count(names, name) == 0) names.push_back(name);
+    }
+  }
+  return names;
+}
 
 bool is_latest(const campaign::Survey& survey) {
   return !has_later_tables(campaign::Store(survey.campaign().output), survey.moment());

@@ -25,4 +25,7 @@ Findings write_tables(const campaign::Survey& survey, const std::string& owner);
 /// `findings`, then the counts of the tasks with their warnings and failures, then `tables`.
 Findings sum_up(const campaign::Survey& survey, const Findings& tables, Findings findings = {});
 
+/// The parameters that the campaign's sweep varies.
+std::vector<std::string> swept_names(const campaign::Campaign& campaign);
+
 }  // namespace tessera

@@ -4,9 +4,11 @@
 #include <map>
 
 #include "app/commands/command.hpp"
+#include "app/commands/help.hpp"
 #include "app/commands/terminal.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "base/wording.hpp"
 #include "engine/gpu_share.hpp"
 #include "jobs/jobs.hpp"
 #include "team/launcher.hpp"
@@ -26,20 +28,39 @@ struct Typed {
 void declare(CLI::App& app, const Command& command, Typed& typed) {
   app.allow_extras();
   typed.inputs.resize(command.input_names.size());
-  for (std::size_t i = 0; i < typed.inputs.size(); ++i)
-    app.add_option(command.input_names[i], typed.inputs[i])->type_name("");
-  if (command.last_input_repeats) app.add_option("MORE", typed.further_inputs, "More of the same")->type_name("");
-  if (command.takes_output) app.add_option("-o,--output", typed.output, "The file to write")->type_name("FILE");
+  for (std::size_t i = 0; i < typed.inputs.size(); ++i) app.add_option(command.input_names[i], typed.inputs[i]);
+  if (command.last_input_repeats) app.add_option("MORE", typed.further_inputs);
+  if (command.takes_output) app.add_option("-o,--output", typed.output);
   for (const auto& parameter : command.parameters) {
     if (parameter.kind == Parameter::Kind::flag) {
-      app.add_flag(parameter.flag(), parameter.help);
+      app.add_flag(parameter.flag());
       continue;
     }
-    const auto help = parameter.help + (parameter.default_value.empty() ? "" : ". Default: " + parameter.default_value);
-    auto* option =
-        app.add_option(parameter.flag(), typed.values[parameter.name], help)->option_text(parameter.syntax());
+    auto* option = app.add_option(parameter.flag(), typed.values[parameter.name]);
     if (!parameter.is_list()) option->allow_extra_args(false);
   }
+}
+
+/// The end of a message about missing or surplus arguments.
+std::string how_to_call(const Command& command) {
+  const auto example = example_of(command);
+  return fmt::format("\nUsage:   {} [OPTIONS]{}", usage_of(command), example.empty() ? "" : "\nExample: " + example);
+}
+
+/// People also type the name of a method, such as pca, for the command that has it.
+void refuse_unknown_command(const std::vector<Command>& commands, const std::string& typed) {
+  if (std::ranges::count(commands, typed, &Command::name) > 0) return;
+  std::vector<std::string> names{"--help", "--version"};
+  for (const auto& command : commands) {
+    names.push_back(command.name);
+    for (const auto& parameter : command.parameters) {
+      if (parameter.name == "method" && std::ranges::count(parameter.words, typed) > 0)
+        throw InputError(
+            fmt::format("'{0}' is not a command, but a method: tessera {1} --method {0}", typed, command.name));
+    }
+  }
+  throw InputError(
+      fmt::format("'{}' is not a command{}", typed, did_you_mean(typed, names, "; tessera --help lists them")));
 }
 
 void refuse_extras(const CLI::App& app, const Command& command, const Typed& typed) {
@@ -51,11 +72,14 @@ void refuse_extras(const CLI::App& app, const Command& command, const Typed& typ
     if (command.takes_output) flags.emplace_back("--output");
     for (const auto& parameter : command.parameters) flags.push_back(parameter.flag());
     const auto name = split(*unknown, '=').front();
-    throw InputError(fmt::format("{} has no flag {}; did you mean {}?", command.name, name, nearest_word(name, flags)));
+    const auto close = close_word(name, flags);
+    throw InputError(
+        fmt::format("{} has no flag {}; {}", command.name, name,
+                    close ? "did you mean " + *close + "?" : "tessera " + command.name + " --help lists them"));
   }
   if (!extras.empty()) {
-    throw InputError(fmt::format("{} takes {} input file(s), so '{}' is one too many", command.name,
-                                 typed.inputs.size(), extras.front()));
+    throw InputError(fmt::format("{} takes {}, so '{}' is one too many{}", command.name,
+                                 counted(std::ssize(typed.inputs), "input"), extras.front(), how_to_call(command)));
   }
 }
 
@@ -81,12 +105,12 @@ Invocation checked(const CLI::App& app, const Command& command, Typed& typed) {
   for (std::size_t i = 0; i < typed.inputs.size(); ++i) {
     if (typed.inputs[i].empty() && i + command.optional_inputs >= typed.inputs.size()) break;
     if (typed.inputs[i].empty())
-      throw InputError(fmt::format("{0} needs {1}; see tessera {0} --help", command.name, command.input_names[i]));
+      throw InputError(fmt::format("{} needs {}{}", command.name, command.input_names[i], how_to_call(command)));
     invocation.inputs.emplace_back(typed.inputs[i]);
   }
   invocation.inputs.insert(invocation.inputs.end(), typed.further_inputs.begin(), typed.further_inputs.end());
   if (command.takes_output && typed.output.empty())
-    throw InputError(command.name + " needs -o FILE, the file to write");
+    throw InputError(command.name + " needs -o FILE, the file to write" + how_to_call(command));
   return invocation;
 }
 
@@ -122,18 +146,17 @@ std::vector<Command> all_commands() {
 
 ExitCode run_command_line(const std::vector<Command>& commands, int argc, const char* const* argv,
                           std::optional<Team>& world) {
-  CLI::App app("Tessera runs imaging workloads on a laptop, under mpirun or through Slurm.", "tessera");
+  CLI::App app("", "tessera");
   app.set_version_flag("--version", fmt::format("tessera {}", version()));
   app.require_subcommand(0, 1);
-  std::vector<std::string> names;
+  app.formatter_fn([&](const CLI::App* asked, const std::string& /*name*/, CLI::AppFormatMode /*mode*/) {
+    const auto command = std::ranges::find(commands, asked->get_name(), &Command::name);
+    return command == commands.end() ? program_help(commands) : command_help(*command);
+  });
   std::vector<Typed> typed(commands.size());
-  for (std::size_t i = 0; i < commands.size(); ++i) {
-    declare(*app.add_subcommand(commands[i].name, commands[i].help)->group(commands[i].group), commands[i], typed[i]);
-    names.push_back(commands[i].name);
-  }
-  if (argc > 1 && argv[1][0] != '-' && std::ranges::count(names, argv[1]) == 0) {
-    throw InputError(fmt::format("'{}' is not a command; did you mean '{}'?", argv[1], nearest_word(argv[1], names)));
-  }
+  for (std::size_t i = 0; i < commands.size(); ++i)
+    declare(*app.add_subcommand(commands[i].name), commands[i], typed[i]);
+  if (argc > 1 && argv[1][0] != '-') refuse_unknown_command(commands, argv[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& asked) {

@@ -21,6 +21,7 @@
 #include "io/result/format_version.hpp"
 #include "io/spectra/spectra.hpp"
 #include "io/tables/delimited.hpp"
+#include "jobs/band_wavelengths.hpp"
 #include "jobs/cube_job.hpp"
 #include "jobs/jobs.hpp"
 
@@ -46,7 +47,7 @@ void add_scan(Description& description, const Cube& cube) {
   Progress progress(progress_on_stderr(true));
   const auto scan = hsi::scan_cube(cube, progress);
   description.fields.update({{"sum", scan.sum}, {"bands_used", scan.bands_used}, {"pixels_used", scan.pixels_used}});
-  description.fields.update(dropped_fields(scan.dropped));
+  description.fields.update(dropped_fields(scan.dropped, cube));
   description.text += fmt::format("Sum of the stored values: {:.15g}\nUsable: {} of {} bands, {} of {} pixels\n{}",
                                   scan.sum, scan.bands_used, cube.layout.bands, scan.pixels_used, cube.layout.pixels(),
                                   describe_dropped(description.fields));
@@ -55,6 +56,20 @@ void add_scan(Description& description, const Cube& cube) {
 std::string span_of_values(const std::vector<double>& values) {
   const auto [min, max] = std::ranges::minmax(values);
   return min == max ? fmt::format("{:g}", min) : fmt::format("{:g} to {:g}", min, max);
+}
+
+/// In WKT, a projection's name is the first text in quotes, and the unit of its coordinates is named last.
+std::string describe_place(const Georeference& place) {
+  const auto& wkt = place.wkt;
+  const auto& transform = place.transform;
+  const auto first_quoted = [](std::string_view text, std::string_view otherwise) {
+    const auto parts = split(text, '"');
+    return parts.size() > 1 ? parts[1] : otherwise;
+  };
+  const auto unit = first_quoted(std::string_view(wkt).substr(std::min(wkt.rfind("UNIT["), wkt.size())), "unknown");
+  return fmt::format("{}; first corner at {:.10g}, {:.10g}; pixels of {:g} x {:g} (unit: {})",
+                     first_quoted(wkt, "no projection"), transform[0], transform[3],
+                     std::hypot(transform[1], transform[4]), std::hypot(transform[2], transform[5]), lower_case(unit));
 }
 
 Description describe_cube_file(const io::CubeFile& file, bool scan) {
@@ -87,7 +102,7 @@ Description describe_cube_file(const io::CubeFile& file, bool scan) {
              : fmt::format("{} cube{}{}: {} lines x {} samples x {} bands", file.format,
                            file.variable.empty() ? "" : " ", file.variable, layout.lines, layout.samples, layout.bands);
   text += fmt::format(
-      ", {}, {}, {}\nScale: {}\n", name_of(file.stored_type), file.interleave,
+      ", {}, {}, {}\nScale: stored values are divided by {}\n", name_of(file.stored_type), file.interleave,
       format_bytes(static_cast<double>(layout.pixels() * layout.bands * sample_bytes(file.stored_type))), cube.scale);
   if (!cube.gains.empty())
     text += fmt::format("Gains: {}; offsets: {}\n", span_of_values(cube.gains), span_of_values(cube.offsets));
@@ -97,18 +112,15 @@ Description describe_cube_file(const io::CubeFile& file, bool scan) {
     text += fmt::format("Valid range: {:g} to {:g}\n", valid.min, valid.max);
   }
   if (!file.validity.masks.empty()) text += "A mask in the file marks the valid pixels\n";
-  if (!cube.wavelengths.empty()) {
-    text += fmt::format("Wavelengths: {:g} to {:g} ({})\n", cube.wavelengths.front(), cube.wavelengths.back(),
-                        cube.wavelength_units == "nm" ? "nm" : "no unit given");
-  }
-  if (!cube.widths.empty()) text += fmt::format("Widths: {}\n", span_of_values(cube.widths));
+  const char* const unit = cube.wavelength_units == "nm" ? "nm" : "(no unit given)";
+  if (!cube.wavelengths.empty()) text += fmt::format("Wavelengths: {} {}\n", span_of_values(cube.wavelengths), unit);
+  if (!cube.widths.empty()) text += fmt::format("Band widths: {} {}\n", span_of_values(cube.widths), unit);
   if (const auto place = file.lookup ? file.lookup->grid : file.place) {
     description.fields[file.lookup ? "lookup_grid" : "place"] = {{"transform", place->transform}, {"wkt", place->wkt}};
-    const auto names = split(place->wkt, '"');
-    text += fmt::format("On the map{}: {}, from {}, {}\n", file.lookup ? ", through a lookup table" : "",
-                        names.size() > 1 ? names[1] : "no projection", place->transform[0], place->transform[3]);
+    text += fmt::format("Georeferenced{}: {}\n", file.lookup ? ", through a lookup table" : "", describe_place(*place));
   }
-  if (!cube.flagged_bands.empty() && !scan) text += fmt::format("Flagged bad: {}\n", format_ranges(cube.flagged_bands));
+  if (const auto& flagged = cube.flagged_bands; !flagged.empty() && !scan)
+    text += fmt::format("Bands flagged bad: {}\n", describe_bands(flagged, wavelengths_of_runs_nm(cube, flagged)));
   for (const auto& warning : file.warnings) text += fmt::format("Warning: {}\n", warning);
   if (scan) add_scan(description, cube);
   return description;
@@ -141,7 +153,7 @@ Description describe_frames(const Path& path) {
                  {"channels", channels},
                  {"type", name_of(type)},
                  {"warnings", frames.warnings}});
-  text += fmt::format("{}, {}, {}\n", io::to_text(size), channels == 1 ? "grey" : "colour", name_of(type));
+  text += fmt::format("{} pixels, {}, {}\n", io::to_text(size), channels == 1 ? "grey" : "colour", name_of(type));
   for (const auto& warning : frames.warnings) text += fmt::format("Warning: {}\n", warning);
   return description;
 }
@@ -267,7 +279,7 @@ Description describe_table(const Path& path) {
                            {"wavelengths", spectra.wavelengths}},
                           fmt::format("Table: {} spectra x {} bands\n", values.rows(), values.columns())};
   if (!spectra.wavelengths.empty())
-    description.text += fmt::format("Wavelengths: {}\n", span_of_values(spectra.wavelengths));
+    description.text += fmt::format("Wavelengths: {} nm\n", span_of_values(in_nanometres(spectra.wavelengths)));
   return description;
 }
 

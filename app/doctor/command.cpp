@@ -8,6 +8,7 @@
 #include "app/commands/terminal.hpp"
 #include "app/doctor/findings.hpp"
 #include "base/text.hpp"
+#include "base/wording.hpp"
 #include "team/team.hpp"
 
 namespace tessera::doctor {
@@ -69,7 +70,8 @@ void print(const Examination& seen, const std::vector<Finding>& findings) {
   line("Modules", modules.empty() ? "none" : fmt::format("{}", fmt::join(modules, ", ")));
   for (int number = 0; const auto& rank : seen.ranks) {
     line(fmt::format("Rank {}", number++),
-         fmt::format("{}: {} thread(s) on core(s) {}; {}", rank.host, rank.threads, format_ranges(rank.cores),
+         fmt::format("{}: {} on {} {}; {}", rank.host, counted(rank.threads, "thread"),
+                     rank.cores.size() == 1 ? "core" : "cores", format_ranges(rank.cores),
                      rank.gpu.empty() ? "no GPU" : fmt::format("{} ({:.8})", rank.gpu, rank.gpu_identity)));
   }
   line("Reduction", fmt::format("{}: {}", seen.reduce == "none" ? "within the rank" : "through " + seen.reduce,

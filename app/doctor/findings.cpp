@@ -1,4 +1,5 @@
 #include "app/doctor/findings.hpp"
+#include "base/wording.hpp"
 
 #include <fmt/core.h>
 
@@ -49,8 +50,8 @@ Message bound_to_one_core(const std::vector<Rank>& ranks) {
 Message too_many_threads(const std::vector<Rank>& ranks) {
   for (const auto& [name, host] : hosts_of(ranks)) {
     if (host.threads <= std::ssize(host.cores_in_use)) continue;
-    return fmt::format("{} threads share {} core(s) of {}; start fewer ranks there, or unset OMP_NUM_THREADS",
-                       host.threads, host.cores_in_use.size(), name);
+    return fmt::format("{} threads share {} of {}; start fewer ranks there, or unset OMP_NUM_THREADS", host.threads,
+                       counted(std::ssize(host.cores_in_use), "core"), name);
   }
   return std::nullopt;
 }

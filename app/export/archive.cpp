@@ -5,6 +5,7 @@
 #include "app/campaign/open_campaign.hpp"
 #include "app/export/formats.hpp"
 #include "base/paths.hpp"
+#include "base/wording.hpp"
 #include "io/rasters/mosaic.hpp"
 
 namespace tessera {
@@ -100,9 +101,9 @@ Findings export_campaign(const Call& call, const ExportOptions& options, io::Out
     throw InputError(call.inputs.front().string() + ": none of its scenes is georeferenced, so they cannot be joined");
   const auto name = call.output.filename().string();
   if (placed < done)
-    call.warn(fmt::format("{} lacks {} scene(s) of no known place or projection", name, done - placed));
+    call.warn(fmt::format("{} lacks {} of no known place or projection", name, counted(done - placed, "scene")));
   if (const Index absent = std::ssize(open.entries) - done)
-    call.warn(fmt::format("{} lacks {} task(s) that failed or are unfinished", name, absent));
+    call.warn(fmt::format("{} lacks {} that failed or did not finish", name, counted(absent, "task")));
   auto findings = publish(files);
   findings.fields["scenes"] = placed;
   return findings;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/wording.hpp"
 #include "io/image_sets/image_set.hpp"
 
 namespace tessera {
@@ -45,7 +46,7 @@ class ImageDrawer {
                                    run_.options.index.value_or(0), number_));
     writer_->finish();
     if (unread_ > 0)
-      run_.warn(fmt::format("{} image(s) cannot be read, and are left out; the first: {}", unread_, first_cause_));
+      run_.warn(fmt::format("left out {} that cannot be read; the first: {}", counted(unread_, "image"), first_cause_));
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "app/export/formats.hpp"
@@ -49,10 +50,13 @@ void write_spectra_csv(const Export& run) {
 
 TextTable::TextTable(const ResultView& result, const std::string& rows)
     : result_(result), datasets_(io::StoredTable::columns_along(result, rows)) {
-  // The other tables keep the order of the file, which scripts rely on.
-  if (has_positions(result, rows))
-    std::ranges::stable_sort(
-        datasets_, {}, [&](const std::string& name) { return std::ranges::find(result.schema, name, &Dataset::name); });
+  // A schema begins with what a row is about. Arrays, such as landmarks, come last, and the longest at the very end.
+  std::ranges::stable_sort(datasets_, {}, [&](const std::string& name) {
+    const auto shape = result.shape(name);
+    const bool is_box = result.declared(name).role == Role::boxes;
+    const Index cells = is_box ? 1 : std::reduce(shape.begin() + 1, shape.end(), Index{1}, std::multiplies{});
+    return std::pair(cells, std::ranges::find(result.schema, name, &Dataset::name));
+  });
   if (result.holds_text(rows)) {
     keys_ = result.texts(rows);
     headings.push_back(rows.substr(0, rows.size() - (rows.ends_with('s') ? 1 : 0)));

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "app/commands/help.hpp"
 #include "campaign/select.hpp"
 #include "jobs/jobs.hpp"
 
@@ -13,25 +14,7 @@ namespace {
 
 constexpr auto generated_note = "Written from the parameter tables by `cmake --build build --target manual`.";
 
-/// "tessera detect IMAGES... -o FILE".
-std::string usage_of(const Command& command) {
-  auto usage = "tessera " + command.name;
-  for (auto left = command.input_names.size(); auto input : command.input_names) {
-    if (left == 1 && command.last_input_repeats) input += "...";
-    usage += left-- <= command.optional_inputs ? " [" + input + "]" : " " + input;
-  }
-  return command.takes_output ? usage + " -o FILE" : usage;
-}
-
-/// Without those that every job takes.
-std::vector<Parameter> own_parameters(const Command& command) {
-  auto own = command.parameters;
-  if (job_of(command) == nullptr) return own;
-  for (const auto& common : with_common_parameters({})) {
-    std::erase_if(own, [&](const Parameter& parameter) { return parameter.name == common.name; });
-  }
-  return own;
-}
+std::vector<Parameter> cube_flags() { return FlagGroups(info_command()).of_a_cube; }
 
 /// "1 to 64", "from 0", or "" for any number.
 std::string range_of(const Parameter& parameter) {
@@ -129,7 +112,7 @@ std::string bash_completion(const std::vector<Command>& commands) {
     flags += fmt::format("      {}) words='{}", command.name, command.takes_output ? "--output " : "");
     for (const auto& parameter : command.parameters) flags += parameter.flag() + " ";
     flags += "--help' ;;\n";
-    for (const auto& parameter : own_parameters(command)) {
+    for (const auto& parameter : command.parameters) {
       if (parameter.words.empty() || parameter.takes_file) continue;
       values += fmt::format("      '{} {}') words='{}' ;;\n", command.name, parameter.flag(),
                             fmt::join(parameter.words, " "));
@@ -157,10 +140,15 @@ complete -o default -F _tessera tessera
 }
 
 std::string man_page(const std::vector<Command>& commands) {
-  auto page = fmt::format(".\\\" {}\n{}{}.SH COMMANDS\n", generated_note, opening, options(with_common_parameters({})));
+  auto page = fmt::format(".\\\" {}\n{}{}.SH OPTIONS FOR READING A CUBE\n{}.SH COMMANDS\n", generated_note, opening,
+                          options(with_common_parameters({})), options(cube_flags()));
   for (const auto& command : commands) {
-    page +=
-        fmt::format(".SS {}\n{}.\n{}", plain(usage_of(command)), plain(command.help), options(own_parameters(command)));
+    const FlagGroups flags(command);
+    page += fmt::format(".SS {}\n{}.\n", plain(usage_of(command)), plain(command.help));
+    if (!flags.of_a_cube.empty()) page += "It also takes the options for reading a cube.\n";
+    if (const auto example = example_of(command); !example.empty())
+      page += fmt::format(".PP\n.nf\nExample: {}\n.fi\n", plain(example));
+    page += options(flags.own);
   }
   return page + closing;
 }
@@ -180,8 +168,14 @@ that `[select]` can name.
     page += fmt::format("| {2} | [`{0}`](#{0}) | {1} |\n", command.name, command.help, command.group);
   page += "\n## Every job\n" + table_of(with_common_parameters({}));
   page += fmt::format("\nFigures: `{}`.\n", fmt::join(campaign::figure_names(Job()), "`, `"));
+  page += "\n## Reading a cube\n" + table_of(cube_flags());
   for (const auto& command : commands) {
-    page += fmt::format("\n## {}\n\n`{}`\n{}", command.name, usage_of(command), table_of(own_parameters(command)));
+    const FlagGroups flags(command);
+    page +=
+        fmt::format("\n## {}\n\n`{}`\n\n{}.{}\n", command.name, usage_of(command), command.help,
+                    flags.of_a_cube.empty() ? "" : " It also takes the flags for [reading a cube](#reading-a-cube).");
+    if (const auto example = example_of(command); !example.empty()) page += fmt::format("\nExample: `{}`\n", example);
+    page += table_of(flags.own);
     if (const auto* job = job_of(command); job != nullptr && !job->figures.empty()) {
       page += fmt::format("\nFigures: `{}`.\n", fmt::join(job->figures, "`, `"));
     }

@@ -5,6 +5,7 @@
 
 #include "app/report/sections.hpp"
 #include "base/text.hpp"
+#include "base/wording.hpp"
 #include "campaign/scaling.hpp"
 #include "campaign/select.hpp"
 #include "campaign/survey.hpp"
@@ -47,12 +48,12 @@ void add_failures(io::Page& page, const Survey& survey) {
 void add_warnings(io::Page& page, const Survey& survey) {
   if (const Index outdated = survey.count(&campaign::Standing::is_outdated)) {
     page.add_heading("Outdated results");
-    page.add_text(fmt::format("{} result(s) rest on a default that has since been corrected. tessera plan lists them.",
-                              outdated));
+    page.add_text(fmt::format("A default has been corrected since it was used for {}, which tessera plan lists.",
+                              counted(outdated, "result")));
   }
   const auto warnings = gather_warnings(survey);
   if (warnings.count == 0) return;
-  page.add_heading(fmt::format("{} warning(s) in {} task(s)", warnings.count, warnings.tasks));
+  page.add_heading(fmt::format("{} in {}", counted(warnings.count, "warning"), counted(warnings.tasks, "task")));
   std::vector<std::vector<std::string>> rows;
   for (const auto& [text, tasks, first] : warnings.distinct) {
     if (rows.size() < max_failures)

@@ -8,6 +8,7 @@
 #include "hsi/cover/mesma.hpp"
 #include "hsi/cover/monte_carlo.hpp"
 #include "io/spectra/classes.hpp"
+#include "jobs/band_wavelengths.hpp"
 #include "jobs/cube_job.hpp"
 #include "jobs/presentations.hpp"
 #include "jobs/summary_fields.hpp"
@@ -270,7 +271,8 @@ Json run_cover(Run& run, const CoverOptions& options) {
   auto summary = cube.summary();
   std::vector<Index> uncovered;
   std::ranges::set_difference(cube.cube().flagged_bands, flagged, std::back_inserter(uncovered));
-  summary["dropped_because"].update({{"flagged", flagged}, {"uncovered", uncovered}});
+  set_dropped(summary, "flagged", cube.cube(), flagged);
+  set_dropped(summary, "uncovered", cube.cube(), uncovered);
   summary.update(figures);
   summary.update({{"rms_residual", rms_residual(cover)}, {"cover", cover_fields(classes.names, cover)}});
   return summary;
@@ -287,7 +289,7 @@ std::string describe_cover(const Json& summary) {
                             figure_text(summary, "modelled_percent", 1), count("models"),
                             figure_text(summary, "mean_shade", 1, 100))
               : fmt::format("\nMonte Carlo: {} draws of {} spectra", count("draws"), count("draw_size"));
-  text += fmt::format("; RMS residual {:.3g}\n", figure_of(summary, "rms_residual"));
+  text += fmt::format("; RMS residual {:.3g} in reflectance\nMean cover:\n", figure_of(summary, "rms_residual"));
   for (const auto& item : summary.at("cover").items()) {
     text += fmt::format("  {:<20} {:>5}%", item.key(), figure_text(item.value(), "mean", 1, 100));
     text += item.value().contains("area_m2") ? fmt::format("  {:.4g} ha\n", figure_of(item.value(), "area_m2") / 1e4)

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/wording.hpp"
 #include "jobs/detect/detection_table.hpp"
 #include "jobs/detect/inputs.hpp"
 #include "jobs/detect/models.hpp"
@@ -140,8 +141,8 @@ Json run_detect(Run& run, const DetectOptions& options) {
 
 std::string describe_detect(const Json& summary) {
   auto text =
-      fmt::format("{} detection(s) in {} image(s), {} images a second on {}\n", summary.at("detections").get<Index>(),
-                  summary.at("images").get<Index>() - failed_items(summary),
+      fmt::format("{} in {}, {} images a second on {}\n", counted(summary.at("detections").get<Index>(), "detection"),
+                  counted(summary.at("images").get<Index>() - failed_items(summary), "image"),
                   figure_text(summary, "images_per_second", 1), summary.at("device").get<std::string>());
   const bool evaluated = summary.contains("mean_ap");
   const auto add_row = [&](const std::array<std::string, 8>& cells) {

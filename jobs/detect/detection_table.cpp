@@ -30,6 +30,8 @@ Schema detection_schema() {
           dimension("part", "part, in the order of the model's rules"),
           table_rows("detection", "detection, by image, then class, then falling score", "detections"),
           column("detections/image", int64, "index into /images", "", "images"),
+          column("detections/frame", int64, "frame of the video, counted from 0; 0 in a single image"),
+          column("detections/time", float64, "seconds from the video's first frame; NaN in a single image"),
           column("detections/class", int32, "index into /classes", "", "classes"),
           column("detections/score", float32, "score of the model", "1"),
           column("detections/component", int32, "component of the model, counted from 0"),
@@ -40,9 +42,7 @@ Schema detection_schema() {
            "pixel",
            Role::none,
            float64},
-          column("detections/match", int8, "1 for a true positive, 0 for a false one, -1 for neither"),
-          column("detections/frame", int64, "frame of the video, counted from 0; 0 in a single image"),
-          column("detections/time", float64, "seconds from the video's first frame; NaN in a single image")};
+          column("detections/match", int8, "1 for a true positive, 0 for a false one, -1 for neither")};
 }
 
 DetectionTable::DetectionTable(engine::Result& result, const io::ImageSet& images, std::span<const dpm::Target> targets,
@@ -107,7 +107,7 @@ void DetectionTable::append(Index image, const dpm::Scan& scan, std::span<const 
                       Table::values_of(components), Table::values_of(boxes)};
   if (has_parts_) columns.push_back(Table::values_of(parts));
   if (has_verdicts_) columns.push_back(Table::values_of(matches));
-  if (has_video_) columns.insert(columns.end(), {Table::values_of(frames), Table::values_of(times)});
+  if (has_video_) columns.insert(columns.begin() + 1, {Table::values_of(frames), Table::values_of(times)});
   table_.append_values(image, columns);
 }
 

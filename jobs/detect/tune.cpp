@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/wording.hpp"
 #include "dpm/tuning.hpp"
 #include "io/models/prefilter_file.hpp"
 #include "jobs/detect/inputs.hpp"
@@ -159,9 +160,9 @@ Json run_tune(Run& run, const TuneOptions& options) {
 
 std::string describe_tune(const Json& summary) {
   constexpr auto row = "{:<22}{:>8}{:>11}{:>10}{:>13}{:>8}{:>10}\n";
-  auto text =
-      fmt::format("{} threshold(s) for each class, from one pass over {} image(s)\n",
-                  summary.at("thresholds").get<Index>(), summary.at("images").get<Index>() - failed_items(summary));
+  auto text = fmt::format("{} for each class, from one pass over {}\n",
+                          counted(summary.at("thresholds").get<Index>(), "threshold"),
+                          counted(summary.at("images").get<Index>() - failed_items(summary), "image"));
   text += fmt::format(row, "class", "objects", "threshold", "pruned %", "unpruned AP", "AP", "speed-up");
   for (const auto& own : summary.at("classes")) {
     text += fmt::format(row, own.at("name").get<std::string>(), figure_text(own, "objects", 0),

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/wording.hpp"
 #include "faces/analyser.hpp"
 #include "io/faces/box_table.hpp"
 #include "io/faces/labels.hpp"
@@ -255,15 +256,16 @@ std::vector<Path> landmarks_files(const Task& task, const LandmarksOptions& opti
 }
 
 std::string describe_landmarks(const Json& summary) {
-  auto text = fmt::format("{} face(s) in {} image(s) or frame(s), {} faces a second on {}\n",
-                          summary.at("faces").get<Index>(), summary.at("images").get<Index>() - failed_items(summary),
-                          figure_text(summary, "faces_per_second", 0), summary.at("device").get<std::string>());
+  auto text =
+      fmt::format("{} in {}, {} faces a second on {}\n", counted(summary.at("faces").get<Index>(), "face"),
+                  counted(summary.at("images").get<Index>() - failed_items(summary), "image", "images or frames"),
+                  figure_text(summary, "faces_per_second", 0), summary.at("device").get<std::string>());
   if (!summary.contains("true_faces")) return text;
-  text += fmt::format("{} of {} true face(s) were missed", summary.at("missed_faces").get<Index>(),
-                      summary.at("true_faces").get<Index>());
+  text += fmt::format("Missed {} of {}", summary.at("missed_faces").get<Index>(),
+                      counted(summary.at("true_faces").get<Index>(), "true face"));
   if (!summary.at("mean_error").is_number()) return text + "\n";
-  return text + fmt::format("; the others' error is {}% (median {}%)\n", figure_text(summary, "mean_error", 2, 100),
-                            figure_text(summary, "median_error", 2, 100));
+  return text + fmt::format("; the others' error is {}% of the distance between the outer eye corners (median {}%)\n",
+                            figure_text(summary, "mean_error", 2, 100), figure_text(summary, "median_error", 2, 100));
 }
 
 }  // namespace

@@ -107,9 +107,11 @@ std::vector<Path> training_files(const Task& task, const LandmarksTrainOptions& 
 }
 
 std::string describe_landmarks_train(const Json& summary) {
-  return fmt::format("A {}D model of {} faces. From perturbed starts, its cross-validated error is {:.2f}%\n",
-                     summary.at("dimensions").get<int>(), summary.at("faces").get<Index>(),
-                     100 * summary.at("cross_validated_error").get<double>());
+  return fmt::format(
+      "A {}D model of {} faces. From perturbed starts, its cross-validated error is {:.2f}% of the "
+      "distance between the outer eye corners\n",
+      summary.at("dimensions").get<int>(), summary.at("faces").get<Index>(),
+      100 * summary.at("cross_validated_error").get<double>());
 }
 
 struct ExpressionTrainOptions {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/wording.hpp"
 #include "emulate/ipu/area.hpp"
 #include "emulate/ipu/program.hpp"
 #include "engine/stream.hpp"
@@ -181,17 +182,20 @@ std::string describe_ipu(const Json& summary) {
     return fmt::format("{}", fmt::join(parts, ", "));
   };
   auto text = summary.value("schedule", "");
-  text += fmt::format("Core: {} with {}, {} accelerator(s) and {} Hamming unit(s); area {}\n", word("variant"),
-                      word("pattern"), count("accelerators"), count("hamming_units"), area_in_words(summary));
-  text += fmt::format("{} cycles for {} pair(s) of {}x{} with {} disparities: {}, DMA {:.1f}%\n", count("cycles"),
-                      count("frames") - count("failed_items"), count("width"), count("height"), count("disparities"),
-                      shares("kernel_cycles", 100 / real("cycles")), 100 * real("dma_cycles") / real("cycles"));
+  text += fmt::format("Core: {} with {}, {} and {}; area {}\n", word("variant"), word("pattern"),
+                      counted(count("accelerators"), "accelerator"), counted(count("hamming_units"), "Hamming unit"),
+                      area_in_words(summary));
+  text += fmt::format("{} cycles for {} of {}x{} pixels with {} disparities: {}, DMA {:.1f}%\n", count("cycles"),
+                      counted(count("frames") - count("failed_items"), "pair"), count("width"), count("height"),
+                      count("disparities"), shares("kernel_cycles", 100 / real("cycles")),
+                      100 * real("dma_cycles") / real("cycles"));
   text += fmt::format("Units in use: {}\n", shares("unit_use_percent", 1));
   text += fmt::format("Bottleneck: {}, in the {} kernel\n", word("bottleneck"), word("bottleneck_kernel"));
-  return text +
-         fmt::format("At {:g} MHz: {:.2f} frames a second, {:.0f} Mde/s; {:.2f} with the DMA's {} cycles of start-up\n",
-                     real("clock_mhz"), real("frames_per_second"), real("mde_per_second"),
-                     real("frames_per_second_with_dma_startup"), count("dma_startup_cycles"));
+  return text + fmt::format(
+                    "At {:g} MHz: {:.2f} frames a second, {:.0f} million disparity evaluations a second\n"
+                    "With the DMA's {} cycles of start-up: {:.2f} frames a second\n",
+                    real("clock_mhz"), real("frames_per_second"), real("mde_per_second"), count("dma_startup_cycles"),
+                    real("frames_per_second_with_dma_startup"));
 }
 
 /// One machine takes every pair in turn, so the first rank does all the work. The others only join in the writing.

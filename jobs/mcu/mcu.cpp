@@ -169,13 +169,15 @@ std::string describe_mcu(const Json& summary) {
                       figure_of(summary, "seconds_per_window"), figure_of(estimates, "seconds_per_window"));
   // The results of 0.1 gave neither real time nor the battery at their stride.
   if (summary.contains("stride")) {
-    text += fmt::format("At a stride of {:g} s that is {}real time; the least --stride that keeps up is {}\n",
-                        figure_of(summary, "stride") / nn::samples_per_second,
-                        summary.at("real_time").get<bool>() ? "" : "not ", figure_of(summary, "least_stride"));
+    text +=
+        fmt::format("At a stride of {:g} s that is {}real time; the shortest --stride that keeps up is {} samples\n",
+                    figure_of(summary, "stride") / nn::samples_per_second,
+                    summary.at("real_time").get<bool>() ? "" : "not ", figure_of(summary, "least_stride"));
   }
   text += fmt::format(
-      "It uses {} bytes of RAM (estimate: {}) and {} of flash\n"
-      "The battery lasts {:.1f} h awake, or {:.1f} h asleep between windows at the assumed current\n",
+      "It uses {} bytes of RAM (published estimate: {} bytes) and {} bytes of flash\n"
+      "The battery lasts {:.1f} h awake, or {:.1f} h asleep between windows at the assumed current\n"
+      "Cycles of a window, by function:\n",
       figure_of(summary, "ram_bytes"), figure_of(estimates, "ram_bytes"), figure_of(summary, "flash_bytes"),
       figure_of(summary, "battery_hours_awake"), figure_of(summary, "battery_hours_sleeping"));
   for (const auto& [name, cycles] : summary.at("cycles_by_function").items())

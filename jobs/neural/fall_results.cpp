@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
+#include "base/wording.hpp"
 #include "jobs/summary_fields.hpp"
 
 namespace tessera {
@@ -63,8 +64,8 @@ Json FallTables::totals(Team& team) const {
 
 std::string describe_events(const Json& summary) {
   const auto count = [&](const char* key) { return summary.at(key).get<Index>(); };
-  auto text =
-      fmt::format("{} events in {} windows of {} recordings\n", count("events"), count("windows"), count("recordings"));
+  auto text = fmt::format("{} in {} of {}\n", counted(count("events"), "event"), counted(count("windows"), "window"),
+                          counted(count("recordings"), "recording"));
   if (const auto dismissed = summary.value("dismissed_events", Index{0}); dismissed > 0)
     text += fmt::format("{} more dismissed, for want of an impact, a change of posture or stillness\n", dismissed);
   return text;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "base/wording.hpp"
 #include "io/networks/model_file.hpp"
 #include "jobs/neural/fall_results.hpp"
 #include "jobs/neural/recordings.hpp"
@@ -75,8 +76,8 @@ struct Wearers {
     for (const auto& typed : names) {
       const auto found = std::ranges::find(subjects, lower_case(typed), lower_case);
       if (found == subjects.end()) {
-        throw InputError(fmt::format("{}: '{}' is not a subject in {}; did you mean '{}'?", flag, typed,
-                                     folder.string(), nearest_word(typed, subjects)));
+        throw InputError(fmt::format("{}: '{}' is not a subject in {}{}", flag, typed, folder.string(),
+                                     did_you_mean(typed, subjects)));
       }
       all.insert(*found);
     }

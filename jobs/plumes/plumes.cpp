@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "hsi/plumes/column_filter.hpp"
 #include "io/gases/gas_tables.hpp"
+#include "jobs/band_wavelengths.hpp"
 #include "jobs/cube_job.hpp"
 #include "jobs/presentations.hpp"
 #include "jobs/regions.hpp"
@@ -170,12 +171,13 @@ Json run_plumes(Run& run, const PlumesOptions& options) {
                                         format_ranges(columns)));
   }
   auto summary = cube.summary();
-  auto& dropped = summary["dropped_because"];
   auto unused = cube.cube().flagged_bands;
   std::erase_if(unused, [&](Index band) { return std::ranges::binary_search(flagged, band); });
-  dropped.update({{"flagged", flagged}, {"outside_windows", unused}});
+  set_dropped(summary, "flagged", cube.cube(), flagged);
+  set_dropped(summary, "outside_windows", cube.cube(), unused);
   summary.update({{"pool_columns", settings.pool_columns},
                   {"dependent_bands", filter.dependent_bands()},
+                  {"dependent_wavelengths_nm", wavelengths_of_runs_nm(cube.cube(), filter.dependent_bands())},
                   {"background_deviation", filter.background_deviation()},
                   {"passes", filter.passes}});
   summary.update(found);
@@ -187,12 +189,12 @@ std::string describe_plumes(const Json& summary) {
   auto text = describe_cube(summary);
   if (const auto dependent = summary.at("dependent_bands").get<std::vector<Index>>(); !dependent.empty())
     text += fmt::format("Bands that are constant or dependent in some columns, and dropped there: {}\n",
-                        format_ranges(dependent));
+                        describe_bands(dependent, summary.value("dependent_wavelengths_nm", std::vector<double>{})));
   return text +
          fmt::format("A filter for {}; the background's deviation is {:.0f} ppm m\n",
                      pooled == 1 ? "each column" : fmt::format("every {} columns", pooled),
                      summary.at("background_deviation").get<double>()) +
-         describe_regions(summary);
+         describe_regions(summary, " ppm m");
 }
 
 }  // namespace

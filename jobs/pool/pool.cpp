@@ -3,10 +3,12 @@
 #include <cmath>
 #include <map>
 
+#include "base/wording.hpp"
 #include "engine/skipped_items.hpp"
 #include "engine/stream.hpp"
 #include "hsi/pool.hpp"
 #include "io/cubes/raw_cube.hpp"
+#include "jobs/band_wavelengths.hpp"
 #include "jobs/pool/scenes.hpp"
 #include "jobs/presentations.hpp"
 #include "team/shared_folder.hpp"
@@ -229,10 +231,11 @@ void check_pool(const Task& /*task*/, const PoolOptions& options) {
 }
 
 std::string describe_pool(const Json& summary) {
-  return fmt::format("Pooled {} pixels of {} scenes{}, on the {} of {} bands that all use\n{}",
-                     summary.at("pixels_used").get<Index>(), summary.at("scenes").get<Index>() - failed_items(summary),
+  return fmt::format("Pooled {} pixels of {}{}, on the {} of {} bands that all use{}\n{}",
+                     summary.at("pixels_used").get<Index>(),
+                     counted(summary.at("scenes").get<Index>() - failed_items(summary), "scene"),
                      summary.at("exact").get<bool>() ? ", exactly" : "", summary.at("bands_used").get<Index>(),
-                     summary.at("bands").get<Index>(), describe_findings(summary));
+                     summary.at("bands").get<Index>(), describe_wavelength_range(summary), describe_findings(summary));
 }
 
 }  // namespace

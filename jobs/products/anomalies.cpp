@@ -116,7 +116,10 @@ Job anomalies_job() {
                 check_cube_job(task, options.cube, {options.background, options.regions.truth}).cube);
           },
       .run = run_anomalies,
-      .describe = [](const Json& summary) { return describe_product(summary) + describe_regions(summary); },
+      .describe =
+          [](const Json& summary) {
+            return describe_product(summary) + describe_regions(summary, " in squared Mahalanobis distance");
+          },
   });
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "hsi/pixel_sample.hpp"
+#include "jobs/band_wavelengths.hpp"
 
 namespace tessera {
 
@@ -98,10 +99,12 @@ Json ProductTask::summary() {
   if (!is_resampled_) dropped.insert(dropped.end(), used_.dependent.begin(), used_.dependent.end());
   std::ranges::sort(dropped);
   fields["dropped_bands"] = dropped;
-  auto& causes = fields["dropped_because"];
   std::vector<Index> uncovered;
   std::ranges::set_difference(cube().flagged_bands, flagged_, std::back_inserter(uncovered));
-  causes.update({{"flagged", flagged_}, {"uncovered", uncovered}, {"dependent", used_.dependent}});
+  set_dropped(fields, "flagged", cube(), flagged_);
+  set_dropped(fields, "uncovered", cube(), uncovered);
+  set_dropped(fields, "dependent", grid(), used_.dependent);
+  set_wavelength_range(fields, grid(), used_.moments.bands);
   fields["bands_used"] = used_.moments.bands.size();
   fields["background_pixels"] = used_.moments.pixels;
   if (spared_) fields["pixels_left_out_but_scored"] = *spared_;

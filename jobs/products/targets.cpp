@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "base/wording.hpp"
 #include "hsi/products/detectors.hpp"
 #include "jobs/presentations.hpp"
 #include "jobs/products/product.hpp"
@@ -58,8 +59,8 @@ std::vector<Index> picked_rows(const std::vector<std::string>& names, const std:
       is_found = is_found || matches;
     }
     if (!is_found) {
-      throw InputError(fmt::format("none of its {} spectra matches --pick '{}'; the nearest name is '{}'", names.size(),
-                                   pattern, nearest_word(pattern, names)));
+      throw InputError(fmt::format("none of its {} spectra matches --pick '{}'{}", names.size(), pattern,
+                                   did_you_mean(pattern, names)));
     }
   }
   auto rows = first_indices(std::ssize(names));
@@ -168,7 +169,8 @@ Json run_targets(Run& run, const TargetOptions& options) {
 std::string describe_targets(const Json& summary) {
   const auto count = summary.at("targets").get<Index>();
   return fmt::format("{}Scored {} {} by {}\n{}", describe_product(summary), count, count == 1 ? "target" : "targets",
-                     summary.at("method").get<std::string>(), describe_regions(summary));
+                     summary.at("method").get<std::string>(),
+                     describe_regions(summary, summary.at("method") == "sam" ? " rad" : ""));
 }
 
 }  // namespace

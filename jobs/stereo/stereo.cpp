@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/wording.hpp"
 #include "io/images/frame_files.hpp"
 #include "io/images/image_file.hpp"
 #include "jobs/declaration.hpp"
@@ -221,12 +222,13 @@ std::string describe_stereo(const Json& summary) {
   const auto count = [&](const char* key) { return summary.at(key).get<Index>(); };
   const auto real = [&](const char* key) { return figure_of(summary, key); };
   auto text = fmt::format(
-      "Matched {} of {} pair(s) of {}x{} by {}, at disparities {} to {}; {:.1f}% of the pixels are measured\n",
-      count("frames") - count("failed_items"), count("frames"), count("width"), count("height"),
+      "Matched {} of {} of {}x{} pixels by {}, at disparities {} to {} pixels; {:.1f}% of the pixels are measured\n",
+      count("frames") - count("failed_items"), counted(count("frames"), "pair"), count("width"), count("height"),
       summary.at("method").get<std::string>(), count("min_disparity"),
       count("min_disparity") + count("disparities") - 1, real("valid_percent"));
   if (const auto sampled = summary.value("range_frames", Index{0}); sampled > 0) {
-    text += fmt::format("The range is from a coarse pass over {} pair(s); --disparities sets another\n", sampled);
+    text +=
+        fmt::format("The range is from a coarse pass over {}; --disparities sets another\n", counted(sampled, "pair"));
   }
   if (summary.contains("baseline_m")) {
     const bool is_fisheye = summary.value("distortion", "") == "equidistant";
@@ -238,11 +240,12 @@ std::string describe_stereo(const Json& summary) {
     text += fmt::format("The nearest depth that can be measured is {:.3g} m\n", real("min_depth_m"));
   }
   if (summary.contains("bad_percent")) {
-    text += fmt::format("Against the truth: {:.2f}% of {} pixels are bad; mean error {:.3f}, RMS error {:.3f}\n",
-                        real("bad_percent"), count("scored_pixels"), real("mean_error"), real("rms_error"));
+    text +=
+        fmt::format("Against the truth: {:.2f}% of {} pixels are bad; mean error {:.3f} pixels, RMS {:.3f} pixels\n",
+                    real("bad_percent"), count("scored_pixels"), real("mean_error"), real("rms_error"));
   }
-  return text +
-         fmt::format("{:.1f} frames a second, {:.0f} Mde/s\n", real("frames_per_second"), real("mde_per_second"));
+  return text + fmt::format("{:.1f} frames a second, {:.0f} million disparity evaluations a second\n",
+                            real("frames_per_second"), real("mde_per_second"));
 }
 
 std::vector<Path> stereo_files(const Task& task, const StereoOptions& options) {

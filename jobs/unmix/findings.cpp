@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/wording.hpp"
+#include "jobs/band_wavelengths.hpp"
 #include "jobs/unmix/stored_moments.hpp"
 
 namespace tessera {
@@ -11,6 +13,12 @@ namespace {
 constexpr std::array estimator_names = {"hfc", "nwhfc", "hysime"};
 constexpr std::array criterion_names = {"variance", "snr", "id"};
 constexpr std::array extractor_names = {"refined", "vca", "atgp", "nfindr"};
+
+std::string describe_dimensionality(const std::vector<Index>& counts) {
+  if (!counts.empty() && std::ranges::count(counts, counts.front()) == std::ssize(counts))
+    return counted(counts.front(), "signal source");
+  return fmt::format("{} signal sources, one count for each false-alarm rate", fmt::join(counts, ", "));
+}
 
 }  // namespace
 
@@ -119,14 +127,18 @@ Json add_statistics(engine::Result& result, const Cube& cube, const hsi::Measure
   add_raw_moments(result, cube, measured);
 
   const auto best = std::span(analysis.ranking).first(std::min<std::size_t>(10, moments.bands.size()));
-  return {{"bands", cube.layout.bands},
-          {"scale", cube.scale},
-          {"bands_used", moments.bands.size()},
-          {"pixels_used", moments.pixels},
-          {"estimator", estimator_names[static_cast<int>(settings.used_estimator())]},
-          {"virtual_dimensionality", analysis.dimensionality},
-          {"criterion", criterion_names[static_cast<int>(settings.criterion)]},
-          {"best_bands", select(moments.bands, best)}};
+  Json summary = {{"bands", cube.layout.bands},
+                  {"scale", cube.scale},
+                  {"bands_used", moments.bands.size()},
+                  {"pixels_used", moments.pixels},
+                  {"estimator", estimator_names[static_cast<int>(settings.used_estimator())]},
+                  {"virtual_dimensionality", analysis.dimensionality},
+                  {"criterion", criterion_names[static_cast<int>(settings.criterion)]},
+                  {"best_bands", select(moments.bands, best)}};
+  set_wavelength_range(summary, cube, moments.bands);
+  if (const auto known = wavelengths_nm(cube, select(moments.bands, best)); !known.empty())
+    summary["best_wavelengths_nm"] = known;
+  return summary;
 }
 
 void add_endmembers(engine::Result& result, const Matrix& spectra, const std::vector<std::string>& names) {
@@ -152,8 +164,10 @@ std::string describe_findings(const Json& summary) {
   const auto word = [&](const char* key) { return summary.at(key).get<std::string>(); };
   const auto numbers = [&](const char* key) { return summary.at(key).get<std::vector<Index>>(); };
   auto text = fmt::format("Virtual dimensionality ({}): {}\nBest bands ({}): {}\n", word("estimator"),
-                          fmt::join(numbers("virtual_dimensionality"), ", "), word("criterion"),
+                          describe_dimensionality(numbers("virtual_dimensionality")), word("criterion"),
                           fmt::join(numbers("best_bands"), ", "));
+  if (const auto known = summary.value("best_wavelengths_nm", std::vector<double>{}); !known.empty())
+    text += fmt::format("  They lie at {:.0f} nm\n", fmt::join(known, ", "));
   if (!summary.contains("endmembers")) return text;
   text += fmt::format("Endmembers ({}): {}, on {} bands\n", word("extractor"), summary.at("endmembers").get<Index>(),
                       summary.value("bands_kept", summary.at("bands_used").get<Index>()));

@@ -335,15 +335,16 @@ std::string describe_unmixing(const Json& summary) {
   const auto real = [&](const char* key) { return summary.at(key).get<double>(); };
   auto text = describe_cube(summary) + describe_findings(summary);
   if (summary.contains("rms_residual")) {
-    text += fmt::format(
-        "Abundances ({}): RMS residual {:.4g}{}\n", summary.at("constraint").get<std::string>(), real("rms_residual"),
-        summary.contains("relative_residual") ? fmt::format(", {:.1f}% of the signal", 100 * real("relative_residual"))
-                                              : "");
+    text += fmt::format("Abundances ({}): RMS residual {:.4g} in the cube's units{}\n",
+                        summary.at("constraint").get<std::string>(), real("rms_residual"),
+                        summary.contains("relative_residual")
+                            ? fmt::format(", {:.1f}% of the signal", 100 * real("relative_residual"))
+                            : "");
   }
   if (summary.contains("mean_spectral_angle"))
     text += fmt::format("Mean angle to the true spectra: {:.4f} rad\n", real("mean_spectral_angle"));
   if (summary.contains("abundance_rmse"))
-    text += fmt::format("RMSE from the true abundances: {:.4f}\n", real("abundance_rmse"));
+    text += fmt::format("RMSE from the true abundances: {:.4f} of a pixel\n", real("abundance_rmse"));
   return text;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/wording.hpp"
 
 namespace tessera {
 namespace {
@@ -16,8 +17,8 @@ using Kind = Parameter::Kind;
 
 [[noreturn]] void refuse(const Parameter& parameter, const std::string& typed) {
   if (parameter.kind == Kind::word) {
-    throw InputError(fmt::format("'{}' is not one of {}; did you mean '{}'?", typed, fmt::join(parameter.words, ", "),
-                                 nearest_word(typed, parameter.words)));
+    throw InputError(fmt::format("'{}' is not one of {}{}", typed, fmt::join(parameter.words, ", "),
+                                 did_you_mean(typed, parameter.words)));
   }
   const char* expected = "a number";
   if (parameter.kind == Kind::flag) expected = "true or false";
@@ -82,7 +83,7 @@ std::string Parameter::syntax() const {
   if (kind == Kind::reals) forms.emplace_back("X...");
   if (kind == Kind::bytes) forms.emplace_back("SIZE");
   if (kind == Kind::text && !takes_file) forms.emplace_back("NAME");
-  if (kind == Kind::texts && !takes_file) forms.emplace_back("NAME...");
+  if (kind == Kind::texts && !takes_file) forms.emplace_back("VALUE...");
   if (takes_file) forms.emplace_back(is_list() ? "FILE..." : "FILE");
   return fmt::format("{}", fmt::join(forms, "|"));
 }

@@ -7,23 +7,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/matrix.hpp"
-
 namespace tessera {
 namespace {
-
-Index edit_distance(std::string_view from, std::string_view to) {
-  auto row = first_indices(std::ssize(to) + 1);
-  for (const char letter : from) {
-    Index diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const Index best = std::min({row[i] + 1, row[i - 1] + 1, diagonal + (letter == to[i - 1] ? 0 : 1)});
-      diagonal = row[i];
-      row[i] = best;
-    }
-  }
-  return row.back();
-}
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
@@ -119,13 +104,6 @@ bool in_natural_order(std::string_view first, std::string_view second) {
     }
   }
   return a == b ? first < second : a.empty();
-}
-
-std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates) {
-  const auto lowered = lower_case(word);
-  const auto nearest =
-      std::ranges::min_element(candidates, {}, [&](const std::string& other) { return edit_distance(lowered, other); });
-  return nearest == candidates.end() ? std::string{} : *nearest;
 }
 
 }  // namespace tessera

@@ -1,10 +1,11 @@
 #include "base/toml_node.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "base/wording.hpp"
 
 namespace tessera {
 
@@ -31,8 +32,9 @@ const TomlNode& TomlNode::at(std::string_view name) const {
 void TomlNode::allow_only(const std::vector<std::string>& known) const {
   for (const auto& entry : entries()) {
     if (std::ranges::count(known, entry.key) > 0) continue;
-    throw InputError(fmt::format("{}: '{}' is not a key{}; did you mean '{}'?", entry.place, entry.key,
-                                 key.empty() ? "" : " of [" + key + "]", nearest_word(entry.key, known)));
+    throw InputError(
+        fmt::format("{}: '{}' is not a key{}{}", entry.place, entry.key, key.empty() ? "" : " of [" + key + "]",
+                    did_you_mean(entry.key, known, fmt::format("; the keys are {}", fmt::join(known, ", ")))));
   }
 }
 

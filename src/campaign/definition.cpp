@@ -1,11 +1,12 @@
 #include "campaign/definition.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
+#include "base/wording.hpp"
 #include "campaign/select.hpp"
 #include "campaign/sweep.hpp"
 
@@ -42,8 +43,8 @@ void check_top_level(const TomlNode& root, const std::vector<Job>& jobs) {
 void check_figure(const TomlNode& node, const std::string& figure, const Job& job) {
   const auto known = figure_names(job);
   if (std::ranges::count(known, figure) > 0) return;
-  node.refuse(
-      fmt::format("'{}' is not a figure of {}; did you mean '{}'?", figure, job.name, nearest_word(figure, known)));
+  node.refuse(fmt::format("'{}' is not a figure of {}{}", figure, job.name,
+                          did_you_mean(figure, known, fmt::format("; its figures are {}", fmt::join(known, ", ")))));
 }
 
 /// TOML reads `seconds.total = 1` as a table within a table.

@@ -4,6 +4,7 @@
 
 #include "base/paths.hpp"
 #include "base/text.hpp"
+#include "base/wording.hpp"
 #include "campaign/sweep.hpp"
 
 namespace tessera::campaign {
@@ -52,9 +53,8 @@ class Columns {
       const auto& key = keys[column];
       if (key == "#" || key.empty()) continue;
       if (std::ranges::count(known, key) == 0) {
-        throw InputError(
-            fmt::format("'{}' is not a column; did you mean '{}'? ({}; start a name with # to have its column ignored)",
-                        table_.headings.cells[column], nearest_word(key, known), rule));
+        throw InputError(fmt::format("'{}' is not a column{} ({}; start a name with # to have its column ignored)",
+                                     table_.headings.cells[column], did_you_mean(key, known), rule));
       }
       if (std::ranges::count(keys, key) > 1) throw InputError(fmt::format("the column '{}' is given twice", key));
       if (is_swept(campaign_, key)) throw InputError(fmt::format("'{}' is a column here, and also under [sweep]", key));

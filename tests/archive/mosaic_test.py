@@ -118,8 +118,8 @@ class Mosaics(WithScenes):
         (self.folder / "archive/damaged.tif").write_text("II*\0")
         self.add_scene("nowhere")
         warnings = self.join(code=3)
-        self.assertIn("lacks 1 scene(s) of no known place", warnings)
-        self.assertIn("lacks 1 task(s) that failed", warnings)
+        self.assertIn("lacks 1 scene of no known place", warnings)
+        self.assertIn("lacks 1 task that failed", warnings)
         self.assertEqual(self.assert_placed(self.folder / "mosaic.vrt", ["kept"]).RasterXSize, 32)
         self.assertIn("found its own endmembers", self.join("[parameters]\nendmembers = 3", code=3))
 
@@ -199,7 +199,7 @@ class Products(WithScenes):
 
         self.write_campaign("[parameters]\nthreshold = 200", "anomalies", "archive/*.tif")
         self.report("run")
-        self.assertIn("lacks 1 scene(s)", self.call("export", "c.toml", "-o", "all.geojson").stderr)
+        self.assertIn("lacks 1 scene of", self.call("export", "c.toml", "-o", "all.geojson").stderr)
         points = json.loads((self.folder / "all.geojson").read_text())["features"]
         self.assertEqual([p["properties"]["task"] for p in points], ["archive/degrees.tif", "archive/placed.tif"])
         np.testing.assert_allclose([p["geometry"]["coordinates"] for p in points], [expected] * 2, atol=1e-8)

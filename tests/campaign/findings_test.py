@@ -17,7 +17,7 @@ class Reports(InCampaign):
         self.write_campaign("[parameters]\ndisparities = 16\n[sweep]\np1 = [10, 20]", "stereo", "pairs.csv")
         told = {command: self.call(command, "c.toml") for command in ["run", "status"]}
         listed = [row["warnings"].split(" | ") for row in self.table() if row["warnings"]]
-        counts = f"{sum(map(len, listed))} warning(s) in {len(listed)} task(s)"
+        counts = f"{sum(map(len, listed))} warnings in {len(listed)} tasks"
         for finished in told.values():
             self.assertIn(counts, finished.stdout)
             self.assertRegex(finished.stdout + finished.stderr, r"Warning: frames/a.* and 1 more\n +skipped .*2\.pgm")
@@ -25,7 +25,7 @@ class Reports(InCampaign):
         self.assertEqual(status["tasks_with_warnings"], len(listed))
         self.assertEqual([shared["tasks"] for shared in status["task_warnings"] if "2.pgm" in shared["text"]], [2])
         self.succeed("report", "c.toml", "-o", "page.html")
-        self.assertRegex((self.folder / "page.html").read_text(), r"warning\(s\) in(.|\n)*2\.pgm")
+        self.assertRegex((self.folder / "page.html").read_text(), r"warnings in(.|\n)*2\.pgm")
 
     def test_select_limits_the_worst_input_and_its_files_go_with_it(self):
         self.add_scenes("clean", snr=60)

@@ -53,7 +53,7 @@ class LostHosts(InCampaign):
         team = self.start_on(["node1", "node2"])
         self.start_on(["node3"])
         survivor = self.start()
-        self.assertIn("waiting for 2 task(s)", survivor.stderr.readline())
+        self.assertIn("waiting for 2 tasks that", survivor.stderr.readline())
         self.assertEqual(sorted(holders(self.results)), ["node1", "node3"])
         finished = self.stamps()
 

@@ -94,7 +94,7 @@ class Together(InCampaign):
         first = self.start_held()
         self.assertEqual(self.report("run", "--no-wait")["running"], 1)
         second = self.start()
-        self.assertIn("waiting for 1 task(s)", second.stderr.readline())
+        self.assertIn("waiting for 1 task that", second.stderr.readline())
         (running,) = self.report("status")["running_tasks"]
         self.assertTrue(2 <= running["age_seconds"] < 100, running)
         first.kill()

@@ -222,7 +222,7 @@ TEST_F(StereoRun, ManySkippedFramesAreAllStoredButNotAllWarnedOf) {
 TEST_F(StereoRun, InfoDescribesImagesVideosAndResults) {
   stereo(write_sequence(3));
   ffmpeg({"-i", at("left/%d.pgm"), "-c:v", "ffv1", at("left.mkv")});
-  EXPECT_THAT(succeed({"info", at("left/0.pgm")}).out, HasSubstr("PNM image: 67x36, grey, uint8"));
+  EXPECT_THAT(succeed({"info", at("left/0.pgm")}).out, HasSubstr("PNM image: 67x36 pixels, grey, uint8"));
   EXPECT_EQ(Json::parse(succeed({"info", at("left.mkv"), "--json"}).out).at("frames"), 3);
   EXPECT_EQ(Json::parse(succeed({"info", at("left"), "--json"}).out).at("frames"), 3);
   EXPECT_THAT(succeed({"info", result}).out, HasSubstr("Matched 3 of 3"));
