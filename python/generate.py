@@ -19,7 +19,8 @@ OBJECTS = {
     "FaceTracker": ("landmarks", "VideoJob", "Follows faces from frame to frame", {"sequence", "truth", "boxes"}),
     "Classifier": ("classify", "FrameJob", "Classifies one image after another", {"truth"}),
 }
-OF_FILES = {"compress", "overwrite"}
+# Options that apply only to a result in a file.
+FILE_OPTIONS = {"compress", "overwrite"}
 
 PREAMBLE = """\
 # Written by python/generate.py from the job table.
@@ -142,9 +143,9 @@ class Writer:
     def add_job(self, job: Entry) -> None:
         inputs = self.inputs(job)
         datasets = [
-            f"    {own['name'].replace('/', '_')} ({', '.join(own['dimensions'])}): {own['long_name']}\n"
-            for own in job["schema"]
-            if own["dimensions"] != [own["name"]]
+            f"    {dataset['name'].replace('/', '_')} ({', '.join(dataset['dimensions'])}): {dataset['long_name']}\n"
+            for dataset in job["schema"]
+            if dataset["dimensions"] != [dataset["name"]]
         ]
         self.define(
             self.keywords.identifier(job["name"]),
@@ -160,7 +161,7 @@ class Writer:
     def add_object(self, name: str, job_name: str, base: str, about: str, left_out: set[str]) -> None:
         job = self.tables["jobs"][job_name]
         self.begin_class(name, base, f"{about}, as `{job_name}` does, and keeps its model and buffers")
-        options = self.options(job["options"], left_out | OF_FILES)
+        options = self.options(job["options"], left_out | FILE_OPTIONS)
         model = [Argument("model", "Source", REQUIRED, one.help, "model") for one in options if one.name == "model"]
         named = [one for one in options if one.name != "model"]
         body = f"super().__init__({job_name!r}, {{keywords}}, device_output)"
@@ -194,7 +195,7 @@ class Writer:
                 if (command["inputs"][0] == "CAMPAIGN") == is_method:
                     self.add_command(command, is_method)
         path = Argument("path", "FilePath", REQUIRED, "The file")
-        about = "A campaign to plan, run, submit and sum up"
+        about = "A campaign to plan, run, submit and summarize"
         self.define("campaign", about, [path], [], "Campaign", "return Campaign(path)")
         decodes = Argument("mask_and_scale", "bool", True, "Apply the gains, with NaN for no data. False: as stored")
         self.define(

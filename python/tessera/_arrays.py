@@ -16,7 +16,7 @@ STORED_AS = "stored_as"
 
 
 def as_array(value: Any) -> Any:
-    """An array on the GPU as it is, and anything else as NumPy's. Neither is copied."""
+    """Leaves an array on the GPU as it is, and views anything else as a NumPy array. Neither is copied."""
     if hasattr(value, "detach"):
         value = value.detach()
     if not isinstance(value, np.ndarray) and _device.is_on_gpu(value):
@@ -45,7 +45,7 @@ def _values(array: Any) -> Any:
 
 
 def _attributes(attributes: Mapping[Any, Any]) -> dict[str, Any]:
-    """Texts, and lists of numbers. No reader looks at anything else."""
+    """Keeps strings and lists of numbers, since no reader looks at anything else."""
     kept: dict[str, Any] = {}
     for name, value in attributes.items():
         if isinstance(value, str):
@@ -78,7 +78,7 @@ def _variable(name: Hashable, variable: xr.Variable) -> Array:
 
 
 def _variables(variables: Mapping[Any, xr.Variable]) -> list[Array]:
-    """Dimensions come first. Those that were indexed by their names count from 0 again."""
+    """Dimensions come first. One that `to_dataset` indexed by names gets its numbers back."""
     arrays = []
     for name, variable in sorted(variables.items(), key=lambda item: item[1].dims != (item[0],)):
         if variable.dims == (name,) and f"{name}_name" in variables:
@@ -112,18 +112,18 @@ def of_data_array(name: str, array: xr.DataArray) -> ArraySet:
         for dimension in array.dims:
             if dimension in variables and variables[dimension].dtype.kind in "OUT":
                 variables["endmember_name"] = variables.pop(dimension).to_base_variable()
-    own = _variable(name, array.variable)
-    return [*_variables(variables), (name, *own[1:])], {}
+    described = _variable(name, array.variable)
+    return [*_variables(variables), (name, *described[1:])], {}
 
 
 def table_text(columns: Any, of_spectra: bool) -> str:
-    """A data frame or a dict of lists, as the CSV file that the readers of tables know how to judge."""
+    """A data frame or a dict of lists, as the text of a CSV file, so that it is read by the same rules."""
     try:
         frame = pd.DataFrame(columns)
     except (TypeError, ValueError) as error:
         raise InputError(f"is no table: {error}") from None
     kind = frame.index.dtype.kind
-    # Whole numbers in a recording's index are what is left of row numbers after a selection.
+    # An unnamed index of integers holds row numbers, unless the table is of spectra and they could be nanometres.
     has_index = kind not in "iu" or frame.index.name is not None or (of_spectra and frame.index.min() >= 100)
     heading = frame.index.name or ("name" if kind == "O" else "wavelength" if of_spectra else "time")
     has_headings = list(frame.columns) != list(range(frame.shape[1]))

@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 # The key of the session that all functions share, so that a second call finds the buffers of the first.
 _SHARED = "shared"
+# A warning may hold a frame's own figures, so the set of those already shown could grow without end.
+_MAX_REMEMBERED_WARNINGS = 1000
 
 
 def release_buffers() -> None:
@@ -33,19 +35,19 @@ def release_buffers() -> None:
 def _in_session(
     work: Callable[[native.Session], T], about: str, quiet: bool, comm: Communicator | None, key: object = _SHARED
 ) -> T:
-    own = engine()
+    worker = engine()
     if comm is None:
-        return own.run(lambda: work(own.session(key)), about, quiet)
+        return worker.run(lambda: work(worker.session(key)), about, quiet)
     handle = comm.py2f()
 
     def on_ranks() -> T:
-        session = native.Session(own.monitor, handle)
+        session = native.Session(worker.monitor, handle)
         try:
             return work(session)
         finally:
             session.close()
 
-    return own.run(on_ranks, about, quiet or comm.Get_rank() > 0)
+    return worker.run(on_ranks, about, quiet or comm.Get_rank() > 0)
 
 
 def _check_communicator(comm: Communicator) -> None:
@@ -56,6 +58,11 @@ def _check_communicator(comm: Communicator) -> None:
             "comm: this wheel carries an MPI of its own, which cannot join mpi4py's ranks; "
             "build against the system's with pip install . in Tessera's source"
         )
+
+
+def _check_device_output(device_output: bool) -> None:
+    if device_output and not native.is_gpu:
+        raise InputError("device_output: this build is for the CPU; install the CUDA build")
 
 
 def _prepared(
@@ -78,17 +85,17 @@ def _prepared(
 
 
 def _with_coordinates_of(source: Any, result: xr.Dataset) -> xr.Dataset:
-    """Maps take the very coordinates of a DataArray of their size, so that xarray aligns the two."""
+    """Gives the maps exactly the coordinates of an input DataArray of their size, so that xarray aligns the two."""
     axes = ("y", "x")
     if not isinstance(source, xr.DataArray) or any(
         axis not in source.indexes or source.sizes[axis] != result.sizes.get(axis) for axis in axes
     ):
         return result
-    own = {axis: source[axis].variable.to_base_variable() for axis in axes}
-    for axis, variable in own.items():
+    coordinates = {axis: source[axis].variable.to_base_variable() for axis in axes}
+    for axis, variable in coordinates.items():
         if np.issubdtype(variable.dtype, np.number) and np.allclose(variable, result[axis], rtol=1e-6):
             variable.attrs = {**result[axis].attrs, **variable.attrs}
-    return result.assign_coords(own)
+    return result.assign_coords(coordinates)
 
 
 def _warn_of(summary: Mapping[str, Any], job: str, quiet: bool) -> None:
@@ -104,15 +111,14 @@ def run_job(
     comm: Communicator | None,
     device_output: bool,
 ) -> xr.Dataset:
-    if device_output and not native.is_gpu:
-        raise InputError("device_output: this build is for the CPU; install the CUDA build")
+    _check_device_output(device_output)
     if device_output and (output is not None or comm is not None):
         raise InputError("device_output: leaves the maps on this process's GPU, so it takes no output= and no comm=")
     if output is not None and not os.fspath(output):
         raise InputError("output: is empty")
     inputs, paths, words = _prepared(TABLES["jobs"][name], sources, keywords, comm)
 
-    # It holds the inputs, since after Ctrl-C the work may outlast this call.
+    # The default argument keeps the inputs alive, since after Ctrl-C the work may outlast this call.
     def work(session: native.Session, _inputs: Inputs = inputs) -> Any:
         return session.run(name, paths, output, words, device_output)
 
@@ -125,8 +131,8 @@ def run_job(
     elif comm is None:
         result = _results.to_dataset(arrays)
     else:
-        but_maps = comm.bcast(([array for array in arrays[0] if array[1][-2:] != ["y", "x"]], arrays[1]))
-        result = _results.to_dataset(arrays if is_first else but_maps)
+        without_maps = comm.bcast(([array for array in arrays[0] if array[1][-2:] != ["y", "x"]], arrays[1]))
+        result = _results.to_dataset(arrays if is_first else without_maps)
     return _with_coordinates_of(sources[0] if sources else None, result)
 
 
@@ -134,8 +140,7 @@ class FrameJob:
     """A job with a session of its own, which keeps its model and buffers from frame to frame."""
 
     def __init__(self, job: str, keywords: Mapping[str, Any], device_output: bool) -> None:
-        if device_output and not native.is_gpu:
-            raise InputError("device_output: this build is for the CPU; install the CUDA build")
+        _check_device_output(device_output)
         self._job = TABLES["jobs"][job]
         self._device_output = device_output
         self._quiet = keywords["quiet"]
@@ -169,20 +174,20 @@ class FrameJob:
             return session.run(name, paths, None, self._words, self._device_output)
 
         arrays, text = _in_session(work, name, self._quiet, None, self._key)
-        # A camera would else repeat a warning thirty times a second.
+        # Each warning is shown once, or a camera would repeat it thirty times a second.
         fresh = [warning for warning in json.loads(text)["warnings"] if warning not in self._warned]
-        self._warned = {*fresh, *self._warned} if len(self._warned) < 1000 else set(fresh)
+        self._warned = {*fresh, *self._warned} if len(self._warned) < _MAX_REMEMBERED_WARNINGS else set(fresh)
         _warn_of({"warnings": fresh}, name, self._quiet)
         return _results.to_dataset(arrays)
 
 
 class VideoJob(FrameJob):
-    """One whose frames follow one another."""
+    """A FrameJob that carries state from one frame to the next."""
 
     def __init__(self, job: str, keywords: Mapping[str, Any], device_output: bool) -> None:
         super().__init__(job, {**keywords, "sequence": True}, device_output)
         self._frames = 0
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def reset(self) -> None:
         """The next frame starts a new video."""
@@ -193,7 +198,7 @@ class VideoJob(FrameJob):
         super().close()
 
     def _run(self, *frames: Any, continues_video: bool = False) -> xr.Dataset:
-        with self._turn:
+        with self._lock:
             result = super()._run(*frames, continues_video=self._frames > 0)
             result["faces_frame"].data += self._frames
             self._frames += _results.summary(result)["images"]
@@ -201,7 +206,7 @@ class VideoJob(FrameJob):
 
 
 class Findings(dict[str, Any]):
-    """The fields that the command prints under --json. It shows as the command's own text."""
+    """The fields that the command prints under --json. Its repr is the command's usual text."""
 
     def __init__(self, fields: Mapping[str, Any], text: str, campaign: str) -> None:
         super().__init__(fields)

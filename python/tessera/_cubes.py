@@ -34,9 +34,9 @@ class _CubeArray(LazyArray):
         across = slice(bands.start, bands.stop, bands.step), slice(samples.start, samples.stop, samples.step)
         height = max(1, _STRIP_BYTES // (8 * self.shape[0] * self.shape[2] * lines.step))
         for first in range(0, len(lines), height):
-            own = lines[first : first + height]
-            strip = self._file.reader.read(own[0], own[-1] + 1 - own[0]).transpose(order)
-            stored = strip[across[0], :: own.step, across[1]]
+            wanted = lines[first : first + height]
+            strip = self._file.reader.read(wanted[0], wanted[-1] + 1 - wanted[0]).transpose(order)
+            stored = strip[across[0], :: wanted.step, across[1]]
             values[:, first : first + height] = self._decoded(stored, across[0]) if self._decodes else stored
         return values
 

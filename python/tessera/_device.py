@@ -44,7 +44,7 @@ def is_on_gpu(value: Any) -> bool:
 
 
 def lend(value: Any) -> Any:
-    """The engine's streams follow the default one, which is hereby made to wait for whatever still writes the array."""
+    """Makes the default stream, which the engine's streams follow, wait for whatever still writes the array."""
     return value.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
 
 

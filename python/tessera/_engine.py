@@ -18,7 +18,7 @@ from ._library import native
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
-# After Ctrl-C the caller waits so long for the work to clear up. What is left then ends in the background.
+# After Ctrl-C the caller waits this long for the work to clean up. What is left then ends in the background.
 _STOP_SECONDS = 0.7
 _EXIT_SECONDS = 30
 
@@ -67,7 +67,7 @@ class Engine:
         return self._sessions[key]
 
     def close_later(self, key: object) -> None:
-        """Takes no lock, since the collector may call it anywhere."""
+        """Takes no lock, since the garbage collector may call it at any time."""
         self._calls.put(_Call(lambda: self._sessions.pop(key).close() if key in self._sessions else None))
 
     def run(self, work: Callable[[], T], about: str, quiet: bool) -> T:
@@ -117,7 +117,7 @@ class Engine:
     def _perform(self, call: _Call[Any]) -> None:
         with self._lock:
             self._current = call
-            # One that was cancelled as it waited still starts, and stops at once, since other ranks may expect it.
+            # A call that was cancelled in the queue still starts, and stops at once: other ranks may expect it.
             self.monitor.ask_to_stop(call.is_cancelled)
         try:
             with native_call(call.about):

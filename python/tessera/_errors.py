@@ -1,4 +1,4 @@
-"""Exceptions and warnings, and the border at which the engine's failures become them."""
+"""Exceptions and warnings, and the place where the engine's failures are turned into them."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from ._keywords import with_keywords
 from ._library import TABLES, native
 
-_BAD_INPUT = 2
+_BAD_INPUT = 2  # the command's exit code
 MEMORY_FOLDER = re.compile(r"/<memory>/\d+/")
 
 
@@ -32,14 +32,14 @@ for _class in (Error, InputError, TesseraWarning):
 
 
 def reworded(text: str, about: str) -> str:
-    """Names inputs in memory and options by their keywords. Those of the job or command `about` come first."""
+    """Puts keywords for flags and for the paths of inputs in memory. The options of `about` take precedence."""
     entries = {**TABLES["jobs"], **TABLES["commands"]}
     ordered = sorted(entries.values(), key=lambda entry: entry["name"] == about)
     return with_keywords(MEMORY_FOLDER.sub("", text), (option for entry in ordered for option in entry["options"]))
 
 
 def warn(text: str, about: str) -> None:
-    """Points at the caller's own line."""
+    """The warning points at the first line outside this package."""
     frame: types.FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_globals.get("__package__") == __package__:

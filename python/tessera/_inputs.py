@@ -23,11 +23,11 @@ def _is_path(value: Any) -> bool:
     return isinstance(value, str | bytes | os.PathLike)
 
 
-def _is_list_of_things(value: Any) -> bool:
-    """As opposed to nested lists of numbers, which are one array."""
+def _is_list_of_inputs(value: Any) -> bool:
+    """False for nested lists of numbers, which are one array."""
     if not isinstance(value, list | tuple):
         return False
-    return any(_is_list_of_things(item) or not isinstance(item, numbers.Number | list | tuple) for item in value)
+    return any(_is_list_of_inputs(item) or not isinstance(item, numbers.Number | list | tuple) for item in value)
 
 
 def _is_column(value: Any) -> bool:
@@ -69,7 +69,7 @@ class Inputs:
         self._files = native.Inputs(number)
 
     def paths(self, values: Iterable[Any]) -> list[str]:
-        """Of the positional arguments."""
+        """The paths that stand for the positional arguments."""
         names, paths = self._about["inputs"], []
         for place, (name, value) in enumerate(zip(map(identifier, names), values, strict=True), 1):
             if value is None and place > len(names) - self._about["optional_inputs"]:
@@ -81,7 +81,7 @@ class Inputs:
         return paths
 
     def words(self, keywords: Mapping[str, Any]) -> dict[str, list[str]]:
-        """Of the keywords that differ from their defaults."""
+        """The words that would follow each flag, for the keywords that differ from their defaults."""
         words = {}
         for option in self._about["options"]:
             name, default = option["name"], option["default"]
@@ -106,7 +106,7 @@ class Inputs:
             value = list(value)
         if isinstance(value, list | tuple) and not value:
             raise InputError(f"{name}: is empty")
-        if _is_list_of_things(value) and (
+        if _is_list_of_inputs(value) and (
             self._takes_cubes or any(_is_path(item) or isinstance(item, xr.Dataset) for item in value)
         ):
             return [self._path(f"{name}/{place}", item) for place, item in enumerate(value)]
@@ -161,7 +161,7 @@ class Inputs:
                 if isinstance(value, xr.DataArray)
                 else ([_arrays.plain(leaf, value)], {})
             )
-        return dict(enumerate(value)) if _is_list_of_things(value) else _images(leaf, value)
+        return dict(enumerate(value)) if _is_list_of_inputs(value) else _images(leaf, value)
 
 
 def _images(name: str, value: Any) -> ArraySet | dict[Any, Any]:

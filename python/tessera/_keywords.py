@@ -1,4 +1,4 @@
-"""Messages and help name options as flags. This says them as keywords. The build uses it too, without NumPy."""
+"""Turns the flags in messages and help into keywords. The build uses this too, so it must not import NumPy."""
 
 import keyword
 import re

@@ -18,6 +18,7 @@ class OpenFile(Generic[Reader]):
     """A reader of the extension. A pickled one opens its file again, as Dask's workers need."""
 
     def __init__(self, kind: Callable[..., Reader], *arguments: Any, keeps: object = None) -> None:
+        """`keeps` is whatever must live as long as the reader."""
         self._recipe = (kind, *arguments)
         self._keeps = keeps
         self._reader: Reader | None = None
@@ -51,7 +52,7 @@ class LazyArray(BackendArray):
         return indexing.LazilyIndexedArray(self)
 
     def __getitem__(self, key: Any) -> Any:
-        # Debian 12's xarray takes a falling slice apart wrongly.
+        # Debian 12's xarray splits a slice with a negative step wrongly.
         if isinstance(key, indexing.BasicIndexer):
             return self._select(key.tuple)
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.BASIC, self._select)
@@ -59,10 +60,10 @@ class LazyArray(BackendArray):
     def _select(self, key: tuple[Any, ...]) -> NDArray[Any]:
         places = [range(size)[part] for size, part in zip(self.shape, key, strict=True)]
         ranges = [part if isinstance(part, range) else range(part, part + 1) for part in places]
-        turns = [slice(None, None, -1 if part.step < 0 else 1) for part in ranges]
-        rising = [part[turn] for part, turn in zip(ranges, turns, strict=True)]
+        flips = [slice(None, None, -1 if part.step < 0 else 1) for part in ranges]
+        ascending = [part[flip] for part, flip in zip(ranges, flips, strict=True)]
         with native_call():
-            values = self.read(rising)[*turns] if all(ranges) else np.empty(list(map(len, ranges)), self.dtype)
+            values = self.read(ascending)[*flips] if all(ranges) else np.empty(list(map(len, ranges)), self.dtype)
         return values.reshape([len(part) for part in places if isinstance(part, range)])
 
 
@@ -73,6 +74,6 @@ class _Prepared(BackendEntrypoint):
 
 
 def as_opened(dataset: xr.Dataset, path: str, file: OpenFile[Any]) -> xr.Dataset:
-    """Gives it the manners of `xarray.open_dataset`: what has been read is kept, and may be changed."""
+    """Makes it behave as a file of `xarray.open_dataset` does: values are cached once read, and may be changed."""
     dataset.set_close(file.close)
     return xr.open_dataset(path, engine=_Prepared, dataset=dataset)

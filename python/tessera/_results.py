@@ -18,7 +18,7 @@ _COORDINATES = ("wavelength", "fwhm", "crs")
 
 
 def _without_folder(text: Any) -> Any:
-    """Inputs in memory go by their keywords."""
+    """Leaves only the keyword of the path of an input in memory."""
     return MEMORY_FOLDER.sub("", text) if isinstance(text, str) else text
 
 
@@ -66,25 +66,25 @@ def open(path: FilePath) -> xr.Dataset:
     file = OpenFile(native.ResultReader, path)
     with native_call():
         arrays, attributes = file.reader.describe()
-        for place, (name, dimensions, shape, values, own) in enumerate(arrays):
+        for place, (name, dimensions, shape, values, array_attributes) in enumerate(arrays):
             if not shape and isinstance(values, str):
                 values = file.reader.read(name, [], [])
             elif isinstance(values, str):
                 values = _StoredArray(file, name, shape, values).lazily()
-            arrays[place] = name, dimensions, shape, values, own
+            arrays[place] = name, dimensions, shape, values, array_attributes
     return as_opened(to_dataset((arrays, attributes)), path, file)
 
 
 def save(result: xr.Dataset, path: FilePath, *, overwrite: bool = False) -> None:
     """Writes a result or a model that was made in memory, as `output=` would have. The command can then use it."""
-    summary(result)
+    summary(result)  # Refuses a Dataset that no job made.
     counted = {name: np.arange(size) for name, size in result.sizes.items() if name not in result.coords}
     arrays, attributes = _arrays.of_dataset(result.assign_coords(counted))
-    for place, (name, dimensions, shape, values, own) in enumerate(arrays):
+    for place, (name, dimensions, shape, values, array_attributes) in enumerate(arrays):
         if not isinstance(values, list | np.ndarray):
             raise InputError(f"{name}: is on the GPU; save result.as_numpy()")
         dense = values if isinstance(values, list) else np.require(values, requirements="C")
-        arrays[place] = name, dimensions, shape, dense, own
+        arrays[place] = name, dimensions, shape, dense, array_attributes
     with native_call():
         native.save_result(path, arrays, attributes, overwrite)
 

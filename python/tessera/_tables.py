@@ -19,7 +19,7 @@ def to_dataframe(result: xr.Dataset, table: str | None = None) -> pd.DataFrame:
     """
     job = TABLES["jobs"].get(result.attrs.get("job"), {"schema": []})
     schema = {dataset["name"]: dataset for dataset in job["schema"]}
-    titled = {own["title"]: name for name, own in schema.items() if own["is_table"]} | {"skipped": "skip"}
+    titled = {dataset["title"]: name for name, dataset in schema.items() if dataset["is_table"]} | {"skipped": "skip"}
     titled = {title: name for title, name in titled.items() if name in result.dims}
     dimension = next(iter(titled.values()), None) if table is None else titled.get(table, table)
     if dimension not in result.dims:
