@@ -40,8 +40,8 @@ std::string WithRealData::data(const std::string& name) {
 }
 
 void WithRealData::SetUp() {
-  if (exists(Path(data("hsi/expected.json")))) return;
-  if (!environment("CI").empty()) FAIL() << "CI needs the real data, but " << data("") << " lacks it";
+  if (is_directory(Path(data("")))) return;
+  if (!environment("CI").empty()) FAIL() << "CI needs the real data, but " << data("") << " does not exist";
   GTEST_SKIP() << "no real data in " << data("") << "; set TESSERA_DATA";
 }
 
