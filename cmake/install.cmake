@@ -29,8 +29,9 @@ foreach(package IN LISTS notices)
 endforeach()
 
 install(DIRECTORY configs slurm/profiles DESTINATION ${CMAKE_INSTALL_DATADIR}/tessera PATTERN results EXCLUDE)
-install(FILES README.md LICENSE DESTINATION ${manual_folder})
-install(DIRECTORY docs DESTINATION ${manual_folder} FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN *.ipynb)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md CITATION.cff LICENSE DESTINATION ${manual_folder})
+install(DIRECTORY docs DESTINATION ${manual_folder} FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN *.ipynb
+        PATTERN *.cpp)
 # These two are committed, since a CUDA build cannot run on a build node to write them. `ninja manual` renews them.
 install(FILES docs/tessera.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES docs/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME tessera)

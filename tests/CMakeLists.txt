@@ -32,9 +32,9 @@ endfunction()
 # Debian's h5py, xarray and GDAL belong to the system's interpreter, which bootstrap extends by tests/requirements.txt.
 find_program(TESSERA_PYTHON python3 HINTS /usr/bin)
 
-# tessera_python_test(NAME SCRIPT) runs a script that finds the program in $TESSERA_PROGRAM.
+# tessera_python_test(NAME SCRIPT [ARGUMENT...]) runs a script that finds the program in $TESSERA_PROGRAM.
 function(tessera_python_test name script)
-  add_test(NAME ${name} COMMAND ${TESSERA_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  add_test(NAME ${name} COMMAND ${TESSERA_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
   set_tests_properties(${name} PROPERTIES
     TIMEOUT ${test_seconds} ENVIRONMENT "TESSERA_PROGRAM=$<TARGET_FILE:tessera>;OMP_WAIT_POLICY=passive;PYTHONPATH=${PROJECT_SOURCE_DIR}/.deps/test-python:${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
@@ -187,6 +187,12 @@ endif()
 # The command line
 foreach(subject help printing configs)
   tessera_python_test(CommandLine.${subject} command_line/${subject}_test.py)
+endforeach()
+
+# The manual
+tessera_python_test(Manual.EveryLinkResolves release/links_test.py)
+foreach(page Scene Archive Stereo Detector)
+  tessera_python_test(Tutorials.${page} tutorials/tutorials_test.py ${page})
 endforeach()
 
 # The release

@@ -98,8 +98,9 @@ Path page_file(const std::string& name) { return source_folder() / (name == "REA
 std::vector<std::string> pages_with_examples() {
   std::vector<std::string> pages = {"README"};
   for (const Path file : names_in(source_folder() / "docs")) {
-    if (file.extension() == ".md" && !examples_of(contents_of(page_file(file.stem()))).empty())
-      pages.push_back(file.stem());
+    // The tutorials have tests of their own.
+    if (file.has_parent_path() || file.extension() != ".md") continue;
+    if (!examples_of(contents_of(page_file(file.stem()))).empty()) pages.push_back(file.stem());
   }
   std::ranges::sort(pages);
   return pages;

@@ -6,6 +6,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
+from links import broken_links
 from runs import ROOT, InFolder
 
 BUILD = Path(os.environ["TESSERA_PROGRAM"]).parent
@@ -41,6 +42,11 @@ class MovedTree(InFolder):
         self.assertIn("4 done", self.output_of(self.program, "run", scenes.with_name("archive.toml")))
         for name in ("tessera/profiles/gpu-node.toml", "tessera/configs/mcu/sensortile.toml", "man/man1/tessera.1"):
             self.assertTrue((self.tree / "share" / name).is_file(), name)
+
+    def test_the_manual_is_whole(self):
+        manual = self.tree / "share/doc/tessera"
+        self.assertTrue((manual / "docs/tutorials/scene.png").is_file())
+        self.assertEqual(broken_links(manual), [])
 
     def test_a_module_that_is_absent_or_broken_is_named(self):
         module = self.tree / "lib/tessera/tessera-video.so"
