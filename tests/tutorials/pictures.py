@@ -4,6 +4,7 @@ TESSERA_PROGRAM=$PWD/build/tessera PYTHONPATH=tests/support /usr/bin/python3 tes
 """
 
 import io
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -18,9 +19,22 @@ from osgeo import gdal
 from PIL import Image
 from reader import WITH_SLURM, follow
 from runs import ROOT
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
 
 COLOURS = {"water": "#2c6fbb", "trees": "#2f8f4e", "roofs": "#d1495b", "soil": "#d9a441"}
 plt.rcParams.update({"font.size": 10, "axes.titlesize": 11, "axes.spines.top": False, "axes.spines.right": False})
+
+
+# Leaves a report with one row: its quicklook, and its first four maps of abundance.
+ONE_ROW = """
+const main = document.querySelector("main");
+const figures = [main.querySelector("figure"), ...[...main.querySelectorAll("figure.quarter")].slice(0, 4)];
+figures.forEach((figure) => (figure.style.gridColumn = "auto"));
+main.replaceChildren(...figures);
+main.style.cssText = "grid-template-columns: repeat(5, 1fr); gap: 12px; padding: 12px";
+return main;
+"""
 
 
 def show(axes, image, title, **options):
@@ -106,13 +120,24 @@ def detector(folder):
     return sheet
 
 
+def report(folder):
+    landscape.write_scene(folder / "repository")
+    follow("scene", folder / "repository", folder)
+    options = webdriver.ChromeOptions()
+    for flag in ("--headless=new", "--no-sandbox", "--disable-background-networking", "--window-size=1200,800"):
+        options.add_argument(flag)
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as browser:
+        browser.get((folder / "report.html").as_uri())
+        return Image.open(io.BytesIO(browser.execute_script(ONE_ROW).screenshot_as_png))
+
+
 def main(names):
-    for make in (scene, archive, stereo, detector):
+    for make in (report, scene, archive, stereo, detector):
         if not names or make.__name__ in names:
             with tempfile.TemporaryDirectory() as folder:
                 picture = make(Path(folder)).convert("RGB")
             small = picture.quantize(256, Image.Quantize.MEDIANCUT, kmeans=2, dither=Image.Dither.NONE)
-            small.save(ROOT / f"docs/tutorials/{make.__name__}.png", optimize=True)
+            small.save(ROOT / ("docs" if make is report else "docs/tutorials") / f"{make.__name__}.png", optimize=True)
 
 
 if __name__ == "__main__":
