@@ -6,7 +6,8 @@ tessera_unit(tessera_app commands OPTIONS ${glue}
   DEFINITIONS TESSERA_KOKKOS_VERSION="${Kokkos_VERSION}" TESSERA_HDF5_VERSION="${HDF5_VERSION}")
 tessera_unit(tessera_app campaign OPTIONS ${glue}
   FILES campaign/open_campaign.cpp campaign/plan.cpp campaign/results.cpp campaign/run.cpp campaign/scaling_table.cpp
-        campaign/selection_table.cpp campaign/standing.cpp campaign/status.cpp campaign/submit.cpp campaign/summary.cpp)
+        campaign/selection_table.cpp campaign/status.cpp campaign/status_text.cpp campaign/submit.cpp
+        campaign/summary.cpp)
 tessera_unit(tessera_app export OPTIONS ${glue}
   FILES export/archive.cpp export/boxes.cpp export/command.cpp export/tables.cpp report/campaign.cpp report/charts.cpp
         report/command.cpp report/figures.cpp report/images.cpp report/scenes.cpp)

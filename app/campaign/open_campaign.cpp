@@ -27,6 +27,7 @@ io::CampaignFile read_on_team(const Path& path, Team& team, bool inputs_come_lat
     const auto matches = split(joined, '\0');
     return std::vector<std::string>(matches.begin(), matches.end() - 1);
   };
+  refuse_output_folder(path);
   return io::read_campaign(path, {all_jobs(), glob, inputs_come_later});
 }
 
@@ -70,6 +71,13 @@ Parameters own_settings(const io::CampaignFile& file) {
 }
 
 }  // namespace
+
+void refuse_output_folder(const Path& typed) {
+  if (std::error_code ignored; !is_directory(typed, ignored)) return;
+  if (const auto file = campaign::campaign_file_of(typed))
+    throw InputError(
+        fmt::format("{}: is a campaign's output folder; give its file, {}", typed.native(), file->native()));
+}
 
 OpenCampaign::OpenCampaign(const Call& call, campaign::SurveyOptions options, bool inputs_come_later)
     : file_stamp(stamp_of(call.inputs.front())),

@@ -48,4 +48,7 @@ class OpenCampaign {
   std::optional<campaign::Presence> presence_;
 };
 
+/// People also name a campaign by its output folder. The refusal gives them its file.
+void refuse_output_folder(const Path& typed);
+
 }  // namespace tessera

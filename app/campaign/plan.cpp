@@ -3,7 +3,7 @@
 #include <map>
 
 #include "app/campaign/open_campaign.hpp"
-#include "app/campaign/standing.hpp"
+#include "app/campaign/status_text.hpp"
 #include "base/wording.hpp"
 
 namespace tessera {
@@ -18,10 +18,10 @@ constexpr std::size_t max_listed_for_a_reason = 20;
 struct Plan {
   Plan(const Call& call, const PlanOptions& asked) : options(asked), open(call, {asked.adopt, asked.redo_outdated}) {
     for (std::size_t task = 0; task < open.entries.size(); ++task) {
-      const auto& standing = survey[task];
-      if (standing.state == State::pending || standing.state == State::failed) {
-        tasks[static_cast<std::size_t>(standing.reason)].push_back(task);
-      } else if (standing.state == State::done && standing.is_outdated) {
+      const auto& status = survey[task];
+      if (status.state == State::pending || status.state == State::failed) {
+        tasks[static_cast<std::size_t>(status.reason)].push_back(task);
+      } else if (status.state == State::done && status.is_outdated) {
         tasks[static_cast<std::size_t>(Reason::outdated)].push_back(task);
       }
     }
@@ -77,7 +77,7 @@ Findings plan_campaign(const Call& call, const PlanOptions& options) {
   check_writable(plan->open.campaign);
   const auto& survey = plan->survey;
   const Index to_run = survey.count(State::pending) + (options.retry_failed ? survey.count(State::failed) : 0);
-  const Index adoptable = survey.count(&campaign::Standing::is_adoptable);
+  const Index adoptable = survey.count(&campaign::TaskStatus::is_adoptable);
   Findings findings{count_fields(survey), fmt::format("{} would run, of {}", to_run, count_text(survey))};
   findings.fields.update({{"job", survey.campaign().job->name}, {"to_run", to_run}, {"adoptable", adoptable}});
   for (std::size_t reason = 0; reason < reason_names.size(); ++reason) {

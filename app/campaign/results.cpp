@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "app/campaign/open_campaign.hpp"
-#include "app/campaign/standing.hpp"
+#include "app/campaign/status_text.hpp"
 #include "app/campaign/summary.hpp"
 #include "base/text.hpp"
 #include "base/wording.hpp"

@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "app/campaign/open_campaign.hpp"
-#include "app/campaign/standing.hpp"
+#include "app/campaign/status_text.hpp"
 #include "app/campaign/summary.hpp"
 #include "base/text.hpp"
 #include "base/wording.hpp"
@@ -164,7 +164,7 @@ void tell_of_adoption(const Call& call, const campaign::Survey& survey, bool ado
         "and copy its output again, or run without --adopt to make them again",
         counted(unknown, "result")));
   }
-  const Index adoptable = survey.count(&campaign::Standing::is_adoptable);
+  const Index adoptable = survey.count(&campaign::TaskStatus::is_adoptable);
   if (adopts) {
     call.note("adopted " + counted(adoptable, "result"));
   } else if (adoptable > 0) {

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "app/campaign/open_campaign.hpp"
-#include "app/campaign/standing.hpp"
+#include "app/campaign/status_text.hpp"
 #include "app/campaign/summary.hpp"
 #include "base/text.hpp"
 #include "base/wording.hpp"
@@ -174,8 +174,8 @@ Findings submit_stages(const Call& call, const std::vector<slurm::Stage>& stages
   for (const auto& stage : stages) {
     for (const auto& script : stage) workers += script.workers;
   }
-  auto text = fmt::format("Submitted {} workers as jobs {}, and the summary as job {}{}\n", workers,
-                          fmt::join(jobs.begin(), jobs.end() - 1, ", "), jobs.back(),
+  auto text = fmt::format("Submitted {} as {} {}, and the summary as job {}{}\n", counted(workers, "worker"),
+                          jobs.size() == 2 ? "job" : "jobs", fmt::join(jobs.begin(), jobs.end() - 1, ", "), jobs.back(),
                           submission.cluster.empty() ? "" : ", on cluster " + submission.cluster);
   if (!predecessors.to_end.empty()) {
     text += fmt::format("They start after jobs {}, which were submitted for other tasks\n",
@@ -238,7 +238,7 @@ Findings submit_campaign(const Call& call, const SubmitOptions& options) {
   check_writable(open->campaign);
   const auto settings = open->slurm_settings();
   std::optional<campaign::Survey> survey(open->survey());
-  if (const Index adoptable = survey->count(&campaign::Standing::is_adoptable)) {
+  if (const Index adoptable = survey->count(&campaign::TaskStatus::is_adoptable)) {
     call.note(
         fmt::format("the jobs make {} again whose inputs have new times but the same sizes; if they were "
                     "only copied, cancel the jobs, and tessera summarize --adopt keeps the results",
@@ -270,6 +270,7 @@ Findings submit_campaign(const Call& call, const SubmitOptions& options) {
 }
 
 Findings cancel_campaign(const Call& call, const NoOptions& /*options*/) {
+  refuse_output_folder(call.inputs.front());
   // The jobs may be waiting for their inputs, or be cancelled because of a mistake in the file.
   const auto store = campaign::open_store(campaign::locate(call.inputs.front(), io::read_toml(call.inputs.front())));
   auto all = queued_jobs(store.output);

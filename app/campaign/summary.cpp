@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "app/campaign/open_campaign.hpp"
-#include "app/campaign/standing.hpp"
+#include "app/campaign/status_text.hpp"
 #include "base/toml_node.hpp"
 #include "campaign/corrections.hpp"
 #include "campaign/own_files.hpp"

@@ -49,8 +49,9 @@ std::string how_to_call(const Command& command) {
 
 /// People also type the name of a method, such as pca, for the command that has it.
 void refuse_unknown_command(const std::vector<Command>& commands, const std::string& typed) {
-  if (std::ranges::count(commands, typed, &Command::name) > 0) return;
   std::vector<std::string> names{"--help", "--version"};
+  if (typed == "-h" || std::ranges::count(names, typed) + std::ranges::count(commands, typed, &Command::name) > 0)
+    return;
   for (const auto& command : commands) {
     names.push_back(command.name);
     for (const auto& parameter : command.parameters) {
@@ -156,13 +157,18 @@ ExitCode run_command_line(const std::vector<Command>& commands, int argc, const 
   std::vector<Typed> typed(commands.size());
   for (std::size_t i = 0; i < commands.size(); ++i)
     declare(*app.add_subcommand(commands[i].name), commands[i], typed[i]);
-  if (argc > 1 && argv[1][0] != '-') refuse_unknown_command(commands, argv[1]);
+  if (argc > 1) refuse_unknown_command(commands, argv[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& asked) {
     if (launched_rank() == 0) app.exit(asked);
     flush_output();
     return ExitCode::done;
+  } catch (const CLI::ArgumentMismatch& error) {
+    // CLI11 says "--seed: 1 required TEXT missing".
+    const std::string_view message = error.what();
+    if (!message.ends_with(" missing")) throw InputError(error.what());
+    throw InputError(fmt::format("{}: needs a value", split(message, ':').front()));
   } catch (const CLI::ParseError& error) {
     throw InputError(error.what());
   }

@@ -15,7 +15,7 @@ namespace {
 /// Where it can, each uses a file that another one makes.
 constexpr std::string_view examples[] = {
     "synth -o scene.hdr --lines 256 --samples 256 --materials 6 --patch-size 40",
-    "unmix scene.hdr -o unmixed.h5 --endmembers 6",
+    "unmix scene.hdr -o unmixed.h5",
     "pool north.hdr south.hdr -o pooled.h5 --endmembers 12",
     "transform scene.hdr -o components.h5 --method pca --components 10",
     "anomalies scene.hdr -o anomalies.h5",

@@ -101,9 +101,10 @@ Description describe_cube_file(const io::CubeFile& file, bool scan) {
              ? fmt::format("ENVI library: {} spectra x {} bands", layout.lines, layout.samples)
              : fmt::format("{} cube{}{}: {} lines x {} samples x {} bands", file.format,
                            file.variable.empty() ? "" : " ", file.variable, layout.lines, layout.samples, layout.bands);
-  text += fmt::format(
-      ", {}, {}, {}\nScale: stored values are divided by {}\n", name_of(file.stored_type), file.interleave,
-      format_bytes(static_cast<double>(layout.pixels() * layout.bands * sample_bytes(file.stored_type))), cube.scale);
+  text +=
+      fmt::format(", {}, {}, {}\n", name_of(file.stored_type), file.interleave,
+                  format_bytes(static_cast<double>(layout.pixels() * layout.bands * sample_bytes(file.stored_type))));
+  if (cube.scale != 1) text += fmt::format("Scale: stored values are divided by {}\n", cube.scale);
   if (!cube.gains.empty())
     text += fmt::format("Gains: {}; offsets: {}\n", span_of_values(cube.gains), span_of_values(cube.offsets));
   if (!std::isnan(no_data)) text += fmt::format("No-data value: {}\n", no_data);
@@ -284,6 +285,8 @@ Description describe_table(const Path& path) {
 }
 
 Description describe_file(const Path& path, const InfoOptions& options) {
+  if (extension_of(path) == ".toml")
+    throw InputError(path.string() + ": info describes data; tessera plan and tessera status describe a campaign");
   const bool scan = options.scan;
   const auto request = options.input.request(path, {});
   if ((io::names_a_set(path) && !io::is_zarr_folder(path)) || io::has_video_extension(path) ||

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/campaign/open_campaign.hpp"
 #include "app/export/boxes.hpp"
 #include "app/export/formats.hpp"
 #include "base/paths.hpp"
@@ -67,6 +68,7 @@ void export_result(const Export& run) {
 
 Findings run_export(const Call& call, const ExportOptions& options) {
   call.host.catch_signals();
+  refuse_output_folder(call.inputs.front());
   io::OutputFiles files(call.inputs.front(), options.overwrite, call.team.stop());
   if (extension_of(call.inputs.front()) == ".toml") return export_campaign(call, options, files);
   export_result({ResultView(call.inputs.front()), options, call.output, files,

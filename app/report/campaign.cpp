@@ -46,7 +46,7 @@ void add_failures(io::Page& page, const Survey& survey) {
 }
 
 void add_warnings(io::Page& page, const Survey& survey) {
-  if (const Index outdated = survey.count(&campaign::Standing::is_outdated)) {
+  if (const Index outdated = survey.count(&campaign::TaskStatus::is_outdated)) {
     page.add_heading("Outdated results");
     page.add_text(fmt::format("A default has been corrected since it was used for {}, which tessera plan lists.",
                               counted(outdated, "result")));

@@ -105,6 +105,10 @@ io::Page page_of_campaign(const Call& call) {
 Findings write_report(const Call& call, const ReportOptions& options) {
   call.host.catch_signals();
   const auto& source = call.inputs.front();
+  refuse_output_folder(source);
+  // HTML under such a name would open in none of the programs that the name promises.
+  if (has_extension(call.output, {".pdf", ".png", ".jpg", ".svg", ".tif", ".csv", ".json", ".h5"}))
+    throw InputError(call.output.string() + ": a report is a web page, so give a name that ends in .html");
   io::OutputFiles files(source, options.overwrite, call.team.stop());
   files.write(call.output, (extension_of(source) == ".toml" ? page_of_campaign(call) : page_of_result(source)).html());
   return publish(files);

@@ -23,12 +23,12 @@ Backlog::Backlog(const Survey& survey, const Liveness& liveness, std::optional<I
   const auto setbacks = read_setbacks(store_);
   for (std::size_t task = 0; task < survey.entries().size(); ++task) {
     const auto& entry = survey.entries()[task];
-    const auto& standing = survey[task];
-    if (standing.state == State::done || standing.state == State::failed) {
+    const auto& status = survey[task];
+    if (status.state == State::done || status.state == State::failed) {
       // Its worker may have died just after the task's end.
       if (setbacks.contains(entry.name)) forget_setbacks(store_, entry.name);
     } else if (point.value_or(entry.point) == entry.point) {
-      open_.push_back({entry, standing.result, standing.failure});
+      open_.push_back({entry, status.result, status.failure});
     }
   }
 }

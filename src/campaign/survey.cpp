@@ -55,8 +55,8 @@ Survey::Survey(const Campaign& campaign, const std::vector<Entry>& entries, cons
   stale_claims_ = static_cast<Index>(
       std::erase_if(live_claims_, [&](const auto& claim) { return liveness.is_dead(claim.second); }));
   for (const auto& folder : shard_folders(store_)) refresh_folder(folder);
-  standings_.reserve(entries.size());
-  for (const auto& entry : entries) standings_.push_back(examine(entry, read_result));
+  statuses_.reserve(entries.size());
+  for (const auto& entry : entries) statuses_.push_back(examine(entry, read_result));
 }
 
 std::optional<Survey::Held> Survey::find_held(const Entry& entry, const Path& path, FileStamp stamp,
@@ -89,16 +89,16 @@ std::optional<Survey::Held> Survey::find_held(const Entry& entry, const Path& pa
               label->summary};
 }
 
-std::optional<Reason> Survey::fault_of(const Entry& entry, Held held, Standing& standing) {
+std::optional<Reason> Survey::fault_of(const Entry& entry, Held held, TaskStatus& status) {
   auto& record = held.record;
   auto& origin = record.origin;
   const bool is_of_0_1 = origin.contents == 0;
   if (!has_same_defaults(*campaign_.job, record, entry)) return Reason::parameters_changed;
   if (origin.identity != entry.identity &&
       !(is_of_0_1 && had_identity_in_0_1(campaign_, entry, origin.identity, record.result))) {
-    standing.is_adoptable = origin.contents == entry.contents;
-    standing.lacks_sizes = is_of_0_1;
-    if (!standing.is_adoptable || !options_.adopt) return Reason::input_changed;
+    status.is_adoptable = origin.contents == entry.contents;
+    status.lacks_sizes = is_of_0_1;
+    if (!status.is_adoptable || !options_.adopt) return Reason::input_changed;
   }
   if (is_of_0_1 || origin.identity != entry.identity || !held.summary.empty()) {
     origin.identity = entry.identity;
@@ -115,44 +115,44 @@ std::optional<Reason> Survey::fault_of(const Entry& entry, Held held, Standing& 
         return Reason::limit_raised;
     }
   }
-  standing.is_outdated = !corrections_since(campaign_, entry, record.version).empty();
-  return standing.is_outdated && options_.redo_outdated ? std::optional(Reason::outdated) : std::nullopt;
+  status.is_outdated = !corrections_since(campaign_, entry, record.version).empty();
+  return status.is_outdated && options_.redo_outdated ? std::optional(Reason::outdated) : std::nullopt;
 }
 
-Standing Survey::examine(const Entry& entry, const ReadResult& read_result) {
+TaskStatus Survey::examine(const Entry& entry, const ReadResult& read_result) {
   const auto path = result_of(campaign_, entry);
-  Standing standing{.result = stamp_of(path)};
-  if (auto held = find_held(entry, path, standing.result, read_result)) {
-    const auto fault = fault_of(entry, std::move(*held), standing);
+  TaskStatus status{.result = stamp_of(path)};
+  if (auto held = find_held(entry, path, status.result, read_result)) {
+    const auto fault = fault_of(entry, std::move(*held), status);
     if (!fault) {
-      standing.state = State::done;
-      return standing;
+      status.state = State::done;
+      return status;
     }
-    standing.reason = *fault;
-  } else if (journal_.find(entry.name) != nullptr || standing.result.exists()) {
-    standing.reason = Reason::result_missing;
+    status.reason = *fault;
+  } else if (journal_.find(entry.name) != nullptr || status.result.exists()) {
+    status.reason = Reason::result_missing;
   } else if (failures_.contains(entry.name)) {
-    standing.reason = Reason::input_changed;
+    status.reason = Reason::input_changed;
   } else if (journal_.has_slot(entry.slot)) {
-    standing.reason = Reason::parameters_changed;
+    status.reason = Reason::parameters_changed;
   }
-  if (failures_.contains(entry.name)) standing.failure = stamp_of(failure_file(store_, entry));
-  if (standing.failure.exists()) {
+  if (failures_.contains(entry.name)) status.failure = stamp_of(failure_file(store_, entry));
+  if (status.failure.exists()) {
     const auto failure = read_failure(store_, entry);
     if (!relieves(allowance_of(campaign_, parameters_of(campaign_, entry)), failure.allowance, failure.cause)) {
-      standing.state = State::failed;
-      standing.reason = Reason::failed_before;
-      return standing;
+      status.state = State::failed;
+      status.reason = Reason::failed_before;
+      return status;
     }
-    standing.reason = Reason::limit_raised;
+    status.reason = Reason::limit_raised;
   }
-  if (live_claims_.contains(entry.name)) standing.state = State::running;
-  return standing;
+  if (live_claims_.contains(entry.name)) status.state = State::running;
+  return status;
 }
 
-Index Survey::count(State state) const { return std::ranges::count(standings_, state, &Standing::state); }
+Index Survey::count(State state) const { return std::ranges::count(statuses_, state, &TaskStatus::state); }
 
-Index Survey::count(bool Standing::*mark) const { return std::ranges::count(standings_, true, mark); }
+Index Survey::count(bool TaskStatus::*mark) const { return std::ranges::count(statuses_, true, mark); }
 
 const Record& Survey::record(std::size_t task) const {
   const auto found = unjournaled_.find(entries_[task].name);
@@ -184,7 +184,7 @@ double Survey::age_seconds(std::size_t task) const {
 Index Survey::failed_items() const {
   Index items = 0;
   for (std::size_t task = 0; task < entries_.size(); ++task) {
-    if (standings_[task].state == State::done) items += record(task).failed_items;
+    if (statuses_[task].state == State::done) items += record(task).failed_items;
   }
   return items;
 }
@@ -192,7 +192,7 @@ Index Survey::failed_items() const {
 std::optional<double> Survey::tasks_per_second() const {
   std::vector<std::pair<Index, Index>> spans;  // finished, started
   for (std::size_t task = 0; task < entries_.size(); ++task) {
-    if (standings_[task].state != State::done || record(task).started_ns == 0) continue;
+    if (statuses_[task].state != State::done || record(task).started_ns == 0) continue;
     spans.emplace_back(record(task).finished_ns, record(task).started_ns);
   }
   std::ranges::sort(spans, std::greater{});

@@ -21,7 +21,7 @@ enum class Reason { added, input_changed, parameters_changed, failed_before, res
 constexpr std::array<std::string_view, 7> reason_names = {
     "new", "input changed", "parameters changed", "failed before", "result missing", "limit raised", "outdated"};
 
-struct Standing {
+struct TaskStatus {
   State state = State::pending;
   Reason reason = Reason::added;
   bool is_outdated = false;   ///< its result was made under a default that has since been corrected
@@ -58,9 +58,9 @@ class Survey {
   [[nodiscard]] Moment moment() const { return moment_; }
   [[nodiscard]] const Campaign& campaign() const { return campaign_; }
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
-  [[nodiscard]] const Standing& operator[](std::size_t task) const { return standings_[task]; }
+  [[nodiscard]] const TaskStatus& operator[](std::size_t task) const { return statuses_[task]; }
   [[nodiscard]] Index count(State state) const;
-  [[nodiscard]] Index count(bool Standing::*mark) const;
+  [[nodiscard]] Index count(bool TaskStatus::*mark) const;
   /// Of a task that is done.
   [[nodiscard]] Json summary(std::size_t task) const;
   [[nodiscard]] std::vector<std::string> warnings(std::size_t task) const;
@@ -93,8 +93,8 @@ class Survey {
   [[nodiscard]] std::optional<Held> find_held(const Entry& entry, const Path& path, FileStamp stamp,
                                               const ReadResult& read_result) const;
   /// Why it will not do, if it will not.
-  std::optional<Reason> fault_of(const Entry& entry, Held held, Standing& standing);
-  Standing examine(const Entry& entry, const ReadResult& read_result);
+  std::optional<Reason> fault_of(const Entry& entry, Held held, TaskStatus& status);
+  TaskStatus examine(const Entry& entry, const ReadResult& read_result);
   [[nodiscard]] std::string summary_text(Hash name) const;
   [[nodiscard]] const Record& record(std::size_t task) const;
 
@@ -109,7 +109,7 @@ class Survey {
   std::multimap<Hash, Hash> failures_;
   Journal journal_;
   std::map<Hash, Held> unjournaled_;
-  std::vector<Standing> standings_;
+  std::vector<TaskStatus> statuses_;
 };
 
 /// One warning, as several tasks gave it.

@@ -69,6 +69,16 @@ class Help(InFolder):
         for words in (["unmix"], ["unmix", "a.hdr"], ["unmix", "a.hdr", "b.hdr", "-o", "r.h5"]):
             self.assertIn("Example: tessera unmix scene.hdr", self.refusal(*words))
 
+    def test_common_slips_name_the_remedy(self):
+        self.assertEqual(self.refusal("synth", "-o", "a.hdr", "--lines"), "tessera: --lines: needs a value\n")
+        self.assertIn("tessera --help lists them", self.refusal("--verbose"))
+        (self.folder / "c.toml").write_text("job = 'synth'\noutput = 'out'\n[parameters]\nlines = 2\nsamples = 2")
+        self.succeed("run", "c.toml")
+        self.assertIn("tessera plan", self.refusal("info", "c.toml"))
+        self.assertIn("ends in .html", self.refusal("report", "c.toml", "-o", "page.pdf"))
+        for command, *flags in ["status"], ["cancel"], ["report", "-o", "a.html"], ["export", "-o", "a.vrt"]:
+            self.assertRegex(self.refusal(command, "out", *flags), r"give its file, .*/c\.toml")
+
 
 class Suggestions(InFolder):
     def suggestion(self, *arguments):

@@ -83,7 +83,7 @@ class Boxes(Drawing):
     def test_images_that_are_gone_are_named(self):
         [images] = self.stored("detect.h5")
         (self.folder / images[1]).unlink()
-        self.assertRegex(self.call("export", "detect.h5", "-o", "d.png").stderr, rf"1 image\(s\).*{images[1]}")
+        self.assertRegex(self.call("export", "detect.h5", "-o", "d.png").stderr, rf"1 image that.*{images[1]}")
         self.assertEqual(len(list(self.folder.glob("d_*.png"))), 3)
         self.assertIn("--overwrite", self.refusal("export", "detect.h5", "-o", "d.png"))
         for image in images:

@@ -1,4 +1,4 @@
-#include "app/campaign/standing.hpp"
+#include "app/campaign/status_text.hpp"
 #include "base/wording.hpp"
 
 #include <fmt/format.h>
@@ -40,7 +40,7 @@ Json count_fields(const campaign::Survey& survey) {
   }
   fields["total"] = survey.entries().size();
   fields["failed_items"] = survey.failed_items();
-  fields["outdated"] = survey.count(&campaign::Standing::is_outdated);
+  fields["outdated"] = survey.count(&campaign::TaskStatus::is_outdated);
   return fields;
 }
 
@@ -53,7 +53,7 @@ std::string count_text(const campaign::Survey& survey, const campaign::Warnings*
     text += fmt::format("; the finished tasks skipped {}", counted(items, "bad item"));
   if (warnings != nullptr && warnings->count > 0)
     text += fmt::format("; {} in {}", counted(warnings->count, "warning"), counted(warnings->tasks, "task"));
-  if (const Index outdated = survey.count(&campaign::Standing::is_outdated))
+  if (const Index outdated = survey.count(&campaign::TaskStatus::is_outdated))
     text += fmt::format("; {} outdated, which tessera plan lists", outdated);
   return text + "\n";
 }
