@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <iomanip>
 #include <numeric>
-#include <sstream>
 
 #include "base/error.hpp"
 #include "engine/gpu_arrays.hpp"
 #include "io/images/image_file.hpp"
+#include "io/tables/csv_writer.hpp"
 
 namespace tessera::io {
 namespace {
@@ -149,11 +148,11 @@ Attributes attributes_of(const ArraySet& set) {
   return all;
 }
 
-std::string quoted_cell(const std::string& text) {
-  if (text.find_first_of(",;\t\"\n") == std::string::npos) return text;
-  std::ostringstream cell;
-  cell << std::quoted(text, '"', '"');
-  return cell.str();
+/// Null if there is none.
+const Array* find_array(const ArraySet& set, const std::string& name) {
+  const auto found =
+      std::ranges::find_if(set.arrays, [&](const Array& array) { return "/" + array.spec.name == name; });
+  return found == set.arrays.end() ? nullptr : &*found;
 }
 
 /// A list's cells, or a matrix's row by row.
@@ -171,10 +170,8 @@ std::vector<std::string> cells_of(const Array& array) {
 }  // namespace
 
 const Array& array_named(const ArraySet& set, const std::string& name) {
-  const auto found =
-      std::ranges::find_if(set.arrays, [&](const Array& array) { return "/" + array.spec.name == name; });
-  if (found == set.arrays.end()) throw InputError("there is no array " + name);
-  return *found;
+  if (const auto* const array = find_array(set, name)) return *array;
+  throw InputError("there is no array " + name);
 }
 
 ArrayFile as_array_file(const Path& path, const std::shared_ptr<const ArraySet>& set) {
@@ -188,15 +185,10 @@ ArrayFile as_array_file(const Path& path, const std::shared_ptr<const ArraySet>&
                            std::string(has_numbers ? name_of(array.type) : "text")});
   }
   std::ranges::sort(file.arrays, {}, &ArrayInfo::name);
-  const auto find = [set](const std::string& name) -> const Array* {
-    for (const auto& array : set->arrays) {
-      if ("/" + array.spec.name == name) return &array;
-    }
-    return nullptr;
-  };
-  file.attributes = [set, find](const std::string& object) {
+  file.attributes = [set](const std::string& object) {
     if (object == "/") return attributes_of(*set);
-    return find(object) == nullptr ? Attributes() : attributes_of(*find(object));
+    const auto* const array = find_array(*set, object);
+    return array == nullptr ? Attributes() : attributes_of(*array);
   };
   file.storage = [set](const std::string& name) {
     const auto& array = array_named(*set, name);
@@ -204,8 +196,9 @@ ArrayFile as_array_file(const Path& path, const std::shared_ptr<const ArraySet>&
     for (const auto& dimension : array.spec.dimensions) storage.axis_names.push_back(dimension.name);
     return storage;
   };
-  file.read_text = [find](const std::string& name) {
-    return find(name) != nullptr && find(name)->texts.size() == 1 ? find(name)->texts.front() : "";
+  file.read_text = [set](const std::string& name) {
+    const auto* const array = find_array(*set, name);
+    return array != nullptr && array->texts.size() == 1 ? array->texts.front() : "";
   };
   file.read_box = [set](const std::string& name, const std::vector<Index>& first, const std::vector<Index>& extent,
                         SampleType type,

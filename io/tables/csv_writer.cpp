@@ -16,14 +16,17 @@ bool looks_like_formula(std::string_view cell) {
 
 }  // namespace
 
-std::string csv_cell(const std::string& text) {
+std::string quoted_cell(const std::string& text) {
   // Semicolons and tabs separate cells in some locales.
-  const bool is_quoted = text.find_first_of(",;\t\"\r\n") != std::string::npos || trim(text).size() != text.size();
-  std::string cell;
-  if (is_quoted) cell += '"';
-  if (looks_like_formula(text)) cell += '\'';
+  if (text.find_first_of(",;\t\"\r\n") == std::string::npos && trim(text).size() == text.size()) return text;
+  std::string cell = "\"";
   for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  if (is_quoted) cell += '"';
+  return cell + '"';
+}
+
+std::string csv_cell(const std::string& text) {
+  auto cell = quoted_cell(text);
+  if (looks_like_formula(text)) cell.insert(cell.starts_with('"') ? 1 : 0, 1, '\'');
   return cell;
 }
 
