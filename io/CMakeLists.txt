@@ -16,6 +16,10 @@ tessera_unit(tessera_io memory FILES memory_arrays.cpp memory_input.cpp OPTIONS 
 tessera_unit(tessera_io cube_samples
   FILES cubes/array_lines.cpp cubes/column_major.cpp cubes/envi_writer.cpp cubes/raw_cube.cpp cubes/subsets.cpp
         cubes/validity.cpp)
+tessera_unit(tessera_io chunks FILES chunks.cpp cubes/chunk_grid.cpp)
+tessera_unit(tessera_io chunked_formats OPTIONS ${glue}
+  FILES cubes/chunk_cache.cpp hdf5/chunks.cpp rasters/geotiff.cpp rasters/tiff_samples.cpp)
+target_link_libraries(tessera_io PRIVATE PkgConfig::deflate)
 tessera_unit(tessera_io cubes OPTIONS ${glue}
   FILES file_format.cpp cubes/array_choice.cpp cubes/band_axis.cpp cubes/band_list.cpp cubes/cube_file.cpp cubes/envi.cpp
         cubes/envi_description.cpp cubes/envi_header.cpp cubes/gains.cpp cubes/map_info.cpp cubes/mask.cpp
@@ -85,6 +89,6 @@ if(TESSERA_WITH_VIDEO)
   endif()
 endif()
 
-tessera_join(tessera_io all_samples UNITS arrays cube_samples results images tables)
-tessera_join(tessera_io all_cubes UNITS cubes array_cubes spectra export page)
+tessera_join(tessera_io all_samples UNITS arrays chunks cube_samples results images tables)
+tessera_join(tessera_io all_cubes UNITS cubes chunked_formats array_cubes spectra export page)
 tessera_join(tessera_io all_descriptions UNITS calibration annotations models networks settings campaign)

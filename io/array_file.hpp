@@ -8,6 +8,8 @@
 
 #include "base/file.hpp"
 #include "io/array_info.hpp"
+#include "io/chunks.hpp"
+#include "io/cubes/raw_cube.hpp"
 
 namespace tessera::io {
 
@@ -27,6 +29,12 @@ struct ArrayStorage {
   bool is_on_gpu = false;
 };
 
+/// How an array's samples can be read without the format's library, if at all.
+struct DirectAccess {
+  std::optional<RawStorage> contiguous{};  ///< but for its interleave
+  std::optional<ArrayChunks> chunks{};
+};
+
 /// An open file of named arrays in groups, with attributes: HDF5, netCDF or Zarr. Objects are named by path, and "/" is
 /// the root. A netCDF dimension that has no variable is no array. Thread-safe.
 struct ArrayFile {
@@ -41,6 +49,7 @@ struct ArrayFile {
   std::function<void(const std::string& array, const std::vector<Index>& first, const std::vector<Index>& extent,
                      SampleType type, void* values)>
       read_box;
+  std::function<DirectAccess(const ArrayInfo& array)> direct_access;  ///< null but for HDF5
 
   /// Null if there is none.
   [[nodiscard]] const ArrayInfo* find(const std::string& name) const;

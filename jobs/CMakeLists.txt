@@ -5,7 +5,7 @@ tessera_unit(tessera_jobs support OPTIONS ${glue}
 
 # Hyperspectral cubes
 tessera_job(unmix ALSO pool synth
-  FILES cube_job.cpp cube_spectra.cpp pool/pool.cpp pool/scenes.cpp unmix/findings.cpp unmix/stored_moments.cpp
+  FILES cube_cache.cpp cube_job.cpp cube_spectra.cpp pool/pool.cpp pool/scenes.cpp unmix/findings.cpp unmix/stored_moments.cpp
         unmix/synth.cpp unmix/truth.cpp unmix/unmix.cpp)
 
 # Products of a cube's covariance

@@ -10,6 +10,7 @@
 #include "io/cubes/mask.hpp"
 #include "io/file_format.hpp"
 #include "jobs/band_wavelengths.hpp"
+#include "jobs/cube_cache.hpp"
 
 namespace tessera {
 
@@ -162,6 +163,8 @@ CubeTask::CubeTask(Run& run, const CubeOptions& options)
   auto& preloader = run.context.kept<engine::Preloader>();
   auto request = options.request(run.task.inputs.front(), settings.scratch_folder);
   request.memory_bytes = run.context.budget().left(engine::Pool::host);
+  auto& cache = run.context.kept<CubeCache>();
+  request.chunk_cache = [&](const io::CacheNeeds& needs) { return cache.provide(needs, request); };
   {
     const Timers::Busy busy(run.context.timers(), Activity::read);
     const auto preloaded = preloader.take([&] { return io::cube_files(request.path); });
@@ -170,6 +173,8 @@ CubeTask::CubeTask(Run& run, const CubeOptions& options)
     if (settings.is_pinned)
       std::tie(file.cube.preloaded, file.cube.on_gpu) = std::pair(preloaded.on_host, preloaded.on_gpu);
   }
+  if (!file.decode_ahead) cache.release();
+  if (cache.is_pinned()) settings.is_pinned = true;
   if (run.task.next) read_ahead(*run.task.next);
   preloader.draw_on_budget();
   warnings = file.warnings;
@@ -193,7 +198,9 @@ void CubeTask::read_ahead(const Task& next) try {
 }
 
 hsi::Scene& CubeTask::scene() {
-  if (!std::exchange(is_open_, true)) scene_.open(file.cube, settings);
+  if (std::exchange(is_open_, true)) return scene_;
+  scene_.open(file.cube, settings);
+  if (file.decode_ahead) run_.context.kept<CubeCache>().fill(file, scene_.strip().lines);
   return scene_;
 }
 

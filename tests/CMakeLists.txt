@@ -51,9 +51,10 @@ tessera_job_table(tessera-with-example)
 tessera_python_test(Engine.TheExampleJobGetsFlagsRanksCampaignsExportAndReport engine/example_test.py)
 
 # Cubes and spectra
-tessera_tests(cube FILES io/cubes_test.cpp io/spectra_test.cpp archive/spectra_test.cpp LIBRARIES PkgConfig::matio)
+tessera_tests(cube FILES io/chunks_test.cpp io/cubes_test.cpp io/spectra_test.cpp archive/spectra_test.cpp LIBRARIES PkgConfig::matio)
 tessera_python_test(Cubes.ArraysAreReadAsMissionsAndUsersLayThemOut io/arrays_test.py)
 tessera_python_test(Cubes.RastersAreReadWithTheirHeadersAndOverrides io/rasters_test.py)
+tessera_python_test(Cubes.ChunksAreDecodedAsHdf5AndGdalDecodeThem io/chunks_test.py)
 tessera_python_test(Cubes.RandomOnesAreReadAsNetcdf4AndGdalReadThem io/random_cubes_test.py)
 tessera_python_test(Spectra.LibrariesAreReadAsTheyAreSaved io/libraries_test.py)
 tessera_python_test(Interop.OtherToolsReadAndWriteOurFiles interop/other_tools_test.py)
@@ -165,7 +166,8 @@ tessera_python_test(Limits.RefusalsAreQuick faults/limits_test.py)
 # Parsers
 tessera_library(fuzz_targets PUBLIC tessera_jobs tessera_slurm PRIVATE hdf5::hdf5 MPI::MPI_CXX)
 tessera_unit(tessera_fuzz_targets fuzz_targets OPTIONS -O0
-  FILES fuzz/campaign_targets.cpp fuzz/hdf5_sketch.cpp fuzz/hdf5_targets.cpp fuzz/system_targets.cpp fuzz/targets.cpp)
+  FILES fuzz/campaign_targets.cpp fuzz/chunk_targets.cpp fuzz/hdf5_sketch.cpp fuzz/hdf5_targets.cpp
+        fuzz/system_targets.cpp fuzz/targets.cpp)
 tessera_tests(parser FILES fuzz/properties_test.cpp fuzz/saved_files_test.cpp fuzz/text_test.cpp LIBRARIES tessera_fuzz_targets)
 # The fuzzer needs the instruments of the `sanitize` preset, and Clang's runtime, but not Clang.
 if(TARGET tessera_coverage)

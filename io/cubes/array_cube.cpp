@@ -71,12 +71,7 @@ CubeFile open_array(const ArrayFile& file, const CubeArray& array) {
   with_prefix(file.path, [&] { check_limits(array.layout); });
   read_array_bands(file, array, cube);
   with_prefix(file.path, [&] { read_array_values(file, array, cube); });
-  if (const auto& chunk = array.storage.chunk_shape; chunk.size() == array.info.shape.size())
-    cube.cube.lines_per_read =
-        std::max<Index>(1, chunk[axes.line] / (axes.line == axes.sample ? array.layout.samples : 1));
-  cube.cube.read = array_line_reader(file, array);
-  if (axes.line <= std::min(axes.sample, axes.band.value_or(axes.sample)))
-    (array.storage.is_on_gpu ? cube.cube.on_gpu : cube.cube.preloaded) = array.storage.dense;
+  attach_array(file, array, cube);
   return cube;
 }
 

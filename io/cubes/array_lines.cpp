@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "io/cubes/chunk_grid.hpp"
 #include "io/cubes/gains.hpp"
 
 namespace tessera::io {
@@ -22,9 +23,7 @@ void gather(const std::byte* from, std::array<Index, 3> counts, std::array<Index
   }
 }
 
-}  // namespace
-
-ReadLines array_line_reader(const ArrayFile& file, const CubeArray& array) {
+ReadLines library_line_reader(const ArrayFile& file, const CubeArray& array) {
   return [read_box = file.read_box, info = array.info, axes = array.axes, layout = array.layout](LineRange lines,
                                                                                                  std::byte* samples) {
     const Index per_line = axes.line == axes.sample ? layout.samples : 1;
@@ -52,6 +51,61 @@ ReadLines array_line_reader(const ArrayFile& file, const CubeArray& array) {
   };
 }
 
+/// Unset for an image that is stored by columns, or as a matrix.
+std::optional<Interleave> interleave_of(const CubeAxes& axes) {
+  if (axes.line >= axes.sample) return std::nullopt;
+  const Index band = axes.band.value_or(axes.sample);
+  return band < axes.line ? Interleave::bsq : band > axes.sample ? Interleave::bip : Interleave::bil;
+}
+
+/// Null for a matrix, or if a chunk reaches along an axis that is none of the cube's.
+std::shared_ptr<const CubeChunks> as_cube_chunks(const ArrayChunks& chunks, const CubeAxes& axes) {
+  if (axes.line == axes.sample) return nullptr;
+  for (Index axis = 0; axis < std::ssize(chunks.shape); ++axis) {
+    if (chunks.shape[axis] > 1 && axis != axes.line && axis != axes.sample && axis != axes.band) return nullptr;
+  }
+  return std::make_shared<CubeChunks>(CubeChunks{chunks, {axes.line, axes.sample, axes.band.value_or(-1)}});
+}
+
+/// The chunks of arrays that each are one band, as those of one array with the bands first. Null unless all are alike.
+std::shared_ptr<const CubeChunks> stacked_chunks(const std::vector<CubeFile>& parts,
+                                                 const std::vector<BandOfPart>& bands) {
+  const auto& first = parts.front().chunks;
+  std::vector<ArrayChunks> arrays;
+  for (const auto& band : bands) {
+    const auto& own = parts[band.part].chunks;
+    if (!first || !own || own->axes != first->axes || own->axes.band >= 0 || own->array.shape != first->array.shape)
+      return nullptr;
+    arrays.push_back(own->array);
+  }
+  CubeChunks stacked{first->array, {first->axes.line + 1, first->axes.sample + 1, 0}};
+  stacked.array.shape.insert(stacked.array.shape.begin(), 1);
+  stacked.array.decode = [arrays](const std::vector<Index>& origin, ChunkBuffers& buffers, const TakeSamples& take) {
+    arrays[origin.front()].decode({origin.begin() + 1, origin.end()}, buffers, take);
+  };
+  return std::make_shared<CubeChunks>(std::move(stacked));
+}
+
+}  // namespace
+
+void attach_array(const ArrayFile& file, const CubeArray& array, CubeFile& cube) {
+  const auto& axes = array.axes;
+  auto direct = file.direct_access ? file.direct_access(array.info) : DirectAccess();
+  if (const auto interleave = interleave_of(axes); direct.contiguous && interleave) {
+    direct.contiguous->interleave = *interleave;
+    return attach_raw_storage(cube.cube, *direct.contiguous);
+  }
+  if (direct.chunks) cube.chunks = as_cube_chunks(*direct.chunks, axes);
+  // Of a chunk that is not compressed, the library can read a part.
+  if (cube.chunks && direct.chunks->is_compressed) return attach_chunks(cube.cube, *cube.chunks);
+  if (const auto& chunk = array.storage.chunk_shape; chunk.size() == array.info.shape.size())
+    cube.cube.lines_per_read =
+        std::max<Index>(1, chunk[axes.line] / (axes.line == axes.sample ? array.layout.samples : 1));
+  cube.cube.read = library_line_reader(file, array);
+  if (axes.line <= std::min(axes.sample, axes.band.value_or(axes.sample)))
+    (array.storage.is_on_gpu ? cube.cube.on_gpu : cube.cube.preloaded) = array.storage.dense;
+}
+
 CubeFile join_bands(const std::vector<CubeFile>& parts, const std::vector<BandOfPart>& bands) {
   auto joined = parts.front();
   auto& layout = joined.cube.layout;
@@ -64,6 +118,7 @@ CubeFile join_bands(const std::vector<CubeFile>& parts, const std::vector<BandOf
   layout.bands = std::ssize(bands);
   check_limits(layout);
   joined.validity = {};
+  joined.chunks = stacked_chunks(parts, bands);
   joined.cube.preloaded = joined.cube.on_gpu = nullptr;
   joined.cube.flagged_bands.clear();
   std::vector<double> gains;

@@ -4,8 +4,8 @@
 
 namespace tessera::io {
 
-/// Gives lines in the array's `layout`, whatever the order of its axes.
-ReadLines array_line_reader(const ArrayFile& file, const CubeArray& array);
+/// Makes `cube`, which has the array's layout, read its lines, whatever the order of the array's axes.
+void attach_array(const ArrayFile& file, const CubeArray& array, CubeFile& cube);
 
 /// A band of one of several cubes.
 struct BandOfPart {

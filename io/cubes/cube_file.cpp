@@ -10,6 +10,8 @@
 #include "io/cubes/array_cube.hpp"
 #include "io/cubes/band_axis.hpp"
 #include "io/cubes/band_list.hpp"
+#include "io/cubes/chunk_cache.hpp"
+#include "io/cubes/chunk_grid.hpp"
 #include "io/cubes/envi.hpp"
 #include "io/cubes/matlab_cube.hpp"
 #include "io/cubes/npy.hpp"
@@ -90,8 +92,11 @@ CubeFile open_cube(const CubeRequest& request) {
   cube.flagged_bands.erase(std::unique(cube.flagged_bands.begin(), cube.flagged_bands.end()), cube.flagged_bands.end());
   file.stored_type = cube.layout.type;
   if (sample_bytes(cube.layout.type) <= 2) cube.has_small_integers = true;
+  if (file.chunks && request.chunk_cache) cache_chunks(file, request);
   if (mark_invalid(cube, file.validity)) file.is_raw = false;
-  if (file.band_axis_is_assumed) check_bands_are_last(file);
+  // To sample a compressed cube is to decompress much of it, which waits until it is read.
+  const bool can_sample = !request.header_only || !file.chunks || !file.chunks->array.is_compressed;
+  if (file.band_axis_is_assumed && can_sample) check_bands_are_last(file);
   if (file.interleave == by_pages) check_pages_are_bands(cube, request.band_axis);
   return file;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,7 +10,13 @@
 #include "base/file.hpp"
 #include "base/georeference.hpp"
 
+namespace tessera {
+class Workers;
+}
+
 namespace tessera::io {
+
+struct CubeChunks;
 
 constexpr Index max_bands = 8192;
 /// VCA packs a pixel's index into 32 bits.
@@ -19,6 +27,23 @@ struct ImageShape {
   Index lines = 0;
   Index samples = 0;
 };
+
+/// What it takes to keep the lines of a cube that is stored in chunks.
+struct CacheNeeds {
+  Index cube_bytes;
+  Index thread_bytes;  ///< for each thread that decodes
+  bool is_compressed;
+};
+
+/// They must last as long as the cube is read.
+struct CacheResources {
+  std::span<std::byte> memory;
+  Workers* workers;
+  int threads;  ///< how many may decode at once
+};
+
+/// Gets the share of the work that is done, and may throw to end it.
+using OnDecoded = std::function<void(double share)>;
 
 /// A file, and what the user says of it. That overrides what the file says.
 struct CubeRequest {
@@ -34,6 +59,8 @@ struct CubeRequest {
   bool header_only = false;   ///< `Cube::read` will not be called
   Path scratch_folder = ".";  ///< where an array is unpacked that cannot be read by lines
   Index memory_bytes = 256 * mebibyte;
+  /// Unless this gives resources, each read decodes its chunks afresh.
+  std::function<std::optional<CacheResources>(const CacheNeeds&)> chunk_cache{};
 };
 
 /// For a swath: a map grid, and which pixel shows each of its cells.
@@ -77,6 +104,9 @@ struct CubeFile {
   bool pixels_by_rows = false;                   ///< a MATLAB matrix's pixels run along rows, not down columns
   bool band_axis_is_assumed = false;             ///< nothing in the file says that the bands come last
   std::vector<Index> sensor_bands{};             ///< where the file says which of its sensor's bands it keeps, from 0
+  std::shared_ptr<const CubeChunks> chunks{};    ///< where they can be decoded one by one
+  /// Where chunks are cached: decodes those of these lines on all threads, ahead of their reading.
+  std::function<void(LineRange, const OnDecoded&)> decode_ahead{};
 };
 
 CubeFile open_cube(const CubeRequest& request);

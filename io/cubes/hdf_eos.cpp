@@ -58,7 +58,8 @@ std::optional<Georeference> hdf_eos_place(const ArrayFile& file, const std::stri
   std::vector<double> corners;
   for (const auto& item : items_of(entries["UpperLeftPointMtrs"] + "," + entries["LowerRightMtrs"])) {
     const double number = parse_real(item).value_or(NAN);
-    if (std::isfinite(number)) corners.push_back(in_degrees ? unpack_degrees(number) : number);
+    // Beyond this, the grid's extent could overflow.
+    if (std::abs(number) < 1e300) corners.push_back(in_degrees ? unpack_degrees(number) : number);
   }
   if (corners.size() != 4) return std::nullopt;
   const auto& origin = entries["GridOrigin"];

@@ -29,20 +29,6 @@ std::vector<Path> zarr_files(const Path& folder) {
   return found;
 }
 
-/// What GDAL reads beside a raster.
-void add_gdal_side_files(std::vector<Path>& found, const Path& path) {
-  const std::string stem = Path(path).replace_extension();
-  for (const char* suffix : {".aux.xml", ".msk"}) add_if_present(found, path, suffix);
-  for (const char* extension : {".wld", ".prj", ".tab", ".aux"}) add_if_present(found, stem, extension);
-  if (const auto extension = extension_of(path); extension.size() > 2) {
-    add_if_present(found, stem, extension + "w");
-    add_if_present(found, stem, {'.', extension[1], extension.back(), 'w'});
-  }
-  for (const auto& other : {label_beside(path), product_metadata_beside(path)}) {
-    if (!other.empty()) found.push_back(other);
-  }
-}
-
 std::vector<Path> vrt_sources(const Path& path) {
   std::vector<Path> found;
   const auto document = read_xml(path, max_vrt_bytes);
@@ -90,7 +76,10 @@ std::vector<Path> own_files(const Path& path) {
   if (names_header && found.size() != 2) return found;
   const auto data = found[names_header ? 1 : 0];
   if (format_by_extension(data) || found.size() == 1) {
-    add_gdal_side_files(found, data);
+    std::ranges::copy(gdal_side_files(data), std::back_inserter(found));
+    for (const auto& other : {label_beside(data), product_metadata_beside(data)}) {
+      if (!other.empty()) found.push_back(other);
+    }
     return found;
   }
   // Fewer can bear on raw samples under an ENVI or ESRI header.
@@ -107,6 +96,18 @@ void add_if_present(std::vector<Path>& found, const std::string& stem, std::stri
     if (extension.empty() || !is_file(stem + extension)) return;
   }
   found.emplace_back(stem + extension);
+}
+
+std::vector<Path> gdal_side_files(const Path& path) {
+  std::vector<Path> found;
+  const std::string stem = Path(path).replace_extension();
+  for (const char* suffix : {".aux.xml", ".msk"}) add_if_present(found, path, suffix);
+  for (const char* extension : {".wld", ".prj", ".tab", ".aux"}) add_if_present(found, stem, extension);
+  if (const auto extension = extension_of(path); extension.size() > 2) {
+    add_if_present(found, stem, extension + "w");
+    add_if_present(found, stem, {'.', extension[1], extension.back(), 'w'});
+  }
+  return found;
 }
 
 Path label_beside(const Path& path) {

@@ -11,6 +11,9 @@ namespace tessera::io {
 /// Adds the file `stem` + `extension` if it exists, with the extension in lower or upper case.
 void add_if_present(std::vector<Path>& found, const std::string& stem, std::string extension);
 
+/// What GDAL reads beside a raster: `.aux.xml`, a mask, a world file and the like.
+std::vector<Path> gdal_side_files(const Path& path);
+
 /// The PDS label of a data file; empty if there is none.
 Path label_beside(const Path& path);
 

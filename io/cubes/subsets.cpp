@@ -132,6 +132,11 @@ void cut_window(CubeFile& file, const PixelWindow& window) {
       }
     }
   };
+  if (file.decode_ahead) {
+    file.decode_ahead = [decode = file.decode_ahead, window](LineRange lines, const OnDecoded& on_decoded) {
+      decode({window.first_line + lines.first, std::min(lines.count, window.lines - lines.first)}, on_decoded);
+    };
+  }
   if (file.place)
     file.place = file.place->from(static_cast<double>(window.first_sample), static_cast<double>(window.first_line));
   if (!file.lookup) return;

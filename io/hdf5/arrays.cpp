@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "base/memory_files.hpp"
+#include "io/hdf5/chunks.hpp"
 #include "io/hdf5/library.hpp"
 #include "io/hdf5/reader.hpp"
 #include "io/memory_arrays.hpp"
@@ -74,6 +75,10 @@ class ForeignHdf5 {
     return found;
   }
 
+  [[nodiscard]] DirectAccess direct_access(const ArrayInfo& array) const {
+    return hdf5_direct_access(file_, path_, bytes_, array);
+  }
+
   const Hdf5Reader reader;
 
  private:
@@ -95,6 +100,7 @@ class ForeignHdf5 {
 
   Path path_;
   hdf5::Id file_;
+  std::shared_ptr<const File> bytes_ = std::make_shared<File>(File::open_input(path_));
 };
 
 bool is_bare_dimension(const Hdf5Reader& reader, const ArrayInfo& array) {
@@ -135,6 +141,7 @@ ArrayFile open_hdf5_arrays(const Path& path) {
   file.read_box = [source](const std::string& array, const std::vector<Index>& first, const std::vector<Index>& extent,
                            SampleType type,
                            void* values) { source->reader.read_box(array, first, extent, type, values); };
+  file.direct_access = [source](const ArrayInfo& array) { return source->direct_access(array); };
   return file;
 }
 

@@ -1,48 +1,18 @@
-#include <tiffio.h>
-
 #include <algorithm>
-#include <array>
 #include <cstring>
-#include <memory>
 #include <utility>
 
 #include "base/error.hpp"
 #include "io/images/decoders.hpp"
 #include "io/images/image_file.hpp"
+#include "io/images/tiff_file.hpp"
 
 namespace tessera::io::detail {
 namespace {
 
-int keep_first_error(TIFF* /*tiff*/, void* kept, const char* /*module*/, const char* format, va_list arguments) {
-  auto& cause = *static_cast<std::string*>(kept);
-  std::array<char, 256> text{};
-  std::vsnprintf(text.data(), text.size(), format, arguments);
-  if (cause.empty()) cause = text.data();
-  return 1;
-}
-
-int ignore_warning(TIFF* /*tiff*/, void* /*data*/, const char* /*module*/, const char* /*format*/, va_list /*list*/) {
-  return 1;
-}
-
-class TiffReader {
+class TiffReader : public TiffFile {
  public:
-  explicit TiffReader(const Path& path) {
-    const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
-                                                                               TIFFOpenOptionsFree);
-    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_first_error, &cause_);
-    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), ignore_warning, nullptr);
-    tiff_.reset(TIFFOpenExt(path.c_str(), "rm", options.get()));
-    check(tiff_ != nullptr);
-    cause_.clear();
-  }
-
-  template <class Value = std::uint16_t>
-  [[nodiscard]] Value tag(std::uint32_t name) const {
-    Value value = 0;
-    TIFFGetFieldDefaulted(tiff_.get(), name, &value);
-    return value;
-  }
+  using TiffFile::TiffFile;
 
   /// The type of grey or RGB samples that can be copied as they are stored.
   [[nodiscard]] std::optional<SampleType> plain_type() const {
@@ -60,7 +30,7 @@ class TiffReader {
 
   void copy_samples(Image& image) {
     const auto [rows, columns] = image.layout.size;
-    const bool tiled = TIFFIsTiled(tiff_.get()) != 0;
+    const bool tiled = TIFFIsTiled(get()) != 0;
     const auto tile = checked_tile(image.layout.size);
     const Index stored_channels = tag(TIFFTAG_SAMPLESPERPIXEL);
     if (stored_channels < image.layout.channels || stored_channels > image.layout.channels + 1) {
@@ -74,9 +44,9 @@ class TiffReader {
     for (int plane = 0; plane < (planar ? image.layout.channels : 1); ++plane) {
       for (Index top = 0; top < rows; top += tile.rows) {
         for (Index left = 0; left < columns; left += tile.columns) {
-          check((tiled ? TIFFReadEncodedTile(tiff_.get(), TIFFComputeTile(tiff_.get(), left, top, 0, plane),
-                                             stored.data(), std::ssize(stored))
-                       : TIFFReadEncodedStrip(tiff_.get(), TIFFComputeStrip(tiff_.get(), top, plane), stored.data(),
+          check((tiled ? TIFFReadEncodedTile(get(), TIFFComputeTile(get(), left, top, 0, plane), stored.data(),
+                                             std::ssize(stored))
+                       : TIFFReadEncodedStrip(get(), TIFFComputeStrip(get(), top, plane), stored.data(),
                                               std::ssize(stored))) >= 0);
           for (Index y = 0; y < std::min(tile.rows, rows - top); ++y) {
             copy_pixels(&stored[y * tile.columns * step], step, planar ? sample : pixel_bytes,
@@ -94,7 +64,7 @@ class TiffReader {
     checked_tile(image.layout.size);
     std::vector<std::uint32_t> rendered(rows * columns);
     // Asking for the file's own orientation keeps the rows as they are stored.
-    check(TIFFReadRGBAImageOriented(tiff_.get(), columns, rows, rendered.data(), tag(TIFFTAG_ORIENTATION), 1) != 0);
+    check(TIFFReadRGBAImageOriented(get(), columns, rows, rendered.data(), tag(TIFFTAG_ORIENTATION), 1) != 0);
     auto sample = image.bytes.begin();
     for (const auto pixel : rendered) {
       for (int channel = 0; channel < image.layout.channels; ++channel) *sample++ = std::byte(pixel >> 8 * channel);
@@ -105,8 +75,7 @@ class TiffReader {
   /// Strips count as tiles of the image's width.
   ImageSize checked_tile(ImageSize image) const {
     ImageSize tile{std::min<Index>(image.rows, tag<std::uint32_t>(TIFFTAG_ROWSPERSTRIP)), image.columns};
-    if (TIFFIsTiled(tiff_.get()) != 0)
-      tile = {tag<std::uint32_t>(TIFFTAG_TILELENGTH), tag<std::uint32_t>(TIFFTAG_TILEWIDTH)};
+    if (TIFFIsTiled(get()) != 0) tile = {tag<std::uint32_t>(TIFFTAG_TILELENGTH), tag<std::uint32_t>(TIFFTAG_TILEWIDTH)};
     check_image_size(tile);
     constexpr Index max_typical_tile = Index{4096} * 4096;
     if (tile.pixels() <= std::max(4 * image.pixels(), max_typical_tile)) return tile;
@@ -118,13 +87,6 @@ class TiffReader {
     if (from_step == to_step && bytes == to_step) bytes *= std::exchange(count, 1);
     for (Index pixel = 0; pixel < count; ++pixel) std::memcpy(to + pixel * to_step, from + pixel * from_step, bytes);
   }
-
-  void check(bool succeeded) const {
-    if (!succeeded) throw InputError(cause_.empty() ? "the file is damaged" : cause_);
-  }
-
-  std::string cause_;
-  std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
 };
 
 }  // namespace

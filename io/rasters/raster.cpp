@@ -15,6 +15,7 @@
 #include "io/cubes/side_files.hpp"
 #include "io/file_format.hpp"
 #include "io/hdf5/library.hpp"
+#include "io/rasters/geotiff.hpp"
 #include "io/rasters/netcdf3.hpp"
 
 namespace tessera::io {
@@ -113,6 +114,22 @@ Raster open_by_gdal(const Path& path) {
   return raster;
 }
 
+/// `failure` starts the message if GDAL cannot open it. A TIFF's samples bypass GDAL even where its description cannot.
+Raster open_any_raster(const Path& path, const Path& label, const std::string& failure) {
+  const auto tiff = label.empty() && has_own_header(path) ? open_geotiff(path) : std::nullopt;
+  if (tiff && tiff->is_described) return tiff->raster;
+  auto raster = with_prefix(failure, [&] { return open_by_gdal(label.empty() ? path : label); });
+  auto& file = raster.file;
+  file.cube.read = under_lock(path, file.cube.read);
+  for (auto& mask : file.validity.masks) mask = under_lock(path, mask);
+  if (!tiff) return raster;
+  const auto& own = tiff->raster.file;
+  // An alpha band or further pages make another cube of it.
+  if (own.cube.layout.bands == file.cube.layout.bands && own.cube.layout.type == file.cube.layout.type)
+    std::tie(file.cube, file.chunks) = std::tie(own.cube, own.chunks);
+  return raster;
+}
+
 /// Null in a build with no GDAL.
 template <class Load>
 auto if_built(const Load& load) -> decltype(load()) try {
@@ -128,7 +145,7 @@ CubeFile open_raster(const Path& path) {
   const auto* failure = format_by_extension(path) || !label.empty() || !envi_companions(path).empty()
                             ? ": cannot be read as a raster"
                             : ": has no ENVI header (.hdr) beside it, and cannot be read as another raster";
-  const auto raster = with_prefix(path.string() + failure, [&] { return open_by_gdal(label.empty() ? path : label); });
+  const auto raster = open_any_raster(path, label, path.string() + failure);
   auto file = raster.file;
   with_prefix(path, [&] {
     check_limits(file.cube.layout);
@@ -137,8 +154,6 @@ CubeFile open_raster(const Path& path) {
   describe_raster_bands(raster, path, file);
   if (has_own_header(path)) describe_by_header_beside(path, file);
   describe_by_product_metadata(path, file);
-  file.cube.read = under_lock(path, file.cube.read);
-  for (auto& mask : file.validity.masks) mask = under_lock(path, mask);
   return file;
 }
 

@@ -10,7 +10,9 @@
 #include "io/cores/core_file.hpp"
 #include "io/cubes/band_list.hpp"
 #include "io/cubes/envi.hpp"
+#include "io/cubes/hdf_eos.hpp"
 #include "io/cubes/map_info.hpp"
+#include "io/cubes/product_metadata.hpp"
 #include "io/cubes/subsets.hpp"
 #include "io/faces/box_table.hpp"
 #include "io/faces/labels.hpp"
@@ -71,6 +73,27 @@ void npy(const std::string& input, const Path& folder) {
 void band_list(const std::string& input, const Path& folder) {
   const auto list = io::read_band_list(saved(folder / "bands.txt", input), "");
   require(list.widths.empty() || list.widths.size() == list.wavelengths.size(), "widths are amiss");
+}
+
+void product_metadata(const std::string& input, const Path& folder) {
+  saved(folder / "METADATA.XML", input);
+  io::CubeFile file;
+  file.cube.layout = {3, 3, 2, SampleType::int16};
+  io::describe_by_product_metadata(folder / "SPECTRAL_IMAGE.TIF", file);
+  for (const auto& list : {file.cube.wavelengths, file.cube.widths, file.cube.gains, file.cube.offsets})
+    require(list.empty() || list.size() == 2, "a list has not a value for each band");
+  require(std::isfinite(file.cube.gain(1) + file.cube.offset(1)), "a gain is not finite");
+}
+
+void hdf_eos(const std::string& input, const Path& /*folder*/) {
+  io::ArrayFile file;
+  file.attributes = [](const std::string& /*object*/) { return io::Attributes(); };
+  file.read_text = [&](const std::string& name) { return name.ends_with(".0") ? input : ""; };
+  const std::string array = "/HDFEOS/GRIDS/HYP/Data Fields/radiance";
+  io::hdf_eos_axis_names(file, array);
+  const auto place = io::hdf_eos_place(file, array, 20, 24);
+  if (!place) throw InputError("it has no grid");
+  require(std::ranges::all_of(place->transform, [](double term) { return std::isfinite(term); }), "not finite");
 }
 
 void spectrum_file(const std::string& input, const Path& folder) {
@@ -200,6 +223,8 @@ constexpr Target table[] = {
     {"npy", npy},
     {"netcdf3", [](const std::string& input, const Path& folder) { io::check_netcdf3(saved(folder / "a.nc", input)); }},
     {"band_list", band_list},
+    {"product_metadata", product_metadata},
+    {"hdf_eos", hdf_eos},
     {"spectrum_file", spectrum_file},
     {"class_table", class_table},
     {"map_info", map_info},
@@ -237,6 +262,8 @@ constexpr Target table[] = {
     {"slurm_answers", slurm_answers},
     {"system_files", system_files},
     {"checkpoint", checkpoint},
+    {"tiff_cube", tiff_cube},
+    {"hdf5_chunk", hdf5_chunk},
     {"hdf5_cube", hdf5_cube},
     {"lstm_model", lstm_model},
     {"cnn_model", cnn_model},

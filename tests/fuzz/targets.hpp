@@ -38,6 +38,9 @@ void slurm_answers(const std::string& input, const Path& folder);
 void system_files(const std::string& input, const Path& folder);
 void checkpoint(const std::string& input, const Path& folder);
 
+void tiff_cube(const std::string& input, const Path& folder);
+void hdf5_chunk(const std::string& input, const Path& folder);
+
 void hdf5_cube(const std::string& input, const Path& folder);
 void lstm_model(const std::string& input, const Path& folder);
 void cnn_model(const std::string& input, const Path& folder);
