@@ -180,10 +180,11 @@ std::string describe_detect_train(const Json& summary) {
                         figure_text(own, "columns", 0), figure_text(own, "rows", 0), figure_text(own, "parts", 0));
   }
   const auto& held_out = summary.at("held_out");
-  return text + fmt::format("On {} held-out object(s): AP {}; precision {} and recall {} at the threshold of {}\n",
-                            figure_text(held_out, "objects", 0), figure_text(held_out, "ap", 3),
-                            figure_text(held_out, "precision", 3), figure_text(held_out, "recall", 3),
-                            figure_text(summary, "threshold", 2));
+  return text +
+         fmt::format("Cross-validated on {} object(s): AP {}; precision {} and recall {} at the threshold of {}\n",
+                     figure_text(held_out, "objects", 0), figure_text(held_out, "ap", 3),
+                     figure_text(held_out, "precision", 3), figure_text(held_out, "recall", 3),
+                     figure_text(summary, "threshold", 2));
 }
 
 }  // namespace

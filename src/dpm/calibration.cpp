@@ -7,31 +7,11 @@
 
 namespace tessera::dpm {
 
-float best_threshold(const learn::Matches& matches, float lowest) {
-  constexpr double blur = 0.1;
-  constexpr float step = 1.0F / 64;
-  constexpr float highest = 2;
-  std::pair best{0.0, lowest};
-  for (int steps = 0; lowest + static_cast<float>(steps) * step < highest; ++steps) {
-    const float threshold = lowest + static_cast<float>(steps) * step;
-    const auto passing = [&](const std::vector<float>& scores) {
-      double count = 0;
-      for (const float score : scores) count += 1 / (1 + std::exp((threshold - score) / blur));
-      return count;
-    };
-    const double hits = passing(matches.hits);
-    const double f1 = 2 * hits / (hits + passing(matches.misses) + static_cast<double>(matches.objects));
-    if (f1 > best.first) best = {f1, threshold};
-  }
-  return best.second;
-}
-
-Calibration calibrate(engine::Context& context, const engine::Source<PlanarImage>& images, const Truth& truth,
-                      const Target& target) {
+HeldOutScores score_held_out(engine::Context& context, const engine::Source<PlanarImage>& images, const Truth& truth,
+                             const Target& target) {
   constexpr double overlap = 0.5;
   constexpr double pruned_share = 0.97;
-  constexpr float prefilter_margin = 0.1F;
-  const Sampling sampling{.one_in = 64};
+  const Sampling sampling{.one_in = target.prefilter ? 64U : 0U};
   const ScanMemory memory(context);
   auto settings = memory.settings(Precision::exact);
   settings.prunes = false;
@@ -39,40 +19,66 @@ Calibration calibrate(engine::Context& context, const engine::Source<PlanarImage
 
   learn::Matches own;
   std::vector<float> sampled;
-  std::vector<std::array<float, 2>> of_hits;  // the model's score, and the pre-filter's
+  std::vector<HeldOutScores::Hit> hits;
   for_each_image(context, images, [&](Index image, const PlanarImage& planar) {
     auto scan = detector.scan(planar, sampling);
     for (const auto& candidate : scan.candidates) {
-      if (sampling.draws(candidate.component, candidate.position)) sampled.push_back(candidate.prefilter_score);
+      if (target.prefilter && sampling.draws(candidate.component, candidate.position))
+        sampled.push_back(candidate.prefilter_score);
     }
     std::erase_if(scan.candidates, [&](const Candidate& candidate) { return candidate.score <= target.threshold; });
     const auto detections = rank_candidates(detector.targets(), scan).front().suppress(overlap);
     for (auto detection = detections.begin();
          const auto verdict : match_detections(scan, detections, truth.at(image).front(), own)) {
       const auto& candidate = scan.candidates[detection++->candidate];
-      if (verdict == learn::Verdict::true_positive) of_hits.push_back({candidate.score, candidate.prefilter_score});
+      if (verdict == learn::Verdict::true_positive && target.prefilter)
+        hits.push_back({candidate.score, candidate.prefilter_score});
     }
   });
 
   auto& team = context.team();
-  const auto accuracy = own.pooled(team);
-  learn::Matches all{accuracy.objects, accuracy.hits, gather_values(team, own.misses)};
-  std::ranges::sort(all.misses);
-  Calibration found{best_threshold(all, target.threshold), no_score, all.objects, accuracy.average_precision()};
-  const auto passing = [&](const std::vector<float>& scores) {
-    return static_cast<double>(
-        std::ranges::count_if(scores, [&](float score) { return score > found.working_threshold; }));
-  };
-  found.precision = passing(all.hits) / (passing(all.hits) + passing(all.misses));
-  found.recall = passing(all.hits) / static_cast<double>(all.objects);
-
+  team.sum(std::span(&own.objects, 1));
+  HeldOutScores all{{own.objects, gather_values(team, own.hits), gather_values(team, own.misses)},
+                    gather_values(team, hits)};
   sampled = gather_values(team, sampled);
   std::ranges::sort(sampled);
   if (!sampled.empty())
-    found.prefilter_threshold = sampled[static_cast<std::size_t>(pruned_share * static_cast<double>(sampled.size()))];
-  for (const auto& [score, prefilter_score] : gather_values(team, of_hits)) {
-    if (score > found.working_threshold)
-      found.prefilter_threshold = std::min(found.prefilter_threshold, prefilter_score - prefilter_margin);
+    all.pruning_threshold = sampled[static_cast<std::size_t>(pruned_share * static_cast<double>(sampled.size()))];
+  return all;
+}
+
+float break_even_threshold(const learn::Matches& matches, float lowest) {
+  constexpr double blur = 0.1;
+  constexpr float step = 1.0F / 64;
+  const auto passing = [](const std::vector<float>& scores, float threshold) {
+    double count = 0;
+    for (const float score : scores) count += 1 / (1 + std::exp((threshold - score) / blur));
+    return count;
+  };
+  float threshold = lowest;
+  while (passing(matches.hits, threshold) + passing(matches.misses, threshold) > static_cast<double>(matches.objects))
+    threshold += step;
+  return threshold;
+}
+
+Calibration calibrate(HeldOutScores scores, float lowest) {
+  constexpr float prefilter_margin = 0.1F;
+  auto& matches = scores.matches;
+  // Sorted, the sums do not depend on which rank had which image.
+  std::ranges::sort(matches.hits, std::greater());
+  std::ranges::sort(matches.misses);
+  const learn::PrecisionRecall curve{matches.objects, matches.hits, learn::count_misses(matches.hits, matches.misses)};
+  Calibration found{break_even_threshold(matches, lowest), scores.pruning_threshold, matches.objects,
+                    curve.average_precision()};
+  const auto passing = [&](const std::vector<float>& own) {
+    return static_cast<double>(
+        std::ranges::count_if(own, [&](float score) { return score > found.working_threshold; }));
+  };
+  found.precision = passing(matches.hits) / (passing(matches.hits) + passing(matches.misses));
+  found.recall = passing(matches.hits) / static_cast<double>(matches.objects);
+  for (const auto& hit : scores.hits) {
+    if (hit.score > found.working_threshold)
+      found.prefilter_threshold = std::min(found.prefilter_threshold, hit.prefilter_score - prefilter_margin);
   }
   return found;
 }

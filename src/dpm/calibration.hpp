@@ -4,7 +4,25 @@
 
 namespace tessera::dpm {
 
-/// The thresholds of a new model, and how it fared on the images that they come from.
+/// How a model fares on annotated images that it was not trained on. Every rank has all of it.
+struct HeldOutScores {
+  /// A true positive.
+  struct Hit {
+    float score;
+    float prefilter_score;
+  };
+
+  learn::Matches matches;
+  // These two are only for a model with a pre-filter.
+  std::vector<Hit> hits;
+  float pruning_threshold = no_score;  ///< the pre-filter's score that 97% of all hypotheses stay under
+};
+
+/// Collective.
+HeldOutScores score_held_out(engine::Context& context, const engine::Source<PlanarImage>& images, const Truth& truth,
+                             const Target& target);
+
+/// The thresholds of a new model, and how they fare on the scores that they come from.
 struct Calibration {
   float working_threshold = 0;
   float prefilter_threshold = 0;
@@ -14,12 +32,12 @@ struct Calibration {
   double recall = 0;
 };
 
-/// Collective. `images` are annotated, and the target, which has a pre-filter, was not trained on them.
-Calibration calibrate(engine::Context& context, const engine::Source<PlanarImage>& images, const Truth& truth,
-                      const Target& target);
+/// The scores are of detections above `lowest`.
+Calibration calibrate(HeldOutScores scores, float lowest);
 
-/// The threshold above `lowest` that gives the best F1, if each score may as well have been a little higher or lower.
-/// Where no false positive outscores a true one, it thus lies in the middle of the gap.
-float best_threshold(const learn::Matches& matches, float lowest);
+/// The threshold, from `lowest` up, that as many detections pass as there are objects, so that precision equals recall.
+/// The best F1 lies near it, but on so flat a peak that a few dozen objects do not show where. Each score may as well
+/// have been a little higher or lower, so where true and false positives do not mingle, it lies in the gap's middle.
+float break_even_threshold(const learn::Matches& matches, float lowest);
 
 }  // namespace tessera::dpm

@@ -27,7 +27,8 @@ constexpr float min_quadratic_weight = 0.03F;
 struct TrainingPlan {
   std::map<Index, std::vector<Box>> boxes;  ///< by image
   Index box_count = 0;
-  std::set<Index> held_out;
+  /// Of the images with boxes, for cross-validation. The first is held out until the last rounds.
+  std::vector<std::set<Index>> folds;
   Mixture roots;
   double cost = 0;
   std::vector<std::string> warnings;
@@ -65,7 +66,8 @@ void choose_boxes(const TrainingSet& set, Index max_boxes, TrainingPlan& plan) {
 TrainingPlan plan_training(const TrainingSet& set, const TrainingSettings& settings) {
   constexpr Index boxes_for_a_component = 200;
   constexpr Index default_max_components = 3;
-  constexpr Index max_held_out = 100;
+  constexpr Index max_folds = 5;
+  constexpr Index enough_scored = 100;  // images; a large set has them in its first fold
   TrainingPlan plan;
   choose_boxes(set, settings.examples, plan);
   const Index components = settings.components.value_or(
@@ -82,8 +84,9 @@ TrainingPlan plan_training(const TrainingSet& set, const TrainingSettings& setti
     draws.emplace_back(Random(settings.seed, Purpose::dpm_held_out, image).uniform(), image);
   }
   std::ranges::sort(draws);
-  draws.resize(std::clamp<Index>(std::ssize(draws) / 5, 1, max_held_out));
-  for (const auto& [draw, image] : draws) plan.held_out.insert(image);
+  const Index fold_size = std::clamp<Index>(std::ssize(draws) / max_folds, 1, enough_scored);
+  plan.folds.resize(std::min({max_folds, std::ssize(draws), divide_up(enough_scored, fold_size)}));
+  for (Index i = 0; i < std::ssize(plan.folds) * fold_size; ++i) plan.folds[i / fold_size].insert(draws[i].second);
   plan.roots = design_mixture(boxes, static_cast<int>(components));
   // Release 5's cost suits some thousand boxes. Fewer need more, or the weights would stay too small to reach the
   // margin.
@@ -95,9 +98,9 @@ TrainingPlan plan_training(const TrainingSet& set, const TrainingSettings& setti
 struct TrainerState {
   Index step = 0;
   Mixture mixture;
-  Mixture roots;  ///< as they were before the parts came
-  Entries cache;  ///< the positives, then the negatives
-  Calibration calibration;
+  Mixture roots;         ///< as they were before the parts came
+  Entries cache;         ///< the positives, then the negatives
+  HeldOutScores scores;  ///< of the folds so far
   std::vector<TrainingRound> rounds;
   std::vector<double> objectives;
 
@@ -108,6 +111,9 @@ struct TrainerState {
       visit(own->weights);
       visit(own->centre);
     }
+    visit(state.scores.matches.hits);
+    visit(state.scores.matches.misses);
+    visit(state.scores.hits);
     visit(state.rounds);
     visit(state.objectives);
   }
@@ -115,7 +121,8 @@ struct TrainerState {
   [[nodiscard]] std::string bytes() const {
     StateWriter writer;
     writer.add(step);
-    writer.add(calibration);
+    writer.add(scores.matches.objects);
+    writer.add(scores.pruning_threshold);
     for_each_array(*this, [&](const auto& values) {
       writer.add(std::ssize(values));
       writer.add_values(values);
@@ -127,7 +134,8 @@ struct TrainerState {
   void restore(const std::string& saved) {
     StateReader reader(saved);
     step = reader.take<Index>();
-    calibration = reader.take<Calibration>();
+    scores.matches.objects = reader.take<Index>();
+    scores.pruning_threshold = reader.take<float>();
     for_each_array(*this,
                    [&]<class T>(std::vector<T>& values) { values = reader.take_values<T>(reader.take<Index>()); });
     cache = read_entries(reader);
@@ -137,7 +145,7 @@ struct TrainerState {
 
 class ModelTrainer {
  public:
-  enum class Step { first_roots, round, first_parts, calibrate, last_round };
+  enum class Step { first_roots, round, first_parts, first_fold, last_round, other_folds };
 
   ModelTrainer(engine::Context& context, const TrainingSet& set, const TrainingSettings& settings,
                const TrainingPlan& plan)
@@ -147,9 +155,14 @@ class ModelTrainer {
 
   void run(Step step, const std::string& label) {
     label_ = label;
-    if (step == Step::calibrate) {
-      const auto images = own_images([&](Index image) { return plan_.held_out.contains(image); });
-      state.calibration = calibrate(context_, set_.pass(images, label + "threshold"), set_.truth, target());
+    if (step == Step::first_fold) {
+      state.scores = score_fold(plan_.folds.front(), target({}));
+      return;
+    }
+    if (step == Step::other_folds) {
+      // The pre-filter has learnt from these, so they say nothing of its threshold.
+      for (const auto& fold : std::span(plan_.folds).subspan(1))
+        state.scores.matches.add(score_fold(fold, {model_without(fold), curve_threshold}).matches);
       return;
     }
     if (step == Step::first_parts) {
@@ -170,12 +183,12 @@ class ModelTrainer {
     optimise(round);
   }
 
-  [[nodiscard]] Target target() const {
+  [[nodiscard]] Target target(const Calibration& calibration) const {
     Target target{state.mixture.model(search_interval, true), curve_threshold, state.roots.prefilter()};
     target.model.name = target.model.object_class = set_.object_class;
     target.model.threshold = curve_threshold;
-    target.model.working_threshold = state.calibration.working_threshold;
-    target.prefilter->threshold = state.calibration.prefilter_threshold;
+    target.model.working_threshold = calibration.working_threshold;
+    target.prefilter->threshold = calibration.prefilter_threshold;
     return target;
   }
 
@@ -191,7 +204,26 @@ class ModelTrainer {
   }
 
   [[nodiscard]] bool learns_from(Index image, Step step) const {
-    return step == Step::last_round || !plan_.held_out.contains(image);
+    return step == Step::last_round || !plan_.folds.front().contains(image);
+  }
+
+  HeldOutScores score_fold(const std::set<Index>& fold, const Target& target) {
+    const auto images = own_images([&](Index image) { return fold.contains(image); });
+    return score_held_out(context_, set_.pass(images, label_ + "threshold"), set_.truth, target);
+  }
+
+  /// The model that the cache gives without these images' examples. It takes one optimisation, and no mining.
+  Model model_without(const std::set<Index>& images) {
+    const Timers::Busy busy(context_.timers(), Activity::compute);
+    Entries others;
+    std::ranges::copy_if(state.cache, std::back_inserter(others), [&](const learn::SvmEntry& own) {
+      return !images.contains(own.head.key[own.head.label > 0 ? 1 : 0]);
+    });
+    auto mixture = state.mixture;
+    // The solver stops short of the minimum, and from the whole set's weights would keep a trace of those images.
+    std::ranges::fill(mixture.weights, 0.0F);
+    learn::solve_svm(others, svm_settings(), mixture.weights, context_.stop());
+    return mixture.model(search_interval, true);
   }
 
   [[nodiscard]] Detector detector_for(const ScanMemory& memory, int interval, float threshold) const {
@@ -268,16 +300,19 @@ class ModelTrainer {
     return pool_entries(context_.team(), std::move(own), room);
   }
 
+  [[nodiscard]] learn::SvmSettings svm_settings() const {
+    // A positive stands for its mirror image too, and weighs twice a negative, as in release 5.
+    return {.positive_cost = 4 * plan_.cost,
+            .negative_cost = plan_.cost,
+            .bounded = state.mixture.quadratic_costs(),
+            .lower_bound = min_quadratic_weight,
+            .seed = settings_.seed};
+  }
+
   /// Every rank solves the same problem, which takes less time than to share the work would.
   void optimise(TrainingRound round) {
     const Timers::Busy busy(context_.timers(), Activity::compute);
-    // A positive stands for its mirror image too, and weighs twice a negative, as in release 5.
-    const learn::SvmSettings svm{.positive_cost = 4 * plan_.cost,
-                                 .negative_cost = plan_.cost,
-                                 .bounded = state.mixture.quadratic_costs(),
-                                 .lower_bound = min_quadratic_weight,
-                                 .seed = settings_.seed};
-    const auto objectives = learn::solve_svm(state.cache, svm, state.mixture.weights, context_.stop());
+    const auto objectives = learn::solve_svm(state.cache, svm_settings(), state.mixture.weights, context_.stop());
     state.objectives.insert(state.objectives.end(), objectives.begin(), objectives.end());
     round.moves = std::ssize(objectives);
     round.support_vectors =
@@ -296,7 +331,8 @@ class ModelTrainer {
   std::string label_;
 };
 
-/// The negatives may be there twice while the ranks pool them, or while a checkpoint is written.
+/// The negatives may be there twice while the ranks pool them, while a fold is left out, or while a checkpoint is
+/// written.
 Index cache_bytes(const TrainingPlan& plan, const TrainingSettings& settings) {
   auto largest = plan.roots;
   if (settings.part_count != 0) largest.add_parts(settings.part_count, settings.part_size);
@@ -319,8 +355,7 @@ TrainedModel train_model(engine::Context& context, const TrainingSet& set, const
     steps.push_back(Step::first_parts);
     steps.insert(steps.end(), settings.rounds, Step::round);
   }
-  // The thresholds hardly move once the model has learnt the held-out images too.
-  steps.insert(steps.end(), {Step::calibrate, Step::last_round, Step::last_round});
+  steps.insert(steps.end(), {Step::first_fold, Step::last_round, Step::last_round, Step::other_folds});
 
   ModelTrainer trainer(context, set, settings, plan);
   auto& state = trainer.state;
@@ -336,8 +371,17 @@ TrainedModel train_model(engine::Context& context, const TrainingSet& set, const
                     "image was skipped",
                     missed, plan.box_count));
   }
-  return {trainer.target(), state.calibration, plan.cost,        plan.box_count, std::ssize(plan.held_out),
-          resumed_after,    state.rounds,      state.objectives, plan.warnings};
+  const auto calibration = calibrate(state.scores, curve_threshold);
+  const Index scored_images = std::ssize(plan.folds) * std::ssize(plan.folds.front());
+  return {trainer.target(calibration),
+          calibration,
+          plan.cost,
+          plan.box_count,
+          scored_images,
+          resumed_after,
+          state.rounds,
+          state.objectives,
+          plan.warnings};
 }
 
 }  // namespace tessera::dpm

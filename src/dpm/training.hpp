@@ -43,9 +43,9 @@ struct TrainedModel {
   Target target;
   Calibration calibration;
   double cost;
-  Index boxes;  ///< that are large enough, and not marked difficult
-  Index held_out_images;
-  Index resumed_after;  ///< so many rounds
+  Index boxes;            ///< that are large enough, and not marked difficult
+  Index held_out_images;  ///< in all folds
+  Index resumed_after;    ///< so many rounds
   std::vector<TrainingRound> rounds;
   std::vector<double> objectives;
   std::vector<std::string> warnings;

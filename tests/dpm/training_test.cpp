@@ -54,10 +54,15 @@ TEST(Mixture, TheWeightsTimesAnExampleAreTheDetectorsScore) {
   }
 }
 
-TEST(Calibration, TheThresholdLiesMidwayInAGapAndGivesUpAStrayObject) {
-  EXPECT_NEAR(dpm::best_threshold({2, {1, 1}, {-0.5F, -0.5F}}, -1.2F), 0.25, 0.02);
-  const float threshold = dpm::best_threshold({4, {1, 0.9F, 0.8F, -1}, std::vector(10, -0.8F)}, -1.2F);
-  EXPECT_THAT(threshold, AllOf(::testing::Gt(-0.5), ::testing::Lt(0.5)));
+TEST(Calibration, AsManyDetectionsPassTheThresholdAsThereAreObjects) {
+  EXPECT_NEAR(dpm::break_even_threshold({2, {1, 1}, {-0.5F, -0.5F}}, -1.2F), 0.25, 0.02);
+  // The best F1 is that of the first two alone. Four pass between the second false positive and the third true one.
+  const auto found = dpm::calibrate({{4, {3, 2.5F, -0.5F}, {1, 0.5F}}, {{3, 0.7F}, {-0.5F, -2}}, 0.8F}, -1.2F);
+  EXPECT_NEAR(found.working_threshold, 0, 0.02);
+  EXPECT_THAT((std::array{found.precision, found.recall}), ElementsAre(0.5, 0.5));
+  // The pre-filter spares the true positive that passes, and no other.
+  EXPECT_FLOAT_EQ(found.prefilter_threshold, 0.6F);
+  EXPECT_EQ(dpm::break_even_threshold({3, {1}, {0}}, -1.2F), -1.2F);
 }
 
 }  // namespace
