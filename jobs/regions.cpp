@@ -66,17 +66,19 @@ void add_region_table(engine::Result& result, const io::CubeFile& file, const st
   if (!places.is_known || places.is_wgs84) left_out.insert(left_out.end(), {"regions/easting", "regions/northing"});
   const auto spec = result.table_spec("region", left_out);
 
-  std::vector<float> peaks;
-  std::vector<float> means;
-  std::vector<std::int32_t> targets;
+  std::vector<float> peaks(regions.size());
+  std::vector<float> means(regions.size());
+  std::vector<std::int32_t> targets(regions.size());
   std::array<std::vector<Index>, 7> counts;
-  for (const auto& region : regions) {
-    peaks.push_back(region.peak);
-    means.push_back(static_cast<float>(region.sum / static_cast<double>(region.pixels)));
-    targets.push_back(region.plane);
+  for (auto& column : counts) column.resize(regions.size());
+  for (std::size_t row = 0; row < regions.size(); ++row) {
+    const auto& region = regions[row];
+    peaks[row] = region.peak;
+    means[row] = static_cast<float>(region.sum / static_cast<double>(region.pixels));
+    targets[row] = region.plane;
     const std::array values{region.pixels,    region.line,         region.sample,     region.first_line,
                             region.last_line, region.first_sample, region.last_sample};
-    for (std::size_t i = 0; i < values.size(); ++i) counts[i].push_back(values[i]);
+    for (std::size_t i = 0; i < values.size(); ++i) counts[i][row] = values[i];
   }
   using engine::Table;
   std::vector<Table::Values> columns;
@@ -98,10 +100,6 @@ void RegionOptions::declare(Fields& fields) {
   fields.add("min_pixels", min_pixels, "The smallest region that is listed", {.min = 1});
   fields.add("truth", truth, "One band of the cube's size that is not 0 at the targets; gives the AUC and a ROC curve",
              {.takes_file = true});
-}
-
-std::vector<Path> RegionOptions::files() const {
-  return truth.empty() ? std::vector<Path>() : io::cube_files(io::SpectraSource(truth).path);
 }
 
 Schema regions_schema(const std::string& units, const std::string& targets) {

@@ -17,8 +17,6 @@ struct RegionOptions {
   std::string truth{};
 
   void declare(Fields& fields);
-  /// For `files_read`.
-  [[nodiscard]] std::vector<Path> files() const;
 };
 
 /// /regions, /threshold and /roc, for scores in these `units`. `targets` is the dimension that names the planes, in a

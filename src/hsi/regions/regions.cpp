@@ -4,9 +4,8 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <tuple>
-
-#include "base/matrix.hpp"
 
 namespace tessera::hsi {
 namespace {
@@ -14,9 +13,10 @@ namespace {
 /// A rank sends about so many runs at a time.
 constexpr Index runs_per_message = 16384;
 
-bool is_stronger(const Region& one, const Region& other) {
-  return std::tie(other.peak, one.line, one.sample) < std::tie(one.peak, other.line, other.sample);
-}
+constexpr auto is_stronger = [](const Region& one, const Region& other) {
+  if (one.peak != other.peak) return one.peak > other.peak;
+  return std::tie(one.line, one.sample) < std::tie(other.line, other.sample);
+};
 
 void absorb(Region& whole, const Region& part) {
   if (is_stronger(part, whole))
@@ -30,35 +30,75 @@ void absorb(Region& whole, const Region& part) {
   whole.last_sample = std::max(whole.last_sample, part.last_sample);
 }
 
-/// Appends the runs of one line, each as a region of its own. `limits` are strengths, and none is below `lowest`.
-void find_runs(const ScoreMap::Piece& piece, Index row, Index samples, std::span<const double> limits, float lowest,
-               std::vector<Region>& runs) {
-  constexpr Index block = 64;
-  const float* const strengths = &piece.strengths[row * samples];
-  const Index line = piece.lines.first + row;
-  for (Index first = 0; first < samples; first += block) {
-    const Index end = std::min(first + block, samples);
-    int candidates = 0;
-    for (Index sample = first; sample < end; ++sample) candidates += strengths[sample] >= lowest ? 1 : 0;
-    if (candidates == 0) continue;
-    for (Index sample = first; sample < end; ++sample) {
-      const float strength = strengths[sample];
-      const std::int32_t plane = piece.planes.empty() ? 0 : piece.planes[row * samples + sample];
-      if (!(strength > limits[plane])) continue;
-      const Region pixel{1, strength, strength, plane, line, sample, line, line, sample, sample};
-      if (!runs.empty() && runs.back().line == line && runs.back().last_sample == sample - 1) {
-        absorb(runs.back(), pixel);
-      } else {
-        runs.push_back(pixel);
+/// Finds the runs of passing pixels in a rank's lines, each as a region of its own.
+class RunFinder {
+ public:
+  RunFinder(ScoreMap& map, std::span<const double> thresholds) : map_(map), passing_(map.samples) {
+    for (const double threshold : thresholds) {
+      limits_.push_back(map.sign() * threshold);
+      lowest_ = std::fmin(lowest_, static_cast<float>(limits_.back()));
+    }
+    limits_.push_back(HUGE_VAL);  // for the pixels that do not pass their noise
+  }
+
+  /// Calls `visit` for each run of the next line. False if there is no such line.
+  template <class Visit>
+  bool next_line(const Visit& visit) {
+    if (row_ == piece_.lines.count) {
+      if (pieces_begun_ == map_.pieces()) return false;
+      piece_ = map_.piece(pieces_begun_++);
+      row_ = 0;
+    }
+    const Index line = piece_.lines.first + row_;
+    const Index origin = row_++ * map_.samples;
+    const Index count = list_passing(origin);
+    const auto pixel_at = [&](Index sample) {
+      const float strength = piece_.strengths[origin + sample];
+      return Region{1, strength, strength, plane_of(origin + sample), line, sample, line, line, sample, sample};
+    };
+    for (Index i = 0; i < count;) {
+      auto run = pixel_at(passing_[i]);
+      while (++i < count && passing_[i] == run.last_sample + 1) absorb(run, pixel_at(passing_[i]));
+      visit(run);
+    }
+    return true;
+  }
+
+ private:
+  [[nodiscard]] std::int32_t plane_of(Index pixel) const { return piece_.planes.empty() ? 0 : piece_.planes[pixel]; }
+
+  /// Fills `passing_` for the line that starts at that pixel, and returns how many pass. Most blocks have none. In the
+  /// others, which pixels pass is too near chance to branch on.
+  Index list_passing(Index origin) {
+    constexpr Index block = 64;
+    const float* const strengths = &piece_.strengths[origin];
+    Index count = 0;
+    for (Index first = 0; first < map_.samples; first += block) {
+      const Index end = std::min(first + block, map_.samples);
+      int candidates = 0;
+      for (Index sample = first; sample < end; ++sample) candidates += strengths[sample] >= lowest_ ? 1 : 0;
+      if (candidates == 0) continue;
+      for (Index sample = first; sample < end; ++sample) {
+        passing_[count] = sample;
+        count += strengths[sample] > limits_[plane_of(origin + sample)] ? 1 : 0;
       }
     }
+    return count;
   }
-}
+
+  ScoreMap& map_;
+  std::vector<double> limits_;  ///< each plane's threshold, as a strength
+  float lowest_ = std::numeric_limits<float>::infinity();
+  std::vector<Index> passing_;  ///< samples
+  ScoreMap::Piece piece_{};
+  Index pieces_begun_ = 0;
+  Index row_ = 0;  ///< of the piece
+};
 
 /// Joins runs, which come in reading order, into regions. It holds only those that reach the last two lines.
 class Labeller {
  public:
-  explicit Labeller(Index min_pixels) : min_pixels_(min_pixels) {}
+  explicit Labeller(Index min_pixels) : min_pixels_(min_pixels) { found_.strongest.reserve(max_held); }
 
   void add(const Region& run) {
     if (run.line != line_) {
@@ -88,6 +128,8 @@ class Labeller {
   }
 
  private:
+  static constexpr Index max_held = max_listed_regions / 4 * 5;
+
   struct Span {
     Index first;
     Index last;
@@ -106,25 +148,27 @@ class Labeller {
 
   /// Closes the regions that the current line does not reach, and numbers the others anew.
   void end_line() {
-    std::vector<Index> labels(open_.size(), -1);
-    std::vector<Region> reached;
+    labels_.assign(open_.size(), -1);
+    reached_.clear();
     for (auto& span : current_) {
       const Index old = root(span.label);
-      if (labels[old] < 0) {
-        labels[old] = std::ssize(reached);
-        reached.push_back(open_[old]);
+      if (labels_[old] < 0) {
+        labels_[old] = std::ssize(reached_);
+        reached_.push_back(open_[old]);
       }
-      span.label = labels[old];
+      span.label = labels_[old];
     }
     for (Index label = 0; label < std::ssize(open_); ++label) {
-      if (parents_[label] != label || labels[label] >= 0 || open_[label].pixels < min_pixels_) continue;
+      if (parents_[label] != label || labels_[label] >= 0 || open_[label].pixels < min_pixels_) continue;
       ++found_.count;
       found_.strongest.push_back(open_[label]);
-      if (std::ssize(found_.strongest) > max_listed_regions / 4 * 5) keep_strongest();
+      if (std::ssize(found_.strongest) == max_held) keep_strongest();
     }
-    open_ = std::move(reached);
-    parents_ = first_indices(std::ssize(open_));
-    above_ = std::exchange(current_, {});
+    open_.swap(reached_);
+    parents_.resize(open_.size());
+    std::iota(parents_.begin(), parents_.end(), Index{0});
+    above_.swap(current_);
+    current_.clear();
     passed_ = 0;
   }
 
@@ -136,33 +180,21 @@ class Labeller {
   std::vector<Region> open_;
   std::vector<Index> parents_;
   FoundRegions found_;
+  // For `end_line` alone, which would otherwise allocate them for every line.
+  std::vector<Index> labels_;
+  std::vector<Region> reached_;
 };
 
 }  // namespace
 
 FoundRegions find_regions(Team& team, ScoreMap& map, std::span<const double> thresholds, Index min_pixels) {
-  std::vector<double> limits;
-  float lowest = std::numeric_limits<float>::infinity();
-  for (const double threshold : thresholds) {
-    limits.push_back(map.sign() * threshold);
-    lowest = std::fmin(lowest, static_cast<float>(limits.back()));
-  }
-  limits.push_back(HUGE_VAL);  // for the pixels that do not pass their noise
-
-  // All ranks search at once, and the first joins their runs in the order of the lines.
+  // All ranks search at once, and the first joins their runs in the order of the lines, its own as it finds them.
+  RunFinder finder(map, thresholds);
   Labeller labeller(min_pixels);
   std::vector<Region> runs;
-  ScoreMap::Piece piece{};
-  Index pieces_begun = 0;
-  Index row = 0;
-  while (true) {
-    while (std::ssize(runs) < runs_per_message && (row < piece.lines.count || pieces_begun < map.pieces())) {
-      if (row == piece.lines.count) {
-        piece = map.piece(pieces_begun++);
-        row = 0;
-      }
-      find_runs(piece, row++, map.samples, limits, lowest, runs);
-    }
+  const auto take = [&](const Region& run) { team.rank() == 0 ? labeller.add(run) : runs.push_back(run); };
+  for (bool has_lines = true;;) {
+    while (has_lines && std::ssize(runs) < runs_per_message) has_lines = finder.next_line(take);
     const Index sender = team.min(runs.empty() ? team.size() : team.rank());
     if (sender == team.size()) break;
     std::string message;
