@@ -37,7 +37,7 @@ def main(header: str, result: str, noise: str, output: str, threads: str) -> Non
             sensitivity = x @ (absorption * weights).astype(np.float32)
             variances = np.square(a * np.sqrt(np.maximum(x + b, 0)) + c)
             uncertainty = np.sqrt(variances @ (weights**2).astype(np.float32)) / abs(sensitivity)
-            maps[:, column] = centred @ weights, sensitivity, uncertainty
+            maps[:, column] = centred @ weights, sensitivity * (1 - len(bands) / lines), uncertainty
 
     with ThreadPoolExecutor(int(threads)) as pool:
         list(pool.map(filter_block, range(0, samples, BLOCK)))

@@ -204,13 +204,17 @@ hsi::Scene& CubeTask::scene() {
   return scene_;
 }
 
-void CubeTask::use_only(const std::vector<Index>& bands) {
+void CubeTask::use_only(const std::vector<Index>& bands, const std::string& cause) {
   require(!is_open_, "bands are flagged after the scene was opened");
-  auto others = first_indices(cube().layout.bands);
-  std::erase_if(others, [&](Index band) {
-    return std::ranges::count(bands, band) > 0 && !std::ranges::binary_search(cube().flagged_bands, band);
-  });
-  file.cube.flagged_bands = others;
+  auto& flagged = file.cube.flagged_bands;
+  auto& unused = unused_bands_[cause];
+  for (Index band = 0; band < cube().layout.bands; ++band) {
+    if (std::ranges::count(bands, band) > 0 || std::ranges::count(flagged, band) > 0) continue;
+    flagged.push_back(band);
+    unused.push_back(band);
+  }
+  std::ranges::sort(flagged);
+  std::ranges::sort(unused);
 }
 
 const hsi::Measurement& CubeTask::measure(hsi::ScreenSettings screening) {
@@ -278,6 +282,12 @@ Json CubeTask::summary() {
                  {"serial_seconds", scene_.serial_seconds},
                  {"warnings", warnings}};
   fields.update(dropped_fields(measured.dropped, cube()));
+  auto flagged = measured.dropped.flagged;
+  for (const auto& entry : unused_bands_) {
+    set_dropped(fields, entry.first, cube(), entry.second);
+    std::erase_if(flagged, [&](Index band) { return std::ranges::binary_search(entry.second, band); });
+  }
+  set_dropped(fields, "flagged", cube(), flagged);
   set_wavelength_range(fields, cube(), measured.moments.bands);
   if (!file.variable.empty()) fields["variable"] = file.variable;
   return fields;
@@ -317,6 +327,7 @@ std::string describe_dropped(const Json& summary) {
                                     {"often_no_data", "no-data or saturated in many pixels"},
                                     {"noise", "noise"},
                                     {"uncovered", "not in the spectra or the background"},
+                                    {"outside_windows", "outside the gas's windows or its table"},
                                     {"dependent", "combinations of the others"}}) {
     const auto bands = summary.at("dropped_because").value(key, std::vector<Index>{});
     const auto ends_nm = summary.value("dropped_wavelengths_nm", Json::object()).value(key, std::vector<double>{});

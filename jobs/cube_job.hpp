@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -90,8 +91,9 @@ class CubeTask {
   /// and `settings`.
   hsi::Scene& scene();
   [[nodiscard]] const Cube& cube() const { return file.cube; }
-  /// Flags all other bands, so that they are neither screened nor measured. Goes before `scene`.
-  void use_only(const std::vector<Index>& bands);
+  /// Flags all other bands, so that they are neither screened nor measured. Goes before `scene`. The summary lists
+  /// them under `cause`, apart from those that the file or the user flagged.
+  void use_only(const std::vector<Index>& bands, const std::string& cause = "uncovered");
 
   /// As `Scene`'s own, but for `screens`, which the options decide.
   const hsi::Measurement& measure(hsi::ScreenSettings screening = {});
@@ -120,6 +122,7 @@ class CubeTask {
   Run& run_;
   bool screens_;
   hsi::Scene& scene_;
+  std::map<std::string, std::vector<Index>> unused_bands_;  ///< by the cause that `use_only` was given
   bool is_open_ = false;
   bool has_image_dimensions_ = false;
 };

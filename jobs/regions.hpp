@@ -51,6 +51,8 @@ class Regions {
   /// Each rank must write consecutive lines in order, and later ranks later lines, as `deal_lines` has it.
   /// A second call starts afresh.
   WriteLines watch(WriteLines write);
+  /// For scores that are chi-square within one cover, once the bands are known.
+  void set_degrees_of_freedom(Index count) { map_.degrees_of_freedom = count; }
 
   /// Collective, after the last tile. Adds the datasets, and returns the summary's `regions`, `threshold` (the
   /// strictest, if each target has its own) and, with a truth, `auc`. Warnings go to the team.

@@ -7,8 +7,8 @@
 #include "hsi/cover/line_sample.hpp"
 #include "hsi/cover/mesma.hpp"
 #include "hsi/cover/monte_carlo.hpp"
+#include "hsi/pixel_sample.hpp"
 #include "io/spectra/classes.hpp"
-#include "jobs/band_wavelengths.hpp"
 #include "jobs/cube_job.hpp"
 #include "jobs/presentations.hpp"
 #include "jobs/summary_fields.hpp"
@@ -49,8 +49,10 @@ struct CoverOptions {
     fields.add("normalise_shade", mesma.normalises_shade,
                "MESMA: divide the fractions by their sum, so that shade takes none");
     fields.add("draws", draws.draws, "Monte Carlo: how many times spectra are drawn", {2, 1000});
-    fields.add("draw_size", draws.spectra, "Monte Carlo: the spectra in a draw, shared evenly among the classes",
-               {1, 256});
+    fields.add(
+        "draw_size", draws.spectra,
+        "Monte Carlo: the spectra in a draw, shared evenly among the classes. auto: 30, but at most half of any class",
+        {1, 256, {"auto"}});
     cube.declare(fields);
   }
 };
@@ -149,8 +151,7 @@ void refuse_unless_reflectance(const Cube& cube, const hsi::Moments& moments) {
   if (brightest <= 2) return;
   throw InputError(
       fmt::format("{}: a band's mean is {:.4g}, but MESMA's limits are for reflectance from 0 to 1; give what a "
-                  "reflectance of 1 is "
-                  "stored as, such as --scale {}",
+                  "reflectance of 1 is stored as, such as --scale {}",
                   cube.name, brightest, brightest > 150 ? 10000 : 100));
 }
 
@@ -170,6 +171,23 @@ hsi::SceneCover map_cover(CubeTask& cube, const hsi::Library& library, const Set
 /// Single precision, as in the maps, hides the order in which the ranks' sums were added.
 double rms_residual(const hsi::SceneCover& cover) {
   return static_cast<float>(std::sqrt(cover.squared_residuals / static_cast<double>(cover.pixels)));
+}
+
+/// Collective. The cover leaves out these pixels, which as a rule are all of one or two kinds of ground.
+void warn_of_unmodelled(CubeTask& cube, const hsi::Library& library, const hsi::MesmaSettings& settings,
+                        double percent) {
+  constexpr double negligible_percent = 1;
+  if (percent < negligible_percent) return;
+  auto& scene = cube.scene();
+  const double dark_percent = 100 * hsi::share_too_dark(scene.sample(hsi::PixelSample::few_pixels),
+                                                        library.on_bands(scene.measurement().moments.bands), settings);
+  cube.warnings.push_back(fmt::format(
+      "no model passes for {:.0f}% of the pixels, which the cover leaves out; {}", percent,
+      2 * dark_percent > percent
+          ? "most are darker than --max-shade lets any spectrum be, as clear water and deep shadow are. Add spectra "
+            "of them to the library"
+          : "does the library hold the scene's materials, and are both in reflectance? A higher --max-rmse or "
+            "--max-shade, or a lower --min-shade, lets more pass"));
 }
 
 hsi::SceneCover run_mesma(Run& run, const CoverOptions& options, CubeTask& cube, const hsi::Library& library,
@@ -204,14 +222,7 @@ hsi::SceneCover run_mesma(Run& run, const CoverOptions& options, CubeTask& cube,
   const double modelled =
       100 * static_cast<double>(cover.pixels) / static_cast<double>(cube.scene().measurement().moments.pixels);
   figures.update({{"models", models}, {"modelled_percent", modelled}, {"mean_shade", cover.means.back()}});
-  constexpr double min_typical_percent = 75;
-  if (modelled < min_typical_percent) {
-    cube.warnings.push_back(fmt::format(
-        "no model passes for {:.0f}% of the pixels, which the cover leaves out; does the library hold the scene's "
-        "materials, and are both in reflectance? A higher --max-rmse or --max-shade, or a lower --min-shade, lets more "
-        "pass",
-        100 - modelled));
-  }
+  warn_of_unmodelled(cube, library, options.mesma, 100 - modelled);
   return cover;
 }
 
@@ -233,9 +244,11 @@ hsi::SceneCover run_monte_carlo(Run& run, const CoverOptions& options, CubeTask&
   run.result.add("drawn", select(library.rows, draws.members));
 
   figures.update({{"draws", options.draws.draws}, {"draw_size", draws.size()}});
-  if (draws.size() == library.spectra.rows())
-    cube.warnings.emplace_back(
-        "every draw holds the whole library, so /fraction_sd is 0; give more spectra, or a smaller --draw-size");
+  if (draws.size() == library.spectra.rows()) {
+    cube.warnings.push_back(
+        fmt::format("every draw holds the whole library, so /fraction_sd is 0; give {}",
+                    draws.size() == classes ? "several spectra of each class" : "a smaller --draw-size"));
+  }
   const double signal = std::sqrt(dot(moments.mean, moments.mean) / static_cast<double>(moments.mean.size()));
   constexpr double max_typical_share = 0.2;
   if (const double share = rms_residual(cover) / signal; share > max_typical_share) {
@@ -254,7 +267,6 @@ Json run_cover(Run& run, const CoverOptions& options) {
   // The solvers make two more copies, on the bands that remain.
   const auto copies = run.context.budget().take(
       engine::Pool::host, 3 * bytes_of<double>(std::ssize(library.spectra.values())), "the library");
-  const auto flagged = cube.cube().flagged_bands;
   cube.use_only(library.bands);
   run.result.add("class", classes.names);
   run.result.add_counting_dimension("spectrum", std::ssize(names));
@@ -269,10 +281,6 @@ Json run_cover(Run& run, const CoverOptions& options) {
   cube.add_bands(bands);
   run.result.add("class_spectra", library.on_bands(bands).class_means().values());
   auto summary = cube.summary();
-  std::vector<Index> uncovered;
-  std::ranges::set_difference(cube.cube().flagged_bands, flagged, std::back_inserter(uncovered));
-  set_dropped(summary, "flagged", cube.cube(), flagged);
-  set_dropped(summary, "uncovered", cube.cube(), uncovered);
   summary.update(figures);
   summary.update({{"rms_residual", rms_residual(cover)}, {"cover", cover_fields(classes.names, cover)}});
   return summary;

@@ -14,8 +14,6 @@
 namespace tessera {
 namespace {
 
-using hsi::plumes::min_pixels_per_band;
-
 struct PlumesOptions {
   Path absorption;
   Path noise;
@@ -56,13 +54,13 @@ Schema plumes_schema() {
   const auto curve = [](const char* name, const char* long_name, const char* units, const char* title) {
     return Dataset{name, {"band"}, long_name, units, Role::spectra, SampleType::float32, title, "", "wavelength"};
   };
-  return Schema{map("enhancement", "gas above the background", "ppm m", "Enhancement"),
-                map("sensitivity", "response of the filter to the gas, over that on ground of the mean brightness", "1",
-                    "Sensitivity"),
-                map("uncertainty", "standard deviation from the sensor's noise, over the sensitivity", "ppm m",
-                    "Uncertainty"),
-                curve("unit_absorption", "change in the logarithm of the radiance", "1/(ppm m)", "Unit absorption"),
-                curve("noise", "standard deviation of the noise at the background's mean radiance", "1", "Noise")} +
+  return Schema{
+             map("enhancement", "gas above the background", "ppm m", "Enhancement"),
+             map("sensitivity", "share of the pixel's gas that its enhancement shows", "1", "Sensitivity"),
+             map("uncertainty", "standard deviation of the enhancement over the sensitivity, from the sensor's noise",
+                 "ppm m", "Uncertainty"),
+             curve("unit_absorption", "change in the logarithm of the radiance", "1/(ppm m)", "Unit absorption"),
+             curve("noise", "standard deviation of the noise at the background's mean radiance", "1", "Noise")} +
          regions_schema("ppm m") + cube_schema();
 }
 
@@ -111,7 +109,15 @@ Index columns_to_pool(const io::CubeFile& file, Index bands, const NumberOr<Inde
                     file.cube.name));
   }
   if (asked.text == "all") return layout.samples;
-  return std::min(layout.samples, asked.number.value_or(divide_up(min_pixels_per_band * bands, layout.lines)));
+  return std::min(layout.samples, asked.number.value_or(divide_up(hsi::min_pixels_per_band * bands, layout.lines)));
+}
+
+void refuse_reflectance(const Cube& cube, const std::vector<double>& wavelengths_nm, const std::vector<double>& mean) {
+  if (!hsi::plumes::is_surface_reflectance(wavelengths_nm, mean)) return;
+  throw InputError(
+      fmt::format("{}: lacks the air's absorption by carbon dioxide at 2060 nm, so it is surface reflectance, whose "
+                  "retrieval distorts a gas's absorption; give the radiance (Level 1B)",
+                  cube.name));
 }
 
 void check_plumes(const Task& task, const PlumesOptions& options) {
@@ -135,8 +141,7 @@ Json run_plumes(Run& run, const PlumesOptions& options) {
   // Dividing by the albedo magnifies the noise of dark ground, so there a pixel must also pass its own uncertainty.
   Regions regions(run, options.regions, scored,
                   {.deviations = 3, .noise_plane = settings.albedo && !options.regions.threshold ? 2 : -1});
-  const auto flagged = cube.cube().flagged_bands;
-  cube.use_only(gas.used);
+  cube.use_only(gas.used, "outside_windows");
   auto& filter = context.kept<hsi::plumes::ColumnFilter>();
   filter.plan(cube.cube().layout, std::ssize(gas.used), settings, options.noise.empty());
 
@@ -147,6 +152,7 @@ Json run_plumes(Run& run, const PlumesOptions& options) {
                          .moments.bands;
   context.timers().begin_stage("filters");
   filter.fit(scene);
+  refuse_reflectance(cube.cube(), select(gas.wavelengths_nm, bands), filter.mean_radiance());
   auto noise = options.noise.empty() ? filter.estimated_noise()
                                      : io::read_noise(options.noise, select(gas.wavelengths_nm, bands));
   if (!noise) {
@@ -171,10 +177,6 @@ Json run_plumes(Run& run, const PlumesOptions& options) {
                                         format_ranges(columns)));
   }
   auto summary = cube.summary();
-  auto unused = cube.cube().flagged_bands;
-  std::erase_if(unused, [&](Index band) { return std::ranges::binary_search(flagged, band); });
-  set_dropped(summary, "flagged", cube.cube(), flagged);
-  set_dropped(summary, "outside_windows", cube.cube(), unused);
   summary.update({{"pool_columns", settings.pool_columns},
                   {"dependent_bands", filter.dependent_bands()},
                   {"dependent_wavelengths_nm", wavelengths_of_runs_nm(cube.cube(), filter.dependent_bands())},

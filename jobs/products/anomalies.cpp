@@ -59,14 +59,6 @@ Schema anomalies_schema() {
          regions_schema() + cube_schema();
 }
 
-/// RX's mean grows as pixels / (pixels - bands), and its spread faster still.
-void warn_of_small_ring(Index pixels, Index bands, std::vector<std::string>& warnings) {
-  if (pixels <= bands || 2 * pixels >= 3 * bands) return;
-  warnings.push_back(fmt::format(
-      "a ring of {} pixels is barely enough for {} bands, so the scores are mostly chance; give a larger outer window",
-      pixels, bands));
-}
-
 Json run_anomalies(Run& run, const AnomalyOptions& options) {
   auto& context = run.context;
   ProductTask task(run, options);
@@ -79,15 +71,15 @@ Json run_anomalies(Run& run, const AnomalyOptions& options) {
     local = hsi::LocalRx::plan(context, task.cube().layout, windows->inner, windows->outer, task.settings.tile_lines);
     task.settings.tile_lines = local->tile_lines;
   }
-  task.make({.keeps_anomalies = true, .needs_full_rank = false}, [&](hsi::Background& background) {
+  task.make({.keeps_anomalies = true, .needs_full_rank = false}, true, [&](hsi::Background& background) {
     context.timers().begin_stage("scores");
     const auto write = regions.watch(task.add_maps({"score"}));
     if (local) {
       context.kept<hsi::LocalRx>().write_map(task.scene(), background, *local, write);
-      warn_of_small_ring(local->rings.pixels(), std::ssize(background.moments.bands), task.warnings);
     } else {
       context.kept<hsi::Projector>().write_maps(task.scene(), "scores", hsi::rx_filters(context.team(), background),
                                                 write);
+      regions.set_degrees_of_freedom(std::ssize(background.moments.bands));
     }
     task.add_bands_of(background);
   });

@@ -22,7 +22,7 @@ std::vector<Path> ProductOptions::files(const Task& task, std::vector<std::strin
 }
 
 ProductTask::ProductTask(Run& run, const ProductOptions& options)
-    : CubeTask(run, options.cube), run_(run), options_(options), flagged_(cube().flagged_bands) {
+    : CubeTask(run, options.cube), run_(run), options_(options) {
   if (options.background.empty()) return;
   const io::StoredResult result(options.background, {"pool", "unmix", "transform"}, "a background");
   given_ = read_moments(result);
@@ -53,11 +53,25 @@ hsi::Background ProductTask::given_on(const std::vector<Index>& bands) const {
   return background;
 }
 
-void ProductTask::make(const hsi::ScreenSettings& screening, const Pass& pass) {
+void ProductTask::refuse_few_pixels(const hsi::Moments& moments) const {
+  const Index bands = std::ssize(moments.bands);
+  if (moments.pixels >= hsi::min_pixels_per_band * bands) return;
+  throw InputError(fmt::format(
+      "{}: {} pixels are too few for the covariance of {} bands, which needs {}; give the --background of a larger "
+      "scene, or at most {} --use-bands",
+      given_ ? given_->grid.name : cube().name, moments.pixels, bands, hsi::min_pixels_per_band * bands,
+      moments.pixels / hsi::min_pixels_per_band));
+}
+
+void ProductTask::make(const hsi::ScreenSettings& screening, bool inverts_covariance, const Pass& pass) {
+  const auto run_pass = [&] {
+    if (inverts_covariance) refuse_few_pixels(used_.moments);
+    pass(used_);
+  };
   if (!given_) {
     const auto& own = measure(screening).moments;
     used_ = {{own.bands, own.pixels, own.mean, own.covariance}};
-    pass(used_);
+    run_pass();
   } else {
     bool is_first = true;
     std::vector<Index> lacking;
@@ -65,7 +79,7 @@ void ProductTask::make(const hsi::ScreenSettings& screening, const Pass& pass) {
       if (!std::exchange(is_first, false)) start_over();
       used_ = given_on(bands);
       std::ranges::set_difference(given_->moments.bands, used_.moments.bands, std::back_inserter(lacking = {}));
-      pass(used_);
+      run_pass();
     };
     screen(on_bands, screening);
     hsi::refuse_other_units(cube(), scene().sample(hsi::PixelSample::few_pixels), given_->grid, given_->moments);
@@ -73,13 +87,6 @@ void ProductTask::make(const hsi::ScreenSettings& screening, const Pass& pass) {
       warnings.push_back(fmt::format("bands {} of {} are not used, so the maps compare only with others that lack them",
                                      format_ranges(lacking), given_->grid.name));
     }
-  }
-  if (const Index pixels = used_.moments.pixels;
-      pixels <= std::ssize(used_.moments.bands) + std::ssize(used_.dependent)) {
-    warnings.push_back(
-        fmt::format("{} pixels are too few for the covariance of so many bands; give --background, or "
-                    "fewer bands",
-                    pixels));
   }
   if (screening.keeps_anomalies) spared_ = scene().measurement().screened.spared;
 }
@@ -99,10 +106,6 @@ Json ProductTask::summary() {
   if (!is_resampled_) dropped.insert(dropped.end(), used_.dependent.begin(), used_.dependent.end());
   std::ranges::sort(dropped);
   fields["dropped_bands"] = dropped;
-  std::vector<Index> uncovered;
-  std::ranges::set_difference(cube().flagged_bands, flagged_, std::back_inserter(uncovered));
-  set_dropped(fields, "flagged", cube(), flagged_);
-  set_dropped(fields, "uncovered", cube(), uncovered);
   set_dropped(fields, "dependent", grid(), used_.dependent);
   set_wavelength_range(fields, grid(), used_.moments.bands);
   fields["bands_used"] = used_.moments.bands.size();

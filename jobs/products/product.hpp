@@ -29,8 +29,9 @@ class ProductTask : public CubeTask {
   ProductTask(Run& run, const ProductOptions& options);
 
   /// Measures the cube and runs `pass`. With a given background there is only `pass`, during which the cube is
-  /// screened; if that finds faults, the result starts over and `pass` runs again.
-  void make(const hsi::ScreenSettings& screening, const Pass& pass);
+  /// screened; if that finds faults, the result starts over and `pass` runs again. For a pass that
+  /// `inverts_covariance`, a background of too few pixels is refused.
+  void make(const hsi::ScreenSettings& screening, bool inverts_covariance, const Pass& pass);
 
   /// /band and its wavelengths, once the pass has dropped what it will.
   void add_bands_of(const hsi::Background& background);
@@ -46,10 +47,10 @@ class ProductTask : public CubeTask {
 
  private:
   [[nodiscard]] hsi::Background given_on(const std::vector<Index>& bands) const;
+  void refuse_few_pixels(const hsi::Moments& moments) const;
 
   Run& run_;
   const ProductOptions& options_;
-  std::vector<Index> flagged_;  ///< before `use_only` flags more
   std::optional<SceneMoments> given_;
   std::optional<Matrix> given_noise_;
   bool is_resampled_ = false;

@@ -130,7 +130,7 @@ Json run_targets(Run& run, const TargetOptions& options) {
   task.settings.planes = count + 1;
 
   double divisor = 1;
-  task.make({.keeps_anomalies = true, .needs_full_rank = false}, [&](hsi::Background& background) {
+  task.make({.keeps_anomalies = true, .needs_full_rank = false}, !is_angle, [&](hsi::Background& background) {
     context.timers().begin_stage("scores");
     auto bank = with_prefix(file.source.path, [&] {
       divisor = options.library_scale.value_or(1);

@@ -85,7 +85,7 @@ Json run_transform(Run& run, const TransformOptions& options) {
   task.settings.planes = std::min(options.components.value_or(bands), bands) + (options.denoise ? bands : 0);
 
   hsi::Components found;
-  task.make({.needs_full_rank = false}, [&](hsi::Background& background) {
+  task.make({.needs_full_rank = false}, options.method == Transform::mnf, [&](hsi::Background& background) {
     found = components_of(task, background, options);
     run.context.timers().begin_stage("components");
     task.add_bands_of(background);

@@ -132,11 +132,23 @@ class Mesma(Cover):
         self.assertIn("--scale 10000", self.refusal(*self.command("--library-scale", 1000)))
         assert_array_equal(self.cover("--library-scale", 1000, "--scale", 10000)["model"], plain)
 
+    def test_says_how_many_pixels_no_model_passes_for_and_why(self):
+        pixels = 0.9 * np.resize(self.spectra, (LINES * SAMPLES, BANDS))
+        self.write_cube(pixels)
+        self.cover()
+        self.assertEqual(self.summary["warnings"], [])
+        for factor, cause in [(0.02, "most are darker"), (2, "does the library hold")]:
+            self.write_cube(np.vstack([pixels[:5] * factor, pixels[5:]]))
+            self.cover()
+            self.assertRegex(self.summary["warnings"][0], f"no model passes for 5% of the pixels.*{cause}")
+
     def test_gaps_cost_bands_or_spectra_whichever_is_less(self):
         spectra = self.spectra.copy()
         spectra[2, 7], spectra[:, 20] = np.nan, 0
         self.write_library(spectra, self.classes)
         self.assertEqual(set(range(BANDS)) - set(self.cover()["band"]), {7, 20})
+        self.cover("--use-bands", f"2-{BANDS - 1}")
+        self.assertEqual([self.summary["dropped_because"][key] for key in ("flagged", "uncovered")], [[0, 1], [7, 20]])
         short = np.flatnonzero(self.classes == 0)[0]
         spectra = self.spectra.copy()
         spectra[short, 15:] = np.nan
@@ -242,9 +254,19 @@ class MonteCarlo(Cover):
         plain[:, 0] = np.nan
         assert_allclose(self.cover(*self.FLAGS)["fractions"], plain, atol=1e-5)
 
+    def test_the_draws_from_a_small_library_differ_by_default(self):
+        found = self.cover("--method", "monte-carlo")
+        assert_array_equal(self.classes[found["drawn"][0]], [0, 0, 1, 1, 2, 3])
+        self.assertEqual(set(found["drawn"].ravel()), set(range(13)))
+        self.assertGreater(found["fraction_sd"].mean(axis=1).min(), 0.001)
+        self.assertEqual(self.summary["warnings"], [])
+
     def test_says_when_the_draws_cannot_differ(self):
-        assert_array_equal(self.cover("--method", "monte-carlo")["fraction_sd"], 0)
-        self.assertIn("whole library", self.summary["warnings"][0])
+        assert_array_equal(self.cover("--method", "monte-carlo", "--draw-size", 20)["fraction_sd"], 0)
+        self.assertIn("give a smaller --draw-size", self.summary["warnings"][0])
+        self.write_library(self.spectra[:4], range(4))
+        self.cover("--method", "monte-carlo")
+        self.assertIn("give several spectra of each class", self.summary["warnings"][0])
 
 
 class Machines(Cover):

@@ -38,7 +38,7 @@ def reference(cube, absorption=ABSORPTION, pool=1, background=None, albedo=False
         allowed = np.isfinite(x).all(-1) & (True if background is None else background[:, first : first + pool])
         used = allowed
         for _ in range(iterations + 1):
-            m, k = x[used].mean(0), np.cov(x[used].T)
+            m, k, leverage = x[used].mean(0), np.cov(x[used].T), len(absorption) / used.sum()
             k = (1 - 1e-9) * k + 1e-9 * np.diag(np.diag(k))
             w = np.linalg.solve(k, absorption * m)
             w /= w @ (absorption * m)
@@ -46,6 +46,7 @@ def reference(cube, absorption=ABSORPTION, pool=1, background=None, albedo=False
             used = allowed & (enhancement <= 3 * np.sqrt(w @ k @ w))
         sensitivity = x @ (absorption * w)
         uncertainty = np.sqrt(sigma(x, *NOISE) ** 2 @ w**2) / abs(sensitivity)
+        sensitivity *= 1 - leverage * (used if iterations else allowed)
         maps[:, :, first : first + pool] = enhancement / (x @ m / (m @ m) if albedo else 1), sensitivity, uncertainty
     return maps
 
@@ -158,6 +159,17 @@ class Filter(Swaths):
         self.assertTrue(np.isfinite(self.plumes(self.save(swath()), "--background-mask", self.save(mask, "m"))).all())
         self.assertIn("columns 8 have too few", self.summary["warnings"][0])
 
+    def test_the_sensitivity_and_uncertainty_are_true_in_a_short_swath_with_or_without_a_mask(self):
+        # With 35 bands and 100 lines, a pixel of the background shows only 0.65 of its gas and of its noise.
+        plume = np.zeros((100, 600))
+        plume[50] = 1000
+        name, mask = self.save(swath(100, 600, plume)), self.save((plume > 0).astype(np.uint8)[..., None], "mask")
+        for flags, response in [([], 0.65), (["--background-mask", mask], 1)]:
+            enhancement, sensitivity, uncertainty = self.plumes(name, *flags)
+            self.assertAlmostEqual(enhancement[50].mean() / 1000, response, delta=0.05)
+            self.assertAlmostEqual((enhancement / sensitivity)[50].mean() / 1000, 1, delta=0.05)
+        self.assertAlmostEqual((enhancement / sensitivity / uncertainty)[plume == 0].std(), 1, delta=0.05)
+
     def test_the_estimated_noise_follows_the_signal(self):
         name = self.save(swath(lines=1000))
         ratio = self.plumes(name, noise=None)[2] / self.plumes(name)[2]
@@ -247,6 +259,14 @@ class Tables(Swaths):
                 self.refusal("plumes", name, *sum(files.items(), ()), "-o", "no.h5"), f"bad.txt: .*{cause}"
             )
 
+    def test_reflectance_is_refused_and_synths_radiance_is_not(self):
+        np.savetxt(self.folder / "wide.txt", np.c_[NM - 100, ABSORPTION])
+        name = self.save(swath(), nm=NM - 100)
+        self.assertIn("give the radiance", self.refusal("plumes", name, "--absorption", "wide.txt", "-o", "no.h5"))
+        self.succeed("synth", "--lines", 200, "--samples", 4, "--absorption", "wide.txt", "-o", "s.hdr")
+        self.plumes("s.hdr", gas="wide.txt", noise=None)
+        self.assertLess(self.read("wavelength").min(), 2050)
+
     def test_synth_makes_a_plume_that_is_found(self):
         scene = ["--lines", 600, "--samples", 40, "--absorption", "gas.txt", "--snr", 55]
         self.succeed("synth", *scene, "--plume", 5000, "-o", "s.hdr")
@@ -311,7 +331,14 @@ class Methane(Swaths):
             enhancement, sensitivity, uncertainty = np.stack([self.measure(clean, n, noise=noise) for n in range(4)], 1)
             ratio = np.sqrt(np.mean((enhancement / sensitivity).var(0, ddof=1) / (uncertainty**2).mean(0)))
             print(f"scatter over uncertainty, with{'' if noise else 'out'} --noise: {ratio:.3f}")
-            self.assertAlmostEqual(ratio, 1, delta=0.1)
+            self.assertAlmostEqual(ratio, 1, delta=0.03)
+
+    def test_measured_reflectances_are_refused_and_radiances_are_not(self):
+        flags = ["--absorption", self.TABLE, "--pool-columns", "all", "-o", "r.h5", "--overwrite"]
+        for name in ["a_hsi_img_for_VI_demo.mat", "formats/enmap_potsdam_tile_128_96.tif", "formats/ex.h5"]:
+            self.assertIn("is surface reflectance", self.refusal("plumes", DATA / "hsi" / name, *flags))
+        # Its 100 pixels suffice for the bands from 2,030 to 2,200 nm.
+        self.succeed("plumes", DATA / "hsi/formats/ang20170323t202244_rdn_7000-7010", *flags, "--use-bands", "330-365")
 
 
 if __name__ == "__main__":

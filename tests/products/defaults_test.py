@@ -89,12 +89,45 @@ class Defaults(Products):
         _, found = self.result(header, "--spectra", self.save(singular[3, 4:5], "t.npy"), job="targets")
         self.assert_close(found["score"], reference.target_scores(values, values[3, 4:5], "ace"))
 
-    def test_too_few_pixels_or_no_noise_never_fail(self):
-        for cube, bands in (self.cube[:3, :4], 11), (self.clean, 3):
-            self.assertEqual(self.result(self.write(cube), job="anomalies")[0]["bands_used"], bands)
-            for job, *flags in [["transform"], ["transform", "--method", "pca"], self.detectors()[2]]:
-                _, found = self.result(self.write(cube), *flags, job=job)
-                self.assertTrue(np.isfinite(found["components" if job == "transform" else "score"]).all())
+    def test_a_cube_without_noise_never_fails(self):
+        self.assertEqual(self.result(self.write(self.clean), job="anomalies")[0]["bands_used"], 3)
+        for job, *flags in [["transform"], ["transform", "--method", "pca"], self.detectors()[2]]:
+            _, found = self.result(self.write(self.clean), *flags, job=job)
+            self.assertTrue(np.isfinite(found["components" if job == "transform" else "score"]).all())
+
+    def test_too_few_pixels_are_refused_by_all_that_invert_their_covariance(self):
+        self.result(self.write(self.cube, "whole"), job="transform", output="whole.h5")
+        patch = self.cube[:5, :9]
+        header, angle = self.write(patch), [*self.detectors()[2][:-1], "sam"]
+        self.assertEqual(self.result(header, "--method", "pca", job="transform", output="few.h5")[0]["warnings"], [])
+        self.assertEqual(self.result(header, *angle[1:], job="targets")[0]["warnings"], [])
+        for job, *flags in [
+            ["transform"],
+            ["anomalies"],
+            ["anomalies", "--window-sizes", "1,5"],
+            *self.detectors()[2:],
+        ]:
+            with self.subTest(job=job, flags=flags):
+                message = self.refusal(job, header, "-o", "refused.h5", *flags)
+                self.assertIn("45 pixels are too few for the covariance of 24 bands", message)
+        self.assertIn(
+            "few.h5: 45 pixels", self.refusal("anomalies", "whole.hdr", "-o", "x.h5", "--background", "few.h5")
+        )
+        # Both remedies that the message names.
+        self.assertIn("at most 22 --use-bands", message)
+        _, found = self.result(header, "--use-bands", "0-21", job="anomalies")
+        self.assert_close(found["score"], reference.rx(patch[..., :22]))
+        _, found = self.result(header, "--background", "whole.h5", job="anomalies")
+        self.assert_close(found["score"], reference.rx(self.cube)[:5, :9])
+
+    def test_covers_of_unlike_noise_neither_hide_an_anomaly_nor_raise_an_alarm(self):
+        # Bright ground, a third of the scene, has twice the noise of the dark.
+        noise = np.where(np.arange(90) < 30, 0.02, 0.01)[:, None, None]
+        cube = 1 + noise * self.random.standard_normal((90, 100, 100))
+        self.assertEqual(self.result(self.write(cube), job="anomalies")[0]["regions"], 0)
+        cube[70, 40] += 0.04 * self.random.choice([-1, 1], 100)
+        self.result(self.write(cube), job="anomalies")
+        self.assertEqual(self.peaks(), [(70, 40)])
 
     def test_a_band_that_is_constant_in_a_ring_raises_no_alarm(self):
         self.cube[:, :25, 7] = np.median(self.cube[..., 7])
@@ -136,6 +169,7 @@ class Defaults(Products):
         targets[1, :12] = targets[2, 5] = np.nan
         summary, found = self.result(self.write(self.cube), "--spectra", self.save(targets, "t.npy"), job="targets")
         self.assertEqual((summary["targets"], summary["dropped_because"]["uncovered"]), (5, [5]))
+        self.assertEqual(summary["dropped_because"]["flagged"], [])
         self.assertIn("such as 'spectrum 1'", summary["warnings"][0])
         whole = np.delete(np.delete(targets, 1, 0), 5, 1)
         self.assert_close(found["score"], reference.target_scores(np.delete(self.cube, 5, 2), whole, "ace"))
@@ -150,7 +184,7 @@ class Defaults(Products):
             ("needs --spectra", "targets"),
             ("is the mean", "targets", "--spectra", mean),
             ("0 in every band", "targets", "--method", "sam", "--spectra", self.save(np.zeros((1, 24)), "zero.npy")),
-            ("--method pca", "transform", "--window", "0,0,1,40"),
+            ("--method pca", "transform", "--window", "0,0,1,40", "--use-bands", "0-9"),
             ("--memory", "anomalies", "--window-sizes", "5,39", "--memory", "300K"),
         ]:
             with self.subTest(flags=flags):

@@ -93,8 +93,9 @@ class Methods(Products):
         values = self.cube[:13].copy()
         holed = values.copy()
         holed[2:5, 30:40] = holed[0, 0] = np.nan
-        # The last ring has fewer pixels than there are bands.
-        for cube, windows in [(values, (3, 9)), (holed, (1, 13)), (values[..., :21], (5, 11)), (holed, (3, 5))]:
+        # The last two rings have barely more pixels than there are bands, and fewer.
+        roomy = [(values, (3, 9)), (holed, (1, 13)), (values[..., :21], (5, 11))]
+        for cube, windows in [*roomy, (values[..., :21], (1, 5)), (holed, (3, 5))]:
             expected = reference.local_rx(cube, *windows)
             for kernels in KERNELS:
                 with self.subTest(windows=windows, kernels=kernels):

@@ -52,9 +52,8 @@ class RealScenes(Products):
 
                 summary, found = self.result(path, job="anomalies")
                 passes = found["score"] > summary["threshold"]
-                self.assertLess(passes.mean(), 0.015)
-                # In the town, over twenty unmarked pixels score higher than any marked one.
-                self.assertTrue((passes if "urban" in path.name else marked[passes]).any())
+                self.assertLess(passes.mean(), 0.02)
+                self.assertGreater(len(set(objects[passes]) - {0}), count / 2)
 
     def test_no_mineral_is_found_by_its_angle_in_fields_of_lettuce(self):
         minerals = scipy.io.loadmat(HSI / "USGS_1995_Library.mat")["datalib"][:, 3:483:4]

@@ -46,7 +46,7 @@ def local_rx_at(cube, line, sample, inner, outer, scene_covariance):
     is_ring = np.zeros((lines, samples), bool)
     is_ring[window(line, outer, lines), window(sample, outer, samples)] = True
     is_ring[window(line, inner, lines), window(sample, inner, samples)] = False
-    weight = is_ring.sum() if is_ring.sum() > bands else 2 * bands
+    weight = is_ring.sum() if is_ring.sum() >= 1.5 * bands else 2 * bands
     ring = cube[is_ring & ~np.isnan(cube[..., 0])]
     offsets = ring - ring.mean(0)
     covariance = (offsets.T @ offsets + (weight - len(ring)) * scene_covariance) / (weight - 1)

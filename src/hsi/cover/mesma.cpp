@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 namespace tessera::hsi {
 
 Index count_models(const Library& library, int max_classes) {
@@ -18,6 +21,16 @@ Index count_models(const Library& library, int max_classes) {
       "{} spectra make {:.2g} models of up to {} classes, over the limit of {:.0e}; give a lower --max-classes, fewer "
       "spectra, or --method monte-carlo",
       library.spectra.rows(), models, max_classes, max_models));
+}
+
+double share_too_dark(const Matrix& pixels, const Library& library, const MesmaSettings& settings) {
+  double darkest = HUGE_VAL;
+  for (Index row = 0; row < library.spectra.rows(); ++row)
+    darkest = std::min(darkest, std::sqrt(dot(library.spectra.row(row), library.spectra.row(row))));
+  Index count = 0;
+  for (Index row = 0; row < pixels.rows(); ++row)
+    count += std::sqrt(dot(pixels.row(row), pixels.row(row))) < (1 - settings.max_shade) * darkest ? 1 : 0;
+  return static_cast<double>(count) / static_cast<double>(std::max<Index>(pixels.rows(), 1));
 }
 
 Index Mesma::table_bytes(const Library& library, const MesmaSettings& settings) {

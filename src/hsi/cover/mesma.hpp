@@ -9,6 +9,9 @@ namespace tessera::hsi {
 /// How many models a pixel is tried against. Refuses so many that no scene would finish.
 Index count_models(const Library& library, int max_classes);
 
+/// The share of (pixel, band) `pixels` that are darker than every spectrum of the library at the most shade allowed.
+double share_too_dark(const Matrix& pixels, const Library& library, const MesmaSettings& settings);
+
 /// Multiple endmember spectral mixture analysis (Roberts and others, 1998). It keeps its buffers from cube to cube.
 class Mesma {
  public:

@@ -8,10 +8,14 @@
 namespace tessera::hsi {
 
 Draws::Draws(const Library& library, const DrawSettings& settings, Index seed) {
+  constexpr Index default_spectra = 30;
   const Index classes = library.class_count();
-  const Index share = std::max<Index>(1, settings.spectra / classes);
-  for (Index number = 0; number < classes; ++number)
-    class_starts.push_back(size() + std::min(share, library.start_of(number + 1) - library.start_of(number)));
+  const Index share = std::max<Index>(1, settings.spectra.value_or(default_spectra) / classes);
+  for (Index number = 0; number < classes; ++number) {
+    const Index spectra = library.start_of(number + 1) - library.start_of(number);
+    // Halves of a sample vary about as much as new samples would, and larger parts less.
+    class_starts.push_back(size() + std::min(share, settings.spectra ? spectra : std::max<Index>(1, spectra / 2)));
+  }
   for (Index draw = 0; draw < settings.draws; ++draw) {
     Random random(seed, Purpose::cover_draw, draw);
     auto order = first_indices(library.spectra.rows());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
 #include "hsi/cover/library.hpp"
 #include "hsi/mixture.hpp"
@@ -9,7 +10,7 @@ namespace tessera::hsi {
 
 struct DrawSettings {
   Index draws = 20;
-  Index spectra = 30;  ///< in a draw, shared evenly among the classes
+  std::optional<Index> spectra;  ///< in a draw, shared evenly among the classes; by default, as suits the library
 };
 
 /// Spectra that are drawn from a library, without replacement within a draw. All pixels get the same draws.

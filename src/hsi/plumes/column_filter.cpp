@@ -136,6 +136,14 @@ void ColumnFilter::measure(Scene& scene, const std::vector<Index>& bands, std::v
   add_up(scene, parts_.front(), false);
 }
 
+std::span<const std::uint8_t> ColumnFilter::excluded_in(engine::Device& device, LineRange lines, Index pixels) {
+  if (!excluded_ || pixels == 0) return {};
+  std::vector<std::uint8_t> excluded(pixels);
+  excluded_(lines, reinterpret_cast<std::byte*>(excluded.data()));
+  excluded_tile_.upload(device, excluded);
+  return excluded_tile_.span();
+}
+
 void ColumnFilter::add_up(Scene& scene, Part part, bool leaves_out_plumes) {
   auto& device = scene.device;
   const Index bands = std::ssize(bands_);
@@ -146,17 +154,12 @@ void ColumnFilter::add_up(Scene& scene, Part part, bool leaves_out_plumes) {
   Rows rows{rows_.data(), first_column(part.first), first_column(part.end) - first_column(part.first), batch_lines_, 0,
             bands};
   const auto own = scene.strip().lines;
-  std::vector<std::uint8_t> excluded;
   ++passes;
   scene.for_each_stored_tile("moments", [&](LineRange lines, const StoredPixels& tile) {
-    if (excluded_ && lines.count > 0) {
-      excluded.resize(tile.count);
-      excluded_(lines, reinterpret_cast<std::byte*>(excluded.data()));
-      excluded_tile_.upload(device, excluded);
-    }
+    const auto excluded = excluded_in(device, lines, tile.count);
     for (Index done = 0; done < lines.count;) {
       const Index count = std::min(lines.count - done, rows.max_lines - rows.lines);
-      gather(device, {tile, shifts_.span(), excluded_tile_.span().first(excluded.size()), done, count}, rows);
+      gather(device, {tile, shifts_.span(), excluded, done, count}, rows);
       done += count;
       rows.lines += count;
       if (rows.lines < rows.max_lines && lines.first + done < own.first + own.count) continue;
@@ -212,21 +215,33 @@ void ColumnFilter::share_filters() {
   std::vector<Index> group_of_column;
   std::vector<float> tables;
   std::vector<float> limits;
+  std::vector<float> responses;
   for (Index group = 0; group < groups(); ++group) {
     auto nearest = std::lower_bound(solved.begin(), solved.end() - 1, group);
     if (nearest != solved.begin() && group - nearest[-1] <= *nearest - group) --nearest;
     group_of_column.resize(first_column(group + 1), *nearest);
     for (const auto row : {means_row, weights_row})
       tables.insert(tables.end(), solution(group, row).begin(), solution(group, row).end());
-    limits.push_back(static_cast<float>(plume_deviations * std::sqrt(solution(group, figures_row)[variance_figure])));
+    const auto figures = solution(group, figures_row);
+    limits.push_back(settings_.iterations > 0
+                         ? static_cast<float>(plume_deviations * std::sqrt(figures[variance_figure]))
+                         : INFINITY);
+    // A filter has learnt to suppress the pixels that it was made from, each by its leverage: on average bands /
+    // pixels.
+    const auto weighed = std::ranges::count_if(solution(group, weights_row), [](double weight) { return weight != 0; });
+    responses.resize(
+        first_column(group + 1),
+        has_filter(group) ? static_cast<float>(1 - static_cast<double>(weighed) / figures[pixels_figure]) : 1);
   }
   group_of_column_.upload(device, group_of_column);
   tables_.upload(device, tables);
   limits_.upload(device, limits);
+  responses_.upload(device, responses);
 }
 
 Filters ColumnFilter::filters() const {
-  return {group_of_column_.span(), tables_.span(), band_table_.span(), limits_.span(), settings_.albedo};
+  return {group_of_column_.span(), tables_.span(),    band_table_.span(),
+          limits_.span(),          responses_.span(), settings_.albedo};
 }
 
 void ColumnFilter::fit(Scene& scene) {
@@ -328,11 +343,12 @@ void ColumnFilter::write_maps(Scene& scene, const std::vector<BandNoiseModel>& n
   ++passes;
   scene.write_maps_of_stored("enhancement", 3, write, [&](const StoredPixels& tile, const Maps& maps) {
     const Index lines = tile.count / samples;
+    const auto excluded = excluded_in(device, {maps.first_pixel / samples, lines}, tile.count);
     for (Index first = 0; first < lines; first += max_lines) {
       Rows rows{rows_.data(), 0, samples, std::min(max_lines, lines - first), 0, bands};
       gather(device, {tile, shifts_.span(), {}, first, rows.max_lines}, rows);
       rows.lines = rows.max_lines;
-      score(device, filters(), rows, std::span(maps.values, 3 * tile.count), first);
+      score(device, filters(), rows, excluded, std::span(maps.values, 3 * tile.count), first);
     }
   });
 }

@@ -5,12 +5,10 @@
 
 #include "hsi/plumes/kernels.hpp"
 #include "hsi/plumes/spectra.hpp"
+#include "hsi/products/background.hpp"
 #include "hsi/scene.hpp"
 
 namespace tessera::hsi::plumes {
-
-/// A background should have so many pixels for each band. With fewer, a filter loses over half of a plume's signal.
-constexpr Index min_pixels_per_band = 2;
 
 struct FilterSettings {
   Index pool_columns = 1;
@@ -59,6 +57,8 @@ class ColumnFilter {
 
   void divide_columns(Index lines, Index samples, Index bands);
   void choose_sample(Index lines, Index bands);
+  /// The mask of a tile, in device memory; empty if there is none.
+  std::span<const std::uint8_t> excluded_in(engine::Device& device, LineRange lines, Index pixels);
   void add_up(Scene& scene, Part part, bool leaves_out_plumes);
   void solve(Scene& scene, Part part);
   void share_filters();
@@ -100,6 +100,7 @@ class ColumnFilter {
   engine::Buffer<float> tables_{"plumes::filters"};
   engine::Buffer<float> band_table_{"plumes::bands"};
   engine::Buffer<float> limits_{"plumes::limits"};
+  engine::Buffer<float> responses_{"plumes::responses"};
 };
 
 }  // namespace tessera::hsi::plumes

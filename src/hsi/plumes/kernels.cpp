@@ -213,12 +213,14 @@ struct FilterViews {
       : group_of_column(view_of(filters.group_of_column)),
         tables(filters.tables.data(), filters.limits.size(), filter_rows, width),
         bands(filters.bands.data(), band_rows, width),
-        limits(view_of(filters.limits)) {}
+        limits(view_of(filters.limits)),
+        responses(view_of(filters.responses)) {}
 
   View<const Index*> group_of_column;
   View<const float***> tables;
   View<const float**> bands;
   View<const float*> limits;
+  View<const float*> responses;
 };
 
 KOKKOS_INLINE_FUNCTION float sum_of(const float (&lanes)[row_lanes]) {
@@ -247,8 +249,8 @@ void leave_out_plumes(const Exec& exec, const FilterViews& filters, const Rows& 
 
 /// Single precision will do. A weight times a band's noise is below the enhancement's, so no term is larger than that
 /// times the signal-to-noise ratio, and rounding stays near 0.01 ppm m.
-void score(const Exec& exec, const FilterViews& filters, bool divides_by_albedo, const Rows& rows, View<float***> maps,
-           Index first_line) {
+void score(const Exec& exec, const FilterViews& filters, bool divides_by_albedo, const Rows& rows,
+           View<const std::uint8_t*> excluded, View<float***> maps, Index first_line) {
   const auto values = view_of_rows(rows);
   const float none = NAN;
   Kokkos::parallel_for(
@@ -286,9 +288,14 @@ void score(const Exec& exec, const FilterViews& filters, bool divides_by_albedo,
           albedo = sum_of(products) / sum_of(squares);
         }
         const bool is_used = values(column, line, rows.bands) != 0;
+        const float enhancement = sum_of(enhancements);
         const float sensitivity = sum_of(sensitivities);
-        maps(0, first_line + line, column) = is_used && albedo > 0 ? sum_of(enhancements) / albedo : none;
-        maps(1, first_line + line, column) = is_used ? sensitivity : none;
+        const bool is_background =
+            enhancement <= filters.limits(group) &&
+            (excluded.extent(0) == 0 || excluded((first_line + line) * rows.columns + column) == 0);
+        maps(0, first_line + line, column) = is_used && albedo > 0 ? enhancement / albedo : none;
+        maps(1, first_line + line, column) =
+            is_used ? sensitivity * (is_background ? filters.responses(column) : 1) : none;
         maps(2, first_line + line, column) =
             is_used && sensitivity != 0 ? sqrtf(sum_of(variances)) / fabsf(sensitivity) : none;
       });
@@ -328,8 +335,10 @@ void leave_out_plumes(engine::Device& device, const Filters& filters, const Rows
   portable::leave_out_plumes(engine::exec_of(device), {filters, row_width(rows.bands)}, rows);
 }
 
-void score(engine::Device& device, const Filters& filters, const Rows& rows, std::span<float> maps, Index first_line) {
+void score(engine::Device& device, const Filters& filters, const Rows& rows, std::span<const std::uint8_t> excluded,
+           std::span<float> maps, Index first_line) {
   portable::score(engine::exec_of(device), {filters, row_width(rows.bands)}, filters.divides_by_albedo, rows,
+                  engine::view_of(excluded),
                   engine::View<float***>(maps.data(), 3, std::ssize(maps) / 3 / rows.columns, rows.columns),
                   first_line);
 }

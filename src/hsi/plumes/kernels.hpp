@@ -93,7 +93,8 @@ struct Filters {
   std::span<const Index> group_of_column;
   std::span<const float> tables;  ///< (group, `FilterRow`, `row_width`)
   std::span<const float> bands;   ///< (`BandRow`, `row_width`)
-  std::span<const float> limits;  ///< for each group, the enhancement above which a pixel is plume
+  std::span<const float> limits;  ///< for each group, the enhancement above which a pixel is plume, and no background
+  std::span<const float> responses;  ///< for each column, the share of its own gas that a pixel of the background shows
   bool divides_by_albedo;
 };
 
@@ -101,7 +102,9 @@ struct Filters {
 void leave_out_plumes(engine::Device& device, const Filters& filters, const Rows& rows);
 
 /// Fills (enhancement, sensitivity, uncertainty; line, sample) from `first_line` on, for rows of all columns.
-void score(engine::Device& device, const Filters& filters, const Rows& rows, std::span<float> maps, Index first_line);
+/// `excluded` is as in `Gathering`.
+void score(engine::Device& device, const Filters& filters, const Rows& rows, std::span<const std::uint8_t> excluded,
+           std::span<float> maps, Index first_line);
 
 /// The twins for a CPU, which call BLAS and LAPACK.
 namespace by_lapack {

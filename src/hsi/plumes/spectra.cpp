@@ -92,6 +92,26 @@ bool is_in_methane_window(double wavelength_nm) {
   return within(500, 1340) || within(1500, 1790) || within(1950, 2450);
 }
 
+bool is_surface_reflectance(const std::vector<double>& wavelengths_nm, const std::vector<double>& mean) {
+  // The band holds 0.6 of the window's radiance, and 0.75 at a resolution of 20 nm. Reflectances give 0.92 and more.
+  constexpr double max_radiance_ratio = 0.88;
+  // Wider bands blur the two together.
+  if (std::ranges::count_if(wavelengths_nm, [](double nm) { return nm >= 2052 && nm <= 2092; }) < 3) return false;
+  const auto mean_near = [&](double centre_nm) {
+    constexpr double reach_nm = 8;
+    double sum = 0;
+    double count = 0;
+    for (std::size_t band = 0; band < mean.size(); ++band) {
+      if (std::abs(wavelengths_nm[band] - centre_nm) > reach_nm) continue;
+      sum += mean[band];
+      ++count;
+    }
+    return count > 0 ? sum / count : NAN;
+  };
+  const double in_window = mean_near(2084);
+  return in_window > 0 && mean_near(2060) > max_radiance_ratio * in_window;
+}
+
 double noise_at(const BandNoiseModel& model, double radiance) {
   return std::abs(std::sqrt(std::max(model.floor + model.slope * radiance, 0.0)) + model.offset);
 }

@@ -45,6 +45,10 @@ std::vector<double> unit_absorption(const GasTable& table, const SensorBands& ba
 /// Whether a wavelength lies in the windows of EMIT's methane product, which leave out the water bands.
 bool is_in_methane_window(double wavelength_nm);
 
+/// Whether a scene's mean spectrum lacks the band of carbon dioxide at 2060 nm, which sunlight that has been through
+/// the air always shows. False unless it has bands there, at most 20 nm apart.
+bool is_surface_reflectance(const std::vector<double>& wavelengths_nm, const std::vector<double>& mean);
+
 double noise_at(const BandNoiseModel& model, double radiance);
 
 /// Interpolated. Refuses a wavelength that lies over a step beyond the table.

@@ -13,10 +13,14 @@ constexpr Index gain_items = Index{1} << 56;
 constexpr Index noise_items = Index{2} << 56;
 constexpr double gain_deviation = 0.01;
 
-/// Of white ground under a black body of the Sun's size and heat, 45 degrees high.
+/// Of white ground under a black body of the Sun's size and heat, 45 degrees high, and the air's carbon dioxide.
 double sunlit_radiance(double wavelength_nm) {
   const double micrometres = wavelength_nm / 1000;
-  return 182 / (std::pow(micrometres, 5) * std::expm1(2.49 / micrometres));
+  const auto band = [&](double centre_nm, double depth) {
+    constexpr double width_nm = 13;
+    return depth * std::exp(-std::pow((wavelength_nm - centre_nm) / width_nm, 2));
+  };
+  return 182 * std::exp(-band(2010, 2) - band(2060, 0.6)) / (std::pow(micrometres, 5) * std::expm1(2.49 / micrometres));
 }
 
 }  // namespace

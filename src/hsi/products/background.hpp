@@ -8,6 +8,10 @@
 
 namespace tessera::hsi {
 
+/// A covariance that is inverted needs so many pixels for each band. With fewer, a filter loses over half of its
+/// signal-to-noise ratio (Reed, Mallett and Brennan), and no pixel of the background can score twice RX's mean.
+constexpr Index min_pixels_per_band = 2;
+
 /// The statistics that a cube's pixels are held against: its own, or an archive's.
 struct Background {
   Moments moments;

@@ -33,7 +33,7 @@ double quantile_of(std::vector<float>& values, double share) {
   return *place;
 }
 
-double threshold_of(std::vector<float>& sample, const Scores& scores) {
+double threshold_of(std::vector<float>& sample, const Scores& scores, std::optional<Index> degrees_of_freedom) {
   if (std::ssize(sample) < min_for_spread) return NAN;
   const double reach = scores.deviations / upper_deviations;
   if (scores.kind == ScoreKind::squared_cosine) {
@@ -51,7 +51,12 @@ double threshold_of(std::vector<float>& sample, const Scores& scores) {
   const double upper = quantile_of(sample, upper_share);
   if (scores.kind == ScoreKind::normal || !(median > 0)) return median + reach * (upper - median);
   // The cube root of chi-square is about normal (Wilson and Hilferty).
-  return median * std::pow(1 + reach * (std::cbrt(upper / median) - 1), 3);
+  const double of_one_cover = median * std::pow(1 + reach * (std::cbrt(upper / median) - 1), 3);
+  if (!degrees_of_freedom) return of_one_cover;
+  // In a scene of unlike covers, that spread is the one between them, and the scores do not go on so far. Each cover's
+  // are chi-square on a scale of its own, and one that fills a fifth of the scene has its median at `upper` at most.
+  const double deviation = std::sqrt(2 / (9 * static_cast<double>(*degrees_of_freedom)));
+  return std::min(of_one_cover, upper * std::pow(1 + scores.deviations * deviation, 3));
 }
 
 }  // namespace
@@ -171,7 +176,7 @@ std::vector<double> ScoreMap::default_thresholds() const {
     for (Index i = plane; i < std::ssize(all); i += scores.planes) {
       if (std::isfinite(all[i])) sample.push_back(all[i]);
     }
-    thresholds[plane] = threshold_of(sample, scores);
+    thresholds[plane] = threshold_of(sample, scores, degrees_of_freedom);
   }
   context_.team().broadcast(std::span(thresholds));
   return thresholds;

@@ -61,6 +61,7 @@ class ScoreMap {
 
   const Scores scores;
   const Index samples;
+  std::optional<Index> degrees_of_freedom;  ///< of scores that are chi-square within one cover, if that is known
 
  private:
   struct Buffers {

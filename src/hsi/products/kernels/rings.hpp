@@ -27,9 +27,10 @@ struct Rings {
   /// Of the matrix, and the length of a pixel's vector, which ends in one zero or more.
   [[nodiscard]] TESSERA_PORTABLE Index order() const { return round_up(bands + 2, block); }
   [[nodiscard]] TESSERA_PORTABLE Index pixels() const { return outer * outer - inner * inner; }
-  /// What a ring lacks of this many pixels is made up by the scene's covariance.
+  /// What a ring lacks of this many pixels is made up by the scene's covariance. With under one and a half pixels for
+  /// each band, its own would give scores that are mostly chance.
   [[nodiscard]] TESSERA_PORTABLE double weight() const {
-    return static_cast<double>(pixels() > bands ? pixels() : 2 * bands);
+    return static_cast<double>(2 * pixels() >= 3 * bands ? pixels() : 2 * bands);
   }
   [[nodiscard]] TESSERA_PORTABLE Index runs_per_line() const { return divide_up(samples, max_run); }
   [[nodiscard]] TESSERA_PORTABLE Index run_start(Index run) const { return samples * run / runs_per_line(); }
