@@ -34,7 +34,7 @@ tessera_unit(tessera_io spectra OPTIONS ${glue}
 tessera_unit(tessera_io gases FILES gases/gas_tables.cpp OPTIONS ${glue})
 tessera_unit(tessera_io results
   FILES result/container.cpp result/format_version.cpp result/result_file.cpp result/stored_result.cpp
-        result/write_back.cpp)
+        result/run_writer.cpp result/write_back.cpp)
 tessera_unit(tessera_io images
   FILES images/frame_files.cpp images/frames.cpp images/image_file.cpp images/jpeg.cpp images/netpbm.cpp images/png.cpp
         images/tiff.cpp image_sets/image_list.cpp image_sets/image_set.cpp video/video.cpp)

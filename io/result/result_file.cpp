@@ -4,6 +4,7 @@
 #include <map>
 
 #include "io/result/container.hpp"
+#include "io/result/run_writer.hpp"
 #include "io/result/write_back.hpp"
 #include "team/shared_folder.hpp"
 #include "team/team.hpp"
@@ -28,6 +29,8 @@ class ResultFile : public engine::Store {
     if (team_.is_first() && !stamp_of(partial_).exists())
       throw SystemError(output_.string() + ": its temporary file was removed while it was written");
     under_final_name([&] { write_back_.emplace(partial_, std::max(8 * mebibyte, 64 * mebibyte / team_.size())); });
+    constexpr int max_writing_threads = 8;
+    run_writer_.emplace(write_back_->file(), partial_, std::min(max_writing_threads, team_.placement().threads / 2));
   }
 
   void write(const std::string& name, int axis_from_last, LineRange range, const void* values) override {
@@ -36,12 +39,17 @@ class ResultFile : public engine::Store {
       in_container(false, [&] { container_.write_map(name, axis_from_last, range, values); });
     if (found == maps_.end()) return;
     const auto& map = found->second;
-    const auto store_run = [&](Index offset, std::span<const std::byte> bytes) {
-      if (map.offset_bytes) write_back_->file().write(*map.offset_bytes + offset, bytes);
-      write_back_->count(std::ssize(bytes));
+    std::vector<FileRun> runs;
+    Index written_bytes = 0;
+    const auto add_run = [&](Index offset, std::span<const std::byte> bytes) {
+      if (map.offset_bytes) runs.push_back({*map.offset_bytes + offset, bytes});
+      written_bytes += std::ssize(bytes);
     };
-    under_final_name(
-        [&] { engine::for_each_run(map.shape, sample_bytes(map.type), axis_from_last, range, values, store_run); });
+    engine::for_each_run(map.shape, sample_bytes(map.type), axis_from_last, range, values, add_run);
+    under_final_name([&] {
+      run_writer_->write(runs);
+      write_back_->count(written_bytes);
+    });
   }
 
   void end_maps() override {
@@ -52,6 +60,7 @@ class ResultFile : public engine::Store {
   /// A sync covers only what its own host wrote.
   void sync_maps() override {
     if (write_back_) under_final_name([&] { write_back_->file().sync(); });
+    run_writer_.reset();
     write_back_.reset();
   }
 
@@ -84,6 +93,7 @@ class ResultFile : public engine::Store {
 
   void publish() override {
     wait_for_write_back();
+    run_writer_.reset();
     write_back_.reset();
     for (const auto& path : companions_) publish_file(partial_path(path, owner_), path, overwrites_);
     publish_file(partial_, output_, overwrites_);
@@ -161,6 +171,7 @@ class ResultFile : public engine::Store {
   bool is_created_ = false;
   std::map<std::string, Map> maps_;
   std::optional<WriteBack> write_back_;
+  std::optional<RunWriter> run_writer_;
   std::vector<Path> companions_;
 };
 
