@@ -7,7 +7,7 @@ find_file(TESSERA_CHART_JS NAMES chart.umd.min.js chart.min.js PATHS /usr/share/
 tessera_library(io
   PUBLIC tessera_campaign tessera_core
   PRIVATE hdf5::hdf5 hdf5::hdf5_hl MPI::MPI_CXX PkgConfig::matio ZLIB::ZLIB PNG::PNG JPEG::JPEG TIFF::TIFF PkgConfig::exif
-          PkgConfig::yaml pugixml::pugixml tomlplusplus::tomlplusplus onnx_proto)
+          PkgConfig::deflate PkgConfig::yaml pugixml::pugixml tomlplusplus::tomlplusplus onnx_proto)
 target_include_directories(tessera_io SYSTEM PRIVATE ${DATE_INCLUDE_DIR})
 
 tessera_unit(tessera_io arrays
@@ -37,7 +37,7 @@ tessera_unit(tessera_io results
         result/run_writer.cpp result/write_back.cpp)
 tessera_unit(tessera_io images
   FILES images/frame_files.cpp images/frames.cpp images/image_file.cpp images/jpeg.cpp images/netpbm.cpp images/png.cpp
-        images/tiff.cpp image_sets/image_list.cpp image_sets/image_set.cpp video/video.cpp)
+        images/png_rows.cpp images/tiff.cpp image_sets/image_list.cpp image_sets/image_set.cpp video/video.cpp)
 tessera_unit(tessera_io calibration OPTIONS ${glue}
   FILES calibration/calibration.cpp calibration/entries.cpp calibration/matrix_formats.cpp calibration/rig_reader.cpp
         calibration/robotics_formats.cpp)

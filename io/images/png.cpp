@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "io/images/decoders.hpp"
+#include "io/images/png_rows.hpp"
 
 namespace tessera::io::detail {
 namespace {
@@ -36,7 +37,8 @@ Image decode_png(const Decoding& decoding) {
   const auto& [png, info] = reader;
   png_read_info(png, info);
   constexpr double tightest_deflation = 1032;
-  const double stored_bits = png_get_channels(png, info) * png_get_bit_depth(png, info);
+  const int stored_bits = png_get_channels(png, info) * png_get_bit_depth(png, info);
+  const bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
   png_set_expand(png);
   png_set_strip_alpha(png);
   if (std::endian::native == std::endian::little) png_set_swap(png);
@@ -47,7 +49,11 @@ Image decode_png(const Decoding& decoding) {
                .channels = png_get_channels(png, info),
                .type = png_get_bit_depth(png, info) == 16 ? SampleType::uint16 : SampleType::uint8},
               {}};
-  if (!decoding.begin(image, stored_bits / tightest_deflation)) return image;
+  Decoding{decoding.path, decoding.file, true}.begin(image, stored_bits / tightest_deflation);
+  if (decoding.header_only) return image;
+  const bool is_stored_as_read = passes == 1 && !has_palette && stored_bits == 8 * image.layout.pixel_bytes();
+  if (is_stored_as_read && read_png_rows(File::open_input(decoding.path), image)) return image;
+  image.allocate();
   for (int pass = 0; pass < passes; ++pass) {
     for (Index y = 0; y < image.layout.size.rows; ++y) {
       png_read_row(png, reinterpret_cast<png_bytep>(image.row(y)), nullptr);
