@@ -19,6 +19,7 @@ class WriteBack {
  private:
   File file_;
   Index step_bytes_;
+  Index all_bytes_ = 0;
   Index unsent_bytes_ = 0;
   std::future<void> sending_;
 };

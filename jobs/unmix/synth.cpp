@@ -10,6 +10,7 @@
 #include "io/cubes/envi.hpp"
 #include "io/cubes/envi_writer.hpp"
 #include "io/gases/gas_tables.hpp"
+#include "io/result/write_back.hpp"
 #include "jobs/presentations.hpp"
 #include "jobs/unmix/findings.hpp"
 
@@ -175,9 +176,9 @@ void check_recipe(const Task& task, const SynthOptions& options) {
   }
 }
 
-/// Collective. Adds the header and the data file beside the result, and opens the second.
-File begin_envi_scene(Run& run, const SceneFiles& files, const io::EnviDescription& cube) {
-  auto data = File::open_output(run.result.add_companion(files.data));
+/// Collective. Adds the header and the data file beside the result, and returns where the second is written.
+Path begin_envi_scene(Run& run, const SceneFiles& files, const io::EnviDescription& cube) {
+  auto data = run.result.add_companion(files.data);
   const auto header = run.result.add_companion(files.header);
   const auto text = io::envi_header_text(cube);
   if (run.context.team().is_first()) File::open_output(header).write(0, std::as_bytes(std::span(text)));
@@ -218,7 +219,8 @@ Json make_scene(Run& run, const SynthOptions& options, const std::optional<Scene
   if (recipe.radiance) maps.push_back(result.spec("plume"));
   if (!files) maps.push_back(result.spec("cube"));
   const auto write_maps = result.add_maps(maps, strip.tile_lines);
-  const auto data = files ? std::optional(begin_envi_scene(run, *files, recipe.cube)) : std::nullopt;
+  std::optional<io::WriteBack> data;
+  if (files) data.emplace(begin_envi_scene(run, *files, recipe.cube), 32 * mebibyte);
 
   const engine::Source<hsi::SyntheticTile> tiles{
       .reading = {.label = "scene",
@@ -231,11 +233,15 @@ Json make_scene(Run& run, const SynthOptions& options, const std::optional<Scene
     const auto& [round, tile] = batch.front();
     const Timers::Busy busy(run.context.timers(), Activity::write);
     write_maps(strip.tile(round), tile.planes.data()).wait();
-    if (data) io::write_envi_lines(*data, recipe.cube, strip.tile(round), tile.samples.data());
+    if (data) {
+      io::write_envi_lines(data->file(), recipe.cube, strip.tile(round), tile.samples.data());
+      data->count(std::ssize(tile.samples));
+    }
     clipped += tile.clipped;
   });
+  if (data) data->wait();
   // The first rank's sync covers only what its own node wrote.
-  if (data && team.size() > 1) data->sync();
+  if (data && team.size() > 1) data->file().sync();
   team.sum(std::span(&clipped, 1));
 
   Json summary = {{"lines", layout.lines},      {"samples", layout.samples},
