@@ -1,5 +1,6 @@
 #include "app/process.hpp"
 
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 
@@ -9,7 +10,17 @@
 void tessera::prepare_process() {
   linalg::choose_openblas_kernels();
   io::start_hdf5_for_good();
+  // glibc keeps up to twice as much freed memory as the largest block that it has unmapped. Without this one, it would
+  // hand back each band-by-band matrix, and fault the next one in page by page.
+  void* const volatile block = std::malloc(4 << 20);
+  std::free(block);
 }
+
+/// As it is loaded, Highway's library spends 4 ms on measuring a timer that only its own benchmarks use. The program
+/// answers in the library's place.
+namespace hwy::platform {
+std::uint64_t TimerResolution() { return 1; }  // NOLINT(readability-identifier-naming): Highway's name
+}  // namespace hwy::platform
 
 /// By default GCC's OpenMP threads spin for milliseconds at each barrier. Beside another busy process they thereby use
 /// up the time slices that the thread they wait for needs, and a job takes several times as long as on one thread.

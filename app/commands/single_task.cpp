@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -72,6 +73,8 @@ void refuse_exported_name(const Job& job, const Task& task) {
 
 ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   catch_stop_signals();
+  // A single task has two streams. CUDA's other six queues would only lengthen its start and its exit.
+  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
   const auto options = options_from<CommonOptions>(invocation.parameters);
   engine::Context context(team, progress_on_stderr(team.is_first() && !options.quiet));
   const auto outcome = run_to_file(job, context, invocation);

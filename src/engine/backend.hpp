@@ -18,6 +18,10 @@ struct Card {
 
 Card choose_card(const Placement& placement);
 
+/// Lets the GPU copy to and from this host memory by itself, until `unpin`. Returns whether it could.
+bool pin(void* data, Index bytes);
+void unpin(void* data);
+
 /// Adds up the time that the work between each `start` and `stop` took on a stream.
 class StreamClock {
  public:

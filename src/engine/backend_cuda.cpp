@@ -75,6 +75,19 @@ Card choose_card(const Placement& placement) {
           .spare_bytes = usable_bytes / sharers};
 }
 
+bool pin(void* data, Index bytes) {
+  if (cudaHostRegister(data, bytes, cudaHostRegisterDefault) == cudaSuccess) return true;
+  // Kokkos would take the error for one of its own.
+  cudaGetLastError();
+  return false;
+}
+
+void unpin(void* data) {
+  // A queued copy may still use it.
+  cudaDeviceSynchronize();
+  cudaHostUnregister(data);
+}
+
 struct StreamClock::State {
   static constexpr std::size_t max_events = 512;
 

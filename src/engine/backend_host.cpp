@@ -14,6 +14,9 @@ std::vector<std::string> visible_gpus() { return {}; }
 
 Card choose_card(const Placement& /*placement*/) { return {.name = "CPU", .identity = ""}; }
 
+bool pin(void* /*data*/, Index /*bytes*/) { return true; }
+void unpin(void* /*data*/) {}
+
 struct StreamClock::State {
   Stopwatch running;
   double seconds = 0;

@@ -50,6 +50,18 @@ void ask_for_huge_pages(void* data, Index bytes) {
     ::madvise(data, room / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
+/// Huge pages are pinned in a fraction of the time that the GPU's own allocator takes for small ones.
+void* allocate_pinned(Index bytes) {
+  const Index alignment = bytes >= 2 * mebibyte ? 2 * mebibyte : 65536;
+  bytes = round_up(bytes, alignment);
+  void* const data = std::aligned_alloc(alignment, bytes);
+  if (data == nullptr) throw std::bad_alloc();
+  ask_for_huge_pages(data, bytes);
+  if (detail::pin(data, bytes)) return data;
+  std::free(data);
+  throw std::bad_alloc();
+}
+
 }  // namespace
 
 struct Device::State {
@@ -118,8 +130,8 @@ TwinRegion::~TwinRegion() {
 void* detail::allocate(Memory memory, const char* label, Index bytes) {
   void* data = nullptr;
   try {
-    data = memory == Memory::device ? Kokkos::kokkos_malloc<Exec::memory_space>(label, bytes)
-                                    : Kokkos::kokkos_malloc<Kokkos::SharedHostPinnedSpace>(label, bytes);
+    data = on_host || memory == Memory::device ? Kokkos::kokkos_malloc<Exec::memory_space>(label, bytes)
+                                               : allocate_pinned(bytes);
   } catch (const std::exception&) {
     const bool on_gpu = !on_host && memory == Memory::device;
     throw SystemError("cannot allocate " + format_bytes(static_cast<double>(bytes)) + " for " + label +
@@ -130,10 +142,11 @@ void* detail::allocate(Memory memory, const char* label, Index bytes) {
 }
 
 void detail::release(Memory memory, void* data) {
-  if (memory == Memory::device) {
+  if (on_host || memory == Memory::device) {
     Kokkos::kokkos_free<Exec::memory_space>(data);
   } else {
-    Kokkos::kokkos_free<Kokkos::SharedHostPinnedSpace>(data);
+    unpin(data);
+    std::free(data);
   }
 }
 

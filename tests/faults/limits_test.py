@@ -18,7 +18,7 @@ def caps():
     # Both reserve addresses without using them, and the sanitizer is slow as well.
     if "libasan" in libraries:
         return ["env", f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:max_allocation_size_mb=2000"]
-    return ["prlimit", "--cpu=10", "--data=2000000000" if "libcublas" in libraries else "--as=2000000000"]
+    return ["prlimit", "--cpu=10", "--data=2000000000" if "libcudart" in libraries else "--as=2000000000"]
 
 
 def png(side, bits=8, colours=0):
