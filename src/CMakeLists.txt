@@ -34,8 +34,9 @@ tessera_library(backend PUBLIC tessera_base PRIVATE tessera_lapack OpenMP::OpenM
 tessera_unit(tessera_backend openblas FILES linalg/openblas_kernels.cpp)
 if(Kokkos_ENABLE_CUDA)
   tessera_unit(tessera_backend backend FILES engine/backend_cuda.cpp engine/gpu_share.cpp engine/nccl_cuda.cpp linalg/blas_cuda.cpp)
-  target_include_directories(tessera_backend SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
-  target_link_libraries(tessera_backend PRIVATE CUDA::cudart CUDA::cublas ${NCCL_LIBRARY})
+  target_include_directories(tessera_backend SYSTEM PRIVATE ${NCCL_INCLUDE_DIR}
+    $<TARGET_PROPERTY:CUDA::cublas,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(tessera_backend PRIVATE CUDA::cudart ${NCCL_LIBRARY} ${CMAKE_DL_LIBS})
 else()
   tessera_unit(tessera_backend backend FILES engine/backend_host.cpp engine/gpu_share.cpp engine/nccl_host.cpp linalg/blas_host.cpp)
 endif()
@@ -55,7 +56,7 @@ set(needs_lanes
   dpm/kernels/features_simd.cpp dpm/kernels/responses_simd.cpp dpm/kernels/rules_simd.cpp faces/kernels/stages_simd.cpp)
 target_sources(tessera_simd PRIVATE ${wants_avx3_dl} ${needs_lanes}
   hsi/cover/mesma_simd.cpp
-  hsi/kernels/extremes_simd.cpp hsi/kernels/solve_simd.cpp hsi/kernels/widen_simd.cpp
+  hsi/kernels/extremes_simd.cpp hsi/kernels/solve_simd.cpp hsi/kernels/stored_product_simd.cpp hsi/kernels/widen_simd.cpp
   hsi/products/kernels/project_simd.cpp hsi/products/kernels/rings_simd.cpp
   nn/kernels/convolution_simd.cpp nn/kernels/recurrent_simd.cpp)
 set_property(SOURCE ${wants_avx3_dl} APPEND PROPERTY COMPILE_DEFINITIONS HWY_WANT_AVX3_DL)
@@ -80,8 +81,8 @@ tessera_unit(tessera_kernels dpm_kernels OPTIONS -ffp-contract=off
 tessera_unit(tessera_kernels faces_kernels FILES faces/kernels/stages.cpp)
 tessera_unit(tessera_kernels plumes_kernels FILES hsi/plumes/kernels.cpp OPTIONS -fno-trapping-math)
 tessera_unit(tessera_kernels hsi_kernels
-  FILES hsi/kernels/extremes.cpp hsi/kernels/line_sums.cpp hsi/kernels/purity.cpp hsi/kernels/resident_scan.cpp
-        hsi/kernels/solve.cpp hsi/kernels/tallies.cpp hsi/kernels/widen.cpp
+  FILES hsi/kernels/extremes.cpp hsi/kernels/integer_gram.cpp hsi/kernels/line_sums.cpp hsi/kernels/purity.cpp
+        hsi/kernels/resident_scan.cpp hsi/kernels/solve.cpp hsi/kernels/stored_product.cpp hsi/kernels/tallies.cpp hsi/kernels/widen.cpp
         hsi/products/kernels/project.cpp hsi/products/kernels/rings.cpp)
 tessera_unit(tessera_kernels nn_kernels OPTIONS -fno-trapping-math
   FILES nn/kernels/adam.cpp nn/kernels/augment.cpp nn/kernels/convolution.cpp nn/kernels/dense.cpp

@@ -10,12 +10,13 @@ bool is_valid(double stored, double no_data) { return stored != no_data && store
 
 /// Calls `visit(pixel, value)` for one band of whole lines.
 template <class Visit>
-void for_each_value(const CubeLayout& layout, const std::byte* samples, Index lines, Index band, const Visit& visit) {
+void for_each_value(const CubeLayout& layout, const std::byte* samples, Index lines, Index band, const Visit& visit,
+                    Index max_samples = std::numeric_limits<Index>::max()) {
   with_sample_type(layout.type, [&]<class Sample>(Sample) {
     const Index step = layout.offset(0, 1, 0);
     for (Index line = 0; line < lines; ++line) {
       const Sample* stored = reinterpret_cast<const Sample*>(samples) + layout.offset(line, 0, band);
-      for (Index sample = 0; sample < layout.samples; ++sample) {
+      for (Index sample = 0; sample < std::min(layout.samples, max_samples); ++sample) {
         visit(line * layout.samples + sample, static_cast<double>(stored[sample * step]));
       }
     }
@@ -52,14 +53,16 @@ Index count_whole_pixels(const Cube& cube, const std::vector<Index>& bands, Prog
 
 }  // namespace
 
-void BandSurvey::add(const std::byte* samples, Index lines, const std::vector<Index>& bands) {
+void BandSurvey::add(const std::byte* samples, Index lines, const std::vector<Index>& bands, Index max_samples) {
   for (const Index band : bands) {
     BandTally found;
     for_each_value(
-        cube_.layout, samples, lines, band, [&found, no_data = cube_.no_data](Index /*pixel*/, double value) {
+        cube_.layout, samples, lines, band,
+        [&found, no_data = cube_.no_data](Index /*pixel*/, double value) {
           if (!is_valid(value, no_data)) return;
           found = {std::min(found.min, value), std::max(found.max, value), found.sum + value, found.count + 1};
-        });
+        },
+        max_samples);
     const std::scoped_lock lock(mutex_);
     auto& all = tallies_[band];
     all = {std::min(all.min, found.min), std::max(all.max, found.max), all.sum + found.sum, all.count + found.count};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 #include <mutex>
 #include <vector>
 
@@ -26,7 +27,9 @@ class BandSurvey {
  public:
   explicit BandSurvey(const Cube& cube) : cube_(cube), tallies_(cube.layout.bands) {}
 
-  void add(const std::byte* samples, Index lines, const std::vector<Index>& bands);
+  /// Of each line, it takes at most the first `max_samples`.
+  void add(const std::byte* samples, Index lines, const std::vector<Index>& bands,
+           Index max_samples = std::numeric_limits<Index>::max());
   /// Widens these bands' ranges to their (negated min, max) `bounds`.
   void add_bounds(const std::vector<Index>& bands, const std::vector<double>& bounds);
   /// Collective. Merges the ranges of all ranks; sums and counts stay this rank's.

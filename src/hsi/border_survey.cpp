@@ -21,22 +21,19 @@ constexpr int inside = 4;
 constexpr Index places_inside = 512;
 constexpr Index min_recurrence = 8;
 
-std::vector<double> stored_values(const CubeLayout& layout, const std::byte* samples, Index line, Index sample,
-                                  const std::vector<Index>& bands) {
-  std::vector<double> values;
-  values.reserve(bands.size());
-  with_sample_type(layout.type, [&]<class Sample>(Sample) {
-    for (const Index band : bands)
-      values.push_back(
-          static_cast<double>(reinterpret_cast<const Sample*>(samples)[layout.offset(line, sample, band)]));
+/// 0 for a pixel that is flat or lacks a value. `copy` is room to work in.
+Index hash_of_spectrum(const CubeLayout& layout, const std::byte* samples, Index line, Index sample,
+                       const std::vector<Index>& bands, std::vector<std::byte>& copy) {
+  return with_sample_type(layout.type, [&]<class Sample>(Sample) -> Index {
+    copy.resize(bands.size() * sizeof(Sample));
+    const std::span values(reinterpret_cast<Sample*>(copy.data()), bands.size());
+    const Sample* const pixel = reinterpret_cast<const Sample*>(samples) + layout.offset(line, sample, 0);
+    const Index step = layout.offset(0, 0, 1);
+    std::ranges::transform(bands, values.begin(), [&](Index band) { return pixel[band * step]; });
+    const bool is_spectrum = std::ranges::adjacent_find(values, std::not_equal_to{}) != values.end() &&
+                             std::ranges::all_of(values, [](Sample value) { return std::isfinite(value); });
+    return is_spectrum ? static_cast<Index>(XXH3_64bits(copy.data(), copy.size())) : 0;
   });
-  return values;
-}
-
-Index hash_of_spectrum(const std::vector<double>& values) {
-  const bool is_spectrum = std::ranges::adjacent_find(values, std::not_equal_to{}) != values.end() &&
-                           std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
-  return is_spectrum ? static_cast<Index>(XXH3_64bits(values.data(), std::span(values).size_bytes())) : 0;
 }
 
 }  // namespace
@@ -44,7 +41,13 @@ Index hash_of_spectrum(const std::vector<double>& values) {
 std::vector<double> read_stored_pixel(const Cube& cube, Index line, Index sample) {
   std::vector<std::byte> samples(cube.layout.line_bytes());
   cube.read({line, 1}, samples.data());
-  return stored_values(cube.layout, samples.data(), 0, sample, first_indices(cube.layout.bands));
+  std::vector<double> values(cube.layout.bands);
+  with_sample_type(cube.layout.type, [&]<class Sample>(Sample) {
+    const auto* const stored = reinterpret_cast<const Sample*>(samples.data());
+    for (Index band = 0; band < std::ssize(values); ++band)
+      values[band] = static_cast<double>(stored[cube.layout.offset(0, sample, band)]);
+  });
+  return values;
 }
 
 BorderSurvey::BorderSurvey(const Cube& cube) : cube_(cube) {
@@ -65,10 +68,11 @@ BorderSurvey::BorderSurvey(const Cube& cube) : cube_(cube) {
 }
 
 void BorderSurvey::add(LineRange lines, const std::byte* samples, const std::vector<Index>& bands) {
+  std::vector<std::byte> spectrum;
   for (std::size_t i = 0; i < places_.size(); ++i) {
     const Index line = places_[i].line - lines.first;
     if (line < 0 || line >= lines.count) continue;
-    hashes_[i] = hash_of_spectrum(stored_values(cube_.layout, samples, line, places_[i].sample, bands));
+    hashes_[i] = hash_of_spectrum(cube_.layout, samples, line, places_[i].sample, bands, spectrum);
   }
 }
 
@@ -81,8 +85,9 @@ void BorderSurvey::add(LineRange lines, const CopyPixels& copy, const std::vecto
   const CubeLayout layout{1, std::ssize(own), cube_.layout.bands, cube_.layout.type, true};
   std::vector<std::byte> copies(layout.line_bytes());
   copy(pixels, copies.data());
+  std::vector<std::byte> spectrum;
   for (Index i = 0; i < layout.samples; ++i)
-    hashes_[own[i]] = hash_of_spectrum(stored_values(layout, copies.data(), 0, i, bands));
+    hashes_[own[i]] = hash_of_spectrum(layout, copies.data(), 0, i, bands, spectrum);
 }
 
 std::vector<std::vector<double>> BorderSurvey::repeated_spectra(Team& team) {

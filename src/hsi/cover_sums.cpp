@@ -10,6 +10,15 @@ namespace tessera::hsi {
 SceneCover CoverSums::write_maps(Scene& scene, const std::string& label, Index fractions, Index planes,
                                  const std::optional<Georeference>& place, const WriteLines& write,
                                  const std::function<void(const Chunk&, const Maps&)>& fill) {
+  return write_maps_of_stored(
+      scene, label, fractions, planes, place, write, [&](const StoredPixels& tile, const Maps& maps) {
+        scene.for_each_chunk_of(tile, [&](const Chunk& chunk, Index first) { fill(chunk, maps.from(first)); });
+      });
+}
+
+SceneCover CoverSums::write_maps_of_stored(Scene& scene, const std::string& label, Index fractions, Index planes,
+                                           const std::optional<Georeference>& place, const WriteLines& write,
+                                           const std::function<void(const StoredPixels&, const Maps&)>& fill) {
   auto& device = scene.device;
   const Index samples = scene.cube().layout.samples;
   // On a GPU, neighbouring threads share a line.
@@ -24,7 +33,9 @@ SceneCover CoverSums::write_maps(Scene& scene, const std::string& label, Index f
     areas_m2[line] = cell_area_m2(*place, middle.transform[3]);
   }
   if (!areas_m2.empty()) areas_.upload(device, areas_m2);
-  scene.write_maps(label, planes, write, fill, [&](LineRange lines, const Maps& maps) {
+  scene.write_maps_of_stored(label, planes, write, [&](const StoredPixels& tile, const Maps& maps) {
+    fill(tile, maps);
+    const LineRange lines{maps.first_pixel / samples, tile.count / samples};
     const auto weights = place ? areas_.span().subspan(lines.first - own.first, lines.count) : std::span<double>();
     add_line_sums(device, {maps, fractions, lines.count, samples}, parts, weights, sums_.span());
   });

@@ -23,6 +23,10 @@ class CoverSums {
   SceneCover write_maps(Scene& scene, const std::string& label, Index fractions, Index planes,
                         const std::optional<Georeference>& place, const WriteLines& write,
                         const std::function<void(const Chunk&, const Maps&)>& fill);
+  /// Likewise, as `Scene::write_maps_of_stored`.
+  SceneCover write_maps_of_stored(Scene& scene, const std::string& label, Index fractions, Index planes,
+                                  const std::optional<Georeference>& place, const WriteLines& write,
+                                  const std::function<void(const StoredPixels&, const Maps&)>& fill);
 
  private:
   engine::Buffer<double> sums_{"hsi::cover_sums"};

@@ -20,6 +20,8 @@ constexpr int max_readers = 16;
 constexpr Index matrix_copies = 12;
 /// Up to this much, those matrices count as part of the program and not against a small budget.
 constexpr Index uncounted_matrix_bytes = 32 * mebibyte;
+/// What the program and its libraries hold. A budget of over twice this leaves room for it.
+constexpr Index program_bytes = 56 * mebibyte;
 
 Index choose_tile_lines(const Cube& cube, const Resources& resources, Index budget_bytes, Index planes) {
   const Index line_bytes = cube.layout.line_bytes();
@@ -70,7 +72,9 @@ MemoryPlan plan_memory(const Cube& cube, const Resources& resources, Index tile_
                                                    device_bytes / 8 / chunk_bytes_per_pixel}));
 
   const Index passing_bytes = tiles.tiles_in_flight * tile_bytes + plan.output_bytes;
-  const Index free_bytes = std::max<Index>(0, device_bytes - passing_bytes - plan.chunk_pixels * chunk_bytes_per_pixel);
+  const Index own_bytes = on_gpu ? 0 : std::clamp<Index>(host_bytes - 2 * program_bytes, 0, program_bytes);
+  const Index free_bytes =
+      std::max<Index>(0, device_bytes - own_bytes - passing_bytes - plan.chunk_pixels * chunk_bytes_per_pixel);
   // The cube is read three times and VCA's coordinates once for each endmember, so they come first when room is short.
   const bool cube_fits = tiles.strip.rounds * tile_bytes <= free_bytes / 4 * 3;
   tiles.kept_tiles = cube_fits ? tiles.strip.rounds : free_bytes / 8 / tile_bytes;

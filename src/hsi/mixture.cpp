@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <optional>
+#include <utility>
 
 #include "linalg/dense.hpp"
 
@@ -56,11 +59,46 @@ Matrix solver_table(const Matrix& gram, const MixingModel& model) {
   const Index count = model.endmembers;
   Matrix table(count + 4, model.width);
   for (Index i = 0; i < count; ++i) {
-    for (Index j = 0; j < count; ++j) table(i, j) = gram(i, j) + model.lift;
+    std::ranges::copy(gram.row(i), table.row(i).begin());
     table(count, i) = table(i, i);
     table(count + 1, i) = 1;
   }
   table(count + 3, 0) = 1;
+  return table;
+}
+
+/// The penalty of ADMM: somewhat under the geometric mean of the eigenvalues. There is none if an endmember lies so
+/// near the others' span that only the active-set method can choose among them.
+std::optional<double> admm_penalty(const Matrix& gram) {
+  const auto factor = linalg::inverse_cholesky_factor(gram);
+  if (!factor) return std::nullopt;
+  double log_mean = 0;
+  for (Index e = 0; e < gram.rows(); ++e) {
+    double of_inverse = 0;
+    for (Index row = e; row < gram.rows(); ++row) of_inverse += (*factor)(row, e) * (*factor)(row, e);
+    if (!(100 * MixingModel::min_unexplained * of_inverse * gram(e, e) < 1)) return std::nullopt;
+    log_mean -= 2 * std::log((*factor)(e, e)) / static_cast<double>(gram.rows());
+  }
+  return 0.7 * std::exp(log_mean);
+}
+
+/// For `MixingModel::guess`: the A and c for which A (b / penalty + z) + c minimises the misfit plus the penalty times
+/// the squared distance from z, where b holds the pixel's products.
+std::vector<float> guess_table(Matrix gram, double penalty, const MixingModel& model) {
+  const Index count = model.endmembers;
+  for (double& value : gram.values()) value /= penalty;
+  for (Index i = 0; i < count; ++i) gram(i, i) += 1;
+  const auto inverse = linalg::invert_positive_definite(std::move(gram));
+  if (!inverse) return {};
+  std::vector<double> sums(count);
+  for (Index i = 0; i < count; ++i) sums[i] = std::accumulate(inverse->row(i).begin(), inverse->row(i).end(), 0.0);
+  const double share = model.sum_to_one ? 1 / std::accumulate(sums.begin(), sums.end(), 0.0) : 0;
+  std::vector<float> table((count + 1) * model.width);
+  for (Index i = 0; i < count; ++i) {
+    for (Index j = 0; j < count; ++j)
+      table[i * model.width + j] = static_cast<float>((*inverse)(i, j) - share * sums[i] * sums[j]);
+    table[count * model.width + i] = static_cast<float>(share * sums[i]);
+  }
   return table;
 }
 
@@ -88,16 +126,76 @@ void MixtureSolver::prepare(Scene& scene, const Matrix& spectra, Constraint cons
     const double spread = dot(weights.values(), weights.values()) / static_cast<double>(count * count);
     model_.lift = std::max({spread, 1e-6 * dot(spectra.row(0), spectra.row(0)), 1e-100});
   }
-  if (constrained_) model_.table = table_.upload(scene.device, solver_table(gram_of(weights), model_).values());
+  if (constrained_) {
+    auto gram = gram_of(weights);
+    for (double& value : gram.values()) value += model_.lift;
+    model_.table = table_.upload(scene.device, solver_table(gram, model_).values());
+    const bool may_pivot =
+        StoredProduct::visits_on_threads(scene.device) && count <= MixingModel::max_pivoted_endmembers;
+    if (const auto penalty = may_pivot ? admm_penalty(gram) : std::nullopt) {
+      guess_ = guess_table(std::move(gram), *penalty, model_);
+      model_.guess = guess_.empty() ? nullptr : guess_.data();
+      model_.inverse_penalty = 1 / *penalty;
+    }
+  }
   for (double& value : weights.values()) value /= scale;
-  weights_.upload(scene.device, weights.values());
+  weights_ = std::move(weights);
+  has_stored_weights_ = has_device_weights_ = false;
+}
+
+void MixtureSolver::solve(Scene& scene, const StoredPixels& tile, const Maps& maps) {
+  std::optional<engine::TwinRegion> region;
+  if (!engine::Device::is_gpu()) region.emplace(scene.device, "hsi::unmix_tile");
+  auto& device = scene.device;
+  if (!constrained_) {
+    return scene.for_each_chunk_of(tile,
+                                   [&](const Chunk& chunk, Index first) { solve(scene, chunk, maps.from(first)); });
+  }
+  if (!std::exchange(has_stored_weights_, true)) stored_product_.set_weights(device, weights_);
+  const auto solve_run = [&](const Chunk& products, Index first) {
+    const std::span<const double> values(products.values, products.used());
+    if (StoredProduct::visits_on_threads(device))
+      return simd::solve_nonnegative(model_, products, values, maps.from(first), 1);
+    solve_nonnegative(device, model_, products, values, maps.from(first));
+  };
+  stored_product_.for_each_run(device, tile, scene.band_maps(), scene.plan().chunk_pixels, solve_run);
+  if (scaled_) divide_by_sum(scene.device, model_.endmembers, tile.count, maps);
 }
 
 void MixtureSolver::solve(Scene& scene, const Chunk& chunk, const Maps& maps) {
-  const Index rows = weights_.size() / chunk.bands;
-  scene.blas.multiply(weights_.data(), rows, bands_of(chunk), products_.reserve(rows * chunk.stride));
-  (constrained_ ? solve_nonnegative : finish_unconstrained)(scene.device, model_, chunk, products_.span(), maps);
-  if (scaled_) divide_by_sum(scene.device, model_.endmembers, chunk.pixels, maps);
+  if (!std::exchange(has_device_weights_, true)) device_weights_.upload(scene.device, weights_.values());
+  products_.reserve(weights_.rows() * chunk.stride);
+  scene.multiply(device_weights_.span(), chunk, products_.span());
+  finish(scene.device, chunk, products_.span(), maps);
+}
+
+void MixtureSolver::solve(Scene& scene, const Matrix& pixels, const Maps& maps) {
+  // The products are far quicker to upload than the pixels.
+  const auto uncentred = linalg::multiply(pixels, weights_.transposed());
+  const Index rows = weights_.rows();
+  const Index count = pixels.rows();
+  Matrix products(rows + Chunk::extra_rows, count);
+  for (Index row = 0; row < rows; ++row) {
+    const double of_centre = dot(weights_.row(row), centre_);
+    for (Index pixel = 0; pixel < count; ++pixel) products(row, pixel) = uncentred(pixel, row) - of_centre;
+  }
+  for (Index pixel = 0; pixel < count; ++pixel) {
+    const double* const values = pixels.row(pixel).data();
+    double square = 0;
+#pragma omp simd reduction(+ : square)
+    for (std::size_t band = 0; band < centre_.size(); ++band)
+      square += (values[band] - centre_[band]) * (values[band] - centre_[band]);
+    products(rows, pixel) = 1;
+    products(rows + 1, pixel) = square;
+  }
+  const Chunk chunk{products_.upload(scene.device, products.values()), rows, count, count};
+  finish(scene.device, chunk, products_.span().first(rows * count), maps);
+}
+
+void MixtureSolver::finish(engine::Device& device, const Chunk& chunk, std::span<const double> products,
+                           const Maps& maps) {
+  (constrained_ ? solve_nonnegative : finish_unconstrained)(device, model_, chunk, products, maps);
+  if (scaled_) divide_by_sum(device, model_.endmembers, chunk.pixels, maps);
 }
 
 std::vector<std::string> check_endmembers(const Matrix& spectra, Constraint constraint, double typical_length) {

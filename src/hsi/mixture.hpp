@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "hsi/kernels/solve.hpp"
+#include "hsi/kernels/stored_product.hpp"
 #include "hsi/scene.hpp"
 
 namespace tessera::hsi {
@@ -26,13 +27,25 @@ class MixtureSolver {
 
   /// Writes each endmember's abundance, then the residual, and under `scaled` the sum. Queued.
   void solve(Scene& scene, const Chunk& chunk, const Maps& maps);
+  /// The same for a few (pixel, band) `pixels` on the host, in a chunk's units and with the centre still in them.
+  void solve(Scene& scene, const Matrix& pixels, const Maps& maps);
+  /// The same for a tile, on the bands that the scene has selected.
+  void solve(Scene& scene, const StoredPixels& tile, const Maps& maps);
 
  private:
+  void finish(engine::Device& device, const Chunk& chunk, std::span<const double> products, const Maps& maps);
+
   MixingModel model_{};
   bool constrained_ = true;
   bool scaled_ = false;
   std::vector<double> centre_;
-  engine::Buffer<double> weights_{"hsi::mixture_weights"};
+  StoredProduct stored_product_;
+  Matrix weights_;
+  /// Whether `stored_product_` has the weights, and `device_weights_`. Each is given them on first use.
+  bool has_stored_weights_ = false;
+  bool has_device_weights_ = false;
+  std::vector<float> guess_;
+  engine::Buffer<double> device_weights_{"hsi::mixture_weights"};
   engine::Buffer<double> table_{"hsi::mixture_table"};
   engine::Buffer<double> products_{"hsi::mixture_products"};
 };

@@ -19,19 +19,19 @@ linalg::WideMatrix gram_rows(const Chunk& chunk) { return {chunk.values, chunk.b
 
 Moments MomentMeter::accumulate(Scene& scene, const std::vector<Index>& bands, const std::vector<double>& centre) {
   const bool as_integers = sums_as_integers(scene);
-  return add_up(scene, Of::pixels, bands, centre, as_integers ? max_pixels_between_flushes : scene.plan().chunk_pixels,
-                [&](const StoredPixels& pixels, double* parts) {
-                  std::optional<engine::TwinRegion> region;
-                  if (!engine::Device::is_gpu() && sample_bytes(pixels.layout.type) <= 2)
-                    region.emplace(scene.device, "hsi::integer_gram");
-                  if (as_integers) return integer_gram_.add(pixels, parts, scene.device.threads());
-                  scene.blas.add_gram(gram_rows(scene.widened(pixels)), parts);
-                });
+  const Index max_pixels =
+      as_integers && !engine::Device::is_gpu() ? max_pixels_between_flushes : scene.plan().chunk_pixels;
+  return add_up(scene, Of::pixels, bands, centre, max_pixels, [&](const StoredPixels& pixels, double* parts) {
+    std::optional<engine::TwinRegion> region;
+    if (sample_bytes(pixels.layout.type) <= 2) region.emplace(scene.device, "hsi::integer_gram");
+    if (as_integers) return integer_gram_.add(scene.device, pixels, max_pixels, parts);
+    scene.blas.add_gram(gram_rows(scene.widened(pixels)), parts);
+  });
 }
 
 Moments MomentMeter::accumulate_differences(Scene& scene, const std::vector<Index>& bands) {
   const std::vector<double> zeros(bands.size());
-  if (sums_as_integers(scene)) {
+  if (!engine::Device::is_gpu() && sums_as_integers(scene)) {
     bool fit = true;
     auto moments = add_up(scene, Of::differences, bands, zeros, max_pixels_between_flushes,
                           [&](const StoredPixels& pixels, double* parts) {

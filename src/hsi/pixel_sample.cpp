@@ -65,13 +65,15 @@ Matrix PixelSample::gather(Team& team, Index max_pixels, const std::vector<Index
   Matrix spectra(layout.samples, std::ssize(bands));
   std::vector<Index> is_used(layout.samples);
   with_sample_type(layout.type, [&]<class Sample>(Sample) {
+    const bool may_lack = std::is_floating_point_v<Sample> || !std::isnan(cube.no_data);
     for (Index i = 0; i < layout.samples; ++i) {
       const Sample* pixel = reinterpret_cast<const Sample*>(stored_.data()) + chosen[i] * layout.bands;
       const auto lacks = [&](Index band) {
         const auto value = static_cast<double>(pixel[band]);
         return value == cube.no_data || !std::isfinite(value);
       };
-      if (is_own_[chosen[i]] == 0 || std::ranges::any_of(required, lacks) || (drops_flat && checked.is_flat(pixel)))
+      if (is_own_[chosen[i]] == 0 || (may_lack && std::ranges::any_of(required, lacks)) ||
+          (drops_flat && checked.is_flat(pixel)))
         continue;
       is_used[i] = 1;
       for (Index j = 0; j < spectra.columns(); ++j)

@@ -1,7 +1,11 @@
 #include "hsi/projected_pixels.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <mutex>
+
+#include "base/thread_share.hpp"
 
 namespace tessera::hsi {
 namespace {
@@ -32,6 +36,14 @@ void ProjectedPixels::plan_storage() {
   resident_.first_pixel = strip.lines.first * samples;
   resident_.pixels = std::min(strip.lines.count, resident_tiles_ * strip.tile_lines) * samples;
   resident_.values = resident_values_.reserve(Coordinates::size(resident_.dimensions, resident_.pixels));
+  if (!engine::Device::is_gpu()) {
+    // The kernel's threads work on neighbouring pixels, and would all wait for each huge page to be cleared.
+    constexpr Index page_values = 1024;
+    const auto touch = [values = resident_.values](Index /*thread*/, Index begin, Index end) {
+      for (Index page = begin; page < end; ++page) values[page * page_values] = 0;
+    };
+    share_among_threads(resident_values_.size() / page_values, scene_.device.threads(), touch);
+  }
   spill_.reset();
   spilling_values_.reserve_zeroed(scene_.device, spilled_tiles_ > 0 ? spilled_tile_bytes() / bytes_of<float>(1) : 0);
   if (spilled_tiles_ > 0) spill_.emplace(File::scratch(scene_.settings().scratch_folder));
@@ -49,6 +61,32 @@ void ProjectedPixels::open_spill_stream() {
   spill_stream_.open(plan, read);
 }
 
+void ProjectedPixels::project_tile(const Subspace& subspace, const StoredPixels& tile, const Coordinates& to,
+                                   Index first) {
+  auto& device = scene_.device;
+  std::optional<engine::TwinRegion> region;
+  if (!engine::Device::is_gpu()) region.emplace(device, "hsi::project_tile");
+  std::mutex mutex;
+  const auto store_run = [&](const Chunk& projected, Index in_tile) {
+    if (!StoredProduct::visits_on_threads(device)) {
+      return store_coordinates(device, projected, subspace.projective, subspace.divides, to, first + in_tile,
+                               greatest_square_.span());
+    }
+    double greatest = 0;
+    for (Index pixel = 0; pixel < projected.pixels; ++pixel) {
+      float* const stored = to.at(first + in_tile + pixel);
+      const double square = store_pixel(
+          to.dimensions, subspace.projective, subspace.divides, projected.used()[pixel],
+          [&](Index row) { return projected.row(row)[pixel]; },
+          [&](Index row) -> float& { return stored[row * Coordinates::block]; });
+      greatest = std::max(greatest, square);
+    }
+    const std::scoped_lock lock(mutex);
+    *greatest_square_.data() = std::max(*greatest_square_.data(), greatest);
+  };
+  stored_product_.for_each_run(device, tile, scene_.band_maps(), scene_.plan().chunk_pixels, store_run);
+}
+
 void ProjectedPixels::project(const Subspace& subspace, const std::vector<Index>& bands) {
   auto& device = scene_.device;
   const double scale = scene_.cube().scale;
@@ -59,21 +97,15 @@ void ProjectedPixels::project(const Subspace& subspace, const std::vector<Index>
   for (double& weight : projection.values()) weight /= scale;
   auto centre = subspace.centre;
   for (double& value : centre) value *= scale;
-  projection_.upload(device, projection.values());
-  projected_.reserve(projection.rows() * scene_.chunk_stride());
+  stored_product_.set_weights(device, projection);
   greatest_square_.reserve_zeroed(device, 1);
 
   scene_.select(bands, centre);
   Index round = 0;
-  scene_.for_each_tile("projecting", [&](LineRange lines, const Scene::EachChunk& each_chunk) {
+  scene_.for_each_stored_tile("projecting", [&](LineRange lines, const StoredPixels& pixels) {
     const Index tile = round++ - resident_tiles_;
     const auto to = tile < 0 ? resident_ : spilled_tile(tile, spilling_values_.data());
-    const Index tile_start = lines.first * scene_.cube().layout.samples - to.first_pixel;
-    each_chunk([&](const Chunk& chunk, Index first) {
-      scene_.blas.multiply(projection_.data(), projection.rows(), bands_of(chunk), projected_.data());
-      store_coordinates(device, chunk, projected_.span(), subspace.projective, subspace.divides, to, tile_start + first,
-                        greatest_square_.span());
-    });
+    project_tile(subspace, pixels, to, lines.first * scene_.cube().layout.samples - to.first_pixel);
     if (tile < 0 || lines.count == 0) return;
     const auto values = spilling_values_.download(device);
     const Timers::Busy busy(scene_.timers(), Activity::write);
@@ -88,7 +120,7 @@ double ProjectedPixels::greatest_length() {
   return std::sqrt(square.front());
 }
 
-std::vector<Index> ProjectedPixels::extremes(const Matrix& directions) {
+Extremes ProjectedPixels::extremes(const Matrix& directions) {
   auto& device = scene_.device;
   const Index dimensions = resident_.dimensions;
   const Index searches = divide_up(directions.rows(), directions_per_search);
@@ -102,48 +134,63 @@ std::vector<Index> ProjectedPixels::extremes(const Matrix& directions) {
   }
   directions_.upload(device, interleaved);
 
-  auto pixels = best_pixels(padded, [&](const Coordinates& among, std::span<std::int64_t> keys) {
+  auto found = best_pixels(padded, [&](const Coordinates& among, std::span<std::int64_t> keys) {
     for (Index first = 0; first < padded; first += directions_per_search) {
       find_extremes(device, among, directions_.span().subspan(first * dimensions, directions_per_search * dimensions),
                     keys.subspan(first, directions_per_search));
     }
   });
-  pixels.resize(directions.rows());
-  return pixels;
+  found.pixels.resize(directions.rows());
+  found.coordinates = found.coordinates.select_rows(first_indices(directions.rows()));
+  return found;
 }
 
-Index ProjectedPixels::farthest(const Matrix& axes) {
+Extremes ProjectedPixels::farthest(const Matrix& axes) {
   directions_.upload(scene_.device, axes.values());
-  return best_pixels(1,
-                     [&](const Coordinates& among, std::span<std::int64_t> key) {
-                       find_farthest(scene_.device, among, directions_.span(), key);
-                     })
-      .front();
+  return best_pixels(1, [&](const Coordinates& among, std::span<std::int64_t> key) {
+    find_farthest(scene_.device, among, directions_.span(), key);
+  });
 }
 
-std::vector<Index> ProjectedPixels::best_pixels(
-    Index count, const std::function<void(const Coordinates&, std::span<std::int64_t>)>& search) {
-  keys_.reserve((1 + spilled_tiles_) * count);
-  const auto search_part = [&](const Coordinates& among, Index part) {
-    const engine::TimedWork timed(scene_.device);
-    search(among, keys_.span().subspan(part * count, count));
+Extremes ProjectedPixels::best_pixels(Index count,
+                                      const std::function<void(const Coordinates&, std::span<std::int64_t>)>& search) {
+  const Index dimensions = resident_.dimensions;
+  std::vector<std::int64_t> own_keys(count);
+  Matrix coordinates(count, dimensions);
+  found_.reserve(count * (dimensions + 2));
+  const auto search_part = [&](const Coordinates& among) {
+    {
+      const engine::TimedWork timed(scene_.device);
+      search(among, found_.span().first(count));
+      gather_extremes(scene_.device, among, found_.span().first(count), found_.span().subspan(count));
+    }
+    const auto found = found_.download(scene_.device);
+    for (Index i = 0; i < count; ++i) {
+      if (found[i] <= own_keys[i]) continue;
+      own_keys[i] = found[i];
+      for (Index d = 0; d < dimensions; ++d)
+        coordinates(i, d) = std::bit_cast<double>(found[count + i * (dimensions + 1) + d]);
+    }
   };
-  search_part(resident_, 0);
+  search_part(resident_);
   if (spilled_tiles_ > 0) {
     const engine::Context::Alone alone(scene_.context);
     spill_stream_.for_each("", [&](LineRange tile, std::byte* bytes) {
-      search_part(spilled_tile(tile.first, reinterpret_cast<float*>(bytes)), 1 + tile.first);
+      search_part(spilled_tile(tile.first, reinterpret_cast<float*>(bytes)));
     });
   }
 
-  auto keys = keys_.download(scene_.device);
-  for (Index i = count; i < std::ssize(keys); ++i) keys[i % count] = std::max(keys[i % count], keys[i]);
-  keys.resize(count);
   const Timers::Busy busy(scene_.timers(), Activity::reduce);
+  auto keys = own_keys;
   scene_.team.max(std::span(keys));
   require(std::ranges::min(keys) > 0, "the search has no pixel to choose");
+  // One rank holds each pixel, and the others add zeros.
+  for (Index i = 0; i < count; ++i) {
+    if (own_keys[i] != keys[i]) std::ranges::fill(coordinates.row(i), 0.0);
+  }
+  scene_.team.sum(coordinates.values());
   std::ranges::transform(keys, keys.begin(), pixel_of_key);
-  return keys;
+  return {std::move(keys), std::move(coordinates)};
 }
 
 Matrix ProjectedPixels::gather(const std::vector<Index>& pixels) {

@@ -4,10 +4,17 @@
 #include <vector>
 
 #include "hsi/kernels/extremes.hpp"
+#include "hsi/kernels/stored_product.hpp"
 #include "hsi/scene.hpp"
 #include "hsi/subspace.hpp"
 
 namespace tessera::hsi {
+
+/// Pixels that a search found.
+struct Extremes {
+  std::vector<Index> pixels;
+  Matrix coordinates;  ///< (pixel, dimension)
+};
 
 /// The coordinates of all the team's pixels in VCA's subspace. A rank's first tiles stay on the device; those that do
 /// not fit go to a scratch file. All calls are collective.
@@ -22,10 +29,10 @@ class ProjectedPixels {
   double greatest_length();
 
   /// For each row of `directions`, the pixel that lies farthest along it, either way.
-  std::vector<Index> extremes(const Matrix& directions);
+  Extremes extremes(const Matrix& directions);
 
   /// The pixel whose part along the rows of `axes` is longest.
-  Index farthest(const Matrix& axes);
+  Extremes farthest(const Matrix& axes);
 
   /// (pixel, row): the coordinates of the listed pixels, then their weights.
   Matrix gather(const std::vector<Index>& pixels);
@@ -40,12 +47,14 @@ class ProjectedPixels {
   [[nodiscard]] Coordinates spilled_tile(Index tile, float* values) const;
   [[nodiscard]] Index spilled_tile_bytes() const;
   /// Has `search` write `count` keys for each part of the pixels, and returns the pixels of the greatest.
-  std::vector<Index> best_pixels(Index count,
-                                 const std::function<void(const Coordinates&, std::span<std::int64_t>)>& search);
+  Extremes best_pixels(Index count, const std::function<void(const Coordinates&, std::span<std::int64_t>)>& search);
+  /// Stores a tile's coordinates as the pixels of `to` from `first`.
+  void project_tile(const Subspace& subspace, const StoredPixels& tile, const Coordinates& to, Index first);
   void plan_storage();
   void open_spill_stream();
 
   Scene& scene_;
+  StoredProduct stored_product_;
   Coordinates resident_{};
   Index resident_tiles_ = 0;
   Index spilled_tiles_ = 0;
@@ -53,11 +62,9 @@ class ProjectedPixels {
   engine::Tiles spill_stream_;
   engine::Buffer<float> resident_values_{"hsi::coordinates"};
   engine::Buffer<float> spilling_values_{"hsi::spilling_coordinates"};
-  engine::Buffer<double> projection_{"hsi::projection"};
-  engine::Buffer<double> projected_{"hsi::projected_chunk"};
   engine::Buffer<double> greatest_square_{"hsi::greatest_square"};
   engine::Buffer<double> directions_{"hsi::directions"};
-  engine::Buffer<std::int64_t> keys_{"hsi::extreme_keys"};
+  engine::Buffer<std::int64_t> found_{"hsi::extremes"};  ///< a search's keys, then their pixels' rows
   engine::Buffer<Index> wanted_{"hsi::gathered_pixels"};
   engine::Buffer<double> gathered_{"hsi::gathered_coordinates"};
 };

@@ -48,8 +48,8 @@ void Refiner::sample(const std::vector<Index>& bands, const Matrix& axes, std::v
   Chunk picked{picked_.reserve(std::ssize(bands) * picks_per_product), std::ssize(bands), 0, picks_per_product};
   Index taken = 0;
   scene_.select(bands, std::vector<double>(bands.size()));
-  scene_.for_each_tile("sampling", [&](LineRange lines, const Scene::EachChunk& each_chunk) {
-    each_chunk([&](const Chunk& chunk, Index first) {
+  scene_.for_each_stored_tile("sampling", [&](LineRange lines, const StoredPixels& tile) {
+    scene_.for_each_chunk_of(tile, [&](const Chunk& chunk, Index first) {
       const Index start = lines.first * samples + first;
       const Index end = std::ranges::lower_bound(pixels, start + chunk.pixels) - pixels.begin();
       while (taken < end) {
@@ -58,7 +58,7 @@ void Refiner::sample(const std::vector<Index>& bands, const Matrix& axes, std::v
         taken += more;
         picked.pixels += more;
         if (picked.pixels < picks_per_product && taken < count) continue;
-        scene_.blas.multiply(projection_.data(), axes.rows(), bands_of(picked), projected_.data());
+        scene_.multiply(projection_.span(), picked, projected_.span());
         store_unit_pixels(device, {projected_.data(), axes.rows(), picked.pixels, picked.stride}, sample_,
                           taken - picked.pixels);
         picked.pixels = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hsi/divergence.hpp"
+#include "hsi/kernels/stored_product.hpp"
 #include "hsi/screening.hpp"
 
 namespace tessera::hsi {
@@ -161,6 +162,13 @@ Chunk Scene::widened(const StoredPixels& pixels) {
   return chunk;
 }
 
+void Scene::multiply(std::span<const double> weights, const Chunk& chunk, std::span<double> products) {
+  constexpr Index max_few_products = Index{1} << 25;
+  if (engine::Device::is_gpu() && std::ssize(weights) * chunk.pixels <= max_few_products)
+    return multiply_few(device, weights, chunk, products);
+  blas.multiply(weights.data(), std::ssize(weights) / chunk.bands, bands_of(chunk), products.data());
+}
+
 std::span<double> Scene::chunk_products() {
   products_.reserve(chunk_.size());
   return products_.span();
@@ -188,28 +196,25 @@ void Scene::for_each_stored(const std::string& label, Index max_pixels,
   });
 }
 
-void Scene::split_into_chunks(const StoredPixels& tile, const VisitChunk& visit) {
-  const engine::TimedWork timed(device);
+void Scene::for_each_chunk_of(const StoredPixels& tile, const VisitChunk& visit) {
   for (Index first = 0; first < tile.count; first += plan_.chunk_pixels)
     visit(widened(tile.part(first, plan_.chunk_pixels)), first);
 }
 
-void Scene::for_each_tile(const std::string& label, const std::function<void(LineRange, const EachChunk&)>& visit) {
-  stream_tiles(label, [&](LineRange lines, const StoredPixels& tile) {
-    visit(lines, [&](const VisitChunk& visit_chunk) { split_into_chunks(tile, visit_chunk); });
-  });
-}
-
 void Scene::for_each_chunk(const std::string& label, const VisitChunk& visit) {
-  stream_tiles(label, [&](LineRange /*lines*/, const StoredPixels& tile) { split_into_chunks(tile, visit); });
+  for_each_stored_tile(label, [&](LineRange /*lines*/, const StoredPixels& tile) { for_each_chunk_of(tile, visit); });
 }
 
-void Scene::stream_maps(const std::string& label, Index planes, const WriteLines& write,
-                        const std::function<void(const StoredPixels&, const Maps&)>& fill) {
+void Scene::write_maps_of_stored(const std::string& label, Index planes, const WriteLines& write,
+                                 const std::function<void(const StoredPixels&, const Maps&)>& fill) {
   const Index samples = cube_.layout.samples;
   sink_.open(strip(), planes * samples, plan_.output_bytes, write, timers());
   stream_tiles(label, [&](LineRange lines, const StoredPixels& tile) {
-    fill(tile, {sink_.begin_tile(), tile.count, lines.first * samples});
+    const Maps maps{sink_.begin_tile(), tile.count, lines.first * samples};
+    if (tile.count > 0) {
+      const engine::TimedWork timed(device);
+      fill(tile, maps);
+    }
     sink_.end_tile(lines);
   });
   sink_.close();
@@ -217,21 +222,9 @@ void Scene::stream_maps(const std::string& label, Index planes, const WriteLines
 }
 
 void Scene::write_maps(const std::string& label, Index planes, const WriteLines& write,
-                       const std::function<void(const Chunk&, const Maps&)>& fill, const VisitMaps& filled) {
-  stream_maps(label, planes, write, [&](const StoredPixels& tile, const Maps& maps) {
-    split_into_chunks(tile, [&](const Chunk& chunk, Index first) {
-      fill(chunk, {maps.values + first, maps.stride, maps.first_pixel + first});
-    });
-    const Index samples = cube_.layout.samples;
-    if (filled && tile.count > 0) filled({maps.first_pixel / samples, tile.count / samples}, maps);
-  });
-}
-
-void Scene::write_maps_of_stored(const std::string& label, Index planes, const WriteLines& write,
-                                 const std::function<void(const StoredPixels&, const Maps&)>& fill) {
-  stream_maps(label, planes, write, [&](const StoredPixels& tile, const Maps& maps) {
-    const engine::TimedWork timed(device);
-    if (tile.count > 0) fill(tile, maps);
+                       const std::function<void(const Chunk&, const Maps&)>& fill) {
+  write_maps_of_stored(label, planes, write, [&](const StoredPixels& tile, const Maps& maps) {
+    for_each_chunk_of(tile, [&](const Chunk& chunk, Index first) { fill(chunk, maps.from(first)); });
   });
 }
 

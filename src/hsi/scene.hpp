@@ -33,10 +33,6 @@ class Scene {
  public:
   /// Gets a chunk and the position of its first pixel in the tile.
   using VisitChunk = std::function<void(const Chunk&, Index)>;
-  /// Runs a `VisitChunk` on each chunk of the current tile.
-  using EachChunk = std::function<void(const VisitChunk&)>;
-  /// Gets a whole tile of maps, in device memory, and queues its work.
-  using VisitMaps = std::function<void(LineRange, const Maps&)>;
   /// A job's own pass over the cube. It gets the usable bands, as positions in the file.
   using Pass = std::function<void(const std::vector<Index>& bands)>;
 
@@ -69,8 +65,6 @@ class Scene {
   /// As `select`, but the chunks hold the stored samples less `centre`, with no gain or offset.
   void select_stored(const std::vector<Index>& bands, const std::vector<double>& centre);
 
-  /// `visit` is called once a round, even for an empty tile.
-  void for_each_tile(const std::string& label, const std::function<void(LineRange, const EachChunk&)>& visit);
   void for_each_chunk(const std::string& label, const VisitChunk& visit);
   /// Visits runs of at most `max_pixels`, without widening them.
   void for_each_stored(const std::string& label, Index max_pixels,
@@ -80,7 +74,7 @@ class Scene {
   /// `fill` computes `planes` values for each pixel of a chunk; they go to `write` a tile at a time.
   /// `Maps::first_pixel` says where the chunk lies.
   void write_maps(const std::string& label, Index planes, const WriteLines& write,
-                  const std::function<void(const Chunk&, const Maps&)>& fill, const VisitMaps& filled = nullptr);
+                  const std::function<void(const Chunk&, const Maps&)>& fill);
   /// As `write_maps`, for kernels that read a whole tile's stored samples.
   void write_maps_of_stored(const std::string& label, Index planes, const WriteLines& write,
                             const std::function<void(const StoredPixels&, const Maps&)>& fill);
@@ -89,6 +83,10 @@ class Scene {
   [[nodiscard]] StoredPixels stored(const std::byte* tile, Index lines) const;
   /// Queued. Up to one pixel more than `plan().chunk_pixels`; valid until the next chunk.
   Chunk widened(const StoredPixels& pixels);
+  /// Widens a tile, a chunk at a time.
+  void for_each_chunk_of(const StoredPixels& tile, const VisitChunk& visit);
+  /// Queued. `products = weights * chunk`, where `weights` is (row, band) and `products` has the chunk's stride.
+  void multiply(std::span<const double> weights, const Chunk& chunk, std::span<double> products);
   /// What `widened` applies to each selected band, in device memory.
   [[nodiscard]] std::span<const BandMap> band_maps() const { return band_maps_.span(); }
   /// The room that the plan leaves for what is computed from a chunk: as much as a chunk of all bands takes.
@@ -130,9 +128,6 @@ class Scene {
   void require_bands(std::vector<Index> bands, bool drops_flat);
   void select_mapped(const std::vector<Index>& bands, const std::vector<BandMap>& maps);
   void stream_tiles(const std::string& label, const std::function<void(LineRange, const StoredPixels&)>& visit);
-  void stream_maps(const std::string& label, Index planes, const WriteLines& write,
-                   const std::function<void(const StoredPixels&, const Maps&)>& fill);
-  void split_into_chunks(const StoredPixels& tile, const VisitChunk& visit);
 
   Cube cube_;
   SceneSettings settings_;

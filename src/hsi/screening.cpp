@@ -56,12 +56,13 @@ void Screening::probe() {
   const auto unflagged = survey_.unflagged_bands(false);
   std::vector<std::byte> samples(cube_.layout.line_bytes());
   for (const Index quarter : {2, 1, 3}) {
-    const auto undecided = survey_.unflagged_bands(false);
-    if (undecided.empty()) break;
+    if (survey_.unflagged_bands(false).empty()) break;
     cube_.read({cube_.layout.lines * quarter / 4, 1}, samples.data());
     if (settings_.screens && std::ssize(unflagged) >= min_screened_bands)
       blank_flat_pixels(cube_.layout, unflagged, samples.data());
-    survey_.add(samples.data(), 1, undecided);
+    // Exact sums need no mean, and as a rule a few pixels show that a band varies.
+    if (cube_.has_small_integers) survey_.add(samples.data(), 1, survey_.unflagged_bands(false), 16);
+    survey_.add(samples.data(), 1, survey_.unflagged_bands(false));
   }
   bands_ = survey_.unflagged_bands(true);
   if (cube_.has_small_integers) return;

@@ -53,10 +53,9 @@ class Basis {
   std::vector<std::vector<double>> axes_;
 };
 
-/// `row` is one of `ProjectedPixels::gather`'s.
-void set_corner(Simplex& simplex, Index corner, Index pixel, std::span<const double> row) {
-  simplex.pixels[corner] = pixel;
-  std::ranges::copy(row.first(row.size() - 1), simplex.coordinates.row(corner).begin());
+void set_corner(Simplex& simplex, Index corner, const Extremes& found, Index which) {
+  simplex.pixels[corner] = found.pixels[which];
+  std::ranges::copy(found.coordinates.row(which), simplex.coordinates.row(corner).begin());
 }
 
 }  // namespace
@@ -83,12 +82,11 @@ std::vector<Simplex> search_by_vca(Scene& scene, ProjectedPixels& pixels, const 
       spanned[r].orthonormalise(directions.row(r));
       directions(r, last) *= last_unit;
     }
-    const auto chosen = pixels.extremes(directions);
-    auto rows = pixels.gather(chosen);
+    auto chosen = pixels.extremes(directions);
     for (Index r = 0; r < restarts; ++r) {
-      set_corner(found[r], step, chosen[r], rows.row(r));
-      rows(r, last) *= last_unit;
-      spanned[r].add(rows.row(r).first(count));
+      set_corner(found[r], step, chosen, r);
+      chosen.coordinates(r, last) *= last_unit;
+      spanned[r].add(chosen.coordinates.row(r));
     }
     progress.advance();
   }
@@ -100,8 +98,7 @@ Simplex search_by_atgp(Scene& scene, ProjectedPixels& pixels, Index count) {
   Basis spanned;
   for (Index step = 0; step < count; ++step) {
     scene.team.poll_stop();
-    const Index pixel = pixels.farthest(spanned.complement(count));
-    set_corner(found, step, pixel, pixels.gather({pixel}).row(0));
+    set_corner(found, step, pixels.farthest(spanned.complement(count)), 0);
     spanned.add(found.coordinates.row(step));
   }
   return found;
@@ -117,13 +114,11 @@ Simplex grow_by_nfindr(Scene& scene, ProjectedPixels& pixels, Simplex simplex) {
     }
     // The volume is that of the face times the corner's height above it.
     const auto normal = face.complement(count);
-    const Index pixel = pixels.extremes(normal).front();
-    const auto rows = pixels.gather({pixel});
-    const auto height_of = [&](std::span<const double> point) {
-      return std::abs(dot(normal.row(0), point.first(count)));
-    };
-    if (height_of(rows.row(0)) <= (1 + min_growth) * height_of(simplex.coordinates.row(corner)) + 1e-12) continue;
-    set_corner(simplex, corner, pixel, rows.row(0));
+    const auto found = pixels.extremes(normal);
+    const auto height_of = [&](std::span<const double> point) { return std::abs(dot(normal.row(0), point)); };
+    if (height_of(found.coordinates.row(0)) <= (1 + min_growth) * height_of(simplex.coordinates.row(corner)) + 1e-12)
+      continue;
+    set_corner(simplex, corner, found, 0);
     unchanged = 0;
   }
   return simplex;

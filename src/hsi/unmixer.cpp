@@ -95,31 +95,26 @@ Fit Unmixer::fit(const Matrix& spectra, const std::vector<Index>& kept, Constrai
     if (asked == question) return answer;
   }
   if (!fitted_pixels_) fitted_pixels_ = scene_.sample(PixelSample::few_pixels);
-  const auto sample = fitted_pixels_->select_columns(kept);
+  const auto narrowed = kept == first_indices(fitted_pixels_->columns())
+                            ? std::nullopt
+                            : std::optional(fitted_pixels_->select_columns(kept));
+  const Matrix& sample = narrowed ? *narrowed : *fitted_pixels_;
   const Index pixels = sample.rows();
   const Index bands = sample.columns();
   const Index count = spectra.rows();
   Fit fit;
   if (scene_.team.is_first() && pixels > 0) {
     sample_solver_.prepare(scene_, spectra, constraint == Constraint::scaled ? Constraint::nnls : constraint, 1);
-    Matrix rows(bands + Chunk::extra_rows, pixels);
-    std::ranges::fill(rows.row(bands), 1.0);
-    // Row by row: with a power of two of pixels, a column's stores would all fall into one cache set.
-    for (Index band = 0; band < bands; ++band) {
-      for (Index pixel = 0; pixel < pixels; ++pixel) {
-        rows(band, pixel) = sample(pixel, band) - sample_solver_.centre()[band];
-        rows(bands + 1, pixel) += rows(band, pixel) * rows(band, pixel);
-      }
-    }
-    sample_solver_.solve(scene_, {fitted_values_.upload(scene_.device, rows.values()), bands, pixels, pixels},
-                         {fitted_maps_.reserve((count + 1) * pixels), pixels});
+    sample_solver_.solve(scene_, sample, {fitted_maps_.reserve((count + 1) * pixels), pixels});
+    // A GPU solves meanwhile.
+    const double power = dot(sample.values(), sample.values());
     const auto maps = fitted_maps_.download(scene_.device);
     double sum = 0;
     double squares = 0;
     for (const double abundance : std::span(maps).first(count * pixels)) sum += abundance;
     for (const double residual : std::span(maps).last(pixels))
       squares += residual * residual * static_cast<double>(bands);
-    fit = {std::sqrt(squares / dot(sample.values(), sample.values())), sum / static_cast<double>(pixels)};
+    fit = {std::sqrt(squares / power), sum / static_cast<double>(pixels)};
   }
   scene_.team.broadcast(std::span(&fit, 1));
   return fits_.emplace_back(question, fit).second;
@@ -130,8 +125,9 @@ SceneCover Unmixer::map(const Matrix& spectra, const std::vector<Index>& kept, C
   solver_.prepare(scene_, spectra, constraint, scene_.cube().scale);
   scene_.select(select(moments().bands, kept), solver_.centre());
   const Index planes = spectra.rows() + (constraint == Constraint::scaled ? 2 : 1);
-  return cover_.write_maps(scene_, "abundances", spectra.rows(), planes, place, write,
-                           [&](const Chunk& chunk, const Maps& maps) { solver_.solve(scene_, chunk, maps); });
+  return cover_.write_maps_of_stored(
+      scene_, "abundances", spectra.rows(), planes, place, write,
+      [&](const StoredPixels& tile, const Maps& maps) { solver_.solve(scene_, tile, maps); });
 }
 
 void Unmixer::copy_bands(const std::vector<Index>& kept, const WriteLines& write) {

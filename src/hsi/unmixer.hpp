@@ -54,7 +54,6 @@ class Unmixer {
   std::optional<Matrix> fitted_pixels_;
   /// Several checks ask for the same fit.
   std::vector<std::pair<std::tuple<Matrix, std::vector<Index>, Constraint>, Fit>> fits_;
-  engine::Buffer<double> fitted_values_{"hsi::fitted_sample"};
   engine::Buffer<float> fitted_maps_{"hsi::fitted_sample_maps"};
 };
 

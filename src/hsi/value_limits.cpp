@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace tessera::hsi {
 namespace {
@@ -21,13 +20,20 @@ void set_lower_limits(const Cube& cube, const Matrix& sample, const ScreenTally&
   std::vector<double> steps;
   for (Index pixel = 0; pixel < sample.rows(); ++pixel) {
     const auto spectrum = sample.row(pixel);
-    if (std::reduce(spectrum.begin(), spectrum.end()) <= 0) continue;
-    const auto [low, high] = std::ranges::minmax(spectrum);
-    lows.push_back(low * cube.scale);
-    highs.push_back(high * cube.scale);
+    double sum = spectrum[0];
+    double low = sum;
+    double high = sum;
     // The mean step from band to band is at least the deviation of the noise.
     double step = 0;
-    for (std::size_t band = 1; band < spectrum.size(); ++band) step += std::abs(spectrum[band] - spectrum[band - 1]);
+    for (std::size_t band = 1; band < spectrum.size(); ++band) {
+      sum += spectrum[band];
+      low = std::min(low, spectrum[band]);
+      high = std::max(high, spectrum[band]);
+      step += std::abs(spectrum[band] - spectrum[band - 1]);
+    }
+    if (sum <= 0) continue;
+    lows.push_back(low * cube.scale);
+    highs.push_back(high * cube.scale);
     steps.push_back(step * cube.scale / static_cast<double>(spectrum.size()));
   }
   // Values that are nearly all negative are logarithms or the like.

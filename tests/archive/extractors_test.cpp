@@ -45,18 +45,20 @@ TEST(Extractors, AtgpStartsWithTheLongestPixel) {
 using Refined = WithRealData;
 
 TEST_F(Refined, IsNearTheBestPublishedOnRealScenes) {
-  for (const auto& [scene, truth, most] :
-       {std::tuple{"Samson.mat", "Samson_GT.mat", 0.03},
-        {"jasperRidge2_R198.mat", "Jasper_GT.mat", 0.07},
-        {"Rcuprite50x90x188.mat", "USGS_lib_DesertVanish_Montmorillonite_Alunite_188b.mat", 0.131}}) {
+  // The manual's figures for refined, atgp and nfindr, with 0.002 rad to spare.
+  for (const auto& [scene, truth, max_angles] :
+       {std::tuple{"Samson.mat", "Samson_GT.mat", std::array{0.025, 0.060, 0.074}},
+        {"jasperRidge2_R198.mat", "Jasper_GT.mat", {0.040, 0.278, 0.141}},
+        {"Rcuprite50x90x188.mat", "USGS_lib_DesertVanish_Montmorillonite_Alunite_188b.mat", {0.113, 0.152, 0.144}}}) {
     const auto cube = io::open_cube({.path = data("hsi/") + scene, .scratch_folder = folder}).cube;
     const auto spectra = io::read_spectra(io::SpectraSource(data("hsi/") + truth), {{cube.layout.bands}, {}}).values;
     Bench bench(cube, {}, unscreened);
+    auto max_angle = max_angles.begin();
     for (const auto method : {refined, atgp, nfindr}) {
       const double angle = median_angle(bench, spectra, method);
       std::cout << scene << ", " << std::array{"refined", "vca", "atgp", "nfindr"}[static_cast<int>(method)] << ": "
                 << angle << " rad\n";
-      EXPECT_LE(angle, method == refined ? most : 0.4) << scene;
+      EXPECT_LE(angle, *max_angle++) << scene;
     }
   }
 }
@@ -72,7 +74,7 @@ TEST_F(Refined, IsNoWorseThanVcaOnSyntheticScenes) {
       Bench bench(io::open_cube({.path = at("s.hdr")}).cube);
       const double excess = median_angle(bench, truth, refined) - median_angle(bench, truth, vca);
       std::cout << mixing.back() << ", " << snr << " dB: " << excess << " rad over vca\n";
-      EXPECT_LE(excess, 0.005);
+      EXPECT_LE(excess, 1e-9);
     }
   }
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "hsi/synthetic.hpp"
 #include "tests/reference/reference.hpp"
@@ -75,6 +76,24 @@ TEST(Abundances, AreTheMinimiserForManyEndmembers) {
       }
     });
   }
+}
+
+TEST(Abundances, AreTheSameToTheBitForAnyTilesThreadsAndLayouts) {
+  const Mixture mixture{.lines = 9, .samples = 203, .bands = 60, .materials = 23};
+  auto pixels = mixed_pixels(mixture);
+  std::ranges::fill(pixels.values.row(77), 0);
+  const auto spectra = spectra_of(mixture);
+  const auto map = [&](bool bands_last, int threads, Index tile_lines, engine::Kernels kernels) {
+    auto found = Bench(cube_in_memory(pixels, int16, 1e4, bands_last),
+                       {.threads = threads, .kernels = kernels, .tile_lines = tile_lines})
+                     .map(spectra, fcls);
+    for (Index plane = 0; plane < found.rows(); ++plane) EXPECT_TRUE(std::isnan(std::exchange(found(plane, 77), 0)));
+    return found;
+  };
+  const auto expected = map(false, 1, 9, engine::Kernels::tuned);
+  EXPECT_EQ(map(false, 3, 2, engine::Kernels::tuned), expected);
+  EXPECT_EQ(map(true, 2, 1, engine::Kernels::tuned), expected);
+  EXPECT_LT(greatest_difference(map(true, 2, 4, engine::Kernels::portable).values(), expected.values()), tolerance);
 }
 
 TEST(Abundances, OfExactMixturesAreTheirFractions) {

@@ -70,6 +70,28 @@ TEST(Vca, GivesATieToTheFirstPixel) {
   });
 }
 
+TEST(Vca, SearchTellsApartScoresThatSinglePrecisionSumsWouldNot) {
+  constexpr Index pixels = 640;
+  // In single precision, 2^24 + 0.75 - 2^24 is 0.
+  std::vector<float> values(hsi::Coordinates::size(3, pixels));
+  const hsi::Coordinates on_host{values.data(), 3, pixels, 0};
+  for (Index pixel = 0; pixel < pixels; ++pixel) {
+    const std::array rows = {0x1p24F, pixel == 411 ? 0.75F : 0.5F, -0x1p24F, 1.0F};
+    for (Index row = 0; row < 4; ++row) on_host.at(pixel)[row * hsi::Coordinates::block] = rows[row];
+  }
+  for_each_kernel_variant([&](engine::Kernels kernels) {
+    Bench bench(cube_in_memory(mixed_pixels({}), int16, 1e4), {.threads = 1, .kernels = kernels});
+    auto& device = bench.scene.device;
+    engine::Buffer<float> coordinates("coordinates");
+    engine::Buffer<double> directions("directions");
+    engine::Buffer<std::int64_t> keys("keys");
+    directions.upload(device, std::vector<double>(3 * Index{hsi::directions_per_search}, 1));
+    keys.reserve(hsi::directions_per_search);
+    hsi::find_extremes(device, {coordinates.upload(device, values), 3, pixels, 0}, directions.span(), keys.span());
+    EXPECT_THAT(keys.download(device), ::testing::Each(hsi::extreme_key(0.75, 411)));
+  });
+}
+
 TEST(Vca, NeverChoosesABlackOrMissingPixel) {
   const Mixture mixture{.snr_db = 50, .scale = 1};
   auto pixels = mixed_pixels(mixture);

@@ -26,6 +26,8 @@ struct Maps {
   float* values;
   Index stride;
   Index first_pixel = 0;  ///< in the cube: line * samples + sample
+
+  [[nodiscard]] Maps from(Index pixel) const { return {values + pixel, stride, first_pixel + pixel}; }
 };
 
 }  // namespace tessera::hsi

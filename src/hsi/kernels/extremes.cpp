@@ -63,33 +63,16 @@ namespace tessera::hsi {
 using engine::exec_of;
 using engine::Range;
 
-void store_coordinates(engine::Device& device, const Chunk& chunk, std::span<const double> products, bool projective,
-                       bool divides, const Coordinates& to, Index first, std::span<double> greatest_square) {
-  // The divisor is 1 for the mean pixel. A black pixel has no direction, and noise would make it the most extreme.
-  constexpr double min_divisor = 1e-6;
+void store_coordinates(engine::Device& device, const Chunk& chunk, bool projective, bool divides, const Coordinates& to,
+                       Index first, std::span<double> greatest_square) {
   const auto from = chunk_view(chunk);
-  const auto projected = rows_view(products, chunk.stride);
   const portable::CoordinateRows rows(to);
   const auto greatest = engine::view_of(greatest_square);
   Kokkos::parallel_for(
       "hsi::store_coordinates", Range(exec_of(device), 0, chunk.pixels), KOKKOS_LAMBDA(Index pixel) {
-        for (Index dimension = 0; dimension < to.dimensions; ++dimension) {
-          rows(dimension, first + pixel) = static_cast<float>(projected(dimension, pixel));
-        }
-        float& weight = rows(to.dimensions, first + pixel);
-        if (divides) {
-          const double divisor = projected(to.dimensions, pixel);
-          weight = divisor > min_divisor ? static_cast<float>(1 / divisor) : 0;
-          return;
-        }
-        weight = static_cast<float>(from(chunk.bands, pixel));
-        if (projective) return;
-        rows(to.dimensions - 1, first + pixel) = 1;
-        double square = 0;
-        for (Index dimension = 0; dimension + 1 < to.dimensions; ++dimension) {
-          const double coordinate = rows(dimension, first + pixel);
-          square += coordinate * coordinate;
-        }
+        const double square = store_pixel(
+            to.dimensions, projective, divides, from(chunk.bands, pixel), [&](Index row) { return from(row, pixel); },
+            [&](Index row) -> float& { return rows(row, first + pixel); });
         if (square > Kokkos::atomic_load(&greatest(0))) Kokkos::atomic_max(&greatest(0), square);
       });
 }
@@ -104,6 +87,20 @@ void gather_coordinates(engine::Device& device, const Coordinates& from, std::sp
       "hsi::gather_coordinates", Range(exec_of(device), 0, std::ssize(pixels) * height), KOKKOS_LAMBDA(Index item) {
         const Index pixel = listed(item / height) - from.first_pixel;
         if (pixel >= 0 && pixel < from.pixels) gathered(item) = all(item % height, pixel);
+      });
+}
+
+void gather_extremes(engine::Device& device, const Coordinates& among, std::span<const std::int64_t> keys,
+                     std::span<std::int64_t> rows) {
+  const Index height = among.dimensions + 1;
+  const portable::CoordinateRows all(among);
+  const auto key = engine::view_of(keys);
+  const auto gathered = rows_view(rows, height);
+  Kokkos::parallel_for(
+      "hsi::gather_extremes", Range(exec_of(device), 0, std::ssize(rows)), KOKKOS_LAMBDA(Index item) {
+        if (key(item / height) <= 0) return;
+        const double value = all(item % height, pixel_of_key(key(item / height)) - among.first_pixel);
+        gathered(item / height, item % height) = Kokkos::bit_cast<std::int64_t>(value);
       });
 }
 

@@ -29,11 +29,29 @@ struct Coordinates {
   }
 };
 
-/// Stores a chunk's projection as the pixels of `to` from `first`. `projected` has `to.dimensions` rows and the chunk's
-/// stride. Where it `divides`, one more row follows with the divisor. Unless it is `projective`, the last
-/// coordinate is set to 1, and `greatest_square` rises to the greatest squared length of the rest.
-void store_coordinates(engine::Device& device, const Chunk& chunk, std::span<const double> projected, bool projective,
-                       bool divides, const Coordinates& to, Index first, std::span<double> greatest_square);
+/// The divisor is 1 for the mean pixel. A black pixel has no direction, and noise would make it the most extreme.
+constexpr double min_divisor = 1e-6;
+
+/// `store_coordinates` for one pixel, whose rows are `projected(row)` and `stored(row)`. Returns the squared length
+/// that counts towards the greatest, or 0.
+template <class Projected, class Stored>
+TESSERA_PORTABLE double store_pixel(Index dimensions, bool projective, bool divides, double used,
+                                    const Projected& projected, const Stored& stored) {
+  for (Index row = 0; row < dimensions; ++row) stored(row) = static_cast<float>(projected(row));
+  const double divisor = divides ? projected(dimensions) : used;
+  stored(dimensions) = divisor > min_divisor ? static_cast<float>(1 / divisor) : 0;
+  if (projective) return 0;
+  stored(dimensions - 1) = 1;
+  double square = 0;
+  for (Index row = 0; row + 1 < dimensions; ++row) square += static_cast<double>(stored(row)) * stored(row);
+  return square;
+}
+
+/// Stores projected pixels as those of `to` from `first`. `chunk` has `to.dimensions` bands, and one more for the
+/// divisor where it `divides`. Unless it is `projective`, the last coordinate is set to 1, and `greatest_square` rises
+/// to the greatest squared length of the rest.
+void store_coordinates(engine::Device& device, const Chunk& chunk, bool projective, bool divides, const Coordinates& to,
+                       Index first, std::span<double> greatest_square);
 
 /// Copies the rows of the listed pixels (counted from the start of the cube) that `from` holds to (listed, row).
 void gather_coordinates(engine::Device& device, const Coordinates& from, std::span<const Index> pixels,
@@ -49,13 +67,17 @@ TESSERA_PORTABLE std::int64_t extreme_key(double score, Index pixel) {
   memcpy(&bits, &rounded, sizeof(bits));
   return (std::int64_t{bits} + 1) << 32 | (0xFFFFFFFF - pixel);
 }
-constexpr Index pixel_of_key(std::int64_t key) { return 0xFFFFFFFF - (key & 0xFFFFFFFF); }
+TESSERA_PORTABLE Index pixel_of_key(std::int64_t key) { return 0xFFFFFFFF - (key & 0xFFFFFFFF); }
 
 /// For each of the (dimension, directions_per_search) `directions`, sets `keys` to the greatest `extreme_key` of
 /// `weight * |direction . pixel|`. The directions must hold single-precision values: every product is then exact, so
 /// the scores are the same to the bit on all back ends, with or without fused multiply-add.
 void find_extremes(engine::Device& device, const Coordinates& among, std::span<const double> directions,
                    std::span<std::int64_t> keys);
+
+/// Copies the rows of each key's pixel to (key, row), as the bits of doubles. A key of 0 is passed over.
+void gather_extremes(engine::Device& device, const Coordinates& among, std::span<const std::int64_t> keys,
+                     std::span<std::int64_t> rows);
 
 /// Sets `key` to the greatest `extreme_key` of the length of a pixel along the (axis, dimension) `axes`.
 void find_farthest(engine::Device& device, const Coordinates& among, std::span<const double> axes,

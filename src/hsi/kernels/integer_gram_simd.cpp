@@ -322,10 +322,6 @@ HWY_EXPORT(scratch_size);
 HWY_EXPORT(add_blocks);
 }  // namespace simd
 
-void IntegerGram::add(const StoredPixels& pixels, double* parts, int threads) {
-  add_on_threads(pixels, false, parts, threads);
-}
-
 bool IntegerGram::add_differences(const StoredPixels& pixels, double* parts, int threads) {
   return add_on_threads(pixels, true, parts, threads);
 }

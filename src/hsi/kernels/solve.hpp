@@ -32,6 +32,7 @@ struct MixingModel {
   static constexpr double min_gain = 1e-26;
   /// Each step lowers the misfit, so only rounding errors at the minimum could go round in circles.
   static constexpr int steps_per_endmember = 30;
+  static constexpr int max_pivoted_endmembers = 32;
 
   int endmembers;
   int width;        ///< `endmembers`, rounded up to a multiple of `padding`
@@ -41,6 +42,10 @@ struct MixingModel {
   double bands;     ///< the residual is the RMS over so many
   /// Rows of `width` values, padded with zeros: the Gram matrix, its diagonal, ones, zeros, and a 1 followed by zeros.
   const double* table;
+  /// For block pivoting on a CPU, and null where that does not suit. A step of ADMM, as rows of `width` values: a
+  /// symmetric matrix, then a constant. See `guess_table` in mixture.cpp.
+  const float* guess = nullptr;
+  double inverse_penalty = 0;
 
   [[nodiscard]] TESSERA_PORTABLE const double* gram_row(int endmember) const {
     return table + Index{endmember} * width;
@@ -89,8 +94,9 @@ void divide_by_sum(engine::Device& device, int endmembers, Index pixels, const M
 void copy_scaled(engine::Device& device, const Chunk& chunk, double scale, const Maps& maps);
 
 namespace simd {
+/// With one thread, it may be called from any.
 void solve_nonnegative(const MixingModel& model, const Chunk& chunk, std::span<const double> products, const Maps& maps,
                        int threads);
-}
+}  // namespace simd
 
 }  // namespace tessera::hsi

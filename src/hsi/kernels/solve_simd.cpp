@@ -1,8 +1,13 @@
 #include <hwy/aligned_allocator.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <bit>
 #include <cmath>
+#include <memory>
+#include <numeric>
+#include <utility>
 
 #include "hsi/kernels/solve.hpp"
 
@@ -55,21 +60,35 @@ struct VectorLanes {
 };
 
 #include "hsi/kernels/active_set.inl"
+#include "hsi/kernels/block_pivoting.inl"
 
-/// Pixels differ in cost, and the writer takes turns on the cores, so threads take short runs as they come free.
-HWY_FLATTEN void solve_runs(const MixingModel& model, const Chunk& chunk, const double* products, const Maps& maps,
-                            std::atomic<Index>& next_pixel) {
-  constexpr Index run = 16;
+HWY_NOINLINE HWY_FLATTEN void solve_pixel(ActiveSet<VectorLanes>& solver, const Chunk& chunk, const double* products,
+                                          const Maps& maps, Index pixel) {
+  solver.unmix(
+      chunk.used()[pixel] != 0, chunk.squared_lengths()[pixel],
+      [&](int e) { return products[e * chunk.stride + pixel]; },
+      [&](int plane) -> float& { return maps.values[plane * maps.stride + pixel]; });
+}
+
+/// Pixels differ in cost, and the writer takes turns on the cores, so threads take runs as they come free.
+void solve_runs(const MixingModel& model, const Chunk& chunk, const double* products, const Maps& maps, int threads,
+                std::atomic<Index>& next_pixel) {
   const auto workspace = hwy::AllocateAligned<double>(model.workspace_size());
-  ActiveSet<VectorLanes> solver({}, model, workspace.get());
-  for (Index first = next_pixel.fetch_add(run); first < chunk.pixels; first = next_pixel.fetch_add(run)) {
-    for (Index pixel = first; pixel < std::min(first + run, chunk.pixels); ++pixel) {
-      solver.unmix(
-          chunk.used()[pixel] != 0, chunk.squared_lengths()[pixel],
-          [&](int e) { return products[e * chunk.stride + pixel]; },
-          [&](int plane) -> float& { return maps.values[plane * maps.stride + pixel]; });
-    }
+  ActiveSet<VectorLanes> active_set({}, model, workspace.get());
+  const auto solve_one = [&](Index pixel) HWY_ATTR { solve_pixel(active_set, chunk, products, maps, pixel); };
+  const auto for_each_run = [&](Index run, const auto& solve) HWY_ATTR {
+    for (Index first = next_pixel.fetch_add(run); first < chunk.pixels; first = next_pixel.fetch_add(run))
+      solve(first, static_cast<int>(std::min(run, chunk.pixels - first)));
+  };
+  if (model.guess == nullptr) {
+    return for_each_run(16, [&](Index first, int count) HWY_ATTR {
+      for (int i = 0; i < count; ++i) solve_one(first + i);
+    });
   }
+  BlockPivoting pivoting(model);
+  for_each_run(std::clamp<Index>(divide_up(chunk.pixels, threads), 1, BlockPivoting::max_pixels),
+               [&](Index first, int count)
+                   HWY_ATTR { pivoting.unmix(chunk, products, maps, first, count, solve_one); });
 }
 
 }  // namespace tessera::hsi::simd::HWY_NAMESPACE
@@ -84,7 +103,7 @@ void solve_nonnegative(const MixingModel& model, const Chunk& chunk, std::span<c
                        int threads) {
   std::atomic<Index> next_pixel = 0;
 #pragma omp parallel num_threads(threads)
-  HWY_DYNAMIC_DISPATCH(solve_runs)(model, chunk, products.data(), maps, next_pixel);
+  HWY_DYNAMIC_DISPATCH(solve_runs)(model, chunk, products.data(), maps, threads, next_pixel);
 }
 
 }  // namespace tessera::hsi::simd
