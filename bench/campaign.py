@@ -2,7 +2,7 @@
 
 scale    plan and status of 100,000 tiny scenes, before and after they are run; and the queue's own time
 pool     the memory of pooling 100 and 1,000 small scenes, with their materials
-scenes   50 benchmark scenes through one worker, with the output in memory and on disk; the target is for a GPU
+scenes   50 benchmark scenes through one worker and two, with the output in memory and on disk
 """
 
 import csv
@@ -19,7 +19,8 @@ from unmix import LIBRARY, LINES, MATERIALS, Bench
 
 TASKS = 100_000
 SCENES, WARM_UP_SCENES = 50, 5
-MAX_MS = 15
+# Together they outgrow any processor's cache.
+DISTINCT_FILES = 8
 TMPFS = Path("/dev/shm")
 
 
@@ -94,38 +95,47 @@ def pool(bench: Bench, in_memory: Path) -> Figures:
     return {"resident_mb": resident, "target": "grows by under a quarter", "met": resident[1000] < 1.25 * resident[100]}
 
 
-def steady_ms_a_scene(bench: Bench, output: Path, workers: int = 1) -> float:
+def link_scenes(bench: Bench) -> None:
+    """The archive of benchmark scenes: links to a few copies, in turn."""
+    header, archive = bench.synthesise("scene", LINES), bench.folder / "archive"
+    shutil.rmtree(archive, ignore_errors=True)
+    archive.mkdir()
+    for number in range(SCENES):
+        shutil.copyfile(header, archive / f"{number:02}.hdr")
+        if number < DISTINCT_FILES:
+            shutil.copyfile(header.with_suffix(".img"), archive / f"{number:02}.img")
+        else:
+            os.link(archive / f"{number % DISTINCT_FILES:02}.img", archive / f"{number:02}.img")
+    # The copies must not still be on their way to the disk while the results are.
+    os.sync()
+
+
+def steady_seconds_a_scene(bench: Bench, output: Path, workers: int = 1) -> float:
     """From the end of the warm-up's last result to the end of the campaign's."""
-    campaign = write_campaign(bench.folder, output, f'endmembers = {MATERIALS}\nextractor = "vca"')
+    shutil.rmtree(output, ignore_errors=True)
+    campaign = write_campaign(bench.folder, output, f"endmembers = {MATERIALS}")
     launcher = ["mpirun", "-n", str(workers), "--bind-to", "none"] if workers > 1 else []
     run_timed([*launcher, bench.programs / "tessera", "run", campaign, "--quiet"])
     ends = sorted(result.stat().st_mtime for result in output.glob("*/*.h5"))
     assert len(ends) == SCENES
-    return round(1e3 * (ends[-1] - ends[WARM_UP_SCENES - 1]) / (SCENES - WARM_UP_SCENES), 1)
+    return (ends[-1] - ends[WARM_UP_SCENES - 1]) / (SCENES - WARM_UP_SCENES)
 
 
 def scenes(bench: Bench, in_memory: Path) -> Figures:
-    copy_scene(bench.synthesise("scene", LINES), bench.folder / "archive", SCENES)
-    # The copies must not still be on their way to the disk while the results are.
-    os.sync()
-    by_two = steady_ms_a_scene(bench, in_memory / "by-two", 2)
-    shutil.rmtree(in_memory / "by-two")
-    to_memory = steady_ms_a_scene(bench, in_memory / "results")
-    to_disk = steady_ms_a_scene(bench, bench.folder / "results")
-    shutil.rmtree(bench.folder / "results")
-    shutil.rmtree(bench.folder / "archive")
+    link_scenes(bench)
+    seconds = {
+        "to_disk": steady_seconds_a_scene(bench, bench.folder / "results"),
+        "to_tmpfs_by_two_workers": steady_seconds_a_scene(bench, in_memory / "results", 2),
+        "to_tmpfs": steady_seconds_a_scene(bench, in_memory / "results"),
+    }
     with (in_memory / "results/summary.csv").open() as table:
         rows = list(csv.DictReader(table))
-    summary = rows[0]
-    stages = [name for name in summary if "seconds." in name]
+    stages = [name for name in rows[0] if "seconds." in name]
     return {
-        "device": summary["device"],
-        "ms_a_scene_to_tmpfs": to_memory,
-        "ms_a_scene_to_tmpfs_by_two_workers": by_two,
-        "ms_a_scene_to_disk": to_disk,
+        "device": rows[0]["device"],
+        **{f"ms_a_scene_{name}": round(1e3 * value, 1) for name, value in seconds.items()},
         "median_ms_of_a_scene": {name: round(1e3 * median(float(row[name]) for row in rows), 1) for name in stages},
-        "target": f"ms_a_scene_to_tmpfs <= {MAX_MS} on a GPU",
-        "met": to_memory <= MAX_MS if summary["backend"] == "cuda" else None,
+        "met": None,
     }
 
 

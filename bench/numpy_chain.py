@@ -1,21 +1,21 @@
-"""The peer: the unmixing chain as a careful user of NumPy and SciPy would write it, for an int16 BIL cube."""
+"""The peer: the unmixing chain as a careful user of NumPy and SPAMS would write it, for an int16 BIL cube."""
 
+import importlib
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
 import numpy as np
+from harness import cores
 from numpy.typing import NDArray
 from scipy.linalg import blas
-from scipy.optimize import nnls
 from scipy.stats import norm
 
 Floats = NDArray[np.float64]
 Stored = NDArray[np.int16]
 
 LINES_AT_A_TIME = 8
-SUM_TO_ONE_WEIGHT = 1e3
 
 
 @dataclass(frozen=True)
@@ -68,17 +68,15 @@ def vca(coordinates: Floats) -> list[int]:
 
 
 def fcls(endmembers: Floats, coordinates: Floats) -> NDArray[np.float32]:
-    count, pixels = coordinates.shape
-    system = np.vstack([endmembers, np.full(count, SUM_TO_ONE_WEIGHT)])
-    targets = np.column_stack([coordinates.T, np.full(pixels, SUM_TO_ONE_WEIGHT)])
-    abundances = np.empty((pixels, count), np.float32)
-    for pixel, target in enumerate(targets):
-        abundances[pixel] = nnls(system, target, maxiter=30 * count)[0]
-    return abundances.T
+    """SPAMS's active-set solver, in the signal subspace and on all cores."""
+    spams = importlib.import_module("spams")
+    pixels, corners = np.asfortranarray(coordinates), np.asfortranarray(endmembers)
+    sparse = spams.decompSimplex(pixels, corners, computeXtX=True, numThreads=cores())
+    return np.asarray(sparse.astype(np.float32).toarray(order="C"))
 
 
-def unmix(scene: Scene, count: int, result: Path) -> dict[str, float]:
-    """Returns the seconds of each stage. The interpreter's start and its imports are not counted."""
+def unmix(scene: Scene, count: int, result: Path) -> float:
+    """Returns its seconds. The interpreter's start is not counted, and the result is not synced."""
     start = time.perf_counter()
     cube = np.fromfile(scene.data, np.int16).reshape(scene.lines, scene.bands, scene.samples)
     pixels = scene.lines * scene.samples
@@ -86,13 +84,13 @@ def unmix(scene: Scene, count: int, result: Path) -> dict[str, float]:
     covariance = (correlation - np.outer(mean, mean)) * pixels / (pixels - 1)
     dimensionality = hfc(covariance, correlation, pixels)
     ranking = np.argsort(-np.diag(covariance) * np.diag(np.linalg.inv(covariance)), kind="stable")
-    after_statistics = time.perf_counter()
 
     axes = np.linalg.eigh(correlation)[1][:, : -count - 1 : -1]
-    projection = np.ascontiguousarray(axes.T) / scene.scale
-    coordinates = np.hstack([projection @ block_of(cube, first) for first in range(0, scene.lines, LINES_AT_A_TIME)])
+    projection = axes / scene.scale
+    # Pixel by pixel, as SPAMS wants them.
+    blocks = [block_of(cube, first).T @ projection for first in range(0, scene.lines, LINES_AT_A_TIME)]
+    coordinates = np.vstack(blocks).T
     endmembers = coordinates[:, vca(coordinates)]
-    after_endmembers = time.perf_counter()
 
     abundances = fcls(endmembers, coordinates)
     with h5py.File(result, "w") as file:
@@ -101,10 +99,4 @@ def unmix(scene: Scene, count: int, result: Path) -> dict[str, float]:
         file["selected_bands"] = ranking
         file["endmembers"] = (axes @ endmembers).T
         file["abundances"] = abundances.reshape(count, scene.lines, scene.samples)
-    end = time.perf_counter()
-    return {
-        "statistics": after_statistics - start,
-        "endmembers": after_endmembers - after_statistics,
-        "abundances": end - after_endmembers,
-        "total": end - start,
-    }
+    return time.perf_counter() - start

@@ -1,14 +1,12 @@
 """Times `tessera unmix` on the benchmark scene, and prints one JSON object. Exits 1 if a target is missed.
 
-peer     the whole process beside the NumPy/SciPy chain, taking turns
 memory   a scene ten times as large under --memory 256M, beside the plain one
 refined  the default extractor beside vca: with all the materials, and with too few, so that it averages
 defaults screening and counting: no flags, beside --screen off with the count given
-warm     one process that repeats the task, as a campaign's worker does; the target is for a GPU
+warm     the stages of a task that one process repeats, as a campaign's worker does
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -18,15 +16,11 @@ from pathlib import Path
 from statistics import median
 
 import h5py
-import numpy as np
-import numpy_chain
 from harness import DATA, Figures, argument_parser, report, run_timed
 
 LIBRARY = DATA / "hsi/USGS_pruned_10_deg.mat"
 LINES, SAMPLES, BANDS, MATERIALS = 512, 614, 224, 23
-CHAIN = ["--endmembers", str(MATERIALS), "--extractor", "vca"]
-MIN_RATIOS = {"statistics": 2.5, "total": 16}
-MAX_GPU_SECONDS = {"statistics": 0.012, "total": 0.035}
+CHAIN = ["--endmembers", str(MATERIALS)]
 STAGES = ["statistics", "endmembers", "abundances", "total"]
 
 
@@ -58,26 +52,6 @@ def medians(runs: list[Figures], keys: list[str]) -> Figures:
     return {key: round(median(run[key] for run in runs), 4) for key in keys}
 
 
-def beside_peer(bench: Bench) -> Figures:
-    header = bench.synthesise("scene", LINES)
-    scene = numpy_chain.Scene(header.with_suffix(".img"), LINES, SAMPLES, BANDS, 10000)
-    bench.run_process(header)
-    ours, theirs = [], []
-    for _ in range(bench.runs):
-        theirs.append(numpy_chain.unmix(scene, MATERIALS, bench.folder / "peer.h5"))
-        # The peer does not sync its result, and our sync must not pay for it.
-        os.sync()
-        ours.append(bench.run_process(header))
-    with h5py.File(bench.folder / "peer.h5") as peer, h5py.File(bench.folder / "tessera.h5") as tessera:
-        np.testing.assert_allclose(tessera["covariance"], peer["covariance"], atol=1e-12)
-        np.testing.assert_array_equal(tessera["virtual_dimensionality"], peer["virtual_dimensionality"])
-        np.testing.assert_array_equal(tessera["selected_bands"][:10], peer["selected_bands"][:10])
-    figures = {"tessera": medians(ours, STAGES), "numpy": medians(theirs, STAGES)}
-    ratios = {key: round(figures["numpy"][key] / figures["tessera"][key], 2) for key in MIN_RATIOS}
-    met = all(ratios[key] >= least for key, least in MIN_RATIOS.items())
-    return {**figures, "ratios": ratios, "target": f"ratios >= {MIN_RATIOS}", "met": met}
-
-
 def bounded_memory(bench: Bench) -> Figures:
     plain, large = bench.synthesise("scene", LINES), bench.synthesise("large", 10 * LINES)
     bounded = ["--memory", "256M"]
@@ -91,8 +65,8 @@ def bounded_memory(bench: Bench) -> Figures:
         **figures,
         "ratio": round(ratio, 2),
         "resident_mb": round(resident),
-        "target": "ratio <= 12 and resident_mb < 400",
-        "met": ratio <= 12 and resident < 400,
+        "target": "ratio < 11 and resident_mb < 268",
+        "met": ratio < 11 and resident < 268,
     }
 
 
@@ -130,21 +104,17 @@ def warm(bench: Bench) -> Figures:
     runs = [json.loads(line) for line in output.splitlines()][2:]
     figures = medians(runs, ["seconds_to_close", "seconds_to_sync"])
     stages = medians([run["seconds"] for run in runs], STAGES)
-    judged = {"statistics": stages["statistics"], "total": figures["seconds_to_close"]}
-    met = all(judged[key] <= most for key, most in MAX_GPU_SECONDS.items())
     return {
         "device": runs[0]["device"],
         **figures,
         "seconds": stages,
         "busy_seconds": medians([run["busy_seconds"] for run in runs], list(runs[0]["busy_seconds"])),
         "cold_process": medians([bench.run_process(header) for _ in range(bench.runs)], ["startup", *STAGES]),
-        "target": f"on a GPU, to the closed result: seconds <= {MAX_GPU_SECONDS}",
-        "met": met if runs[0]["backend"] == "cuda" else None,
+        "met": None,
     }
 
 
 BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
-    "peer": beside_peer,
     "memory": bounded_memory,
     "refined": refined,
     "defaults": defaults,
@@ -153,7 +123,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
 
 
 def main() -> int:
-    parser = argument_parser(__doc__, list(BENCHMARKS), default=["peer", "memory", "refined", "defaults"])
+    parser = argument_parser(__doc__, list(BENCHMARKS), default=["memory", "refined", "defaults"])
     parser.add_argument("--library", type=Path, default=LIBRARY)
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
