@@ -71,6 +71,9 @@ std::string common_class_name(std::string_view name) {
                                                             {"couch", "sofa"},
                                                             {"tv", "tvmonitor"}};
   auto common = lower_case(trim(name));
+  constexpr std::string_view no_break_space = "\u00A0";
+  for (auto at = common.find(no_break_space); at != std::string::npos; at = common.find(no_break_space, at))
+    common.erase(at, no_break_space.size());
   std::erase_if(common, [](char c) { return c == ' ' || c == '_' || c == '-' || c == '/'; });
   if (common.starts_with("pasperson")) return "person";
   const auto other = others.find(common);

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -17,6 +18,8 @@ namespace {
 constexpr std::array yolo_names_files{"classes.txt", "obj.names",    "classes.names", "_darknet.labels",
                                       "data.yaml",   "dataset.yaml", "data.yml"};
 
+constexpr Index max_yolo_names_bytes = mebibyte;
+
 void read_listed_names(std::string_view text, detail::YoloClasses& classes) {
   for (const auto line : split_lines(text)) {
     if (trim(line).empty()) continue;
@@ -34,9 +37,13 @@ void read_yaml_names(const std::string& text, detail::YoloClasses& classes) {
     for (const auto& entry : names) {
       const YAML::Node name = names.IsMap() ? entry.second : static_cast<const YAML::Node&>(entry);
       require_utf8(name.as<std::string>(), classes.file, name.Mark().line + 1);
+      if (trim(name.Scalar()).empty())
+        throw InputError(fmt::format("{}: line {}: a class has no name", classes.file.string(), name.Mark().line + 1));
       classes.names.emplace(names.IsMap() ? entry.first.as<Index>() : std::ssize(classes.names), name.Scalar());
     }
     classes.has_keypoints = settings["kpt_shape"].IsDefined();
+  } catch (const YAML::DeepRecursion&) {
+    throw InputError(fmt::format("{}: its lists are nested too deeply", classes.file.string()));
   } catch (const YAML::Exception& error) {
     throw InputError(fmt::format("{}: line {}: cannot read the class names: {}", classes.file.string(),
                                  error.mark.line + 1, error.msg));
@@ -100,7 +107,7 @@ detail::YoloClasses detail::read_yolo_names(const Path& folder) {
                     "this folder or one of the two above it",
                     folder.string()));
   }
-  const auto text = read_text(classes.file, max_annotation_bytes);
+  const auto text = read_text(classes.file, max_yolo_names_bytes);
   if (has_extension(classes.file, {".yaml", ".yml"})) {
     read_yaml_names(text, classes);
   } else {

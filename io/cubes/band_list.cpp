@@ -45,6 +45,44 @@ bool could_be_widths(const std::vector<double>& values, const std::vector<double
                             [&](double width, double centre) { return width > step / 4 && width < centre / 2; });
 }
 
+bool heads_widths(const std::string& heading) {
+  return names_widths(heading) || lower_case(heading).starts_with("width");
+}
+
+bool holds_number(const std::string& cell) { return number_in(cell).has_value(); }
+
+/// Where headings say which columns hold the centres and the widths, leaves only those, so that any others may hold
+/// names or remarks.
+void keep_headed_columns(std::vector<TableRow>& rows) {
+  const auto has_number = [](const TableRow& row) { return std::ranges::any_of(row.cells, holds_number); };
+  const auto heading = std::ranges::find_if(rows, [&](const TableRow& row) {
+    return row.cells.size() > 1 && std::ranges::any_of(row.cells, names_wavelengths) && !has_number(row);
+  });
+  const auto first = std::find_if(heading, rows.end(), has_number);
+  // A title is followed by the heading itself, or is narrower than the table.
+  if (first == rows.end() || first != heading + 1 || first->cells.size() > heading->cells.size()) return;
+  const auto names = heading->cells;
+  std::vector<std::size_t> kept(1, std::ranges::find_if(names, names_wavelengths) - names.begin());
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    const auto is_filled = [&](const TableRow& row) { return column < row.cells.size() && !row.cells[column].empty(); };
+    if (heads_widths(names[column]) && std::any_of(first, rows.end(), is_filled)) kept.push_back(column);
+  }
+  for (auto row = heading; row != rows.end(); ++row) {
+    if (row != heading && (row->cells.front().starts_with('#') || row->cells.size() > names.size())) continue;
+    row->cells.resize(names.size());
+    std::vector<std::string> cells;
+    for (const std::size_t column : kept) {
+      if (row != heading && !holds_number(row->cells[column])) {
+        throw InputError(
+            fmt::format("line {}: '{:.40}', under {:.40}, is no number", row->line, row->cells[column], names[column]));
+      }
+      cells.push_back(row->cells[column]);
+    }
+    row->cells = std::move(cells);
+  }
+  rows.erase(rows.begin(), heading);
+}
+
 /// The columns below `heading`, or the one row.
 std::vector<std::vector<double>> columns_in(std::string_view text, TableRow& heading) {
   auto lines = split_lines(text);
@@ -52,15 +90,17 @@ std::vector<std::vector<double>> columns_in(std::string_view text, TableRow& hea
   if (lines.empty()) return {};
   const char separator = separator_in(lines[lines.size() / 2], ' ');
   std::vector<std::vector<double>> columns;
-  for (auto& row : parse_delimited(text, separator)) {
-    const auto is_number = [](const std::string& cell) { return number_in(cell).has_value(); };
+  auto rows = parse_delimited(text, separator);
+  // Blanks also part the words of a heading.
+  if (separator != ' ') keep_headed_columns(rows);
+  for (auto& row : rows) {
     if (row.cells.front().starts_with('#')) continue;
-    if (columns.empty() && !std::ranges::all_of(row.cells, is_number)) {
+    if (columns.empty() && !std::ranges::all_of(row.cells, holds_number)) {
       if (std::ranges::none_of(heading.cells, names_wavelengths)) heading = std::move(row);
       continue;
     }
     if (columns.empty()) columns.resize(row.cells.size());
-    if (row.cells.size() != columns.size() || !std::ranges::all_of(row.cells, is_number))
+    if (row.cells.size() != columns.size() || !std::ranges::all_of(row.cells, holds_number))
       throw InputError(fmt::format("line {}: should hold {} number(s), as those above do", row.line, columns.size()));
     for (std::size_t column = 0; column < columns.size(); ++column)
       columns[column].push_back(*number_in(row.cells[column]));
@@ -75,7 +115,7 @@ std::vector<std::vector<double>> columns_in(std::string_view text, TableRow& hea
 }
 
 BandList list_in_text(const Path& path) {
-  const auto text = read_text(path, max_list_bytes);
+  const auto text = read_spectral_table(path, max_list_bytes);
   TableRow heading{};
   const auto columns = with_prefix(path, [&] { return columns_in(text, heading); });
   const auto& names = heading.cells;
@@ -92,7 +132,7 @@ BandList list_in_text(const Path& path) {
   if (names_wavelengths(name)) require_utf8(name, path, heading.line);
   BandList list{.wavelengths = columns[centres], .units = units_in_heading(name)};
   for (std::size_t column = 0; column < columns.size(); ++column) {
-    if (is_headed ? names_widths(names[column]) || lower_case(names[column]).starts_with("width")
+    if (is_headed ? heads_widths(names[column])
                   : column == centres + 1 && could_be_widths(columns[column], list.wavelengths))
       list.widths = columns[column];
   }

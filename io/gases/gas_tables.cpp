@@ -27,6 +27,15 @@ struct SpectralRows {
   std::vector<std::string> heading;
   std::vector<double> wavelengths_nm;
   Matrix values;  ///< (column, wavelength)
+  /// Of `heading`, if it stands below another and has numbers but for its first cell; else 0. Only the concentrations
+  /// of a gas make such a heading.
+  Index line_without_wavelength = 0;
+
+  void check_heading_is_no_row() const {
+    if (line_without_wavelength == 0) return;
+    throw InputError(
+        fmt::format("line {} starts with '{:.40}', which is no wavelength", line_without_wavelength, heading.front()));
+  }
 };
 
 /// Sorts by wavelength, and keeps the first of equal ones, as where two spectrometers overlap.
@@ -42,6 +51,13 @@ void sort_by_wavelength(std::vector<double>& wavelengths_nm, Matrix& values) {
   values = values.select_columns(order);
 }
 
+bool is_numeric(const std::string& cell) { return number_in(cell).has_value(); }
+
+bool names_remarks(const std::string& heading) {
+  const auto word = lower_case(heading);
+  return word.starts_with("remark") || word.starts_with("note") || word.starts_with("comment");
+}
+
 SpectralRows parse_spectral_rows(std::string_view text) {
   SpectralRows table;
   std::vector<std::vector<double>> columns;
@@ -52,13 +68,19 @@ SpectralRows parse_spectral_rows(std::string_view text) {
   for (Index number = 1; number <= std::ssize(lines); ++number) {
     const auto line = trim(lines[number - 1]);
     if (line.starts_with('#') && !columns.empty()) continue;
-    const auto rows = parse_delimited(line.starts_with('#') ? line.substr(1) : line, separator);
+    auto rows = parse_delimited(line.starts_with('#') ? line.substr(1) : line, separator);
     if (rows.empty()) continue;
-    const auto& cells = rows.front().cells;
+    auto& cells = rows.front().cells;
     if (columns.empty() && (line.starts_with('#') || !number_in(cells.front()))) {
+      const bool is_like_row = cells.size() > 1 && cells.size() == table.heading.size() && !line.starts_with('#') &&
+                               std::all_of(cells.begin() + 1, cells.end(), is_numeric);
+      table.line_without_wavelength = is_like_row ? number : 0;
       table.heading = cells;
       continue;
     }
+    // A last column may hold remarks.
+    const auto& heading = table.heading;
+    if (cells.size() == heading.size() && names_remarks(heading.back())) cells.pop_back();
     if (columns.empty()) columns.resize(cells.size());
     if (cells.size() != columns.size())
       throw InputError(
@@ -69,6 +91,9 @@ SpectralRows parse_spectral_rows(std::string_view text) {
         throw InputError(fmt::format("line {} holds '{:.40}', which is no finite number", number, cells[i]));
     }
   }
+  if (columns.size() == 2 && table.heading.size() == 2 && !names_wavelengths(table.heading[0]) &&
+      names_wavelengths(table.heading[1]) && separator != ' ' && columns[0].front() < columns[1].front())
+    std::swap(columns[0], columns[1]);
   if (columns.size() > 2 && counts_up(columns.front())) columns.erase(columns.begin());
   if (columns.size() < 2) throw InputError("needs a column of wavelengths, and values beside it");
   table.wavelengths_nm = in_nanometres(columns.front());
@@ -123,8 +148,12 @@ GasTable read_envi_gas_table(const Path& path) {
 }  // namespace
 
 GasTable parse_gas_table(std::string_view text) {
-  auto [heading, wavelengths, values] = parse_spectral_rows(text);
+  auto table = parse_spectral_rows(text);
+  auto& heading = table.heading;
+  auto& wavelengths = table.wavelengths_nm;
+  auto& values = table.values;
   if (values.rows() > 1) {
+    if (!heading.empty() && names_remarks(heading.back())) heading.pop_back();
     std::vector<double> concentrations;
     for (Index i = std::max<Index>(1, std::ssize(heading) - values.rows()); i < std::ssize(heading); ++i)
       concentrations.push_back(number_in(heading[i]).value_or(NAN));
@@ -136,6 +165,7 @@ GasTable parse_gas_table(std::string_view text) {
     }
     return radiance_table(std::move(wavelengths), std::move(concentrations), std::move(values));
   }
+  table.check_heading_is_no_row();
   const auto [lowest, highest] = std::ranges::minmax(values.values());
   if (!(-lowest > highest))
     throw InputError("is no unit absorption, which is negative: the change in the logarithm of the radiance per ppm m");
@@ -146,17 +176,19 @@ GasTable parse_gas_table(std::string_view text) {
 GasTable read_gas_table(const Path& path) {
   const bool is_text = has_extension(path, {".txt", ".csv", ".tsv"});
   if (has_extension(path, {".hdr"}) || (!is_text && !envi_companions(path).empty())) return read_envi_gas_table(path);
-  const auto text = read_text(path, max_gas_table_bytes);
+  const auto text = read_spectral_table(path, max_gas_table_bytes);
   return with_prefix(path, [&] { return parse_gas_table(text); });
 }
 
 hsi::plumes::NoiseTable parse_noise_table(std::string_view text) {
-  const auto [heading, wavelengths, values] = parse_spectral_rows(text);
+  const auto rows = parse_spectral_rows(text);
+  rows.check_heading_is_no_row();
+  const auto& values = rows.values;
   if (values.rows() == 2 || values.rows() > 4) {
     throw InputError(fmt::format("has {} columns beside the wavelengths, but needs a standard deviation, or a, b and c",
                                  values.rows()));
   }
-  hsi::plumes::NoiseTable table{wavelengths, {}};
+  hsi::plumes::NoiseTable table{rows.wavelengths_nm, {}};
   for (Index i = 0; i < values.columns(); ++i) {
     const double a = values(0, i);
     if (values.rows() == 1) {
@@ -169,7 +201,7 @@ hsi::plumes::NoiseTable parse_noise_table(std::string_view text) {
 }
 
 std::vector<hsi::plumes::BandNoiseModel> read_noise(const Path& path, const std::vector<double>& centres_nm) {
-  const auto text = read_text(path, max_gas_table_bytes);
+  const auto text = read_spectral_table(path, max_gas_table_bytes);
   return with_prefix(path, [&] { return on_bands(parse_noise_table(text), centres_nm); });
 }
 

@@ -39,7 +39,7 @@ bool heads_classes(const std::string& heading) {
 class ClassTable {
  public:
   ClassTable(const SpectraSource& source, const Spectra& library) : source_(source), library_(library) {
-    const auto text = read_text(source.path, max_class_table_bytes);
+    const auto text = read_spectral_table(source.path, max_class_table_bytes);
     auto lines = split_rows(text);
     std::erase_if(lines, [](std::string_view line) { return trim(line).empty() || trim(line).starts_with('#'); });
     // Blanks separate a table of spectra. In a list with one class to a line, they are part of the names.
@@ -99,15 +99,23 @@ class ClassTable {
     const auto width = rows_[rows_.size() * 3 / 4].cells.size();
     const auto is_wide = [&](const TableRow& row) { return row.cells.size() >= std::min<std::size_t>(width, 2); };
     rows_.erase(rows_.begin(), std::ranges::find_if(rows_, is_wide));
-    const auto& first = rows_.front().cells;
-    const bool has_name = std::ranges::any_of(first, [&](const auto& text) { return keys_.contains(name_key(text)); });
-    const bool is_labelled = std::ranges::any_of(first, [&](const auto& text) { return is_wanted(text); });
-    if (!is_labelled && rows_.size() == spectra() && (has_name || width == 1 || !name_column())) {
+    const auto has_name = [&](const TableRow& row) {
+      return std::ranges::any_of(row.cells, [&](const auto& text) { return keys_.contains(name_key(text)); });
+    };
+    const auto is_labelled = [&](const TableRow& row) {
+      return std::ranges::any_of(row.cells, [&](const auto& text) { return is_wanted(text); });
+    };
+    // A spreadsheet may group its columns in a row above their headings.
+    while (rows_.size() > spectra() + 1 && !is_labelled(rows_[0]) && !has_name(rows_[0]) && !has_name(rows_[1]) &&
+           (is_labelled(rows_[1]) || rows_[0].cells.size() < std::min(width, rows_[1].cells.size())))
+      rows_.erase(rows_.begin());
+    const auto& first = rows_.front();
+    if (!is_labelled(first) && rows_.size() == spectra() && (has_name(first) || width == 1 || !name_column())) {
       for (std::size_t column = 0; column < width; ++column) heading_.push_back(std::to_string(column + 1));
       is_numbered_ = true;
       return;
     }
-    heading_ = first;
+    heading_ = first.cells;
     rows_.erase(rows_.begin());
   }
 

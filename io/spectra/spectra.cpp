@@ -202,7 +202,7 @@ Spectra from_cube(const Path& path, const SpectraHints& hints, bool has_header) 
 }
 
 Spectra from_text(const Path& path, const SpectraHints& hints) {
-  const auto text = read_text(path, max_table_bytes);
+  const auto text = read_spectral_table(path, max_table_bytes);
   if (auto spectrum = parse_instrument_file(text, path)) {
     with_prefix(path, [&] { spectra_are_rows(1, spectrum->values.columns(), hints, true); });
     return std::move(*spectrum);

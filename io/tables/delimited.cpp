@@ -88,6 +88,14 @@ std::size_t closing_mark(std::string_view text, std::size_t open) {
 
 }  // namespace
 
+std::string read_spectral_table(const Path& path, Index max_bytes) {
+  constexpr Index max_lines = Index{1} << 21;
+  auto text = read_text(path, max_bytes);
+  if (const Index lines = std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')); lines > max_lines)
+    throw InputError(fmt::format("{}: has {} lines, and the limit is {}", path.string(), lines, max_lines));
+  return text;
+}
+
 std::vector<std::string_view> split_rows(std::string_view text) {
   std::vector<std::string_view> rows;
   while (!text.empty()) {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/portable.hpp"
+#include "base/file.hpp"
 
 namespace tessera::io {
 
@@ -13,6 +13,10 @@ struct TableRow {
   Index line;  ///< counted from 1
   std::vector<std::string> cells;
 };
+
+/// As `read_text`, for a table of bands or spectra. Also refuses more lines than any has, since each takes far more
+/// memory than its text.
+std::string read_spectral_table(const Path& path, Index max_bytes);
 
 /// A tab, semicolon or comma, whichever `line` first holds outside quotes in that order; else `default_value`.
 char separator_in(std::string_view line, char default_value);

@@ -185,6 +185,45 @@ class Limits(InFolder):
         self.write("wide.csv", "0.5," * 100_000 + "\n" + "0.5,0.5\n" * 100_000)
         self.assert_refused(["unmix", "cube.hdr", "--endmembers", "wide.csv", "-o", "r.h5"], "line 2 has 2 values")
 
+    def test_tables_of_bands_spectra_and_classes(self):
+        self.succeed("synth", "--lines", 9, "--samples", 9, "--bands", 3, "-o", "cube.hdr")
+        self.write("bands.txt", "2200\n2300\n2400\n")
+        self.write("library.csv", "wavelength,a,b\n2200,0.1,0.5\n2300,0.2,0.3\n2400,0.4,0.1\n")
+        self.write("gas.txt", "2100 -1\n2300 -2\n2500 -1\n")
+        self.write("long.txt", "1\n" * 2**22)
+        os.truncate(self.folder / self.write("huge.txt", ""), 2**40)
+        cube = ["cube.hdr", "-o", "r.h5", "--wavelengths"]
+        for arguments in [
+            ["unmix", *cube],
+            ["unmix", *cube, "bands.txt", "--endmembers"],
+            ["cover", *cube, "bands.txt", "--library", "library.csv", "--classes"],
+            ["plumes", *cube, "bands.txt", "--absorption"],
+            ["plumes", *cube, "bands.txt", "--absorption", "gas.txt", "--noise"],
+        ]:
+            self.assert_refused([*arguments, "long.txt"], "long.txt: has 4194304 lines, and the limit is 2097152")
+            self.assert_refused([*arguments, "huge.txt"], "huge.txt.*at most (16|64) MiB")
+
+    def test_annotations_of_cvat_and_yolo(self):
+        detect = ["detect", "small.pgm", "-o", "r.h5", "--model", "model.xml", "--annotations"]
+        frames = "<start_frame>0</start_frame><stop_frame>1e12</stop_frame>"
+        self.write("cvat.xml", f"<annotations><meta><job>{frames}</job></meta><track/></annotations>")
+        self.assert_refused([*detect, "cvat.xml"], "cvat.xml.*the limit is 1000000")
+        os.truncate(self.folder / "cvat.xml", 2**40)
+        self.assert_refused([*detect, "cvat.xml"], "cvat.xml.*at most 2048 MiB")
+        self.write("small.txt", "0 0.5 0.5 0.2 0.2\n")
+        for names, message in [("[" * 100_000, "nested too deep"), ("[" + "a," * 2**22 + "]", "at most 1 MiB")]:
+            self.write("data.yaml", "names: " + names)
+            self.assert_refused([*detect, "small.txt"], f"data.yaml.*{message}")
+
+    def test_cubes_that_their_files_cannot_hold(self):
+        header = "{'descr': '<f4', 'fortran_order': False, 'shape': (60000, 60000, 200), }".ljust(117) + "\n"
+        self.write("cube.npy", b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header.encode())
+        self.write("cube.tif", tiff(60_000, bits=32))
+        with h5py.File(self.folder / "cube.h5", "w") as file:
+            file.create_dataset("cube", (3000, 3000, 200), "i2", chunks=(3000, 3000, 200), compression="gzip")
+        for name, message in [("npy", "is the copy complete"), ("tif", "cut short"), ("h5", "one of its chunks")]:
+            self.assert_refused(["unmix", f"cube.{name}", "-o", "r.h5", "--memory", "1G"], f"cube.{name}.*{message}")
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -4,12 +4,15 @@
 #include <functional>
 #include <map>
 
+#include "io/annotations/annotations.hpp"
 #include "io/calibration/calibration.hpp"
+#include "io/cubes/band_list.hpp"
 #include "io/cubes/envi.hpp"
 #include "io/faces/box_table.hpp"
 #include "io/faces/labels.hpp"
 #include "io/gases/gas_tables.hpp"
 #include "io/recordings/recording_file.hpp"
+#include "io/spectra/classes.hpp"
 #include "io/spectra/spectra.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/support/folder.hpp"
@@ -110,6 +113,40 @@ TEST_F(SavedFiles, GasTables) {
     const auto table = io::read_gas_table(path);
     return listed(table.wavelengths_nm) + listed(table.concentrations) + listed(table.values.values());
   });
+}
+
+TEST_F(SavedFiles, BandListsMayHaveRemarksButNoBadFirstRow) {
+  const auto read = [](const Path& path) {
+    const auto list = io::read_band_list(path, "");
+    return listed(list.wavelengths) + listed(list.widths);
+  };
+  const std::string table = "name,wavelength,fwhm,remarks\nB1,400.5,10,dim\nB2,410.5,11,\nB3,420.5,12,fine\n";
+  EXPECT_EQ(read(write("bands.csv", table)), "[400.5 410.5 420.5][10 11 12]");
+  check("bands.csv", table, read);
+  EXPECT_THAT(refusal_of([&] { read(write("bands.csv", replaced(table, "400.5", "n/a"))); }),
+              HasSubstr("line 2: 'n/a', under wavelength, is no number"));
+}
+
+TEST_F(SavedFiles, NoiseTablesMayHaveRemarksButNoBadFirstRow) {
+  const auto read = [](const Path& path) { return std::to_string(io::read_noise(path, {2290.5}).at(0).offset); };
+  const std::string table = "wavelength,sigma,notes\n2290.5,0.25,dim\n2298,1.5,\n2305,2,fine\n";
+  EXPECT_EQ(read(write("noise.csv", table)), "0.250000");
+  EXPECT_EQ(read(write("noise.csv", "sigma,wavelength\n0.25,2290.5\n1.5,2298\n")), "0.250000");
+  check("noise.csv", table, read);
+  EXPECT_THAT(refusal_of([&] { read(write("noise.csv", "nm,sigma\nn/a,0.25\n2291,1\n2298,1\n")); }),
+              HasSubstr("line 2 starts with 'n/a'"));
+}
+
+TEST_F(SavedFiles, ClassesAreFoundBelowARowThatGroupsTheColumns) {
+  const io::Spectra library{Matrix(3, 2), {"sand", "clay", "oak"}, {}};
+  for (const std::string heading : {"name,site,class", "name,site,kind"}) {
+    const auto path = write("classes.csv", "Details,Values,\n" + heading + "\noak,2,tree\nclay,1,soil\nsand,1,soil\n");
+    EXPECT_EQ(listed(io::read_classes(io::SpectraSource(path), library)), "[soil soil tree]");
+  }
+}
+
+TEST_F(SavedFiles, AClassNameMayHoldNoBreakSpaces) {
+  EXPECT_EQ(io::common_class_name("Traffic\u00A0light"), "trafficlight");
 }
 
 TEST_F(SavedFiles, Tables) {
