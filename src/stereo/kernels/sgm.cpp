@@ -6,6 +6,7 @@
 #ifdef KOKKOS_ENABLE_CUDA
 #include "stereo/kernels/costs_cuda.inl"
 #include "stereo/kernels/sgm_cuda.inl"
+#include "stereo/kernels/sweeps_cuda.inl"
 #endif
 
 namespace tessera::stereo {

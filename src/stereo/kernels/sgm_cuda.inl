@@ -2,10 +2,6 @@
 // one or two chunks of 16 disparities. Register k of a chunk holds its disparities k and k + 8, so that the neighbours
 // of both are in registers k - 1 and k + 1.
 
-#include <bit>
-
-#include "engine/cuda_status.hpp"
-
 namespace tessera::stereo::cuda {
 
 constexpr int block_threads = 128;
@@ -23,10 +19,16 @@ __device__ __forceinline__ void unpack(uint4 bytes, unsigned* costs) {
   for (int k = 0; k < registers; ++k) costs[k] = __byte_perm(mixed[k / 2], 0, k % 2 == 0 ? 0x4240 : 0x4341);
 }
 
-/// The paths' costs are read by `choose_paths` alone, so they stay in the order that is cheapest to pack.
+/// The paths' costs are read by these kernels alone, so they stay in the order that is cheapest to pack.
 __device__ __forceinline__ uint4 pack(const unsigned* costs) {
   return {__byte_perm(costs[0], costs[1], 0x6240), __byte_perm(costs[2], costs[3], 0x6240),
           __byte_perm(costs[4], costs[5], 0x6240), __byte_perm(costs[6], costs[7], 0x6240)};
+}
+
+/// Register k of what was packed.
+__device__ __forceinline__ unsigned unpacked(uint4 bytes, int k) {
+  const unsigned words[4] = {bytes.x, bytes.y, bytes.z, bytes.w};
+  return __byte_perm(words[k / 2], 0, k % 2 == 0 ? 0x4240 : 0x4341);
 }
 
 /// `barred` in each half of register k whose disparity is past the last.
@@ -35,9 +37,72 @@ __device__ __forceinline__ unsigned padding(int first, int k, int disparities) {
   return (low < disparities ? 0 : barred) | (low + registers < disparities ? 0 : barred << 16);
 }
 
+/// P1, and what P2 exceeds it by, in both halves. A path that starts afresh has zeros, and so may jump for nothing.
+__device__ __forceinline__ uint2 spread(Penalties penalty) {
+  return {penalty.by_one * both_halves, (penalty.by_more - penalty.by_one) * both_halves};
+}
+
+/// Takes a line one pixel on. The whole warp calls it.
+template <int held, bool is_padded>
+__device__ __forceinline__ void advance(unsigned (&along)[held], unsigned& minimum, const unsigned (&costs)[held],
+                                        uint2 penalties, int member, int group, int disparities) {
+  unsigned below = __shfl_up_sync(lanes, along[held - 1], 1, group);
+  unsigned above = __shfl_down_sync(lanes, along[0], 1, group);
+  if (member == 0) below = barred * both_halves;
+  if (member == group - 1) above = barred * both_halves;
+  const unsigned jump = minimum + penalties.y;
+  unsigned next[held];
+#pragma unroll
+  for (int k = 0; k < held; ++k) {
+    const int start = k - k % registers;
+    const int end = start + registers - 1;
+    const unsigned lower = k > start ? along[k - 1] : __byte_perm(k > 0 ? along[k - 1] : below, along[end], 0x5432);
+    const unsigned upper =
+        k < end ? along[k + 1] : __byte_perm(along[start], k + 1 < held ? along[k + 1] : above, 0x5432);
+    next[k] = costs[k] + __viaddmin_u16x2(__vimin3_u16x2(lower, upper, jump), penalties.x, along[k]) - minimum;
+    if (is_padded) next[k] |= padding(member * 2 * held, k, disparities);
+  }
+  minimum = __vminu2(next[0], next[1]);
+#pragma unroll
+  for (int k = 2; k < held; k += 2) minimum = __vimin3_u16x2(minimum, next[k], next[k + 1]);
+  minimum = __vminu2(minimum, __byte_perm(minimum, 0, 0x1032));
+  for (int apart = group / 2; apart > 0; apart /= 2) minimum = min(minimum, __shfl_xor_sync(lanes, minimum, apart));
+#pragma unroll
+  for (int k = 0; k < held; ++k) along[k] = next[k];
+}
+
+/// Stores the winner of a pixel's sums at `index`, unless that is negative. The whole warp calls it. The sums of the
+/// padding are barred, and `shared_sums` is the thread's own part of an array.
+template <int held>
+__device__ __forceinline__ void choose(const unsigned (&sums)[held], uint4* shared_sums, int member, int group,
+                                       int disparities, bool subpixel, const Winners& winners, Index index) {
+  unsigned key = UINT32_MAX;
+#pragma unroll
+  for (int k = 0; k < held; ++k) {
+    if (k % 4 == 0) shared_sums[k / 4] = {sums[k], sums[k + 1], sums[k + 2], sums[k + 3]};
+    const unsigned low = k / registers * chunk + k % registers;
+    key = __vimin3_u32(key, __byte_perm(low, sums[k], 0x5410), __byte_perm(low + registers, sums[k], 0x7610));
+  }
+  key += member * 2 * held;
+  for (int apart = group / 2; apart > 0; apart /= 2) key = min(key, __shfl_xor_sync(lanes, key, apart));
+  __syncwarp(lanes);
+  if (index < 0 || member != 0) return;
+
+  const int winner = key & 0xFFFF;
+  int level = winner * levels_per_pixel;
+  if (subpixel && winner > 0 && winner + 1 < disparities) {
+    const auto* all = reinterpret_cast<const std::uint16_t*>(shared_sums);
+    const auto sum_at = [&](unsigned d) { return all[d / chunk * chunk + d % registers * 2 + d % chunk / registers]; };
+    level += subpixel_offset(sum_at(winner - 1), key >> 16, sum_at(winner + 1));
+  }
+  winners.levels[index] = static_cast<Level>(level);
+  winners.costs[index] = key >> 16;
+}
+
+/// Stores the costs along the first so many `lines`.
 template <int chunks, bool is_padded>
 __global__ void __launch_bounds__(block_threads)
-    follow_paths(Pairs pairs, int disparities, const Penalties* penalties, Volumes volumes, int group) {
+    follow_paths(Pairs pairs, int disparities, const Penalties* penalties, Volumes volumes, int lines, int group) {
   constexpr int held = chunks * registers;
   constexpr int steps_ahead = 4 / chunks;
   const int thread = blockIdx.x * block_threads + threadIdx.x;
@@ -53,7 +118,7 @@ __global__ void __launch_bounds__(block_threads)
   int grey_before = 0;
   bool continues = false;
   // A warp stays together until its longest line ends.
-  for (int remaining = thread / group < PathLine::count(volumes) ? line.steps : 0; __any_sync(lanes, remaining > 0);
+  for (int remaining = thread / group < lines ? line.steps : 0; __any_sync(lanes, remaining > 0);
        remaining -= steps_ahead) {
     uint4 loaded[steps_ahead][chunks] = {};
     int pixels[steps_ahead];
@@ -74,39 +139,16 @@ __global__ void __launch_bounds__(block_threads)
     }
 #pragma unroll
     for (int step = 0; step < steps_ahead; ++step) {
-      const Penalties penalty = penalties[distance_between(greys[step], grey_before)];
+      const uint2 penalty = continued[step] ? spread(penalties[distance_between(greys[step], grey_before)]) : uint2{};
       grey_before = greys[step];
-      const unsigned by_one = penalty.by_one * both_halves;
-      // A path that starts afresh may jump for nothing.
-      const unsigned jump = minimum + (continued[step] ? penalty.by_more * both_halves : 0);
-      unsigned below = __shfl_up_sync(lanes, along[held - 1], 1, group);
-      unsigned above = __shfl_down_sync(lanes, along[0], 1, group);
-      if (member == 0) below = barred * both_halves;
-      if (member == group - 1) above = barred * both_halves;
-
-      unsigned next[held];
-      unsigned next_min = UINT32_MAX;
+      unsigned own[held];
 #pragma unroll
-      for (int c = 0; c < chunks; ++c) unpack(loaded[step][c], next + c * registers);
-#pragma unroll
-      for (int k = 0; k < held; ++k) {
-        const int start = k - k % registers;
-        const int end = start + registers - 1;
-        const unsigned lower = k > start ? along[k - 1] : __byte_perm(k > 0 ? along[k - 1] : below, along[end], 0x5432);
-        const unsigned upper =
-            k < end ? along[k + 1] : __byte_perm(along[start], k + 1 < held ? along[k + 1] : above, 0x5432);
-        next[k] += __vminu2(__viaddmin_u16x2(__vminu2(lower, upper), by_one, along[k]), jump) - minimum;
-        if (is_padded) next[k] |= padding(first, k, disparities);
-        next_min = __vminu2(next_min, next[k]);
-      }
-      minimum = __vminu2(next_min, __byte_perm(next_min, 0, 0x1032));
-      for (int apart = group / 2; apart > 0; apart /= 2) minimum = min(minimum, __shfl_xor_sync(lanes, minimum, apart));
-#pragma unroll
-      for (int k = 0; k < held; ++k) along[k] = next[k];
+      for (int c = 0; c < chunks; ++c) unpack(loaded[step][c], own + c * registers);
+      advance<held, is_padded>(along, minimum, own, penalty, member, group, disparities);
 #pragma unroll
       for (int c = 0; c < chunks; ++c) {
         if (step >= remaining || (is_padded && first + c * chunk >= disparities)) continue;
-        __stcs(reinterpret_cast<uint4*>(stored + Index{pixels[step]} * volumes.depth) + c, pack(next + c * registers));
+        __stcs(reinterpret_cast<uint4*>(stored + Index{pixels[step]} * volumes.depth) + c, pack(along + c * registers));
       }
     }
   }
@@ -122,61 +164,22 @@ __global__ void __launch_bounds__(block_threads)
   const int member = thread % group;
   const std::uint8_t* costs = volumes.costs(blockIdx.y, volumes.strip.first, pixel);
 
-  unsigned key = UINT32_MAX;
+  unsigned sums[chunks * registers];
 #pragma unroll
   for (int c = 0; c < chunks; ++c) {
     const int first = (member * chunks + c) * chunk;
-    if (!exists || first >= disparities) break;
-    unsigned sums[registers] = {};
+#pragma unroll
+    for (int k = 0; k < registers; ++k) sums[c * registers + k] = padding(first, k, disparities);
+    if (!exists || first >= disparities) continue;
 #pragma unroll
     for (int path = 0; path < paths; ++path) {
       const uint4 bytes = __ldcs(reinterpret_cast<const uint4*>(costs + first + volumes.offset_of(path)));
-      const unsigned words[4] = {bytes.x, bytes.y, bytes.z, bytes.w};
 #pragma unroll
-      for (int k = 0; k < registers; ++k) sums[k] += __byte_perm(words[k / 2], 0, k % 2 == 0 ? 0x4240 : 0x4341);
-    }
-    shared_sums[threadIdx.x * chunks + c][0] = {sums[0], sums[1], sums[2], sums[3]};
-    shared_sums[threadIdx.x * chunks + c][1] = {sums[4], sums[5], sums[6], sums[7]};
-#pragma unroll
-    for (int k = 0; k < chunk; ++k) {
-      const unsigned own = __byte_perm(first + k, sums[k % registers], k < registers ? 0x5410 : 0x7610);
-      if (first + k < disparities) key = min(key, own);
+      for (int k = 0; k < registers; ++k) sums[c * registers + k] += unpacked(bytes, k);
     }
   }
-  for (int apart = group / 2; apart > 0; apart /= 2) key = min(key, __shfl_xor_sync(lanes, key, apart));
-  __syncwarp(lanes);
-  if (!exists || member != 0) return;
-
-  const int winner = key & 0xFFFF;
-  int level = winner * levels_per_pixel;
-  if (subpixel && winner > 0 && winner + 1 < disparities) {
-    const auto* sums = reinterpret_cast<const std::uint16_t*>(shared_sums[threadIdx.x * chunks]);
-    const auto sum_at = [&](unsigned d) { return sums[d / chunk * chunk + d % registers * 2 + d % chunk / registers]; };
-    level += subpixel_offset(sum_at(winner - 1), key >> 16, sum_at(winner + 1));
-  }
-  const Index index = blockIdx.y * frame_pixels + volumes.strip.first * volumes.columns + pixel;
-  winners.levels[index] = static_cast<Level>(level);
-  winners.costs[index] = key >> 16;
-}
-
-template <int chunks>
-void aggregate_chunks(cudaStream_t stream, const Pairs& pairs, int disparities, const Penalties* penalties,
-                      const Volumes& volumes, bool subpixel, const Winners& winners) {
-  const auto group = static_cast<int>(std::bit_ceil<unsigned>(divide_up(disparities, chunks * chunk)));
-  const auto blocks_for = [&](Index groups) { return dim3(divide_up(groups * group, block_threads), pairs.frames); };
-  const auto follow = group * chunks * chunk > disparities ? follow_paths<chunks, true> : follow_paths<chunks, false>;
-  follow<<<blocks_for(PathLine::count(volumes)), block_threads, 0, stream>>>(pairs, disparities, penalties, volumes,
-                                                                             group);
-  const auto choose = volumes.paths == 8 ? choose_paths<chunks, 8> : choose_paths<chunks, 4>;
-  choose<<<blocks_for(Index{volumes.strip.end - volumes.strip.first} * volumes.columns), block_threads, 0, stream>>>(
-      pairs.size.pixels(), disparities, volumes, group, subpixel, winners);
-  engine::detail::check_cuda(cudaGetLastError(), "stereo::paths");
-}
-
-void aggregate(engine::Device& device, const Pairs& pairs, int disparities, const Penalties* penalties,
-               const Volumes& volumes, bool subpixel, const Winners& winners) {
-  const auto run = disparities > 32 * chunk ? aggregate_chunks<2> : aggregate_chunks<1>;
-  run(engine::exec_of(device).cuda_stream(), pairs, disparities, penalties, volumes, subpixel, winners);
+  choose(sums, shared_sums[threadIdx.x * chunks], member, group, disparities, subpixel, winners,
+         exists ? blockIdx.y * frame_pixels + volumes.strip.first * volumes.columns + pixel : -1);
 }
 
 }  // namespace tessera::stereo::cuda
