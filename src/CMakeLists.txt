@@ -50,7 +50,7 @@ tessera_library(simd PUBLIC PkgConfig::highway PRIVATE tessera_device OpenMP::Op
 set(wants_avx3_dl
   hsi/kernels/integer_gram_simd.cpp
   stereo/kernels/census_simd.cpp stereo/kernels/confidence_simd.cpp stereo/kernels/median_simd.cpp
-  stereo/kernels/runs_simd.cpp stereo/kernels/sgm_simd.cpp)
+  stereo/kernels/claims_simd.cpp stereo/kernels/runs_simd.cpp stereo/kernels/sgm_simd.cpp)
 # These need several lanes. With GCC 12, Highway's fallback has one, for fear of a fault in alias analysis.
 set(needs_lanes
   dpm/kernels/features_simd.cpp dpm/kernels/responses_simd.cpp dpm/kernels/rules_simd.cpp faces/kernels/stages_simd.cpp)
@@ -123,7 +123,7 @@ tessera_unit(tessera_core hsi_unmixing
         hsi/cover_sums.cpp hsi/unmixer.cpp)
 # Without fused multiply-adds, every processor rounds the rectification maps alike.
 tessera_unit(tessera_core stereo OPTIONS -ffp-contract=off
-  FILES stereo/cameras.cpp stereo/grey_pair.cpp stereo/matcher.cpp stereo/range.cpp stereo/row_errors.cpp
+  FILES stereo/band.cpp stereo/cameras.cpp stereo/grey_pair.cpp stereo/matcher.cpp stereo/range.cpp stereo/row_errors.cpp
         stereo/sequence.cpp stereo/survey.cpp stereo/tally.cpp stereo/tone_curve.cpp)
 tessera_unit(tessera_core dpm
   FILES dpm/detections.cpp dpm/detector.cpp dpm/layout.cpp dpm/model.cpp dpm/model_bytes.cpp dpm/planar_image.cpp

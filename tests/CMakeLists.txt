@@ -84,6 +84,7 @@ tessera_tests(stereo DEFINITIONS HWY_BROKEN_EMU128=0 HWY_WANT_AVX3_DL
   FILES stereo/calibration_test.cpp stereo/kernels_test.cpp stereo/real_pairs_test.cpp stereo/runs_test.cpp)
 tessera_python_test(Stereo.ReadsEachToolsCalibration stereo/calibrations_test.py)
 tessera_python_test(Stereo.IsRightWithNoFlags stereo/defaults_test.py)
+tessera_python_test(Stereo.SharesOnePairAmongRanksAndThreads stereo/sharing_test.py)
 tessera_python_test(Stereo.ExportsWhatWasMeasured stereo/exports_test.py)
 
 # Plumes and regions

@@ -244,7 +244,7 @@ Json run_ipu(Run& run, const IpuOptions& options) {
     const auto& [frame, sides] = batch.front();
     std::vector<float> map(size.pixels(), NAN);
     if (!sides.empty()) std::ranges::copy(design.program->run(machine, sides[0], sides[1]).values, map.begin());
-    write({frame, team.is_first() ? 1 : 0}, map.data()).wait();
+    write({frame * size.rows, team.is_first() ? size.rows : 0}, map.data()).wait();
   });
 
   auto summary = record_frames(run.result, team, recording, skipped);

@@ -92,12 +92,13 @@ Index Recording::decoding_bytes() const {
   return bytes;
 }
 
-void Recording::split(std::span<const std::uint8_t> both, std::span<std::uint8_t> left,
-                      std::span<std::uint8_t> right) const {
-  const auto run = is_side_by_side_ ? static_cast<std::size_t>(side_.size.columns) : left.size();
-  for (std::size_t start = 0; start < left.size(); start += run) {
-    std::copy_n(&both[2 * start], run, &left[start]);
-    std::copy_n(&both[2 * start + run], run, &right[start]);
+void Recording::split(std::span<const std::uint8_t> both, std::span<std::uint8_t> left, std::span<std::uint8_t> right,
+                      Index first_row) const {
+  const Index columns = side_.size.columns;
+  for (Index y = 0; y < std::ssize(left) / columns; ++y) {
+    const std::uint8_t* row = &both[(first_row + y) * columns * (is_side_by_side_ ? 2 : 1)];
+    std::copy_n(row, columns, &left[y * columns]);
+    std::copy_n(row + (is_side_by_side_ ? columns : side_.size.pixels()), columns, &right[y * columns]);
   }
 }
 
@@ -131,21 +132,25 @@ std::vector<Image> PairReader::read_inputs(Index frame) {
   return images;
 }
 
-void PairReader::read(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
-  const auto decoded = read_inputs(frame);
-  const std::span images(decoded);
+void PairReader::read(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right, Index first_row) {
+  auto decoded = read_inputs(frame);
+  const std::span<const Image> images(decoded);
+  const Index rows = std::ssize(left) / recording_.side().size.columns;
+  const bool share_a_curve = images.front().layout.type == images.back().layout.type;
+  const stereo::ToneCurve left_curve(share_a_curve ? images : images.first(1));
   if (images.size() == 1) {
-    std::vector<std::uint8_t> both(2 * left.size());
-    stereo::ToneCurve(images).apply(images[0], both);
-    recording_.split(both, left, right);
-  } else if (images[0].layout.type == images[1].layout.type) {
-    const stereo::ToneCurve curve(images);
-    curve.apply(images[0], left);
-    curve.apply(images[1], right);
-  } else {
-    stereo::ToneCurve(images.first(1)).apply(images[0], left);
-    stereo::ToneCurve(images.last(1)).apply(images[1], right);
+    std::vector<std::uint8_t> both(images[0].layout.size.pixels());
+    left_curve.apply(images[0], both);
+    return recording_.split(both, left, right, first_row);
   }
+  const auto right_curve = share_a_curve ? left_curve : stereo::ToneCurve(images.last(1));
+  for (auto& image : decoded) {
+    if (first_row > 0) std::copy(image.row(first_row), image.row(first_row + rows), image.row(0));
+    image.layout.size.rows = rows;
+    image.allocate();
+  }
+  left_curve.apply(images[0], left);
+  right_curve.apply(images[1], right);
 }
 
 void add_frame_dimensions(engine::Result& result, const Recording& recording, ImageSize size) {

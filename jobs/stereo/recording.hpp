@@ -35,8 +35,9 @@ class Recording {
   [[nodiscard]] const std::vector<io::Frames>& inputs() const { return inputs_; }
   /// What decoding one pair takes.
   [[nodiscard]] Index decoding_bytes() const;
-  /// Copies each side's grey levels out of a frame that holds both.
-  void split(std::span<const std::uint8_t> both, std::span<std::uint8_t> left, std::span<std::uint8_t> right) const;
+  /// Copies each side's grey levels out of a frame that holds both, from `first_row` on.
+  void split(std::span<const std::uint8_t> both, std::span<std::uint8_t> left, std::span<std::uint8_t> right,
+             Index first_row = 0) const;
 
  private:
   std::vector<io::Frames> inputs_;
@@ -50,8 +51,9 @@ class PairReader {
  public:
   PairReader(const Recording& recording, Index first, int threads);
 
-  /// Both sides as 8-bit grey, on one scale. A pair that cannot be read is an input error.
-  void read(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right);
+  /// Both sides as 8-bit grey, on one scale: as many rows as there is room for, from `first_row` on. A pair that cannot
+  /// be read is an input error.
+  void read(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right, Index first_row = 0);
 
  private:
   Image read_input(std::size_t input, Index frame);

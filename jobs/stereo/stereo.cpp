@@ -65,9 +65,8 @@ stereo::Sequence sequence_of(const Recording& recording, int threads) {
   if (video != recording.inputs().end())
     sequence.is_key_frame = [&index = video->video](Index frame) { return index.frames[frame].is_key; };
   sequence.read_from = [&recording, threads](Index first) -> stereo::ReadPair {
-    return [reader = std::make_shared<PairReader>(recording, first, threads)](Index frame, auto left, auto right) {
-      reader->read(frame, left, right);
-    };
+    return [reader = std::make_shared<PairReader>(recording, first, threads)](
+               Index frame, Index first_row, auto left, auto right) { reader->read(frame, left, right, first_row); };
   };
   return sequence;
 }
@@ -84,12 +83,12 @@ stereo::WriteMaps add_stereo_maps(engine::Result& result, const Recording& recor
                               add("depth", work.rig.has_value()),
                               add("left", work.keeps_images),
                               add("right", work.keeps_images)};
-  return [writers](LineRange frames, const stereo::Maps& maps) {
+  return [writers](LineRange rows, const stereo::Maps& maps) {
     const std::array<const void*, 6> values = {maps.disparity.data(), maps.valid.data(), maps.confidence.data(),
                                                maps.depth.data(),     maps.left.data(),  maps.right.data()};
     std::shared_future<void> last;
     for (std::size_t map = 0; map < writers.size(); ++map) {
-      if (writers[map]) last = writers[map](frames, values[map]);
+      if (writers[map]) last = writers[map](rows, values[map]);
     }
     return last;
   };
@@ -202,7 +201,7 @@ Json run_stereo(Run& run, const StereoOptions& options) {
   }
   if (work.rig) report_rig(run.result, *work.rig, search, summary);
   report_winners(tally, search, summary);
-  if (truth.disparities) report_scores(run.result, tally.scores, summary);
+  if (truth.disparities) report_scores(run.result, tally.scores(), summary);
   const double rate = static_cast<double>(recording.frames()) / matching.seconds();
   summary.update({{"width", work.size().columns},
                   {"height", work.size().rows},
@@ -213,8 +212,7 @@ Json run_stereo(Run& run, const StereoOptions& options) {
                   {"mde_per_second", rate * static_cast<double>(work.size().pixels() * search.count) / 1e6},
                   {"range_frames", survey.sampled_frames()},
                   {"batch_frames", matcher.batch_frames()}});
-  if (work.settings.method == stereo::Method::sgm)
-    summary["strip_rows"] = stereo::Strips(work.size(), work.settings).rows();
+  if (work.settings.method == stereo::Method::sgm) summary["strip_rows"] = work.strips().rows();
   return summary;
 }
 

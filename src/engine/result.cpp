@@ -165,8 +165,12 @@ WriteFrames Result::add_frames(const ArraySpec& spec) {
   const Index lines = spec.dimensions.at(1).size;
   const Index chunks = divide_up(lines * spec.dimensions.at(2).size * sample_bytes(type), 4 * mebibyte);
   state_->add_map(spec, type, divide_up(lines, chunks));
-  return [state = state_, name = spec.name](LineRange frames, const void* values) {
-    return state->on_every_rank([=](Store& store) { store.write(name, 2, frames, values); }, state->options.compress);
+  return [state = state_, name = spec.name, lines, is_single = spec.dimensions.at(0).size == 1](LineRange rows,
+                                                                                                const void* values) {
+    require(is_single || (rows.first % lines == 0 && rows.count % lines == 0), "a sequence is written in whole frames");
+    const auto range = is_single ? rows : LineRange{rows.first / lines, rows.count / lines};
+    return state->on_every_rank([=](Store& store) { store.write(name, is_single ? 1 : 2, range, values); },
+                                state->options.compress);
   };
 }
 

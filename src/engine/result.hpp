@@ -21,7 +21,7 @@ namespace tessera::engine {
 
 class Store;
 
-/// As `WriteLines`, for consecutive frames.
+/// As `WriteLines`, for rows that are counted through all frames. Only a single frame may come in parts.
 using WriteFrames = std::function<std::shared_future<void>(LineRange, const void*)>;
 
 /// A result in the making, in a file or in memory. Small arrays are copied, and stored by the first rank; all ranks
@@ -58,7 +58,7 @@ class Result {
   /// Collective. Adds single-precision maps whose last dimensions are y and x. The writer takes the planes of all of
   /// them, one map after another, in tiles that start at multiples of `tile_lines`.
   WriteLines add_maps(const std::vector<ArraySpec>& maps, Index tile_lines);
-  /// Collective. Adds a (frame, y, x) map of the schema's type, which is written in whole frames.
+  /// Collective. Adds a (frame, y, x) map of the schema's type.
   WriteFrames add_frames(const ArraySpec& spec);
 
   /// The schema's datasets along that dimension, in its order, but for those `left_out`.

@@ -14,9 +14,9 @@ bool runs_simd_twin(const engine::Device& device) {
   return !engine::Device::is_gpu() && device.kernels() == engine::Kernels::tuned;
 }
 
-std::vector<RawPlace> raw_places(const Rig& rig, ImageSize raw_size) {
+std::vector<RawPlace> raw_places(const Rig& rig, ImageSize raw_size, LineRange rows) {
   std::vector<RawPlace> places;
-  places.reserve(2 * rig.size.pixels());
+  places.reserve(2 * rows.count * rig.size.columns);
   // A raw pixel reaches half way to the next, so the image ends half a pixel past its last one.
   const auto is_inside = [](double place, Index extent) { return place >= -0.5 && place <= extent - 0.5; };
   const auto fixed = [](double place, Index extent) {
@@ -24,7 +24,7 @@ std::vector<RawPlace> raw_places(const Rig& rig, ImageSize raw_size) {
         std::lround(std::clamp(place, 0.0, extent - 1.0) * (1 << RawPlace::fraction_bits)));
   };
   for (const auto& camera : *rig.cameras) {
-    for (int row = 0; row < rig.size.rows; ++row) {
+    for (Index row = rows.first; row < rows.first + rows.count; ++row) {
       for (int column = 0; column < rig.size.columns; ++column) {
         const auto [x, y] = raw_place(camera, {static_cast<double>(column), static_cast<double>(row)});
         places.push_back(is_inside(x, raw_size.columns) && is_inside(y, raw_size.rows)
@@ -75,13 +75,13 @@ struct Matcher::Arrays {
     patch_sizes = arena.take_span<std::int32_t>(finds_patches ? pixels : 0);
     if (for_twin) {
       scratch = arena.take_span<std::byte>(
-          threads * (method == Method::sgm ? simd::strip_scratch_bytes(size, work.settings)
+          threads * (method == Method::sgm ? simd::strip_scratch_bytes(size.columns, work.strips(), search)
                                            : simd::block_scratch_bytes(size, search, refinement.subpixel)));
       return;
     }
     signatures = arena.take<std::uint32_t>(2 * pixels * Signatures::words_for(search.pattern));
     if (method == Method::census) return;
-    volumes = arena.take<std::uint8_t>(frames * Strips(size, work.settings).max_crossed_rows() *
+    volumes = arena.take<std::uint8_t>(frames * work.strips().max_crossed_rows() *
                                        Volumes::bytes_per_row(size.columns, search.count, smoothing.paths));
   }
 
@@ -103,10 +103,11 @@ Index Matcher::bytes_for(const Work& work, Index frames, int threads) const {
 void Matcher::prepare(const Work& work, Index max_frames, int threads) {
   require(max_frames * work.size().pixels() < INT32_MAX / 2, "a batch has too many pixels");
   device_.wait("stereo: the last task's kernels may still use the arrays");
-  const bool has_places = work.rig == work_.rig && work.raw_size == work_.raw_size;
+  const bool has_places = work.rig == work_.rig && work.raw_size == work_.raw_size && work.band == work_.band;
   work_ = {};  // in case an allocation fails
   if (!has_places)
-    places_.upload(device_, work.rectifies() ? raw_places(*work.rig, work.raw_size) : std::vector<RawPlace>());
+    places_.upload(device_,
+                   work.rectifies() ? raw_places(*work.rig, work.raw_size, work.held_rows()) : std::vector<RawPlace>());
   const Arrays arrays(block_.reserve(bytes_for(work, max_frames, threads) - work.places_bytes()), work, max_frames,
                       threads, runs_simd_twin(device_));
   std::array<Penalties, Arrays::grey_levels> penalties{};
@@ -124,7 +125,7 @@ void Matcher::find_winners(const Pairs& pairs, const Arrays& arrays) {
   const engine::TwinRegion region(device_, settings.method == Method::sgm ? "stereo::sgm" : "stereo::census");
   if (runs_simd_twin(device_)) {
     if (settings.method == Method::sgm) {
-      return simd::match_strips(pairs, settings, arrays.winners, arrays.scratch, threads_);
+      return simd::match_strips(pairs, work_.strips(), settings, arrays.winners, arrays.scratch, device_.threads());
     }
     return simd::match_blocks(pairs, search, subpixel, arrays.winners, arrays.scratch, threads_);
   }
@@ -132,7 +133,7 @@ void Matcher::find_winners(const Pairs& pairs, const Arrays& arrays) {
                               static_cast<int>(pairs.size.rows), static_cast<int>(pairs.size.columns), pairs.frames};
   transform(device_, pairs, search.pattern, signatures);
   if (settings.method == Method::census) return match_blocks(device_, signatures, search, subpixel, arrays.winners);
-  const Strips strips(pairs.size, settings);
+  const auto strips = work_.strips();
   for (int strip = 0; strip < strips.count(); ++strip) {
     const Volumes volumes{arrays.volumes, strips[strip], signatures.columns,
                           static_cast<int>(round_up(search.count, Volumes::depth_step)), settings.smoothing.paths};
@@ -158,7 +159,7 @@ std::span<Level> Matcher::refine(const Pairs& pairs, const Arrays& arrays, const
   return medians;
 }
 
-void Matcher::match(const Pairs& raw, const Maps& maps) {
+void Matcher::match(const Pairs& raw, const Maps& maps, const std::function<void(const Winners&)>& add_halos) {
   require(raw.frames <= max_frames_, "a batch has more frames than were prepared for");
   const engine::TimedWork timed(device_);
   const Arrays arrays(block_.data(), work_, max_frames_, threads_, runs_simd_twin(device_));
@@ -166,7 +167,8 @@ void Matcher::match(const Pairs& raw, const Maps& maps) {
   const auto pairs = work_.rectifies() ? Pairs{arrays.rectified, work_.size(), raw.frames} : raw;
   if (work_.rectifies()) rectify(device_, raw, places_.span(), pairs);
   find_winners(pairs, arrays);
-  count_range_ends(device_, pairs, arrays.winners, search.count, maps.range_ends);
+  if (add_halos) add_halos(arrays.winners);
+  count_range_ends(device_, pairs, work_.own_rows(), arrays.winners, search.count, maps.range_ends);
   const auto levels = refine(pairs, arrays, maps);
   store_maps(device_, pairs, levels, search.first, places_.span(), work_.rig.value_or(Rig{}).depth_scale(), maps);
 }

@@ -41,7 +41,7 @@ std::vector<Index> frames_to_sample(const Sequence& sequence) {
 
 GreyPair read_pair(const ReadPair& read, Index frame, ImageSize size) {
   GreyPair pair{size, std::vector<std::uint8_t>(size.pixels()), std::vector<std::uint8_t>(size.pixels())};
-  read(frame, pair.left, pair.right);
+  read(frame, 0, pair.left, pair.right);
   return pair;
 }
 
@@ -148,12 +148,12 @@ int Survey::match_coarsely(std::vector<Index> frames, const Work& work) {
   return static_cast<int>(needed);
 }
 
-bool Survey::take(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
+bool Survey::take(Index frame, Index first_row, std::span<std::uint8_t> left, std::span<std::uint8_t> right) {
   const auto found = kept_.find(frame);
   if (found == kept_.end() || found->second.left.empty()) return false;
   const auto pair = std::exchange(found->second, {});
-  std::copy_n(pair.left.data(), left.size(), left.data());
-  std::copy_n(pair.right.data(), right.size(), right.data());
+  std::copy_n(pair.left.data() + first_row * pair.size.columns, left.size(), left.data());
+  std::copy_n(pair.right.data() + first_row * pair.size.columns, right.size(), right.data());
   return true;
 }
 

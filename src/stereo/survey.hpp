@@ -8,8 +8,9 @@
 
 namespace tessera::stereo {
 
-/// Fills both sides, or throws an input error. Several threads may call it at once.
-using ReadPair = std::function<void(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right)>;
+/// Fills both sides with the rows from `first_row` on, or throws an input error. Several threads may call it at once.
+using ReadPair =
+    std::function<void(Index frame, Index first_row, std::span<std::uint8_t> left, std::span<std::uint8_t> right)>;
 
 /// The pairs of a task.
 struct Sequence {
@@ -41,7 +42,7 @@ class Survey {
 
   /// Hands over a pair that was kept, so that a short sequence is decoded only once. Threads may call it at once for
   /// different frames.
-  bool take(Index frame, std::span<std::uint8_t> left, std::span<std::uint8_t> right);
+  bool take(Index frame, Index first_row, std::span<std::uint8_t> left, std::span<std::uint8_t> right);
   /// Gives back the memory of all that it keeps.
   void release();
 

@@ -8,7 +8,9 @@
 namespace tessera::stereo {
 namespace {
 
-Score score(std::span<const float> disparity, const Truth& truth, Index frame) {
+/// Adds to the scores of a frame's strips. `disparity` starts at its `first_pixel`.
+void score(std::span<const float> disparity, Index first_pixel, const Truth& truth, Index frame, Index strip_pixels,
+           Score* scores) {
   const auto stored = truth.disparities(frame);
   const auto values = first_channel(stored);
   const double scale = truth.scale.value_or(stored.layout.type == SampleType::uint16 ? 256 : 1);
@@ -20,15 +22,14 @@ Score score(std::span<const float> disparity, const Truth& truth, Index frame) {
   // Whole numbers have no infinity, and use 0 for what is unknown.
   const bool is_zero_unknown = !is_floating(stored.layout.type);
   const double share = truth.tolerance.percent / 100;
-  Score total;
-  for (std::size_t pixel = 0; pixel < values.size(); ++pixel) {
+  for (Index pixel = first_pixel; pixel < first_pixel + std::ssize(disparity); ++pixel) {
     const auto known = static_cast<float>(values[pixel] / scale);
     if (mask[pixel] != UINT8_MAX || !std::isfinite(known) || (is_zero_unknown && values[pixel] == 0)) continue;
-    const double error = std::abs(double{disparity[pixel]} - known);
+    const double error = std::abs(double{disparity[pixel - first_pixel]} - known);
     const bool is_bad = error > truth.tolerance.pixels && error > share * std::abs(known);
-    total += std::isnan(error) ? Score{.known = 1, .bad = 1} : Score{1, is_bad ? 1.0 : 0.0, 1, error, error * error};
+    scores[pixel / strip_pixels] +=
+        std::isnan(error) ? Score{.known = 1, .bad = 1} : Score{1, is_bad ? 1.0 : 0.0, 1, error, error * error};
   }
-  return total;
 }
 
 }  // namespace
@@ -42,21 +43,37 @@ Score& Score::operator+=(const Score& other) {
   return *this;
 }
 
-void Tally::add(LineRange frames, const Maps& maps, const Truth& truth) {
+Tally::Tally(Index frames, const Work& work, bool has_truth)
+    : size_(work.image_size()),
+      strips_(size_, work.settings),
+      scores_(has_truth ? frames * strips_.count() : 0),
+      at_end_(frames),
+      measured_(frames) {}
+
+void Tally::add(LineRange frames, LineRange rows, const Maps& maps, const Truth& truth) {
+  const Index pixels = rows.count * size_.columns;
   for (Index own = 0; own < frames.count; ++own) {
     const Index frame = frames.first + own;
     if (skipped.is_skipped(frame)) continue;
     at_start_ += maps.range_ends[2 * own];
     at_end_[frame] = maps.range_ends[2 * own + 1];
-    const auto valid = maps.valid.subspan(own * pixels_, pixels_);
+    const auto valid = maps.valid.subspan(own * pixels, pixels);
     measured_[frame] = std::accumulate(valid.begin(), valid.end(), 0);
-    if (truth.disparities) scores[frame] = score(maps.disparity.subspan(own * pixels_, pixels_), truth, frame);
+    if (!truth.disparities) continue;
+    score(maps.disparity.subspan(own * pixels, pixels), rows.first * size_.columns, truth, frame,
+          strips_.rows() * size_.columns, &scores_[frame * strips_.count()]);
   }
 }
 
 void Tally::pool(Team& team) {
   for (const auto counts : {std::span(&at_start_, 1), std::span(at_end_), std::span(measured_)}) team.sum(counts);
-  team.sum(std::span(reinterpret_cast<double*>(scores.data()), scores.size() * sizeof(Score) / sizeof(double)));
+  team.sum(std::span(reinterpret_cast<double*>(scores_.data()), scores_.size() * sizeof(Score) / sizeof(double)));
+}
+
+std::vector<Score> Tally::scores() const {
+  std::vector<Score> sums(scores_.size() / strips_.count());
+  for (std::size_t strip = 0; strip < scores_.size(); ++strip) sums[strip / strips_.count()] += scores_[strip];
+  return sums;
 }
 
 std::array<double, 3> Tally::percents() const {

@@ -36,11 +36,10 @@ struct Score {
 /// What a rank learns of its frames as they pass, and once pooled, of all.
 class Tally {
  public:
-  Tally(Index frames, Index pixels, bool has_truth)
-      : scores(has_truth ? frames : 0), pixels_(pixels), at_end_(frames), measured_(frames) {}
+  Tally(Index frames, const Work& work, bool has_truth);
 
-  /// `maps` are in host memory.
-  void add(LineRange frames, const Maps& maps, const Truth& truth);
+  /// `maps` are in host memory, and hold these `rows` of each frame.
+  void add(LineRange frames, LineRange rows, const Maps& maps, const Truth& truth);
   /// Collective.
   void pool(Team& team);
 
@@ -52,11 +51,16 @@ class Tally {
   /// frames with clearly fewer than the median, this is the one with the fewest. The worst comes first.
   [[nodiscard]] std::vector<Index> sparsest_frames() const;
 
+  /// By frame.
+  [[nodiscard]] std::vector<Score> scores() const;
+
   engine::SkippedItems skipped;
-  std::vector<Score> scores;  ///< by frame, so that their sum does not depend on the ranks
 
  private:
-  Index pixels_;
+  ImageSize size_;
+  Index pixels_ = size_.pixels();
+  Strips strips_;
+  std::vector<Score> scores_;  ///< by frame and strip, so that their sums do not depend on the ranks
   Index at_start_ = 0;
   std::vector<Index> at_end_;    ///< by frame
   std::vector<Index> measured_;  ///< likewise

@@ -82,6 +82,22 @@ TEST_F(Images, LosslessFormatsKeepEverySample) {
   }
 }
 
+TEST_F(Images, PngRowsMayHaveAnyFilterButNoWrongChecksum) {
+  for (const int channels : {1, 3}) {
+    for (const auto type : {SampleType::uint8, SampleType::uint16}) {
+      const auto image = random_image({odd_size, channels, type}, 4);
+      for (const std::string filter : {"sub", "up", "avg", "paeth"}) {
+        const auto name = filter + std::to_string(image.layout.pixel_bytes()) + ".png";
+        EXPECT_EQ(samples_of(io::read_image(encoded(image, name, {"-pred", filter}))), samples_of(image)) << name;
+      }
+    }
+  }
+  auto file = contents_of(at("sub1.png"));
+  // The last chunk of samples ends with its checksum, just before the length of IEND.
+  file[file.rfind("IEND") - 5] ^= 1;
+  EXPECT_THAT(refusal_of([&] { samples_in(file); }), HasSubstr("CRC error"));
+}
+
 TEST_F(Images, PalettesAreExpanded) {
   for (const auto* name : {"palette.png", "palette.tif"}) {
     const auto path = encoded(random_image({odd_size, 3}, 2), name, {"-pix_fmt", "pal8"});

@@ -14,7 +14,7 @@ using stereo::Settings;
 constexpr stereo::Refinement every_step{true, true, 12, true, true};
 
 std::vector<DisparityMap> match_batch(const std::vector<GreyPair>& batch, const Settings& settings,
-                                      engine::Kernels kernels) {
+                                      engine::Kernels kernels, int threads, int threads_with_memory) {
   const stereo::Work work{.raw_size = batch.front().size, .settings = settings, .rates_confidence = true};
   const Index frames = std::ssize(batch);
   const Index pixels = work.raw_size.pixels();
@@ -25,11 +25,11 @@ std::vector<DisparityMap> match_batch(const std::vector<GreyPair>& batch, const 
     std::ranges::copy(batch[frame].right, on_host.image(frame, 1));
     on_host.is_readable(frame) = 1;
   }
-  engine::Device device({.threads = 3}, kernels);
+  engine::Device device({.threads = threads}, kernels);
   engine::Buffer<std::uint8_t> pairs("test::pairs");
   engine::Buffer<std::byte> results("test::maps");
   stereo::Matcher matcher(device);
-  matcher.prepare(work, frames, device.threads());
+  matcher.prepare(work, frames, threads_with_memory);
   matcher.match({pairs.upload(device, grey), work.raw_size, frames},
                 work.maps_in(results.reserve(work.maps_bytes(frames)), frames));
   auto bytes = results.download(device);
@@ -44,7 +44,7 @@ std::vector<DisparityMap> match_batch(const std::vector<GreyPair>& batch, const 
   return maps;
 }
 
-void expect_as_reference(ImageSize size, const Settings& settings) {
+void expect_as_reference(ImageSize size, const Settings& settings, int threads = 3, int threads_with_memory = 3) {
   const auto& search = settings.search;
   SCOPED_TRACE(::testing::Message() << size.columns << "x" << size.rows << ", " << search.count << " from "
                                     << search.first << ", window " << search.window << ", pattern "
@@ -52,8 +52,9 @@ void expect_as_reference(ImageSize size, const Settings& settings) {
   const std::vector batch = {box_scene(size, search.first + search.count / 4, search.first + search.count - 1, 1),
                              box_scene(size, 1, 5, 2)};
   const std::vector expected = {reference::match(batch[0], settings), reference::match(batch[1], settings)};
-  for_each_kernel_variant(
-      [&](engine::Kernels kernels) { EXPECT_TRUE(match_batch(batch, settings, kernels) == expected); });
+  for_each_kernel_variant([&](engine::Kernels kernels) {
+    EXPECT_TRUE(match_batch(batch, settings, kernels, threads, threads_with_memory) == expected);
+  });
 }
 
 Settings census(const stereo::Search& search, const stereo::Refinement& steps = {}) {
@@ -139,7 +140,8 @@ TEST(Census, HasNoDisparityWhereTheRangeLeavesTheImage) {
 TEST(Sgm, EqualsTheReferenceAtAwkwardSizes) {
   for (const ImageSize size : {ImageSize{1, 1}, {8, 22}, {37, 1}, {1, 131}, {41, 13}})
     expect_as_reference(size, sgm({0, 33}));
-  for (const int count : {1, 2, 16, 64, 65, 128, 129, 256, 513, 1024}) expect_as_reference({7, 37}, sgm({-3, count}));
+  for (const int count : {1, 2, 16, 64, 65, 128, 129, 256, 300, 513, 1024})
+    expect_as_reference({7, 37}, sgm({-3, count}));
   expect_as_reference({5, 307}, sgm({0, 128}));
 }
 
@@ -149,11 +151,27 @@ TEST(Sgm, EqualsTheReferenceForEachCostAndPenalty) {
     expect_as_reference({13, 43}, sgm({0, 19, pattern, 3, 9}));
   }
   expect_as_reference({13, 43}, sgm({0, 19, Pattern::checker24, 9}));
-  for (const int penalty : {0, stereo::max_penalty}) expect_as_reference({13, 97}, sgm({0, 70}, {8, penalty, penalty}));
+  // Vectors take a shorter way up to a penalty of 100.
+  for (const int penalty : {0, 100, 101, stereo::max_penalty}) {
+    for (const int paths : {4, 8}) expect_as_reference({13, 97}, sgm({0, 70}, {paths, penalty, penalty}));
+  }
 }
 
 TEST(Sgm, StripsOverlapBy32Rows) {
   for (const Index rows : {17, 50}) expect_as_reference({101, 19}, sgm({0, 12}, {8, 60, 200}, rows));
+}
+
+TEST(Sgm, TilesLeaveNoSeams) {
+  // A GPU's tiles have 8 or 16 rows, and 16 to 64 columns.
+  for (const int count : {64, 100, 128, 256}) expect_as_reference({71, 83}, sgm({0, count}, {8, 30, 100}));
+  expect_as_reference({120, 70}, sgm({0, 40}, {8, 30, 100}, 45));
+  // One thread takes three tiles in turn.
+  expect_as_reference({4, 1100}, sgm({0, 64}), 1, 1);
+}
+
+TEST(Sgm, ThreadsMayShareAStrip) {
+  expect_as_reference({45, 190}, sgm({0, 33}), 7, 2);
+  expect_as_reference({90, 120}, sgm({0, 20, Pattern::grid16, 3}, {8, 20, 150}, 40), 5, 1);
 }
 
 TEST(Refinement, EachStepWorksWithoutTheOthers) {

@@ -22,16 +22,13 @@ using BoxTag = hn::RebindToSigned<WordTag>;
 using Boxes = hn::Vec<BoxTag>;
 constexpr BoxTag boxes;
 
-/// The two bytes of each word, times these weights, and added.
-template <int even, int odd>
-HWY_INLINE Words weigh_pairs(Words pairs) {
-#if HWY_ARCH_X86 && HWY_MAX_BYTES == 64
-  return Words{_mm512_maddubs_epi16(pairs.raw, _mm512_set1_epi16(odd << 8 | even))};
-#elif HWY_ARCH_X86 && HWY_MAX_BYTES == 32
-  return Words{_mm256_maddubs_epi16(pairs.raw, _mm256_set1_epi16(odd << 8 | even))};
-#else
-  return hn::And(pairs, hn::Set(words, 0xFF)) * hn::Set(words, even) + hn::ShiftRight<8>(pairs) * hn::Set(words, odd);
-#endif
+template <int planes, class Tag>
+HWY_INLINE hn::Vec<Tag> hamming(Tag tag, const hn::Vec<Tag>* left, const std::uint8_t* right, Index stride) {
+  auto distance = hn::Zero(tag);
+  for (int plane = 0; plane < planes; ++plane) {
+    distance += hn::PopulationCount(hn::Xor(left[plane], hn::LoadU(tag, right + plane * stride)));
+  }
+  return distance;
 }
 
 /// Stores the first `count` pixels, of which `halves` has the even and the odd ones.

@@ -32,13 +32,15 @@ KOKKOS_INLINE_FUNCTION void unite(const View<std::int32_t*>& parents, int a, int
 
 }  // namespace
 
-void count_range_ends(engine::Device& device, const Pairs& pairs, const Winners& winners, int disparities,
-                      std::span<std::uint32_t> ends) {
+void count_range_ends(engine::Device& device, const Pairs& pairs, LineRange rows, const Winners& winners,
+                      int disparities, std::span<std::uint32_t> ends) {
   device.zero(ends.data(), bytes_of<std::uint32_t>(std::ssize(ends)));
   const PairsView grey(pairs);
   const auto levels = WinnersView(winners).levels;
   const auto counts = view_of(ends);
-  const Index pixels = pairs.size.pixels();
+  const Index frame_pixels = pairs.size.pixels();
+  const Index skipped = rows.first * pairs.size.columns;
+  const Index pixels = rows.count * pairs.size.columns;
   const Index span = engine::on_host ? 4096 : 64;
   const Index spans = divide_up(pixels, span);
   const auto last = static_cast<Level>((disparities - 1) * levels_per_pixel);
@@ -52,8 +54,8 @@ void count_range_ends(engine::Device& device, const Pairs& pairs, const Winners&
         std::uint16_t at_first = 0;
         std::uint16_t at_last = 0;
         for (Index pixel = first; pixel < end; pixel += engine::on_host ? 1 : spans) {
-          at_first += levels(frame * pixels + pixel) == 0 ? 1 : 0;
-          at_last += levels(frame * pixels + pixel) == last ? 1 : 0;
+          at_first += levels(frame * frame_pixels + skipped + pixel) == 0 ? 1 : 0;
+          at_last += levels(frame * frame_pixels + skipped + pixel) == last ? 1 : 0;
         }
         if (at_first > 0) Kokkos::atomic_add(&counts(2 * frame), at_first);
         if (at_last > 0) Kokkos::atomic_add(&counts(2 * frame + 1), at_last);
@@ -62,6 +64,8 @@ void count_range_ends(engine::Device& device, const Pairs& pairs, const Winners&
 
 void check_left_right(engine::Device& device, const Pairs& pairs, int min_disparity, const Winners& checked,
                       std::span<std::int32_t> scratch) {
+  const engine::TwinRegion region(device, "stereo::left_right");
+  if (engine::runs_simd_twin(device)) return simd::check_left_right(pairs, min_disparity, checked, device.threads());
   const WinnersView winners(checked);
   const auto claims = view_of(scratch);
   const auto columns = static_cast<int>(pairs.size.columns);

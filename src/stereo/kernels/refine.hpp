@@ -1,14 +1,15 @@
 #pragma once
 
+#include "base/lines.hpp"
 #include "engine/device.hpp"
 #include "stereo/kernels/batch.hpp"
 
 // The steps after the winners are chosen, in their order. All are queued. Scratch arrays have an entry for each pixel.
 namespace tessera::stereo {
 
-/// Counts each frame's winners at the first and at the last disparity.
-void count_range_ends(engine::Device& device, const Pairs& pairs, const Winners& winners, int disparities,
-                      std::span<std::uint32_t> counts);
+/// Counts each frame's winners at the first and at the last disparity, in these `rows`.
+void count_range_ends(engine::Device& device, const Pairs& pairs, LineRange rows, const Winners& winners,
+                      int disparities, std::span<std::uint32_t> counts);
 
 /// Where several left pixels match one right pixel, the cheapest keeps its match. So does none outside the image.
 void check_left_right(engine::Device& device, const Pairs& pairs, int min_disparity, const Winners& winners,
@@ -46,6 +47,7 @@ constexpr int median_full_weight = 32;
 void take_median(engine::Device& device, const Pairs& pairs, std::span<const Level> levels, std::span<Level> medians);
 
 namespace simd {
+void check_left_right(const Pairs& pairs, int min_disparity, const Winners& winners, int threads);
 void remove_speckles(const Pairs& pairs, int min_pixels, std::span<Level> levels, const PatchScratch& scratch,
                      int threads);
 void fill_holes(const Pairs& pairs, std::span<Level> levels, int threads);

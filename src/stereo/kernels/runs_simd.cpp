@@ -80,15 +80,18 @@ int add_runs(const PaddedRow& row, int columns, int runs, std::vector<Bits>& end
   return runs;
 }
 
-/// Returns how many runs a frame has. Two that touch are united once, where they cease to.
-int unite_runs(ImageSize size, const Level* levels, const PatchScratch& scratch) {
+}  // namespace
+
+/// Finds the patches of some rows by themselves, and their sizes. Their runs are numbered from `first_run` on. Returns
+/// the first run of the last row, and the end of all. Two runs that touch are united once, where they cease to.
+std::pair<int, int> find_patches(ImageSize size, const Level* levels, int first_run, const PatchScratch& scratch) {
   const auto columns = static_cast<int>(size.columns);
   PaddedRow here(columns);
   PaddedRow above(columns);
   std::vector<Bits> ends(divide_up(columns, word_bits));
   auto ends_above = ends;
-  int runs = 0;
-  int run_above = 0;
+  int runs = first_run;
+  int run_above = first_run;
   for (Index y = 0; y < size.rows; ++y, std::swap(here, above), std::swap(ends, ends_above)) {
     here.copy(levels + y * columns);
     int run = std::exchange(runs, add_runs(here, columns, runs, ends, scratch));
@@ -104,22 +107,13 @@ int unite_runs(ImageSize size, const Level* levels, const PatchScratch& scratch)
       run_above += std::popcount(ends_above[word]);
     }
   }
-  return runs;
-}
-
-}  // namespace
-
-void remove_speckles_of_frame(ImageSize size, int min_pixels, Level* levels, const PatchScratch& scratch) {
   const auto [lengths, parents, sizes] = scratch;
-  const int runs = unite_runs(size, levels, scratch);
-  for (int run = 0; run < runs; ++run) {
+  for (int run = first_run; run < runs; ++run) {
     parents[run] = parents[parents[run]];
     sizes[run] = 0;
     sizes[parents[run]] += lengths[run];
   }
-  for (int run = 0; run < runs; levels += lengths[run++]) {
-    if ((sizes[parents[run]] < min_pixels) & (*levels != no_level)) std::fill_n(levels, lengths[run], no_level);
-  }
+  return {run_above, runs};
 }
 
 void fill_holes_of_rows(int columns, Level* levels, Index rows) {
@@ -150,17 +144,63 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tessera::stereo::simd {
 
-HWY_EXPORT(remove_speckles_of_frame);
+HWY_EXPORT(find_patches);
 HWY_EXPORT(fill_holes_of_rows);
+
+namespace {
+
+int root_of(const PatchScratch& scratch, int run) {
+  while (scratch.parents[run] != run) run = scratch.parents[run];
+  return run;
+}
+
+/// Unites the patches of `row`, whose first run is `run`, with those of the row above.
+void join_rows(const Level* row, int columns, int run, int run_above, const PatchScratch& scratch) {
+  const auto [lengths, parents, sizes] = scratch;
+  for (int x = 0, end = lengths[run], end_above = lengths[run_above]; x < columns; ++x) {
+    if (x == end) end += lengths[++run];
+    if (x == end_above) end_above += lengths[++run_above];
+    if ((row[x] | row[x - columns]) < 0 || distance_between(row[x], row[x - columns]) > max_step_in_patch) continue;
+    const int a = root_of(scratch, run);
+    const int b = root_of(scratch, run_above);
+    if (a == b) continue;
+    parents[std::max(a, b)] = std::min(a, b);
+    sizes[std::min(a, b)] += sizes[std::max(a, b)];
+  }
+}
+
+}  // namespace
 
 void remove_speckles(const Pairs& pairs, int min_pixels, std::span<Level> levels, const PatchScratch& scratch,
                      int threads) {
-#pragma omp parallel for num_threads(threads)
-  for (Index frame = 0; frame < pairs.frames; ++frame) {
-    const Index first = frame * pairs.size.pixels();
-    const PatchScratch own{scratch.run_lengths.subspan(first), scratch.parents.subspan(first),
-                           scratch.sizes.subspan(first)};
-    HWY_DYNAMIC_DISPATCH(remove_speckles_of_frame)(pairs.size, min_pixels, &levels[first], own);
+  // Threads take blocks of a frame's rows. A block's runs are numbered from its first pixel on.
+  const Index rows = pairs.size.rows;
+  const auto columns = static_cast<int>(pairs.size.columns);
+  const Index blocks = std::clamp<Index>(threads / pairs.frames, 1, rows);
+  const auto first_pixel = [&](Index block) { return static_cast<int>(block * rows / blocks * columns); };
+  std::vector<std::pair<int, int>> last_runs(pairs.frames * blocks);
+#pragma omp parallel num_threads(threads)
+  {
+#pragma omp for
+    for (Index block = 0; block < pairs.frames * blocks; ++block) {
+      const int first = first_pixel(block);
+      const ImageSize size{(first_pixel(block + 1) - first) / columns, columns};
+      last_runs[block] = HWY_DYNAMIC_DISPATCH(find_patches)(size, &levels[first], first, scratch);
+    }
+#pragma omp single
+    for (Index block = 0; block < pairs.frames * blocks; ++block) {
+      const int first = first_pixel(block);
+      if (block % blocks > 0) join_rows(&levels[first], columns, first, last_runs[block - 1].first, scratch);
+    }
+#pragma omp for nowait
+    for (Index block = 0; block < pairs.frames * blocks; ++block) {
+      Level* level = &levels[first_pixel(block)];
+      for (int run = first_pixel(block); run < last_runs[block].second; level += scratch.run_lengths[run++]) {
+        const bool is_small_in_block = (scratch.sizes[scratch.parents[run]] < min_pixels) & (*level != no_level);
+        if (is_small_in_block && scratch.sizes[root_of(scratch, scratch.parents[run])] < min_pixels)
+          std::fill_n(level, scratch.run_lengths[run], no_level);
+      }
+    }
   }
 }
 

@@ -53,10 +53,11 @@ void match_strip(engine::Device& device, const Pairs& pairs, const Signatures& s
 
 namespace simd {
 
-Index strip_scratch_bytes(ImageSize size, const Settings& settings);
-/// `transform`, and `match_strip` for every strip. Each thread has its own `strip_scratch_bytes` of `scratch`.
-void match_strips(const Pairs& pairs, const Settings& settings, const Winners& winners, std::span<std::byte> scratch,
-                  int threads);
+Index strip_scratch_bytes(Index columns, const Strips& strips, const Search& search);
+/// `transform`, and `match_strip` for every strip. Each strip in work takes `strip_scratch_bytes` of `scratch`. Where
+/// there are fewer strips than threads, or room for fewer, threads share them.
+void match_strips(const Pairs& pairs, const Strips& strips, const Settings& settings, const Winners& winners,
+                  std::span<std::byte> scratch, int threads);
 
 }  // namespace simd
 }  // namespace tessera::stereo

@@ -29,6 +29,19 @@ HWY_INLINE Bytes from_block(Bytes high, Bytes low) {
   }
 }
 
+/// The two bytes of each word, times these weights, and added.
+template <int even, int odd>
+HWY_INLINE Words weigh_pairs(Words pairs) {
+#if HWY_ARCH_X86 && HWY_MAX_BYTES == 64
+  return Words{_mm512_maddubs_epi16(pairs.raw, _mm512_set1_epi16(odd * 256 + (even & 0xFF)))};
+#elif HWY_ARCH_X86 && HWY_MAX_BYTES == 32
+  return Words{_mm256_maddubs_epi16(pairs.raw, _mm256_set1_epi16(odd * 256 + (even & 0xFF)))};
+#else
+  return hn::And(pairs, hn::Set(words, 0xFF)) * hn::Set(words, even & 0xFFFF) +
+         hn::ShiftRight<8>(pairs) * hn::Set(words, odd & 0xFFFF);
+#endif
+}
+
 /// Transforms `count` pixels of the middle row of `row.patch`, into the planes from column `start` on.
 template <Pattern pattern>
 HWY_NOINLINE void transform_patch(const SignatureRow& row, int start, int count) {
@@ -75,13 +88,4 @@ HWY_NOINLINE static void transform_row(const std::uint8_t* image, ImageSize size
     std::fill_n(stored, start, stored[start]);
     std::fill(stored + start + inner_count, stored + (end - first), stored[start + inner_count - 1]);
   }
-}
-
-template <int planes, class Tag>
-HWY_INLINE hn::Vec<Tag> hamming(Tag tag, const hn::Vec<Tag>* left, const std::uint8_t* right, Index stride) {
-  auto distance = hn::Zero(tag);
-  for (int plane = 0; plane < planes; ++plane) {
-    distance += hn::PopulationCount(hn::Xor(left[plane], hn::LoadU(tag, right + plane * stride)));
-  }
-  return distance;
 }
