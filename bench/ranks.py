@@ -18,7 +18,7 @@ MIN_EFFICIENCY = 0.8
 def tasks(programs: Path, folder: Path) -> dict[str, tuple[str, list[str | Path]]]:
     """For each job, its input in words and its arguments."""
     cube = unmix.Bench(programs, unmix.LIBRARY, folder, 1).synthesise("scene", unmix.LINES)
-    frames = stereo.looped_sequence(stereo.Bench(programs, DATA / "stereo", folder, 1, [1]), 200)
+    frames = stereo.looped_sequence(stereo.Bench(programs, DATA / "stereo", folder, 1), 200)
     images = folder / "images.txt"
     images.write_text("".join(f"{image.absolute()}\n" for image in detect.voc_images("trainval")[:240]))
     return {

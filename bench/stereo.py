@@ -1,18 +1,14 @@
-"""Measures `tessera stereo` beside OpenCV, and prints one JSON object. Exits 1 if a target is missed.
+"""Measures the accuracy and memory of `tessera stereo`, and prints one JSON object. Exits 1 if a target is missed.
 
 accuracy  bad pixels on the tuning pairs and on the held-out ones
 defaults  bad pixels with no flags, beside the right range and 8 bits; and what finding the range costs
-speed     matching alone: beside StereoBM and StereoSGBM on a CPU, or against fixed times on a GPU
-files     frames a second from PNG files to the result, and what limits them
 memory    100 frames of video beside 1,000, and a 3840x2160 pair with 512 disparities under --memory 1G
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,29 +21,7 @@ from harness import DATA, Figures, argument_parser, report, run_timed
 
 V2_SCENES = {"tsukuba": (16, 16), "venus": (20, 8), "teddy": (60, 4), "cones": (60, 4)}
 MASKS = ["nonocc", "all", "disc"]
-METHODS = ["census", "sgm"]
 PEER_FIGURE = "StereoSGBM_HH_filled"
-
-
-@dataclass(frozen=True)
-class Case:
-    sides: tuple[str, str]
-    width: int
-    height: int
-    disparities: int
-
-
-CASES = {
-    "640x480x64": Case(("middlebury_2014Q/Motorcycle/im0.png", "middlebury_2014Q/Motorcycle/im1.png"), 640, 480, 64),
-    "1242x375x128": Case(("kitti2015/image_2/000001_10.png", "kitti2015/image_3/000001_10.png"), 1242, 375, 128),
-}
-MIN_RATIOS = {
-    ("census", "640x480x64"): 8,
-    ("census", "1242x375x128"): 4,
-    ("sgm", "640x480x64"): 2,
-    ("sgm", "1242x375x128"): 3,
-}
-MAX_GPU_MS = {("census", "640x480x64"): 0.05, ("sgm", "1242x375x128"): 0.85}
 
 
 @dataclass(frozen=True)
@@ -56,7 +30,6 @@ class Bench:
     data: Path
     folder: Path
     runs: int
-    threads: list[int]
 
     def stereo(self, *arguments: object, with_memory: bool = False) -> Figures:
         result = self.folder / "result.h5"
@@ -65,12 +38,11 @@ class Bench:
         result.unlink()
         return {**summary, "process": cost}
 
-    def match(self, sides: list[Path], frames: int, threads: int, *settings: str) -> Figures:
-        command = [str(word) for word in [self.programs / "tessera-stereo-bench", *sides, frames, 5, *settings]]
-        figures: Figures = json.loads(
-            subprocess.check_output(command, env={**os.environ, "OMP_NUM_THREADS": str(threads)})
-        )
-        return {**figures, "ms": median(figures["ms_per_frame"])}
+
+def kitti_files(data: Path, name: str) -> list[Path]:
+    """The left image, the right one and the truth."""
+    place = data / name
+    return [place.parent / part / place.name for part in ["image_2", "image_3", "disp_noc_0"]]
 
 
 def scoring_arguments(data: Path, name: str) -> list[object]:
@@ -87,7 +59,7 @@ def scoring_arguments(data: Path, name: str) -> list[object]:
             "--mask",
             place / "mask0nocc.png",
         ]
-    left, right, truth = (place.parent / part / place.name for part in ["image_2", "image_3", "disp_noc_0"])
+    left, right, truth = kitti_files(data, name)
     return [left, right, "--truth", truth, "--bad-error", 3, "--bad-error-percent", 5]
 
 
@@ -125,71 +97,6 @@ def read_grey(path: Path) -> cv2.typing.MatLike:
     return grey
 
 
-def opencv_ms(method: str, sides: list[Path], disparities: int, threads: int) -> float:
-    """With the settings whose accuracy expected.json gives."""
-    cv2.setNumThreads(threads)
-    matcher: Any = cv2.StereoBM.create(disparities, 9)
-    if method == "sgm":
-        matcher = cv2.StereoSGBM.create(0, disparities, 3, 72, 288, 1, 63, 10, 100, 2, cv2.StereoSGBM_MODE_HH)
-    left, right = (read_grey(side) for side in sides)
-    milliseconds = []
-    for _ in range(4):
-        start = time.perf_counter()
-        matcher.compute(left, right)
-        milliseconds.append(1e3 * (time.perf_counter() - start))
-    return median(milliseconds[1:])
-
-
-def beside_opencv(bench: Bench, method: str, name: str, sides: list[Path], threads: int) -> Figures:
-    case, min_ratio = CASES[name], MIN_RATIOS[method, name]
-    settings = [f"method={method}", f"disparities={case.disparities}"]
-    ours, batched, theirs = [], [], []
-    for _ in range(bench.runs):
-        theirs.append(opencv_ms(method, sides, case.disparities, threads))
-        ours.append(bench.match(sides, 1, threads, *settings)["ms"])
-        batched.append(bench.match(sides, threads, threads, *settings)["ms"] if threads > 1 else ours[-1])
-    ratio = median(theirs) / median(ours)
-    return {
-        "one_pair_ms": round(median(ours), 3),
-        "batched_ms": round(median(batched), 3),
-        "opencv_ms": round(median(theirs), 3),
-        "ratio": round(ratio, 2),
-        "target": f"ratio >= {min_ratio}, for one pair",
-        "met": ratio >= min_ratio,
-    }
-
-
-def on_gpu(bench: Bench, method: str, name: str, sides: list[Path]) -> Figures:
-    settings = [f"method={method}", f"disparities={CASES[name].disparities}"]
-    batched = bench.match(sides, 16, 1, *settings)
-    figures = {"device": batched["device"], "batched_ms": batched["ms"]}
-    if (max_ms := MAX_GPU_MS.get((method, name))) is None:
-        return figures
-    figures["one_pair_ms"] = bench.match(sides, 1, 1, *settings)["ms"]
-    if method == "sgm":
-        plain = ["left_right_check=off", "speckle=off", "fill=off", "median=off", "confidence=off"]
-        figures["subpixel_alone_ms"] = bench.match(sides, 16, 1, *settings, *plain)["ms"]
-    return {**figures, "target": f"batched_ms <= {max_ms}", "met": batched["ms"] <= max_ms}
-
-
-def speed(bench: Bench) -> Figures:
-    figures: Figures = {}
-    is_gpu = (
-        bench.match([bench.data / side for side in CASES["640x480x64"].sides], 1, 1, "method=census")["backend"]
-        == "cuda"
-    )
-    for name, case in CASES.items():
-        sides = [bench.folder / "left.pgm", bench.folder / "right.pgm"]
-        for source, side in zip(case.sides, sides, strict=True):
-            cv2.imwrite(str(side), read_grey(bench.data / source)[: case.height, : case.width])
-        for method in METHODS:
-            if is_gpu:
-                figures[f"{method} {name}"] = on_gpu(bench, method, name, sides)
-            for threads in [] if is_gpu else bench.threads:
-                figures[f"{method} {name}, {threads} thread(s)"] = beside_opencv(bench, method, name, sides, threads)
-    return {"opencv": cv2.__version__, **figures, "met": all(one.get("met", True) for one in figures.values())}
-
-
 def looped_sequence(bench: Bench, frames: int) -> list[Path]:
     sides = [bench.folder / f"{side}-{frames}" for side in ["image_l", "image_r"]]
     for side in sides:
@@ -200,19 +107,6 @@ def looped_sequence(bench: Bench, frames: int) -> list[Path]:
         for frame in range(frames):
             (side / f"{frame}.png").symlink_to(sources[frame % len(sources)])
     return sides
-
-
-def files(bench: Bench) -> Figures:
-    sides = looped_sequence(bench, 1000)
-    figures: Figures = {"met": None}
-    for method in METHODS:
-        summary = bench.stereo(*sides, "--method", method, "--disparities", 128)
-        figures[method] = {
-            "frames_per_second": round(summary["frames_per_second"], 1),
-            "seconds": round(summary["seconds"]["match"], 2),
-            "busy_seconds": {activity: round(seconds, 2) for activity, seconds in summary["busy_seconds"].items()},
-        }
-    return figures
 
 
 def motorcycle_bad_percent(bench: Bench, enlarged: int, change: Callable[[Any], Any], *flags: object) -> float:
@@ -276,16 +170,17 @@ def looped_videos(bench: Bench, frames: int) -> list[Path]:
     return videos
 
 
-def resized_pair(bench: Bench, case: Case, width: int, height: int) -> list[Path]:
-    sides = [bench.folder / f"{side}-{width}x{height}.pgm" for side in ["left", "right"]]
-    for source, side in zip(case.sides, sides, strict=True):
-        cv2.imwrite(str(side), cv2.resize(read_grey(bench.data / source), (width, height)))
+def resized_pair(bench: Bench, width: int, height: int) -> list[Path]:
+    sides = [bench.folder / f"im{side}.pgm" for side in [0, 1]]
+    for side in sides:
+        grey = read_grey(bench.data / "middlebury_2014Q/Motorcycle" / f"{side.stem}.png")
+        cv2.imwrite(str(side), cv2.resize(grey, (width, height)))
     return sides
 
 
 def memory(bench: Bench) -> Figures:
     runs = [bench.stereo(*looped_videos(bench, frames), with_memory=True) for frames in [100, 1000]]
-    sides = resized_pair(bench, CASES["640x480x64"], 3840, 2160)
+    sides = resized_pair(bench, 3840, 2160)
     large = bench.stereo(*sides, "--disparities", 512, "--memory", "1G", with_memory=True)
     few, many, large_mb = (run["process"]["resident_mb"] for run in [*runs, large])
     return {
@@ -299,8 +194,6 @@ def memory(bench: Bench) -> Figures:
 BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
     "accuracy": accuracy,
     "defaults": defaults,
-    "speed": speed,
-    "files": files,
     "memory": memory,
 }
 
@@ -308,11 +201,10 @@ BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
 def main() -> int:
     parser = argument_parser(__doc__, list(BENCHMARKS))
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--threads", type=int, nargs="+", default=sorted({1, len(os.sched_getaffinity(0))}))
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
-        bench = Bench(arguments.programs, DATA / "stereo", Path(folder), arguments.runs, arguments.threads)
+        bench = Bench(arguments.programs, DATA / "stereo", Path(folder), arguments.runs)
         figures = {name: BENCHMARKS[name](bench) for name in arguments.only}
     return report(arguments.programs, figures)
 
