@@ -7,7 +7,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from typing import Any
 
 import cv2
@@ -120,7 +120,7 @@ def census_row(setup: Setup, bench: stereo.Bench) -> Figures:
         matcher.compute(greys[0], greys[1])
         return time.perf_counter() - start
 
-    ours, theirs = setup.in_turns(lambda: mean(kernel_seconds(bench, sides, 1, cores(), *settings)), peer)
+    ours, theirs = setup.in_turns(lambda: median(kernel_seconds(bench, sides, 1, cores(), *settings)), peer)
     return beside(work, ours, "StereoBM", theirs, min_ratio=8, floor=operations / setup.rates["int8"])
 
 
@@ -182,7 +182,7 @@ def match_on(bench: stereo.Bench, sides: list[Path], disparities: int, ranks: in
     result = bench.folder / f"on-{ranks * threads}.h5"
     result.unlink(missing_ok=True)
     # Neighbouring cores of a virtual machine may be the two threads of one.
-    launcher = ["mpirun", "-n", str(ranks), "--map-by", "slot:PE=2"] if ranks > 1 else []
+    launcher = ["mpirun", "-n", str(ranks), "--use-hwthread-cpus", "--map-by", "slot:PE=2"] if ranks > 1 else []
     command: list[str | Path] = ["env", f"OMP_NUM_THREADS={threads}", *launcher, bench.programs / "tessera", "stereo"]
     summary, _ = run_timed([*command, *sides, "--disparities", str(disparities), "-o", result, "--quiet"])
     return float(summary["seconds"]["total"])
