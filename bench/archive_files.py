@@ -177,7 +177,8 @@ class Cog:
         )
 
     def streams(self, path: Path) -> tuple[list[bytes], int]:
+        contents = path.read_bytes()
         with tifffile.TiffFile(path) as file:
             page = file.pages.first
-            segments = file.filehandle.read_segments(page.dataoffsets, page.databytecounts)
-            return [stream for stream, _ in segments if stream], 2 * int(np.prod(page.chunks))
+            places = zip(page.dataoffsets, page.databytecounts, strict=True)
+            return [contents[first : first + size] for first, size in places], 2 * int(np.prod(page.chunks))
