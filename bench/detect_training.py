@@ -107,11 +107,13 @@ def people(bench: Bench) -> Figures:
 def resume(bench: Bench) -> Figures:
     if not bench.model("plates").exists():
         bench.train("plates", PLATE_INPUTS)
-    own = bench.training_command("resumed", [*PLATE_INPUTS, "--threads", "1", "--checkpoint-seconds", "10"])
+    own = bench.training_command("resumed", [*PLATE_INPUTS, "--checkpoint-seconds", "20"])
     command: Words = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", "3", *own]
     checkpoint = bench.folder / ".resumed.h5.checkpoint"
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as launcher:
-        while launcher.poll() is None and not checkpoint.exists():
+    with subprocess.Popen(command, stdout=sys.stderr) as launcher:
+        while not checkpoint.exists():
+            if launcher.poll() is not None:
+                raise RuntimeError("the training ended before its first checkpoint")
             time.sleep(0.2)
         for rank in Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split():
             os.kill(int(rank), signal.SIGKILL)
