@@ -1,5 +1,7 @@
 #include "jobs/image_source.hpp"
 
+#include <algorithm>
+
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
@@ -62,7 +64,7 @@ engine::Lease draw_list(engine::Budget& budget, const io::ImageSet& set) {
 }
 
 engine::Reading ImageSource::reading(std::string label) {
-  decoded_bytes_ = 0;
+  max_earlier_bytes_ = std::max(max_earlier_bytes_, decoded_bytes_.exchange(0));
   const auto bytes = [this](Index image) {
     const auto& frames = set.part_of(image).frames;
     return bytes_to_read(frames.is_video() ? frames.layout : io::read_image_layout(set.file(image)));
@@ -97,7 +99,7 @@ Json ImageSource::record(engine::Result& result, Team& team, Videos listed) {
   }
   const auto spec = result.spec(names.list, std::ssize(paths));
   result.add(spec, std::move(paths));
-  Index bytes = decoded_bytes_;
+  Index bytes = std::max(max_earlier_bytes_, decoded_bytes_.load());
   team.sum(std::span(&bytes, 1));
   Json summary{{"images", set.size()}, {"input_bytes", bytes}};
   summary.update(skipped.report(result, names, row_of));

@@ -53,6 +53,7 @@ class ImageSource {
   std::function<Image(Index)> decoder();
 
   std::atomic<Index> decoded_bytes_ = 0;  ///< in the last pass
+  Index max_earlier_bytes_ = 0;           ///< of the passes before it; the largest pass counts as the input
 };
 
 }  // namespace tessera

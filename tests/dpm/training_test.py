@@ -53,6 +53,7 @@ class Training(InFolder):
         self.assertTrue(summary["extra_octave"])
         self.assertEqual([own["parts"] for own in summary["components"]], [2])
         self.assertEqual((summary["held_out"]["images"], summary["held_out"]["objects"]), (20, 20))
+        self.assertEqual(summary["input_bytes"], 20 * ROWS * COLUMNS)
         history = self.arrays("sign.h5", "history")
         changes = np.diff(history["history/objective"])[np.diff(history["history/round"]) == 0]
         self.assertGreater(len(changes), 5)
