@@ -1,7 +1,6 @@
 #include "jobs/image_source.hpp"
 
 #include <algorithm>
-
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
