@@ -105,7 +105,7 @@ tessera_unit(tessera_core engine
 tessera_unit(tessera_core results OPTIONS ${glue}
   FILES engine/memory_store.cpp engine/result.cpp engine/result_writer.cpp engine/skipped_items.cpp engine/spool.cpp)
 tessera_unit(tessera_core algebra
-  FILES learn/average_precision.cpp learn/linear.cpp linalg/assignment.cpp linalg/dense.cpp)
+  FILES learn/average_precision.cpp learn/linear.cpp learn/wide_logistic.cpp linalg/assignment.cpp linalg/dense.cpp)
 tessera_unit(tessera_core hsi_cover
   FILES hsi/cover/library.cpp hsi/cover/line_sample.cpp hsi/cover/mesma.cpp hsi/cover/monte_carlo.cpp)
 tessera_unit(tessera_core hsi_screening

@@ -102,6 +102,7 @@ tessera_tests(faces
   FILES faces/bad_input_test.cpp faces/files_test.cpp faces/kernels_test.cpp faces/runs.cpp faces/runs_test.cpp
         faces/training_test.cpp)
 tessera_python_test(Faces.AKilledTrainingResumesToTheSameModel faces/resume_test.py)
+tessera_python_test(Faces.TwoDozenFacesTrainAUsefulModel faces/few_faces_test.py)
 
 # Networks
 tessera_tests(neural

@@ -2,6 +2,7 @@
 
 #include "learn/average_precision.hpp"
 #include "learn/linear.hpp"
+#include "learn/wide_logistic.hpp"
 #include "tests/support/folder.hpp"
 
 namespace tessera::test {
@@ -55,6 +56,26 @@ TEST(Linear, RegressionRecoversAPlaneFarFromTheOrigin) {
   EXPECT_NEAR(model.weights[0], 2, 1e-4);
   EXPECT_NEAR(model.weights[1], -3, 1e-4);
   EXPECT_NEAR(model.bias, 40, 1e-2);
+}
+
+TEST(Linear, TheDualSolverFindsLiblinearsLogisticRegression) {
+  constexpr int features = 40;
+  std::vector<float> values;
+  std::vector<double> targets;
+  // Each row is followed by its negative, which centres them.
+  for (int i = 0; i < 200; ++i) {
+    for (int k = 0; k < features; ++k)
+      values.push_back(static_cast<float>((i % 2 == 0 ? 1 : -1) * std::sin((i - i % 2 + 1) * (k + 1.0) * (k + 2))));
+    targets.push_back(values[values.size() - 1] + values[values.size() - 2] > 0.5 ? 1 : -1);
+  }
+  std::vector<std::span<const float>> rows;
+  for (std::size_t at = 0; at < values.size(); at += features) rows.emplace_back(&values[at], features);
+  const auto expected =
+      learn::train_linear(values, targets, {.loss = learn::Loss::logistic, .cost = 0.3, .tolerance = 1e-6});
+  const auto found = learn::train_wide_logistic(rows, targets, 0.3);
+  ASSERT_GT(expected.weights.back(), 1);
+  EXPECT_THAT(found.weights, ::testing::Pointwise(::testing::FloatNear(0.03F), expected.weights));
+  EXPECT_NEAR(found.bias, expected.bias, 0.03);
 }
 
 TEST(Linear, ClassifiersScorePositivesHigherWhicheverComesFirst) {

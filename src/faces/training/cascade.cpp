@@ -100,8 +100,15 @@ void Cascade::add_regressor(Model& model) {
   const auto mean = static_cast<float>(error(model.shape));
   for (float& weight : weights) weight = mean / std::max(weight, mean);
 
+  // A few faces can be told apart by their shapes alone. Weights that do so throw every other face off, and further at
+  // each step, so they are held back while there are not many more faces than parameters.
+  const auto sources = static_cast<double>(std::ranges::max(examples_, {}, &Example::source)->source + 1);
+  std::vector<double> input_penalties(regressor_inputs);
+  std::fill_n(input_penalties.rbegin(), parameter_count, std::pow(parameter_count / sources, 2));
+
   const auto regression =
-      fit_regression(context_.engine.device(), {inputs, targets, weights, parameter_weights(model.shape), fold_ends_});
+      fit_regression(context_.engine.device(),
+                     {inputs, targets, weights, parameter_weights(model.shape), fold_ends_, input_penalties});
   for (auto step = regression.predictions.begin(); auto& fit : present_) {
     for (float& value : fit.shape.values) value += *step++;
   }

@@ -28,10 +28,11 @@ struct Products {
   }
 
   /// `penalty` is on the squared weights, beside the mean squared error.
-  [[nodiscard]] Matrix solve(double penalty) const {
+  [[nodiscard]] Matrix solve(double penalty, std::span<const double> input_penalties) const {
     auto penalised = inputs;
     const Index last = inputs.rows() - 1;
     for (Index i = 0; i < last; ++i) penalised(i, i) += penalty * inputs(last, last);
+    for (Index i = 0; i < std::ssize(input_penalties); ++i) penalised(i, i) += input_penalties[i] * inputs(i, i);
     const auto inverse = linalg::invert_positive_definite(std::move(penalised));
     require(inverse.has_value(), "a penalised regression has a solution");
     return linalg::multiply(*inverse, targets);
@@ -139,18 +140,22 @@ Regression fit_regression(engine::Device& device, const RegressionProblem& probl
     return rest;
   };
 
-  constexpr std::array penalties{3e-5, 1e-4, 3e-4, 1e-3, 4e-3};
+  // Thousands of faces want one of the first five. A dozen want far more, so the search goes on while it gains.
+  constexpr std::array penalties{3e-5, 1e-4, 3e-4, 1e-3, 4e-3, 0.016, 0.06, 0.25, 1.0};
+  constexpr std::size_t always_tried = 5;
   const auto rest = without(folds.front());
   std::vector<double> losses;
-  for (const double penalty : penalties)
-    losses.push_back(folds.front().loss(rest.solve(penalty), problem.output_weights));
+  for (const double penalty : penalties) {
+    losses.push_back(folds.front().loss(rest.solve(penalty, problem.input_penalties), problem.output_weights));
+    if (losses.size() >= always_tried && losses.back() > std::ranges::min(losses)) break;
+  }
   Regression regression{{}, {}, penalties[std::ranges::min_element(losses) - losses.begin()]};
 
   for (Index first = 0, fold = 0; const Index end : problem.fold_ends) {
-    const auto weights = solver.uncentred(without(folds[fold++]).solve(regression.penalty));
+    const auto weights = solver.uncentred(without(folds[fold++]).solve(regression.penalty, problem.input_penalties));
     solver.predict(std::exchange(first, end), end, weights, regression.predictions);
   }
-  regression.weights = solver.uncentred(all.solve(regression.penalty));
+  regression.weights = solver.uncentred(all.solve(regression.penalty, problem.input_penalties));
   return regression;
 }
 

@@ -14,6 +14,7 @@ struct RegressionProblem {
   std::span<const float> example_weights;
   std::span<const double> output_weights;  ///< of the squared errors by which penalties are compared
   std::span<const Index> fold_ends;
+  std::span<const double> input_penalties{};  ///< more on each weight, in units of its input's variance; may be empty
 };
 
 struct Regression {
