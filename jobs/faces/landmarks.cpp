@@ -200,6 +200,7 @@ Json run_landmarks(Run& run, const LandmarksOptions& options) {
   ImageSource images(inputs.set, inputs.deal(team));
   const auto warnings = inputs.check(team, images.own);
   auto& analyser = analyser_for(context, options);
+  const auto fitting_memory = analyser.fitter().take_memory(context.budget());
   if (!inputs.table || std::ranges::any_of(images.own, [&](Index item) { return inputs.is_tracked(item); }))
     analyser.finder();
   FaceTable table(run.result, inputs, analyser);
@@ -212,25 +213,33 @@ Json run_landmarks(Run& run, const LandmarksOptions& options) {
     return Item{{faces::to_grey_image(image), inputs.boxes_of(item), video}, inputs.truth_of(item)};
   });
   source.reading.readers = std::min(context.threads(), 16);
-  // Faces in given boxes wait until they fill a batch, which a frame ends.
-  const Index batch_faces = !inputs.table ? 1 : engine::Device::is_gpu() ? 1024 : 96 * context.threads();
+  // Images wait until their faces fill a batch, which a frame ends.
+  const Index batch_faces = inputs.table ? analyser.fitter().best_batch() : Index{4} * context.threads();
   source.load = [&](const Item& item) {
     const auto& shot = item.first;
-    return engine::Load{shot.boxes && !shot.video ? std::ssize(*shot.boxes) : batch_faces,
+    return engine::Load{shot.video   ? batch_faces
+                        : shot.boxes ? std::ssize(*shot.boxes)
+                                     : 1,
                         shot.image.size.pixels() + bytes_of<Item>(1)};
+  };
+  const auto attempt = [&](Index item, const std::function<void()>& work) {
+    images.skipped.attempt(item, [&] { with_prefix(inputs.set.name(item), work); });
   };
   engine::stream(context, source, {batch_faces, 256 * mebibyte}, [&](engine::Batch<Item>& batch) {
     std::vector<faces::Shot> shots;
-    for (auto& numbered : batch) shots.push_back(std::move(numbered.item.first));
+    for (auto& numbered : batch) {
+      auto& shot = shots.emplace_back(std::move(numbered.item.first));
+      attempt(numbered.number, [&] { analyser.propose(shot); });
+    }
     const auto analyse = [&](std::size_t first, std::size_t end) {
       analyser.analyse(std::span(shots).subspan(first, end - first));
-      for (auto i = first; i < end; ++i) table.append(batch[i].number, shots[i], batch[i].item.second);
+      for (auto i = first; i < end; ++i) {
+        if (!images.skipped.is_skipped(batch[i].number)) table.append(batch[i].number, shots[i], batch[i].item.second);
+      }
     };
     const auto stills = shots.size() - (shots.back().video ? 1 : 0);
     if (stills > 0) analyse(0, stills);
-    if (stills == shots.size()) return;
-    const Index frame = batch.back().number;
-    images.skipped.attempt(frame, [&] { with_prefix(inputs.set.name(frame), [&] { analyse(stills, stills + 1); }); });
+    if (stills < shots.size()) attempt(batch.back().number, [&] { analyse(stills, stills + 1); });
   });
   std::array seconds{running.seconds(), analyser.fit_seconds};
   team.max(std::span<double>(seconds));

@@ -58,15 +58,29 @@ void Analyser::read_expressions(std::span<Shot> shots) {
   }
 }
 
+void Analyser::propose(Shot& shot) {
+  if (shot.boxes || shot.video) return;
+  const Stopwatch detecting;
+  shot.proposals = finder().propose(shot.image);
+  fit_seconds += detecting.seconds();
+}
+
+void Analyser::confirm_proposals(std::span<Shot> shots) {
+  if (std::ranges::all_of(shots, [](const Shot& shot) { return shot.proposals.empty(); })) return;
+  std::vector<Proposals> all;
+  for (const auto& shot : shots) all.push_back({&shot.image, shot.proposals});
+  for (auto shot = shots.begin(); const auto& found : finder().confirm(all)) {
+    for (int number = 0; const auto& face : found) shot->faces.push_back({face, number++});
+    ++shot;
+  }
+}
+
 void Analyser::analyse(std::span<Shot> shots) {
   const Stopwatch fitting;
   fit_boxes(shots);
+  confirm_proposals(shots);
   for (auto& shot : shots) {
-    if (shot.video) {
-      track(shot);
-    } else if (!shot.boxes) {
-      for (int number = 0; const auto& face : finder().find(shot.image)) shot.faces.push_back({face, number++});
-    }
+    if (shot.video) track(shot);
   }
   fit_seconds += fitting.seconds();
   if (!expressions.classes.empty()) read_expressions(shots);

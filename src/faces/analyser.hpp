@@ -13,6 +13,7 @@ struct Shot {
   /// Starting boxes, in place of detection. A video's start its tracks in its first frame, and no others are sought.
   std::optional<std::vector<Box>> boxes{};
   std::optional<Index> video{};  ///< the same number for consecutive frames; another starts new tracks
+  std::vector<Box> proposals{};  ///< of `Analyser::propose`
 
   std::vector<TrackedFace> faces{};
   std::vector<float> expressions{};  ///< (face, class)
@@ -28,7 +29,10 @@ class Analyser {
   void restart(const Settings& settings);
   /// Draws the detector's memory from the budget, which else is done on first need.
   Finder& finder();
-  /// Fills in the shots, in order. Those that have boxes and are no frames are fitted together.
+  [[nodiscard]] Fitter& fitter() { return fitter_; }
+  /// Runs the detector on a shot that has no boxes and is no frame. Refuses one that is too large for the memory.
+  void propose(Shot& shot);
+  /// Fills in the shots, in order, once each has been through `propose`. Those that are no frames are fitted together.
   void analyse(std::span<Shot> shots);
 
   const Model model;
@@ -37,6 +41,7 @@ class Analyser {
 
  private:
   void fit_boxes(std::span<Shot> shots);
+  void confirm_proposals(std::span<Shot> shots);
   void track(Shot& frame);
   void read_expressions(std::span<Shot> shots);
 

@@ -16,6 +16,7 @@ struct Crop {
   Index first_pixel = 0;  ///< among those of a group
 
   [[nodiscard]] Index pixels() const { return Index{rows} * columns; }
+  bool operator==(const Crop&) const = default;
 };
 
 /// Holds the registered image of `frame`, with `margin` faces to spare on each side, as far as the image does.

@@ -17,9 +17,16 @@ dpm::PlanarImage to_planar(const GreyImage& image) {
   return planar;
 }
 
-dpm::Detector start_detector(engine::Context& context, const dpm::Model& model, float threshold, Index bytes) {
-  const Index for_scores = engine::Device::is_gpu() ? context.budget().left(engine::Pool::device) / 2 : bytes / 4 * 3;
-  return {context.device(), {{model, threshold}}, {.device_bytes = for_scores, .candidate_bytes = bytes / 4}};
+DetectorMemory::DetectorMemory(engine::Budget& budget, Index max_host_bytes)
+    : host(budget.take_up_to(engine::Pool::host, max_host_bytes)) {
+  if (engine::Device::is_gpu()) gpu = budget.take_up_to(engine::Pool::device, budget.left(engine::Pool::device) / 2);
+}
+
+dpm::Detector start_detector(engine::Device& device, const dpm::Model& model, float threshold,
+                             const DetectorMemory& memory) {
+  const Index quarter = memory.host.bytes() / 4;
+  const Index for_scores = engine::Device::is_gpu() ? memory.gpu.bytes() : 3 * quarter;
+  return {device, {{model, threshold}}, {.device_bytes = for_scores, .candidate_bytes = quarter}};
 }
 
 Box face_in(const dpm::Model& detector, const dpm::Candidate& candidate) {
@@ -32,15 +39,16 @@ Box face_in(const dpm::Model& detector, const dpm::Candidate& candidate) {
 Finder::Finder(engine::Context& context, const Model& model, Fitter& fitter, Settings settings)
     : fitter_(fitter),
       settings_(settings),
-      memory_(context.budget().take_up_to(engine::Pool::host)),
-      device_bytes_left_(context.budget().left(engine::Pool::device)),
-      detector_(start_detector(context, model.detector, proposal_threshold, memory_.bytes())) {}
+      memory_(context.budget()),
+      detector_(start_detector(context.device(), model.detector, proposal_threshold, memory_)) {}
 
 bool Finder::resume(engine::Budget& budget, Settings settings) {
   settings_ = settings;
-  const Index bytes = std::exchange(memory_, {}).bytes();
-  memory_ = budget.take_up_to(engine::Pool::host);
-  return memory_.bytes() == bytes && budget.left(engine::Pool::device) == device_bytes_left_;
+  const auto sizes = [&] { return std::pair(memory_.host.bytes(), memory_.gpu.bytes()); };
+  const auto before = sizes();
+  memory_ = {};
+  memory_ = DetectorMemory(budget);
+  return sizes() == before;
 }
 
 std::vector<Box> Finder::propose(const GreyImage& image) {
@@ -62,28 +70,44 @@ std::vector<Box> Finder::propose(const GreyImage& image) {
 }
 
 std::vector<FittedFace> Finder::find(const GreyImage& image, std::span<const Box> known) {
-  std::vector<Box> taken(known.begin(), known.end());
-  const auto is_taken = [&](const Box& box) {
-    return std::ranges::any_of(taken, [&](const Box& other) { return are_one_face(box, other); });
+  return confirm(std::array{Proposals{&image, propose(image), known}}).front();
+}
+
+std::vector<std::vector<FittedFace>> Finder::confirm(std::span<const Proposals> images) {
+  const auto lies_on = [](const Box& box, std::span<const Box> others) {
+    return std::ranges::any_of(others, [&](const Box& other) { return are_one_face(box, other); });
   };
   std::vector<Face> starts;
-  for (const auto& box : propose(image)) {
-    if (!is_taken(box)) starts.push_back({&image, registered(shape_in(box))});
+  std::vector<std::size_t> owners;
+  for (std::size_t number = 0; number < images.size(); ++number) {
+    for (const auto& box : images[number].boxes) {
+      if (lies_on(box, images[number].known)) continue;
+      starts.push_back({images[number].image, registered(shape_in(box))});
+      owners.push_back(number);
+    }
   }
   // A window is a rough start, so whatever may be a face is fitted again from its first fit.
-  auto fitted = fitter_.fit(starts, settings_.method);
-  starts.clear();
-  for (const auto& face : fitted) {
-    if (face.confidence >= settings_.min_confidence / 10) starts.push_back({&image, registered(face.shape)});
+  std::size_t kept = 0;
+  for (std::size_t i = 0; const auto& face : fitter_.fit(starts, settings_.method)) {
+    if (face.confidence >= settings_.min_confidence / 10) {
+      starts[kept] = {starts[i].image, registered(face.shape)};
+      owners[kept++] = owners[i];
+    }
+    ++i;
   }
-  fitted = fitter_.fit(starts, settings_.method);
+  std::vector<std::vector<FittedFace>> found(images.size());
+  for (std::size_t i = 0; const auto& face : fitter_.fit(std::span(starts).first(kept), settings_.method))
+    found[owners[i++]].push_back(face);
 
-  std::ranges::stable_sort(fitted, std::greater(), &FittedFace::confidence);
-  std::vector<FittedFace> found;
-  for (const auto& face : fitted) {
-    if (face.confidence < settings_.min_confidence || is_taken(box_of(face.points))) continue;
-    taken.push_back(box_of(face.points));
-    found.push_back(face);
+  for (std::size_t number = 0; number < images.size(); ++number) {
+    auto fitted = std::exchange(found[number], {});
+    std::ranges::stable_sort(fitted, std::greater(), &FittedFace::confidence);
+    std::vector taken(images[number].known.begin(), images[number].known.end());
+    for (const auto& face : fitted) {
+      if (face.confidence < settings_.min_confidence || lies_on(box_of(face.points), taken)) continue;
+      taken.push_back(box_of(face.points));
+      found[number].push_back(face);
+    }
   }
   return found;
 }

@@ -10,8 +10,19 @@ namespace tessera::faces {
 constexpr int min_face_px = 30;
 
 dpm::PlanarImage to_planar(const GreyImage& image);
-/// A detector of `model`'s windows that score more than `threshold`, in about so much memory.
-dpm::Detector start_detector(engine::Context& context, const dpm::Model& model, float threshold, Index bytes);
+
+/// What a detector may use: so much of the host's memory as the budget can spare, and half of what a GPU has left.
+struct DetectorMemory {
+  DetectorMemory() = default;
+  explicit DetectorMemory(engine::Budget& budget, Index max_host_bytes = std::numeric_limits<Index>::max());
+
+  engine::Lease host;
+  engine::Lease gpu;
+};
+
+/// A detector of `model`'s windows that score more than `threshold`.
+dpm::Detector start_detector(engine::Device& device, const dpm::Model& model, float threshold,
+                             const DetectorMemory& memory);
 /// The face in one of the detector's windows.
 Box face_in(const dpm::Model& detector, const dpm::Candidate& candidate);
 
@@ -21,6 +32,12 @@ struct Settings {
   double min_confidence = 0.5;
   Index detect_every = 10;  ///< frames of a video, while every face is held
   bool no_smoothing = false;
+};
+
+struct Proposals {
+  const GreyImage* image;
+  std::vector<Box> boxes;
+  std::span<const Box> known{};
 };
 
 /// Finds faces in two steps. The detector proposes windows freely; each is fitted, and the check of the fit decides.
@@ -36,12 +53,13 @@ class Finder {
   std::vector<Box> propose(const GreyImage& image);
   /// By falling confidence. Faces that lie on one of `known` are left out.
   std::vector<FittedFace> find(const GreyImage& image, std::span<const Box> known = {});
+  /// The second step of `find` for several images, whose fits share their batches.
+  std::vector<std::vector<FittedFace>> confirm(std::span<const Proposals> images);
 
  private:
   Fitter& fitter_;
   Settings settings_;
-  engine::Lease memory_;
-  Index device_bytes_left_;
+  DetectorMemory memory_;
   dpm::Detector detector_;
 };
 

@@ -11,6 +11,8 @@
 namespace tessera::faces {
 namespace {
 
+constexpr Index gpu_group_faces = 1024;
+
 /// A patch is at most 2^14 long, so with weights of length 2^15 no sum overflows.
 Expert quantised(std::span<const float> weights, float constant) {
   static_assert(patch_side * feature_unit <= 1 << 14);
@@ -66,7 +68,7 @@ struct Fitter::State {
       on_device.emplace_back(device, level);
     }
     if (!runs_simd_stages(device)) {
-      group_faces = engine::Device::is_gpu() ? 1024 : 32;
+      group_faces = engine::Device::is_gpu() ? gpu_group_faces : 32;
       workspaces.emplace_back(device, portable_stages(device), group_faces, device.threads());
       return;
     }
@@ -84,21 +86,29 @@ struct Fitter::State {
             on_device[level].dictionary.data()};
   }
 
-  /// Calls `work(workspace, group, first face)`.
-  template <class Work>
-  void for_each_group(std::span<const Face> faces, std::span<const Level> needed, const Work& work) {
+  /// Calls `queue(workspace, group, first face)`, and then `collect` alike. Between them, a GPU's next group is cut.
+  template <class Queue, class Collect>
+  void for_each_group(std::span<const Face> faces, std::span<const Level> needed, const Queue& queue,
+                      const Collect& collect) {
     const engine::TwinRegion region(device, "faces::stages");
+    const Index count = std::ssize(faces);
     const Index threads = std::ssize(workspaces);
-    const Index each = std::clamp<Index>(divide_up(std::ssize(faces), threads), 1, group_faces);
-    const auto serve = [&](Workspace& workspace, Index first) {
-      work(workspace, workspace.load(faces.subspan(first, std::min(each, std::ssize(faces) - first)), needed), first);
+    const Index each = std::clamp<Index>(divide_up(count, threads), 1, group_faces);
+    const auto serve = [&](Workspace& workspace, Index first, Index end) {
+      const auto cut_from = [&](Index face) {
+        if (face < end) workspace.cut(faces.subspan(face, std::min(each, end - face)), needed);
+      };
+      for (cut_from(first); first < end; first += each) {
+        const auto group = workspace.load();
+        queue(workspace, group, first);
+        cut_from(first + each);
+        collect(workspace, group, first);
+      }
     };
-    if (threads == 1 || std::ssize(faces) <= each) {
-      for (Index first = 0; first < std::ssize(faces); first += each) serve(workspaces.front(), first);
-      return;
-    }
+    if (threads == 1 || count <= each) return serve(workspaces.front(), 0, count);
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
-    for (Index first = 0; first < std::ssize(faces); first += each) serve(workspaces[omp_get_thread_num()], first);
+    for (Index first = 0; first < count; first += each)
+      serve(workspaces[omp_get_thread_num()], first, std::min(count, first + each));
   }
 
   void fit_level(Stages& stages, const Group& group, int level, Method method) const {
@@ -126,16 +136,18 @@ struct Fitter::State {
     workspace.get(group.fits, std::ssize(fits), fits.data());
     workspace.get(group.points, std::ssize(points), points.data());
     workspace.get(group.confidences, std::ssize(confidences), confidences.data());
-    for (int face = 0; face < group.faces; ++face, ++fitted) {
+#pragma omp parallel for num_threads(device.threads()) if (group.faces > 256)
+    for (int face = 0; face < group.faces; ++face) {
+      auto& own = fitted[face];
       const auto& frame = fits[face].frame;
       const Turn turn(std::exp(frame.log_size), frame.roll);
-      fitted->shape = fits[face].in_frame({});
+      own.shape = fits[face].in_frame({});
       for (int point = 0; point < point_count; ++point) {
         const auto [x, y] = turn(points[face * point_count + point]);
-        fitted->points[point] = {x + frame.centre.x, y + frame.centre.y};
-        fitted->point_confidences[point] = confidences[face * point_count + point];
+        own.points[point] = {x + frame.centre.x, y + frame.centre.y};
+        own.point_confidences[point] = confidences[face * point_count + point];
       }
-      fitted->confidence = confidence_of(*fitted, check);
+      own.confidence = confidence_of(own, check);
     }
   }
 
@@ -154,28 +166,53 @@ struct Fitter::State {
 Fitter::Fitter(engine::Device& device, const Model& model) : state_(std::make_unique<State>(device, model)) {}
 Fitter::~Fitter() = default;
 
+engine::Lease Fitter::take_memory(engine::Budget& budget) {
+  if (!engine::Device::is_gpu()) return {};
+  // The finest level's cells and blocks take 442 kB, and the maps and windows 80. The rest is for two groups' crops.
+  constexpr Index face_bytes = mebibyte;
+  auto lease = budget.take_up_to(engine::Pool::device, gpu_group_faces * face_bytes);
+  state_->group_faces = std::max<Index>(1, lease.bytes() / face_bytes);
+  return lease;
+}
+
+Index Fitter::best_batch() const {
+  return engine::Device::is_gpu() ? 4 * gpu_group_faces : Index{96} * state_->device.threads();
+}
+
 std::vector<FittedFace> Fitter::fit(std::span<const Face> starts, Method method) {
   std::vector<FittedFace> fitted(starts.size());
-  state_->for_each_group(starts, state_->levels, [&](Workspace& workspace, Group group, Index first) {
-    if (method == Method::rlms) group.equations = workspace.spare<ShapeEquations>(0, group.faces);
-    for (int level = 0; level < group.levels; ++level) state_->fit_level(workspace.stages(), group, level, method);
-    state_->collect(workspace, group, &fitted[first]);
-  });
+  state_->for_each_group(
+      starts, state_->levels,
+      [&](Workspace& workspace, Group group, Index /*first*/) {
+        if (method == Method::rlms) group.equations = workspace.spare<ShapeEquations>(0, group.faces);
+        for (int level = 0; level < group.levels; ++level) state_->fit_level(workspace.stages(), group, level, method);
+      },
+      [&](Workspace& workspace, const Group& group, Index first) {
+        state_->collect(workspace, group, &fitted[first]);
+      });
   return fitted;
 }
 
 std::vector<FeaturePair> Fitter::patches(int level, std::span<const Face> faces, std::span<const Node> nodes) {
   std::vector<FeaturePair> patches(nodes.size() * patch_pairs);
-  state_->for_each_group(faces, state_->only(level), [&](Workspace& workspace, const Group& group, Index first) {
-    const Index each = std::ssize(nodes) / std::ssize(faces);
-    const Index count = group.faces * each;
-    auto* wanted = workspace.spare<Node>(0, count);
-    auto* found = workspace.spare<FeaturePair>(1, count * patch_pairs);
-    workspace.put(wanted, nodes.subspan(first * each, count));
-    workspace.stages().look_up(state_->tables(level, 0), group, std::span(wanted, count),
-                               std::span(found, count * patch_pairs));
-    workspace.get(found, count * patch_pairs, &patches[first * each * patch_pairs]);
-  });
+  const Index each = faces.empty() ? 0 : std::ssize(nodes) / std::ssize(faces);
+  const auto found_in = [&](Workspace& workspace, const Group& group) {
+    const Index count = group.faces * each * patch_pairs;
+    return std::span(workspace.spare<FeaturePair>(1, count), count);
+  };
+  state_->for_each_group(
+      faces, state_->only(level),
+      [&](Workspace& workspace, const Group& group, Index first) {
+        const Index count = group.faces * each;
+        auto* wanted = workspace.spare<Node>(0, count);
+        workspace.put(wanted, nodes.subspan(first * each, count));
+        workspace.stages().look_up(state_->tables(level, 0), group, std::span(wanted, count),
+                                   found_in(workspace, group));
+      },
+      [&](Workspace& workspace, const Group& group, Index first) {
+        const auto found = found_in(workspace, group);
+        workspace.get(found.data(), std::ssize(found), &patches[first * each * patch_pairs]);
+      });
   return patches;
 }
 
@@ -183,24 +220,32 @@ std::vector<float> Fitter::windows(int level, std::span<const Face> faces) {
   constexpr Index each = Index{point_count} * window_cells;
   std::vector<float> windows(faces.size() * each);
   const auto tables = state_->tables(level, 0);
-  state_->for_each_group(faces, state_->only(level), [&](Workspace& workspace, const Group& group, Index first) {
-    workspace.stages().respond(tables, group);
-    workspace.stages().cut_windows(tables, group);
-    workspace.get(group.windows, group.faces * each, &windows[first * each]);
-  });
+  state_->for_each_group(
+      faces, state_->only(level),
+      [&](Workspace& workspace, const Group& group, Index /*first*/) {
+        workspace.stages().respond(tables, group);
+        workspace.stages().cut_windows(tables, group);
+      },
+      [&](Workspace& workspace, const Group& group, Index first) {
+        workspace.get(group.windows, group.faces * each, &windows[first * each]);
+      });
   return windows;
 }
 
 std::vector<float> Fitter::inputs(int level, std::span<const Face> starts, std::span<const Fit> present) {
   std::vector<float> inputs(starts.size() * regressor_inputs);
   const auto tables = state_->tables(level, 0);
-  state_->for_each_group(starts, state_->only(level), [&](Workspace& workspace, const Group& group, Index first) {
-    workspace.stages().respond(tables, group);
-    workspace.put(group.fits, present.subspan(first, group.faces));
-    workspace.stages().cut_windows(tables, group);
-    workspace.stages().project(tables, group);
-    workspace.get(group.inputs, Index{group.faces} * regressor_inputs, &inputs[first * regressor_inputs]);
-  });
+  state_->for_each_group(
+      starts, state_->only(level),
+      [&](Workspace& workspace, const Group& group, Index first) {
+        workspace.stages().respond(tables, group);
+        workspace.put(group.fits, present.subspan(first, group.faces));
+        workspace.stages().cut_windows(tables, group);
+        workspace.stages().project(tables, group);
+      },
+      [&](Workspace& workspace, const Group& group, Index first) {
+        workspace.get(group.inputs, Index{group.faces} * regressor_inputs, &inputs[first * regressor_inputs]);
+      });
   return inputs;
 }
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/budget.hpp"
 #include "engine/device.hpp"
 #include "faces/grey_image.hpp"
 #include "faces/model.hpp"
@@ -36,6 +37,11 @@ class Fitter {
   /// A model that is being trained needs only what the calls made of it use.
   Fitter(engine::Device& device, const Model& model);
   ~Fitter();
+
+  /// Draws a GPU's memory for one task, and keeps to what it gets. Cores need only a few megabytes.
+  [[nodiscard]] engine::Lease take_memory(engine::Budget& budget);
+  /// The number of faces from which `fit` is at its fastest.
+  [[nodiscard]] Index best_batch() const;
 
   std::vector<FittedFace> fit(std::span<const Face> starts, Method method);
 

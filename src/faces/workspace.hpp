@@ -18,8 +18,11 @@ class Workspace {
 
   Stages& stages() { return *stages_; }
 
-  /// Brings faces to the device, with crops for `levels`. Those after the first leave the face room to move.
-  Group load(std::span<const Face> faces, std::span<const Level> levels);
+  /// Brings the next group's crops for `levels` to the device, where the present group may still be running. Those
+  /// after the first level leave the face room to move.
+  void cut(std::span<const Face> faces, std::span<const Level> levels);
+  /// Makes the group that was last cut the present one.
+  Group load();
 
   /// For what only some calls need. The contents are undefined.
   template <class T>
@@ -55,7 +58,9 @@ class Workspace {
   std::vector<Crop> planned_;
   std::vector<Fit> starts_;
   engine::Buffer<std::uint8_t> staged_{"faces::staged", engine::Memory::pinned};
-  Growing pixels_;
+  Growing pixels_[2];  ///< a GPU's groups take turns
+  int turn_ = 0;
+  std::span<const std::uint8_t> cut_;
   Growing crops_;
   Growing spares_[2];
   engine::Buffer<Fit> fits_{"faces::fits"};

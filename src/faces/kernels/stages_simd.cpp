@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <map>
@@ -64,61 +65,93 @@ HWY_INLINE hn::Vec<Floats> logistic(hn::Vec<Floats> log_odds) {
   return hn::Set(tag, 1) / (hn::Set(tag, 1) + odds);
 }
 
-/// Where a vector spans a map's row and the patches' reach, the blocks of both columns of a patch come from one load.
-constexpr int columns_at_once = lanes >= map_side + 2 * patch_reach ? patch_side : 1;
+/// The blocks under a row of a map span so many nodes. The first `map_side` of them meet the weights of a patch's left
+/// column, and the last `map_side` those of its right.
+constexpr int span_nodes = map_side + patch_step;
+constexpr int product_count = lanes == span_nodes ? patch_side * lanes : patch_side * map_side;
+static_assert(patch_side == 2 && patch_step == 4 && map_side == 12);
 
-/// For the lanes from `corner`, the products with some columns of the patch. A row of blocks is loaded once for all the
-/// rows of the map that see it.
+/// Which of a patch's columns the lanes of a vector of products take.
+enum class Columns { left, right, both, right_then_left };
+
+/// For the lanes from `corner`, the products with those columns, as (map row, `product_count`). A row of blocks is
+/// loaded once for all the rows of the map that see it.
+template <Columns columns>
 HWY_INLINE void correlate(const std::int32_t* corner, const FeaturePair* weights, std::int32_t* products) {
+  constexpr int sets = columns == Columns::both ? patch_side : 1;
   const Ints ints;
   const hn::Repartition<std::int16_t, Ints> halves;
-  hn::Vec<Ints> sums[columns_at_once * map_side];
-  hn::Vec<Ints> spills[columns_at_once * map_side];  // only where the instruction set keeps two sums
+  hn::Vec<Ints> sums[sets * map_side];
+  hn::Vec<Ints> spills[sets * map_side];  // only where the instruction set keeps two sums
 #pragma GCC unroll 24
-  for (int i = 0; i < columns_at_once * map_side; ++i) sums[i] = spills[i] = hn::Zero(ints);
+  for (int i = 0; i < sets * map_side; ++i) sums[i] = spills[i] = hn::Zero(ints);
 #pragma GCC unroll 1
   for (int pair = 0; pair < block_pairs; ++pair, corner += Lattice::pair_pitch) {
+    hn::Vec<decltype(halves)> factors[sets * patch_side];
+#pragma GCC unroll 4
+    for (int i = 0; i < sets * patch_side; ++i) {
+      const auto of = [&](int column) HWY_ATTR {
+        return hn::Set(ints,
+                       std::bit_cast<std::int32_t>(weights[(i / sets * patch_side + column) * block_pairs + pair]));
+      };
+      factors[i] =
+          hn::BitCast(halves, columns == Columns::right_then_left ? hn::ConcatUpperLower(ints, of(0), of(1))
+                                                                  : of(columns == Columns::right ? 1 : i % sets));
+    }
 #pragma GCC unroll 16
-    for (int line = 0; line < map_side + 2 * patch_reach; ++line) {
+    for (int line = 0; line < span_nodes; ++line) {
       const auto features = hn::BitCast(halves, hn::LoadU(ints, corner + line * Lattice::block_row_pitch));
 #pragma GCC unroll 4
-      for (int block = 0; block < columns_at_once * patch_side; ++block) {
-        const int row = block / columns_at_once;
-        const int column = block % columns_at_once;
-        const int y = line - row * patch_step;
+      for (int i = 0; i < sets * patch_side; ++i) {
+        const int y = line - i / sets * patch_step;
         if (y < 0 || y >= map_side) continue;
-        const auto both = std::bit_cast<std::int32_t>(weights[(row * patch_side + column) * block_pairs + pair]);
-        auto& sum = sums[column * map_side + y];
-        sum = hn::ReorderWidenMulAccumulate(ints, features, hn::BitCast(halves, hn::Set(ints, both)), sum,
-                                            spills[column * map_side + y]);
+        const int own = y * sets + i % sets;
+        sums[own] = hn::ReorderWidenMulAccumulate(ints, features, factors[i], sums[own], spills[own]);
       }
     }
   }
 #pragma GCC unroll 24
-  for (int i = 0; i < columns_at_once * map_side; ++i)
-    hn::Store(hn::RearrangeToOddPlusEven(sums[i], spills[i]), ints, products + i * lanes);
+  for (int i = 0; i < sets * map_side; ++i)
+    hn::Store(hn::RearrangeToOddPlusEven(sums[i], spills[i]), ints,
+              products + i / sets * product_count + i % sets * lanes);
 }
 
 void compute_map(const Lattice& lattice, const Expert& expert, Node corner, float* map) {
   const Floats tag;
   const Ints ints;
-  HWY_ALIGN std::int32_t products[(patch_side * map_side + 1) * lanes];
-  hn::Store(hn::Zero(ints), ints, products + patch_side * map_side * lanes);
-  for (int x = 0; x < map_side; x += lanes) {
-    for (int column = 0; column < patch_side; column += columns_at_once) {
-      correlate(lattice.block(corner.y - patch_reach, corner.x + x - patch_reach + column * patch_step),
-                expert.weights + column * block_pairs, products + column * map_side * lanes);
-    }
-    for (int y = 0; y < map_side; ++y) {
-      auto sum = hn::Zero(ints);
-      for (int column = 0; column < patch_side; ++column)
-        sum += hn::LoadU(ints, products + (column * map_side + y) * lanes + column % columns_at_once * patch_step);
-      const auto log_odds =
-          hn::MulAdd(hn::ConvertTo(tag, sum), hn::Set(tag, expert.gain), hn::Set(tag, expert.constant));
-      hn::StoreU(hn::IfThenElseZero(hn::FirstN(tag, map_side - x), logistic(log_odds)), tag,
-                 map + y * map_pitch + window_side + x);
+  HWY_ALIGN std::int32_t products[map_side * product_count];
+  HWY_ALIGN std::int32_t sums[map_side * map_side];
+  const std::int32_t* blocks = lattice.block(corner.y - patch_reach, corner.x - patch_reach);
+  // The first product of each four cells of a row, with the left column and with the right.
+  std::array<int, 3> lefts{0, 4, 8};
+  std::array<int, 3> rights{12, 16, 20};
+  if constexpr (lanes == span_nodes) {
+    correlate<Columns::both>(blocks, expert.weights, products);
+    rights = {20, 24, 28};
+  } else if constexpr (lanes == 2 * patch_step) {
+    correlate<Columns::left>(blocks, expert.weights, products);
+    correlate<Columns::right_then_left>(blocks + patch_step, expert.weights, products + lanes);
+    correlate<Columns::right>(blocks + lanes, expert.weights, products + 2 * lanes);
+    std::swap(lefts[2], rights[0]);
+  } else {
+    for (int x = 0; x < map_side; x += lanes) {
+      correlate<Columns::left>(blocks + x, expert.weights, products + x);
+      correlate<Columns::right>(blocks + patch_step + x, expert.weights, products + map_side + x);
     }
   }
+  const hn::FixedTag<std::int32_t, 4> four;
+  for (int y = 0; y < map_side; ++y) {
+    const std::int32_t* row = products + y * product_count;
+    for (int i = 0; i < 3; ++i)
+      hn::Store(hn::Load(four, row + lefts[i]) + hn::Load(four, row + rights[i]), four, sums + y * map_side + 4 * i);
+  }
+  HWY_ALIGN float cells[map_side * map_side];
+  for (int i = 0; i < map_side * map_side; i += lanes) {
+    const auto sum = hn::ConvertTo(tag, hn::Load(ints, sums + i));
+    hn::Store(logistic(hn::MulAdd(sum, hn::Set(tag, expert.gain), hn::Set(tag, expert.constant))), tag, cells + i);
+  }
+  for (int y = 0; y < map_side; ++y)
+    std::memcpy(map + y * map_pitch + window_side, cells + y * map_side, map_side * sizeof(float));
 }
 
 /// Returns the point's confidence.

@@ -55,7 +55,8 @@ class DetectorTrainer {
         model_(make_detector(std::vector<float>(Index{view_count} * root_size))) {}
 
   void add_positives() {
-    auto detector = start_detector(context_.engine, model_, 0, context_.memory_bytes() / 4);
+    const DetectorMemory memory(context_.engine.budget(), context_.memory_bytes() / 4);
+    auto detector = start_detector(context_.engine.device(), model_, 0, memory);
     auto chosen = examples_.all();
     std::erase_if(chosen, [&](const Example& example) { return example.face == blurred(example.source); });
     for (Index number = 0; const auto& example : thinned(chosen, max_positives)) {
@@ -69,7 +70,8 @@ class DetectorTrainer {
 
   /// Keeps the highest-scoring windows that are no faces; before there is a detector, any.
   void mine(Index round, std::span<const GreyImage> backgrounds) {
-    auto detector = start_detector(context_.engine, model_, round == 0 ? 1 : -1, context_.memory_bytes() / 4);
+    const DetectorMemory memory(context_.engine.budget(), context_.memory_bytes() / 4);
+    auto detector = start_detector(context_.engine.device(), model_, round == 0 ? 1 : -1, memory);
     const auto sources = std::min(examples_.sources(), sceneries_in_round);
     const Index quota = divide_up(negatives_in_round, sources + 4 * std::ssize(backgrounds));
     const auto search = [&](const GreyImage& image, Index count, const std::function<bool(const Box&)>& is_negative) {

@@ -1,7 +1,9 @@
 #include "faces/training/expressions.hpp"
 
+#include <numeric>
+
 #include "faces/training/examples.hpp"
-#include "learn/linear.hpp"
+#include "learn/wide_logistic.hpp"
 
 namespace tessera::faces {
 namespace {
@@ -12,9 +14,13 @@ constexpr Index face_features = versions * expression_features;
 constexpr int expression_folds = 4;
 constexpr std::array costs{0.03, 0.1, 0.3};
 
-Index expression_training_bytes(Index faces) {
-  return bytes_of<float>(2 * faces * face_features) +
-         learn::linear_training_bytes(faces * versions, expression_features);
+/// Subtracts each feature's mean, and returns the means.
+std::vector<double> centre(std::span<float> features) {
+  std::vector<double> means(expression_features);
+  const double share = expression_features / static_cast<double>(features.size());
+  for (std::size_t i = 0; i < features.size(); ++i) means[i % expression_features] += share * features[i];
+  for (std::size_t i = 0; i < features.size(); ++i) features[i] -= static_cast<float>(means[i % expression_features]);
+  return means;
 }
 
 }  // namespace
@@ -23,9 +29,11 @@ ExpressionTrainer::ExpressionTrainer(const TrainingContext& context, const Model
     : context_(context),
       model_(model),
       classes_(classes),
-      memory_(context.engine.budget().take(engine::Pool::host, expression_training_bytes(images),
+      memory_(context.engine.budget().take(engine::Pool::host, bytes_of<float>(images * face_features),
                                            std::to_string(images) + " images")),
-      fitter_(context.engine.device(), model) {
+      fitter_(context.engine.device(), model),
+      fitting_memory_(fitter_.take_memory(context.engine.budget())) {
+  features_.reserve(images * face_features);
   // Every image is said to show a face, so a doubtful one will do.
   finder_.emplace(context.engine, model, fitter_, Settings{.min_confidence = 0.1});
 }
@@ -57,19 +65,19 @@ bool ExpressionTrainer::add(const GreyImage& image, Index label) {
 }
 
 std::vector<float> ExpressionTrainer::fit(double cost, int fold) const {
-  std::vector<float> rows;
+  std::vector<std::span<const float>> rows;
   std::vector<Index> labels;
   for (Index face = 0; face < std::ssize(labels_); ++face) {
     if (folds_[face] == fold) continue;
-    rows.insert(rows.end(), features_.begin() + face * face_features, features_.begin() + (face + 1) * face_features);
+    for (Index row = face * versions; row < (face + 1) * versions; ++row)
+      rows.push_back(std::span(features_).subspan(row * expression_features, expression_features));
     labels.insert(labels.end(), versions, labels_[face]);
   }
   std::vector<float> weights(classes_ * (expression_features + 1));
-  context_.share(classes_, expression_training_bytes(std::ssize(labels_)), [&](Index own) {
+  context_.share(classes_, 0, [&](Index own) {
     std::vector<double> targets;
     for (const Index label : labels) targets.push_back(label == own ? 1 : -1);
-    const auto linear =
-        learn::train_linear(rows, targets, {.loss = learn::Loss::logistic, .cost = cost, .tolerance = 0.03});
+    const auto linear = learn::train_wide_logistic(rows, targets, cost);
     *std::ranges::copy(linear.weights, weights.begin() + own * (expression_features + 1)).out = linear.bias;
   });
   context_.advance();
@@ -78,6 +86,7 @@ std::vector<float> ExpressionTrainer::fit(double cost, int fold) const {
 
 TrainedExpressions ExpressionTrainer::train() {
   finder_.reset();
+  const auto means = centre(features_);
   context_.engine.progress().begin("train", costs.size() * expression_folds + 1);
   TrainedExpressions best{{}, costs.front(), 0};
   for (const double cost : costs) {
@@ -95,6 +104,8 @@ TrainedExpressions ExpressionTrainer::train() {
     if (accuracy > best.accuracy) best = {{}, cost, accuracy};
   }
   best.weights = fit(best.cost, -1);
+  for (auto own = best.weights.begin(); own != best.weights.end(); own += expression_features + 1)
+    own[expression_features] -= static_cast<float>(std::inner_product(means.begin(), means.end(), own, 0.0));
   return best;
 }
 

@@ -27,7 +27,7 @@ class ExpressionTrainer {
   [[nodiscard]] TrainedExpressions train();
 
  private:
-  /// Without the faces of `fold`.
+  /// Without the faces of `fold`, on features that have been centred.
   [[nodiscard]] std::vector<float> fit(double cost, int fold) const;
 
   TrainingContext context_;
@@ -35,6 +35,7 @@ class ExpressionTrainer {
   Index classes_;
   engine::Lease memory_;
   Fitter fitter_;
+  engine::Lease fitting_memory_;
   std::optional<Finder> finder_;
   std::vector<Index> labels_;
   std::vector<int> folds_;
