@@ -58,7 +58,8 @@ tessera_unit(tessera_io networks OPTIONS ${glue}
           ${firmware}/posture.h ${firmware}/tuned.c)
 tessera_unit(tessera_io tables
   FILES tables/csv_writer.cpp tables/delimited.cpp recordings/columns.cpp recordings/gravity.cpp
-        recordings/logger_table.cpp recordings/recording_file.cpp recordings/recording_set.cpp)
+        recordings/label_file.cpp recordings/logger_table.cpp recordings/recording_file.cpp
+        recordings/recording_set.cpp recordings/text_pieces.cpp)
 tessera_unit(tessera_io timestamps FILES recordings/timestamps.cpp)
 tessera_unit(tessera_io settings FILES toml/node.cpp cores/core_file.cpp targets/target_file.cpp OPTIONS ${glue})
 tessera_unit(tessera_io campaign FILES campaign/campaign_file.cpp OPTIONS ${glue})

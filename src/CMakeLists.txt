@@ -58,7 +58,7 @@ target_sources(tessera_simd PRIVATE ${wants_avx3_dl} ${needs_lanes}
   hsi/cover/mesma_simd.cpp
   hsi/kernels/extremes_simd.cpp hsi/kernels/solve_simd.cpp hsi/kernels/stored_product_simd.cpp hsi/kernels/widen_simd.cpp
   hsi/products/kernels/project_simd.cpp hsi/products/kernels/rings_simd.cpp
-  nn/kernels/convolution_simd.cpp nn/kernels/recurrent_simd.cpp)
+  nn/kernels/convolution_simd.cpp nn/kernels/recurrent_simd.cpp nn/kernels/winograd_simd.cpp)
 set_property(SOURCE ${wants_avx3_dl} APPEND PROPERTY COMPILE_DEFINITIONS HWY_WANT_AVX3_DL)
 set_property(SOURCE ${wants_avx3_dl} ${needs_lanes} APPEND PROPERTY COMPILE_DEFINITIONS HWY_BROKEN_EMU128=0)
 set_property(SOURCE ${needs_lanes} APPEND PROPERTY COMPILE_OPTIONS -fno-strict-aliasing)
@@ -145,9 +145,10 @@ tessera_unit(tessera_core faces
         faces/training/training.cpp)
 tessera_unit(tessera_core nn
   FILES nn/calibration.cpp nn/cnn.cpp nn/cnn_training.cpp nn/image_classifier.cpp nn/lstm.cpp nn/model.cpp
-        nn/open_set.cpp nn/open_set_tally.cpp nn/packing.cpp nn/square_image.cpp nn/test_vectors.cpp nn/texture.cpp nn/trainer.cpp)
+        nn/open_set.cpp nn/open_set_tally.cpp nn/packing.cpp nn/square_image.cpp nn/stager.cpp nn/test_vectors.cpp
+        nn/texture.cpp nn/trainer.cpp)
 tessera_unit(tessera_core falls
-  FILES nn/events.cpp nn/fall_detector.cpp nn/fall_training.cpp nn/posture.cpp nn/recording.cpp)
+  FILES nn/events.cpp nn/fall_detector.cpp nn/fall_training.cpp nn/posture.cpp nn/recording.cpp nn/resampler.cpp)
 tessera_unit(tessera_core ipu
   FILES emulate/ipu/area.cpp emulate/ipu/core.cpp emulate/ipu/dma.cpp emulate/ipu/fragments.cpp emulate/ipu/lanes.cpp
         emulate/ipu/listing.cpp

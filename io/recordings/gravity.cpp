@@ -46,8 +46,9 @@ std::optional<double> gravity_in(std::span<const float> values, double step) {
   if (lengths.empty()) return std::nullopt;
   const double gravity = median_of(lengths);
   const Index alike = std::ranges::count_if(lengths, [&](double length) { return is_within(length / gravity, 1.3); });
-  // Gravity is over half of the signal even in a fast run.
-  if (2 * alike < std::ssize(lengths) || median_of(steady_shares) < 0.5) return std::nullopt;
+  // In SisFall's hardest jogging, gravity is never under 0.42 of a second's root mean square.
+  constexpr double min_steady_share = 0.3;
+  if (2 * alike < std::ssize(lengths) || median_of(steady_shares) < min_steady_share) return std::nullopt;
   return gravity;
 }
 

@@ -44,15 +44,20 @@ char separator_of(const std::vector<std::string_view>& rows) {
 
 }  // namespace
 
-LoggerTable::LoggerTable(std::string_view text, Path path)
-    : text_(text), path_(std::move(path)), rows_(split_rows(text)), separator_(separator_of(rows_)) {
+LoggerTable::LoggerTable(Path path, Index max_bytes)
+    : text_(std::move(path), max_bytes), separator_(separator_of(rows_)) {
   while (first_ < rows_.size() && !is_sample(cells_of(rows_[first_]))) ++first_;
-  if (first_ == rows_.size()) throw InputError(path_.string() + ": has no row of three or more numbers");
+  if (first_ == rows_.size()) throw InputError(text_.path().string() + ": has no row of three or more numbers");
   const auto width = cells_of(rows_[first_]).size();
   // A first sample with a stray quotation mark must not pass for the headings.
   if (first_ > 0 && is_sample(cells_of(without_quotes(rows_[first_ - 1])))) --first_;
   take_in_damaged_samples();
   find_headings(width);
+}
+
+void LoggerTable::next_piece() {
+  text_.advance();
+  first_ = 0;
 }
 
 void LoggerTable::take_in_damaged_samples() {
@@ -111,8 +116,8 @@ void LoggerTable::find_headings(std::size_t width) {
     auto cells = cells_of(rows_[row]);
     if (cells.size() < 3) continue;
     cells.resize(std::max(cells.size(), width));
+    heading_rows_.push_back({text_.line_of(rows_[row]), cells});
     above.push_back(std::move(cells));
-    heading_rows_.push_back(rows_[row]);
   }
   if (above.size() < 2 || names_axes(above[0]) || !names_axes(above[1])) {
     heading_rows_.resize(std::min<std::size_t>(1, above.size()));
@@ -124,17 +129,16 @@ void LoggerTable::find_headings(std::size_t width) {
 }
 
 void LoggerTable::check_heading(std::size_t column) const {
-  for (const auto row : heading_rows_) {
-    if (const auto cells = cells_of(row); column < cells.size())
-      require_utf8(cells[column], path_, line_of(row, text_));
+  for (const auto& [line, cells] : heading_rows_) {
+    if (column < cells.size()) require_utf8(cells[column], path(), line);
   }
 }
 
 void LoggerTable::refuse_row(std::size_t row, const std::string& cause) const {
-  const Index line = line_of(rows_[row], text_);
+  const Index line = text_.line_of(rows_[row]);
   // The cause quotes the cell at fault.
-  if (!is_utf8(cause)) require_utf8(rows_[row], path_, line);
-  throw InputError(fmt::format("{}: line {}: {}", path_.string(), line, cause));
+  if (!is_utf8(cause)) require_utf8(rows_[row], path(), line);
+  throw InputError(fmt::format("{}: line {}: {}", path().string(), line, cause));
 }
 
 void LoggerTable::refuse_sample(std::size_t sample, const std::string& cause) const {

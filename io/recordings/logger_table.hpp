@@ -7,25 +7,30 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "io/recordings/columns.hpp"
+#include "io/recordings/text_pieces.hpp"
+#include "io/tables/delimited.hpp"
 
 namespace tessera::io {
 
-/// A sensor logger's table: titles, headings and rows of samples, which are split into cells on demand. Rows count
-/// from 0. The text must outlive it.
+/// A sensor logger's table: titles, headings and rows of samples, which are split into cells on demand. It holds one
+/// piece of the file at a time, within which rows and samples count from 0.
 class LoggerTable {
  public:
   using Cells = std::vector<std::string>;
 
-  /// Refuses a text with no row of samples.
-  LoggerTable(std::string_view text, Path path);
+  /// Refuses a text whose first piece has no row of samples.
+  LoggerTable(Path path, Index max_bytes);
 
-  [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] bool is_last_piece() const { return text_.is_last(); }
+  void next_piece();
+
+  [[nodiscard]] const Path& path() const { return text_.path(); }
   /// One for each column; empty where the table has none. A row of units below them is joined on.
   [[nodiscard]] const Headings& headings() const { return headings_; }
   /// Refuses a heading that is not UTF-8, since its unit would be a guess.
   void check_heading(std::size_t column) const;
 
-  /// Calls `visit(cells)` for each sample. An input error that it throws gets the file and the line.
+  /// Calls `visit(cells)` for each sample of the piece. An input error that it throws gets the file and the line.
   template <class Visit>
   void for_each_sample(const Visit& visit) const {
     for (auto row = first_; row < rows_.size(); ++row) {
@@ -48,12 +53,11 @@ class LoggerTable {
   void find_headings(std::size_t width);
   [[noreturn]] void refuse_row(std::size_t row, const std::string& cause) const;
 
-  std::string_view text_;
-  Path path_;
-  std::vector<std::string_view> rows_;
+  TextPieces text_;
+  const std::vector<std::string_view>& rows_ = text_.rows();
   char separator_ = ' ';
   std::size_t first_ = 0;  ///< the first sample's row
-  std::vector<std::string_view> heading_rows_;
+  std::vector<TableRow> heading_rows_;
   Headings headings_;
 };
 

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/utf8.hpp"
 #include "io/recordings/columns.hpp"
 #include "io/recordings/gravity.hpp"
+#include "io/recordings/label_file.hpp"
 #include "io/recordings/logger_table.hpp"
 #include "io/recordings/timestamps.hpp"
 #include "io/tables/delimited.hpp"
@@ -24,13 +25,6 @@ constexpr double sisfall_rate = 200;
 constexpr double sisfall_units_per_g = 256;
 /// Each set of x, y and z that may be the accelerometer's costs a pass over the table.
 constexpr std::size_t max_axis_sets = 8;
-
-nn::Label label_in(std::string_view cell) {
-  for (const auto label : {nn::background, nn::alert, nn::fall}) {
-    if (parse_integer(cell) == Index{label} || lower_case(cell) == lower_case(nn::label_names[label])) return label;
-  }
-  throw InputError(fmt::format("'{:.40}' is not a label; write 0, 1 or 2, or BKG, ALERT or FALL", cell));
-}
 
 /// Where a table has what.
 struct Layout {
@@ -80,24 +74,32 @@ const std::string& cell_at(const Cells& row, std::size_t column) {
   return column < row.size() ? row[column] : empty;
 }
 
+float value_at(const Cells& row, std::size_t column) {
+  const auto& cell = cell_at(row, column);
+  const auto number = number_in(cell);
+  if (!number && std::ranges::count(std::array{"", "na", "n/a", "#n/a", "null"}, lower_case(cell)) == 0)
+    throw InputError(fmt::format("column {}: '{:.40}' is not a number", column + 1, cell));
+  return static_cast<float>(number.value_or(NAN));
+}
+
 /// Three columns, in their own unit.
 struct Axes {
   void add(const Cells& row) {
-    for (const auto column : columns) {
-      const auto& cell = cell_at(row, column);
-      const auto number = number_in(cell);
-      if (!number && std::ranges::count(std::array{"", "na", "n/a", "#n/a", "null"}, lower_case(cell)) == 0)
-        throw InputError(fmt::format("column {}: '{:.40}' is not a number", column + 1, cell));
-      values.push_back(static_cast<float>(number.value_or(NAN)));
+    for (std::size_t axis = 0; axis < nn::axes; ++axis) {
+      values.push_back(value_at(row, columns[axis]));
+      if (gravity) values.back() += gravity_scale * value_at(row, (*gravity)[axis]);
     }
   }
 
   AxisColumns columns;
+  std::optional<AxisColumns> gravity{};  ///< where it has columns of its own, which are added
+  float gravity_scale = 1;
   std::vector<float> values{};  ///< (sample, axis)
 };
 
-Axes read_axes(const LoggerTable& table, const AxisColumns& columns) {
-  Axes axes{columns};
+/// With the values of the table's present piece.
+Axes read_axes(const LoggerTable& table, Axes axes) {
+  axes.values.clear();
   table.for_each_sample([&](const Cells& row) { axes.add(row); });
   return axes;
 }
@@ -136,7 +138,7 @@ Axes with_gravity(const LoggerTable& table, Axes first, double step) {
     if (kind->size() > max_axis_sets) refuse();
     std::optional<Axes> found;
     for (const auto& columns : *kind) {
-      auto axes = columns == first.columns ? first : read_axes(table, columns);
+      auto axes = columns == first.columns ? first : read_axes(table, {columns});
       const auto gravity = gravity_in(axes.values, step);
       // A magnetic field is as steady, so a set of no telling name must also be as strong.
       if (!gravity || !(physical_unit_of(*gravity) || (kind == &sets.accelerations && *gravity > 1))) continue;
@@ -153,20 +155,25 @@ Axes with_gravity(const LoggerTable& table, Axes first, double step) {
   if (sets.accelerations.empty() && sets.others.size() > 1) refuse();
   if (sets.gravities.size() == 1 && first.columns != sets.gravities.front()) {
     const auto& headings = table.headings();
-    const auto gravity = read_axes(table, sets.gravities.front());
+    first.gravity = sets.gravities.front();
     const auto unit = units_per_g(headings[first.columns[0]]);
-    const auto unit_of_gravity = units_per_g(headings[gravity.columns[0]]);
-    const auto scale = static_cast<float>(unit && unit_of_gravity ? *unit / *unit_of_gravity : 1);
-    for (std::size_t i = 0; i < first.values.size(); ++i) first.values[i] += scale * gravity.values[i];
+    const auto unit_of_gravity = units_per_g(headings[first.gravity->front()]);
+    first.gravity_scale = static_cast<float>(unit && unit_of_gravity ? *unit / *unit_of_gravity : 1);
+    return read_axes(table, std::move(first));
   }
   return first;
 }
 
-/// Turns the times as they were typed into seconds from the first.
-void scale_times(RecordingFile& file, std::optional<double> per_second) {
-  auto& times = file.times;
+/// How times as they were typed become seconds from the first.
+struct TimeScale {
+  double first = 0;
+  double per_second = 1;
+  double step = 0;  ///< in seconds
+};
+
+TimeScale scale_of(std::span<const double> times, std::optional<double> per_second) {
   std::vector<double> steps(times.size() - 1);
-  std::ranges::transform(std::span(times).subspan(1), times, steps.begin(), std::minus{});
+  std::ranges::transform(times.subspan(1), times, steps.begin(), std::minus{});
   std::ranges::sort(steps);
   const double median = steps.empty() ? 1 / nn::samples_per_second : steps[steps.size() / 2];
   if (median == 0) throw InputError("most of its rows repeat the time of the row before; give --rate");
@@ -175,104 +182,150 @@ void scale_times(RecordingFile& file, std::optional<double> per_second) {
     throw InputError("its times go up in ones, so they may only count the rows; give --rate");
   // Rates of 5 to 2,000 a second differ by less than the units do.
   if (!per_second) per_second = std::pow(1e3, std::ceil(std::log(median * min_rate * 0.999) / std::log(1e3)));
-  file.step = median / *per_second;
-  if (!(file.step <= 1.01 / min_rate && file.step >= 1 / max_rate && *per_second >= 1)) {
+  const double step = median / *per_second;
+  if (!(step <= 1.01 / min_rate && step >= 1 / max_rate && *per_second >= 1)) {
     throw InputError(fmt::format("its times are {:.3g} apart, which is not {} to {} samples a second; give --rate",
                                  median, min_rate, max_rate));
   }
-  const double first = times.front();
-  for (double& time : times) time = (time - first) / *per_second;
-}
-
-/// Brings the accelerations to g: by the unit that is `stated`, or else by the one that their gravity shows.
-void scale_accelerations(RecordingFile& file, std::optional<double> stated, const Path& path) {
-  file.gravity = gravity_in(file.accelerations, file.step);
-  auto unit = stated;
-  if (!unit && file.gravity) unit = physical_unit_of(*file.gravity);
-  if (!unit && file.gravity) {
-    unit = counting_unit_of(*file.gravity);
-    // Raw counts may have an offset, which looks like gravity.
-    if (unit) {
-      file.warnings.push_back(
-          fmt::format("{}: gravity reads as {:.0f}, so 1 g is taken as {}; if not, give --units-per-g", path.string(),
-                      *file.gravity, *unit));
-    }
-  }
-  if (!unit) return;
-  for (float& value : file.accelerations) value = static_cast<float>(value / *unit);
-  if (file.gravity) *file.gravity /= *unit;
-}
-
-RecordingFile read_table(const LoggerTable& table, bool needs_labels, const RecordingOptions& options) {
-  const auto& path = table.path();
-  const auto& headings = table.headings();
-  const auto layout = with_prefix(path, [&] { return Layout(headings, options, needs_labels); });
-  if (layout.time) table.check_heading(*layout.time);
-
-  RecordingFile file;
-  Axes axes{layout.axes};
-  Timestamps timestamps(table);
-  table.for_each_sample([&](const Cells& row) {
-    axes.add(row);
-    if (layout.label) file.labels.push_back(label_in(cell_at(row, *layout.label)));
-    if (layout.time) timestamps.add(cell_at(row, layout.date.value_or(row.size())), cell_at(row, *layout.time));
-  });
-  if (layout.time) {
-    const auto per_second = timestamps.are_clock_readings() ? 1 : units_per_second(headings[*layout.time]);
-    file.times = timestamps.take();
-    with_prefix(path, [&] { scale_times(file, per_second); });
-  } else {
-    file.step = 1 / *layout.rate;
-    file.times.resize(axes.values.size() / nn::axes);
-    for (std::size_t i = 0; i < file.times.size(); ++i) file.times[i] = static_cast<double>(i) / *layout.rate;
-  }
-
-  if (options.columns.empty() && AxisSets(headings).x_headings.size() > 1)
-    axes = with_gravity(table, std::move(axes), file.step);
-  for (std::size_t axis = 0; axis < nn::axes; ++axis) {
-    if (!options.units_per_g) table.check_heading(axes.columns[axis]);
-    auto at = axis;
-    while (at < axes.values.size() && std::isnan(axes.values[at])) at += nn::axes;
-    if (at >= axes.values.size())
-      throw InputError(fmt::format("{}: column {} holds no number", path.string(), axes.columns[axis] + 1));
-  }
-  file.accelerations = std::move(axes.values);
-  const auto unit = layout.is_sisfall ? sisfall_units_per_g : units_per_g(headings[axes.columns[0]]);
-  scale_accelerations(file, options.units_per_g ? options.units_per_g : unit, path);
-  return file;
-}
-
-std::vector<nn::Label> read_labels(const Path& path) {
-  std::vector<nn::Label> labels;
-  const auto text = read_text(path, max_recording_bytes);
-  Index number = 0;
-  for (const auto line : split_lines(text)) {
-    ++number;
-    if (trim(line).empty() || (labels.empty() && label_column({std::string(line)}))) continue;
-    try {
-      labels.push_back(label_in(trim(line)));
-    } catch (const InputError& error) {
-      require_utf8(line, path, number);
-      throw InputError(fmt::format("{}: line {}: {}", path.string(), number, error.what()));
-    }
-  }
-  return labels;
+  return {times.front(), *per_second, step};
 }
 
 }  // namespace
 
+struct RecordingPieces::State {
+  State(const Path& path, const Path& labels, const RecordingOptions& options)
+      : options(options),
+        table(path, max_recording_bytes),
+        layout(with_prefix(path, [&] { return Layout(table.headings(), options, labels == path); })),
+        timestamps(table),
+        axes{layout.axes} {
+    if (layout.time) table.check_heading(*layout.time);
+    if (!labels.empty() && labels != path) label_file.emplace(labels, max_recording_bytes);
+  }
+
+  /// In seconds.
+  std::vector<double> times_of(Index count) {
+    auto times = timestamps.take();
+    if (!layout.time) {
+      time_scale = {0, *layout.rate, 1 / *layout.rate};
+      for (Index row = rows; row < rows + count; ++row) times.push_back(static_cast<double>(row));
+    } else if (rows == 0) {
+      const auto per_second = timestamps.are_clock_readings() ? 1 : units_per_second(table.headings()[*layout.time]);
+      time_scale = with_prefix(table.path(), [&] { return scale_of(times, per_second); });
+    }
+    for (double& time : times) time = (time - time_scale.first) / time_scale.per_second;
+    return times;
+  }
+
+  /// Settles `axes`, which hold the first piece, and finds `gravity` in their unit.
+  void choose_axes() {
+    const bool may_choose = options.columns.empty() && AxisSets(table.headings()).x_headings.size() > 1;
+    const auto chosen = [&](const LoggerTable& piece, Axes guess) {
+      if (may_choose) guess = with_gravity(piece, std::move(guess), time_scale.step);
+      gravity = gravity_in(guess.values, time_scale.step);
+      return guess;
+    };
+    axes = chosen(table, std::move(axes));
+    // A logger may run for long before its sensor answers.
+    if (!gravity && !table.is_last_piece()) {
+      for (LoggerTable later(table.path(), max_recording_bytes); !gravity && !later.is_last_piece();) {
+        later.next_piece();
+        auto own = chosen(later, read_axes(later, {layout.axes}));
+        if (gravity) axes = read_axes(table, std::move(own));
+      }
+    }
+    for (std::size_t axis = 0; axis < nn::axes; ++axis) {
+      if (!options.units_per_g) table.check_heading(axes.columns[axis]);
+      auto at = axis;
+      while (at < axes.values.size() && std::isnan(axes.values[at])) at += nn::axes;
+      if (!gravity && at >= axes.values.size())
+        throw InputError(fmt::format("{}: column {} holds no number", table.path().string(), axes.columns[axis] + 1));
+    }
+  }
+
+  /// The unit that is stated, or else the one that gravity shows.
+  void choose_unit(std::vector<std::string>& warnings) {
+    auto found = layout.is_sisfall ? sisfall_units_per_g : units_per_g(table.headings()[axes.columns[0]]);
+    if (options.units_per_g) found = options.units_per_g;
+    if (!found && gravity) found = physical_unit_of(*gravity);
+    if (!found && gravity) {
+      found = counting_unit_of(*gravity);
+      // Raw counts may have an offset, which looks like gravity.
+      if (found) {
+        warnings.push_back(fmt::format("{}: gravity reads as {:.0f}, so 1 g is taken as {}; if not, give --units-per-g",
+                                       table.path().string(), *gravity, *found));
+      }
+    }
+    unit = found.value_or(1);
+    if (gravity) *gravity /= unit;
+  }
+
+  void check_label_count(std::vector<std::string>& warnings) {
+    const Index labels = label_file->count_all();
+    if (labels == rows) return;
+    const auto mismatch = fmt::format("{}: has {} rows, but {} has {} labels", table.path().string(), rows,
+                                      label_file->path().string(), labels);
+    if (std::abs(labels - rows) > 1 || labels == 0) throw InputError(mismatch);
+    warnings.push_back(mismatch + (labels < rows ? "; the last is repeated" : "; the last is left out"));
+  }
+
+  RecordingOptions options;
+  LoggerTable table;
+  Layout layout;
+  Timestamps timestamps;
+  Axes axes;
+  std::optional<LabelFile> label_file;
+  TimeScale time_scale;
+  double unit = 1;  ///< what 1 g reads as
+  std::optional<double> gravity;
+  Index rows = 0;  ///< of the pieces so far
+};
+
+RecordingPieces::RecordingPieces(const Path& path, const Path& labels, const RecordingOptions& options)
+    : state_(std::make_unique<State>(path, labels, options)) {}
+RecordingPieces::~RecordingPieces() = default;
+
+bool RecordingPieces::is_done() const { return state_->rows > 0 && state_->table.is_last_piece(); }
+
+RecordingFile RecordingPieces::next() {
+  auto& state = *state_;
+  const auto& layout = state.layout;
+  const bool is_first = state.rows == 0;
+  if (!is_first) state.table.next_piece();
+  RecordingFile piece;
+  state.table.for_each_sample([&](const Cells& row) {
+    state.axes.add(row);
+    if (layout.label) piece.labels.push_back(label_in(cell_at(row, *layout.label)));
+    if (layout.time) state.timestamps.add(cell_at(row, layout.date.value_or(row.size())), cell_at(row, *layout.time));
+  });
+  const Index count = std::ssize(state.axes.values) / nn::axes;
+  piece.times = state.times_of(count);
+  piece.step = state.time_scale.step;
+  if (is_first) {
+    state.choose_axes();
+    state.choose_unit(piece.warnings);
+  }
+  piece.gravity = state.gravity;
+  piece.accelerations = std::exchange(state.axes.values, {});
+  for (float& value : piece.accelerations) value = static_cast<float>(value / state.unit);
+  state.rows += count;
+  if (!state.label_file) return piece;
+  piece.labels = state.label_file->take(count);
+  if (is_done()) state.check_label_count(piece.warnings);
+  return piece;
+}
+
 RecordingFile read_recording(const Path& path, const Path& labels, const RecordingOptions& options) {
-  const auto text = read_text(path, max_recording_bytes);
-  auto file = read_table(LoggerTable(text, path), labels == path, options);
-  if (labels.empty() || labels == path) return file;
-  file.labels = read_labels(labels);
-  const Index excess = std::ssize(file.labels) - std::ssize(file.times);
-  if (excess == 0) return file;
-  const auto mismatch = fmt::format("{}: has {} rows, but {} has {} labels", path.string(), file.times.size(),
-                                    labels.string(), file.labels.size());
-  if (std::abs(excess) > 1 || file.labels.empty()) throw InputError(mismatch);
-  file.warnings.push_back(mismatch + (excess < 0 ? "; the last is repeated" : "; the last is left out"));
-  file.labels.resize(file.times.size(), nn::Label{file.labels.back()});
+  RecordingPieces pieces(path, labels, options);
+  auto file = pieces.next();
+  const auto join = [](auto& all, const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
+  while (!pieces.is_done()) {
+    const auto piece = pieces.next();
+    join(file.times, piece.times);
+    join(file.accelerations, piece.accelerations);
+    join(file.labels, piece.labels);
+    join(file.warnings, piece.warnings);
+  }
   return file;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,7 +23,7 @@ struct RecordingOptions {
   std::string label_column{};
 };
 
-/// Samples as they were logged.
+/// Samples as they were logged: all of a file's, or those of a piece.
 struct RecordingFile {
   std::vector<double> times;         ///< seconds from the first sample, never falling
   double step = 0;                   ///< the typical time between samples
@@ -33,8 +34,24 @@ struct RecordingFile {
   std::optional<double> gravity{};
 };
 
-/// SisFall's text, or a table as sensor loggers save it. `labels` is a file with a label on each line, or `path` itself
-/// for a column of the table, or empty for none.
+/// SisFall's text, or a table as sensor loggers save it, a few megabytes at a time. The first piece settles the rate,
+/// and the first that holds gravity settles the columns and their unit.
+class RecordingPieces {
+ public:
+  /// `labels` is a file with a label on each line, or `path` itself for a column of the table, or empty for none.
+  RecordingPieces(const Path& path, const Path& labels, const RecordingOptions& options);
+  ~RecordingPieces();
+
+  [[nodiscard]] bool is_done() const;
+  /// The first has at least one sample.
+  RecordingFile next();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// All the pieces as one.
 RecordingFile read_recording(const Path& path, const Path& labels, const RecordingOptions& options);
 
 }  // namespace tessera::io

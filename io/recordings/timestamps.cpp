@@ -10,6 +10,7 @@
 #include <cmath>
 #include <optional>
 #include <sstream>
+#include <utility>
 
 #include "base/text.hpp"
 #include "io/tables/delimited.hpp"
@@ -99,7 +100,8 @@ struct Suffix {
 void Timestamps::add(std::string_view date, const std::string& cell) {
   const auto count = times_.size();
   if (const auto longer = spelt_out(cell); longer || cell.find(':') != std::string::npos) {
-    if (count == 0 || are_clock_readings()) add_reading(date, longer ? *longer : cell);
+    if (count == 0 && !last_time_) are_clock_readings_ = true;
+    if (are_clock_readings()) add_reading(date, longer ? *longer : cell);
   } else if (!are_clock_readings()) {
     times_.push_back(number_in(cell).value_or(NAN));
   }
@@ -132,8 +134,9 @@ void Timestamps::add_reading(std::string_view date, std::string_view cell) {
 }
 
 /// Days from the first. Only differences count, so one date throughout may be written in any way. Of the readings of
-/// 01/02/2024 and the like, that with the shortest span is right: any other passes the limit of a week.
-std::vector<double> Timestamps::days_of(const std::vector<std::string>& dates) const {
+/// 01/02/2024 and the like, that with the shortest span is right: any other passes the limit of a week. The
+/// first `earlier` dates are those of earlier pieces, and the others those of the stretches.
+std::vector<double> Timestamps::days_of(const std::vector<std::string>& dates, std::size_t earlier) const {
   if (std::ranges::count(dates, dates.front()) == std::ssize(dates)) return std::vector<double>(dates.size());
   const auto span_of = [](const std::vector<double>& days) { return std::ranges::max(days) - std::ranges::min(days); };
   std::vector<double> best;
@@ -149,7 +152,7 @@ std::vector<double> Timestamps::days_of(const std::vector<std::string>& dates) c
     if (days.size() == dates.size() && (best.empty() || span_of(days) < span_of(best))) best = std::move(days);
   }
   if (best.empty()) {
-    table_.refuse_sample(stretches_[max_read].first,
+    table_.refuse_sample(stretches_[std::max(max_read, earlier) - earlier].first,
                          fmt::format("cannot read the date '{:.40}'; write it as 2024-03-31", dates[max_read]));
   }
   const double first = best.front();
@@ -159,40 +162,52 @@ std::vector<double> Timestamps::days_of(const std::vector<std::string>& dates) c
 
 void Timestamps::apply_stretches() {
   std::vector<Suffix> suffixes;
-  std::vector<std::string> dates;
+  auto dates = dates_;
+  const auto earlier = dates.size();
   for (const auto& [first, column, before, after] : stretches_) {
     const auto& suffix = suffixes.emplace_back(after);
     dates.push_back(plain_date(trim(before).empty() && suffix.date.empty() ? column : before + suffix.date));
     if (std::isnan(suffix.to_utc.value_or(0)))
       table_.refuse_sample(first, fmt::format("'{:.40}' is no offset from UTC; write it as +01:00", trim(after)));
-    if (!suffix.to_utc && suffix.zone != suffixes.front().zone)
+    if (!first_zone_) first_zone_ = suffix.zone;
+    if (!suffix.to_utc && suffix.zone != *first_zone_)
       table_.refuse_sample(first, "its time zone is not that of the first row; write offsets, such as +01:00");
   }
-  const auto days = days_of(dates);
-  double midnights = 0;
+  const auto days = days_of(dates, earlier);
+  auto before = last_time_;
   for (std::size_t i = 0; i < stretches_.size(); ++i) {
+    const auto& date = dates[earlier + i];
+    if (dates_.empty() || dates_.back() != date) dates_.push_back(date);
     const auto end = i + 1 < stretches_.size() ? stretches_[i + 1].first : times_.size();
     for (auto sample = stretches_[i].first; sample < end; ++sample) {
       double& time = times_[sample];
       if (suffixes[i].half_day) time = std::fmod(time, 12 * hour) + *suffixes[i].half_day;
-      time += suffixes[i].to_utc.value_or(0) + day * (days[i] + midnights);
+      time += suffixes[i].to_utc.value_or(0) + day * (days[earlier + i] + midnights_);
       // With no date, only a great step back shows that midnight has passed.
-      if (sample == 0 || !dates[i].empty() || time > times_[sample - 1] - day / 2) continue;
-      time += day;
-      ++midnights;
+      if (before && date.empty() && time <= *before - day / 2) {
+        time += day;
+        ++midnights_;
+      }
+      before = time;
     }
   }
 }
 
 std::vector<double> Timestamps::take() {
+  if (times_.empty()) return {};
   const double ticks_per_second = std::pow(10, tick_digits_);
   for (std::size_t i = 0; i < ticks_.size(); ++i) times_[i] += ticks_[i] / ticks_per_second;
   if (are_clock_readings()) apply_stretches();
-  if (const auto fallen = std::ranges::is_sorted_until(times_); fallen != times_.end()) {
+  const bool starts_early = last_time_ && times_.front() < *last_time_;
+  if (const auto fallen = starts_early ? times_.begin() : std::ranges::is_sorted_until(times_);
+      fallen != times_.end()) {
     table_.refuse_sample(fallen - times_.begin(),
                          "its time is earlier than that of the line before; sort the rows, or give --rate");
   }
-  return std::move(times_);
+  last_time_ = times_.back();
+  stretches_.clear();
+  ticks_.clear();
+  return std::exchange(times_, {});
 }
 
 }  // namespace tessera::io

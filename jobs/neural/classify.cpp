@@ -137,9 +137,9 @@ Json run_classify(Run& run, const ClassifyOptions& options) {
   auto source =
       images.prepared("classify", [&](Index /*number*/, const Image& image) { return classifier.input_of(image); });
   source.blank = [](Index /*number*/) { return nn::CnnInput(); };
-  // An input is copied into its batch, and from there to the device.
+  // An input is copied to the device.
   source.load = [](const nn::CnnInput& input) {
-    return engine::Load{input.pixels.empty() ? 0 : 1, 3 * std::ssize(input.pixels)};
+    return engine::Load{input.pixels.empty() ? 0 : 1, 2 * std::ssize(input.pixels)};
   };
   run.result.add("classes", model.classes);
   auto table = run.result.add_table(run.result.table_spec("images"));

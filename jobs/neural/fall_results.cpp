@@ -42,16 +42,17 @@ Schema falls_schema(bool has_windows_first) {
 FallTables::FallTables(engine::Result& result)
     : windows_(add_window_table(result)), events_(result.add_table(result.table_spec("event"))) {}
 
-void FallTables::add(Index recording, const nn::Findings& findings) {
+void FallTables::add(Index recording, const nn::Findings& findings, bool is_last_excerpt) {
   std::vector<double> starts;
   for (const auto& window : findings.windows)
     starts.push_back(static_cast<double>(window.start) / nn::samples_per_second);
   windows_.append(recording, std::vector(starts.size(), recording), starts, findings.probabilities);
+  counts_[0] += std::ssize(findings.windows);
+  if (!is_last_excerpt) return;
   for (const auto& event : findings.events) {
     events_.append(recording, std::array{recording}, std::array{event.start}, std::array{event.end},
                    std::array{event.probability});
   }
-  counts_[0] += std::ssize(findings.windows);
   counts_[1] += std::ssize(findings.events);
   counts_[2] += findings.dismissed_events;
 }

@@ -18,7 +18,8 @@ class FallTables {
   /// Also adds /classes.
   explicit FallTables(engine::Result& result);
 
-  void add(Index recording, const nn::Findings& findings);
+  /// The events of a recording in excerpts are added with the last of them.
+  void add(Index recording, const nn::Findings& findings, bool is_last_excerpt = true);
   /// Collective. The summary's `windows`, `events` and `dismissed_events`.
   Json totals(Team& team) const;
 

@@ -40,21 +40,19 @@ Json run_falls(Run& run, const FallsOptions& options) {
   const auto workspace = detector.take_memory(run.context.budget());
   FallTables tables(run.result);
   nn::FallTally tally;
-  double network_seconds = 0;
-  // Enough windows to fill the device, and few enough that the next batch is read meanwhile.
-  const auto limits = engine::Device::is_gpu() ? engine::Load{1024, 256 * mebibyte}
-                                               : engine::Load{Index{16} * run.context.threads(), 16 * mebibyte};
+  const engine::Load limits{engine::Device::is_gpu() ? 1024 : Index{16} * run.context.threads(),
+                            nn::FallDetector::best_batch_samples() * RecordingReader::bytes_per_sample};
+  reader.cut_into_excerpts(model.shape.window);
   reader.stream(limits, [&](std::span<const Index> numbers, const std::vector<nn::Recording>& recordings) {
-    const Stopwatch network;
     const auto findings = detector.detect(recordings, options.rule);
-    network_seconds += network.seconds();
     for (std::size_t i = 0; i < numbers.size(); ++i) {
-      tables.add(numbers[i], findings[i]);
+      tables.add(numbers[i], findings[i], !recordings[i].own_end);
       if (!options.labels.empty()) tally.add(recordings[i], findings[i]);
     }
   });
 
   team.sum(tally.values());
+  double network_seconds = detector.network_seconds;
   team.max(std::span(&network_seconds, 1));
   auto summary = reader.record(run.result);
   summary.update(tables.totals(team));

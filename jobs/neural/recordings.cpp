@@ -7,14 +7,101 @@
 
 #include "base/text.hpp"
 #include "io/recordings/gravity.hpp"
+#include "io/recordings/text_pieces.hpp"
+#include "nn/resampler.hpp"
 
 namespace tessera {
 namespace {
 
-/// While it is read, a text takes a few times its size.
-Index bytes_to_read(const io::RecordingSource& source) { return 4 * std::max<Index>(0, stamp_of(source.path).bytes); }
+/// While it is read, a piece of text takes a few times its size.
+Index bytes_to_read(const io::RecordingSource& source) {
+  return 4 * std::clamp<Index>(stamp_of(source.path).bytes, 0, io::TextPieces::piece_bytes);
+}
+
+/// The gaps of one recording, whose excerpts come in order.
+class GapAccount {
+ public:
+  void add(const nn::Recording& excerpt) {
+    for (const auto& gap : nn::find_gaps(excerpt)) {
+      samples += gap.samples;
+      if (!named_.empty() && named_.back().start + named_.back().samples == gap.start) {
+        named_.back().samples += gap.samples;
+        continue;
+      }
+      keep_longest();
+      named_.push_back(gap);
+      ++count;
+    }
+  }
+
+  std::string describe() {
+    keep_longest();
+    const auto seconds = [](Index count) { return static_cast<double>(count) / nn::samples_per_second; };
+    std::vector<std::string> parts;
+    for (const auto& gap : named_)
+      parts.push_back(fmt::format("{:.2f} s from {:.2f} s", seconds(gap.samples), seconds(gap.start)));
+    if (count > max_named)
+      parts.push_back(fmt::format("and {} more, {:.2f} s in all", count - max_named, seconds(samples)));
+    return fmt::format("has {}, where no fall can be found: {}", count == 1 ? "a gap" : "gaps", fmt::join(parts, ", "));
+  }
+
+  Index count = 0;
+  Index samples = 0;
+
+ private:
+  static constexpr Index max_named = 3;
+
+  void keep_longest() {
+    std::ranges::stable_sort(named_, std::greater{}, &nn::Gap::samples);
+    if (std::ssize(named_) > max_named) named_.pop_back();
+  }
+
+  std::vector<nn::Gap> named_;  ///< the longest, and then the latest
+};
 
 }  // namespace
+
+/// A file that is being read and resampled.
+class RecordingReader::OpenRecording {
+ public:
+  OpenRecording(RecordingReader& reader, Index number)
+      : reader_(reader),
+        number_(number),
+        pieces_(reader.sources[number].path, reader.sources[number].labels, reader.options_) {}
+
+  /// Appends samples until `recording` has `count`. Returns whether more follow.
+  bool extend(nn::Recording& recording, Index count) {
+    while (!resampler_ || (resampler_->is_used_up() && !pieces_.is_done()) ||
+           (!resampler_->is_used_up() && recording.samples() < count)) {
+      if (!resampler_ || resampler_->is_used_up()) read_piece();
+      resampler_->extend(recording, count);
+    }
+    return !resampler_->is_used_up();
+  }
+
+ private:
+  void read_piece() {
+    const auto piece = pieces_.next();
+    if (!resampler_) {
+      reader_.check_gravity(number_, piece);
+      resampler_.emplace(piece.step);
+    }
+    with_prefix(reader_.sources[number_].path,
+                [&] { resampler_->add(piece.times, piece.accelerations, piece.labels, pieces_.is_done()); });
+    for (const auto& warning : piece.warnings) reader_.skipped_.warn(number_, warning);
+  }
+
+  RecordingReader& reader_;
+  Index number_;
+  io::RecordingPieces pieces_;
+  std::optional<nn::Resampler> resampler_;
+};
+
+struct RecordingReader::Item {
+  nn::Recording recording{};
+  std::shared_ptr<OpenRecording> rest{};  ///< none once all is read
+  GapAccount gaps{};
+};
 
 void declare_event_rule(Fields& fields, nn::EventRule& rule) {
   fields.add("stride", rule.stride, "Samples at 100 Hz from one window to the next",
@@ -69,76 +156,83 @@ void RecordingReader::check_gravity(Index number, const io::RecordingFile& file)
   throw InputError(found + "; name columns that include gravity with --columns, or give --units-per-g");
 }
 
-void RecordingReader::name_gaps(Index number, const nn::Recording& recording) {
-  constexpr std::size_t max_named = 3;
-  auto gaps = nn::find_gaps(recording);
-  if (gaps.empty()) return;
-  Index missing = 0;
-  for (const auto& gap : gaps) missing += gap.samples;
-  gaps_ += std::ssize(gaps);
-  gap_samples_ += missing;
-  const auto seconds = [](Index samples) { return static_cast<double>(samples) / nn::samples_per_second; };
-  std::ranges::stable_sort(gaps, std::greater{}, &nn::Gap::samples);
-  std::vector<std::string> named;
-  for (const auto& gap : std::span(gaps).first(std::min(gaps.size(), max_named)))
-    named.push_back(fmt::format("{:.2f} s from {:.2f} s", seconds(gap.samples), seconds(gap.start)));
-  if (gaps.size() > max_named)
-    named.push_back(fmt::format("and {} more, {:.2f} s in all", gaps.size() - max_named, seconds(missing)));
-  skipped_.warn(number, fmt::format("{}: has {}, where no fall can be found: {}", sources[number].path.string(),
-                                    gaps.size() == 1 ? "a gap" : "gaps", fmt::join(named, ", ")));
-}
-
-void RecordingReader::resample(Index number, Item& item) {
-  const auto& file = *item.file;
-  item.recording = with_prefix(sources[number].path,
-                               [&] { return nn::resample(file.times, file.step, file.accelerations, file.labels); });
+void RecordingReader::finish(Index number, Item& item) {
+  item.rest.reset();
   bytes_ += stamp_of(sources[number].path).bytes;
-  for (const auto& warning : file.warnings) skipped_.warn(number, warning);
-  name_gaps(number, item.recording);
-  item.file.reset();
+  item.gaps.add(item.recording);
+  gaps_ += item.gaps.count;
+  gap_samples_ += item.gaps.samples;
+  if (item.gaps.count > 0) skipped_.warn(number, sources[number].path.string() + ": " + item.gaps.describe());
 }
 
-RecordingReader::Item RecordingReader::read(Index number, Index max_bytes) {
-  const auto& source = sources[number];
-  Item item{.file = io::read_recording(source.path, source.labels, options_)};
-  check_gravity(number, *item.file);
-  // Past the limit, `resample` has the better advice.
-  if (const double samples = item.file->times.back() * nn::samples_per_second; samples <= nn::max_samples)
-    item.bytes = bytes_per_sample * std::llround(samples);
-  if (item.bytes > max_bytes) {
-    throw InputError(fmt::format("{}: needs {}, but --memory leaves {}; give more, or split the recording",
-                                 source.path.string(), format_bytes(static_cast<double>(item.bytes)),
-                                 format_bytes(static_cast<double>(max_bytes))));
-  }
+RecordingReader::Item RecordingReader::read(Index number, Index max_samples) {
+  Item item{.rest = std::make_shared<OpenRecording>(*this, number)};
   // Gaps are filled, so a few rows may span more samples than the reader has room for. Those wait for their batch.
-  if (item.bytes <= bytes_to_read(source)) resample(number, item);
+  const Index room = std::min(max_samples, bytes_to_read(sources[number]) / bytes_per_sample);
+  if (!item.rest->extend(item.recording, room)) finish(number, item);
   return item;
 }
 
-void RecordingReader::stream(engine::Load limits,
-                             const std::function<void(std::span<const Index>, std::vector<nn::Recording>&)>& stage) {
+bool RecordingReader::read_rest(Index number, Item& item, Index max_samples, const std::function<void()>& on_excerpt) {
+  auto& recording = item.recording;
+  for (bool has_more = true; has_more;) {
+    context_.stop().throw_if_set();
+    has_more = false;
+    const bool is_good = skipped_.attempt(number, [&] {
+      has_more = item.rest->extend(recording, max_samples);
+      if (!has_more || window_) return;
+      throw InputError(fmt::format("{}: needs more than the {} that --memory leaves; give more, or split the recording",
+                                   sources[number].path.string(),
+                                   format_bytes(static_cast<double>(max_samples * bytes_per_sample))));
+    });
+    if (!is_good && recording.own_start == 0) return false;
+    if (!has_more) break;
+    recording.own_end = recording.first_sample + recording.samples() - window_.value_or(0) - nn::samples_after_window;
+    item.gaps.add(recording);
+    on_excerpt();
+    recording.move_on(nn::samples_before_window);
+  }
+  finish(number, item);
+  return true;
+}
+
+void RecordingReader::stream(engine::Load limits, const Stage& stage) {
   auto& team = context_.team();
   std::vector<engine::Group> groups;
   for (std::size_t i = 0; team.is_first() && i < sources.size(); ++i)
-    groups.push_back({.cost = bytes_to_read(sources[i])});
-  const Index max_bytes = context_.budget().left(engine::Pool::host);
+    groups.push_back({.cost = stamp_of(sources[i].path).bytes});
+  Index max_samples = context_.budget().left(engine::Pool::host) / bytes_per_sample;
+  if (window_) {
+    constexpr Index excerpt_samples = Index{1} << 18;
+    const Index overlap = nn::samples_before_window + *window_ + nn::samples_after_window;
+    max_samples = std::clamp(max_samples / 4, 2 * overlap, excerpt_samples);
+  }
   const engine::Source<Item> source{.reading = {.label = "recordings",
                                                 .own = engine::deal(team, groups),
                                                 .skipped = &skipped_,
                                                 .name = [&](Index number) { return sources[number].path.string(); },
                                                 .bytes = [&](Index number) { return bytes_to_read(sources[number]); }},
-                                    .read = [&](Index number) { return read(number, max_bytes); },
+                                    .read = [&](Index number) { return read(number, max_samples); },
                                     .load =
-                                        [](const Item& item) {
-                                          return engine::Load{1, item.bytes};
+                                        [&](const Item& item) {
+                                          return engine::Load{1, item.rest
+                                                                     ? 4 * io::TextPieces::piece_bytes
+                                                                     : bytes_per_sample * item.recording.samples()};
                                         }};
   engine::stream(context_, source, limits, [&](engine::Batch<Item>& batch) {
     std::vector<Index> numbers;
     std::vector<nn::Recording> recordings;
-    for (auto& [number, item] : batch) {
-      if (item.file && !skipped_.attempt(number, [this, number = number, &item = item] { resample(number, item); }))
-        continue;
-      numbers.push_back(number);
+    for (auto& numbered : batch) {
+      auto& item = numbered.item;
+      const auto run_excerpt = [&] {
+        numbers.push_back(numbered.number);
+        recordings.push_back(item.recording);
+        stage(numbers, recordings);
+        numbers.clear();
+        recordings.clear();
+      };
+      if (item.rest && !read_rest(numbered.number, item, max_samples, run_excerpt)) continue;
+      numbers.push_back(numbered.number);
       recordings.push_back(std::move(item.recording));
     }
     stage(numbers, recordings);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -21,16 +22,21 @@ void check_reading(const io::RecordingOptions& options);
 /// A task's recordings, as a source for `engine::stream`. It keeps account of those that are bad or doubtful.
 class RecordingReader {
  public:
+  using Stage = std::function<void(std::span<const Index> numbers, std::vector<nn::Recording>&)>;
+
   /// A sample is kept in its recording, in the signal of a batch, and on the device.
   static constexpr Index bytes_per_sample = 48;
 
   RecordingReader(engine::Context& context, std::vector<io::RecordingSource> sources,
                   const io::RecordingOptions& options);
 
+  /// Lets `stream` give a long recording as excerpts for windows of that length, so that memory does not grow with it.
+  /// If a fault comes to light after the first excerpt, the recording ends there, and is listed as skipped.
+  void cut_into_excerpts(Index window) { window_ = window; }
+
   /// Collective. Deals the recordings by their size, and calls `stage` for batches of this rank's, at the network's
   /// rate. One that is bad or too long for the memory is skipped.
-  void stream(engine::Load limits,
-              const std::function<void(std::span<const Index> numbers, std::vector<nn::Recording>&)>& stage);
+  void stream(engine::Load limits, const Stage& stage);
 
   /// Collective. Adds /recordings and /skipped, and returns the summary's `recordings`, `failed_items`, `input_bytes`,
   /// `gaps`, `gap_seconds` and `warnings`. If none could be read, throws the first one's error.
@@ -39,19 +45,18 @@ class RecordingReader {
   const std::vector<io::RecordingSource> sources;
 
  private:
-  struct Item {
-    Index bytes = 0;                          ///< once it is resampled
-    std::optional<io::RecordingFile> file{};  ///< until then
-    nn::Recording recording{};
-  };
+  class OpenRecording;
+  struct Item;
 
-  Item read(Index number, Index max_bytes);
-  void resample(Index number, Item& item);
+  Item read(Index number, Index max_samples);
+  /// Reads the rest of an item. Returns false if it was skipped whole.
+  bool read_rest(Index number, Item& item, Index max_samples, const std::function<void()>& on_excerpt);
   void check_gravity(Index number, const io::RecordingFile& file);
-  void name_gaps(Index number, const nn::Recording& recording);
+  void finish(Index number, Item& item);
 
   engine::Context& context_;
   io::RecordingOptions options_;
+  std::optional<Index> window_;
   engine::Lease list_memory_;
   engine::SkippedItems skipped_;
   std::atomic<Index> bytes_ = 0;

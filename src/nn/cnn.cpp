@@ -27,11 +27,13 @@ Index Cnn::training_bytes() const {
   return 12 * (shape_.values_at(0) + shape_.values_at(1) + shape_.values_at(2) + shape_.values_at(3));
 }
 
-Index Cnn::best_batch() const { return engine::Device::is_gpu() ? 1024 : Index{64} * layers_.device.threads(); }
+Index Cnn::best_batch() const { return engine::Device::is_gpu() ? 4096 : Index{64} * layers_.device.threads(); }
+
+// A core's image stays in its own cache from layer to layer, but the hidden layer's weights must serve many.
+Index Cnn::best_chunk() const { return engine::Device::is_gpu() ? 512 : layers_.device.threads(); }
 
 Index Cnn::best_bytes() const {
-  const Index maps = engine::Device::is_gpu() ? best_batch() : layers_.device.threads();
-  return bytes_of<float>(maps * (shape_.values_at(0) + shape_.values_at(1) + shape_.values_at(2)) +
+  return bytes_of<float>(best_chunk() * (shape_.values_at(0) + shape_.values_at(1) + shape_.values_at(2)) +
                          best_batch() * (shape_.values_at(3) + shape_.hidden));
 }
 
@@ -54,15 +56,18 @@ std::array<Convolution, 3> Cnn::convolutions(std::span<const float> weights, Ind
 
 std::vector<float> Cnn::hidden(std::span<const float> weights, std::span<const std::uint8_t> images,
                                Index memory_bytes) {
-  auto& device = layers_.device;
   const Index pixels = shape_.values_at(0);
-  const Index count = std::ssize(images) / pixels;
+  const auto fetch = [&](Index first, Index count) { return images.subspan(first * pixels, count * pixels); };
+  return hidden(weights, std::ssize(images) / pixels, fetch, memory_bytes);
+}
+
+std::vector<float> Cnn::hidden(std::span<const float> weights, Index count, const Fetch& fetch, Index memory_bytes) {
+  auto& device = layers_.device;
   const auto fitting = [&](Index best) {
     return std::max<Index>(1, best * std::min(memory_bytes, best_bytes()) / best_bytes());
   };
   const Index batch = fitting(best_batch());
-  // A core's image stays in its own cache from layer to layer, but the hidden layer's weights must serve many.
-  const Index chunk = engine::Device::is_gpu() ? batch : fitting(device.threads());
+  const Index chunk = fitting(best_chunk());
   const auto& layer = packing_.layers[hidden_layer];
   hidden_.reserve(count * shape_.hidden);
   for (Index first = 0; first < count; first += batch) {
@@ -70,8 +75,7 @@ std::vector<float> Cnn::hidden(std::span<const float> weights, std::span<const s
     float* const features = at_least(maps_[3], in_batch * layer.inputs).data();
     for (Index done = 0; done < in_batch; done += chunk) {
       const Index in_chunk = std::min(chunk, in_batch - done);
-      normalise(device, images.subspan((first + done) * pixels, in_chunk * pixels), shape_,
-                at_least(maps_[0], in_chunk * pixels));
+      normalise(device, fetch(first + done, in_chunk), shape_, at_least(maps_[0], in_chunk * shape_.values_at(0)));
       convolutions(weights, in_chunk, features + done * layer.inputs, false);
     }
     rectify(device, layers_.forward(layer, weights, features, in_batch, hidden_.data() + first * shape_.hidden),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "nn/kernels/augment.hpp"
 #include "nn/kernels/convolution.hpp"
 #include "nn/layers.hpp"
@@ -18,6 +20,9 @@ class Cnn {
   /// (image, unit) of the hidden layer, after its ReLU and before any dropout. Takes as many images at a time as
   /// `memory_bytes` allow.
   std::vector<float> hidden(std::span<const float> weights, std::span<const std::uint8_t> images, Index memory_bytes);
+  /// The same for `count` images, of which `fetch` brings a few at a time to the device while the last few run.
+  using Fetch = std::function<std::span<const std::uint8_t>(Index first, Index count)>;
+  std::vector<float> hidden(std::span<const float> weights, Index count, const Fetch& fetch, Index memory_bytes);
   /// The batch with which `hidden` is fastest, and what it then takes.
   [[nodiscard]] Index best_batch() const;
   [[nodiscard]] Index best_bytes() const;
@@ -31,6 +36,8 @@ class Cnn {
   [[nodiscard]] Index training_bytes() const;
 
  private:
+  /// The images that go through the convolutions together.
+  [[nodiscard]] Index best_chunk() const;
   /// From `maps_[0]`, through the other maps, into `features`.
   std::array<Convolution, 3> convolutions(std::span<const float> weights, Index images, float* features, bool trains);
 

@@ -27,13 +27,25 @@ CnnInput ImageClassifier::input_of(const Image& image) const {
   return input;
 }
 
+std::vector<float> ImageClassifier::hidden(std::span<const CnnInput> inputs) {
+  const Index pixels = model_.network.shape.values_at(0);
+  const auto all = at_least(pixels_, std::ssize(inputs) * pixels);
+  const auto fetch = [&](Index first, Index count) {
+    std::vector<Stager::Part> parts;
+    for (const auto& input : inputs.subspan(first, count)) parts.push_back(std::as_bytes(std::span(input.pixels)));
+    // A GPU may still be reading the last few, whereas cores find the same place in their cache.
+    const auto own = all.subspan(engine::Device::is_gpu() ? first * pixels : 0, count * pixels);
+    stager_.upload(device_, parts, own.data());
+    return own;
+  };
+  return cnn_.hidden(weights_.span(), std::ssize(inputs), fetch, workspace_bytes_);
+}
+
 std::vector<Prediction> ImageClassifier::classify(std::span<const CnnInput> inputs, double& network_seconds) {
-  joined_.clear();
-  for (const auto& input : inputs) joined_.insert(joined_.end(), input.pixels.begin(), input.pixels.end());
   const Stopwatch network;
-  const auto hidden = cnn_.hidden(weights_.span(), uploaded(device_, pixels_, joined_), workspace_bytes_);
+  const auto units = hidden(inputs);
   network_seconds += network.seconds();
-  auto predictions = head_->predict(hidden, device_.threads());
+  auto predictions = head_->predict(units, device_.threads());
   for (std::size_t i = 0; i < inputs.size(); ++i)
     predictions[i].is_featureless = is_featureless(model_, predictions[i].best, inputs[i].texture);
   return predictions;

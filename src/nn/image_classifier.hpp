@@ -8,6 +8,7 @@
 #include "engine/context.hpp"
 #include "nn/cnn.hpp"
 #include "nn/open_set.hpp"
+#include "nn/stager.hpp"
 
 namespace tessera::nn {
 
@@ -31,6 +32,8 @@ class ImageClassifier {
 
   /// Any thread may call this.
   [[nodiscard]] CnnInput input_of(const Image& image) const;
+  /// (image, unit) of the hidden layer.
+  std::vector<float> hidden(std::span<const CnnInput> inputs);
   /// Adds the time of the network, without its last layer, to `network_seconds`.
   std::vector<Prediction> classify(std::span<const CnnInput> inputs, double& network_seconds);
 
@@ -40,7 +43,7 @@ class ImageClassifier {
   Classifier model_{CnnModel({.classes = 1, .side = min_side, .hidden = 1})};
   std::optional<OpenSetHead> head_;
   Index workspace_bytes_ = 0;
-  std::vector<std::uint8_t> joined_;
+  Stager stager_;
   engine::Buffer<float> weights_{"nn::weights"};
   engine::Buffer<std::uint8_t> pixels_{"nn::images"};
 };

@@ -24,8 +24,8 @@ LstmModel Lstm::unpack(std::span<const float> packed) const {
 Index Lstm::training_bytes() const { return bytes_of<float>(shape_.window * units_ * (6 * shape_.layers + 2)); }
 
 Index Lstm::best_bytes() const {
-  // A core's block stays in its own cache from layer to layer.
-  const Index windows = engine::Device::is_gpu() ? Index{1} << 17 : Index{lstm_block} * layers_.device.threads();
+  // A core's few blocks stay in its caches from layer to layer.
+  const Index windows = engine::Device::is_gpu() ? Index{1} << 17 : Index{4} * lstm_block * layers_.device.threads();
   return bytes_of<float>(2 * windows * shape_.window * units_);
 }
 

@@ -58,6 +58,7 @@ bool take_posture(const Recording& recording, Index farthest, Index nearest, std
 
 WindowContext context_of(const Recording& recording, Index start, Index length) {
   WindowContext context;
+  start -= recording.first_sample;
   const Index last = start + length - 1;
   context.window.assign(recording.signal.begin() + start * axes, recording.signal.begin() + (last + 1) * axes);
   take_posture(recording, start - lead_samples - posture_samples, last, context.before);

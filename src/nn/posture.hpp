@@ -13,6 +13,9 @@ namespace tessera::nn {
 constexpr Index posture_samples = 100;
 constexpr Index lead_samples = 50;
 constexpr Index settling_samples = 100;
+/// How far a window's postures reach beyond it.
+constexpr Index samples_before_window = lead_samples + posture_samples;
+constexpr Index samples_after_window = settling_samples + posture_samples;
 
 /// The (sample, axis) values of a window and of the postures around it.
 struct WindowContext {

@@ -105,8 +105,8 @@ TEST_F(Falls, WarnsOfOtherUnitsAndSkipsWhatItCannotRead) {
 TEST_F(Falls, KeepsToItsMemory) {
   const auto day_later = write("paused.csv", clean + "86400,0,1,0,0\n");
   const auto finished = run({write("good.csv", clean), day_later, "--memory", "64M"});
-  EXPECT_EQ(finished.code, 3);
-  EXPECT_THAT(finished.err, HasSubstr("paused.csv: needs 415 MB"));
+  EXPECT_EQ(finished.code, 0) << "held whole, the day would take 415 MB";
+  EXPECT_THAT(finished.err, HasSubstr("paused.csv: has a gap"));
   EXPECT_THAT(run({at("good.csv"), "--memory", "60K"}).err, HasSubstr("good.csv: needs"));
 
   const auto training = tessera(falls_training() + Words{"--memory", "300K", "-o", at("other.h5")}, 2);

@@ -90,7 +90,6 @@ class Falls(WithKit, WithFallModel):
 @needs_data
 class RealFalls(WithKit):
     def test_a_jog_and_a_fall_give_the_hosts_probabilities(self):
-        """The jog is so hard that 15 s of it show no steady gravity, and so its unit is given."""
         self.succeed("falls-train", DATA / "falls/sample", "-o", "model.h5")
         with tarfile.open(DATA / "falls/jogging.tar.xz") as archive:
             member = next(one for one in archive if one.isfile() and "SisFall_dataset" in one.name)
@@ -100,7 +99,7 @@ class RealFalls(WithKit):
         for name, lines in [("jog.txt", jog[:3000]), ("fall.txt", fall[:3000])]:
             (self.folder / name).write_text("\n".join(lines))
             signals.append(np.loadtxt(lines, delimiter=",", usecols=range(3)).reshape(-1, 2, 3).mean(axis=1) / 256)
-        self.succeed("falls", "jog.txt", "fall.txt", "--units-per-g", 256, "--model", "model.h5", "-o", "found.h5")
+        self.succeed("falls", "jog.txt", "fall.txt", "--model", "model.h5", "-o", "found.h5")
         program = kits.link_driver(self.export("model.h5"), kits.FALLS_DRIVER, "cortex-m4")
         probabilities, events = kits.detect_falls(program, signals)
         with h5py.File(self.folder / "found.h5") as host:

@@ -1,10 +1,12 @@
 """`falls` gives one answer however the sensor is worn, and however a logger saved its table."""
 
+import tarfile
 import unittest
 from datetime import UTC, datetime, timedelta, timezone
 from itertools import permutations, product
 
 import numpy as np
+from runs import DATA, needs_data
 from scipy.spatial.transform import Rotation
 from wearers import STANDARD_GRAVITY, TIMES, WithFallModel, table, wearer
 
@@ -171,6 +173,66 @@ class Tables(WithFallModel):
         self.assertRegex(self.refused(units.encode("cp1252")), "line 3: .* is not UTF-8")
         self.assertRegex(self.refused(table("t (µs),x,y,z", 1e6 * TIMES, *FALL.T).encode("cp1252")), "line 1: .*UTF-8")
         self.check(table("Müller's walk\ntime,x,y,z,T (°C)", TIMES, *FALL.T, ["été"] * 1000).encode("cp1252"))
+
+
+class LongRecordings(WithFallModel):
+    """A text is read 4 MiB at a time, and a small --memory makes the excerpts short."""
+
+    REPEATS = 60
+
+    def long_table(self, times, headings="time,x,y,z,label,note"):
+        signal, labels = wearer(99)
+        columns = [np.tile(column, self.REPEATS) for column in [*(STANDARD_GRAVITY * signal.T), labels]]
+        return table(headings, times, *columns, ['"a note of two lines,\n' + 100 * "." + '"'] * len(times))
+
+    def test_pieces_and_excerpts_leave_no_seam(self):
+        seconds = np.arange(self.REPEATS * len(TIMES)) / 100
+        whole = self.find(self.write("one.csv", FALL))["windows/probability"]
+        # The second of the three pieces passes midnight, and the first shows only one date.
+        for form in ["%H:%M:%S.%f", "%d/%m/%Y %H:%M:%S.%f"]:
+            times = clock(datetime(2024, 2, 1, 23, 54), lambda time, form=form: time.strftime(form), seconds)
+            (self.folder / "long.csv").write_text(self.long_table(times))
+            self.assertGreater((self.folder / "long.csv").stat().st_size, 8 << 20)
+            found = self.find("long.csv", "--labels", ".", "--memory", "20M")
+            self.assertEqual((found["warnings"], found["falls"], found["falls_caught"]), ([], 60, 60))
+            np.testing.assert_allclose(found["windows/start"], np.arange(found["windows"]) / 4)
+            for first in range(0, found["windows"], 40):
+                np.testing.assert_allclose(found["windows/probability"][first : first + len(whole)], whole, atol=1e-4)
+
+    def test_the_length_of_excerpts_changes_nothing(self):
+        times = np.concatenate([TIMES + 10 * i + 900 * (i // 2) for i in range(8)])
+        signal, labels = wearer(99)
+        (self.folder / "gaps.csv").write_text(
+            table("time,x,y,z,label", times, *np.tile(signal.T, 8), np.tile(labels, 8))
+        )
+        short, long = (self.find("gaps.csv", "--labels", ".", "--stride", 7, "--memory", size) for size in ["2M", "1G"])
+        self.assertEqual((short["gaps"], short["gap_seconds"], short["falls_caught"]), (3, 2700, 8))
+        for name in [*(own for own in long if "/" in own), "warnings", "confusion", "dismissed_events"]:
+            np.testing.assert_array_equal(short[name], long[name], name)
+
+    def test_a_late_fault_is_named_by_its_line(self):
+        text = self.long_table(np.arange(self.REPEATS * len(TIMES)) / 100)
+        (self.folder / "bad.csv").write_text(text.replace("\n590,", "\n590,x"))
+        refusal = self.refusal("falls", "bad.csv", "--model", "model.h5", "-o", "bad.h5")
+        self.assertIn(f"line {2 + 2 * 59000}: column 2", refusal)
+
+    def test_gravity_is_sought_beyond_a_long_silence(self):
+        signal = np.vstack([np.zeros((45_000, 3)), STANDARD_GRAVITY * FALL])
+        notes = [100 * "."] * len(signal)
+        (self.folder / "late.csv").write_text(table("time,x,y,z,note", np.arange(len(signal)) / 100, *signal.T, notes))
+        whole = self.find(self.write("one.csv", FALL))["windows/probability"]
+        np.testing.assert_allclose(self.find("late.csv")["windows/probability"][-len(whole) :], whole, atol=1e-4)
+
+    @needs_data
+    def test_every_few_seconds_of_hard_jogging_show_gravity(self):
+        with tarfile.open(DATA / "falls/jogging.tar.xz") as archive:
+            jogs = [archive.extractfile(one).readlines() for one in archive if one.isfile() and "dataset" in one.name]
+        (self.folder / "clips").mkdir()
+        for number, lines in enumerate(jogs):
+            for first, rows in product(range(0, 20_000, 5000), [600, 3000]):
+                (self.folder / f"clips/{number}-{first}-{rows}.txt").write_bytes(b"".join(lines[first : first + rows]))
+        found = self.find("clips")
+        self.assertEqual((found["recordings"], found["failed_items"], found["warnings"]), (21 * 8, 0, []))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@
 #include "nn/events.hpp"
 #include "nn/open_set_tally.hpp"
 #include "nn/posture.hpp"
+#include "nn/resampler.hpp"
 #include "nn/trainer.hpp"
 #include "tests/support/folder.hpp"
 
@@ -31,9 +32,17 @@ TEST(Windows, TakeTheClassThatFillsATenth) {
 
 TEST(Resampling, AveragesAFasterRecordingAndInterpolatesASlowerOne) {
   const std::vector<float> values = {0, 0, 0, 2, 0, 0, 4, 0, 0, 8, 0, 0};
-  EXPECT_THAT(nn::resample(std::array{0.0, 0.005, 0.01, 0.015}, 0.005, values, {}).signal,
-              ElementsAre(1, 0, 0, 6, 0, 0));
-  const auto slower = nn::resample(std::array{0.0, 0.02, 0.04, 0.06}, 0.02, values, {}).signal;
+  const auto resampled = [&](double step) {
+    nn::Resampler resampler(step);
+    nn::Recording recording;
+    for (int row = 0; row < 4; ++row) {
+      resampler.add(std::array{row * step}, std::span(values).subspan(3L * row, 3), {}, row == 3);
+      resampler.extend(recording, 100);
+    }
+    return recording.signal;
+  };
+  EXPECT_THAT(resampled(0.005), ElementsAre(1, 0, 0, 6, 0, 0));
+  const auto slower = resampled(0.02);
   EXPECT_THAT((std::array{slower[3], slower[9], slower[15], slower[18]}), ElementsAre(1, 3, 6, 8));
 }
 

@@ -2,6 +2,10 @@
 
 #include "nn/kernels/cells.hpp"
 
+#ifdef KOKKOS_ENABLE_CUDA
+#include "nn/kernels/convolution_cuda.inl"
+#endif
+
 namespace tessera::nn {
 namespace portable {
 
@@ -152,8 +156,13 @@ void input_gradients(const engine::Exec& exec, const Convolution& layer, View<co
 }  // namespace portable
 
 void convolve(engine::Device& device, const Convolution& layer) {
-  const engine::TwinRegion region(device, "nn::convolve");
-  if (engine::runs_simd_twin(device)) return simd::convolve(layer, device.threads());
+  const bool infers_from_channels = layer.depth == channels && layer.winners == nullptr;
+  const engine::TwinRegion region(device, infers_from_channels ? "nn::convolve_in_inference" : "nn::convolve");
+#ifdef KOKKOS_ENABLE_CUDA
+  if (tensor::suits(device, layer)) return tensor::convolve(engine::exec_of(device), layer);
+#endif
+  if (engine::runs_simd_twin(device))
+    return (infers_from_channels ? winograd::convolve : simd::convolve)(layer, device.threads());
   if (layer.depth == colours) return portable::convolve<colours>(engine::exec_of(device), layer);
   (layer.depth == 1 ? portable::convolve<1> : portable::convolve<channels>)(engine::exec_of(device), layer);
 }

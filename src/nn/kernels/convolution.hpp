@@ -43,10 +43,16 @@ void input_gradients(engine::Device& device, const Convolution& layer, std::span
                      std::span<const float> by_channel, std::span<float> of_inputs);
 
 namespace simd {
+/// An input of `channels` needs `winners`.
 void convolve(const Convolution& layer, int threads);
 void weight_gradients(const Convolution& layer, std::span<const float> of_outputs, std::span<float> parts, int threads);
 void input_gradients(const Convolution& layer, std::span<const float> of_outputs, std::span<const float> by_channel,
                      std::span<float> of_inputs, int threads);
 }  // namespace simd
+
+namespace winograd {
+/// For an input of `channels`, and no `winners`.
+void convolve(const Convolution& layer, int threads);
+}  // namespace winograd
 
 }  // namespace tessera::nn

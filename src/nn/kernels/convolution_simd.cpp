@@ -72,11 +72,37 @@ void convolve_row(const Convolution& layer, Index row) {
   }
 }
 
+/// Inference on a grey image, whose nine weights stay in registers for a whole row.
+void convolve_grey_row(const Convolution& layer, Index row) {
+  const Index pooled = layer.pooled();
+  const Index side = layer.side;
+  const float* const inputs = layer.inputs + (row / pooled * side + 2 * (row % pooled)) * side;
+  float* const outputs = layer.outputs + row * pooled * channels;
+  for (Index channel = 0; channel < channels; channel += lanes) {
+    Vector weights[taps + 1];
+    for (Index tap = 0; tap <= taps; ++tap) weights[tap] = LoadU(d, layer.weights + tap * channels + channel);
+    for (Index x = 0; x < pooled; ++x) {
+      Vector sums[4] = {weights[taps], weights[taps], weights[taps], weights[taps]};
+#pragma GCC unroll 16
+      for (Index pixel = 0; pixel < 16; ++pixel) {
+        const Vector input = Set(d, inputs[pixel / 4 * side + 2 * x + pixel % 4]);
+#pragma GCC unroll 4
+        for (Index place = 0; place < 4; ++place) {
+          const Index ky = pixel / 4 - place / 2;
+          const Index kx = pixel % 4 - place % 2;
+          if (ky >= 0 && ky < 3 && kx >= 0 && kx < 3) sums[place] = MulAdd(input, weights[3 * ky + kx], sums[place]);
+        }
+      }
+      StoreU(Max(Max(Max(sums[0], sums[1]), Max(sums[2], sums[3])), Zero(d)), d, outputs + x * channels + channel);
+    }
+  }
+}
+
 void convolve_any_row(const Convolution& layer, Index row) {
   const bool trains = layer.winners != nullptr;
-  if (layer.depth == 1) return (trains ? convolve_row<1, true> : convolve_row<1, false>)(layer, row);
+  if (layer.depth == 1) return (trains ? convolve_row<1, true> : convolve_grey_row)(layer, row);
   if (layer.depth == colours) return (trains ? convolve_row<colours, true> : convolve_row<colours, false>)(layer, row);
-  (trains ? convolve_row<channels, true> : convolve_row<channels, false>)(layer, row);
+  convolve_row<channels, true>(layer, row);
 }
 
 /// For one plane of the images. They have too few for a run to vectorise, so all four places are computed and three

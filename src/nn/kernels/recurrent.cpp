@@ -3,6 +3,10 @@
 #include "nn/kernels/cells.hpp"
 #include "nn/model.hpp"
 
+#ifdef KOKKOS_ENABLE_CUDA
+#include "nn/kernels/recurrent_cuda.inl"
+#endif
+
 // A team takes a few windows through all their steps, with a thread for each unit. The windows' state stays in scratch
 // memory, and each weight that is loaded serves them all.
 
@@ -232,8 +236,11 @@ void gather(engine::Device& device, const Windows& windows, std::span<float> inp
 }
 
 void run_cell(engine::Device& device, const CellPass& pass) {
-  const engine::TwinRegion region(device, "nn::run_cell");
+  const engine::TwinRegion region(device, pass.gates == nullptr ? "nn::run_cell_in_inference" : "nn::run_cell");
   if (engine::runs_simd_twin(device)) return simd::run_cell(pass, device.threads());
+#ifdef KOKKOS_ENABLE_CUDA
+  if (tensor::suits(device, pass)) return tensor::run_cell(engine::exec_of(device), pass);
+#endif
   // Sixteen windows to a team save loads, where there are enough of them to fill a GPU and their state is small.
   const bool is_wide = pass.gates == nullptr && pass.units <= 64 && (engine::on_host || pass.windows >= 8192);
   (is_wide ? portable::run_cell<4> : portable::run_cell<1>)(engine::exec_of(device), pass);

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.hpp"
+
+namespace tessera::io {
+
+/// A long UTF-8 text, of which one piece of whole rows is in memory at a time.
+class TextPieces {
+ public:
+  static constexpr Index piece_bytes = 4 * mebibyte;
+
+  /// Reads the first piece. A file over `max_bytes`, or one that is not text, is refused.
+  TextPieces(Path path, Index max_bytes);
+  TextPieces(const TextPieces&) = delete;
+  TextPieces& operator=(const TextPieces&) = delete;
+
+  [[nodiscard]] const Path& path() const { return path_; }
+  /// As `split_rows` gives them. They last until `advance`.
+  [[nodiscard]] const std::vector<std::string_view>& rows() const { return rows_; }
+  /// The line of the file, from 1, on which one of `rows` starts.
+  [[nodiscard]] Index line_of(std::string_view row) const;
+
+  [[nodiscard]] bool is_last() const { return !file_ || read_bytes_ == file_bytes_; }
+  void advance();
+
+ private:
+  Path path_;
+  std::optional<File> file_;  ///< none if the text was read whole
+  Index file_bytes_;
+  Index read_bytes_ = 0;
+  std::string text_;
+  std::vector<std::string_view> rows_;
+  std::size_t used_bytes_ = 0;  ///< of `text_`; the rest belongs to the next piece
+  Index lines_before_ = 0;
+};
+
+}  // namespace tessera::io
