@@ -29,6 +29,11 @@ if(DLIB_INCLUDE_DIR AND DLIB_LIBRARY)
   add_dependencies(benchmarks dlib-shapes)
 endif()
 
+add_executable(tessera-inference-bench inference.cpp)
+target_link_libraries(tessera-inference-bench PRIVATE tessera_process)
+target_compile_options(tessera-inference-bench PRIVATE ${glue})
+add_dependencies(benchmarks tessera-inference-bench)
+
 add_library(region-timer MODULE region_timer.cpp)
 set_target_properties(region-timer PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 add_dependencies(benchmarks region-timer)

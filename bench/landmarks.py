@@ -2,11 +2,10 @@
 
 training     time and memory of landmarks-train on the 300-W training faces
 accuracy     both methods on the test sets; from worse boxes; on the colour originals
-peer         accuracy and speed beside dlib's shape predictor, which takes minutes to train; for a CPU build
+peer         accuracy beside dlib's shape predictor with its defaults, which takes a quarter of an hour to train
 detection    the photographs of dlib_faces
 tracking     the video, whole and with a gap; roll under turning, and yaw under mirroring
 expression   trains on one split of the expressions, and tests on the other
-speed        batches of faces in given boxes; the target is for a GPU
 """
 
 import csv
@@ -19,7 +18,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from statistics import median
 
 import cv2
 import h5py
@@ -29,11 +27,9 @@ from numpy.typing import NDArray
 
 FACES = DATA / "faces"
 BOX_COLUMNS = ["box_x0", "box_y0", "box_x1", "box_y1"]
-SHIPPED_DLIB_MODEL = Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
 
 MAX_ERROR = 4.5
-MIN_RATIO = 2
-MIN_GPU_RATE = 50_000
+DLIB_DEFAULT_OVERSAMPLING = 20
 
 Array = NDArray[np.float64]
 Words = Sequence[str | Path]
@@ -68,7 +64,6 @@ class Split:
 class Bench:
     programs: Path
     folder: Path
-    runs: int
 
     def unpack(self, pattern: str, name: str) -> Path:
         folder = self.folder / name
@@ -117,30 +112,34 @@ class Bench:
             }
             return {**summary, **arrays, **{name: column[()] for name, column in result["faces"].items()}}
 
-    def fit_boxes(self, split: Split, *flags: str | Path, times: int = 1) -> Figures:
+    def fit_boxes(self, split: Split, *flags: str | Path) -> Figures:
         rows = [
             f"{image.absolute()},{','.join(map(str, box))}\n"
             for image, box in zip(split.images, split.boxes, strict=True)
         ]
         (self.folder / "boxes.csv").write_text(f"name,{','.join(BOX_COLUMNS)}\n{''.join(rows)}")
-        (self.folder / "images.txt").write_text("".join(f"{image.absolute()}\n" for image in split.images) * times)
+        (self.folder / "images.txt").write_text("".join(f"{image.absolute()}\n" for image in split.images))
         return self.fit([self.folder / "images.txt"], "--boxes", self.folder / "boxes.csv", *flags)
 
     def error(self, split: Split, *flags: str) -> float:
         return error_percent(self.fit_boxes(split, *flags)["landmarks"], split.truth)
 
-    def dlib(self, verb: str, split: Split, model: Path, threads: int, times: int = 1) -> Figures:
+    def face_list(self, split: Split, times: int = 1) -> Path:
+        """As bench/landmarks/face_list.hpp reads it."""
         numbers = np.hstack([split.boxes - 1, split.truth.reshape(len(split.images), -1)])
         lines = [f"{image}\t{' '.join(map(str, row))}\n" for image, row in zip(split.images, numbers, strict=True)]
-        (self.folder / f"dlib-{verb}.txt").write_text("".join(lines) * times)
-        command: Words = [self.programs / "dlib-shapes", verb, self.folder / f"dlib-{verb}.txt", model, str(threads)]
-        return dict(json.loads(subprocess.check_output(command) or "{}"))
+        path = self.folder / f"faces-{len(lines)}x{times}.txt"
+        path.write_text("".join(lines) * times)
+        return path
 
-    @property
-    def dlib_model(self) -> Path:
-        if not (self.folder / "dlib.dat").exists():
-            self.dlib("train", self.split("train"), self.folder / "dlib.dat", cores())
-        return self.folder / "dlib.dat"
+    def dlib(self, *arguments: str | Path) -> Figures:
+        return dict(json.loads(subprocess.check_output([self.programs / "dlib-shapes", *arguments]) or "{}"))
+
+    def dlib_model(self, oversampling: int) -> Path:
+        path = self.folder / f"dlib-{oversampling}.dat"
+        if not path.exists():
+            self.dlib("train", self.face_list(self.split("train")), path, str(cores()), str(oversampling))
+        return path
 
 
 def training(bench: Bench) -> Figures:
@@ -208,30 +207,16 @@ def accuracy(bench: Bench) -> Figures:
 
 
 def beside_peer(bench: Bench) -> Figures:
-    """Neither time includes decoding."""
-    figures: Figures = {}
+    errors = {}
     for name in ["test", "test_hard"]:
         split = bench.split(name)
-        peer = bench.dlib("fit", split, bench.dlib_model, 1)
-        figures[name] = {
+        peer = bench.dlib("fit", bench.face_list(split), bench.dlib_model(DLIB_DEFAULT_OVERSAMPLING), "1")
+        errors[name] = {
             "drmf": bench.error(split),
             "dlib": error_percent(np.reshape(peer["points"], split.truth.shape), split.truth),
         }
-    test, times, ratios = bench.split("test"), 8, []
-    for threads in sorted({1, 2, cores()}):
-        rates: dict[str, list[float]] = {"drmf": [], "rlms": [], "dlib": [], "dlib_as_shipped": []}
-        with on_cores(threads):
-            for _ in range(bench.runs):
-                for method in ["drmf", "rlms"]:
-                    rates[method].append(bench.fit_boxes(test, "--method", method, times=times)["fits_per_second"])
-                for name, model in [("dlib", bench.dlib_model), ("dlib_as_shipped", SHIPPED_DLIB_MODEL)]:
-                    rates[name].append(
-                        times * len(test.images) / bench.dlib("fit", test, model, threads, times)["seconds"]
-                    )
-        rate = {name: round(median(values)) for name, values in rates.items()}
-        ratios.append(round(rate["drmf"] / rate["dlib"], 2))
-        figures[f"threads_{threads}"] = {"faces_per_second": rate, "ratio": ratios[-1]}
-    return {"dlib": peer["version"], **figures, "target": f"ratio >= {MIN_RATIO}", "met": min(ratios) >= MIN_RATIO}
+    met = all(own["drmf"] <= own["dlib"] for own in errors.values())
+    return {"dlib": peer["version"], **errors, "target": "drmf <= dlib", "met": met}
 
 
 def detection(bench: Bench) -> Figures:
@@ -284,7 +269,7 @@ def pose_changes(bench: Bench) -> Figures:
     return {
         name: {
             "mean": round(np.abs(miss).mean(), 2),
-            "most": round(np.abs(miss).max(), 2),
+            "max": round(np.abs(miss).max(), 2),
             "share_within": round(np.mean(np.abs(miss) <= limit), 3),
         }
         for name, (miss, limit) in misses.items()
@@ -313,9 +298,7 @@ def tracking(bench: Bench) -> Figures:
         "held_as_one_track": held,
         "frames_per_second": round(whole["faces_per_second"]),
         "jitter_px": {"smoothed": jitter(whole), "raw": jitter(raw)},
-        "most_lag_px": round(
-            float(np.linalg.norm(whole["landmarks"] - raw["landmarks"], axis=2).mean(axis=1).max()), 2
-        ),
+        "max_lag_px": round(float(np.linalg.norm(whole["landmarks"] - raw["landmarks"], axis=2).mean(axis=1).max()), 2),
         "faces_in_gap": in_gap,
         "frames_late": late,
         **pose,
@@ -356,25 +339,6 @@ def expression(bench: Bench) -> Figures:
     }
 
 
-def speed(bench: Bench) -> Figures:
-    test = bench.split("test")
-    on_gpu = bench.fit_boxes(test)["backend"] == "cuda"
-    figures: Figures = {}
-    for method in ["drmf", "rlms"]:
-        result = bench.fit_boxes(test, "--method", method, times=80 if on_gpu else 4)
-        figures[method] = {
-            "decoding_aside": round(result["fits_per_second"]),
-            "from_files": round(result["faces_per_second"]),
-        }
-    met = figures["drmf"]["decoding_aside"] >= MIN_GPU_RATE if on_gpu else None
-    return {
-        "device": result["device"],
-        **figures,
-        "target": f"drmf: {MIN_GPU_RATE} faces a second on a GPU, decoding aside",
-        "met": met,
-    }
-
-
 BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
     "training": training,
     "accuracy": accuracy,
@@ -382,18 +346,16 @@ BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
     "detection": detection,
     "tracking": tracking,
     "expression": expression,
-    "speed": speed,
 }
 
 
 def main() -> int:
     parser = argument_parser(__doc__, list(BENCHMARKS))
-    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--keep", action="store_true", help="work in --folder itself, and use the models left there")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
         folder = arguments.folder if arguments.keep and arguments.folder else Path(scratch)
-        bench = Bench(arguments.programs, folder, arguments.runs)
+        bench = Bench(arguments.programs, folder)
         return report(arguments.programs, {name: BENCHMARKS[name](bench) for name in arguments.only})
 
 

@@ -1,32 +1,24 @@
-// Trains dlib's shape predictor with its default settings, or times it on images that are already decoded.
-//   dlib-shapes train FACES MODEL THREADS
-//   dlib-shapes fit FACES MODEL THREADS
-// A line of FACES has an image's path, a tab, and a box, followed for training by the points. Pixels count from 0.
-// `fit` prints one JSON object with the seconds and the points.
+// Trains dlib's shape predictor, or times it on images that are already decoded.
+//   dlib-shapes train FACES MODEL THREADS OVERSAMPLING    all other settings are dlib's defaults
+//   dlib-shapes fit FACES MODEL THREADS                   prints the seconds of a second pass, and the points, as JSON
+// face_list.hpp describes FACES.
 
 #include <dlib/array2d.h>
 #include <dlib/image_processing/shape_predictor_trainer.h>
 #include <dlib/revision.h>
 #include <fmt/format.h>
 
-#include <fstream>
-#include <sstream>
-
 #include "base/timers.hpp"
-#include "faces/grey_image.hpp"
-#include "io/images/image_file.hpp"
+#include "bench/landmarks/face_list.hpp"
 
 namespace {
 
 struct Faces {
   explicit Faces(const std::string& path) {
-    std::ifstream file(path);
-    for (std::string name, rest; std::getline(file, name, '\t') && std::getline(file, rest);) {
-      const auto grey = tessera::faces::to_grey_image(tessera::io::read_image(name));
+    for (const auto& [grey, listed] : tessera::read_face_list(path)) {
       std::ranges::copy(grey.pixels, images.emplace_back(grey.size.rows, grey.size.columns).begin());
-      std::istringstream numbers(rest);
       std::vector<dlib::point> points;
-      for (double x = 0, y = 0; numbers >> x >> y;) points.emplace_back(std::lround(x), std::lround(y));
+      for (const auto [x, y] : listed) points.emplace_back(std::lround(x), std::lround(y));
       shapes.push_back({{{points.at(0), points.at(1)}, {points.begin() + 2, points.end()}}});
     }
   }
@@ -39,10 +31,14 @@ void fit(const Faces& faces, const std::string& model, int threads) {
   dlib::shape_predictor predictor;
   dlib::deserialize(model) >> predictor;
   std::vector<dlib::full_object_detection> fitted(faces.images.size());
-  const tessera::Stopwatch fitting;
+  double seconds = 0;
+  for (int pass = 0; pass < 2; ++pass) {
+    const tessera::Stopwatch fitting;
 #pragma omp parallel for num_threads(threads) schedule(dynamic, 8)
-  for (std::size_t i = 0; i < fitted.size(); ++i) fitted[i] = predictor(faces.images[i], faces.shapes[i][0].get_rect());
-  const double seconds = fitting.seconds();
+    for (std::size_t i = 0; i < fitted.size(); ++i)
+      fitted[i] = predictor(faces.images[i], faces.shapes[i][0].get_rect());
+    seconds = fitting.seconds();
+  }
   std::vector<long> coordinates;
   for (const auto& face : fitted) {
     for (unsigned long i = 0; i < face.num_parts(); ++i)
@@ -63,6 +59,7 @@ int main(int argc, char** argv) try {
   } else {
     dlib::shape_predictor_trainer trainer;
     trainer.set_num_threads(threads);
+    trainer.set_oversampling_amount(std::stoul(arguments.at(4)));
     dlib::serialize(arguments[2]) << trainer.train(faces.images, faces.shapes);
   }
 } catch (const std::exception& error) {

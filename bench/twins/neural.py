@@ -1,12 +1,12 @@
 """Both networks, in training and in use."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
 
 
 def commands(tessera: Path, folder: Path) -> list[list[str | Path]]:
-    del tessera
     random = np.random.default_rng(0)
     for label in range(2):
         (folder / f"images/{label}").mkdir(parents=True)
@@ -23,7 +23,9 @@ def commands(tessera: Path, folder: Path) -> list[list[str | Path]]:
         np.savetxt(
             folder / f"wearers/{subject}.csv", rows, "%.2f,%.3f,%.3f,%.3f,%d", header="time,x,y,z,label", comments=""
         )
-    return [
-        ["classify-train", folder / "images", "--epochs", "1"],
-        ["falls-train", folder / "wearers", "--epochs", "1"],
-    ]
+    runs: list[list[str | Path]] = []
+    for job, inputs in [("classify", folder / "images"), ("falls", folder / "wearers")]:
+        training: list[str | Path] = [f"{job}-train", inputs, "--epochs", "1"]
+        subprocess.run([tessera, *training, "-o", folder / f"{job}.h5", "--quiet"], check=True)
+        runs += [training, [job, inputs, "--model", folder / f"{job}.h5"]]
+    return runs
