@@ -1,6 +1,8 @@
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <new>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -19,6 +21,16 @@ void copy(const Exec& exec, void* to, const void* from, Index bytes) {
   Kokkos::deep_copy(exec, Bytes<To, char>(static_cast<char*>(to), bytes),
                     Bytes<From, const char>(static_cast<const char*>(from), bytes));
 }
+
+/// Such a device moves its memory without Kokkos, so that another thread than the main one can own it.
+bool is_one_core(const Device& device) { return on_host && device.threads() == 1; }
+
+void copy_here(void* to, const void* from, Index bytes) {
+  std::copy_n(static_cast<const char*>(from), bytes, static_cast<char*>(to));
+}
+
+/// As Kokkos aligns its own memory.
+constexpr std::align_val_t host_alignment{64};
 
 detail::Card start_kokkos(const Placement& placement) {
   auto card = detail::choose_card(placement);
@@ -89,14 +101,17 @@ void* Device::stream() const { return stream_of(state_->work); }
 void Device::wait(const char* reason) { state_->work.fence(reason); }
 
 void Device::zero(void* on_device, Index bytes) {
+  if (is_one_core(*this)) return static_cast<void>(std::fill_n(static_cast<char*>(on_device), bytes, 0));
   Kokkos::deep_copy(state_->work, Bytes<Exec::memory_space, char>(static_cast<char*>(on_device), bytes), char{0});
 }
 
 void Device::upload(void* on_device, const void* on_host, Index bytes) {
+  if (is_one_core(*this)) return copy_here(on_device, on_host, bytes);
   copy<Exec::memory_space, Kokkos::HostSpace>(state_->work, on_device, on_host, bytes);
 }
 
 void Device::download(void* on_host, const void* on_device, Index bytes) {
+  if (is_one_core(*this)) return copy_here(on_host, on_device, bytes);
   copy<Kokkos::HostSpace, Exec::memory_space>(state_->work, on_host, on_device, bytes);
   wait("engine: the host reads a download next");
 }
@@ -130,8 +145,12 @@ TwinRegion::~TwinRegion() {
 void* detail::allocate(Memory memory, const char* label, Index bytes) {
   void* data = nullptr;
   try {
-    data = on_host || memory == Memory::device ? Kokkos::kokkos_malloc<Exec::memory_space>(label, bytes)
-                                               : allocate_pinned(bytes);
+    if (on_host) {
+      data = ::operator new(bytes, host_alignment);
+    } else {
+      data =
+          memory == Memory::device ? Kokkos::kokkos_malloc<Exec::memory_space>(label, bytes) : allocate_pinned(bytes);
+    }
   } catch (const std::exception&) {
     const bool on_gpu = !on_host && memory == Memory::device;
     throw SystemError("cannot allocate " + format_bytes(static_cast<double>(bytes)) + " for " + label +
@@ -142,7 +161,9 @@ void* detail::allocate(Memory memory, const char* label, Index bytes) {
 }
 
 void detail::release(Memory memory, void* data) {
-  if (on_host || memory == Memory::device) {
+  if (on_host) {
+    ::operator delete(data, host_alignment);
+  } else if (memory == Memory::device) {
     Kokkos::kokkos_free<Exec::memory_space>(data);
   } else {
     unpin(data);
