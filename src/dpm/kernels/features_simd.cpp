@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <vector>
 
 #include "dpm/kernels/features.hpp"
@@ -64,21 +65,20 @@ void compute_band(const PyramidPlan& plan, const FeatureArrays& arrays, int inde
   for (int y = first_row; y < end_row; ++y) {
     if (image.source < 0 && y <= last_row) {
       const auto taps = taps_of(image.y, y);
-      for (int channel = 0; channel < 3; ++channel) {
-        const auto source_row = [&](int row) {
-          return arrays.planar.data() +
-                 (Index{channel} * image.y.from + std::min(row, image.y.from - 1)) * image.x.from;
-        };
-        shrinker.shrink(taps, source_row(taps.first), source_row(taps.first + 1), source_row(taps.first + 2),
-                        row_at(y, channel));
-      }
+      shrinker.shrink(
+          taps,
+          [&](int tap, Index channel) {
+            const int row = std::min(taps.first + tap, image.y.from - 1);
+            return arrays.planar.data() + (channel * image.y.from + row) * image.x.from;
+          },
+          [&](int channel) { return row_at(y, channel); });
     }
     if (y < first_row + 2) continue;
     for (; half_row < end_half_row && taps_of(half.y, half_row).first + 2 == y; ++half_row) {
-      for (int channel = 0; channel < 3; ++channel) {
-        halver.shrink(taps_of(half.y, half_row), row_at(y - 2, channel), row_at(y - 1, channel), row_at(y, channel),
-                      stored(half) + channel * half.pixels() + Index{half_row} * half.x.to);
-      }
+      halver.shrink(
+          taps_of(half.y, half_row),
+          [&](int tap, int channel) -> const double* { return row_at(y - 2 + tap, channel); },
+          [&](int channel) { return stored(half) + channel * half.pixels() + Index{half_row} * half.x.to; });
     }
     // A grid of cells may be taller than its image; the last gradients then vote again.
     if (y <= last_row && !levels.empty())

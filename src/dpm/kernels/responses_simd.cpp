@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <utility>
 #include <vector>
 
 #include "dpm/kernels/responses.hpp"
@@ -28,19 +28,28 @@ constexpr int rows_at_once = lanes == 16 ? 4 : 2;
 constexpr int longest_run = 6;
 using Sums = hn::Vec<Floats>[rows_at_once][side];
 
+/// The rows of cells under a tile.
+struct Rows {
+  const float* const* starts;
+  const float* padding;  ///< the start of those that lie above or below the level
+};
+
 /// Adds the products with `run` columns of a filter. A feature is loaded once for all the positions that it serves.
 template <int run>
-HWY_INLINE void add_columns(Sums& sums, const float* const* rows, Index offset, const float* weights, Extent size) {
+HWY_INLINE void add_columns(Sums& sums, Rows rows, Index offset, const float* weights, Extent size) {
   const Floats tag;
   for (int v = 0; v < size.rows; ++v, weights += Index{size.columns} * cell_features) {
+    // Padding is zero but for its last feature.
+    bool is_padding = true;
+    for (int row = 0; row < rows_at_once; ++row) is_padding = is_padding && rows.starts[v + row] == rows.padding;
 #pragma GCC unroll 1
-    for (Index k = offset; k < offset + cell_features; k += lanes) {
+    for (Index k = offset + (is_padding ? cell_features - lanes : 0); k < offset + cell_features; k += lanes) {
       hn::Vec<Floats> held[run];
 #pragma GCC unroll 8
       for (Index u = 0; u < run; ++u) held[u] = hn::Load(tag, weights + u * cell_features + k);
 #pragma GCC unroll 4
       for (int row = 0; row < rows_at_once; ++row) {
-        const float* cells = rows[v + row] + k;
+        const float* cells = rows.starts[v + row] + k;
 #pragma GCC unroll 16
         for (Index cell = 0; cell < run + side - 1; ++cell) {
           const auto features = hn::Load(tag, cells + cell * cell_features);
@@ -56,14 +65,14 @@ HWY_INLINE void add_columns(Sums& sums, const float* const* rows, Index offset, 
 
 /// Writes, or adds to, the responses of `run` columns from `first_column`.
 template <int run>
-HWY_NOINLINE void correlate(const float* const* rows, const float* weights, Extent size, int first_column,
-                            float* scores, Index pitch) {
+HWY_NOINLINE void correlate(Rows rows, const float* weights, Extent size, int first_column, float* scores,
+                            Index pitch) {
   const hn::FixedTag<float, side> quad;
   for (int first_row = 0; first_row < side; first_row += rows_at_once) {
     Sums sums;
 #pragma GCC unroll 16
     for (int i = 0; i < rows_at_once * side; ++i) sums[i / side][i % side] = hn::Zero(Floats());
-    add_columns<run>(sums, rows + first_row, Index{first_column} * cell_features, weights, size);
+    add_columns<run>(sums, {rows.starts + first_row, rows.padding}, Index{first_column} * cell_features, weights, size);
 #pragma GCC unroll 4
     for (int row = 0; row < rows_at_once; ++row, scores += pitch) {
       const auto totals = sum_each(Floats(), sums[row][0], sums[row][1], sums[row][2], sums[row][3]);
@@ -72,7 +81,7 @@ HWY_NOINLINE void correlate(const float* const* rows, const float* weights, Exte
   }
 }
 
-void correlate_tile(const float* const* rows, const float* weights, Extent size, float* scores, Index pitch) {
+void correlate_tile(Rows rows, const float* weights, Extent size, float* scores, Index pitch) {
   static constexpr std::array by_run = {correlate<1>, correlate<2>, correlate<3>,
                                         correlate<4>, correlate<5>, correlate<6>};
   static_assert(by_run.size() == longest_run);
@@ -83,7 +92,7 @@ void correlate_tile(const float* const* rows, const float* weights, Extent size,
   }
 }
 
-/// The rows of cells under a tile: in place, or copied where they reach into the padding at a side.
+/// Finds the rows under a tile: in place, or copied where they reach into the padding at a side.
 class TileRows {
  public:
   TileRows() {
@@ -91,7 +100,7 @@ class TileRows {
     for (int cell = 0; cell < max_cells; ++cell) padding_[cell * cell_features + truncation_feature] = 1;
   }
 
-  const float* const* at(const float* features, const Level& level, int top, int left, Extent filter) {
+  Rows at(const float* features, const Level& level, int top, int left, Extent filter) {
     const int cells = side + filter.columns - 1;
     const bool inside = left >= 0 && left + cells <= level.columns;
     float* copy = copies_.get();
@@ -108,7 +117,7 @@ class TileRows {
         for (int k = 0; k < cell_features; k += lanes) hn::Store(hn::Load(Floats(), cell + k), Floats(), copy + k);
       }
     }
-    return rows_.data();
+    return {rows_.data(), padding_.get()};
   }
 
  private:
@@ -120,24 +129,30 @@ class TileRows {
   hwy::AlignedFreeUniquePtr<float[]> copies_ = hwy::AllocateAligned<float>(row_floats * max_cells);
 };
 
-/// The same tiles of every bank in turn, while their features are in the cache.
-void compute_block(const Responses& job, int level, Extent first_tile, Extent tiles) {
-  thread_local TileRows rows;
+/// One tile of every bank in turn, while its features are in the cache. Banks of one size share its rows.
+void compute_tile(const Responses& job, int level, int row, int column) {
+  thread_local TileRows finder;
   const auto& tables = job.tables;
+  Rows rows{};
+  Extent size_of_rows;
   for (int index = job.first_bank; index < job.end_bank; ++index) {
-    const auto& bank = tables.banks[index];
     const auto& sheet = tables.sheet(index, level);
-    const int across = sheet.pitch / side;
-    for (int row = first_tile.rows; row < first_tile.rows + tiles.rows && row * side < sheet.rows; ++row) {
-      for (int column = first_tile.columns; column < std::min(first_tile.columns + tiles.columns, across); ++column) {
-        if (!job.tile_marks.empty() && job.tile_marks[sheet.first_tile + Index{row} * across + column] == 0) continue;
-        correlate_tile(rows.at(job.features.data(), tables.levels[level], sheet.top + row * side,
-                               sheet.left + column * side, bank.size),
-                       job.weights.data() + bank.first_weight, bank.size,
-                       tables.scores.data() + sheet.first_score + (Index{row} * sheet.pitch + column) * side,
-                       sheet.pitch);
-      }
+    if (row * side >= sheet.rows || column * side >= sheet.pitch) continue;
+    const Index tile = sheet.first_tile + Index{row} * (sheet.pitch / side) + column;
+    if (!job.tile_marks.empty() && job.tile_marks[tile] == 0) continue;
+    const auto& bank = tables.banks[index];
+    if (std::exchange(size_of_rows, bank.size) != bank.size) {
+      rows = finder.at(job.features.data(), tables.levels[level], sheet.top + row * side, sheet.left + column * side,
+                       bank.size);
     }
+    correlate_tile(rows, job.weights.data() + bank.first_weight, bank.size,
+                   tables.scores.data() + sheet.first_score + (Index{row} * sheet.pitch + column) * side, sheet.pitch);
+  }
+}
+
+void compute_block(const Responses& job, int level, Extent first_tile, Extent end_tile) {
+  for (int row = first_tile.rows; row < end_tile.rows; ++row) {
+    for (int column = first_tile.columns; column < end_tile.columns; ++column) compute_tile(job, level, row, column);
   }
 }
 
@@ -151,21 +166,29 @@ HWY_EXPORT(compute_block);
 
 void compute_responses(const Responses& job, int threads) {
   constexpr Extent block{.rows = 2, .columns = 16};
-  std::vector<std::pair<int, Extent>> blocks;
+  struct Task {
+    int level;
+    Extent first_tile;
+    Extent end_tile;
+  };
+  std::vector<Task> tasks;
   for (int level = 0; level < job.tables.level_count; ++level) {
-    Extent largest;
+    Extent tiles;
     for (int bank = job.first_bank; bank < job.end_bank; ++bank) {
       const auto& sheet = job.tables.sheet(bank, level);
-      largest = {std::max(largest.rows, sheet.rows), std::max(largest.columns, sheet.columns)};
+      tiles = {std::max(tiles.rows, static_cast<int>(divide_up(sheet.rows, host_tile.side))),
+               std::max(tiles.columns, sheet.pitch / host_tile.side)};
     }
-    for (int row = 0; row * host_tile.side < largest.rows; row += block.rows) {
-      for (int column = 0; column * host_tile.side < largest.columns; column += block.columns) {
-        blocks.push_back({level, {row, column}});
+    for (int row = 0; row < tiles.rows; row += block.rows) {
+      for (int column = 0; column < tiles.columns; column += block.columns) {
+        tasks.push_back({level,
+                         {row, column},
+                         {std::min(row + block.rows, tiles.rows), std::min(column + block.columns, tiles.columns)}});
       }
     }
   }
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
-  for (const auto& task : blocks) HWY_DYNAMIC_DISPATCH(compute_block)(job, task.first, task.second, block);
+  for (const auto& task : tasks) HWY_DYNAMIC_DISPATCH(compute_block)(job, task.level, task.first_tile, task.end_tile);
 }
 
 }  // namespace tessera::dpm::simd
