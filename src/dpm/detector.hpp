@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -48,10 +49,26 @@ class Detector {
   /// With `choose`, the scan has only the chosen candidates, and their windows; parts must be traced.
   Scan scan(const PlanarImage& planar, const Sampling& sampling = {}, const ChooseCandidates& choose = nullptr);
 
+  // Cores are fastest with an image each.
+  /// Prepares for that, if the device allows it. `placement` is the one that the detector's device was made from.
+  bool divide_cores(Placement placement);
+  /// Then as many threads as there are cores may call this at once, also beside `scan`. It gives nothing for an image
+  /// that needs more than a core's share of the memory.
+  std::optional<Scan> scan_on_this_core(const PlanarImage& planar);
+
+  // A GPU is fastest with several images at once, each on a stream of its own.
+  void add_streams(const Placement& placement);
+  /// Whether there is room for an image beside those that are started. There always is if none is.
+  bool can_start(ImageSize size);
+  /// `planar` is not needed afterwards.
+  void start(const PlanarImage& planar);
+  /// The scan that was started first. Waits.
+  Scan finish();
+
   /// The features under each candidate's window, with padding where it leaves the level. Waits.
   std::vector<Filter> windows(const PlanarImage& planar, std::span<const Candidate> candidates);
 
-  /// One for each model, over the scans since the last call. Clears the times too.
+  /// One for each model, over the scans since the last call. Clears the times too, and drops unfinished scans.
   std::vector<PruningTally> take_tallies();
   [[nodiscard]] const ScanTimes& times() const;
 

@@ -25,7 +25,6 @@ struct Layout {
 
   [[nodiscard]] Index scores() const { return sheets.back().first_score; }
   [[nodiscard]] Index tiles() const { return sheets.back().first_tile; }
-  [[nodiscard]] Index bytes() const { return bytes_of<float>(scores()) + bytes_of<int>(tiles()); }
 };
 
 /// Whether the window of some component fits into an image, at the finest scale that the component runs on.

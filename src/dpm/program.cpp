@@ -4,6 +4,8 @@
 #include <climits>
 #include <tuple>
 
+#include "dpm/kernels/features.hpp"
+
 namespace tessera::dpm {
 namespace {
 
@@ -160,6 +162,29 @@ void add_inner_symbols(Program& program, const Model& model, int index, Uses& us
   }
 }
 
+/// Bounds how far a component's score moves when features and weights are rounded to half precision.
+float max_fast_error(const Model& model, const Rule& rule) {
+  // Each factor keeps 11 bits, and the sums that a tensor core cuts short lose a little more with each cell.
+  constexpr double of_product = 0x1p-10;
+  constexpr double for_each_cell = 0x1p-18;
+  constexpr double of_the_total = 1e-4;
+  const auto max_feature = [](std::size_t feature) {
+    if (feature == truncation_feature) return 1.0F;
+    return feature < signed_orientations + orientations ? 2 * feature_ceiling
+                                                        : signed_orientations * texture_weight * feature_ceiling;
+  };
+  double error = of_the_total;
+  for (const auto& term : rule.terms) {
+    const auto filter = model.symbols[term.symbol].filter;
+    if (!filter) return INFINITY;
+    const auto& [size, weights] = model.filters[*filter];
+    double products = 0;
+    for (std::size_t i = 0; i < weights.size(); ++i) products += std::abs(weights[i]) * max_feature(i % cell_features);
+    error += (of_product + size.cells() * for_each_cell) * products;
+  }
+  return static_cast<float>(error);
+}
+
 void add_components(Program& program, const Target& target, int index, Uses& uses, std::span<const Plane> prefilters) {
   program.first_rules[index] = static_cast<int>(program.rules.size());
   for (int component = 0; const auto& rule : target.model.components()) {
@@ -167,6 +192,7 @@ void add_components(Program& program, const Target& target, int index, Uses& use
     auto& code = add_rule(program, target.model, index, uses, rule);
     code.component = component;
     code.threshold = target.threshold;
+    code.max_fast_error = max_fast_error(target.model, rule);
     if (target.prefilter) {
       code.prefilter = prefilters[component];
       std::ranges::copy(target.prefilter->components[component].constant, code.prefilter_constant);

@@ -6,9 +6,41 @@
 #include "base/matrix.hpp"
 
 namespace tessera::dpm {
+namespace {
+
+/// Whether each component is a fixed root, followed by parts that lie in the banks from `first_part_bank`.
+bool has_roots_with_parts(const Program& program, int first_part_bank) {
+  return program.stages.size() == 1 && std::ranges::all_of(program.rules, [&](const RuleCode& rule) {
+           const auto terms = std::span(program.terms).subspan(rule.first_term, rule.terms);
+           const auto is_part = [&](const TermCode& term) { return term.plane.bank >= first_part_bank; };
+           const auto& root = terms.front();
+           return !is_part(root) && !root.moves && root.anchor.x == 0 && root.anchor.y == 0 &&
+                  root.anchor.octaves == 0 && std::ranges::all_of(terms.subspan(1), [&](const TermCode& term) {
+                    return is_part(term) && term.anchor.octaves == 1;
+                  });
+         });
+}
+
+void select_candidates(Scorer::Queued& queued, Index room, Workspace& workspace) {
+  workspace.candidates.reserve(std::max(std::min(room, queued.max_candidates), workspace.candidates.capacity()));
+  workspace.count.reserve_zeroed(workspace.device, 1);
+  queued.selection.candidates = workspace.candidates.span();
+  queued.selection.count = workspace.count.span();
+  apply_rules(workspace.device, queued.tables, queued.components, queued.selection);
+}
+
+}  // namespace
+
+void Workspace::release() {
+  scores.release();
+  tile_marks.release();
+  survivors.release();
+  contenders.release();
+  gathering.release();
+}
 
 Scorer::Scorer(engine::Device& device, Program program, const ScanSettings& settings)
-    : device_(device), program_(std::move(program)), settings_(settings) {
+    : program_(std::move(program)), settings_(settings) {
   banks_.upload(device, program_.banks);
   weights_.upload(device, program_.weights);
   terms_.upload(device, program_.terms);
@@ -18,118 +50,128 @@ Scorer::Scorer(engine::Device& device, Program program, const ScanSettings& sett
   packed_weights_.reserve(packed_weight_bytes(device, filters));
   pack_weights(device, filters, weights_.span(), packed_weights_.span());
   first_part_bank_ = static_cast<int>(std::ranges::count(filters, 0, &Bank::octaves_above));
-  gathers_ = settings.prunes && program_.prefilter_banks > 0 && can_gather(device, filters.subspan(first_part_bank_));
+  can_gather_ = dpm::can_gather(device, filters.first(first_part_bank_), filters.subspan(first_part_bank_)) &&
+                has_roots_with_parts(program_, first_part_bank_);
+  device.wait("dpm: other streams read the program");
 }
 
 Index Scorer::bytes(const PyramidPlan& plan, const Layout& layout) const {
-  if (!gathers_) return layout.bytes();
-  return layout.bytes() + bytes_of<SurvivingStrip>(layout.stages.back().strips) +
+  const Index maps = bytes_of<float>(layout.scores()) + bytes_of<int>(layout.tiles() * marks_in_tile());
+  if (!can_gather_ || !prunes()) return maps;
+  return maps + bytes_of<SurvivingStrip>(2 * layout.stages.back().strips) +
          gathering_bytes(plan.cells, layout.tiles(), program_.filter_banks_end);
 }
 
-Responses Scorer::responses(const Tables& tables, const Pyramid& pyramid, int first_bank, int end_bank,
-                            std::span<const int> tile_marks) const {
-  return {tables,     pyramid.features(),  weights_.span(), packed_weights_.span(),
-          tile_marks, settings_.precision, first_bank,      end_bank};
+Responses Scorer::responses(const Tables& tables, const Pyramid& pyramid, Precision precision, int first_bank,
+                            int end_bank) const {
+  return {tables, pyramid.features(), weights_.span(), packed_weights_.span(), {}, precision, first_bank, end_bank};
 }
 
-void Scorer::gather(const Tables& tables, const Pyramid& pyramid, const Layout& layout, Patches& components,
-                    Workspace& workspace) {
-  workspace.survivors.reserve(components.strips);
-  workspace.survivor_count.reserve_zeroed(device_, 1);
-  components.survivors = {workspace.survivors.span(), workspace.survivor_count.span()};
-  grade_hypotheses(device_, tables, components, {{}, 2, {}, workspace.hypotheses.span()});
+void Scorer::respond_in_tiles(const Queued& queued, const Pyramid& pyramid, const Layout& layout,
+                              Workspace& workspace) const {
+  auto& device = workspace.device;
+  const auto& tables = queued.tables;
+  // A pre-filter's score only decides what goes on, for which half precision will do.
+  compute_responses(device, responses(tables, pyramid, Precision::fast, 0, program_.prefilter_banks), program_.banks,
+                    layout.sheets);
+  auto filters = responses(tables, pyramid, settings_.precision, program_.prefilter_banks, program_.filter_banks_end);
+  if (prunes() || surveys()) {
+    const Index marks = layout.tiles() * marks_in_tile();
+    device.zero(workspace.tile_marks.reserve(marks), bytes_of<int>(marks));
+    const Grading grading{workspace.thresholds.span(),
+                          std::max(static_cast<int>(settings_.surveyed_thresholds.size()), 1) + 1, marks_in_tile(),
+                          workspace.tile_marks.span(), workspace.hypotheses.span()};
+    grade_hypotheses(device, tables, queued.components, grading);
+    const auto first_tile = [&](Index bank) { return layout.sheets[bank * tables.level_count].first_tile; };
+    if (prunes()) {
+      filters.tile_marks = grading.tile_marks;
+    } else {
+      tally_marks(device, tables, grading, first_tile(filters.first_bank), first_tile(filters.end_bank),
+                  workspace.work.span());
+    }
+  }
+  compute_responses(device, filters, program_.banks, layout.sheets);
+}
+
+void Scorer::respond_in_cascade(Queued& queued, const Pyramid& pyramid, const Layout& layout,
+                                Workspace& workspace) const {
+  auto& device = workspace.device;
+  const auto& tables = queued.tables;
+  auto& components = queued.components;
+  const auto gather = [&](Precision precision) {
+    gather_responses(device, responses(tables, pyramid, precision, first_part_bank_, program_.filter_banks_end),
+                     layout.sheets, components.survivors, workspace.gathering.span());
+  };
   workspace.gathering.reserve(
       gathering_bytes(std::ssize(pyramid.features()) / cell_features, layout.tiles(), program_.filter_banks_end));
-  gather_responses(device_, responses(tables, pyramid, first_part_bank_, program_.filter_banks_end), layout.sheets,
-                   components.survivors, workspace.gathering.span());
+  prepare_gathering(device, pyramid.features(), workspace.gathering.span());
+
+  compute_responses(device, responses(tables, pyramid, Precision::fast, 0, first_part_bank_), program_.banks,
+                    layout.sheets);
+  components.survivors = workspace.survivors.reset(device, components.strips);
+  list_survivors(device, tables, components, workspace.hypotheses.span());
+  gather(Precision::fast);
+  if (settings_.precision == Precision::fast) return;
+
+  const auto contenders = workspace.contenders.reset(device, components.strips);
+  list_contenders(device, tables, components, contenders);
+  components.survivors = contenders;
+  gather(Precision::exact);
 }
 
-std::span<const int> Scorer::screen(const Tables& tables, const Layout& layout, const Patches& components,
-                                    Workspace& workspace) {
-  const auto surveyed = static_cast<int>(settings_.surveyed_thresholds.size());
-  if (program_.prefilter_banks == 0 || (!settings_.prunes && surveyed == 0)) return {};
-  device_.zero(workspace.tile_marks.reserve(layout.tiles()), bytes_of<int>(layout.tiles()));
-  const Grading grading{workspace.thresholds.span(), std::max(surveyed, 1) + 1, workspace.tile_marks.span(),
-                        workspace.hypotheses.span()};
-  grade_hypotheses(device_, tables, components, grading);
-  if (settings_.prunes) return grading.tile_marks;
-  const auto first_tile = [&](Index bank) { return layout.sheets[bank * tables.level_count].first_tile; };
-  tally_marks(device_, tables, grading, first_tile(program_.prefilter_banks), first_tile(program_.filter_banks_end),
-              workspace.work.span());
-  return {};
-}
-
-Index Scorer::select(const Tables& tables, const Patches& components, Selection selection, Index max_candidates,
-                     Workspace& workspace) {
-  // The maps stay, so an image with more candidates than there is room for only repeats this last stage.
-  for (Index room = std::min(max_candidates, Index{1} << 16);;) {
-    workspace.candidates.reserve(std::max(room, workspace.candidates.capacity()));
-    workspace.count.reserve_zeroed(device_, 1);
-    selection.candidates = workspace.candidates.span();
-    selection.count = workspace.count.span();
-    apply_rules(device_, tables, components, selection);
-    const Index count = workspace.count.download(device_).front();
-    if (count > max_candidates) {
-      throw InputError(
-          "more hypotheses pass the threshold than there is memory for; give a higher --threshold or more --memory");
-    }
-    if (count <= std::ssize(selection.candidates)) return count;
-    room = std::min(max_candidates, count + count / 4);
-  }
-}
-
-void Scorer::score(const Pyramid& pyramid, const PyramidPlan& plan, const Layout& layout, Workspace& workspace,
-                   const Sampling& sampling, const ChooseCandidates& choose, Index max_candidates, Scan& scan) {
-  if (layout.stages.back().patches == 0) return;
-  workspace.sheets.upload(device_, layout.sheets);
-  workspace.patches.upload(device_, layout.patches);
+Scorer::Queued Scorer::queue(const Pyramid& pyramid, const PyramidPlan& plan, const Layout& layout,
+                             Workspace& workspace, const Sampling& sampling, Index max_candidates) const {
+  workspace.sheets.upload(workspace.device, layout.sheets);
+  workspace.patches.upload(workspace.device, layout.patches);
   workspace.scores.reserve(layout.scores());
-  const Tables tables{pyramid.levels(),
-                      banks_.span(),
-                      workspace.sheets.span(),
-                      terms_.span(),
-                      rules_.span(),
-                      workspace.scores.span(),
-                      static_cast<int>(plan.levels.size()),
-                      program_.tile.side};
   const auto patches_of = [&](const Layout::Stage& stage) {
     return Patches{workspace.patches.span().subspan(stage.first_patch, stage.patches), stage.strips};
   };
-  auto components = patches_of(layout.stages.back());
+  Queued queued{{pyramid.levels(), banks_.span(), workspace.sheets.span(), terms_.span(), rules_.span(),
+                 workspace.scores.span(), static_cast<int>(plan.levels.size()), program_.tile.side},
+                patches_of(layout.stages.back()),
+                {prunes(), sampling, {}, {}},
+                max_candidates,
+                plan.first_chain,
+                plan.octaves};
 
-  // A pre-filter's score only decides what goes on, for which half precision will do.
-  auto prefilters = responses(tables, pyramid, 0, program_.prefilter_banks);
-  prefilters.precision = Precision::fast;
-  compute_responses(device_, prefilters, program_.banks, layout.sheets);
-  if (gathers_) {
-    gather(tables, pyramid, layout, components, workspace);
+  // A sample needs the exact scores of hypotheses that the cascade would rule out.
+  if (can_gather_ && prunes() && sampling.one_in == 0) {
+    respond_in_cascade(queued, pyramid, layout, workspace);
   } else {
-    const auto needed = screen(tables, layout, components, workspace);
-    compute_responses(device_, responses(tables, pyramid, program_.prefilter_banks, program_.filter_banks_end, needed),
-                      program_.banks, layout.sheets);
+    respond_in_tiles(queued, pyramid, layout, workspace);
   }
-  const Selection selection{settings_.prunes && program_.prefilter_banks > 0, sampling, {}, {}};
-  for (const auto& stage : std::span(layout.stages).first(layout.stages.size() - 1)) {
-    apply_rules(device_, tables, patches_of(stage), selection);
+  for (const auto& stage : std::span(layout.stages).first(layout.stages.size() - 1))
+    apply_rules(workspace.device, queued.tables, patches_of(stage), queued.selection);
+  select_candidates(queued, Index{1} << 16, workspace);
+  return queued;
+}
+
+void Scorer::collect(Queued queued, Workspace& workspace, const ChooseCandidates& choose, Scan& scan) const {
+  auto& device = workspace.device;
+  Index count = workspace.count.download(device).front();
+  if (count > queued.max_candidates) {
+    throw InputError(
+        "more hypotheses pass the threshold than there is memory for; give a higher --threshold or more --memory");
   }
-  Index count = select(tables, components, selection, max_candidates - std::ssize(scan.candidates), workspace);
+  // The maps stay, so an image with more candidates than there was room for only repeats this last stage.
+  if (count > std::ssize(queued.selection.candidates)) select_candidates(queued, count + count / 4, workspace);
 
   std::vector<Candidate> found;
-  workspace.candidates.download(device_, count, choose ? found : scan.candidates);
+  workspace.candidates.download(device, count, choose ? found : scan.candidates);
   if (choose) {
-    found = tessera::select(found, choose(found));
+    found = select(found, choose(found));
     count = std::ssize(found);
     if (count == 0) return;
-    workspace.candidates.upload(device_, found);
+    workspace.candidates.upload(device, found);
     scan.candidates.insert(scan.candidates.end(), found.begin(), found.end());
   }
   if (scan.max_placements == 0) return;
   workspace.placements.reserve(count * scan.max_placements);
-  trace_placements(device_, tables,
-                   {workspace.candidates.span().first(count), first_rules_.span(), plan.first_chain, plan.octaves,
+  trace_placements(device, queued.tables,
+                   {workspace.candidates.span().first(count), first_rules_.span(), queued.first_chain, queued.octaves,
                     scan.max_placements, workspace.placements.span()});
-  workspace.placements.download(device_, count * scan.max_placements, scan.placements);
+  workspace.placements.download(device, count * scan.max_placements, scan.placements);
 }
 
 }  // namespace tessera::dpm

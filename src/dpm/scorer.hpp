@@ -6,14 +6,36 @@
 
 namespace tessera::dpm {
 
-/// The device memory that scorers use in turn.
+/// A list of strips in device memory.
+class StripList {
+ public:
+  /// Empty, with room for `strips`. Queued.
+  Survivors reset(engine::Device& device, Index strips) {
+    strips_.reserve(strips);
+    count_.reserve_zeroed(device, 1);
+    return {strips_.span(), count_.span()};
+  }
+  void release() { strips_.release(); }
+
+ private:
+  Scratch<SurvivingStrip> strips_{"dpm::strips"};
+  engine::Buffer<Index> count_{"dpm::strip_count"};
+};
+
+/// The device memory that scorers use in turn, and the device on which they queue their work in it.
 struct Workspace {
+  explicit Workspace(engine::Device& device) : device(device) {}
+
+  /// Gives back what `Scorer::bytes` counts.
+  void release();
+
+  engine::Device& device;
   Scratch<Sheet> sheets{"dpm::sheets"};
   Scratch<Patch> patches{"dpm::patches"};
   Scratch<float> scores{"dpm::scores"};
   Scratch<int> tile_marks{"dpm::tile_marks"};
-  Scratch<SurvivingStrip> survivors{"dpm::survivors"};
-  engine::Buffer<Index> survivor_count{"dpm::survivor_count"};
+  StripList survivors;   ///< of the pre-filter
+  StripList contenders;  ///< of the pass in half precision
   Scratch<std::byte> gathering{"dpm::gathering"};
   Scratch<Candidate> candidates{"dpm::candidates"};
   Scratch<PlacedFilter> placements{"dpm::placements"};
@@ -26,34 +48,48 @@ struct Workspace {
 /// A program in device memory.
 class Scorer {
  public:
+  /// The work on one pyramid, from when it is queued until its candidates are collected.
+  struct Queued {
+    Tables tables;
+    Patches components;
+    Selection selection;
+    Index max_candidates;
+    int first_chain;
+    int octaves;
+  };
+
+  /// Waits, so that any workspace of the same GPU can use it.
   Scorer(engine::Device& device, Program program, const ScanSettings& settings);
 
   [[nodiscard]] const Program& program() const { return program_; }
+  /// Whether pruning computes the responses for its survivors alone, and not by whole tiles.
+  [[nodiscard]] bool can_gather() const { return can_gather_; }
 
-  /// The workspace that `score` takes, but for the candidates.
+  /// The workspace that `queue` takes, but for the candidates.
   [[nodiscard]] Index bytes(const PyramidPlan& plan, const Layout& layout) const;
 
-  /// Adds the candidates of one pyramid to `scan`, unless they would be more than `max_candidates` in all. Waits.
-  void score(const Pyramid& pyramid, const PyramidPlan& plan, const Layout& layout, Workspace& workspace,
-             const Sampling& sampling, const ChooseCandidates& choose, Index max_candidates, Scan& scan);
+  /// `layout` has hypotheses.
+  Queued queue(const Pyramid& pyramid, const PyramidPlan& plan, const Layout& layout, Workspace& workspace,
+               const Sampling& sampling, Index max_candidates) const;
+  /// Adds the candidates to `scan`, unless they are more than `max_candidates`. Waits.
+  void collect(Queued queued, Workspace& workspace, const ChooseCandidates& choose, Scan& scan) const;
 
  private:
-  [[nodiscard]] Responses responses(const Tables& tables, const Pyramid& pyramid, int first_bank, int end_bank,
-                                    std::span<const int> tile_marks = {}) const;
-  /// Computes the responses of the models for the survivors alone, which it lists in `components`.
-  void gather(const Tables& tables, const Pyramid& pyramid, const Layout& layout, Patches& components,
-              Workspace& workspace);
-  /// Returns the marks of the tiles that are needed, or none if all are.
-  std::span<const int> screen(const Tables& tables, const Layout& layout, const Patches& components,
-                              Workspace& workspace);
-  Index select(const Tables& tables, const Patches& components, Selection selection, Index max_candidates,
-               Workspace& workspace);
+  [[nodiscard]] bool prunes() const { return settings_.prunes && program_.prefilter_banks > 0; }
+  [[nodiscard]] bool surveys() const { return !settings_.surveyed_thresholds.empty() && program_.prefilter_banks > 0; }
+  [[nodiscard]] int marks_in_tile() const { return surveys() && can_gather_ ? column_marks_in_tile : 1; }
+  [[nodiscard]] Responses responses(const Tables& tables, const Pyramid& pyramid, Precision precision, int first_bank,
+                                    int end_bank) const;
+  /// Computes the responses by whole tiles: all of them, or those that the survivors of pruning read.
+  void respond_in_tiles(const Queued& queued, const Pyramid& pyramid, const Layout& layout, Workspace& workspace) const;
+  /// Computes the responses that the candidates read, and lists their strips in `queued`. The pre-filter, and then the
+  /// model in half precision, rule out the others.
+  void respond_in_cascade(Queued& queued, const Pyramid& pyramid, const Layout& layout, Workspace& workspace) const;
 
-  engine::Device& device_;
   Program program_;
   const ScanSettings& settings_;
   int first_part_bank_ = 0;
-  bool gathers_ = false;
+  bool can_gather_ = false;
   engine::Buffer<Bank> banks_{"dpm::banks"};
   engine::Buffer<float> weights_{"dpm::weights"};
   engine::Buffer<std::byte> packed_weights_{"dpm::packed_weights"};

@@ -1,6 +1,11 @@
 #include "dpm/search.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <variant>
+
+#include "base/error.hpp"
+#include "engine/skipped_items.hpp"
 
 namespace tessera::dpm {
 
@@ -18,14 +23,73 @@ void for_each_image(engine::Context& context, const engine::Source<PlanarImage>&
   engine::stream(context, source, {}, [&](engine::Batch<PlanarImage>& one) { use(one[0].number, one[0].item); });
 }
 
+namespace {
+
+/// The readers scan what they have decoded. An image that is too large for that waits for all cores.
+void scan_on_cores(engine::Context& context, const engine::Source<PlanarImage>& source, Detector& detector,
+                   const std::function<void(Index, const Scan&)>& use) {
+  using Item = std::variant<PlanarImage, Scan>;
+  const bool by_readers =
+      source.reading.own.count >= context.threads() && detector.divide_cores(context.team().placement());
+  const auto read = [&](Index image) -> Item {
+    auto planar = source.read(image);
+    if (!by_readers) return planar;
+    auto scan = with_prefix(source.reading.name(image), [&] { return detector.scan_on_this_core(planar); });
+    if (!scan) return planar;
+    return *std::move(scan);
+  };
+  engine::Source<Item> items{source.reading, read};
+  if (by_readers) items.reading.readers = context.threads();
+  const auto stage = [&](engine::Batch<Item>& one) {
+    auto& [image, item] = one[0];
+    if (const auto* planar = std::get_if<PlanarImage>(&item)) item = detector.scan(*planar);
+    return engine::Numbered<Scan>{image, std::get<Scan>(std::move(item))};
+  };
+  engine::stream(context, items, {}, stage,
+                 [&](engine::Numbered<Scan>& scanned) { use(scanned.number, std::exchange(scanned.item, {})); });
+}
+
+/// Each turn starts an image, and finishes as many earlier ones as that takes.
+void scan_on_streams(engine::Context& context, const engine::Source<PlanarImage>& source, Detector& detector,
+                     const std::function<void(Index, const Scan&)>& use) {
+  const auto& reading = source.reading;
+  if (reading.own.count > 1) detector.add_streams(context.team().placement());
+  const auto attempt = [&](Index image, const std::function<void()>& work) {
+    if (reading.skipped == nullptr) return work();
+    reading.skipped->attempt(image, [&] { with_prefix(reading.name(image), work); });
+  };
+  // The last turn finishes all scans, so it must come even if its image cannot be read.
+  auto every_turn = source;
+  every_turn.blank = [](Index) { return PlanarImage{}; };
+
+  std::deque<Index> started;
+  const auto stage = [&](engine::Batch<PlanarImage>& one) {
+    const Index image = one[0].number;
+    const auto& planar = one[0].item;
+    engine::Batch<Scan> scans;
+    const auto finish_one = [&] {
+      attempt(started.front(), [&] { scans.push_back({started.front(), detector.finish()}); });
+      started.pop_front();
+    };
+    attempt(image, [&] {
+      if (planar.planes.empty()) return;
+      while (!detector.can_start(planar.size)) finish_one();
+      detector.start(planar);
+      started.push_back(image);
+    });
+    while (!started.empty() && image == reading.own.item(reading.own.count - 1)) finish_one();
+    return scans;
+  };
+  engine::stream(context, every_turn, {}, stage, [&](engine::Batch<Scan>& scans) {
+    for (auto& [image, scan] : scans) use(image, std::exchange(scan, {}));
+  });
+}
+
+}  // namespace
+
 void for_each_scan(engine::Context& context, const engine::Source<PlanarImage>& source, Detector& detector,
                    const std::function<void(Index, const Scan&)>& use) {
-  engine::stream(
-      context, source, {},
-      [&](engine::Batch<PlanarImage>& one) {
-        return engine::Numbered<Scan>{one[0].number, detector.scan(one[0].item)};
-      },
-      [&](engine::Numbered<Scan>& scanned) { use(scanned.number, std::exchange(scanned.item, {})); });
+  (engine::Device::is_gpu() ? scan_on_streams : scan_on_cores)(context, source, detector, use);
 }
 
 std::vector<learn::Verdict> match_detections(const Scan& scan, std::span<const Detection> detections,

@@ -38,7 +38,8 @@ class ScanMemory {
 void for_each_image(engine::Context& context, const engine::Source<PlanarImage>& source,
                     const std::function<void(Index image, const PlanarImage&)>& use);
 
-/// Collective. As above, for their scans. Beside a GPU, `use` has a thread of its own, and the next scan goes ahead.
+/// Collective. As above, for their scans. Several images are scanned at once. Beside a GPU, `use` has a thread of its
+/// own.
 void for_each_scan(engine::Context& context, const engine::Source<PlanarImage>& source, Detector& detector,
                    const std::function<void(Index image, const Scan&)>& use);
 

@@ -53,6 +53,12 @@ std::optional<Index> fastest_point(std::span<const GridPoint> points, double min
   for (Index i = 0; i < std::ssize(points); ++i) {
     if (points[i].average_precision >= min_ap && (!best || gain(i) > gain(*best))) best = i;
   }
+  const Index lossless = std::ranges::find(points, false, &GridPoint::is_lossless) - points.begin();
+  constexpr double margin = 1.5;
+  for (Index i = 0; best && i < lossless; ++i) {
+    if (points[i].pruned > points[*best].pruned && 1 - points[i].pruned >= margin * (1 - points[lossless - 1].pruned))
+      best = i;
+  }
   return best;
 }
 

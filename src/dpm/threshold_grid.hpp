@@ -26,10 +26,12 @@ std::vector<Index> default_grid(std::vector<ObjectScores> objects, float stored)
 struct GridPoint {
   double average_precision;
   double pruned;
+  bool is_lossless = false;  ///< it changes none of many detections, true or false
 };
 
 /// Of the points with at least `min_ap`, the one that prunes most, and so is fastest. Those that prune `enough` or
-/// more are equally good; of equals, the first.
+/// more are equally good; of equals, the first. But it goes on through lossless points, as long as they leave half as
+/// many hypotheses again as the last of them, which is a margin for other images.
 std::optional<Index> fastest_point(std::span<const GridPoint> points, double min_ap, double enough);
 
 }  // namespace tessera::dpm

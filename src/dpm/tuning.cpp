@@ -1,6 +1,7 @@
 #include "dpm/tuning.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/matrix.hpp"
@@ -85,12 +86,13 @@ class Survey {
   Index candidates_ = 0;
 };
 
-void choose_threshold(Tuning& tuning, const TuningSettings& settings) {
-  if (tuning.objects == 0) return;
-  std::vector<GridPoint> points;
-  for (const auto& point : tuning.grid) points.push_back({point.average_precision, point.pruned});
-  tuning.chosen =
-      fastest_point(points, tuning.unpruned.average_precision - settings.max_ap_loss, settings.enough_pruned);
+/// Collective. Whether pruning has left every detection as it was, of enough for that to mean something.
+bool is_lossless(Team& team, const learn::Matches& pruned, const learn::Matches& unpruned) {
+  constexpr Index min_detections = 50;
+  std::array<Index, 2> counts{std::ssize(unpruned.hits) + std::ssize(unpruned.misses),
+                              pruned.hits != unpruned.hits || pruned.misses != unpruned.misses ? 1 : 0};
+  team.sum(std::span<Index>(counts));
+  return counts[0] >= min_detections && counts[1] == 0;
 }
 
 }  // namespace
@@ -150,11 +152,17 @@ std::vector<Tuning> tune(engine::Context& context, const engine::Source<PlanarIm
       return Tuning::Point{thresholds[point++], accuracy.average_precision(), accuracy.recall(), pruned,
                            seconds_for(tally.fixed_work + work)};
     };
+    const auto& all_detections = matches[point];
     const auto unpruned = next_point(0, tally.work);
     Tuning tuning{objects, unpruned};
-    for (const Index step : grids[tunings.size()])
-      tuning.grid.push_back(next_point(tally.pruned(step), tally.work_left[step]));
-    choose_threshold(tuning, settings);
+    std::vector<GridPoint> points;
+    for (const Index step : grids[tunings.size()]) {
+      const bool lossless = is_lossless(team, matches[point], all_detections);
+      const auto& own = tuning.grid.emplace_back(next_point(tally.pruned(step), tally.work_left[step]));
+      points.push_back({own.average_precision, own.pruned, lossless});
+    }
+    if (objects > 0)
+      tuning.chosen = fastest_point(points, unpruned.average_precision - settings.max_ap_loss, settings.enough_pruned);
     tunings.push_back(std::move(tuning));
   }
   return tunings;

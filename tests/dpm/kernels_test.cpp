@@ -1,5 +1,6 @@
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "dpm/detections.hpp"
 #include "dpm/threshold_grid.hpp"
@@ -217,6 +218,59 @@ TEST_F(Kernels, SurvivorsWithPartsOfSixCellsKeepTheirScoresToTheBit) {
   }
 }
 
+// On a GPU, a pass in half precision decides which hypotheses are scored exactly.
+TEST_F(Kernels, AHypothesisOneBitOverTheThresholdIsFound) {
+  auto target = with_prefilter(random_mixture({{4, 3}, {3, 6}}, std::vector(8, dpm::gathered_part)), 0);
+  const auto planar = random_image({120, 150});
+  engine::Device device({});
+  const auto all = scores_in(dpm::Detector(device, {target}, roomy).scan(planar), 0);
+  std::vector<float> ranked;
+  for (const auto& [place, score] : all) ranked.push_back(static_cast<float>(score));
+  std::ranges::sort(ranked, std::greater());
+  ASSERT_GT(ranked.size(), 200);
+  // Half precision rounds about every second of these down.
+  for (std::size_t rank = 0; rank < 200; rank += 10) {
+    target.threshold = std::nextafter(ranked[rank], dpm::no_score);
+    auto expected = all;
+    std::erase_if(expected, [&](const auto& own) { return own.second <= target.threshold; });
+    expect_near(scores_in(dpm::Detector(device, {target}, roomy).scan(planar), 0), expected, 0);
+  }
+}
+
+TEST_F(Kernels, ImagesThatAreScannedAtOnceGetTheSameScoresAndTallies) {
+  const std::vector targets{with_prefilter(random_mixture({{4, 3}}, std::vector(8, dpm::gathered_part)), 0.3F)};
+  std::vector<dpm::PlanarImage> images;
+  for (const ImageSize size : {ImageSize{150, 210}, {83, 131}, {5, 5}, {200, 90}, {150, 210}})
+    images.push_back(random_image(size));
+  const Placement placement{.threads = 5};
+  engine::Device device(placement);
+  dpm::Detector detector(device, targets, roomy);
+  std::vector<reference::Scores> expected;
+  for (const auto& image : images) expected.push_back(scores_in(detector.scan(image), 0));
+  const auto tally = detector.take_tallies().front();
+
+  std::vector<dpm::Scan> scans;
+  if (detector.divide_cores(placement)) {
+    scans.resize(images.size());
+    std::vector<std::thread> threads;
+    for (std::size_t i = 0; i < images.size(); ++i)
+      threads.emplace_back([&, i] { scans[i] = detector.scan_on_this_core(images[i]).value(); });
+    for (auto& thread : threads) thread.join();
+  } else {
+    detector.add_streams(placement);
+    for (const auto& image : images) {
+      while (!detector.can_start(image.size)) scans.push_back(detector.finish());
+      detector.start(image);
+    }
+    EXPECT_LT(scans.size(), images.size() - 1);
+    while (scans.size() < images.size()) scans.push_back(detector.finish());
+  }
+  for (std::size_t i = 0; i < images.size(); ++i) expect_near(scores_in(scans[i], 0), expected[i], 0);
+  const auto again = detector.take_tallies().front();
+  EXPECT_EQ(again.hypotheses, tally.hypotheses);
+  EXPECT_EQ(again.survivors, tally.survivors);
+}
+
 TEST_F(Kernels, ScoresDoNotDependOnThreadsOrMemory) {
   const std::vector<Target> targets(3, {random_mixture({{4, 3}}, std::vector(8, Extent{3, 3})), 0});
   const auto planar = random_image({300, 260});
@@ -294,6 +348,15 @@ TEST(ThresholdGrid, TheChoiceIsTheFastestWithinTheLossUntilEnoughIsPruned) {
   EXPECT_EQ(dpm::fastest_point(points, 0.49, 0.99), 2);
   EXPECT_EQ(dpm::fastest_point(points, 0.49, 0.95), 2);
   EXPECT_EQ(dpm::fastest_point(points, 0.6, 1), std::nullopt);
+}
+
+TEST(ThresholdGrid, LosslessPointsAreTakenBeyondEnoughWithAMargin) {
+  std::vector<dpm::GridPoint> points{{0.5, 0.97, true}, {0.5, 0.98, true},   {0.5, 0.988, true},
+                                     {0.5, 0.99, true}, {0.5, 0.995, false}, {0.5, 0.999, true}};
+  EXPECT_EQ(dpm::fastest_point(points, 0.49, 0.97), 1) << "2% are left, and 1.2% are too near the last lossless 1%";
+  EXPECT_EQ(dpm::fastest_point(points, 0.49, 0.995), 4);
+  points[1].is_lossless = false;
+  EXPECT_EQ(dpm::fastest_point(points, 0.49, 0.97), 0);
 }
 
 TEST(ThresholdGrid, IsCentredOnNinetyFivePercentRecallAndSpansAllObjects) {

@@ -91,6 +91,17 @@ void find_gradients(const Exec& exec, const FeatureViews& arrays, Index pixels) 
       });
 }
 
+KOKKOS_FORCEINLINE_FUNCTION void add_vote(Histogram& histogram, Gradient gradient, float share) {
+  if constexpr (engine::on_host) {
+    histogram.bins[gradient.bin] += share * gradient.magnitude;
+  } else {
+    // A GPU keeps the bins in registers only if it never indexes them by a variable.
+    TESSERA_UNROLL
+    for (int bin = 0; bin < signed_orientations; ++bin)
+      histogram.bins[bin] = Kokkos::fma(share, bin == gradient.bin ? gradient.magnitude : 0.0F, histogram.bins[bin]);
+  }
+}
+
 void count_votes(const Exec& exec, const FeatureViews& arrays, Index histograms) {
   Kokkos::parallel_for(
       "dpm::histograms", Range(exec, 0, histograms), KOKKOS_LAMBDA(Index item) {
@@ -109,7 +120,7 @@ void count_votes(const Exec& exec, const FeatureViews& arrays, Index histograms)
           const Index line = image.first_pixel + Index{Kokkos::min(y, image.y.to - 2)} * image.x.to;
           for (int x = Kokkos::max(1, column * side - side / 2); x < end_x; ++x) {
             const auto gradient = arrays.gradients[line + Kokkos::min(x, image.x.to - 2)];
-            histogram.bins[gradient.bin] += share(y, row) * share(x, column) * gradient.magnitude;
+            add_vote(histogram, gradient, share(y, row) * share(x, column));
           }
         }
         for (int i = 0; i < orientations; ++i) {

@@ -1,12 +1,13 @@
-// Part of responses.cpp in a CUDA build: responses only where a surviving hypothesis reads them.
+// Part of responses.cpp in a CUDA build: exact responses, only where a listed hypothesis reads them.
 //
 // For parts, the unit is a column of `strip_rows` positions, for a group of eight filters, which are usually the parts
 // of one component. The columns that a group needs are listed, wherever they lie, and a warp takes sixteen of them as
 // the rows of its products. Each response is the same chain of products as in a whole tile, and so equal to the bit.
 
+#include <optional>
+
 namespace tessera::dpm::tensor {
 
-constexpr int group_planes = 8;
 constexpr int columns_in_tile = gpu_tile.side * gpu_tile.side / strip_rows;
 static_assert(columns_in_tile == 32, "a tile's columns are the bits of a word");
 constexpr int warp_columns = 16;
@@ -86,7 +87,6 @@ __global__ void mark_columns(TableViews tables, const SurvivingStrip* strips, co
     const auto& rule = tables.rules[strip.rule];
     for (int index = static_cast<int>(item % 8) + 1; index < rule.terms; index += 8) {
       const auto& term = tables.terms[rule.first_term + index];
-      if (term.plane.bank < batches.first_bank) continue;
       const auto map = tables.map(rule, term, strip.level);
       const int radius = term.moves ? max_displacement : 0;
       const int x = anchored(strip.x, term.anchor.x, term.anchor.octaves);
@@ -98,7 +98,7 @@ __global__ void mark_columns(TableViews tables, const SurvivingStrip* strips, co
       const unsigned bits = ((2U << (right - left)) - 1) << left % side;
       for (int row = top / strip_rows; row <= bottom / strip_rows; ++row) {
         const Index tile = map.first_tile - batches.first_tile + Index{row / 2} * (map.pitch / side) + left / side;
-        unsigned* marks = batches.marks + tile * filter_groups + term.plane.index / group_planes;
+        unsigned* marks = batches.marks + tile * filter_groups + term.plane.index / gathered_planes;
         atomicOr(marks, (bits & 0xFFFF) << row % 2 * side);
         if (bits >> side != 0) atomicOr(marks + filter_groups, bits >> side << row % 2 * side);
       }
@@ -160,6 +160,7 @@ __device__ __forceinline__ void correlate_columns(float (&sums)[strip_rows][4], 
   constexpr int rows = strip_rows + part_rows - 1;
   uint4 weights[part_rows][part_columns];
   uint4 cells[part_columns][2];
+  const unsigned opaque_zero = blockIdx.y;
   const auto load = [&](int row, int u) {
     for (int i = 0; i < 2; ++i) cells[u][i] = __ldg(halves + Index{own[i].at(row, u, padding)} * lanes_in_cell);
     if (row < part_rows) weights[row][u] = words[(row * part_columns + u) * warp];
@@ -170,8 +171,13 @@ __device__ __forceinline__ void correlate_columns(float (&sums)[strip_rows][4], 
   for (int row = 0; row < rows; ++row) {
 #pragma unroll
     for (int u = 0; u < part_columns; ++u) {
-      const unsigned steps[steps_in_cell][4] = {{cells[u][0].x, cells[u][1].x, cells[u][0].y, cells[u][1].y},
-                                                {cells[u][0].z, cells[u][1].z, cells[u][0].w, cells[u][1].w}};
+      unsigned steps[steps_in_cell][4] = {{cells[u][0].x, cells[u][1].x, cells[u][0].y, cells[u][1].y},
+                                          {cells[u][0].z, cells[u][1].z, cells[u][0].w, cells[u][1].w}};
+      // A product needs these in neighbouring registers. A plain copy, the assembler would repeat for every product.
+      for (auto& words : steps) {
+        for (auto& word : words) word ^= opaque_zero;
+      }
+      if (row + 1 < rows) load(row + 1, u);
 #pragma unroll
       for (int step = 0; step < steps_in_cell; ++step) {
 #pragma unroll
@@ -181,7 +187,6 @@ __device__ __forceinline__ void correlate_columns(float (&sums)[strip_rows][4], 
           multiply_add(sums[row - v], steps[step], step == 0 ? word.x : word.z, step == 0 ? word.y : word.w);
         }
       }
-      if (row + 1 < rows) load(row + 1, u);
     }
   }
 }
@@ -196,8 +201,8 @@ __device__ __forceinline__ const uint2* group_weights(const uint4* packed, const
 }
 
 /// A warp's batch, from column `first` of the `count` of a group. `weights` are (value or remainder, cell, lane).
-__device__ __forceinline__ void respond_in_batch(const TableViews& tables, Precision precision, const Batches& batches,
-                                                 int index, int group, const uint4* weights, int first, int count) {
+__device__ __forceinline__ void respond_in_batch(const TableViews& tables, const Batches& batches, int index, int group,
+                                                 const uint4* weights, int first, int count) {
   const int lane = threadIdx.x % warp;
   // The last batch is filled up with its last column.
   const auto column = [&](int i) {
@@ -206,7 +211,7 @@ __device__ __forceinline__ void respond_in_batch(const TableViews& tables, Preci
   ColumnCells own[2] = {{tables, index, column(0)}, {tables, index, column(1)}};
   float sums[strip_rows][4] = {};
 #pragma unroll 1
-  for (int pass = first_pass(precision); pass <= both_values; ++pass) {
+  for (int pass = feature_remainders; pass <= both_values; ++pass) {
     // Hides from the compiler that each pass has the same addresses, which it would keep in more registers than exist.
     for (auto& cells : own) asm volatile("" : "+r"(cells.corner), "+r"(cells.real_rows));
     correlate_columns(sums, own, batches.halves_for(pass), static_cast<int>(batches.cells),
@@ -217,7 +222,7 @@ __device__ __forceinline__ void respond_in_batch(const TableViews& tables, Preci
   const float unscale = 1 / (feature_scale * weight_scale(bank));
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    const int plane = group * group_planes + lane % 4 * 2 + i % 2;
+    const int plane = group * gathered_planes + lane % 4 * 2 + i % 2;
     if (plane >= bank.planes) continue;
     const auto [level, strip, x] = column(i / 2);
     const auto& sheet = tables.sheet(index, level);
@@ -231,7 +236,7 @@ __device__ __forceinline__ void respond_in_batch(const TableViews& tables, Preci
 
 /// Each block takes an equal run of all groups' batches, and so seldom changes the weights in its shared memory.
 __global__ void __launch_bounds__(batch_warps* warp, 1)
-    respond_in_columns(TableViews tables, Precision precision, const uint4* packed, Batches batches) {
+    respond_in_columns(TableViews tables, const uint4* packed, Batches batches) {
   constexpr int words = part_rows * part_columns * warp;
   constexpr int round_columns = batch_warps * warp_columns;
   __shared__ uint4 weights[2 * words];
@@ -256,15 +261,15 @@ __global__ void __launch_bounds__(batch_warps* warp, 1)
     const int count = min(static_cast<int>(batches.counts[group]), end * round_columns);
     for (int column = max(first, 0) * round_columns + threadIdx.x / warp * warp_columns; column < count;
          column += round_columns)
-      respond_in_batch(tables, precision, batches, bank, group % filter_groups, weights, column, count);
+      respond_in_batch(tables, batches, bank, group % filter_groups, weights, column, count);
   }
 }
 
 /// A root does not move, so only the survivors' own places are needed. A warp takes a strip of them, and
 /// all columns of its products are the one root.
 __global__ void __launch_bounds__(threads)
-    respond_at_roots(TableViews tables, Precision precision, const uint4* packed, const SurvivingStrip* strips,
-                     const Index* count, Batches batches) {
+    respond_at_roots(TableViews tables, const uint4* packed, const SurvivingStrip* strips, const Index* count,
+                     Batches batches) {
   const int lane = threadIdx.x % warp;
   for (Index item = (Index{blockIdx.x} * threads + threadIdx.x) / warp; item < *count;
        item += Index{gridDim.x} * threads / warp) {
@@ -278,10 +283,10 @@ __global__ void __launch_bounds__(threads)
     // Spare rows repeat the last, whose cells are loaded anyway.
     const int y = min(strip.first_y + lane / 4, strip.last_y);
     float sums[4] = {};
-    for (int pass = first_pass(precision); pass <= both_values; ++pass) {
+    for (int pass = feature_remainders; pass <= both_values; ++pass) {
       const uint4* halves = batches.halves_for(pass);
-      const uint2* words = group_weights(packed, bank, pass == weight_remainders, plane / group_planes,
-                                         plane % group_planes * 4 + lane % 4);
+      const uint2* words = group_weights(packed, bank, pass == weight_remainders, plane / gathered_planes,
+                                         plane % gathered_planes * 4 + lane % 4);
       for (int v = 0; v < size.rows; ++v, words += bank.size.columns * steps_in_cell * 2 * words_in_step) {
         const bool is_real = y + v >= 0 && y + v < level.rows;
         const int first = static_cast<int>(level.first_cell) + (y + v) * level.columns + strip.x;
@@ -303,32 +308,44 @@ __global__ void __launch_bounds__(threads)
   }
 }
 
-inline void gather_responses(const engine::Exec& exec, const Responses& job, std::span<const Sheet> sheets,
-                             const Survivors& survivors, std::span<std::byte> workspace) {
-  using engine::detail::check_cuda;
+inline void prepare_gathering(const engine::Exec& exec, std::span<const float> features,
+                              std::span<std::byte> workspace) {
+  const Batches batches(workspace.data(), std::ssize(features) / cell_features, 0, 0);
+  split_features<<<static_cast<unsigned>(divide_up((batches.cells + 1) * lanes_in_cell, threads)), threads, 0,
+                   exec.cuda_stream()>>>(features.data(), batches);
+  engine::detail::check_cuda(cudaGetLastError(), "dpm::split_features");
+}
+
+/// Marks the columns that the survivors read. Nothing if there are no responses.
+inline std::optional<Batches> mark(const engine::Exec& exec, const Responses& job, std::span<const Sheet> sheets,
+                                   const Survivors& survivors, std::span<std::byte> workspace) {
   const auto first_tile = [&](Index bank) { return sheets[bank * job.tables.level_count].first_tile; };
   const Index tiles = first_tile(job.end_bank) - first_tile(job.first_bank);
-  if (tiles == 0) return;
+  if (tiles == 0) return std::nullopt;
   Batches batches(workspace.data(), std::ssize(job.features) / cell_features, tiles, job.end_bank - job.first_bank);
   batches.first_bank = job.first_bank;
   batches.groups = (job.end_bank - job.first_bank) * filter_groups;
   batches.first_tile = first_tile(job.first_bank);
+  engine::detail::check_cuda(
+      cudaMemsetAsync(batches.marks, 0, bytes_of<unsigned>(batches.end - batches.marks), exec.cuda_stream()),
+      "cudaMemsetAsync");
+  mark_columns<<<16 * exec.cuda_device_prop().multiProcessorCount, threads, 0, exec.cuda_stream()>>>(
+      views_of(job.tables), survivors.strips.data(), survivors.count.data(), batches);
+  return batches;
+}
+
+inline void gather_exactly(const engine::Exec& exec, const Responses& job, const Survivors& survivors,
+                           const Batches& batches) {
   const auto tables = views_of(job.tables);
-  const auto blocks = [](Index items) { return static_cast<unsigned>(divide_up(items, threads)); };
   auto* stream = exec.cuda_stream();
   const int processors = exec.cuda_device_prop().multiProcessorCount;
   const auto* packed = reinterpret_cast<const uint4*>(job.packed_weights.data());
-
-  check_cuda(cudaMemsetAsync(batches.marks, 0, bytes_of<unsigned>(batches.end - batches.marks), stream),
-             "cudaMemsetAsync");
-  split_features<<<blocks((batches.cells + 1) * lanes_in_cell), threads, 0, stream>>>(job.features.data(), batches);
-  mark_columns<<<16 * processors, threads, 0, stream>>>(tables, survivors.strips.data(), survivors.count.data(),
-                                                        batches);
-  list_columns<<<blocks(tiles * filter_groups), threads, 0, stream>>>(tables, tiles * filter_groups, batches);
-  respond_in_columns<<<processors, batch_warps * warp, 0, stream>>>(tables, job.precision, packed, batches);
-  respond_at_roots<<<64 * processors, threads, 0, stream>>>(tables, job.precision, packed, survivors.strips.data(),
+  const Index words = batches.counts - batches.marks;
+  list_columns<<<static_cast<unsigned>(divide_up(words, threads)), threads, 0, stream>>>(tables, words, batches);
+  respond_in_columns<<<processors, batch_warps * warp, 0, stream>>>(tables, packed, batches);
+  respond_at_roots<<<16 * processors, threads, 0, stream>>>(tables, packed, survivors.strips.data(),
                                                             survivors.count.data(), batches);
-  check_cuda(cudaGetLastError(), "dpm::respond_in_columns");
+  engine::detail::check_cuda(cudaGetLastError(), "dpm::respond_in_columns");
 }
 
 }  // namespace tessera::dpm::tensor

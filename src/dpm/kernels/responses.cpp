@@ -6,6 +6,8 @@
 #include "dpm/kernels/responses_cuda.inl"
 // It builds on those products.
 #include "dpm/kernels/gather_cuda.inl"
+// It reads the marks of the gathering.
+#include "dpm/kernels/half_tiles_cuda.inl"
 #endif
 
 namespace tessera::dpm {
@@ -100,20 +102,35 @@ void compute_responses(engine::Device& device, const Responses& job, std::span<c
 }
 
 #ifdef KOKKOS_ENABLE_CUDA
-bool can_gather(const engine::Device& device, std::span<const Bank> parts) {
+bool can_gather(const engine::Device& device, std::span<const Bank> roots, std::span<const Bank> parts) {
   return tensor::is_used(device) && !parts.empty() &&
+         std::all_of(roots.begin(), roots.end(),
+                     [&](const Bank& bank) { return tensor::fits(engine::exec_of(device), bank.size); }) &&
          std::all_of(parts.begin(), parts.end(), [](const Bank& bank) { return bank.size == gathered_part; });
 }
 
 Index gathering_bytes(Index cells, Index tiles, Index banks) { return tensor::Batches::bytes(cells, tiles, banks); }
 
+void prepare_gathering(engine::Device& device, std::span<const float> features, std::span<std::byte> workspace) {
+  const engine::TwinRegion region(device, "dpm::responses");
+  tensor::prepare_gathering(engine::exec_of(device), features, workspace);
+}
+
 void gather_responses(engine::Device& device, const Responses& job, std::span<const Sheet> sheets,
                       const Survivors& survivors, std::span<std::byte> workspace) {
   const engine::TwinRegion region(device, "dpm::responses");
-  tensor::gather_responses(engine::exec_of(device), job, sheets, survivors, workspace);
+  const auto& exec = engine::exec_of(device);
+  const auto batches = tensor::mark(exec, job, sheets, survivors, workspace);
+  if (!batches) return;
+  if (job.precision == Precision::fast) return tensor::respond_where_marked(exec, job, sheets, *batches);
+  tensor::gather_exactly(exec, job, survivors, *batches);
 }
 #else
-bool can_gather(const engine::Device& /*device*/, std::span<const Bank> /*parts*/) { return false; }
+bool can_gather(const engine::Device& /*device*/, std::span<const Bank> /*roots*/, std::span<const Bank> /*parts*/) {
+  return false;
+}
+void prepare_gathering(engine::Device& /*device*/, std::span<const float> /*features*/,
+                       std::span<std::byte> /*workspace*/) {}
 Index gathering_bytes(Index /*cells*/, Index /*tiles*/, Index /*banks*/) { return 0; }
 void gather_responses(engine::Device& /*device*/, const Responses& /*job*/, std::span<const Sheet> /*sheets*/,
                       const Survivors& /*survivors*/, std::span<std::byte> /*workspace*/) {}

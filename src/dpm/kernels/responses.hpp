@@ -39,15 +39,19 @@ void pack_weights(engine::Device& device, std::span<const Bank> banks, std::span
 void compute_responses(engine::Device& device, const Responses& job, std::span<const Bank> banks,
                        std::span<const Sheet> sheets);
 
-/// Tensor cores gather the responses of parts of this size, which is that of all published mixtures.
+/// Tensor cores gather the responses of parts of this size, which is that of all published mixtures, and of so many
+/// parts at once.
 constexpr Extent gathered_part{6, 6};
+constexpr int gathered_planes = 8;
 
-/// Whether the device can compute the responses of these banks of parts for the survivors alone.
-bool can_gather(const engine::Device& device, std::span<const Bank> parts);
+/// Whether the device can compute the responses of these banks for listed hypotheses alone.
+bool can_gather(const engine::Device& device, std::span<const Bank> roots, std::span<const Bank> parts);
 /// The workspace for so many cells of features, and tiles of so many banks.
 Index gathering_bytes(Index cells, Index tiles, Index banks);
-/// As `compute_responses`, to the bit, but only where `survivors` have their roots and may put their parts. The
-/// banks of `job` are those of the parts. Queued.
+/// Puts the features into the workspace, once for any number of gatherings. Queued.
+void prepare_gathering(engine::Device& device, std::span<const float> features, std::span<std::byte> workspace);
+/// As `compute_responses`, to the bit, but only where `survivors` may put their parts, whose banks are those of `job`.
+/// In `exact` precision it does their roots too; in half precision whole tiles do those sooner. Queued.
 void gather_responses(engine::Device& device, const Responses& job, std::span<const Sheet> sheets,
                       const Survivors& survivors, std::span<std::byte> workspace);
 

@@ -37,12 +37,15 @@ inline bool fits(const engine::Exec& exec, Extent size) {
   return patch_bytes(size) <= exec.cuda_device_prop().sharedMemPerBlockOptin;
 }
 
-/// Each bank has its values, then its remainders.
-TESSERA_PORTABLE Index first_word(const Bank& bank) { return 2 * bank.first_cell * steps_in_cell * words_in_step; }
+/// Each bank has its values, then its remainders, and then its values again as (group, cell, lane).
+constexpr int packings = 3;
+TESSERA_PORTABLE Index first_word(const Bank& bank) {
+  return packings * bank.first_cell * steps_in_cell * words_in_step;
+}
 
 /// The kernel reads one step ahead.
 inline Index packed_bytes(std::span<const Bank> banks) {
-  return bytes_of<uint4>(first_word(banks.back()) + 2 * words_of(banks.back().size) + words_in_step);
+  return bytes_of<uint4>(first_word(banks.back()) + packings * words_of(banks.back().size) + words_in_step);
 }
 
 /// Tensor cores round their sums toward zero, so the small products go first.
@@ -73,6 +76,11 @@ __global__ void pack_bank(Bank bank, const float* weights, uint4* packed) {
     word[i] = two_halves(pair[0] * scale, pair[1] * scale, remainders);
   }
   packed[(blockIdx.y * gridDim.x + step) * words_in_step + threadIdx.x] = {word[0], word[1], word[2], word[3]};
+  for (int i = 0; i < 2 && !remainders; ++i) {
+    const int cell = (threadIdx.x / warp * 2 + i) * bank.size.cells() + step / steps_in_cell;
+    auto* steps = reinterpret_cast<uint2*>(packed + 2 * words_of(bank.size) + cell * warp + lane);
+    steps[step % steps_in_cell] = {word[2 * i], word[2 * i + 1]};
+  }
 }
 
 inline void pack(const engine::Exec& exec, std::span<const Bank> banks, const float* weights, void* packed) {
@@ -121,32 +129,38 @@ __device__ __forceinline__ void multiply_add([[maybe_unused]] float (&sums)[4],
 #endif
 }
 
+/// Half of the features of 16 cells in shared memory, as the first matrix of a product.
+__device__ __forceinline__ void load_cells([[maybe_unused]] unsigned (&cells)[4], [[maybe_unused]] unsigned address) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+               : "=r"(cells[0]), "=r"(cells[1]), "=r"(cells[2]), "=r"(cells[3])
+               : "r"(address));
+#endif
+}
+
 /// Adds a warp's products. `address` is of the lane's cell in shared memory, and `words` of its first weights.
+template <int pairs>
 __device__ __forceinline__ void correlate(Sums& sums, unsigned address, int row_bytes, Extent size,
                                           const uint4* words) {
-  uint4 next[filter_groups / 2];
-  for (int pair = 0; pair < filter_groups / 2; ++pair) next[pair] = __ldg(words + pair * warp);
+  uint4 next[pairs];
+  for (int pair = 0; pair < pairs; ++pair) next[pair] = __ldg(words + pair * warp);
   for (int v = 0; v < size.rows; ++v, address += row_bytes) {
     for (int u = 0; u < size.columns; ++u) {
 #pragma unroll
       for (int step = 0; step < steps_in_cell; ++step) {
         words += words_in_step;
-        uint4 weights[filter_groups / 2];
+        uint4 weights[pairs];
 #pragma unroll
-        for (int pair = 0; pair < filter_groups / 2; ++pair) {
+        for (int pair = 0; pair < pairs; ++pair) {
           weights[pair] = next[pair];
           next[pair] = __ldg(words + pair * warp);
         }
 #pragma unroll
         for (int row = 0; row < warp_rows; ++row) {
           unsigned cells[4] = {};
-#if __CUDA_ARCH__ >= 800
-          asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
-                       : "=r"(cells[0]), "=r"(cells[1]), "=r"(cells[2]), "=r"(cells[3])
-                       : "r"(address + row * row_bytes + u * cell_bytes + step * 32));
-#endif
+          load_cells(cells, address + row * row_bytes + u * cell_bytes + step * 32);
 #pragma unroll
-          for (int pair = 0; pair < filter_groups / 2; ++pair) {
+          for (int pair = 0; pair < pairs; ++pair) {
             multiply_add(sums[row][2 * pair], cells, weights[pair].x, weights[pair].y);
             multiply_add(sums[row][2 * pair + 1], cells, weights[pair].z, weights[pair].w);
           }
@@ -187,8 +201,16 @@ __global__ void __launch_bounds__(threads, 3) respond(TableViews tables, const f
       __syncthreads();
     }
     if (!has_rows) continue;
-    correlate(sums, address, patch_size.columns * cell_bytes, size,
-              values + (pass == weight_remainders ? words_of(size) : 0));
+    const int row_bytes = patch_size.columns * cell_bytes;
+    const uint4* words = values + (pass == weight_remainders ? words_of(size) : 0);
+    // Pairs of groups that a bank does not fill are left out.
+    if (bank.planes > 32) {
+      correlate<filter_groups / 2>(sums, address, row_bytes, size, words);
+    } else if (bank.planes > 16) {
+      correlate<2>(sums, address, row_bytes, size, words);
+    } else {
+      correlate<1>(sums, address, row_bytes, size, words);
+    }
   }
   if (!has_rows) return;
 

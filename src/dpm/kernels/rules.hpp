@@ -9,7 +9,7 @@ namespace tessera::dpm {
 struct Patches {
   std::span<const Patch> patches;
   Index strips;
-  Survivors survivors{};  ///< if there is such a list, `apply_rules` visits its strips alone
+  Survivors survivors{};  ///< if there is such a list, only its strips are scored
 };
 
 /// Well-mixed bits that depend on nothing but the key and the hypothesis.
@@ -63,18 +63,32 @@ using Selection = SelectionOf<Span>;
 /// Fills the maps of inner symbols' patches, and selects candidates from those of components.
 void apply_rules(engine::Device& device, const Tables& tables, const Patches& patches, const Selection& selection);
 
+/// Scores components from responses in half precision, and lists in `contenders` the strips with a hypothesis whose
+/// exact score could pass its threshold. For devices that gather.
+void list_contenders(engine::Device& device, const Tables& tables, const Patches& components,
+                     const Survivors& contenders);
+
+/// Fills the list of `components` with the strips that pass the pre-filter, and adds their hypotheses to grade 1 of
+/// `hypotheses` (model, grade of 2). For devices that gather.
+void list_survivors(engine::Device& device, const Tables& tables, const Patches& components,
+                    std::span<Index> hypotheses);
+
+/// To estimate what gathering would compute, every eighth of its columns has a mark.
+constexpr int column_marks_in_tile = 24;
+
 /// A hypothesis's grade is the number of thresholds that its pre-filter score exceeds.
 struct Grading {
   std::span<const float> thresholds;  ///< ascending; if empty, each rule has its own single one
   int grades;                         ///< one more than there are thresholds
-  std::span<int> tile_marks;          ///< each is raised to the highest grade of the hypotheses that read the tile
+  int marks_in_tile;                  ///< 1, or `column_marks_in_tile`
+  std::span<int> tile_marks;          ///< each is raised to the highest grade of the hypotheses that read its responses
   std::span<Index> hypotheses;        ///< (model, grade) is added to, except for grade 0
 };
 
-/// Fills the list of survivors if `components` has one, and else the marks of the tiles.
 void grade_hypotheses(engine::Device& device, const Tables& tables, const Patches& components, const Grading& grading);
 
-/// Adds each tile's positions times its filters' cells to `work` (model, mark), unless its bank serves several models.
+/// Adds each mark's responses times their filters' cells to `work` (model, mark), unless its bank serves several
+/// models.
 void tally_marks(engine::Device& device, const Tables& tables, const Grading& grading, Index first_tile, Index end_tile,
                  std::span<Index> work);
 

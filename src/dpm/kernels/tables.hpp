@@ -71,6 +71,7 @@ struct RuleCode {
   // Of a component.
   int component = -1;
   float threshold = 0;
+  float max_fast_error = 0;  ///< by which half precision can move its score
   Plane prefilter;
   float prefilter_constant[3] = {};
   float prefilter_threshold = 0;
@@ -94,7 +95,7 @@ struct Patch {
   Index first_strip = 0;
 };
 
-/// A strip of a component in which some hypotheses pass the pre-filter.
+/// A strip of a component in which some hypotheses are still in the running.
 struct SurvivingStrip {
   Index strip;
   int rule;
@@ -102,6 +103,7 @@ struct SurvivingStrip {
   int x;
   int first_y;
   int last_y;
+  unsigned rows;  ///< a bit for each of those hypotheses
 };
 
 /// A list of those, in no order and in device memory, with room for all strips.
