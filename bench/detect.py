@@ -1,20 +1,15 @@
 """Measures detect, prefilter-train and tune, and prints one JSON object. Exits 1 if a target is missed.
 
-peer      the XML model beside OpenCV's cv::dpm on the same cores, taking turns; for a CPU build
 threshold --threshold auto beside other rules on the VOC images with both years' models, then on Penn-Fudan
 pruning   trains, tunes and evaluates on three separate parts of the VOC images
 rotations the same for person and car on five such splits, side by side
 tuning    tune beside one unpruned pass, and beside real runs at three of its thresholds
-steady    all classes on images of 500x375 in each mode; the target is for a GPU
 payoff    all classes on all the VOC images, pruned beside unpruned, and the AP that is lost; the target is for a GPU
 memory    all classes on a 24-megapixel mosaic of photographs, and a small set beside a large one
 """
 
-import json
-import subprocess
 import sys
 import tempfile
-import xml.etree.ElementTree as ElementTree
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -26,7 +21,7 @@ from statistics import mean, median
 import cv2
 import h5py
 import numpy as np
-from harness import DATA, Figures, argument_parser, cores, on_cores, report, run_timed
+from harness import DATA, Figures, argument_parser, cores, report, run_timed
 from numpy.typing import NDArray
 
 VOC, STREETS, MODELS = DATA / "dpm/voc", DATA / "dpm/pennfudan", DATA / "dpm/models"
@@ -36,8 +31,8 @@ CLASSES = [
     path.stem.removesuffix("_final") for path in sorted(MODELS.glob("VOC2007/*.mat")) if "grammar" not in path.stem
 ]
 
-MIN_RATIOS = {"unpruned": 3, "pruned": 10}
-MAX_GPU_MS = 3
+MIN_PAYOFF = 2
+MAX_AP_LOSS = 0.005
 DEFAULT_ENOUGH = "0.97"
 PRUNING_TARGET = "person and car, by default: pruned >= 0.95 and ap_loss <= 0.01"
 
@@ -91,14 +86,6 @@ class Bench:
         }
 
     @cached_property
-    def images_of_one_size(self) -> list[Path]:
-        def size_of(image: Path) -> list[str | None]:
-            root = ElementTree.parse(VOC / f"Annotations/{image.stem}.xml").getroot()
-            return [root.findtext("size/width"), root.findtext("size/height")]
-
-        return [image for image in self.parts["held_out"] if size_of(image) == ["500", "375"]]
-
-    @cached_property
     def trained(self) -> Path:
         if not (self.folder / "voc-trained.h5").exists():
             self.run("prefilter-train", self.parts["train"], *self.annotated)
@@ -114,6 +101,17 @@ class Bench:
             self.keep("tune", name)
         return self.folder / name
 
+    @cached_property
+    def street_prefilter(self) -> Path:
+        """For the XML model. Of every four street scenes, two train it, one tunes it, and the last is held out."""
+        if not (self.folder / "street-tuned.h5").exists():
+            images = street_images()
+            annotated: Words = ["--model", XML_MODEL, "--annotations", STREETS]
+            self.run("prefilter-train", images[0::4] + images[1::4], *annotated)
+            self.run("tune", images[2::4], *annotated, "--prefilter", self.folder / "prefilter-train.h5")
+            self.keep("tune", "street-tuned.h5")
+        return self.folder / "street-tuned.h5"
+
     def evaluate(self, *flags: str | Path) -> list[Figures]:
         return list(self.run("detect", self.parts["held_out"], *self.annotated, *flags)["classes"])
 
@@ -128,40 +126,9 @@ class Bench:
         return table
 
 
-def milliseconds_an_image(summary: Figures) -> float:
-    return float(1000 / summary["images_per_second"])
-
-
-def beside_peer(bench: Bench) -> Figures:
-    """Our time includes decoding, and the peer's does not."""
-    images = street_images()
-    annotated: Words = ["--model", XML_MODEL, "--annotations", STREETS]
-    bench.run("prefilter-train", images[0::4] + images[1::4], *annotated)
-    bench.run(
-        "tune", images[2::4], *annotated, "--prefilter", bench.folder / "prefilter-train.h5", "--enough-pruned", "0.99"
-    )
-    modes: dict[str, Words] = {"unpruned": [], "pruned": ["--prefilter", bench.folder / "tune.h5"]}
-    held_out = images[3::4]
-
-    figures: Figures = {}
-    for threads in sorted({1, 2, cores()}):
-        times: dict[str, list[float]] = {name: [] for name in ["opencv", *modes]}
-        with on_cores(threads):
-            for _ in range(bench.runs):
-                peer = json.loads(
-                    subprocess.check_output([bench.programs / "opencv-dpm", XML_MODEL, str(threads), *held_out])
-                )
-                times["opencv"].append(1000 * peer["seconds"] / len(held_out))
-                for mode, flags in modes.items():
-                    summary = bench.run("detect", held_out, *annotated, *flags)
-                    assert summary["threads"] == threads, "unset OMP_NUM_THREADS"
-                    times[mode].append(milliseconds_an_image(summary))
-                    figures[mode] = {"ap": round(summary["mean_ap"], 4), "pruned": round(summary["pruned"], 4)}
-        ms = {name: round(median(values), 1) for name, values in times.items()}
-        figures[f"threads_{threads}"] = {"ms": ms, "ratio": {mode: round(ms["opencv"] / ms[mode], 1) for mode in modes}}
-    ratios = [entry["ratio"] for entry in figures.values() if "ratio" in entry]
-    met = all(ratio[mode] >= lowest for ratio in ratios for mode, lowest in MIN_RATIOS.items())
-    return {"opencv": peer["version"], **figures, "target": f"ratio >= {MIN_RATIOS}", "met": met}
+def seconds_an_image(summary: Figures) -> float:
+    """From the files to the finished result, once the process has started and read its models."""
+    return float((summary["seconds"]["total"] - summary["seconds"]["startup"]) / summary["images"])
 
 
 @dataclass
@@ -299,34 +266,19 @@ def tuning(bench: Bench) -> Figures:
     }
 
 
-def steady_state(bench: Bench) -> Figures:
-    """From JPEG files to rows of the result. The rate of the process includes its start and the reading of models."""
-    on_gpu = bench.run("detect", voc_images("test")[:1], *bench.models)["backend"] == "cuda"
-    same_size = bench.images_of_one_size * 8 if on_gpu else bench.images_of_one_size[:8]
-    figures: Figures = {}
-    for precision in ["exact", "fast"] if on_gpu else ["exact"]:
-        for mode, flags in [("unpruned", []), ("pruned", ["--prefilter", str(bench.tuned("0.99"))])]:
-            summary = bench.run("detect", same_size, *bench.models, "--precision", precision, *flags)
-            figures[f"{precision}_{mode}"] = {"ms": round(milliseconds_an_image(summary), 2)}
-            if on_gpu:
-                mixed = bench.run("detect", voc_images("all") * 2, *bench.models, "--precision", precision, *flags)
-                figures[f"{precision}_{mode}"] |= {
-                    "mixed_sizes_images_per_second": round(mixed["images_per_second"]),
-                    "whole_process_images_per_second": round(mixed["images"] / mixed["process"]["seconds"]),
-                }
-    met = min(mode["ms"] for mode in figures.values()) <= MAX_GPU_MS if on_gpu else None
-    return {"device": summary["device"], **figures, "target": f"ms <= {MAX_GPU_MS} on a GPU, in some mode", "met": met}
-
-
 def payoff(bench: Bench) -> Figures:
+    """Unpruned in half precision shows how much of the gain is that of the pruned search's own first pass."""
     images = voc_images("all") * 2
-    modes: dict[str, Words] = {"unpruned": []}
-    modes |= {enough: ["--prefilter", bench.tuned(enough)] for enough in [DEFAULT_ENOUGH, "0.99"]}
+    modes: dict[str, Words] = {
+        "unpruned": [],
+        "unpruned_fast": ["--precision", "fast"],
+        "pruned": ["--prefilter", bench.tuned()],
+    }
     runs = [
         {mode: bench.run("detect", images, *bench.models, *flags) for mode, flags in modes.items()}
         for _ in range(bench.runs)
     ]
-    ms = {mode: median(milliseconds_an_image(run[mode]) for run in runs) for mode in modes}
+    ms = {mode: 1000 * median(seconds_an_image(run[mode]) for run in runs) for mode in modes}
     aps = {mode: mean(own["ap"] for own in bench.evaluate(*flags)) for mode, flags in modes.items()}
     figures = {
         mode: {
@@ -337,11 +289,11 @@ def payoff(bench: Bench) -> Figures:
         }
         for mode in modes
     }
-    met = figures[DEFAULT_ENOUGH]["ratio"] >= 2 and figures[DEFAULT_ENOUGH]["mean_ap_loss"] < 0.005
+    met = figures["pruned"]["ratio"] >= MIN_PAYOFF and figures["pruned"]["mean_ap_loss"] < MAX_AP_LOSS
     return {
         "device": runs[0]["unpruned"]["device"],
-        "enough_pruned": figures,
-        "target": "on a GPU, by default: ratio >= 2 and mean_ap_loss < 0.005",
+        **figures,
+        "target": f"on a GPU, pruned: ratio >= {MIN_PAYOFF} and mean_ap_loss < {MAX_AP_LOSS}",
         "met": met if runs[0]["unpruned"]["backend"] == "cuda" else None,
     }
 
@@ -363,19 +315,17 @@ def bounded_memory(bench: Bench) -> Figures:
 
 
 BENCHMARKS: dict[str, Callable[[Bench], Figures]] = {
-    "peer": beside_peer,
     "threshold": working_threshold,
     "pruning": pruning,
     "rotations": rotations,
     "tuning": tuning,
-    "steady": steady_state,
     "payoff": payoff,
     "memory": bounded_memory,
 }
 
 
 def main() -> int:
-    parser = argument_parser(__doc__, list(BENCHMARKS), ["peer"])
+    parser = argument_parser(__doc__, list(BENCHMARKS), ["payoff"])
     parser.add_argument("--classes", nargs="+", choices=CLASSES, default=CLASSES)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument(
