@@ -1,4 +1,4 @@
-"""The CPU's twin for the moments of 8- and 16-bit cubes, which stands for widening and a product of doubles."""
+"""The twin for the moments of 8- and 16-bit cubes, which stands for widening and a product of doubles."""
 
 import subprocess
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Unmixing's twins: widening, VCA's search and the active-set solver."""
+"""Unmixing's twins: widening, projection, VCA's search and the solvers."""
 
 import subprocess
 from pathlib import Path

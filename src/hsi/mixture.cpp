@@ -156,6 +156,9 @@ void MixtureSolver::solve(Scene& scene, const StoredPixels& tile, const Maps& ma
     const std::span<const double> values(products.values, products.used());
     if (StoredProduct::visits_on_threads(device))
       return simd::solve_nonnegative(model_, products, values, maps.from(first), 1);
+    // A CPU's twin is timed with the whole tile.
+    std::optional<engine::TwinRegion> of_run;
+    if (engine::Device::is_gpu()) of_run.emplace(device, "hsi::solve_nonnegative");
     solve_nonnegative(device, model_, products, values, maps.from(first));
   };
   stored_product_.for_each_run(device, tile, scene.band_maps(), scene.plan().chunk_pixels, solve_run);
@@ -194,6 +197,8 @@ void MixtureSolver::solve(Scene& scene, const Matrix& pixels, const Maps& maps) 
 
 void MixtureSolver::finish(engine::Device& device, const Chunk& chunk, std::span<const double> products,
                            const Maps& maps) {
+  std::optional<engine::TwinRegion> region;
+  if (constrained_) region.emplace(device, "hsi::solve_nonnegative");
   (constrained_ ? solve_nonnegative : finish_unconstrained)(device, model_, chunk, products, maps);
   if (scaled_) divide_by_sum(device, model_.endmembers, chunk.pixels, maps);
 }

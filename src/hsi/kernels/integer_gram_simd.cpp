@@ -40,10 +40,25 @@ struct Packed {
         sums(rows),
         centred_sums(rows) {}
 
-  void set_whole(Index row, const std::int16_t* values) const {
-    std::int16_t* const column = whole + row / tile_columns * tile_columns * block + row % tile_columns * 2;
-#pragma GCC unroll 16
-    for (Index i = 0; i < block; i += 2) std::memcpy(column + i * tile_columns, values + i, 4);
+  /// Sets four rows of `whole`, from a multiple of four on. Their values start at `from`, and lie `step` apart.
+  void set_whole(Index first_row, const std::int16_t* from, Index step) const {
+    const hn::Full128<std::int16_t> samples;
+    const hn::Full128<std::int32_t> pairs;
+    const hn::Full128<std::int64_t> halves;
+    std::int16_t* column = whole + first_row / tile_columns * tile_columns * block + first_row % tile_columns * 2;
+    for (Index i = 0; i < block; i += 8, from += 8, column += Index{8} * tile_columns) {
+      const auto row = [&](Index r) HWY_ATTR { return hn::BitCast(pairs, hn::LoadU(samples, from + r * step)); };
+      const auto store = [&](Index pixel, auto top, auto bottom) HWY_ATTR {
+        const auto a = hn::BitCast(halves, top);
+        const auto b = hn::BitCast(halves, bottom);
+        hn::StoreU(hn::BitCast(samples, hn::InterleaveLower(halves, a, b)), samples, column + pixel * tile_columns);
+        hn::StoreU(hn::BitCast(samples, hn::InterleaveUpper(halves, a, b)), samples,
+                   column + (pixel + 2) * tile_columns);
+      };
+      const hn::Vec<decltype(pairs)> four[] = {row(0), row(1), row(2), row(3)};
+      store(0, hn::InterleaveLower(pairs, four[0], four[1]), hn::InterleaveLower(pairs, four[2], four[3]));
+      store(4, hn::InterleaveUpper(pairs, four[0], four[1]), hn::InterleaveUpper(pairs, four[2], four[3]));
+    }
   }
 
   Index rows;
@@ -166,16 +181,18 @@ bool pack_centred(Packed& packed, const Used& used) {
     packed.centres[row] = centre;
     packed.sums[row] = sum;
     packed.centred_sums[row] = sum - count * centre;
-    packed.set_whole(row, centred);
+    if (row % 4 == 3 || row + 1 == packed.rows)
+      packed.set_whole(row - row % 4, centred - row % 4 * 2 * block, Index{2} * block);
   }
   return true;
 }
 
 template <class Value>
 void pack_split(Packed& packed, const Used& used) {
+  std::array<std::int16_t, std::size_t{4} * block> four_rows{};
   for (Index row = 0; row < packed.rows; ++row) {
     std::int16_t* const bytes = packed.bytes + 2 * row * block;
-    std::array<std::int16_t, block> shifted;
+    std::int16_t* __restrict__ const shifted = four_rows.data() + row % 4 * block;
     std::int32_t sum = 0;
     for (int i = 0; i < block; ++i) {
       const auto value = static_cast<Value>(bytes[i] & used[i]);
@@ -186,7 +203,7 @@ void pack_split(Packed& packed, const Used& used) {
     }
     packed.centres[row] = offset<Value>;
     packed.sums[row] = sum;
-    packed.set_whole(row, shifted.data());
+    if (row % 4 == 3 || row + 1 == packed.rows) packed.set_whole(row - row % 4, four_rows.data(), block);
   }
 }
 
@@ -217,6 +234,7 @@ HWY_NOINLINE void sum_products(const std::int16_t* rows, const std::int16_t* who
   hn::Vec<Sums> sums[2 * tile_rows][2];
 #pragma GCC unroll 12
   for (Index row = 0; row < Index{2} * tile_rows; ++row) sums[row][0] = sums[row][1] = hn::Zero(Sums());
+#pragma GCC unroll 4
   for (Index pixel = begin; pixel < end; pixel += 2) {
     const auto left = hn::LoadU(Pairs(), whole + pixel * tile_columns);
     const auto right = hn::LoadU(Pairs(), whole + pixel * tile_columns + tile_columns);

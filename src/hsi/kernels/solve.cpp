@@ -90,7 +90,6 @@ using engine::Range;
 
 void solve_nonnegative(engine::Device& device, const MixingModel& model, const Chunk& chunk,
                        std::span<const double> products, const Maps& maps) {
-  const engine::TwinRegion region(device, "hsi::solve_nonnegative");
   if (engine::runs_simd_twin(device)) return simd::solve_nonnegative(model, chunk, products, maps, device.threads());
 #ifdef KOKKOS_ENABLE_CUDA
   if (device.kernels() == engine::Kernels::tuned && model.endmembers <= cuda::warp_size)

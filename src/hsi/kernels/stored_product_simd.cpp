@@ -71,8 +71,14 @@ class PanelProduct {
     for (Index i = 0; pixels_.drops_flat && i < count; ++i) {
       if (pixels_.is_flat(origin + i * step)) chunk.used()[place + i] = chunk.squared_lengths()[place + i] = 0;
     }
-    multiply_block(0, chunk, place, ahead);
-    for (Index top = block_rows; top < chunk.bands; top += block_rows) multiply_block(top, chunk, place, nullptr);
+    Index top = 0;
+    for (; top + block_rows <= chunk.bands; top += block_rows) {
+      if (top == 0) multiply_block<block_rows, true>(top, chunk, place, ahead);
+      if (top > 0) multiply_block<block_rows, false>(top, chunk, place, nullptr);
+    }
+    // Fewer than four rows would take as long, waiting for each multiply-add.
+    if (chunk.bands - top == 5) return multiply_block<5, true>(top, chunk, place, ahead);
+    if (chunk.bands > top) multiply_block<4, true>(top, chunk, place, ahead);
   }
 
  private:
@@ -118,23 +124,23 @@ class PanelProduct {
     }
   }
 
-  /// `ahead` points to a pixel to prefetch, or is `nullptr` itself.
-  template <class Ahead>
-  HWY_NOINLINE void multiply_block(Index top, const Chunk& chunk, Index place, Ahead ahead) const {
+  template <Index Rows, bool Prefetches>
+  HWY_NOINLINE void multiply_block(Index top, const Chunk& chunk, Index place, const void* ahead) const {
+    const Index sample_size = sample_bytes(pixels_.layout.type);
     const Doubles d;
     const Index bands = pixels_.selected_bands;
     const double* weights = blocks_ + top * bands;
     const double* values = values_.get();
-    hn::Vec<Doubles> sums[block_rows][2];
+    hn::Vec<Doubles> sums[Rows][2];
 #pragma GCC unroll 6
     for (auto& row : sums) row[0] = row[1] = hn::Zero(d);
 #pragma GCC unroll 2
     for (Index band = 0; band < bands; ++band, weights += block_rows, values += panel) {
-      if constexpr (std::is_pointer_v<Ahead>) __builtin_prefetch(ahead + in_file_[band], 0, 2);
+      if (Prefetches) __builtin_prefetch(static_cast<const char*>(ahead) + in_file_[band] * sample_size, 0, 2);
       const auto left = hn::Load(d, values);
       const auto right = hn::Load(d, values + lanes);
 #pragma GCC unroll 6
-      for (Index i = 0; i < block_rows; ++i) {
+      for (Index i = 0; i < Rows; ++i) {
         const auto weight = hn::Set(d, weights[i]);
         sums[i][0] = hn::MulAdd(weight, left, sums[i][0]);
         sums[i][1] = hn::MulAdd(weight, right, sums[i][1]);
@@ -144,7 +150,7 @@ class PanelProduct {
     for (Index half = 0; half < 2; ++half) {
       const auto used = hn::LoadU(d, chunk.used() + place + half * lanes) > hn::Zero(d);
 #pragma GCC unroll 6
-      for (Index i = 0; i < block_rows; ++i) {
+      for (Index i = 0; i < Rows; ++i) {
         if (top + i < chunk.bands)
           hn::StoreU(hn::IfThenElseZero(used, sums[i][half]), d, chunk.row(top + i) + place + half * lanes);
       }
