@@ -73,8 +73,9 @@ void refuse_exported_name(const Job& job, const Task& task) {
 
 ExitCode run_task(const Job& job, const Invocation& invocation, Team& team) {
   catch_stop_signals();
-  // A single task has two streams. CUDA's other six queues would only lengthen its start and its exit.
-  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+  // Each of CUDA's eight queues lengthens its start and its exit, which outlast the work on a cube. One is enough
+  // there.
+  if (job.input_names == std::vector<std::string>{"CUBE"}) ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
   const auto options = options_from<CommonOptions>(invocation.parameters);
   engine::Context context(team, progress_on_stderr(team.is_first() && !options.quiet));
   const auto outcome = run_to_file(job, context, invocation);
