@@ -23,10 +23,9 @@ struct TuneOptions : SearchOptions {
         {.min = -1e30, .max = 1e30});
     fields.add("max_ap_loss", tuning.max_ap_loss, "The most average precision that a class may lose to pruning",
                {.min = 0, .max = 1});
-    fields.add(
-        "enough_pruned", tuning.enough_pruned,
-        "Thresholds that prune at least this share count as equally fast, and the lowest is taken. 1: the very fastest",
-        {.min = 0, .max = 1});
+    fields.add("enough_pruned", tuning.enough_pruned,
+               "Once this share is pruned, a threshold is raised only while no detection changes. 1: the very fastest",
+               {.min = 0, .max = 1});
     declare_rest(fields);
   }
 };
