@@ -32,7 +32,4 @@ std::string format_ranges(std::span<const Index> indices);
 /// Whether `first` sorts before `second`, where runs of digits count as numbers: "frame9" before "frame10".
 bool in_natural_order(std::string_view first, std::string_view second);
 
-/// The candidate that takes the fewest edits to turn into `word`.
-std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
-
 }  // namespace tessera
