@@ -16,7 +16,7 @@ void* allocate(Memory memory, const char* label, Index bytes);
 void release(Memory memory, void* data);
 }  // namespace detail
 
-/// Uninitialised memory that a runner keeps from task to task. A `Device` must exist before its first use.
+/// Uninitialised memory that a job keeps from task to task. A `Device` must exist before its first use.
 template <class T>
 class Buffer {
  public:

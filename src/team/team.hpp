@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/parameters.hpp"
 #include "team/node.hpp"
 #include "team/stop.hpp"
 
