@@ -267,7 +267,6 @@ def tuning(bench: Bench) -> Figures:
 
 
 def payoff(bench: Bench) -> Figures:
-    """Unpruned in half precision shows how much of the gain is that of the pruned search's own first pass."""
     images = voc_images("all") * 2
     modes: dict[str, Words] = {
         "unpruned": [],

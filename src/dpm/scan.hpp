@@ -12,7 +12,7 @@ namespace tessera::dpm {
 struct ScanSettings {
   Precision precision = Precision::exact;
   bool traces_parts = false;
-  /// If false, pre-filters only add their scores to the candidates.
+  /// If false, every hypothesis is scored in full, and pre-filters only add their scores to the candidates.
   bool prunes = true;
   /// Ascending. Without pruning, what each of these pre-filter thresholds would leave is counted.
   std::vector<float> surveyed_thresholds{};

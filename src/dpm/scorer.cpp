@@ -57,7 +57,7 @@ Scorer::Scorer(engine::Device& device, Program program, const ScanSettings& sett
 
 Index Scorer::bytes(const PyramidPlan& plan, const Layout& layout) const {
   const Index maps = bytes_of<float>(layout.scores()) + bytes_of<int>(layout.tiles() * marks_in_tile());
-  if (!can_gather_ || !prunes()) return maps;
+  if (!cascades()) return maps;
   return maps + bytes_of<SurvivingStrip>(2 * layout.stages.back().strips) +
          gathering_bytes(plan.cells, layout.tiles(), program_.filter_banks_end);
 }
@@ -106,11 +106,14 @@ void Scorer::respond_in_cascade(Queued& queued, const Pyramid& pyramid, const La
       gathering_bytes(std::ssize(pyramid.features()) / cell_features, layout.tiles(), program_.filter_banks_end));
   prepare_gathering(device, pyramid.features(), workspace.gathering.span());
 
-  compute_responses(device, responses(tables, pyramid, Precision::fast, 0, first_part_bank_), program_.banks,
+  const int whole_banks_end = prunes() ? first_part_bank_ : program_.filter_banks_end;
+  compute_responses(device, responses(tables, pyramid, Precision::fast, 0, whole_banks_end), program_.banks,
                     layout.sheets);
-  components.survivors = workspace.survivors.reset(device, components.strips);
-  list_survivors(device, tables, components, workspace.hypotheses.span());
-  gather(Precision::fast);
+  if (prunes()) {
+    components.survivors = workspace.survivors.reset(device, components.strips);
+    list_survivors(device, tables, components, workspace.hypotheses.span());
+    gather(Precision::fast);
+  }
   if (settings_.precision == Precision::fast) return;
 
   const auto contenders = workspace.contenders.reset(device, components.strips);
@@ -136,7 +139,7 @@ Scorer::Queued Scorer::queue(const Pyramid& pyramid, const PyramidPlan& plan, co
                 plan.octaves};
 
   // A sample needs the exact scores of hypotheses that the cascade would rule out.
-  if (can_gather_ && prunes() && sampling.one_in == 0) {
+  if (cascades() && sampling.one_in == 0) {
     respond_in_cascade(queued, pyramid, layout, workspace);
   } else {
     respond_in_tiles(queued, pyramid, layout, workspace);

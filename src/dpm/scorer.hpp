@@ -77,12 +77,15 @@ class Scorer {
  private:
   [[nodiscard]] bool prunes() const { return settings_.prunes && program_.prefilter_banks > 0; }
   [[nodiscard]] bool surveys() const { return !settings_.surveyed_thresholds.empty() && program_.prefilter_banks > 0; }
+  [[nodiscard]] bool cascades() const {
+    return can_gather_ && settings_.prunes && (prunes() || settings_.precision == Precision::exact);
+  }
   [[nodiscard]] int marks_in_tile() const { return surveys() && can_gather_ ? column_marks_in_tile : 1; }
   [[nodiscard]] Responses responses(const Tables& tables, const Pyramid& pyramid, Precision precision, int first_bank,
                                     int end_bank) const;
   /// Computes the responses by whole tiles: all of them, or those that the survivors of pruning read.
   void respond_in_tiles(const Queued& queued, const Pyramid& pyramid, const Layout& layout, Workspace& workspace) const;
-  /// Computes the responses that the candidates read, and lists their strips in `queued`. The pre-filter, and then the
+  /// Computes the responses that the candidates read, and lists their strips in `queued`. Any pre-filter, and then the
   /// model in half precision, rule out the others.
   void respond_in_cascade(Queued& queued, const Pyramid& pyramid, const Layout& layout, Workspace& workspace) const;
 

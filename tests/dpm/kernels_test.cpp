@@ -220,20 +220,24 @@ TEST_F(Kernels, SurvivorsWithPartsOfSixCellsKeepTheirScoresToTheBit) {
 
 // On a GPU, a pass in half precision decides which hypotheses are scored exactly.
 TEST_F(Kernels, AHypothesisOneBitOverTheThresholdIsFound) {
-  auto target = with_prefilter(random_mixture({{4, 3}, {3, 6}}, std::vector(8, dpm::gathered_part)), 0);
+  const auto model = random_mixture({{4, 3}, {3, 6}}, std::vector(8, dpm::gathered_part));
   const auto planar = random_image({120, 150});
   engine::Device device({});
-  const auto all = scores_in(dpm::Detector(device, {target}, roomy).scan(planar), 0);
-  std::vector<float> ranked;
-  for (const auto& [place, score] : all) ranked.push_back(static_cast<float>(score));
-  std::ranges::sort(ranked, std::greater());
-  ASSERT_GT(ranked.size(), 200);
-  // Half precision rounds about every second of these down.
-  for (std::size_t rank = 0; rank < 200; rank += 10) {
-    target.threshold = std::nextafter(ranked[rank], dpm::no_score);
-    auto expected = all;
-    std::erase_if(expected, [&](const auto& own) { return own.second <= target.threshold; });
-    expect_near(scores_in(dpm::Detector(device, {target}, roomy).scan(planar), 0), expected, 0);
+  for (auto target : {with_prefilter(model, 0), Target{model, dpm::min_score}}) {
+    auto in_full = roomy;
+    in_full.prunes = target.prefilter.has_value();
+    const auto all = scores_in(dpm::Detector(device, {target}, in_full).scan(planar), 0);
+    std::vector<float> ranked;
+    for (const auto& [place, score] : all) ranked.push_back(static_cast<float>(score));
+    std::ranges::sort(ranked, std::greater());
+    ASSERT_GT(ranked.size(), 200);
+    // Half precision rounds about every second of these down.
+    for (std::size_t rank = 0; rank < 200; rank += 10) {
+      target.threshold = std::nextafter(ranked[rank], dpm::no_score);
+      auto expected = all;
+      std::erase_if(expected, [&](const auto& own) { return own.second <= target.threshold; });
+      expect_near(scores_in(dpm::Detector(device, {target}, roomy).scan(planar), 0), expected, 0);
+    }
   }
 }
 
