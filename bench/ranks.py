@@ -18,13 +18,15 @@ MIN_EFFICIENCY = 0.8
 def tasks(programs: Path, folder: Path) -> dict[str, tuple[str, list[str | Path]]]:
     """For each job, its input in words and its arguments."""
     cube = unmix.Bench(programs, unmix.LIBRARY, folder, 1).synthesise("scene", unmix.LINES)
-    frames = stereo.looped_sequence(stereo.Bench(programs, DATA / "stereo", folder, 1), 200)
+    frames = stereo.looped_sequence(stereo.Bench(programs, DATA / "stereo", folder, 1), 300)
     images = folder / "images.txt"
-    images.write_text("".join(f"{image.absolute()}\n" for image in detect.voc_images("trainval")[:240]))
+    voc = detect.Bench(programs, folder, detect.CLASSES, 1).parts["held_out"][::2] * 2
+    images.write_text("".join(f"{image.absolute()}\n" for image in voc))
+    person = detect.MODELS / "VOC2007/person_final.mat"
     return {
         "unmix": ("20 copies of the scene as one cube", [cube, *unmix.CHAIN, "--repeat", "20"]),
-        "stereo": ("SGM on 200 PNG pairs of 1226x370", [*frames, "--disparities", "128"]),
-        "detect": ("one class on 240 VOC images", [images, "--model", detect.MODELS / "VOC2007/person_final.mat"]),
+        "stereo": ("SGM on 300 PNG pairs of 1226x370", [*frames, "--disparities", "128"]),
+        "detect": (f"one class on {len(voc)} VOC images", [images, "--model", person]),
     }
 
 
