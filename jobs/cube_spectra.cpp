@@ -75,9 +75,10 @@ void keep_covered_bands(const Path& source, const Matrix& spectra, std::vector<I
     return std::ranges::any_of(first_indices(spectra.rows()),
                                [&](Index row) { return std::isnan(spectra(row, band)); });
   });
-  if (lacking == 0) return;
-  const auto finding = fmt::format("{}: some spectrum has NaN, no-data or no wavelength at {} of the cube's {} bands",
-                                   source.string(), lacking, before);
+  // Libraries and pools routinely lack a few, as at the edges of the water-vapour bands.
+  if (10 * lacking <= before) return;
+  const auto finding =
+      fmt::format("{}: the spectra do not all cover {} of the cube's {} bands", source.string(), lacking, before);
   if (4 * kept.size() < before) throw InputError(finding);
   warnings.push_back(finding + ", which are left out");
 }

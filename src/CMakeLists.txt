@@ -120,7 +120,7 @@ tessera_unit(tessera_core hsi_products
 tessera_unit(tessera_core hsi_unmixing
   FILES hsi/analysis.cpp hsi/extractor.cpp hsi/mixture.cpp hsi/pool.cpp hsi/projected_pixels.cpp hsi/refiner.cpp
         hsi/simplex.cpp hsi/spectra_check.cpp hsi/spectral_match.cpp hsi/synthetic.cpp hsi/true_mixture.cpp
-        hsi/cover_sums.cpp hsi/unmixer.cpp)
+        hsi/cover_sums.cpp hsi/pool_materials.cpp hsi/unmixer.cpp)
 # Without fused multiply-adds, every processor rounds the rectification maps alike.
 tessera_unit(tessera_core stereo OPTIONS -ffp-contract=off
   FILES stereo/band.cpp stereo/cameras.cpp stereo/grey_pair.cpp stereo/matcher.cpp stereo/range.cpp stereo/row_errors.cpp

@@ -7,6 +7,7 @@
 #include "engine/skipped_items.hpp"
 #include "engine/stream.hpp"
 #include "hsi/pool.hpp"
+#include "hsi/pool_materials.hpp"
 #include "io/cubes/raw_cube.hpp"
 #include "jobs/band_wavelengths.hpp"
 #include "jobs/pool/scenes.hpp"
@@ -105,8 +106,9 @@ class Pooling {
     if (moments.bands.empty()) throw InputError("the scenes have no usable band in common");
     if (options_.analysis.criterion == hsi::Criterion::id) pooled.histograms = pool_->histograms();
     auto warnings = summary["warnings"].get<std::vector<std::string>>();
-    const auto analysis = hsi::analyse(team_, options_.analysis, pooled, hsi::estimate_noise(moments.covariance),
-                                       hsi::decompose(moments), warnings);
+    const auto eigen = hsi::decompose(moments);
+    const auto analysis =
+        hsi::analyse(team_, options_.analysis, pooled, hsi::estimate_noise(moments.covariance), eigen, warnings);
     summary.update(add_statistics(run_.result, grid_, pooled, options_.analysis, analysis, analysis.ranking));
     std::ranges::set_difference(first_indices(grid_.layout.bands), moments.bands,
                                 std::back_inserter(grid_.flagged_bands = {}));
@@ -114,7 +116,7 @@ class Pooling {
                     {"exact", !moments.exact_sums.empty()},
                     {"warnings", warnings},
                     {"backend", engine::Device::backend()}});
-    if (options_.endmembers && team_.is_first()) summary.update(find_materials(moments.bands));
+    if (options_.endmembers && team_.is_first()) summary.update(find_materials(moments.bands, eigen));
     return summary;
   }
 
@@ -126,16 +128,53 @@ class Pooling {
   }
 
   /// The scenes' extremes form a cube on disk, with a line for each scene. What is never written reads as 0.
+  [[nodiscard]] Index offset_of_extreme(Index pixel) const { return bytes_of<double>(pixel * grid_.layout.bands); }
+  /// After the cube comes a record for each scene: its mean, its number of pixels, and its number of extremes.
+  [[nodiscard]] Index offset_of_record(Index scene) const {
+    return offset_of_extreme(std::ssize(found_.paths) * extremes_per_scene_) +
+           bytes_of<double>(scene * (grid_.layout.bands + 2));
+  }
+
   void spool_extremes(Index number, const PooledScene& scene) const {
     const Index bands = grid_.layout.bands;
-    std::vector<double> line(std::min(extremes_per_scene_, scene.extremes.rows()) * bands);
-    for (Index pixel = 0; pixel < std::ssize(line) / bands; ++pixel) {
+    const Index count = std::min(extremes_per_scene_, scene.extremes.rows());
+    std::vector<double> line(count * bands);
+    for (Index pixel = 0; pixel < count; ++pixel) {
       for (Index band = 0; band < scene.extremes.columns(); ++band) {
         line[pixel * bands + scene.moments.bands[band]] =
             scene.extremes(pixel, band) == 0 ? 1e-300 : scene.extremes(pixel, band);
       }
     }
-    extremes_file_->write(bytes_of<double>(number * extremes_per_scene_ * bands), std::as_bytes(std::span(line)));
+    extremes_file_->write(offset_of_extreme(number * extremes_per_scene_), std::as_bytes(std::span(line)));
+    std::vector<double> record(bands);
+    for (std::size_t band = 0; band < scene.moments.bands.size(); ++band)
+      record[scene.moments.bands[band]] = scene.moments.mean[band];
+    record.insert(record.end(), {static_cast<double>(scene.moments.pixels), static_cast<double>(count)});
+    extremes_file_->write(offset_of_record(number), std::as_bytes(std::span(record)));
+  }
+
+  /// An extractor takes no heed of how much ground a spectrum explains. This exchanges those that explain little.
+  void prefer_cover(const File& spool, const std::vector<Index>& bands, const hsi::Eigensystems& eigen,
+                    hsi::Extraction& found) const {
+    const Index all_bands = grid_.layout.bands;
+    const auto read_extremes = [&](Index first, Index count) {
+      Matrix spectra(count, all_bands);
+      spool.read(offset_of_extreme(first), std::as_writable_bytes(spectra.values()));
+      return spectra.select_columns(bands);
+    };
+    hsi::MaterialChooser chooser(run_.context.kept<hsi::Scene>(), eigen, found.spectra.rows());
+    std::vector<double> record(all_bands + 2);
+    for (Index scene = 0; scene < std::ssize(found_.paths); ++scene) {
+      spool.read(offset_of_record(scene), std::as_writable_bytes(std::span(record)));
+      const Index first = scene * extremes_per_scene_;
+      if (const auto count = static_cast<Index>(record.back()); count > 0)
+        chooser.add_scene(read_extremes(first, count), select(record, bands), record[all_bands], first);
+    }
+    for (const auto& [material, pixel] : chooser.improve(found.spectra)) {
+      const auto spectrum = read_extremes(pixel, 1);
+      std::ranges::copy(spectrum.values(), found.spectra.row(material).begin());
+      found.pixels[material] = pixel;
+    }
   }
 
   /// Collective. Holds the ranks' grids against one another, and refuses a scene that would count twice or is on
@@ -172,7 +211,7 @@ class Pooling {
     hsi::refuse_other_scale(std::move(brightnesses));
   }
 
-  Json find_materials(const std::vector<Index>& bands) {
+  Json find_materials(const std::vector<Index>& bands, const hsi::Eigensystems& eigen) {
     run_.context.timers().begin_stage("endmembers");
     const Index scenes = std::ssize(found_.paths);
     Cube extremes = grid_;
@@ -182,14 +221,15 @@ class Pooling {
     extremes.gains = extremes.offsets = {};
     extremes.no_data = 0;
     extremes.has_small_integers = false;
-    resize_file(extremes_path_, scenes * extremes.layout.line_bytes());
-    io::attach_raw_storage(extremes, {.file = std::make_shared<File>(File::open_input(extremes_path_)),
-                                      .interleave = io::Interleave::bip});
+    resize_file(extremes_path_, offset_of_record(scenes));
+    const auto spool = std::make_shared<File>(File::open_input(extremes_path_));
+    io::attach_raw_storage(extremes, {.file = spool, .interleave = io::Interleave::bip});
     const engine::Context::Alone alone(run_.context);
     if (open_alone(run_, extremes).measure({.screens = false, .needs_full_rank = false}).moments.bands != bands)
       throw InputError(extremes.name + " are all alike in some band; ask for more --endmembers");
-    const auto found = run_.context.kept<hsi::Unmixer>().extract(options_.finding.settings(run_, *options_.endmembers),
-                                                                 first_indices(std::ssize(bands)));
+    auto found = run_.context.kept<hsi::Unmixer>().extract(options_.finding.settings(run_, *options_.endmembers),
+                                                           first_indices(std::ssize(bands)));
+    if (options_.preference == PoolOptions::Preference::cover) prefer_cover(*spool, bands, eigen, found);
     const auto matches = options_.finding.match(found.spectra, grid_, bands);
     add_endmembers(run_.result, found.spectra, matches ? matches->endmember_names() : std::vector<std::string>{});
     auto homes = found.pixels;

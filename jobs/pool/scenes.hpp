@@ -6,7 +6,10 @@
 namespace tessera {
 
 struct PoolOptions {
+  enum class Preference { cover, extremes };
+
   std::optional<Index> endmembers;
+  Preference preference = Preference::cover;
   std::string grid;
   CubeOptions cube;
   hsi::AnalysisSettings analysis;
@@ -15,6 +18,10 @@ struct PoolOptions {
   void declare(Fields& fields) {
     fields.add("endmembers", endmembers, "Find so many materials for the whole archive",
                {.min = 1, .max = hsi::max_endmembers});
+    fields.choice("prefer", preference,
+                  "Choose the materials that explain the most ground (cover), or the most unlike, however rare "
+                  "(extremes)",
+                  {.words = {"cover", "extremes"}});
     fields.add("grid", grid,
                "Bring all scenes to the wavelengths of this cube, result or list. Default: they must have the same",
                {.takes_file = true});

@@ -17,6 +17,8 @@ bool counts_endmembers(const Parameters& parameters) {
          is_unset(parameters, "estimator") && is_unset(parameters, "false_alarm");
 }
 
+bool seeks_materials(const Parameters& parameters) { return !is_unset(parameters, "endmembers"); }
+
 bool finds_range(const Parameters& parameters) { return parameters.is("disparities", "auto"); }
 
 bool has_no_annotations(const Parameters& parameters) { return is_unset(parameters, "annotations"); }
@@ -31,6 +33,8 @@ constexpr Correction corrections[] = {
     {"pool", "0.2.0", "fill, saturated pixels and bands of noise were not screened out", "screen", "off"},
     {"pool", "0.2.0", "", "estimator", "hfc"},
     {"pool", "0.2.0", "", "false_alarm", "0.001 0.0001 1e-05"},
+    {"pool", "0.2.0", "materials were chosen with no regard to the ground that they explain", "prefer", "extremes",
+     seeks_materials},
     {"stereo", "0.2.0", "the range of disparities was 64, unless a calibration gave one", "", "", finds_range},
     {"detect", "0.2.0", "the threshold was the model's own, which is meant for AP curves", "threshold", "model",
      has_no_annotations},

@@ -198,8 +198,8 @@ class Arrays(InPython):
 
     def test_warnings_point_at_the_caller(self):
         spectra = SPECTRA.copy()
-        spectra[0, 5] = np.nan
-        with self.assertWarnsRegex(tessera.TesseraWarning, "^endmembers: some spectrum has NaN") as caught:
+        spectra[0, ::4] = np.nan
+        with self.assertWarnsRegex(tessera.TesseraWarning, "^endmembers: the spectra do not all cover") as caught:
             tessera.unmix(CUBE, endmembers=spectra, scale=10000)
         self.assertEqual(caught.filename, __file__)
         tessera.unmix(CUBE, endmembers=spectra, scale=10000, quiet=True)

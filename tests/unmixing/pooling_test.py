@@ -4,7 +4,8 @@ import unittest
 
 import numpy as np
 from osgeo import gdal
-from scenes import Unmixing, mixtures, smooth_spectra
+from runs import needs_data
+from scenes import Unmixing, angles, jasper, mixtures, smooth_spectra
 
 WAVELENGTHS = np.linspace(400, 2500, 30)
 
@@ -110,6 +111,57 @@ class Pooling(Unmixing):
             ((scene, "--grid", "near.txt", "--criterion", "id"), "histograms cannot be resampled"),
         ]:
             self.assertIn(cause, self.refusal("pool", *arguments, "-o", "p.h5"))
+
+    def test_one_scenes_material_is_preferred_to_freak_pixels_on_any_ranks(self):
+        spectra = smooth_spectra(5, 30, self.random)
+        # So many scenes have more endmembers than are held at once.
+        for number in range(270):
+            cube = mixtures(spectra[[0, 1, 3 if number == 5 else 2]], self.random, (20, 20), noise=0.0005)
+            if number % 50 == 9:
+                cube[3, 4] = 1.5 * spectra[4]
+            self.write(cube.astype(np.float32), f"scene{number:03}")
+        arguments = "scene*.hdr", "--endmembers", 4
+        _, found = self.result(*arguments, job="pool")
+        self.assertLess(angles(spectra[:4], found["endmembers"]).max(), 0.01)
+        self.assertIn(5, found["endmember_scene"])
+        _, on_three = self.result(*arguments, job="pool", ranks=3)
+        np.testing.assert_allclose(on_three["endmembers"], found["endmembers"], atol=1e-9)
+        _, extremes = self.result(*arguments, "--prefer", "extremes", job="pool")
+        self.assertIn(9, extremes["endmember_scene"] % 50)
+        self.assertNotIn(5, extremes["endmember_scene"])
+
+    def test_a_material_of_a_few_pixels_is_not_given_up_for_noise(self):
+        spectra = smooth_spectra(4, 30, self.random)
+        for number in range(12):
+            cube = mixtures(spectra[:3], self.random, (30, 30), noise=0.02)
+            if number == 7:
+                cube[0, :18] = mixtures(spectra[3:], self.random, (18,), noise=0.02)
+            self.write(cube, f"scene{number:02}")
+        _, found = self.result("scene*.hdr", "--endmembers", 4, job="pool")
+        self.assertLess(angles(spectra, found["endmembers"]).max(), 0.05)
+
+    @needs_data
+    def test_the_materials_of_jaspers_tiles_explain_it_better_than_their_extremes(self):
+        whole = self.write(jasper(), "whole")
+        for number, tile in enumerate(tile for row in np.split(jasper(), 4) for tile in np.split(row, 4, axis=1)):
+            self.write(tile, f"tile{number:02}")
+        for count, max_residual in (4, 0.085), (6, 0.06):
+            residuals = []
+            for flags in (), ("--prefer", "extremes"):
+                self.result("tile*.hdr", "--endmembers", count, *flags, job="pool", output="pool.h5")
+                residuals.append(self.result(whole, "--endmembers", "pool.h5")[0]["relative_residual"])
+            print(f"Residuals of {count} materials, by cover and by extremes: {np.round(residuals, 3)}")
+            self.assertLess(residuals[0], min(max_residual, 0.8 * residuals[1]))
+
+    def test_maps_warn_only_if_the_pool_lacks_over_a_tenth_of_the_bands(self):
+        scene = self.scene("a")
+        for last, warnings in (
+            (26, []),
+            (25, ["pool.h5: the spectra do not all cover 4 of the cube's 30 bands, which are left out"]),
+        ):
+            self.result(scene, "--use-bands", f"0-{last}", "--endmembers", 3, job="pool", output="pool.h5")
+            summary, _ = self.result(scene, "--endmembers", "pool.h5")
+            self.assertEqual((summary["bands_kept"], summary["warnings"]), (last + 1, warnings))
 
     def test_a_librarys_names_reach_the_maps(self):
         library = self.write_spectra(self.spectra, ["oak", "clay", "tar"], WAVELENGTHS)
