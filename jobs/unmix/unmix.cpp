@@ -101,6 +101,15 @@ void check_counts(const std::string& file, Index endmembers, Index bands, const 
   }
 }
 
+/// One band holds one endmember at most, which would then be all of every pixel.
+void refuse_one_band(const std::string& file, Index bands, const char* kind_of_band) {
+  if (bands > 1) return;
+  throw InputError(
+      fmt::format("{}: has only one {}, and unmixing tells materials apart by their spectra; give a multispectral or "
+                  "hyperspectral cube",
+                  file, kind_of_band));
+}
+
 void check_unmix(const Task& task, const UnmixOptions& options) {
   if (options.shade && options.constraint != hsi::Constraint::fcls)
     throw InputError(
@@ -109,6 +118,7 @@ void check_unmix(const Task& task, const UnmixOptions& options) {
   const auto cube =
       check_cube_job(task, options.cube, finds_endmembers ? options.other_files() : std::vector<std::string>{}).cube;
   if (!finds_endmembers) return;
+  refuse_one_band(cube.name, cube.layout.bands, "band");
   const Index endmembers = options.endmembers.number.value_or(1);
   check_counts(cube.name, endmembers, cube.layout.bands, "bands");
   if (options.keep_bands.number) check_counts(cube.name, endmembers, *options.keep_bands.number, "bands kept");
@@ -231,6 +241,7 @@ class UnmixChain {
   }
 
   void find_endmembers() {
+    refuse_one_band(cube_.name, std::ssize(used_), "usable band");
     io::Spectra spectra;
     std::vector<Index> pixels;
     if (options_.spectra().empty()) {

@@ -150,16 +150,26 @@ void refuse_if_foreign(Unmixer& unmixer, const Matrix& spectra, const std::vecto
 std::optional<std::string> better_model(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept) {
   constexpr double min_gain = 2;
   constexpr double negligible_residual = 0.01;
+  // A nearly black material, such as clear water, already takes up shadow. With the sum left free, any amount of it
+  // would fit any pixel, and it would spread over the scene.
+  constexpr double min_brightness_share = 0.05;
+  auto directions = spectra;
+  const auto [darkest, brightest] = std::ranges::minmax(normalise_rows(directions));
+  if (darkest < min_brightness_share * brightest) return std::nullopt;
   const double plain = unmixer.fit(spectra, kept, Constraint::fcls).relative_residual;
   if (plain < negligible_residual) return std::nullopt;
-  const double scaled = fit_shapes(unmixer, spectra, kept).relative_residual;
+  // An exact fit would make the gain infinite.
+  constexpr double min_residual = 1e-4;
+  const double scaled = std::max(min_residual, fit_shapes(unmixer, spectra, kept).relative_residual);
   if (plain < min_gain * scaled) return std::nullopt;
-  const double shaded = unmixer.fit(with_shade(spectra), kept, Constraint::fcls).relative_residual;
+  const double shaded =
+      std::max(min_residual, unmixer.fit(with_shade(spectra), kept, Constraint::fcls).relative_residual);
   return fmt::format(
-      "the materials' brightness varies, and the abundances take that for mixing: the residual is {:.1f}% of the "
-      "signal, but would be {:.1f}% with --constraint scaled{}",
-      100 * plain, 100 * scaled,
-      plain < min_gain * shaded ? "" : fmt::format(", and {:.1f}% with --shade", 100 * shaded));
+      "the materials' brightness varies, as with shadow or slope, and the abundances take that for mixing. Unless "
+      "brightness is what tells your materials apart, run with --constraint scaled, which leaves {:.1f} times less "
+      "residual{}",
+      plain / scaled,
+      plain < min_gain * shaded ? "" : fmt::format(", or with --shade ({:.1f} times less)", plain / shaded));
 }
 
 Matrix with_shade(const Matrix& spectra) {

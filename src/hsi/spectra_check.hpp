@@ -19,7 +19,8 @@ std::optional<std::string> other_quantity(Unmixer& unmixer, const Matrix& spectr
 /// Refuses given spectra that explain almost nothing, with the likely cause.
 void refuse_if_foreign(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint);
 
-/// For sum-to-one with no shade: says so if brightness that varies would fit several times better.
+/// For sum-to-one with no shade: says so if brightness that varies would fit several times better, and no spectrum is
+/// nearly black.
 std::optional<std::string> better_model(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept);
 
 /// The spectra, and a last one of zeros.

@@ -54,7 +54,7 @@ class Scene(Tutorial):
         self.offer(f"hsi/formats/{tile}", f"{landscape.TILES}/{tile}")
         for extension in (".sli", ".hdr"):
             self.offer(f"hsi/libraries/library_berlin{extension}", landscape.LIBRARY + extension)
-        self.assertIn("brightness", follow("scene", self.repository, self.folder))
+        self.assertNotIn("brightness", follow("scene", self.repository, self.folder))
         found = bands_of(self.folder / "abundances.tif")
         self.assertEqual(len(found), 5)
         np.testing.assert_allclose(sum(found.values()), 1, atol=1e-5)

@@ -71,6 +71,21 @@ class Synthetic(Unmixing):
             "radiance and the cube reflectance", self.refusal("unmix", self.write(cube), *given, "-o", "r.h5")
         )
 
+    def test_free_brightness_is_not_suggested_beside_a_nearly_black_material(self):
+        light = self.random.uniform(1, 2, (40, 50, 1))
+        for darkness, is_suggested in (0.3, True), (0.02, False):
+            spectra = self.spectra * [[1], [1], [darkness]]
+            summary, _ = self.result(self.scene(light * mixtures(spectra, self.random)), *self.given(spectra))
+            self.assertEqual("--constraint scaled" in "".join(summary["warnings"]), is_suggested)
+
+    def test_one_band_is_refused_unless_only_its_statistics_are_wanted(self):
+        grey = self.write(self.cube[..., :1], "grey")
+        self.assertIn("grey.hdr: has only one band", self.refusal("unmix", grey, "-o", "r.h5"))
+        self.assertEqual(self.result(grey, "--stop-after", "statistics")[0]["bands_used"], 1)
+        padded = self.write(self.cube[..., :3] * [1, 0, 0], "padded")
+        self.assertIn("has only one usable band", self.refusal("unmix", padded, "-o", "r.h5"))
+        self.assertEqual(self.result(self.write(self.cube[..., :2], "two"), "--endmembers", 2)[0]["endmembers"], 2)
+
     def test_shade_takes_up_the_light_and_is_suggested(self):
         self.assertEqual(self.result(self.scene(self.cube), *self.given(self.spectra))[0]["warnings"], [])
         light = self.random.uniform(0.3, 1, (40, 50))
