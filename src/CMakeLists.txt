@@ -37,6 +37,9 @@ if(Kokkos_ENABLE_CUDA)
   target_include_directories(tessera_backend SYSTEM PRIVATE ${NCCL_INCLUDE_DIR}
     $<TARGET_PROPERTY:CUDA::cublas,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(tessera_backend PRIVATE CUDA::cudart ${NCCL_LIBRARY} ${CMAKE_DL_LIBS})
+  # cuBLAS is loaded on first use, by the run path. NVIDIA's HPC SDK keeps it apart from the runtime.
+  cmake_path(GET CUDA_cublas_LIBRARY PARENT_PATH cublas_folder)
+  target_link_directories(tessera_backend INTERFACE ${cublas_folder})
 else()
   tessera_unit(tessera_backend backend FILES engine/backend_host.cpp engine/gpu_share.cpp engine/nccl_host.cpp linalg/blas_host.cpp)
 endif()

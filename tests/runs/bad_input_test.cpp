@@ -24,7 +24,9 @@ class BadInput : public InFolder, public ::testing::WithParamInterface<int> {
     const auto start = finished.err.find("tessera: ");
     ASSERT_NE(start, std::string::npos);
     EXPECT_TRUE(start == 0 || GetParam() > 1);
-    EXPECT_EQ(std::ranges::count(finished.err.substr(start), '\n'), 1);
+    // Missing or surplus arguments add the usage and an example.
+    const int lines = finished.err.find("\nUsage: ") == std::string::npos ? 1 : 3;
+    EXPECT_EQ(std::ranges::count(finished.err.substr(start), '\n'), lines);
     for (const auto& words : expected) EXPECT_THAT(finished.err, HasSubstr(words));
     EXPECT_EQ(files(), before);
   }
