@@ -17,9 +17,10 @@ void tessera::prepare_process() {
 }
 
 /// As it is loaded, Highway's library spends 4 ms on measuring a timer that only its own benchmarks use. The program
-/// answers in the library's place.
+/// answers in the library's place, unless that is linked statically.
 namespace hwy::platform {
-std::uint64_t TimerResolution() { return 1; }  // NOLINT(readability-identifier-naming): Highway's name
+// NOLINTNEXTLINE(readability-identifier-naming): Highway's name
+[[gnu::weak]] std::uint64_t TimerResolution() { return 1; }
 }  // namespace hwy::platform
 
 /// By default GCC's OpenMP threads spin for milliseconds at each barrier. Beside another busy process they thereby use

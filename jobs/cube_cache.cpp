@@ -23,6 +23,8 @@ std::optional<io::CacheResources> CubeCache::provide(const io::CacheNeeds& needs
   using engine::Pool;
   auto& team = context_.team();
   auto& budget = context_.budget();
+  buffers_lease_ = {};
+  lines_lease_ = {};
   // The height of tiles follows from these choices, so all ranks must make the same.
   const Index left = team.min(budget.left(Pool::host));
   const auto threads = static_cast<int>(
@@ -43,6 +45,7 @@ std::optional<io::CacheResources> CubeCache::provide(const io::CacheNeeds& needs
 }
 
 void CubeCache::release() {
+  lines_lease_ = {};
   pinned_.reserve(0);
   pageable_ = {};
 }

@@ -179,7 +179,9 @@ std::optional<CubeFile> open_tiff_samples(const TiffFile& tiff, const Path& path
   tiles->tile_samples = tiles->is_tiled ? length(TIFFTAG_TILEWIDTH) : layout.samples;
   tiles->tile_lines = length(tiles->is_tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP);
   // A lone strip may be padded to its stated height, unless that only stands for "all lines".
-  if (!tiles->is_tiled && tiles->tile_lines > 2 * layout.lines) tiles->tile_lines = layout.lines;
+  constexpr Index max_padded_bytes = 16 * mebibyte;
+  if (!tiles->is_tiled && tiles->tile_lines > std::max(2 * layout.lines, max_padded_bytes / tiles->line_bytes()))
+    tiles->tile_lines = layout.lines;
   const double tile_bytes = static_cast<double>(tiles->tile_lines) * static_cast<double>(tiles->line_bytes());
   if (tile_bytes == 0 || !has_known_coding(tiff, *tiles)) return std::nullopt;
   if (tile_bytes > max_tile_bytes && (tiles->is_tiled || tiles->compression != COMPRESSION_NONE)) return std::nullopt;

@@ -198,7 +198,8 @@ hsi::SceneCover run_mesma(Run& run, const CoverOptions& options, CubeTask& cube,
                                                 fmt::format("the products of {} spectra", library.spectra.rows()));
   // A fault that the sample missed would double the search, so only a short one does without the moments' pass.
   constexpr Index max_models_in_one_pass = 5000;
-  const auto sampled = models <= max_models_in_one_pass
+  // Which lines of a cube in chunks are cheap to sample would depend on --memory.
+  const auto sampled = models <= max_models_in_one_pass && !cube.file.chunks
                            ? hsi::moments_of_sound_sample(run.context, cube.cube(), options.cube.screens)
                            : std::nullopt;
   cube.settings.planes = 2 * classes + 2;

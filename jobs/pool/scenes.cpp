@@ -12,6 +12,7 @@
 #include "io/cubes/band_list.hpp"
 #include "io/file_format.hpp"
 #include "jobs/campaign_results.hpp"
+#include "jobs/cube_cache.hpp"
 
 namespace tessera {
 namespace {
@@ -135,8 +136,13 @@ void measure_scene(Run& run, const PoolOptions& options, const Path& path, Poole
   const auto measure = [&] {
     auto request = scene.unmeasured->request(scene.grid.name, run.task.scratch_folder());
     request.memory_bytes = run.common.memory.value_or(request.memory_bytes);
-    scene.grid = scene.unmeasured->open(request).cube;
+    auto& cache = run.context.kept<CubeCache>();
+    request.chunk_cache = [&](const io::CacheNeeds& needs) { return cache.provide(needs, request); };
+    const auto file = scene.unmeasured->open(request);
+    if (!file.decode_ahead) cache.release();
+    scene.grid = file.cube;
     auto& open = open_alone(run, scene.grid);
+    if (file.decode_ahead) cache.fill(file, open.strip().lines);
     const auto& measured = open.measure({.screens = options.cube.screens,
                                          .needs_full_rank = false,
                                          .needs_histograms = options.analysis.criterion == hsi::Criterion::id,

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import struct
 import subprocess
 import unittest
 import zlib
@@ -108,6 +109,26 @@ class TiffTiles(WithScene):
                 self.geotiff(values_of(kind), options=[*coding, interleave, *next(layouts)])
                 np.testing.assert_array_equal(self.read("scene.tif"), values_of(kind))
 
+    def test_a_lone_strip_that_is_padded_to_its_stated_height(self):
+        lines, samples, bands = COUNTS.shape
+        strip = zlib.compress(np.pad(COUNTS.astype("<i2"), [(0, 128 - lines), (0, 0), (0, 0)]).tobytes())
+        tags = {
+            256: samples,
+            257: lines,
+            258: 16,
+            259: 8,
+            262: 1,
+            273: 8,
+            277: bands,
+            278: 128,
+            279: len(strip),
+            339: 2,
+        }
+        entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+        start = b"II*\0" + struct.pack("<I", 8 + len(strip))
+        self.write("padded.tif", start + strip + struct.pack("<H", len(tags)) + entries + bytes(4))
+        np.testing.assert_array_equal(self.read("padded.tif"), COUNTS)
+
     def test_damaged_tiles_are_named(self):
         self.geotiff(COUNTS, options=["COMPRESS=DEFLATE", *TILES])
         raster = gdal.Open(str(self.folder / "scene.tif"))
@@ -194,6 +215,25 @@ class AnyMachine(WithScene):
             expected = self.results(*launcher, *program, "scene.hdr", *flags)
             for name in ["cog.tif", "scene.h5"]:
                 np.testing.assert_equal(self.results(*launcher, *program, name, *flags), expected)
+
+    def test_a_pool_of_compressed_cubes_equals_that_of_envi(self):
+        rng = np.random.default_rng(1)
+        for name in "abc":
+            values = np.tile(COUNTS, (20, 4, 1)) + rng.integers(-9, 9, (400, 96, BANDS), np.int16)
+            self.envi(values, keys="")
+            for path in list(self.folder.glob("scene.*")):
+                path.rename(path.with_stem(name))
+            with h5py.File(self.folder / f"{name}.hdf5", "w") as file:
+                file.create_dataset("cube", data=values, chunks=(400, 96, 1), compression="gzip")
+
+        def pooled(suffix, *flags):
+            command = [os.environ["TESSERA_PROGRAM"], "pool", *(name + suffix for name in "abc"), "--endmembers", "3"]
+            subprocess.run([*command, *flags, "-o", "r.h5", "--overwrite", "--quiet"], cwd=self.folder, check=True)
+            with h5py.File(self.folder / "r.h5") as result:
+                return [result[name][:] for name in ["covariance", "endmembers"]]
+
+        for flags in [[], ["--memory", "4M"]]:
+            np.testing.assert_equal(pooled(".hdf5", *flags), pooled(".hdr", *flags))
 
     def test_a_chunk_beyond_the_memory_is_refused_with_what_would_do(self):
         with self.hdf5() as file:

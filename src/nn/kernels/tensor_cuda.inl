@@ -28,7 +28,10 @@ __device__ __forceinline__ int lane_column(int half) { return 16 * half + thread
 __device__ __forceinline__ unsigned two_halves([[maybe_unused]] float low, [[maybe_unused]] float high) {
   unsigned both = 0;
 #if __CUDA_ARCH__ >= 800
-  asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
+  // The conversion that saturates by itself needs CUDA 12.1.
+  const __half2 limit = __float2half2_rn(65504);
+  const __half2 pair = __hmax2_nan(__hmin2_nan(__floats2half2_rn(low, high), limit), __hneg2(limit));
+  both = *reinterpret_cast<const unsigned*>(&pair);
 #endif
   return both;
 }
