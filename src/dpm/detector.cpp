@@ -52,6 +52,30 @@ struct Lane {
     pyramid_bytes = score_bytes = 0;
   }
 
+  void release_candidates() {
+    workspace.candidates.release();
+    workspace.placements.release();
+  }
+
+  /// Runs `work`, which scans an image. If that is refused, the tallies are put back: how far it got depends on the
+  /// number of threads, and it may be scanned again.
+  template <class Work>
+  Scan all_or_nothing(const Work& work) {
+    auto& device = workspace.device;
+    const auto counted = hypotheses;
+    const auto graded = workspace.hypotheses.download(device);
+    const auto graded_work = workspace.work.download(device);
+    try {
+      return work();
+    } catch (const InputError&) {
+      hypotheses = counted;
+      workspace.hypotheses.upload(device, graded);
+      workspace.work.upload(device, graded_work);
+      scan = {};
+      throw;
+    }
+  }
+
   [[nodiscard]] Index bytes() const { return pyramid_bytes + score_bytes; }
 
   Pyramid pyramid;
@@ -187,7 +211,7 @@ struct Detector::State {
   }
 
   /// Leaves the last of an image's work queued, unless candidates are chosen or the time is taken.
-  void run(Lane& lane, Index max_bytes, const PlanarImage& planar, std::span<const Pass> passes,
+  void run(Lane& lane, Index max_bytes, Index max_candidates, const PlanarImage& planar, std::span<const Pass> passes,
            const Sampling& sampling, const ChooseCandidates& choose) {
     lane.scorer = nullptr;
     lane.scan = {planar.size, {}, max_placements, {}};
@@ -209,7 +233,7 @@ struct Detector::State {
         lane.collect(choose);
         const auto& scorer = (*pass.scorers)[i];
         lane.queued = scorer.queue(lane.pyramid, pass.plan, layout, lane.workspace, sampling,
-                                   max_candidates(choose != nullptr) - std::ssize(lane.scan.candidates));
+                                   max_candidates - std::ssize(lane.scan.candidates));
         lane.scorer = &scorer;
       }
       if (choose || surveys) lane.collect(choose);
@@ -222,7 +246,8 @@ struct Detector::State {
     const auto& passes = passes_for(planar.size);
     const auto lane = std::ranges::find_if(lanes, [&](const Lane& other) { return is_idle(other); });
     require(lane != lanes.end(), "a scan is started beside too many others");
-    run(*lane, bytes_left_for(*lane, max_bytes(passes)), planar, passes, sampling, choose);
+    run(*lane, bytes_left_for(*lane, max_bytes(passes)), max_candidates(choose != nullptr), planar, passes, sampling,
+        choose);
     started.push_back(&*lane);
   }
 
@@ -316,8 +341,12 @@ Scan Detector::scan(const PlanarImage& planar, const Sampling& sampling, const C
   auto& state = *state_;
   require(state.started.empty(), "an image is scanned while others are unfinished");
   const std::unique_lock all_memory(state.memory_mutex);
-  state.start(planar, sampling, choose);
-  return finish();
+  for (auto* lane : state.free_cores) lane->release_candidates();
+  const auto work = [&] {
+    state.start(planar, sampling, choose);
+    return finish();
+  };
+  return engine::Device::is_gpu() ? work() : state.lanes.front().all_or_nothing(work);
 }
 
 bool Detector::divide_cores(Placement placement) {
@@ -331,7 +360,8 @@ bool Detector::divide_cores(Placement placement) {
 std::optional<Scan> Detector::scan_on_this_core(const PlanarImage& planar) {
   auto& state = *state_;
   const auto passes = state.plan_passes(planar.size, 1);
-  const Index share = state.settings.device_bytes / (std::ssize(state.lanes) - 1);
+  const Index cores = std::ssize(state.lanes) - 1;
+  const Index share = state.settings.device_bytes / cores;
   if (max_bytes(passes) > share) return std::nullopt;
 
   const std::shared_lock share_of_memory(state.memory_mutex);
@@ -339,6 +369,7 @@ std::optional<Scan> Detector::scan_on_this_core(const PlanarImage& planar) {
     const std::scoped_lock lock(state.free_cores_mutex);
     require(!state.free_cores.empty(), "more threads scan than there are cores");
     state.lanes.front().release();
+    state.lanes.front().release_candidates();
     auto* lane = state.free_cores.back();
     state.free_cores.pop_back();
     return lane;
@@ -348,9 +379,15 @@ std::optional<Scan> Detector::scan_on_this_core(const PlanarImage& planar) {
     state.free_cores.push_back(lane);
   };
   const std::unique_ptr<Lane, decltype(give_back)> lane(take(), give_back);
-  state.run(*lane, share, planar, passes, {}, nullptr);
-  lane->collect(nullptr);
-  return std::move(lane->scan);
+  try {
+    return lane->all_or_nothing([&] {
+      state.run(*lane, share, state.max_candidates(false) / cores, planar, passes, {}, nullptr);
+      lane->collect(nullptr);
+      return std::move(lane->scan);
+    });
+  } catch (const InputError&) {
+    return std::nullopt;  // Only `scan`, which has room for all candidates, may refuse the image.
+  }
 }
 
 void Detector::add_streams(const Placement& placement) {

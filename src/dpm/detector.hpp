@@ -53,7 +53,7 @@ class Detector {
   /// Prepares for that, if the device allows it. `placement` is the one that the detector's device was made from.
   bool divide_cores(Placement placement);
   /// Then as many threads as there are cores may call this at once, also beside `scan`. It gives nothing for an image
-  /// that needs more than a core's share of the memory.
+  /// that needs more than a core's share of the memory, for its scores or for its candidates.
   std::optional<Scan> scan_on_this_core(const PlanarImage& planar);
 
   // A GPU is fastest with several images at once, each on a stream of its own.

@@ -25,22 +25,42 @@ void for_each_image(engine::Context& context, const engine::Source<PlanarImage>&
 
 namespace {
 
-/// The readers scan what they have decoded. An image that is too large for that waits for all cores.
+using ImageOrScan = std::variant<PlanarImage, Scan>;
+
+/// Lends each reader room for a scan too, of which an item keeps what it fills while it waits for its turn.
+void charge_for_scans(engine::Context& context, const Detector& detector, engine::Source<ImageOrScan>& items) {
+  // The other half of a core's share is for the detector's own copy.
+  const Index for_scan = detector.settings().candidate_bytes / context.threads() / 2;
+  const Index room = context.budget().left(engine::Pool::host);
+  items.reading.bytes = [for_scan, room, to_read = items.reading.bytes](Index image) {
+    // Only an image's own size may get it refused.
+    const Index bytes = to_read(image);
+    return std::max(bytes, std::min(bytes + for_scan, room));
+  };
+  items.load = [](const ImageOrScan& item) -> engine::Load {
+    if (const auto* planar = std::get_if<PlanarImage>(&item))
+      return {1, static_cast<Index>(std::span(planar->planes).size_bytes())};
+    const auto& scan = std::get<Scan>(item);
+    return {1, bytes_of<Candidate>(std::ssize(scan.candidates)) + bytes_of<PlacedFilter>(std::ssize(scan.placements))};
+  };
+}
+
+/// The readers scan what they have decoded. An image that needs too much memory for that waits for all cores.
 void scan_on_cores(engine::Context& context, const engine::Source<PlanarImage>& source, Detector& detector,
                    const std::function<void(Index, const Scan&)>& use) {
-  using Item = std::variant<PlanarImage, Scan>;
   const bool by_readers =
       source.reading.own.count >= context.threads() && detector.divide_cores(context.team().placement());
-  const auto read = [&](Index image) -> Item {
+  const auto read = [&](Index image) -> ImageOrScan {
     auto planar = source.read(image);
     if (!by_readers) return planar;
     auto scan = with_prefix(source.reading.name(image), [&] { return detector.scan_on_this_core(planar); });
     if (!scan) return planar;
     return *std::move(scan);
   };
-  engine::Source<Item> items{source.reading, read};
+  engine::Source<ImageOrScan> items{source.reading, read};
   if (by_readers) items.reading.readers = context.threads();
-  const auto stage = [&](engine::Batch<Item>& one) {
+  if (by_readers && items.reading.bytes) charge_for_scans(context, detector, items);
+  const auto stage = [&](engine::Batch<ImageOrScan>& one) {
     auto& [image, item] = one[0];
     if (const auto* planar = std::get_if<PlanarImage>(&item)) item = detector.scan(*planar);
     return engine::Numbered<Scan>{image, std::get<Scan>(std::move(item))};

@@ -4,9 +4,11 @@ import contextlib
 import csv
 import io
 import json
+import os
 import re
 import subprocess
 import unittest
+from unittest import mock
 
 import h5py
 import numpy as np
@@ -178,6 +180,26 @@ class Defaults(InFolder):
         at_any_size = [own for own in evaluation.evalImgs if own and own["aRng"] == evaluation.params.areaRng[0]]
         false = sum(np.sum((own["dtMatches"][0] == 0) & ~own["dtIgnore"][0].astype(bool)) for own in at_any_size)
         self.assertEqual(false, ours["false_positives"])
+
+    def test_threads_change_neither_the_result_nor_which_images_have_too_many_candidates(self):
+        # The candidates of the smallest fit a core's share, and those of the largest do not fit at all.
+        random = np.random.default_rng(1)
+        images = []
+        for i, side in enumerate([80, 150, 320, 80, 150, 80]):
+            images.append(self.folder / f"{i}.pgm")
+            images[-1].write_bytes(f"P5 {side} {side} 255\n".encode() + random.bytes(side * side))
+        results = []
+        for threads in [1, 4]:
+            flags = ["--threshold=-100", "--parts", "--memory", "200M", "-o", "r.h5", "--overwrite"]
+            with mock.patch.dict(os.environ, OMP_NUM_THREADS=str(threads)):
+                summary = self.succeed("detect", *images, *PERSON, *flags, code=3)
+            self.assertEqual(summary["threads"], threads)
+            self.assertEqual(list(self.stored("skipped/image")), [2])
+            self.assertEqual(set(self.stored("detections/image")), {0, 1, 3, 4, 5})
+            with h5py.File(self.folder / "r.h5") as result:
+                arrays = {name: values[:].tobytes() for name, values in result["detections"].items()}
+            results.append((summary["classes"], arrays))
+        self.assertEqual(*results)
 
     def test_detections_in_a_video_have_its_frames_and_times(self):
         uneven = "crop=240:320:100+8*n:150,settb=1/1000,setpts=(40*N+5*N*N)"

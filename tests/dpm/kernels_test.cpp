@@ -275,6 +275,42 @@ TEST_F(Kernels, ImagesThatAreScannedAtOnceGetTheSameScoresAndTallies) {
   EXPECT_EQ(again.survivors, tally.survivors);
 }
 
+TEST_F(Kernels, ACoreHasItsShareOfTheCandidatesAndAScanThatFailsIsNotTallied) {
+  const std::vector targets{with_prefilter(random_mixture({{4, 3}}, std::vector(8, dpm::gathered_part)), 0)};
+  const auto planar = random_image({120, 150});
+  const Placement placement{.threads = 4};
+  engine::Device device(placement);
+  dpm::Detector unlimited(device, targets, roomy);
+  if (!unlimited.divide_cores(placement)) GTEST_SKIP() << "this device scans on all its cores at once";
+  const auto expected = scores_in(unlimited.scan(planar), 0);
+  const auto tally = unlimited.take_tallies().front();
+
+  int on_one_core = 0;
+  int on_all_cores = 0;
+  auto settings = roomy;
+  for (settings.candidate_bytes = 1024 * std::ssize(expected);; settings.candidate_bytes /= 2) {
+    dpm::Detector detector(device, targets, settings);
+    ASSERT_TRUE(detector.divide_cores(placement));
+    auto scan = detector.scan_on_this_core(planar);
+    const bool fits_one_core = scan.has_value();
+    try {
+      if (!fits_one_core) scan = detector.scan(planar);
+    } catch (const InputError&) {
+      const auto left = detector.take_tallies().front();
+      EXPECT_EQ(left.hypotheses, 0);
+      EXPECT_EQ(left.survivors, std::vector<Index>{0});
+      break;
+    }
+    ++(fits_one_core ? on_one_core : on_all_cores);
+    expect_near(scores_in(scan.value(), 0), expected, 0);
+    const auto again = detector.take_tallies().front();
+    EXPECT_EQ(again.hypotheses, tally.hypotheses);
+    EXPECT_EQ(again.survivors, tally.survivors);
+  }
+  EXPECT_GT(on_one_core, 0);
+  EXPECT_EQ(on_all_cores, 2);  // the halvings from four cores' shares to one
+}
+
 TEST_F(Kernels, ScoresDoNotDependOnThreadsOrMemory) {
   const std::vector<Target> targets(3, {random_mixture({{4, 3}}, std::vector(8, Extent{3, 3})), 0});
   const auto planar = random_image({300, 260});
