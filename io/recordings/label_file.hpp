@@ -14,7 +14,7 @@ nn::Label label_in(std::string_view cell);
 /// A file with a label on each line, which is read in step with its recording.
 class LabelFile {
  public:
-  LabelFile(Path path, Index max_bytes) : text_(std::move(path), max_bytes) {}
+  LabelFile(Path path, Index max_bytes) : text_(std::move(path), max_bytes, piece_bytes) {}
 
   [[nodiscard]] const Path& path() const { return text_.path(); }
   /// The next ones. Past the end, the last is repeated.
@@ -23,6 +23,9 @@ class LabelFile {
   Index count_all();
 
  private:
+  /// So small that it needs no memory beyond what is set aside for the recording's piece.
+  static constexpr Index piece_bytes = Index{64} * 1024;
+
   /// Sets `last_`, or returns false at the end.
   bool read_next();
 

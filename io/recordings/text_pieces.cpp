@@ -11,8 +11,9 @@
 
 namespace tessera::io {
 
-TextPieces::TextPieces(Path path, Index max_bytes) : path_(std::move(path)), file_bytes_(stamp_of(path_).bytes) {
-  if (is_in_memory(path_) || file_bytes_ <= piece_bytes || file_bytes_ > max_bytes) {
+TextPieces::TextPieces(Path path, Index max_bytes, Index piece_bytes)
+    : path_(std::move(path)), file_bytes_(stamp_of(path_).bytes), piece_bytes_(piece_bytes) {
+  if (is_in_memory(path_) || file_bytes_ <= std::min(piece_bytes, max_piece_lines) || file_bytes_ > max_bytes) {
     text_ = read_text(path_, max_bytes);
     rows_ = split_rows(text_);
     return;
@@ -27,7 +28,7 @@ void TextPieces::advance() {
   lines_before_ = line_of(std::string_view(text_).substr(used_bytes_)) - 1;
   text_.erase(0, used_bytes_);
   const Index kept = std::ssize(text_);
-  const Index added = std::min(piece_bytes - kept, file_bytes_ - read_bytes_);
+  const Index added = std::min(piece_bytes_ - kept, file_bytes_ - read_bytes_);
   text_.resize(kept + added);
   file_->read(read_bytes_, std::as_writable_bytes(std::span(text_).subspan(kept)));
   if (text_.find('\0') != std::string::npos)
@@ -35,16 +36,19 @@ void TextPieces::advance() {
   if (constexpr std::string_view mark = "\uFEFF"; read_bytes_ == 0 && text_.starts_with(mark))
     text_.erase(0, mark.size());
   read_bytes_ += added;
-  rows_ = split_rows(text_);
-  if (is_last()) return;
+  std::string_view piece = text_;
+  while (std::max(std::ranges::count(piece, '\n'), std::ranges::count(piece, '\r')) > max_piece_lines)
+    piece.remove_suffix(piece.size() / 4);
+  rows_ = split_rows(piece);
+  is_last_ = read_bytes_ == file_bytes_ && piece.size() == text_.size();
+  if (is_last_) return;
 
   // A row that starts near the end may have a quoted cell whose lines go on beyond it.
-  constexpr Index lookahead_bytes = Index{64} * 1024;
-  const char* const limit = text_.data() + text_.size() - lookahead_bytes;
+  const Index lookahead_bytes = std::min(piece_bytes_ / 64, std::ssize(piece) / 2);
+  const char* const limit = piece.data() + piece.size() - lookahead_bytes;
   const auto next = std::ranges::find_if(rows_, [&](std::string_view row) { return row.data() + row.size() > limit; });
   if (next == rows_.begin())
-    throw InputError(
-        fmt::format("{}: line {}: is megabytes long, so this is no table", path_.string(), line_of(*next)));
+    throw InputError(fmt::format("{}: line {}: is far too long for a row of a table", path_.string(), line_of(*next)));
   used_bytes_ = next->data() - text_.data();
   rows_.erase(next, rows_.end());
 }

@@ -17,6 +17,13 @@ engine::Table add_window_table(engine::Result& result) {
   return result.add_table(result.table_spec("window"));
 }
 
+std::vector<double> starts_of(const nn::Findings& findings) {
+  std::vector<double> starts;
+  for (const auto& window : findings.windows)
+    starts.push_back(static_cast<double>(window.start) / nn::samples_per_second);
+  return starts;
+}
+
 }  // namespace
 
 Schema falls_schema(bool has_windows_first) {
@@ -42,13 +49,40 @@ Schema falls_schema(bool has_windows_first) {
 FallTables::FallTables(engine::Result& result)
     : windows_(add_window_table(result)), events_(result.add_table(result.table_spec("event"))) {}
 
-void FallTables::add(Index recording, const nn::Findings& findings, bool is_last_excerpt) {
-  std::vector<double> starts;
-  for (const auto& window : findings.windows)
-    starts.push_back(static_cast<double>(window.start) / nn::samples_per_second);
-  windows_.append(recording, std::vector(starts.size(), recording), starts, findings.probabilities);
-  counts_[0] += std::ssize(findings.windows);
-  if (!is_last_excerpt) return;
+void FallTables::hold(Index recording, const nn::Findings& findings, const Path& scratch_folder) {
+  if (!held_ || held_->recording != recording) held_.emplace(Held{recording, File::scratch(scratch_folder)});
+  const auto starts = starts_of(findings);
+  const auto& file = held_->file;
+  file.write(file.size(), std::as_bytes(std::span(starts)));
+  file.write(file.size(), std::as_bytes(std::span(findings.probabilities)));
+  held_->windows.push_back(starts.size());
+}
+
+void FallTables::add_windows(Index recording, const std::vector<double>& starts,
+                             const std::vector<float>& probabilities) {
+  windows_.append(recording, std::vector(starts.size(), recording), starts, probabilities);
+  counts_[0] += std::ssize(starts);
+}
+
+void FallTables::add_held(const Held& held) {
+  Index offset = 0;
+  const auto read = [&](std::span<std::byte> bytes) {
+    held.file.read(offset, bytes);
+    offset += std::ssize(bytes);
+  };
+  for (const auto count : held.windows) {
+    std::vector<double> starts(count);
+    std::vector<float> probabilities(count * nn::label_names.size());
+    read(std::as_writable_bytes(std::span(starts)));
+    read(std::as_writable_bytes(std::span(probabilities)));
+    add_windows(held.recording, starts, probabilities);
+  }
+}
+
+void FallTables::add(Index recording, const nn::Findings& findings) {
+  if (held_ && held_->recording == recording) add_held(*held_);
+  held_.reset();
+  add_windows(recording, starts_of(findings), findings.probabilities);
   for (const auto& event : findings.events) {
     events_.append(recording, std::array{recording}, std::array{event.start}, std::array{event.end},
                    std::array{event.probability});

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/file.hpp"
 #include "jobs/declaration.hpp"
 #include "nn/events.hpp"
 
@@ -18,12 +20,25 @@ class FallTables {
   /// Also adds /classes.
   explicit FallTables(engine::Result& result);
 
-  /// The events of a recording in excerpts are added with the last of them.
-  void add(Index recording, const nn::Findings& findings, bool is_last_excerpt = true);
+  /// Keeps the windows of an excerpt in a scratch file. They are dropped unless `add` follows for that recording.
+  void hold(Index recording, const nn::Findings& findings, const Path& scratch_folder);
+  /// Adds a whole recording, or its last excerpt and those that were held.
+  void add(Index recording, const nn::Findings& findings);
   /// Collective. The summary's `windows`, `events` and `dismissed_events`.
   Json totals(Team& team) const;
 
  private:
+  /// The file has the starts and then the probabilities of one excerpt after another.
+  struct Held {
+    Index recording;
+    File file;
+    std::vector<std::size_t> windows{};  ///< of each excerpt
+  };
+
+  void add_windows(Index recording, const std::vector<double>& starts, const std::vector<float>& probabilities);
+  void add_held(const Held& held);
+
+  std::optional<Held> held_;
   engine::Table windows_;
   engine::Table events_;
   std::array<Index, 3> counts_{};

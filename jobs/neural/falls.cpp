@@ -40,14 +40,21 @@ Json run_falls(Run& run, const FallsOptions& options) {
   const auto workspace = detector.take_memory(run.context.budget());
   FallTables tables(run.result);
   nn::FallTally tally;
+  nn::FallTally tentative;  // also counts the present recording, which may yet be skipped
   const engine::Load limits{engine::Device::is_gpu() ? 1024 : Index{16} * run.context.threads(),
                             nn::FallDetector::best_batch_samples() * RecordingReader::bytes_per_sample};
   reader.cut_into_excerpts(model.shape.window);
   reader.stream(limits, [&](std::span<const Index> numbers, const std::vector<nn::Recording>& recordings) {
     const auto findings = detector.detect(recordings, options.rule);
     for (std::size_t i = 0; i < numbers.size(); ++i) {
-      tables.add(numbers[i], findings[i], !recordings[i].own_end);
-      if (!options.labels.empty()) tally.add(recordings[i], findings[i]);
+      if (recordings[i].own_start == 0) tentative = tally;
+      if (!options.labels.empty()) tentative.add(recordings[i], findings[i]);
+      if (recordings[i].own_end) {
+        tables.hold(numbers[i], findings[i], run.task.scratch_folder());
+      } else {
+        tables.add(numbers[i], findings[i]);
+        tally = tentative;
+      }
     }
   });
 

@@ -15,7 +15,7 @@ namespace {
 
 /// While it is read, a piece of text takes a few times its size.
 Index bytes_to_read(const io::RecordingSource& source) {
-  return 4 * std::clamp<Index>(stamp_of(source.path).bytes, 0, io::TextPieces::piece_bytes);
+  return 4 * std::clamp<Index>(stamp_of(source.path).bytes, 0, io::TextPieces::max_piece_bytes);
 }
 
 /// The gaps of one recording, whose excerpts come in order.
@@ -79,16 +79,18 @@ class RecordingReader::OpenRecording {
     return !resampler_->is_used_up();
   }
 
+  std::vector<std::string> warnings;  ///< which count only if the whole can be read
+
  private:
   void read_piece() {
     const auto piece = pieces_.next();
     if (!resampler_) {
-      reader_.check_gravity(number_, piece);
+      if (const auto doubt = reader_.check_gravity(number_, piece)) warnings.push_back(*doubt);
       resampler_.emplace(piece.step);
     }
     with_prefix(reader_.sources[number_].path,
                 [&] { resampler_->add(piece.times, piece.accelerations, piece.labels, pieces_.is_done()); });
-    for (const auto& warning : piece.warnings) reader_.skipped_.warn(number_, warning);
+    warnings.insert(warnings.end(), piece.warnings.begin(), piece.warnings.end());
   }
 
   RecordingReader& reader_;
@@ -146,17 +148,18 @@ RecordingReader::RecordingReader(engine::Context& context, std::vector<io::Recor
   check_reading(options);
 }
 
-void RecordingReader::check_gravity(Index number, const io::RecordingFile& file) {
+std::optional<std::string> RecordingReader::check_gravity(Index number, const io::RecordingFile& file) const {
   // Under a second of movement says little about gravity.
-  if (file.times.back() < 1 || (file.gravity && io::is_one_g(*file.gravity))) return;
+  if (file.times.back() < 1 || (file.gravity && io::is_one_g(*file.gravity))) return std::nullopt;
   const auto path = sources[number].path.string();
   const auto found = file.gravity ? fmt::format("{}: its gravity reads as {:.3g} g, not 1", path, *file.gravity)
                                   : path + ": holds no steady gravity, by which falls are told";
-  if (options_.units_per_g) return skipped_.warn(number, found + "; is --units-per-g right?");
+  if (options_.units_per_g) return found + "; is --units-per-g right?";
   throw InputError(found + "; name columns that include gravity with --columns, or give --units-per-g");
 }
 
 void RecordingReader::finish(Index number, Item& item) {
+  for (const auto& warning : item.rest->warnings) skipped_.warn(number, warning);
   item.rest.reset();
   bytes_ += stamp_of(sources[number].path).bytes;
   item.gaps.add(item.recording);
@@ -185,7 +188,7 @@ bool RecordingReader::read_rest(Index number, Item& item, Index max_samples, con
                                    sources[number].path.string(),
                                    format_bytes(static_cast<double>(max_samples * bytes_per_sample))));
     });
-    if (!is_good && recording.own_start == 0) return false;
+    if (!is_good) return false;
     if (!has_more) break;
     recording.own_end = recording.first_sample + recording.samples() - window_.value_or(0) - nn::samples_after_window;
     item.gaps.add(recording);
@@ -216,7 +219,7 @@ void RecordingReader::stream(engine::Load limits, const Stage& stage) {
                                     .load =
                                         [&](const Item& item) {
                                           return engine::Load{1, item.rest
-                                                                     ? 4 * io::TextPieces::piece_bytes
+                                                                     ? 4 * io::TextPieces::max_piece_bytes
                                                                      : bytes_per_sample * item.recording.samples()};
                                         }};
   engine::stream(context_, source, limits, [&](engine::Batch<Item>& batch) {

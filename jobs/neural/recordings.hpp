@@ -31,7 +31,8 @@ class RecordingReader {
                   const io::RecordingOptions& options);
 
   /// Lets `stream` give a long recording as excerpts for windows of that length, so that memory does not grow with it.
-  /// If a fault comes to light after the first excerpt, the recording ends there, and is listed as skipped.
+  /// If a fault comes to light after the first excerpt, the recording is skipped and its last excerpt never
+  /// comes, so the stage must hold back what it finds until then.
   void cut_into_excerpts(Index window) { window_ = window; }
 
   /// Collective. Deals the recordings by their size, and calls `stage` for batches of this rank's, at the network's
@@ -49,9 +50,10 @@ class RecordingReader {
   struct Item;
 
   Item read(Index number, Index max_samples);
-  /// Reads the rest of an item. Returns false if it was skipped whole.
+  /// Reads the rest of an item. Returns false if it was skipped.
   bool read_rest(Index number, Item& item, Index max_samples, const std::function<void()>& on_excerpt);
-  void check_gravity(Index number, const io::RecordingFile& file);
+  /// Refuses a recording without gravity or, if the user gave the unit, returns a warning.
+  [[nodiscard]] std::optional<std::string> check_gravity(Index number, const io::RecordingFile& file) const;
   void finish(Index number, Item& item);
 
   engine::Context& context_;

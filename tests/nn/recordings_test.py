@@ -1,9 +1,13 @@
 """`falls` gives one answer however the sensor is worn, and however a logger saved its table."""
 
+import os
+import subprocess
+import sys
 import tarfile
 import unittest
 from datetime import UTC, datetime, timedelta, timezone
 from itertools import permutations, product
+from unittest import mock
 
 import numpy as np
 from runs import DATA, needs_data
@@ -176,9 +180,14 @@ class Tables(WithFallModel):
 
 
 class LongRecordings(WithFallModel):
-    """A text is read 4 MiB at a time, and a small --memory makes the excerpts short."""
+    """A text is read 4 MiB or 65,536 lines at a time, and a small --memory makes the excerpts short."""
 
     REPEATS = 60
+
+    def setUp(self):
+        # Each thread's workspace comes out of --memory.
+        self.enterContext(mock.patch.dict(os.environ, OMP_NUM_THREADS="1"))
+        super().setUp()
 
     def long_table(self, times, headings="time,x,y,z,label,note"):
         signal, labels = wearer(99)
@@ -215,6 +224,52 @@ class LongRecordings(WithFallModel):
         (self.folder / "bad.csv").write_text(text.replace("\n590,", "\n590,x"))
         refusal = self.refusal("falls", "bad.csv", "--model", "model.h5", "-o", "bad.h5")
         self.assertIn(f"line {2 + 2 * 59000}: column 2", refusal)
+
+    def write_labelled(self, name, rows, labels):
+        for folder, lines in [("logs", ["x,y,z", *rows]), ("labels", labels)]:
+            (self.folder / folder).mkdir(exist_ok=True)
+            (self.folder / folder / name).write_text("\n".join([*lines, ""]))
+
+    def test_a_skipped_recording_leaves_nothing_whatever_the_memory(self):
+        # Each ten seconds have a fall and a gap, and the unit draws a warning.
+        rows = [",".join(f"{value:.3f}" for value in sample) for sample in 256 * FALL]
+        rows[10] = "NA,NA,NA"
+        labels = [str(label) for label in wearer(99)[1]]
+        self.write_labelled("b.csv", rows, labels)
+        self.write_labelled("d.csv", 140 * rows, 140 * labels)
+        flags = ["logs", "--labels", "labels", "--rate", 100, "--stride", 100]
+        expected = self.find(*flags)
+        self.assertEqual((expected["falls"], expected["falls_caught"], expected["gaps"]), (141, 141, 141))
+        expected["windows/recording"] = 2 * expected["windows/recording"] + 1
+        expected["events/recording"] = 2 * expected["events/recording"] + 1
+
+        self.write_labelled("a.csv", 330 * rows, [*labels[:-1], "2"])
+        self.write_labelled("c.csv", [*300 * rows, "0,x,0", *rows[1:]], 301 * labels)
+        self.write_labelled("e.csv", 150 * rows, [*149 * labels, "3", *labels[1:]])
+        figures = ["windows", "events", "dismissed_events", "gaps", "gap_seconds", "input_bytes", "confusion"]
+        figures += ["falls", "falls_caught", "false_events", "false_alarms_per_hour"]
+        causes = ["has 1000 labels", "line 300002: column 2", "line 149001: '3' is not a label"]
+        for memory in ["auto", "24M"]:
+            found = self.find(*flags, "--memory", memory, code=3)
+            for name in [*figures, *(own for own in expected if "/" in own)]:
+                np.testing.assert_array_equal(found[name], expected[name], f"{name} with {memory}")
+            for warning, cause in zip(found["warnings"][:3], causes, strict=True):
+                self.assertIn(cause, warning)
+            self.assertEqual(found["warnings"][3:], expected["warnings"])
+
+    @unittest.skipIf("ASAN_OPTIONS" in os.environ, "the sanitizer holds on to freed memory")
+    def test_short_rows_and_their_labels_keep_within_the_memory(self):
+        # A child of this process would start with its peak.
+        script = "import resource as r, subprocess, sys; subprocess.check_output(sys.argv[1:]); "
+        script += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+
+        def peak_kib(rows):
+            self.write_labelled("one.csv", rows * ["0,1,0"], rows * ["0"])
+            command = [sys.executable, "-c", script, os.environ["TESSERA_PROGRAM"], "falls", "logs", "--overwrite"]
+            command += ["--labels", "labels", "--rate", "100", "--stride", "500", "--memory", "24M"]
+            return int(subprocess.check_output([*command, "--model", "model.h5", "-o", "one.h5"], cwd=self.folder))
+
+        self.assertLess(peak_kib(2_100_000) - peak_kib(1000), 24 << 10)
 
     def test_gravity_is_sought_beyond_a_long_silence(self):
         signal = np.vstack([np.zeros((45_000, 3)), STANDARD_GRAVITY * FALL])

@@ -57,9 +57,9 @@ class WithFallModel(InFolder):
         (self.folder / name).write_text(table("time,x,y,z", TIMES[: len(signal)], *signal.T))
         return name
 
-    def find(self, *arguments, job="falls"):
+    def find(self, *arguments, job="falls", code=0):
         """The summary, with the datasets of /windows and /events among its fields."""
-        summary = self.succeed(job, *arguments, "--model", "model.h5", "-o", "found.h5", "--overwrite")
+        summary = self.succeed(job, *arguments, "--model", "model.h5", "-o", "found.h5", "--overwrite", code=code)
         with h5py.File(self.folder / "found.h5") as result:
             for group in ["windows", "events"]:
                 summary |= {f"{group}/{name}": values[:] for name, values in result[group].items()}
