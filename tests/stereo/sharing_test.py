@@ -66,8 +66,11 @@ class Sharing(WithPairs):
     def test_a_rank_needs_memory_for_its_band_alone(self):
         tall = self.write_pair(*(np.tile(side, (40, 2)) for side in [self.left, self.right]))
         arguments = [*tall, "--disparities", 16, "--strip-rows", 100, "--memory", "32M", "-o", "result.h5"]
+        shared = self.run_on(3, 1, *arguments)
+        self.assertEqual(shared.returncode, 0, shared.stderr)
+        if json.loads(shared.stdout)["backend"] == "cuda":
+            self.skipTest("a GPU matches in its own memory, so one rank needs little of --memory too")
         self.assertIn("give at least", self.run_on(1, 1, *arguments).stderr)
-        self.assertEqual(self.run_on(3, 1, *arguments).returncode, 0)
 
     def test_a_cut_file_is_refused_by_all_ranks(self):
         self.write(self.pair[1], (self.folder / self.pair[1]).read_bytes()[:-500])
