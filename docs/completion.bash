@@ -141,7 +141,7 @@ _tessera() {
       'stereo --confidence') words='auto on off' ;;
       'stereo --strip-rows') words='auto' ;;
       'stereo --distortion') words='auto pinhole equidistant' ;;
-      'stereo --calibration-unit') words='m cm mm' ;;
+      'stereo --calibration-unit') words='auto m cm mm' ;;
       'stereo --truth-scale') words='auto' ;;
       'stereo --memory') words='auto' ;;
       'stereo --gpu-memory') words='auto' ;;

@@ -44,26 +44,34 @@ Calibration read_both_files(const RigReader& own, const Path& path, const ImageL
   return other_file->is_right ? read(own, other) : read(other, own);
 }
 
-Calibration in_metres(Calibration calibration, double metres_per_unit) {
-  calibration.rig.baseline_m *= metres_per_unit;
-  if (calibration.equidistant_rig) calibration.equidistant_rig->baseline_m *= metres_per_unit;
+/// OpenCV's lengths are in whatever unit the chessboard's squares were given in, which is often millimetres.
+Calibration in_metres(const CalibrationEntries& entries, Calibration calibration,
+                      std::optional<double> metres_per_unit) {
+  constexpr double max_typical_baseline_m = 3;
+  if (!metres_per_unit && calibration.rig.baseline_m > max_typical_baseline_m) {
+    entries.refuse(
+        fmt::format("its baseline is {:.4g}, in a unit that it does not state; give --calibration-unit mm, cm or m",
+                    calibration.rig.baseline_m));
+  }
+  calibration.rig.baseline_m *= metres_per_unit.value_or(1);
+  if (calibration.equidistant_rig) calibration.equidistant_rig->baseline_m *= metres_per_unit.value_or(1);
   return calibration;
 }
 
 Calibration interpret(const RigReader& file, const Path& path, const ImageLayout& images,
                       const CalibrationOptions& options) {
   const auto& entries = file.entries();
-  const double unit = options.metres_per_unit;
+  const auto unit = options.metres_per_unit;
   if (is_euroc_camera(entries) || is_ros_camera(entries)) {
-    return in_metres(read_both_files(file, path, images, options), unit);
+    return in_metres(entries, read_both_files(file, path, images, options), unit);
   }
   if (options.right_file) entries.refuse("is no ROS or EuRoC file of one camera, so it takes no --right-calibration");
-  if (is_kalibr(entries)) return in_metres(read_kalibr(file), unit);
+  if (is_kalibr(entries)) return in_metres(entries, read_kalibr(file), unit);
   if (is_middlebury(entries)) return read_middlebury(file);
   if (is_zed(entries)) return read_zed(file);
-  if (is_orb_slam(entries)) return in_metres(read_orb_slam(file), unit);
+  if (is_orb_slam(entries)) return in_metres(entries, read_orb_slam(file), unit);
   if (is_kitti(entries)) return read_kitti(file);
-  if (is_opencv(entries)) return in_metres(read_opencv(file), unit);
+  if (is_opencv(entries)) return in_metres(entries, read_opencv(file), unit);
   entries.refuse(
       "is not a stereo calibration, which has OpenCV's M1, D1, M2, D2, R and T, Middlebury's cam0, cam1 and baseline, "
       "or KITTI's P0 and P1, or is a file of Kalibr, ROS, EuRoC, ORB-SLAM or a ZED camera");

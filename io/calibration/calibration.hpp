@@ -9,8 +9,8 @@
 namespace tessera::io {
 
 struct CalibrationOptions {
-  std::optional<Path> right_file{};  ///< for formats with a file for each camera; else it is found by its name
-  double metres_per_unit = 1;        ///< for formats that leave the unit of length to the user
+  std::optional<Path> right_file{};         ///< for formats with a file for each camera; else it is found by its name
+  std::optional<double> metres_per_unit{};  ///< for formats that leave the unit of length to the user
   std::optional<stereo::Distortion> distortion{};
 };
 

@@ -17,7 +17,8 @@ bool takes_step(const StereoOptions& options, StereoOptions::Step step) {
 
 io::CalibrationOptions calibration_options(const StereoOptions& options) {
   const auto& unit = options.calibration_unit;
-  io::CalibrationOptions reading{.metres_per_unit = unit == "mm" ? 1e-3 : unit == "cm" ? 1e-2 : 1};
+  io::CalibrationOptions reading;
+  if (unit != "auto") reading.metres_per_unit = unit == "mm" ? 1e-3 : unit == "cm" ? 1e-2 : 1;
   if (!options.right_calibration.empty()) reading.right_file = options.right_calibration;
   if (options.distortion == "pinhole") reading.distortion = stereo::Distortion::pinhole;
   if (options.distortion == "equidistant") reading.distortion = stereo::Distortion::equidistant;
@@ -98,8 +99,9 @@ void StereoOptions::declare(Fields& fields) {
                 "The model of four coefficients that the file does not label. auto: the one under which the rows match",
                 {.words = {"auto", "pinhole", "equidistant"}});
   fields.choice("calibration_unit", calibration_unit,
-                "The unit of length of a calibration, unless it is Middlebury's, KITTI's or a ZED's",
-                {.words = {"m", "cm", "mm"}});
+                "The unit of length of a calibration, unless it is Middlebury's, KITTI's or a ZED's. auto: metres, if "
+                "the baseline is at most 3",
+                {.words = {"auto", "m", "cm", "mm"}});
   fields.add("write_rectified", write_rectified, "Store the grey images that were matched as /left and /right");
   fields.add("truth", truth, "True disparities to score against: an image, or one for each frame");
   fields.add("truth_scale", truth_scale, "The truth's values are divided by this. auto: 256 for 16 bits, else 1",

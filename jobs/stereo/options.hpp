@@ -23,7 +23,7 @@ struct StereoOptions {
   NumberOr<Index> speckle{.text = "auto"};
   Path calibration, right_calibration;
   std::string distortion = "auto";
-  std::string calibration_unit = "m";
+  std::string calibration_unit = "auto";
   bool write_rectified = false;
   Path truth, mask;
   std::optional<double> truth_scale;

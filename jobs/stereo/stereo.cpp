@@ -104,10 +104,6 @@ void report_rig(engine::Result& result, const stereo::Rig& rig, const stereo::Se
   if (rig.cameras) summary["distortion"] = stereo::distortion_names.at(static_cast<int>(rig.cameras->front().model));
   if (const double parallax = search.last() + rig.disparity_offset_px; parallax > 0)
     summary["min_depth_m"] = rig.focal_px * rig.baseline_m / parallax;
-  constexpr double max_typical_baseline_m = 3;
-  if (rig.baseline_m <= max_typical_baseline_m) return;
-  summary["warnings"].push_back(fmt::format(
-      "the baseline is {:.4g} m; if the calibration is not in metres, give --calibration-unit", rig.baseline_m));
 }
 
 void report_winners(const stereo::Tally& tally, const stereo::Search& search, Json& summary) {

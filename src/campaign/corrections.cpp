@@ -36,6 +36,7 @@ constexpr Correction corrections[] = {
     {"pool", "0.2.0", "materials were chosen with no regard to the ground that they explain", "prefer", "extremes",
      seeks_materials},
     {"stereo", "0.2.0", "the range of disparities was 64, unless a calibration gave one", "", "", finds_range},
+    {"stereo", "0.2.0", "", "calibration_unit", "m"},
     {"detect", "0.2.0", "the threshold was the model's own, which is meant for AP curves", "threshold", "model",
      has_no_annotations},
     {"classify-train", "0.2.0", "far fewer known images were kept than the default promised", "keep_known", "0.99",

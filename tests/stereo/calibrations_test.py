@@ -165,6 +165,13 @@ class Calibrations(WithPairs):
                     self.assertAlmostEqual(summary["baseline_m"], 0.1)
                     self.assertAlmostEqual(summary["min_depth_m"], summary["focal_px"] * 0.1 / 63)
 
+    def test_millimetres_are_not_taken_for_metres(self):
+        text = opencv("pinhole")["rig.yml"].replace(listed(SHIFT), listed(1000 * SHIFT))
+        arguments = self.arguments({"rig.yml": text}, "pinhole")
+        self.assertRegex(self.refusal("stereo", *arguments, "-o", "no.h5"), "baseline is 100, .*--calibration-unit")
+        self.assert_sees_the_wall([*arguments, "--calibration-unit", "mm"], "pinhole")
+        self.assertAlmostEqual(self.stereo(*arguments, "--calibration-unit", "m")["baseline_m"], 100)
+
     def test_images_that_do_not_tell_the_model_need_the_flag(self):
         arguments = self.arguments(opencv("equidistant"), "equidistant")
         self.assert_sees_the_wall([*arguments, "--distortion", "equidistant"], "equidistant")
