@@ -198,7 +198,7 @@ def cases(bench: Bench) -> list[Case]:
         Case("unmix", "200 endmembers", 256, lambda n: [bench.scene(64 * n), "--endmembers", 200]),
         Case("pool", "10 scenes", 256, lambda n: [*bench.scenes(10 * n), "--endmembers", 8]),
         Case("cover", "256 lines", 256, lambda n: with_own_spectra(bench.scene(256 * n), "--library")),
-        Case("transform", "256 lines", 256, lambda n: [bench.scene(256 * n)]),
+        Case("transform", "256 lines", 256, lambda n: [bench.scene(256 * n), "--components", 20]),
         Case("anomalies", "256 lines", 256, lambda n: [bench.scene(256 * n)]),
         Case("targets", "256 lines", 256, lambda n: with_own_spectra(bench.scene(256 * n), "--spectra")),
         Case("plumes", "512 lines", 512, lambda n: [bench.swath(512 * n), *METHANE]),

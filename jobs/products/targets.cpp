@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/wording.hpp"
 #include "hsi/products/detectors.hpp"
+#include "hsi/spectra_check.hpp"
 #include "jobs/presentations.hpp"
 #include "jobs/products/product.hpp"
 
@@ -101,6 +102,16 @@ struct TargetFile {
   hsi::Targets targets;
 };
 
+void refuse_other_quantity(const Matrix& library, const Cube& grid, const hsi::Background& background) {
+  if (grid.wavelengths.empty()) return;
+  const auto nm = select(in_nanometres(grid.wavelengths), background.moments.bands);
+  if (const auto finding = hsi::other_quantity(background.from_cube(library), background.moments.mean, nm)) {
+    throw InputError(*finding +
+                     ". Correct the cube for the atmosphere, or take the spectra from it; if they are the same "
+                     "quantity, give --library-scale");
+  }
+}
+
 Schema targets_schema() {
   return Schema{{.name = "score", .dimensions = {"target", "y", "x"}, .role = Role::map, .title = "Scores"},
                 {.name = "best_target",
@@ -134,6 +145,7 @@ Json run_targets(Run& run, const TargetOptions& options) {
     context.timers().begin_stage("scores");
     auto bank = with_prefix(file.source.path, [&] {
       divisor = options.library_scale.value_or(1);
+      if (!options.library_scale) refuse_other_quantity(file.library, task.grid(), background);
       if (!options.library_scale && !is_angle)
         divisor = hsi::library_divisor(background.from_cube(file.library), background.moments);
       auto targets = file.targets;

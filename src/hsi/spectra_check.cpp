@@ -19,6 +19,9 @@ constexpr double max_brightness_ratio = 8;
 /// A scale is plain if it brings the spectra within this factor of the pixels.
 constexpr double max_ratio_after_scaling = 3;
 
+/// Oxygen's A band, at a resolution of 10 nm, leaves less than this share of a radiance.
+constexpr double max_oxygen_share = 0.8;
+
 bool is_within(double ratio, double factor) { return ratio > 1 / factor && ratio < factor; }
 
 bool is_black(std::span<const double> spectrum) { return dot(spectrum, spectrum) == 0; }
@@ -89,7 +92,9 @@ std::optional<std::string> other_quantity(Unmixer& unmixer, const Matrix& spectr
   const double in_spectra = has_wavelengths ? oxygen_share(mean, wavelengths_nm) : NAN;
   const double in_cube = oxygen_share(select(unmixer.moments().mean, kept), wavelengths_nm);
   const auto min_gain = [&](double oxygen, double of_other_units, double otherwise) {
-    return oxygen < 0.8 ? 0.8 : (is_within(plain.abundance_sum, max_brightness_ratio) ? otherwise : of_other_units);
+    return oxygen < max_oxygen_share
+               ? 0.8
+               : (is_within(plain.abundance_sum, max_brightness_ratio) ? otherwise : of_other_units);
   };
   const auto finding = [](const char* of_spectra, const char* of_cube) {
     return fmt::format(
@@ -102,6 +107,23 @@ std::optional<std::string> other_quantity(Unmixer& unmixer, const Matrix& spectr
   if (gain_with([](double nm) { return 1 / sunlight(nm); }) > min_gain(in_spectra / in_cube, 1.5, 2))
     return finding("radiance", "reflectance");
   return std::nullopt;
+}
+
+std::optional<std::string> other_quantity(const Matrix& spectra, std::span<const double> cube_mean,
+                                          const std::vector<double>& wavelengths_nm) {
+  std::vector<double> shares;
+  for (Index row = 0; row < spectra.rows(); ++row) {
+    if (const double share = oxygen_share(spectra.row(row), wavelengths_nm); share > 0) shares.push_back(share);
+  }
+  const double in_cube = oxygen_share(cube_mean, wavelengths_nm);
+  if (shares.empty() || !(in_cube > 0)) return std::nullopt;
+  std::ranges::sort(shares);
+  // A peak, as an atmospheric correction may leave, is no sign of radiance on the other side.
+  const double ratio = std::min(1.0, in_cube) / std::min(1.0, shares[shares.size() / 2]);
+  if (is_within(ratio, 1 / max_oxygen_share)) return std::nullopt;
+  return ratio < 1
+             ? "the spectra seem to be reflectance and the cube radiance: only the cube has oxygen's band at 762 nm"
+             : "the spectra seem to be radiance and the cube reflectance: only they have oxygen's band at 762 nm";
 }
 
 double plain_scale(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept) {

@@ -16,6 +16,11 @@ double plain_scale(Unmixer& unmixer, const Matrix& spectra, const std::vector<In
 std::optional<std::string> other_quantity(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept,
                                           std::vector<double> wavelengths_nm);
 
+/// The same for spectra that need not explain the cube, such as targets, by the depth of oxygen's A band alone. It
+/// is not collective. `wavelengths_nm` are those of the spectra and of the cube's mean.
+std::optional<std::string> other_quantity(const Matrix& spectra, std::span<const double> cube_mean,
+                                          const std::vector<double>& wavelengths_nm);
+
 /// Refuses given spectra that explain almost nothing, with the likely cause.
 void refuse_if_foreign(Unmixer& unmixer, const Matrix& spectra, const std::vector<Index>& kept, Constraint constraint);
 

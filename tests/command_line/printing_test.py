@@ -33,7 +33,7 @@ class Printing(InFolder):
         library = "scene.truth.h5"
         for job, *flags in (
             ["unmix"],
-            ["transform"],
+            ["transform", "--components", 3],
             ["anomalies"],
             ["targets", "--spectra", library],
             ["cover", "--library", library],

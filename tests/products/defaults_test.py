@@ -144,9 +144,10 @@ class Defaults(Products):
             # Three of 24 dimensions keep 0.35 of white noise.
             self.assertLess((found["cube"].transpose(1, 2, 0) - self.clean).std(), 0.4 * 0.003)
 
-    def test_mnf_loses_nothing_where_neighbours_are_unrelated(self):
+    def test_mnf_is_refused_where_neighbours_are_unrelated(self):
         shuffled = self.random.permutation(self.cube.reshape(-1, 24)).reshape(self.cube.shape)
-        summary, found = self.result(self.write(shuffled), "--denoise", job="transform")
+        self.assertIn("--method pca", self.refusal("transform", self.write(shuffled), "-o", "x.h5"))
+        summary, found = self.result(self.write(shuffled), "--components", 24, "--denoise", job="transform")
         self.assertIn("--method pca", summary["warnings"][0])
         self.assert_close(found["cube"].transpose(1, 2, 0), shuffled)
 
@@ -163,6 +164,18 @@ class Defaults(Products):
         self.assertIn("'grass'", self.refusal("targets", header, "-o", "x.h5", "--spectra", library, "--pick", "gras"))
         odd = self.save(self.spectra * 10, "odd.npy")
         self.assertIn("--library-scale", self.refusal("targets", header, "-o", "x.h5", "--spectra", odd))
+
+    def test_reflectances_are_not_sought_in_a_radiance_nor_the_reverse(self):
+        nm = 650 + 10 * np.arange(24)
+        oxygen = np.where(nm == 760, 0.6, 1)
+        smooth = np.linspace([0.1, 0.5, 0.3], [0.5, 0.2, 0.35], 24).T
+        ground = self.random.dirichlet([1, 1, 1], (40, 50)) @ smooth + self.random.normal(0, 0.003, (40, 50, 24))
+        for in_cube, in_spectra, cause in [(oxygen, 1, "the cube radiance"), (1, oxygen, "the cube reflectance")]:
+            header = self.write(ground * in_cube, wavelength=nm, wavelength_units="nm")
+            other = [header, "--spectra", self.save(smooth * in_spectra, "other.npy")]
+            self.assertIn(cause, self.refusal("targets", *other, "-o", "x.h5"))
+            self.result(*other, "--library-scale", 1, job="targets")
+            self.result(header, "--spectra", self.save(smooth * in_cube, "same.npy"), job="targets")
 
     def test_a_partial_spectrum_does_not_cost_the_others_their_bands(self):
         targets = self.spectra.copy()

@@ -14,7 +14,7 @@ inline constexpr std::string_view job_lines[] = {
      "--keep-bands 12 --write-cube --constraint scaled"),
     "unmix scene.hdr -o unmix-given.h5 --endmembers scene.truth.h5",
     "pool archive/north/scene.hdr archive/south/scene.hdr -o pool.h5 --endmembers 3 --library scene.truth.h5",
-    "transform scene.hdr -o transform.h5 --denoise",
+    "transform scene.hdr -o transform.h5 --components 3 --denoise",
     "transform scene.hdr -o principal.h5 --method pca",
     "anomalies scene.hdr -o anomalies.h5 --window-sizes 3,9",
     "targets scene.hdr -o targets.h5 --spectra scene.truth.h5 --background transform.h5",

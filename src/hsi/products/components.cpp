@@ -80,12 +80,12 @@ Components minimum_noise_fractions(Team& team, Background& background, std::opti
         "MNF takes the noise from differences between neighbours in a line, but none differ; give --method pca");
   const linalg::SymmetricEigen eigen(linalg::transform_symmetric(whitening, background.moments.covariance));
   const Index strong = count_above(eigen.values(), 1);
-  auto found = first_ranks_components(team, eigen, count.value_or(strong > 0 ? strong : bands), bands);
-  if (strong == 0) {
-    found.warnings.emplace_back(
-        "neighbouring pixels differ as much as distant ones, so MNF cannot tell signal from noise, and its components "
-        "are in no useful order; give --method pca");
-  }
+  constexpr auto no_signal =
+      "neighbouring pixels differ as much as distant ones, so MNF cannot tell signal from noise, and its components "
+      "are in no useful order; give --method pca";
+  if (strong == 0 && !count) throw InputError(no_signal);
+  auto found = first_ranks_components(team, eigen, count.value_or(strong), bands);
+  if (strong == 0) found.warnings.emplace_back(no_signal);
   found.basis = linalg::multiply(found.basis, whitening);
   for (Index component = 0; component < found.basis.rows(); ++component) {
     const auto row = found.basis.row(component);
