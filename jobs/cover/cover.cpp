@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "hsi/cover/line_sample.hpp"
@@ -224,6 +225,12 @@ hsi::SceneCover run_mesma(Run& run, const CoverOptions& options, CubeTask& cube,
       100 * static_cast<double>(cover.pixels) / static_cast<double>(cube.scene().measurement().moments.pixels);
   figures.update({{"models", models}, {"modelled_percent", modelled}, {"mean_shade", cover.means.back()}});
   warn_of_unmodelled(cube, library, options.mesma, 100 - modelled);
+  // Shade is no kind of ground, so the classes share out the whole area.
+  const double lit = std::reduce(cover.means.begin(), cover.means.begin() + classes);
+  for (Index own = 0; own < classes; ++own) {
+    cover.means[own] /= lit;
+    cover.areas_m2[own] /= lit;
+  }
   return cover;
 }
 

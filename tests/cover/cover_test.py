@@ -102,7 +102,9 @@ class Mesma(Cover):
         found = self.cover()
         self.assertTrue(np.isnan(found["model"][:, 5]).all())
         self.assertEqual(list(self.summary["cover"]), CLASSES)
-        for own, fractions in zip(self.summary["cover"].values(), found["fractions"], strict=True):
+        lit = found["fractions"] / (1 - np.nanmean(found["shade"]))
+        self.assertAlmostEqual(sum(own["mean"] for own in self.summary["cover"].values()), 1)
+        for own, fractions in zip(self.summary["cover"].values(), lit, strict=True):
             assert_allclose([own["mean"], own["area_m2"]], [np.nanmean(fractions), 900 * np.nansum(fractions)], 1e-5)
         modelled = np.isfinite(found["shade"])
         self.assertAlmostEqual(self.summary["modelled_percent"], 100 * modelled.sum() / (LINES * SAMPLES - 1))
@@ -177,7 +179,8 @@ class Mesma(Cover):
             assert_array_equal(
                 found["model"][:, -samples:], plain_mesma(last, self.spectra[:, bands], self.classes, 2)[2]
             )
-            assert_allclose(summary["cover"]["soil"]["mean"], np.nanmean(found["fractions"][2], dtype=float), 1e-6)
+            means = np.nanmean(found["fractions"], axis=1, dtype=float)
+            assert_allclose(summary["cover"]["soil"]["mean"], means[2] / means.sum(), 1e-6)
 
         expect(range(BANDS), 0)
         # The first line is not among the sampled ones.
