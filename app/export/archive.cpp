@@ -6,6 +6,7 @@
 #include "app/export/formats.hpp"
 #include "base/paths.hpp"
 #include "base/wording.hpp"
+#include "campaign/select.hpp"
 #include "io/rasters/mosaic.hpp"
 
 namespace tessera {
@@ -13,13 +14,25 @@ namespace {
 
 using campaign::State;
 
-/// Both of these return how many of the current results have a known place.
+/// A mosaic has room for one result of each scene, so of a sweep it takes the best setting's.
+std::vector<std::size_t> exported_tasks(const campaign::Survey& survey, bool is_mosaic) {
+  std::vector<std::size_t> tasks;
+  for (std::size_t task = 0; task < survey.entries().size(); ++task) {
+    if (survey[task].state == State::done) tasks.push_back(task);
+  }
+  const auto& selection = survey.campaign().selection;
+  if (!is_mosaic || !selection) return tasks;
+  if (const auto best = choose(survey, *selection).best)
+    std::erase_if(tasks, [&](std::size_t task) { return survey.entries()[task].setting != *best; });
+  return tasks;
+}
+
+/// Both of these return how many of the tasks' results have a known place.
 Index write_all_regions(const Call& call, const ExportOptions& options, const campaign::Survey& survey,
-                        io::OutputFiles& files) {
+                        const std::vector<std::size_t>& tasks, io::OutputFiles& files) {
   GeoJsonWriter writer(files.start(call.output));
   Index placed = 0;
-  for (std::size_t task = 0; task < survey.entries().size(); ++task) {
-    if (survey[task].state != State::done) continue;
+  for (const auto task : tasks) {
     files.stop.throw_if_set();
     const auto& entry = survey.entries()[task];
     const ResultView result(result_of(survey.campaign(), entry));
@@ -30,7 +43,7 @@ Index write_all_regions(const Call& call, const ExportOptions& options, const ca
 }
 
 Index write_mosaic(const Call& call, const ExportOptions& options, const campaign::Survey& survey,
-                   io::OutputFiles& files) {
+                   const std::vector<std::size_t>& tasks, io::OutputFiles& files) {
   const auto vrt_path = files.add(call.output);
   const auto folder = Path(call.output).replace_extension();
   const auto inside = (weakly_canonical(absolute(folder)) / "").string();
@@ -47,12 +60,10 @@ Index write_mosaic(const Call& call, const ExportOptions& options, const campaig
   io::Mosaic mosaic{folder.filename()};
   std::vector<std::string> planes;
   std::string first_label;
-  std::set<std::string> warnings;
   // Scenes that are georeferenced can be joined if all or none of them have a known projection.
   std::array<std::vector<io::Mosaic::Scene>, 2> by_projection;
   std::set<std::uint32_t> sources;
-  for (std::size_t task = 0; task < survey.entries().size(); ++task) {
-    if (survey[task].state != State::done) continue;
+  for (const auto task : tasks) {
     const ResultView result(result_of(survey.campaign(), survey.entries()[task]));
     const Export run{result, options, folder / (result.path.stem().string() + ".tif"), files, {}};
     const auto map = run.chosen(Role::map);
@@ -65,9 +76,15 @@ Index write_mosaic(const Call& call, const ExportOptions& options, const campaig
           call.inputs.front().string(), map.name, fmt::join(planes, ", "), first_label, fmt::join(maps.names, ", "),
           label));
     }
-    if (const auto why_not = result.presentation.why_not_comparable) warnings.insert(why_not(result, map));
-    if (!sources.insert(survey.entries()[task].source).second)
-      warnings.insert("an input has results under several settings, and the last covers the others");
+    if (!sources.insert(survey.entries()[task].source).second) {
+      throw InputError(call.inputs.front().string() +
+                       ": a scene has results under several settings, and a mosaic has room for one; give the campaign "
+                       "a [select] that chooses one, or no sweep");
+    }
+    if (const auto why_not = result.presentation.why_not_comparable; why_not != nullptr && sources.size() > 1) {
+      if (const auto cause = why_not(result, map); !cause.empty())
+        throw InputError(fmt::format("{}: {}", call.inputs.front().string(), cause));
+    }
     const auto file = absolute(files.add(run.output));
     write_geotiff(file, maps);
     if (maps.place) by_projection[maps.place->wkt.empty() ? 0 : 1].push_back({file, run.output.stem()});
@@ -79,9 +96,6 @@ Index write_mosaic(const Call& call, const ExportOptions& options, const campaig
   for (const auto& scene : mosaic.scenes) {
     if (!scene.warped.empty()) files.write(folder / (scene.name + ".vrt"), scene.warped);
   }
-
-  warnings.erase("");
-  for (const auto& warning : warnings) call.warn(warning);
   return std::ssize(mosaic.scenes);
 }
 
@@ -96,12 +110,13 @@ Findings export_campaign(const Call& call, const ExportOptions& options, io::Out
   const auto survey = open.survey();
   const Index done = survey.count(State::done);
   if (done == 0) throw InputError(call.inputs.front().string() + ": has no current result; run it first");
-  const Index placed = (is_mosaic ? write_mosaic : write_all_regions)(call, options, survey, files);
+  const auto tasks = exported_tasks(survey, is_mosaic);
+  const Index placed = (is_mosaic ? write_mosaic : write_all_regions)(call, options, survey, tasks, files);
   if (placed == 0)
     throw InputError(call.inputs.front().string() + ": none of its scenes is georeferenced, so they cannot be joined");
   const auto name = call.output.filename().string();
-  if (placed < done)
-    call.warn(fmt::format("{} lacks {} of no known place or projection", name, counted(done - placed, "scene")));
+  if (const Index unplaced = std::ssize(tasks) - placed)
+    call.warn(fmt::format("{} lacks {} of no known place or projection", name, counted(unplaced, "scene")));
   if (const Index absent = std::ssize(open.entries) - done)
     call.warn(fmt::format("{} lacks {} that failed or did not finish", name, counted(absent, "task")));
   auto findings = publish(files);

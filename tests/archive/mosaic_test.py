@@ -121,7 +121,14 @@ class Mosaics(WithScenes):
         self.assertIn("lacks 1 scene of no known place", warnings)
         self.assertIn("lacks 1 task that failed", warnings)
         self.assertEqual(self.assert_placed(self.folder / "mosaic.vrt", ["kept"]).RasterXSize, 32)
-        self.assertIn("found its own endmembers", self.join("[parameters]\nendmembers = 3", code=3))
+
+    def test_a_sweep_is_joined_at_its_best_setting(self):
+        self.add_scene("a", 32611, (500_000, 30, 0, 3_700_000, 0, -30))
+        sweep = GIVEN + "\n[sweep]\nlibrary_scale = [1, 1.2]\n"
+        self.assertEqual(self.join(sweep + "[select]\nminimise = 'rms_residual'"), "")
+        self.assert_placed(self.folder / "mosaic.vrt", ["a"])
+        self.write_campaign(sweep, inputs="archive/*.tif")
+        self.assertIn("several settings", self.refusal("export", "c.toml", "-o", "m.vrt"))
 
     def test_what_makes_no_mosaic_is_refused_and_leaves_nothing(self):
         def refusal(output="m.vrt"):
@@ -139,6 +146,10 @@ class Mosaics(WithScenes):
         self.write_campaign("[sweep]\nendmembers = [2, 3]", inputs="archive/*.tif")
         self.report("run")
         self.assertIn("a mosaic needs the same in all", refusal())
+        self.add_scene("placed", 32611, (500_000, 30, 0, 3_700_000, 0, -30))
+        self.write_campaign("[parameters]\nendmembers = 3", inputs="archive/*.tif")
+        self.report("run")
+        self.assertIn("found its own endmembers", refusal())
 
 
 class Products(WithScenes):
@@ -167,7 +178,7 @@ class Products(WithScenes):
         self.report("run")
         nowhere, placed = self.table()
         with h5py.File(placed["result"]) as result:
-            maps = dict(zip(result["class"].asstr(), result["fractions"][:], strict=True))
+            maps = dict(zip(result["class"].asstr(), result["fractions"][:] / (1 - np.nanmean(result["shade"])), strict=True))
         self.assertEqual(sorted(maps), ["grass", "soil", "water"])
         for name, fractions in maps.items():
             self.assertAlmostEqual(float(placed[f"cover.{name}.mean"]), np.nanmean(fractions), 4)
