@@ -47,7 +47,12 @@ char separator_of(const std::vector<std::string_view>& rows) {
 LoggerTable::LoggerTable(Path path, Index max_bytes)
     : text_(std::move(path), max_bytes), separator_(separator_of(rows_)) {
   while (first_ < rows_.size() && !is_sample(cells_of(rows_[first_]))) ++first_;
-  if (first_ == rows_.size()) throw InputError(text_.path().string() + ": has no row of three or more numbers");
+  if (first_ == rows_.size()) {
+    // A logger may write the time alone for longer than a piece, before its sensor answers.
+    if (is_last_piece() || std::ranges::none_of(rows_, [&](std::string_view row) { return names_axes(cells_of(row)); }))
+      throw InputError(text_.path().string() + ": has no row of three or more numbers");
+    --first_;
+  }
   const auto width = cells_of(rows_[first_]).size();
   // A first sample with a stray quotation mark must not pass for the headings.
   if (first_ > 0 && is_sample(cells_of(without_quotes(rows_[first_ - 1])))) --first_;

@@ -219,6 +219,14 @@ class LongRecordings(WithFallModel):
         for name in [*(own for own in long if "/" in own), "warnings", "confusion", "dismissed_events"]:
             np.testing.assert_array_equal(short[name], long[name], name)
 
+    def test_a_sensor_may_answer_after_the_first_piece(self):
+        silence = "".join(f"{row / 100},,,\n" for row in range(70_000))
+        headings, samples = table("time,x,y,z", 700 + TIMES, *FALL.T).split("\n", 1)
+        (self.folder / "late.csv").write_text(f"{headings}\n{silence}{samples}")
+        late, alone = self.find("late.csv"), self.find(self.write("one.csv", FALL))
+        self.assertEqual(len(alone["events/start"]), 1)
+        np.testing.assert_allclose(late["events/start"], 700 + alone["events/start"], atol=0.25)
+
     def test_a_late_fault_is_named_by_its_line(self):
         text = self.long_table(np.arange(self.REPEATS * len(TIMES)) / 100)
         (self.folder / "bad.csv").write_text(text.replace("\n590,", "\n590,x"))
