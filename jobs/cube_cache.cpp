@@ -45,20 +45,21 @@ std::optional<io::CacheResources> CubeCache::provide(const io::CacheNeeds& needs
 }
 
 void CubeCache::release() {
+  buffers_lease_ = {};
   lines_lease_ = {};
   pinned_.reserve(0);
   pageable_ = {};
 }
 
-void CubeCache::fill(const io::CubeFile& file, LineRange lines) {
+void CubeCache::fill(const io::CubeFile& file, LineRange lines, Progress& progress) {
   constexpr Index steps = 1000;
   const Timers::Busy busy(context_.timers(), Activity::read);
-  context_.progress().begin("decompressing", steps);
+  progress.begin("decompressing", steps);
   Index shown = 0;
   file.decode_ahead(lines, [&](double share) {
     context_.stop().throw_if_set();
     const Index reached = std::min(steps, static_cast<Index>(share * steps));
-    context_.progress().advance(reached - std::exchange(shown, reached));
+    progress.advance(reached - std::exchange(shown, reached));
   });
   // The threads have let go of their buffers.
   buffers_lease_ = {};

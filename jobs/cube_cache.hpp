@@ -20,8 +20,8 @@ class CubeCache {
   void release();
   [[nodiscard]] bool is_pinned() const { return pinned_.size() > 0; }
 
-  /// Decodes the chunks of these lines on all threads, with a progress bar.
-  void fill(const io::CubeFile& file, LineRange lines);
+  /// Decodes the chunks of these lines on all threads.
+  void fill(const io::CubeFile& file, LineRange lines, Progress& progress);
 
  private:
   engine::Context& context_;

@@ -200,7 +200,7 @@ void CubeTask::read_ahead(const Task& next) try {
 hsi::Scene& CubeTask::scene() {
   if (std::exchange(is_open_, true)) return scene_;
   scene_.open(file.cube, settings);
-  if (file.decode_ahead) run_.context.kept<CubeCache>().fill(file, scene_.strip().lines);
+  if (file.decode_ahead) run_.context.kept<CubeCache>().fill(file, scene_.strip().lines, scene_.progress());
   return scene_;
 }
 

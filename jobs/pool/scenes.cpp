@@ -136,13 +136,14 @@ void measure_scene(Run& run, const PoolOptions& options, const Path& path, Poole
   const auto measure = [&] {
     auto request = scene.unmeasured->request(scene.grid.name, run.task.scratch_folder());
     request.memory_bytes = run.common.memory.value_or(request.memory_bytes);
+    run.context.kept<hsi::Scene>().release_budget();
     auto& cache = run.context.kept<CubeCache>();
     request.chunk_cache = [&](const io::CacheNeeds& needs) { return cache.provide(needs, request); };
     const auto file = scene.unmeasured->open(request);
     if (!file.decode_ahead) cache.release();
     scene.grid = file.cube;
     auto& open = open_alone(run, scene.grid);
-    if (file.decode_ahead) cache.fill(file, open.strip().lines);
+    if (file.decode_ahead) cache.fill(file, open.strip().lines, open.progress());
     const auto& measured = open.measure({.screens = options.cube.screens,
                                          .needs_full_rank = false,
                                          .needs_histograms = options.analysis.criterion == hsi::Criterion::id,

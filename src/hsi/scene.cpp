@@ -27,8 +27,7 @@ void Scene::open(const Cube& cube, const SceneSettings& settings) {
   serial_seconds = 0;
   require_bands({}, false);
   device.take_timed_seconds();
-  host_lease_ = {};
-  gpu_lease_ = {};
+  release_budget();
   auto& budget = context.budget();
   const bool is_gpu = engine::Device::is_gpu();
   // All ranks must cut tiles of one height, so they plan with the least that any has.
@@ -43,6 +42,11 @@ void Scene::open(const Cube& cube, const SceneSettings& settings) {
   if (is_gpu) gpu_lease_ = budget.take(Pool::device, resources.device_bytes - plan_.spare_bytes, "the cube's tiles");
   chunk_.reserve((cube.layout.bands + Chunk::extra_rows) * chunk_stride());
   read_from(cube);
+}
+
+void Scene::release_budget() {
+  host_lease_ = {};
+  gpu_lease_ = {};
 }
 
 /// An odd number of cache lines, so that the rows of a chunk do not compete for the same cache sets.

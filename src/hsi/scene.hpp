@@ -42,6 +42,8 @@ class Scene {
 
   /// Collective. Plans with all that is left of the budget, and leaves `plan().spare_bytes` of the device's in it.
   void open(const Cube& cube, const SceneSettings& settings = {});
+  /// Gives back what `open` drew, for a task that goes on to another cube.
+  void release_budget();
 
   /// Screens the cube and adds up its moments, as a rule in one pass. Later passes leave out the same pixels. This or
   /// `screen` comes first after `open`, and the result stays until the next.
