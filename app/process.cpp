@@ -16,8 +16,8 @@ void tessera::prepare_process() {
   std::free(block);
 }
 
-/// As it is loaded, Highway's library spends 4 ms on measuring a timer that only its own benchmarks use. The program
-/// answers in the library's place, unless that is linked statically.
+/// As it is loaded, the SIMD library Highway spends 4 ms on measuring a timer that only its own benchmarks use. This
+/// overrides that symbol. It is weak, so that a static Highway still links.
 namespace hwy::platform {
 // NOLINTNEXTLINE(readability-identifier-naming): Highway's name
 [[gnu::weak]] std::uint64_t TimerResolution() { return 1; }

@@ -19,7 +19,6 @@ tessera_unit(tessera_io cube_samples
 tessera_unit(tessera_io chunks FILES chunks.cpp cubes/chunk_grid.cpp)
 tessera_unit(tessera_io chunked_formats OPTIONS ${glue}
   FILES cubes/chunk_cache.cpp hdf5/chunks.cpp rasters/geotiff.cpp rasters/tiff_samples.cpp)
-target_link_libraries(tessera_io PRIVATE PkgConfig::deflate)
 tessera_unit(tessera_io cubes OPTIONS ${glue}
   FILES file_format.cpp cubes/array_choice.cpp cubes/band_axis.cpp cubes/band_list.cpp cubes/cube_file.cpp cubes/envi.cpp
         cubes/envi_description.cpp cubes/envi_header.cpp cubes/gains.cpp cubes/map_info.cpp cubes/mask.cpp

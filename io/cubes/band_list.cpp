@@ -9,6 +9,7 @@
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
+#include "base/wording.hpp"
 #include "io/cubes/envi.hpp"
 #include "io/file_format.hpp"
 #include "io/hdf5/reader.hpp"
@@ -101,7 +102,8 @@ std::vector<std::vector<double>> columns_in(std::string_view text, TableRow& hea
     }
     if (columns.empty()) columns.resize(row.cells.size());
     if (row.cells.size() != columns.size() || !std::ranges::all_of(row.cells, holds_number))
-      throw InputError(fmt::format("line {}: should hold {} number(s), as those above do", row.line, columns.size()));
+      throw InputError(
+          fmt::format("line {}: should hold {}, as those above do", row.line, counted(std::ssize(columns), "number")));
     for (std::size_t column = 0; column < columns.size(); ++column)
       columns[column].push_back(*number_in(row.cells[column]));
   }

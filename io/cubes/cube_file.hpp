@@ -35,7 +35,7 @@ struct CacheNeeds {
   bool is_compressed;
 };
 
-/// They must last as long as the cube is read.
+/// Memory and threads for the cache of chunks. They must outlive all reads of the cube.
 struct CacheResources {
   std::span<std::byte> memory;
   Workers* workers;
@@ -104,7 +104,7 @@ struct CubeFile {
   bool pixels_by_rows = false;                   ///< a MATLAB matrix's pixels run along rows, not down columns
   bool band_axis_is_assumed = false;             ///< nothing in the file says that the bands come last
   std::vector<Index> sensor_bands{};             ///< where the file says which of its sensor's bands it keeps, from 0
-  std::shared_ptr<const CubeChunks> chunks{};    ///< where they can be decoded one by one
+  std::shared_ptr<const CubeChunks> chunks{};    ///< null unless they can be decoded one by one
   /// Where chunks are cached: decodes those of these lines on all threads, ahead of their reading.
   std::function<void(LineRange, const OnDecoded&)> decode_ahead{};
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/wording.hpp"
 #include "io/images/frame_files.hpp"
 #include "io/images/image_file.hpp"
 #include "team/team.hpp"
@@ -45,9 +46,9 @@ Frames open_frames(const Path& input, bool index_video) {
     frames.video = with_prefix(input, [&] { return video->make_index(); });
     warn_if_cut_short(header, frames);
     if (frames.video.unplaced_frames > 0) {
-      frames.warnings.push_back(fmt::format(
-          "{}: {} frame(s) were dropped, and the file does not tell where, so later frames are numbered too low",
-          input.string(), frames.video.unplaced_frames));
+      frames.warnings.push_back(
+          fmt::format("{}: {} dropped, and the file does not tell where, so later frames are numbered too low",
+                      input.string(), counted(frames.video.unplaced_frames, "frame was", "frames were")));
     }
   }
   return frames;

@@ -89,7 +89,7 @@ bool read_gdal_metadata(const TiffFile& tiff, Raster& raster) {
       (domain.empty() ? raster.metadata : raster.envi_keys)[lower_case(item.attribute("name").value())] = value;
     }
   }
-  // That is a mask of the pixels that have these values in all bands.
+  // NODATA_VALUES masks a pixel by all its bands at once, which is left to GDAL.
   return !raster.metadata.contains("nodata_values");
 }
 

@@ -82,7 +82,7 @@ struct TiffTiles {
     }
   }
 
-  /// Of whole lines.
+  /// `lines` holds whole lines of a tile or strip.
   std::span<const std::byte> undo_predictor(std::span<std::byte> lines, ByteBuffer& buffer) const {
     const Index size = sample_bytes(layout.type);
     const Index count = line_bytes() / size;

@@ -44,7 +44,7 @@ class RunWriter {
   const File& file_;
   int threads_;
   int descriptor_ = -1;            ///< for mappings; negative where the file is not to be mapped
-  std::vector<bool> was_offered_;  ///< a huge page, by extent
+  std::vector<bool> was_offered_;  ///< for each extent, whether a huge page was asked for
   std::atomic<bool> gets_huge_pages_ = true;
   std::optional<Workers> workers_;
 };

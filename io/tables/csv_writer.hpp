@@ -9,7 +9,7 @@ namespace tessera::io {
 
 /// RFC 4180 in UTF-8, for a table that is read back as it is.
 std::string quoted_cell(const std::string& text);
-/// Likewise, for users. Text that a spreadsheet would run as a formula gets an apostrophe before it.
+/// For a file that may be opened in a spreadsheet. Text that would run as a formula gets an apostrophe before it.
 std::string csv_cell(const std::string& text);
 /// Of such cells, with its line end.
 std::string csv_row(const std::vector<std::string>& cells);

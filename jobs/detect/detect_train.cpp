@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/wording.hpp"
 #include "dpm/mixture.hpp"
 #include "dpm/training.hpp"
 #include "io/annotations/annotations.hpp"
@@ -172,19 +173,19 @@ Json run_detect_train(Run& run, const DetectTrainOptions& options) {
 }
 
 std::string describe_detect_train(const Json& summary) {
-  auto text = fmt::format("'{}', from {} boxes in {} image(s){}\n", summary.at("class").get<std::string>(),
-                          summary.at("boxes").get<Index>(), summary.at("images").get<Index>() - failed_items(summary),
+  auto text = fmt::format("'{}', from {} boxes in {}{}\n", summary.at("class").get<std::string>(),
+                          summary.at("boxes").get<Index>(),
+                          counted(summary.at("images").get<Index>() - failed_items(summary), "image"),
                           summary.at("extra_octave").get<bool>() ? ", with the extra octave" : "");
   for (const auto& own : summary.at("components")) {
-    text += fmt::format("A root of {} x {} cells with {} part(s), and its mirror image\n",
-                        figure_text(own, "columns", 0), figure_text(own, "rows", 0), figure_text(own, "parts", 0));
+    text += fmt::format("A root of {} x {} cells with {}, and its mirror image\n", figure_text(own, "columns", 0),
+                        figure_text(own, "rows", 0), counted(own.at("parts").get<Index>(), "part"));
   }
   const auto& held_out = summary.at("held_out");
-  return text +
-         fmt::format("Cross-validated on {} object(s): AP {}; precision {} and recall {} at the threshold of {}\n",
-                     figure_text(held_out, "objects", 0), figure_text(held_out, "ap", 3),
-                     figure_text(held_out, "precision", 3), figure_text(held_out, "recall", 3),
-                     figure_text(summary, "threshold", 2));
+  return text + fmt::format("Cross-validated on {}: AP {}; precision {} and recall {} at the threshold of {}\n",
+                            counted(held_out.at("objects").get<Index>(), "object"), figure_text(held_out, "ap", 3),
+                            figure_text(held_out, "precision", 3), figure_text(held_out, "recall", 3),
+                            figure_text(summary, "threshold", 2));
 }
 
 }  // namespace

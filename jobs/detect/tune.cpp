@@ -74,8 +74,8 @@ void store_choice(const dpm::Tuning& tuning, dpm::Target& target, std::vector<st
     warnings.push_back(
         fmt::format("'{}' loses too much AP at every threshold, so it is not pruned; try lower ones", name));
   } else if (tuning.objects < few_objects) {
-    warnings.push_back(fmt::format(
-        "the threshold of '{}' rests on {} true object(s), and may lose more on other images", name, tuning.objects));
+    warnings.push_back(fmt::format("the threshold of '{}' rests on {}, and may lose more on other images", name,
+                                   counted(tuning.objects, "true object")));
   }
 }
 

@@ -84,8 +84,11 @@ struct Inputs {
     team.sum(std::span<Index>(lacking));
     std::vector<std::string> warnings;
     if (lacking[0] > 0)
-      warnings.push_back(fmt::format("{} input(s) have no row in --boxes, and so no faces", lacking[0]));
-    if (lacking[1] > 0) warnings.push_back(fmt::format("{} image(s) have no .pts file, and so no error", lacking[1]));
+      warnings.push_back(
+          fmt::format("{} no row in --boxes, and so no faces", counted(lacking[0], "input has", "inputs have")));
+    if (lacking[1] > 0)
+      warnings.push_back(
+          fmt::format("{} no .pts file, and so no error", counted(lacking[1], "image has", "images have")));
     return warnings;
   }
 };

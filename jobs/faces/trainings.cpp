@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/matrix.hpp"
+#include "base/wording.hpp"
 #include "faces/training/expressions.hpp"
 #include "faces/training/training.hpp"
 #include "io/faces/labels.hpp"
@@ -140,14 +141,15 @@ Json train_expressions(Run& run, const ExpressionTrainOptions& options) {
   });
   auto summary = images.record(run.result, context.team());
   if (!faceless.empty()) {
-    summary["warnings"].push_back(
-        fmt::format("no face was found in {} image(s), such as {}", faceless.size(), listed.name(faceless.front())));
+    summary["warnings"].push_back(fmt::format("no face was found in {}, such as {}",
+                                              counted(std::ssize(faceless), "image"), listed.name(faceless.front())));
   }
   for (Index label = 0; const auto& name : folders.names) {
     const Index count = trainer.faces_of(label++);
     if (count < 2) {
-      throw InputError(fmt::format("{}: {} face(s) were found in this class, which needs at least 2",
-                                   (run.task.inputs.front() / name).string(), count));
+      throw InputError(fmt::format("{}: {} found in this class, which needs at least 2",
+                                   (run.task.inputs.front() / name).string(),
+                                   counted(count, "face was", "faces were")));
     }
     summary["classes"].push_back({{"name", name}, {"faces", count}});
   }

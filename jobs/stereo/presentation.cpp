@@ -121,7 +121,7 @@ void write_drawn_frames(const Export& run, bool over_images) {
         level = static_cast<std::byte>(grey +
                                        (std::isnan(values[pixel]) ? 0 : opacity) * (static_cast<float>(level) - grey));
     }
-    io::draw_colour_bar(image, range, map.units);
+    io::draw_colour_bar(image, range, map.units == "pixel" ? "pixels" : map.units);
     writer.add(fmt::format("{:06}", plane), image);
   }
   writer.finish();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/wording.hpp"
 #include "io/images/frame_files.hpp"
 #include "io/images/image_file.hpp"
 #include "jobs/summary_fields.hpp"
@@ -23,9 +24,9 @@ void check_sides(const io::Frames& left, const io::Frames& right) {
   for (const auto* side : {&left, &right}) {
     if (side->video.unplaced_frames == 0) continue;
     throw InputError(
-        fmt::format("{}: {} frame(s) were dropped, and the file does not tell where (AVI with B-frames does not), so "
+        fmt::format("{}: {} dropped, and the file does not tell where (AVI with B-frames does not), so "
                     "the sides cannot be paired; record as MP4 or MKV, or without B-frames",
-                    side->input.string(), side->video.unplaced_frames));
+                    side->input.string(), counted(side->video.unplaced_frames, "frame was", "frames were")));
   }
   if (left.count() != right.count() && left.count() > 0 && right.count() > 0) {
     throw InputError(fmt::format("the sides differ in length: {} has {} frames, but {} has {}", left.input.string(),

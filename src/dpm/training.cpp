@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/random.hpp"
+#include "base/wording.hpp"
 #include "dpm/example_cache.hpp"
 #include "dpm/mining.hpp"
 #include "engine/skipped_items.hpp"
@@ -74,8 +75,9 @@ TrainingPlan plan_training(const TrainingSet& set, const TrainingSettings& setti
       std::clamp<Index>(plan.box_count / boxes_for_a_component, 1, default_max_components));
   if (plan.box_count < min_boxes_each * components || plan.boxes.size() < 2) {
     throw InputError(
-        fmt::format("too few examples: {} component(s) need {} boxes in at least 2 images, but '{}' has {} in {}",
-                    components, min_boxes_each * components, set.object_class, plan.box_count, plan.boxes.size()));
+        fmt::format("too few examples: training {} takes {} boxes in at least 2 images, but '{}' has {} in {}",
+                    counted(components, "component"), min_boxes_each * components, set.object_class, plan.box_count,
+                    plan.boxes.size()));
   }
   std::vector<Box> boxes;
   std::vector<std::pair<double, Index>> draws;

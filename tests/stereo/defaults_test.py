@@ -63,8 +63,8 @@ class Range(WithPairs):
         self.assertEqual(self.stored("skipped/frame").tolist(), [8, 25])
         medians = np.median(np.delete(self.stored("disparity"), [8, 25], 0), axis=(1, 2))
         self.assertEqual(medians.round().tolist(), [10] * 28)
-        self.assertIn("1 frame(s) were dropped", self.refusal("stereo", "left3.avi", "right3.avi", "-o", "no.h5"))
-        self.assertIn("1 frame(s) were dropped", str(self.stereo("left3.avi", "--layout", "top-bottom")["warnings"]))
+        self.assertIn("1 frame was dropped", self.refusal("stereo", "left3.avi", "right3.avi", "-o", "no.h5"))
+        self.assertIn("1 frame was dropped", str(self.stereo("left3.avi", "--layout", "top-bottom")["warnings"]))
 
     @needs_data
     def test_a_near_object_between_the_sampled_frames(self):

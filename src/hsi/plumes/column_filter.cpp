@@ -1,7 +1,6 @@
 #include "hsi/plumes/column_filter.hpp"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cmath>
@@ -20,15 +19,6 @@ constexpr double plume_deviations = 3;
 /// The noise is estimated from so many groups, with so many pixels of each for a band.
 constexpr Index noise_groups = 8;
 constexpr Index noise_pixels_per_band = 6;
-
-/// Each pixel of a line goes to another page, and with small pages a core would spend more on finding them, and on
-/// their first use, than on copying. It is only advice, so a failure does no harm.
-void prefer_huge_pages(std::span<const std::byte> bytes) {
-  const auto address = reinterpret_cast<Index>(bytes.data());
-  const Index skipped = round_up(address, 2 * mebibyte) - address;
-  if (!engine::Device::is_gpu() && skipped < std::ssize(bytes))
-    ::madvise(const_cast<std::byte*>(&bytes[skipped]), bytes.size() - skipped, MADV_HUGEPAGE);
-}
 
 }  // namespace
 
@@ -114,8 +104,6 @@ void ColumnFilter::plan(const CubeLayout& layout, Index bands, const FilterSetti
       budget.take(Pool::device, fixed_bytes + max_blocks * gram_bytes + rows * row_bytes, "the columns' moments");
   grams_.reserve(max_blocks * Triangle{bands + 1}.size());
   rows_.reserve(rows * row_width(bands));
-  prefer_huge_pages(std::as_bytes(grams_.span()));
-  prefer_huge_pages(std::as_bytes(rows_.span()));
 }
 
 void ColumnFilter::measure(Scene& scene, const std::vector<Index>& bands, std::vector<double> absorption,
