@@ -210,7 +210,7 @@ def cases(bench: Bench) -> list[Case]:
         Case("detect", "16 images", 512, lambda n: [*streets(n), *annotated]),
         Case("detect", "1000x750", 512, lambda n: [*bench.tiled(bench.streets[:1], n, (1000, 750)), *PEDESTRIANS]),
         Case("prefilter-train", "16 images", 512, lambda n: [*streets(n), *PEDESTRIANS, "--examples", 400 * n]),
-        Case("detect-train", "12 images", 1024, lambda n: [*people(12 * n), "--rounds", 1, "--examples", 100 * n]),
+        Case("detect-train", "12 images", 1024, lambda n: [*people(12 * n), "--rounds", 1, "--examples", 200 * n]),
         Case("tune", "16 images", 512, lambda n: [*streets(n), *annotated, "--prefilter", bench.prefilter]),
         Case("landmarks", "50 images", 256, lambda n: [bench.two_classes(25 * n) / "*/*", "--model", bench.face_model]),
         Case("landmarks-train", "20 faces", 768, lambda n: [bench.labelled_faces(20 * n), "--perturbations", 5]),
