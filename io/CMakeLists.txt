@@ -1,4 +1,3 @@
-find_package(ZLIB REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 find_path(DATE_INCLUDE_DIR date/date.h REQUIRED)

@@ -166,10 +166,10 @@ set_tests_properties(Hosts.CampaignsOutliveLostHosts PROPERTIES SKIP_RETURN_CODE
 tessera_python_test(Limits.RefusalsAreQuick faults/limits_test.py)
 
 # Parsers
-tessera_library(fuzz_targets PUBLIC tessera_jobs tessera_slurm PRIVATE hdf5::hdf5 MPI::MPI_CXX)
+tessera_library(fuzz_targets PUBLIC tessera_jobs tessera_slurm PRIVATE hdf5::hdf5 MPI::MPI_CXX ZLIB::ZLIB)
 tessera_unit(tessera_fuzz_targets fuzz_targets OPTIONS -O0
   FILES fuzz/campaign_targets.cpp fuzz/chunk_targets.cpp fuzz/hdf5_sketch.cpp fuzz/hdf5_targets.cpp
-        fuzz/system_targets.cpp fuzz/targets.cpp)
+        fuzz/image_targets.cpp fuzz/system_targets.cpp fuzz/targets.cpp)
 tessera_tests(parser FILES fuzz/properties_test.cpp fuzz/saved_files_test.cpp fuzz/text_test.cpp LIBRARIES tessera_fuzz_targets)
 # The fuzzer needs the instruments of the `sanitize` preset, and Clang's runtime, but not Clang.
 if(TARGET tessera_coverage)

@@ -13,6 +13,7 @@ namespace tessera::io {
 
 TextPieces::TextPieces(Path path, Index max_bytes, Index piece_bytes)
     : path_(std::move(path)), file_bytes_(stamp_of(path_).bytes), piece_bytes_(piece_bytes) {
+  require(piece_bytes >= min_piece_bytes, "the pieces of a text are too small");
   if (is_in_memory(path_) || file_bytes_ <= std::min(piece_bytes, max_piece_lines) || file_bytes_ > max_bytes) {
     text_ = read_text(path_, max_bytes);
     rows_ = split_rows(text_);

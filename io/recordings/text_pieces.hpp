@@ -12,6 +12,8 @@ namespace tessera::io {
 /// A long UTF-8 text, of which one piece of whole rows is in memory at a time.
 class TextPieces {
  public:
+  /// The end of a piece that is read again with the next, a 64th of it, must be longer than a line end.
+  static constexpr Index min_piece_bytes = 256;
   static constexpr Index max_piece_bytes = 4 * mebibyte;
   /// A short row takes far more memory once it is read than as text.
   static constexpr Index max_piece_lines = Index{1} << 16;

@@ -19,11 +19,11 @@
 #include "io/faces/shape_files.hpp"
 #include "io/gases/gas_tables.hpp"
 #include "io/image_sets/image_list.hpp"
-#include "io/images/image_file.hpp"
 #include "io/matlab/version5.hpp"
 #include "io/models/dpm_files.hpp"
 #include "io/rasters/netcdf3.hpp"
 #include "io/recordings/recording_file.hpp"
+#include "io/recordings/text_pieces.hpp"
 #include "io/spectra/classes.hpp"
 #include "io/spectra/spectra.hpp"
 #include "io/spectra/text_table.hpp"
@@ -96,6 +96,13 @@ void hdf_eos(const std::string& input, const Path& /*folder*/) {
   require(std::ranges::all_of(place->transform, [](double term) { return std::isfinite(term); }), "not finite");
 }
 
+void vrt_sources(const std::string& input, const Path& folder) {
+  const auto path = saved(folder / "a.vrt", input);
+  const auto files = io::cube_files(path);
+  require(files.at(0) == path, "the file itself is not listed first");
+  if (files.size() == 1) throw InputError("it has no source");
+}
+
 void spectrum_file(const std::string& input, const Path& folder) {
   const auto spectra = io::read_spectra(io::SpectraSource(saved(folder / "a.txt", input)), {});
   require(!spectra.values.values().empty(), "there is no spectrum");
@@ -130,15 +137,6 @@ void delimited_table(const std::string& input, const Path& /*folder*/) {
     };
     require(again.size() == 1 && std::ranges::equal(again.front().cells, cells, is_same), "a row does not read back");
   }
-}
-
-void image(const std::string& input, const Path& folder) {
-  const auto path = saved(folder / "image", input);
-  const auto layout = io::read_image_layout(path);
-  // A packed format may truly hold so many, and they only take time.
-  if (layout.size.pixels() > 100'000 && !input.starts_with('P')) return;
-  const auto read = io::read_image(path);
-  require(read.layout.size == layout.size && std::ssize(read.bytes) == layout.bytes(), "the header said otherwise");
 }
 
 void check_points(const faces::Points& points) {
@@ -207,6 +205,20 @@ void recording(const std::string& input, const Path& folder) {
   require(std::ranges::is_sorted(file.times), "time runs backwards");
 }
 
+void text_pieces(const std::string& input, const Path& folder) {
+  const auto path = saved(folder / "walk.csv", input);
+  io::TextPieces pieces(path, mebibyte, io::TextPieces::min_piece_bytes);
+  std::vector<std::string> rows(pieces.rows().begin(), pieces.rows().end());
+  while (!pieces.is_last()) {
+    pieces.advance();
+    rows.insert(rows.end(), pieces.rows().begin(), pieces.rows().end());
+  }
+  // Pieces this small cannot look far enough ahead for the end of a quoted cell.
+  if (input.find('"') != std::string::npos) return;
+  const io::TextPieces whole(path, mebibyte);
+  require(std::ranges::equal(rows, whole.rows()), "the pieces have other rows than the whole");
+}
+
 void image_list(const std::string& input, const Path& folder) {
   provide(folder / "a.png", "");
   require(!io::read_image_list(saved(folder / "list.txt", input)).empty(), "the list is empty");
@@ -225,6 +237,7 @@ constexpr Target table[] = {
     {"band_list", band_list},
     {"product_metadata", product_metadata},
     {"hdf_eos", hdf_eos},
+    {"vrt_sources", vrt_sources},
     {"spectrum_file", spectrum_file},
     {"class_table", class_table},
     {"map_info", map_info},
@@ -232,6 +245,8 @@ constexpr Target table[] = {
     {"delimited_table", delimited_table},
     {"netpbm", image},
     {"tiff", image},
+    {"png", image},
+    {"png_rows", png_rows},
     {"pts", pts},
     {"dlib_xml", dlib_xml},
     {"box_table", box_table},
@@ -245,6 +260,7 @@ constexpr Target table[] = {
     {"cvat", [](const std::string& input, const Path& folder) { annotations(saved(folder / "a.xml", input)); }},
     {"yolo", yolo_labels},
     {"recording", recording},
+    {"text_pieces", text_pieces},
     {"image_list", image_list},
     {"opencv_dpm", [](const std::string& input, const Path& folder) { dpm_model(saved(folder / "m.xml", input)); }},
     {"release5_dpm", [](const std::string& input, const Path& folder) { dpm_model(saved(folder / "m.mat", input)); }},

@@ -38,6 +38,9 @@ void slurm_answers(const std::string& input, const Path& folder);
 void system_files(const std::string& input, const Path& folder);
 void checkpoint(const std::string& input, const Path& folder);
 
+void image(const std::string& input, const Path& folder);
+void png_rows(const std::string& input, const Path& folder);
+
 void tiff_cube(const std::string& input, const Path& folder);
 void hdf5_chunk(const std::string& input, const Path& folder);
 
