@@ -202,7 +202,7 @@ endforeach()
 # The release
 tessera_tests(release LIBRARIES tessera_manual hdf5::hdf5 MPI::MPI_CXX DEFINITIONS TESSERA_PYTHON="${TESSERA_PYTHON}"
   FILES release/attributes.cpp release/doctor_test.cpp release/drawings.cpp release/examples_test.cpp
-        release/format_1_test.cpp release/in_memory_test.cpp release/names_test.cpp release/sample_inputs.cpp)
+        release/in_memory_test.cpp release/names_test.cpp release/released_files_test.cpp release/sample_inputs.cpp)
 tessera_python_test(Install.AMovedTreeWorksAndNeedsNoCheckout release/install_test.py)
 set_property(TEST Install.AMovedTreeWorksAndNeedsNoCheckout APPEND PROPERTY ENVIRONMENT CMAKE=${CMAKE_COMMAND})
 # Never built here: the target gives the linter its flags.

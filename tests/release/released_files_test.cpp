@@ -54,10 +54,12 @@ const Use uses[] = {
      "mcu.h5", "windows/probability", 1e-3},
     {"classify-train.h5", "classify new --model classify-train.h5", "classify.h5", "probability", 1e-3}};
 
-class Format1 : public AtTheShell {
+class ReleasedFiles : public AtTheShell {
  public:
-  static void unpack(const std::string& name) {
-    const auto archive = source_folder() / "tests/release/format-1" / (name + ".tar.xz");
+  explicit ReleasedFiles(const std::string& release) : archives_(source_folder() / "tests/release" / release) {}
+
+  void unpack(const std::string& name) const {
+    const auto archive = archives_ / (name + ".tar.xz");
     require(Process(Words{"tar", "-xf", archive}).wait().code == 0, "cannot unpack");
   }
 
@@ -85,36 +87,55 @@ class Format1 : public AtTheShell {
     EXPECT_THAT(names_in("results/.tessera/claims"), IsEmpty());
     type("report survey.toml -o survey.html");
   }
+
+  void expect_to_open(std::span<const Sample> results) {
+    for (const auto& [job, exports, file] : results) {
+      const auto info = type("info " + file);
+      EXPECT_EQ(info["job"], job);
+      EXPECT_EQ(info["format_version"], 1);
+      EXPECT_THAT(succeed({"info", file}).out, HasSubstr("Result of " + job));
+      succeed({"report", file, "-o", job + ".html"});
+      EXPECT_THAT(contents_of(job + ".html"), HasSubstr(job + ": " + file));
+      for (const auto& extension : exports) {
+        const auto before = files().size();
+        succeed({"export", file, "-o", fmt::format("{0}-as-{1}.{1}", job, extension)});
+        EXPECT_GT(files().size(), before) << job << " as " << extension;
+      }
+    }
+  }
+
+  static void expect_the_same_answers(std::span<const Use> commands) {
+    for (const auto& use : commands) {
+      if (!is_built(use)) continue;
+      type(use.line + " -o again.h5 --overwrite");
+      const auto stored = Result(use.result).read_numbers(use.dataset);
+      ASSERT_FALSE(stored.empty());
+      EXPECT_THAT(Result("again.h5").read_numbers(use.dataset),
+                  ::testing::Pointwise(::testing::DoubleNear(use.tolerance), stored))
+          << use.line;
+    }
+  }
+
+ private:
+  Path archives_;
+};
+
+struct Format1 : ReleasedFiles {
+  Format1() : ReleasedFiles("format-1") {}
+};
+
+struct Release02 : ReleasedFiles {
+  Release02() : ReleasedFiles("release-0.2") {}
 };
 
 TEST_F(Format1, EveryResultIsDescribedReportedAndExported) {
   unpack("results");
-  for (const auto& [job, exports, file] : samples) {
-    const auto info = type("info " + file);
-    EXPECT_EQ(info["job"], job);
-    EXPECT_EQ(info["format_version"], 1);
-    EXPECT_THAT(succeed({"info", file}).out, HasSubstr("Result of " + job));
-    succeed({"report", file, "-o", job + ".html"});
-    EXPECT_THAT(contents_of(job + ".html"), HasSubstr(job + ": " + file));
-    for (const auto& extension : exports) {
-      const auto before = files().size();
-      succeed({"export", file, "-o", fmt::format("{0}-as-{1}.{1}", job, extension)});
-      EXPECT_GT(files().size(), before) << job << " as " << extension;
-    }
-  }
+  expect_to_open(samples);
 }
 
 TEST_F(Format1, ModelsGiveTheAnswersThatTheyGave) {
   unpack("results");
-  for (const auto& use : uses) {
-    if (!is_built(use)) continue;
-    type(use.line + " -o again.h5 --overwrite");
-    const auto stored = Result(use.result).read_numbers(use.dataset);
-    ASSERT_FALSE(stored.empty());
-    EXPECT_THAT(Result("again.h5").read_numbers(use.dataset),
-                ::testing::Pointwise(::testing::DoubleNear(use.tolerance), stored))
-        << use.line;
-  }
+  expect_the_same_answers(uses);
 }
 
 TEST_F(Format1, AKilledCampaignGoesOn) {
@@ -164,6 +185,30 @@ TEST_F(Format1, ANewerCampaignFolderIsRefusedAndLeftAsItIs) {
     EXPECT_THAT(refusal(command + std::string(" survey.toml")), HasSubstr(fmt::format("campaign format {}", newer)));
   }
   EXPECT_EQ(files(), before);
+}
+
+TEST_F(Release02, EveryResultIsDescribedReportedAndExported) {
+  unpack("results");
+  const Sample results[] = {{"transform", {"hdr"}},    {"anomalies", {"hdr"}},      {"targets", {"hdr"}},
+                            {"plumes", {"hdr"}},       {"cover", {"hdr"}},          {"detect-train", {"mat"}},
+                            {"falls-train", {"onnx"}}, {"classify-train", {"onnx"}}};
+  expect_to_open(results);
+}
+
+TEST_F(Release02, ModelsGiveTheAnswersThatTheyGave) {
+  unpack("results");
+  const Use commands[] = {
+      {"transform.h5", "targets scene.hdr --spectra scene.truth.h5 --background transform.h5", "targets.h5", "score",
+       1e-4},
+      {"detect-train.h5", "detect signs --model detect-train.h5", "detect.h5", "detections/score", 1e-3},
+      {"falls-train.h5", "falls recordings --model falls-train.h5", "falls.h5", "windows/probability", 1e-3},
+      {"classify-train.h5", "classify new --model classify-train.h5", "classify.h5", "probability", 1e-3}};
+  expect_the_same_answers(commands);
+}
+
+TEST_F(Release02, AKilledCampaignGoesOn) {
+  unpack("campaign");
+  expect_the_campaign_to_go_on();
 }
 
 }  // namespace
