@@ -63,7 +63,7 @@ class PublicNames : public AtTheShell {
   void add_columns(const Path& table) {
     const auto text = contents_of(table);
     for (const auto name : split(split_lines(text).at(0), ','))
-      names["columns of " + table.filename().string()].emplace(name);
+      names["columns of " + table.filename().string()].insert(replaced(std::string(name), " ", "+"));
   }
 
   void add_jobs() {
