@@ -178,7 +178,8 @@ class Products(WithScenes):
         self.report("run")
         nowhere, placed = self.table()
         with h5py.File(placed["result"]) as result:
-            maps = dict(zip(result["class"].asstr(), result["fractions"][:] / (1 - np.nanmean(result["shade"])), strict=True))
+            lit = result["fractions"][:] / (1 - np.nanmean(result["shade"]))
+            maps = dict(zip(result["class"].asstr(), lit, strict=True))
         self.assertEqual(sorted(maps), ["grass", "soil", "water"])
         for name, fractions in maps.items():
             self.assertAlmostEqual(float(placed[f"cover.{name}.mean"]), np.nanmean(fractions), 4)
