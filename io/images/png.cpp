@@ -35,6 +35,8 @@ struct PngReader {
 Image decode_png(const Decoding& decoding) {
   const PngReader reader(decoding.file);
   const auto& [png, info] = reader;
+  // libpng would allocate whatever length a chunk of text or metadata claims, and none of them is used.
+  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
   png_read_info(png, info);
   constexpr double tightest_deflation = 1032;
   const int stored_bits = png_get_channels(png, info) * png_get_bit_depth(png, info);

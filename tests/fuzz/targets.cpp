@@ -82,6 +82,7 @@ void product_metadata(const std::string& input, const Path& folder) {
   io::describe_by_product_metadata(folder / "SPECTRAL_IMAGE.TIF", file);
   for (const auto& list : {file.cube.wavelengths, file.cube.widths, file.cube.gains, file.cube.offsets})
     require(list.empty() || list.size() == 2, "a list has not a value for each band");
+  if (file.cube.scale == 0) throw InputError("all gains are 0, which open_cube refuses");
   require(std::isfinite(file.cube.gain(1) + file.cube.offset(1)), "a gain is not finite");
 }
 
