@@ -121,7 +121,11 @@ class Training(InFolder):
             ("train", [*QUICK[:3], "bus"], "has no box of the class 'bus', but has car, sign"),
             ("others", QUICK, "the images have no box of 'sign'"),
             ("tiny", QUICK, "12 of the 12 boxes of 'sign' are too small for any filter"),
-            ("few", QUICK, "training 1 component takes 10 boxes in at least 2 images, but 'sign' has 9"),
+            (
+                "few",
+                QUICK,
+                "too few examples: training 1 component takes 10 boxes in at least 2 images, but 'sign' has 9",
+            ),
             ("train", [*QUICK, "--components", 2], "2 components takes 20 boxes"),
             ("train", [*QUICK, "--negatives", "train"], "is among --negatives, but has a box"),
             ("train", [*QUICK, "--memory", "1M"], "a cache of 400 examples would take"),
